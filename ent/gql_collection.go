@@ -7,7 +7,6 @@ import (
 	"database/sql/driver"
 	"fmt"
 
-	"entgo.io/contrib/entgql"
 	"entgo.io/ent/dialect/sql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/freshet-dev/freshet/ent/auditentry"
@@ -18,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
+	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/slamiss"
@@ -228,7 +228,7 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(backfill.RunsColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(backfill.RunsColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -429,7 +429,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dag.VersionsColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dag.VersionsColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -518,7 +518,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dag.RunsColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dag.RunsColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -607,7 +607,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dag.DependenciesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dag.DependenciesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -696,7 +696,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dag.PendingUpdatesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dag.PendingUpdatesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -785,7 +785,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dag.BackfillsColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dag.BackfillsColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -874,7 +874,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dag.SLAMissesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dag.SLAMissesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -983,7 +983,7 @@ func newDagPaginateArgs(rv map[string]any) *dagPaginateArgs {
 		case map[string]any:
 			var (
 				err1, err2 error
-				order      = &DagOrder{Field: &DagOrderField{}, Direction: entgql.OrderDirectionAsc}
+				order      = &DagOrder{Field: &DagOrderField{}, Direction: paging.OrderDirectionAsc}
 			)
 			if d, ok := v[directionField]; ok {
 				err1 = order.Direction.UnmarshalGQL(d)
@@ -1152,7 +1152,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dagrun.TaskInstancesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dagrun.TaskInstancesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -1241,7 +1241,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dagrun.InputsColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dagrun.InputsColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -1330,7 +1330,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dagrun.UsesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dagrun.UsesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -1419,7 +1419,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dagrun.UpdatesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dagrun.UpdatesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -1508,7 +1508,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dagrun.SLAMissesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dagrun.SLAMissesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -1632,7 +1632,7 @@ func newDagRunPaginateArgs(rv map[string]any) *dagrunPaginateArgs {
 		case map[string]any:
 			var (
 				err1, err2 error
-				order      = &DagRunOrder{Field: &DagRunOrderField{}, Direction: entgql.OrderDirectionAsc}
+				order      = &DagRunOrder{Field: &DagRunOrderField{}, Direction: paging.OrderDirectionAsc}
 			)
 			if d, ok := v[directionField]; ok {
 				err1 = order.Direction.UnmarshalGQL(d)
@@ -1771,7 +1771,7 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dagversion.TasksColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dagversion.TasksColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -1959,7 +1959,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dataupdate.PendingColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dataupdate.PendingColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -2048,7 +2048,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dataupdate.InputsColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dataupdate.InputsColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -2226,7 +2226,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dataset.UpdatesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dataset.UpdatesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -2315,7 +2315,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dataset.DependenciesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dataset.DependenciesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -2404,7 +2404,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				if oneNode {
 					pager.applyOrder(query.Limit(limit))
 				} else {
-					modify := entgql.LimitPerRow(dataset.SLAMissesColumn, limit, pager.orderExpr(query))
+					modify := paging.LimitPerRow(dataset.SLAMissesColumn, limit, pager.orderExpr(query))
 					query.modifiers = append(query.modifiers, modify)
 				}
 			} else {
@@ -2463,7 +2463,7 @@ func newDatasetPaginateArgs(rv map[string]any) *datasetPaginateArgs {
 		case map[string]any:
 			var (
 				err1, err2 error
-				order      = &DatasetOrder{Field: &DatasetOrderField{}, Direction: entgql.OrderDirectionAsc}
+				order      = &DatasetOrder{Field: &DatasetOrderField{}, Direction: paging.OrderDirectionAsc}
 			)
 			if d, ok := v[directionField]; ok {
 				err1 = order.Direction.UnmarshalGQL(d)

@@ -9,7 +9,6 @@ import (
 	"io"
 	"strconv"
 
-	"entgo.io/contrib/entgql"
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"github.com/99designs/gqlgen/graphql"
@@ -22,6 +21,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
+	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/slamiss"
@@ -32,13 +32,13 @@ import (
 
 // Common entgql types.
 type (
-	Cursor         = entgql.Cursor[int]
-	PageInfo       = entgql.PageInfo[int]
-	OrderDirection = entgql.OrderDirection
+	Cursor         = paging.Cursor
+	PageInfo       = paging.PageInfo
+	OrderDirection = paging.OrderDirection
 )
 
 func orderFunc(o OrderDirection, field string) func(*sql.Selector) {
-	if o == entgql.OrderDirectionDesc {
+	if o == paging.OrderDirectionDesc {
 		return Desc(field)
 	}
 	return Asc(field)
@@ -228,7 +228,11 @@ func (p *auditentryPager) applyCursors(query *AuditEntryQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultAuditEntryOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultAuditEntryOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -335,7 +339,7 @@ type AuditEntryOrder struct {
 
 // DefaultAuditEntryOrder is the default ordering of AuditEntry.
 var DefaultAuditEntryOrder = &AuditEntryOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &AuditEntryOrderField{
 		Value: func(_m *AuditEntry) (ent.Value, error) {
 			return _m.ID, nil
@@ -477,7 +481,11 @@ func (p *backfillPager) applyCursors(query *BackfillQuery, after, before *Cursor
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultBackfillOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultBackfillOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -584,7 +592,7 @@ type BackfillOrder struct {
 
 // DefaultBackfillOrder is the default ordering of Backfill.
 var DefaultBackfillOrder = &BackfillOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &BackfillOrderField{
 		Value: func(_m *Backfill) (ent.Value, error) {
 			return _m.ID, nil
@@ -726,7 +734,11 @@ func (p *dagPager) applyCursors(query *DagQuery, after, before *Cursor) (*DagQue
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultDagOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDagOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -880,7 +892,7 @@ type DagOrder struct {
 
 // DefaultDagOrder is the default ordering of Dag.
 var DefaultDagOrder = &DagOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &DagOrderField{
 		Value: func(_m *Dag) (ent.Value, error) {
 			return _m.ID, nil
@@ -1022,7 +1034,11 @@ func (p *dagrunPager) applyCursors(query *DagRunQuery, after, before *Cursor) (*
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultDagRunOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDagRunOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -1176,7 +1192,7 @@ type DagRunOrder struct {
 
 // DefaultDagRunOrder is the default ordering of DagRun.
 var DefaultDagRunOrder = &DagRunOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &DagRunOrderField{
 		Value: func(_m *DagRun) (ent.Value, error) {
 			return _m.ID, nil
@@ -1318,7 +1334,11 @@ func (p *dagversionPager) applyCursors(query *DagVersionQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultDagVersionOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDagVersionOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -1425,7 +1445,7 @@ type DagVersionOrder struct {
 
 // DefaultDagVersionOrder is the default ordering of DagVersion.
 var DefaultDagVersionOrder = &DagVersionOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &DagVersionOrderField{
 		Value: func(_m *DagVersion) (ent.Value, error) {
 			return _m.ID, nil
@@ -1567,7 +1587,11 @@ func (p *dataupdatePager) applyCursors(query *DataUpdateQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultDataUpdateOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDataUpdateOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -1674,7 +1698,7 @@ type DataUpdateOrder struct {
 
 // DefaultDataUpdateOrder is the default ordering of DataUpdate.
 var DefaultDataUpdateOrder = &DataUpdateOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &DataUpdateOrderField{
 		Value: func(_m *DataUpdate) (ent.Value, error) {
 			return _m.ID, nil
@@ -1816,7 +1840,11 @@ func (p *datasetPager) applyCursors(query *DatasetQuery, after, before *Cursor) 
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultDatasetOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDatasetOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -1970,7 +1998,7 @@ type DatasetOrder struct {
 
 // DefaultDatasetOrder is the default ordering of Dataset.
 var DefaultDatasetOrder = &DatasetOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &DatasetOrderField{
 		Value: func(_m *Dataset) (ent.Value, error) {
 			return _m.ID, nil
@@ -2112,7 +2140,11 @@ func (p *dependencyPager) applyCursors(query *DependencyQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultDependencyOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDependencyOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -2219,7 +2251,7 @@ type DependencyOrder struct {
 
 // DefaultDependencyOrder is the default ordering of Dependency.
 var DefaultDependencyOrder = &DependencyOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &DependencyOrderField{
 		Value: func(_m *Dependency) (ent.Value, error) {
 			return _m.ID, nil
@@ -2361,7 +2393,11 @@ func (p *pendingupdatePager) applyCursors(query *PendingUpdateQuery, after, befo
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultPendingUpdateOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultPendingUpdateOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -2468,7 +2504,7 @@ type PendingUpdateOrder struct {
 
 // DefaultPendingUpdateOrder is the default ordering of PendingUpdate.
 var DefaultPendingUpdateOrder = &PendingUpdateOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &PendingUpdateOrderField{
 		Value: func(_m *PendingUpdate) (ent.Value, error) {
 			return _m.ID, nil
@@ -2610,7 +2646,11 @@ func (p *runinputPager) applyCursors(query *RunInputQuery, after, before *Cursor
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultRunInputOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultRunInputOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -2717,7 +2757,7 @@ type RunInputOrder struct {
 
 // DefaultRunInputOrder is the default ordering of RunInput.
 var DefaultRunInputOrder = &RunInputOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &RunInputOrderField{
 		Value: func(_m *RunInput) (ent.Value, error) {
 			return _m.ID, nil
@@ -2859,7 +2899,11 @@ func (p *slamissPager) applyCursors(query *SlaMissQuery, after, before *Cursor) 
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultSlaMissOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultSlaMissOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -2966,7 +3010,7 @@ type SlaMissOrder struct {
 
 // DefaultSlaMissOrder is the default ordering of SlaMiss.
 var DefaultSlaMissOrder = &SlaMissOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &SlaMissOrderField{
 		Value: func(_m *SlaMiss) (ent.Value, error) {
 			return _m.ID, nil
@@ -3108,7 +3152,11 @@ func (p *taskPager) applyCursors(query *TaskQuery, after, before *Cursor) (*Task
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultTaskOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultTaskOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -3215,7 +3263,7 @@ type TaskOrder struct {
 
 // DefaultTaskOrder is the default ordering of Task.
 var DefaultTaskOrder = &TaskOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &TaskOrderField{
 		Value: func(_m *Task) (ent.Value, error) {
 			return _m.ID, nil
@@ -3357,7 +3405,11 @@ func (p *taskinstancePager) applyCursors(query *TaskInstanceQuery, after, before
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultTaskInstanceOrder.Field.column, p.order.Field.column, direction) {
+	bounds, err := paging.CursorsPredicate(after, before, DefaultTaskInstanceOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	if err != nil {
+		return nil, err
+	}
+	for _, predicate := range bounds {
 		query = query.Where(predicate)
 	}
 	return query, nil
@@ -3464,7 +3516,7 @@ type TaskInstanceOrder struct {
 
 // DefaultTaskInstanceOrder is the default ordering of TaskInstance.
 var DefaultTaskInstanceOrder = &TaskInstanceOrder{
-	Direction: entgql.OrderDirectionAsc,
+	Direction: paging.OrderDirectionAsc,
 	Field: &TaskInstanceOrderField{
 		Value: func(_m *TaskInstance) (ent.Value, error) {
 			return _m.ID, nil

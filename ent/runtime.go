@@ -14,7 +14,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/feedcursor"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/ent/runinput"
-	"github.com/freshet-dev/freshet/ent/schema"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
@@ -22,208 +21,47 @@ import (
 	"github.com/freshet-dev/freshet/ent/variable"
 )
 
-// The init function reads all schema descriptors with runtime code
-// (default values, validators, hooks and policies) and stitches it
-// to their package variables.
 func init() {
-	auditentryFields := schema.AuditEntry{}.Fields()
-	_ = auditentryFields
-	// auditentryDescDagName is the schema descriptor for dag_name field.
-	auditentryDescDagName := auditentryFields[3].Descriptor()
-	// auditentry.DefaultDagName holds the default value on creation for the dag_name field.
-	auditentry.DefaultDagName = auditentryDescDagName.Default.(string)
-	// auditentryDescSubject is the schema descriptor for subject field.
-	auditentryDescSubject := auditentryFields[4].Descriptor()
-	// auditentry.DefaultSubject holds the default value on creation for the subject field.
-	auditentry.DefaultSubject = auditentryDescSubject.Default.(string)
-	backfillFields := schema.Backfill{}.Fields()
-	_ = backfillFields
-	// backfillDescMaxActiveRuns is the schema descriptor for max_active_runs field.
-	backfillDescMaxActiveRuns := backfillFields[6].Descriptor()
-	// backfill.DefaultMaxActiveRuns holds the default value on creation for the max_active_runs field.
-	backfill.DefaultMaxActiveRuns = backfillDescMaxActiveRuns.Default.(int)
-	// backfillDescTotal is the schema descriptor for total field.
-	backfillDescTotal := backfillFields[8].Descriptor()
-	// backfill.DefaultTotal holds the default value on creation for the total field.
-	backfill.DefaultTotal = backfillDescTotal.Default.(int)
-	// backfillDescCreatedBy is the schema descriptor for created_by field.
-	backfillDescCreatedBy := backfillFields[11].Descriptor()
-	// backfill.DefaultCreatedBy holds the default value on creation for the created_by field.
-	backfill.DefaultCreatedBy = backfillDescCreatedBy.Default.(string)
-	connectionFields := schema.Connection{}.Fields()
-	_ = connectionFields
-	// connectionDescDescription is the schema descriptor for description field.
-	connectionDescDescription := connectionFields[7].Descriptor()
-	// connection.DefaultDescription holds the default value on creation for the description field.
-	connection.DefaultDescription = connectionDescDescription.Default.(string)
-	dagFields := schema.Dag{}.Fields()
-	_ = dagFields
-	// dagDescDescription is the schema descriptor for description field.
-	dagDescDescription := dagFields[1].Descriptor()
-	// dag.DefaultDescription holds the default value on creation for the description field.
-	dag.DefaultDescription = dagDescDescription.Default.(string)
-	// dagDescOwner is the schema descriptor for owner field.
-	dagDescOwner := dagFields[2].Descriptor()
-	// dag.DefaultOwner holds the default value on creation for the owner field.
-	dag.DefaultOwner = dagDescOwner.Default.(string)
-	// dagDescSchedule is the schema descriptor for schedule field.
-	dagDescSchedule := dagFields[4].Descriptor()
-	// dag.DefaultSchedule holds the default value on creation for the schedule field.
-	dag.DefaultSchedule = dagDescSchedule.Default.(string)
-	// dagDescTimezone is the schema descriptor for timezone field.
-	dagDescTimezone := dagFields[5].Descriptor()
-	// dag.DefaultTimezone holds the default value on creation for the timezone field.
-	dag.DefaultTimezone = dagDescTimezone.Default.(string)
-	// dagDescFile is the schema descriptor for file field.
-	dagDescFile := dagFields[8].Descriptor()
-	// dag.DefaultFile holds the default value on creation for the file field.
-	dag.DefaultFile = dagDescFile.Default.(string)
-	// dagDescVersion is the schema descriptor for version field.
-	dagDescVersion := dagFields[10].Descriptor()
-	// dag.DefaultVersion holds the default value on creation for the version field.
-	dag.DefaultVersion = dagDescVersion.Default.(int)
-	dagrunFields := schema.DagRun{}.Fields()
-	_ = dagrunFields
-	// dagrunDescRevision is the schema descriptor for revision field.
-	dagrunDescRevision := dagrunFields[6].Descriptor()
-	// dagrun.DefaultRevision holds the default value on creation for the revision field.
-	dagrun.DefaultRevision = dagrunDescRevision.Default.(int)
-	// dagrunDescSpent is the schema descriptor for spent field.
-	dagrunDescSpent := dagrunFields[18].Descriptor()
-	// dagrun.DefaultSpent holds the default value on creation for the spent field.
-	dagrun.DefaultSpent = dagrunDescSpent.Default.(int64)
-	// dagrunDescError is the schema descriptor for error field.
-	dagrunDescError := dagrunFields[19].Descriptor()
-	// dagrun.DefaultError holds the default value on creation for the error field.
-	dagrun.DefaultError = dagrunDescError.Default.(string)
-	// dagrunDescNote is the schema descriptor for note field.
-	dagrunDescNote := dagrunFields[20].Descriptor()
-	// dagrun.DefaultNote holds the default value on creation for the note field.
-	dagrun.DefaultNote = dagrunDescNote.Default.(string)
-	// dagrunDescCreatedBy is the schema descriptor for created_by field.
-	dagrunDescCreatedBy := dagrunFields[21].Descriptor()
-	// dagrun.DefaultCreatedBy holds the default value on creation for the created_by field.
-	dagrun.DefaultCreatedBy = dagrunDescCreatedBy.Default.(string)
-	dagversionFields := schema.DagVersion{}.Fields()
-	_ = dagversionFields
-	// dagversionDescVersion is the schema descriptor for version field.
-	dagversionDescVersion := dagversionFields[1].Descriptor()
-	// dagversion.DefaultVersion holds the default value on creation for the version field.
-	dagversion.DefaultVersion = dagversionDescVersion.Default.(int)
-	dataupdateFields := schema.DataUpdate{}.Fields()
-	_ = dataupdateFields
-	// dataupdateDescTaskName is the schema descriptor for task_name field.
-	dataupdateDescTaskName := dataupdateFields[8].Descriptor()
-	// dataupdate.DefaultTaskName holds the default value on creation for the task_name field.
-	dataupdate.DefaultTaskName = dataupdateDescTaskName.Default.(string)
-	// dataupdateDescCreatedBy is the schema descriptor for created_by field.
-	dataupdateDescCreatedBy := dataupdateFields[9].Descriptor()
-	// dataupdate.DefaultCreatedBy holds the default value on creation for the created_by field.
-	dataupdate.DefaultCreatedBy = dataupdateDescCreatedBy.Default.(string)
-	dependencyFields := schema.Dependency{}.Fields()
-	_ = dependencyFields
-	// dependencyDescTaskName is the schema descriptor for task_name field.
-	dependencyDescTaskName := dependencyFields[2].Descriptor()
-	// dependency.DefaultTaskName holds the default value on creation for the task_name field.
-	dependency.DefaultTaskName = dependencyDescTaskName.Default.(string)
-	// dependencyDescTargetDag is the schema descriptor for target_dag field.
-	dependencyDescTargetDag := dependencyFields[3].Descriptor()
-	// dependency.DefaultTargetDag holds the default value on creation for the target_dag field.
-	dependency.DefaultTargetDag = dependencyDescTargetDag.Default.(string)
-	feedcursorFields := schema.FeedCursor{}.Fields()
-	_ = feedcursorFields
-	// feedcursorDescRevision is the schema descriptor for revision field.
-	feedcursorDescRevision := feedcursorFields[3].Descriptor()
-	// feedcursor.DefaultRevision holds the default value on creation for the revision field.
-	feedcursor.DefaultRevision = feedcursorDescRevision.Default.(int)
-	// feedcursorDescDelivered is the schema descriptor for delivered field.
-	feedcursorDescDelivered := feedcursorFields[4].Descriptor()
-	// feedcursor.DefaultDelivered holds the default value on creation for the delivered field.
-	feedcursor.DefaultDelivered = feedcursorDescDelivered.Default.(int)
-	// feedcursorDescSkipped is the schema descriptor for skipped field.
-	feedcursorDescSkipped := feedcursorFields[5].Descriptor()
-	// feedcursor.DefaultSkipped holds the default value on creation for the skipped field.
-	feedcursor.DefaultSkipped = feedcursorDescSkipped.Default.(int)
-	// feedcursorDescFailures is the schema descriptor for failures field.
-	feedcursorDescFailures := feedcursorFields[6].Descriptor()
-	// feedcursor.DefaultFailures holds the default value on creation for the failures field.
-	feedcursor.DefaultFailures = feedcursorDescFailures.Default.(int)
-	// feedcursorDescError is the schema descriptor for error field.
-	feedcursorDescError := feedcursorFields[7].Descriptor()
-	// feedcursor.DefaultError holds the default value on creation for the error field.
-	feedcursor.DefaultError = feedcursorDescError.Default.(string)
-	poolFields := schema.Pool{}.Fields()
-	_ = poolFields
-	// poolDescDescription is the schema descriptor for description field.
-	poolDescDescription := poolFields[2].Descriptor()
-	// pool.DefaultDescription holds the default value on creation for the description field.
-	pool.DefaultDescription = poolDescDescription.Default.(string)
-	runinputFields := schema.RunInput{}.Fields()
-	_ = runinputFields
-	// runinputDescTaskName is the schema descriptor for task_name field.
-	runinputDescTaskName := runinputFields[2].Descriptor()
-	// runinput.DefaultTaskName holds the default value on creation for the task_name field.
-	runinput.DefaultTaskName = runinputDescTaskName.Default.(string)
-	// runinputDescSourceTaskName is the schema descriptor for source_task_name field.
-	runinputDescSourceTaskName := runinputFields[4].Descriptor()
-	// runinput.DefaultSourceTaskName holds the default value on creation for the source_task_name field.
-	runinput.DefaultSourceTaskName = runinputDescSourceTaskName.Default.(string)
-	slamissFields := schema.SlaMiss{}.Fields()
-	_ = slamissFields
-	// slamissDescMessage is the schema descriptor for message field.
-	slamissDescMessage := slamissFields[8].Descriptor()
-	// slamiss.DefaultMessage holds the default value on creation for the message field.
-	slamiss.DefaultMessage = slamissDescMessage.Default.(string)
-	taskFields := schema.Task{}.Fields()
-	_ = taskFields
-	// taskDescName is the schema descriptor for name field.
-	taskDescName := taskFields[1].Descriptor()
-	// task.DefaultName holds the default value on creation for the name field.
-	task.DefaultName = taskDescName.Default.(string)
-	// taskDescAction is the schema descriptor for action field.
-	taskDescAction := taskFields[2].Descriptor()
-	// task.DefaultAction holds the default value on creation for the action field.
-	task.DefaultAction = taskDescAction.Default.(string)
-	taskinstanceFields := schema.TaskInstance{}.Fields()
-	_ = taskinstanceFields
-	// taskinstanceDescCallback is the schema descriptor for callback field.
-	taskinstanceDescCallback := taskinstanceFields[3].Descriptor()
-	// taskinstance.DefaultCallback holds the default value on creation for the callback field.
-	taskinstance.DefaultCallback = taskinstanceDescCallback.Default.(string)
-	// taskinstanceDescTryNumber is the schema descriptor for try_number field.
-	taskinstanceDescTryNumber := taskinstanceFields[5].Descriptor()
-	// taskinstance.DefaultTryNumber holds the default value on creation for the try_number field.
-	taskinstance.DefaultTryNumber = taskinstanceDescTryNumber.Default.(int)
-	// taskinstanceDescFailures is the schema descriptor for failures field.
-	taskinstanceDescFailures := taskinstanceFields[6].Descriptor()
-	// taskinstance.DefaultFailures holds the default value on creation for the failures field.
-	taskinstance.DefaultFailures = taskinstanceDescFailures.Default.(int)
-	// taskinstanceDescRunner is the schema descriptor for runner field.
-	taskinstanceDescRunner := taskinstanceFields[12].Descriptor()
-	// taskinstance.DefaultRunner holds the default value on creation for the runner field.
-	taskinstance.DefaultRunner = taskinstanceDescRunner.Default.(string)
-	// taskinstanceDescClaim is the schema descriptor for claim field.
-	taskinstanceDescClaim := taskinstanceFields[13].Descriptor()
-	// taskinstance.DefaultClaim holds the default value on creation for the claim field.
-	taskinstance.DefaultClaim = taskinstanceDescClaim.Default.(string)
-	// taskinstanceDescError is the schema descriptor for error field.
-	taskinstanceDescError := taskinstanceFields[14].Descriptor()
-	// taskinstance.DefaultError holds the default value on creation for the error field.
-	taskinstance.DefaultError = taskinstanceDescError.Default.(string)
-	userFields := schema.User{}.Fields()
-	_ = userFields
-	// userDescSubject is the schema descriptor for subject field.
-	userDescSubject := userFields[1].Descriptor()
-	// user.DefaultSubject holds the default value on creation for the subject field.
-	user.DefaultSubject = userDescSubject.Default.(string)
-	// userDescDisabled is the schema descriptor for disabled field.
-	userDescDisabled := userFields[3].Descriptor()
-	// user.DefaultDisabled holds the default value on creation for the disabled field.
-	user.DefaultDisabled = userDescDisabled.Default.(bool)
-	variableFields := schema.Variable{}.Fields()
-	_ = variableFields
-	// variableDescDescription is the schema descriptor for description field.
-	variableDescDescription := variableFields[3].Descriptor()
-	// variable.DefaultDescription holds the default value on creation for the description field.
-	variable.DefaultDescription = variableDescDescription.Default.(string)
+	auditentry.DefaultDagName = ""
+	auditentry.DefaultSubject = ""
+	backfill.DefaultMaxActiveRuns = 0
+	backfill.DefaultTotal = 0
+	backfill.DefaultCreatedBy = ""
+	connection.DefaultDescription = ""
+	dag.DefaultDescription = ""
+	dag.DefaultOwner = ""
+	dag.DefaultSchedule = ""
+	dag.DefaultTimezone = ""
+	dag.DefaultFile = ""
+	dag.DefaultVersion = 0
+	dagrun.DefaultRevision = 0
+	dagrun.DefaultSpent = 0
+	dagrun.DefaultError = ""
+	dagrun.DefaultNote = ""
+	dagrun.DefaultCreatedBy = ""
+	dagversion.DefaultVersion = 0
+	dataupdate.DefaultTaskName = ""
+	dataupdate.DefaultCreatedBy = ""
+	dependency.DefaultTaskName = ""
+	dependency.DefaultTargetDag = ""
+	feedcursor.DefaultRevision = 0
+	feedcursor.DefaultDelivered = 0
+	feedcursor.DefaultSkipped = 0
+	feedcursor.DefaultFailures = 0
+	feedcursor.DefaultError = ""
+	pool.DefaultDescription = ""
+	runinput.DefaultTaskName = ""
+	runinput.DefaultSourceTaskName = ""
+	slamiss.DefaultMessage = ""
+	task.DefaultName = ""
+	task.DefaultAction = ""
+	taskinstance.DefaultCallback = ""
+	taskinstance.DefaultTryNumber = 0
+	taskinstance.DefaultFailures = 0
+	taskinstance.DefaultRunner = ""
+	taskinstance.DefaultClaim = ""
+	taskinstance.DefaultError = ""
+	user.DefaultSubject = ""
+	user.DefaultDisabled = false
+	variable.DefaultDescription = ""
 }

@@ -8,8 +8,8 @@ package graph
 import (
 	"context"
 
-	"entgo.io/contrib/entgql"
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/internal/api"
 )
@@ -26,31 +26,31 @@ func (r *queryResolver) Nodes(ctx context.Context, ids []int) ([]ent.Noder, erro
 	return r.db.Noders(ctx, ids)
 }
 
-func (r *queryResolver) AuditLog(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, where *ent.AuditEntryWhereInput) (*ent.AuditEntryConnection, error) {
+func (r *queryResolver) AuditLog(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.AuditEntryWhereInput) (*ent.AuditEntryConnection, error) {
 	return r.db.AuditEntry.Query().Paginate(ctx, after, first, before, last, ent.WithAuditEntryFilter(where.Filter))
 }
 
-func (r *queryResolver) Backfills(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, where *ent.BackfillWhereInput) (*ent.BackfillConnection, error) {
+func (r *queryResolver) Backfills(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.BackfillWhereInput) (*ent.BackfillConnection, error) {
 	return r.db.Backfill.Query().Paginate(ctx, after, first, before, last, ent.WithBackfillFilter(where.Filter))
 }
 
-func (r *queryResolver) Dags(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, orderBy *ent.DagOrder, where *ent.DagWhereInput) (*ent.DagConnection, error) {
+func (r *queryResolver) Dags(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DagOrder, where *ent.DagWhereInput) (*ent.DagConnection, error) {
 	return r.db.Dag.Query().Paginate(ctx, after, first, before, last, ent.WithDagOrder(orderBy), ent.WithDagFilter(where.Filter))
 }
 
-func (r *queryResolver) Runs(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, orderBy *ent.DagRunOrder, where *ent.DagRunWhereInput) (*ent.DagRunConnection, error) {
+func (r *queryResolver) Runs(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DagRunOrder, where *ent.DagRunWhereInput) (*ent.DagRunConnection, error) {
 	return r.db.DagRun.Query().Paginate(ctx, after, first, before, last, ent.WithDagRunOrder(orderBy), ent.WithDagRunFilter(where.Filter))
 }
 
-func (r *queryResolver) Datasets(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, orderBy *ent.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error) {
+func (r *queryResolver) Datasets(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error) {
 	return r.db.Dataset.Query().Paginate(ctx, after, first, before, last, ent.WithDatasetOrder(orderBy), ent.WithDatasetFilter(where.Filter))
 }
 
-func (r *queryResolver) SLAMisses(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, where *ent.SlaMissWhereInput) (*ent.SlaMissConnection, error) {
+func (r *queryResolver) SLAMisses(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.SlaMissWhereInput) (*ent.SlaMissConnection, error) {
 	return r.db.SlaMiss.Query().Paginate(ctx, after, first, before, last, ent.WithSlaMissFilter(where.Filter))
 }
 
-func (r *queryResolver) TaskInstances(ctx context.Context, after *entgql.Cursor[int], first *int, before *entgql.Cursor[int], last *int, where *ent.TaskInstanceWhereInput) (*ent.TaskInstanceConnection, error) {
+func (r *queryResolver) TaskInstances(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.TaskInstanceWhereInput) (*ent.TaskInstanceConnection, error) {
 	return r.db.TaskInstance.Query().Paginate(ctx, after, first, before, last, ent.WithTaskInstanceFilter(where.Filter))
 }
 

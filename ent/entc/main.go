@@ -22,10 +22,10 @@ func main() {
 	config := &gen.Config{Features: []gen.Feature{
 		gen.FeatureGlobalID, gen.FeatureIntercept, gen.FeatureModifier, gen.FeatureExecQuery,
 	}}
-	if err := entc.Generate("./schema", config, entc.Extensions(extension)); err != nil {
+	if err := entc.Generate("./schema", config, entc.Extensions(extension), entc.TemplateFiles("entc/defaults.tmpl")); err != nil {
 		log.Fatal(err)
 	}
-	if err := spareCounts(); err != nil {
+	if err := patchGenerated(); err != nil {
 		log.Fatal(err)
 	}
 }

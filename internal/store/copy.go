@@ -4,13 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 
-	"entgo.io/ent/dialect/sql/schema"
-	"entgo.io/ent/schema/field"
-
-	entmigrate "github.com/freshet-dev/freshet/ent/migrate"
+	entsql "entgo.io/ent/dialect/sql"
 )
 
 // Copied says how many rows of a table were copied.
@@ -24,10 +20,6 @@ type Copied struct {
 // copyAll copies one snapshot of a database into an empty one of the other dialect, whole or not at all.
 // Rows keep their IDs, and an ID that the source has used is never given again.
 func copyAll(ctx context.Context, from *sql.DB, to *Store, progress func(Copied)) error {
-	tables, err := parentsFirst(entmigrate.Tables)
-	if err != nil {
-		return err
-	}
 	source, err := from.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return err
@@ -39,10 +31,16 @@ func copyAll(ctx context.Context, from *sql.DB, to *Store, progress func(Copied)
 		return err
 	}
 	c := copier{ctx: ctx, source: source, target: target, toPostgres: to.Shared()}
+	var sqlite entsql.ExecQuerier = target.conn
 	if c.toPostgres {
+		sqlite = source
 		if _, err := target.conn.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0"); err != nil {
 			return err
 		}
+	}
+	tables, err := readTables(ctx, sqlite)
+	if err != nil {
+		return fmt.Errorf("list the tables: %w", err)
 	}
 	for _, table := range tables {
 		if count, err := c.count(target.conn, table); err != nil {
@@ -61,22 +59,6 @@ func copyAll(ctx context.Context, from *sql.DB, to *Store, progress func(Copied)
 	return target.Commit(false)
 }
 
-// parentsFirst puts each table after those that it refers to.
-func parentsFirst(tables []*schema.Table) (ordered []*schema.Table, _ error) {
-	for len(ordered) < len(tables) {
-		next := slices.IndexFunc(tables, func(table *schema.Table) bool {
-			return !slices.Contains(ordered, table) && !slices.ContainsFunc(table.ForeignKeys, func(key *schema.ForeignKey) bool {
-				return key.RefTable != table && !slices.Contains(ordered, key.RefTable)
-			})
-		})
-		if next < 0 {
-			return nil, fmt.Errorf("the tables refer to one another in a loop")
-		}
-		ordered = append(ordered, tables[next])
-	}
-	return ordered, nil
-}
-
 type copier struct {
 	ctx        context.Context
 	source     *sql.Tx
@@ -88,12 +70,12 @@ type rowQuerier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-func (c copier) count(db rowQuerier, table *schema.Table) (count int, err error) {
+func (c copier) count(db rowQuerier, table *table) (count int, err error) {
 	err = db.QueryRowContext(c.ctx, fmt.Sprintf("SELECT count(*) FROM %q", table.Name)).Scan(&count)
 	return count, err
 }
 
-func (c copier) table(table *schema.Table) (Copied, error) {
+func (c copier) table(table *table) (Copied, error) {
 	copied := Copied{Table: table.Name}
 	if err := c.rows(table, &copied); err != nil {
 		return copied, err
@@ -111,7 +93,7 @@ func (c copier) table(table *schema.Table) (Copied, error) {
 	return copied, c.sequence(table)
 }
 
-func (c copier) rows(table *schema.Table, copied *Copied) error {
+func (c copier) rows(table *table, copied *Copied) error {
 	const batchRows, batchBytes = 128, 4 << 20
 	var names []string
 	row, into := make([]any, len(table.Columns)), make([]any, len(table.Columns))
@@ -147,19 +129,19 @@ func (c copier) rows(table *schema.Table, copied *Copied) error {
 }
 
 // convert turns a value as one driver gives it into what the other takes, and says roughly how large it is.
-func (c copier) convert(column *schema.Column, value any, copied *Copied) (_ any, size int) {
+func (c copier) convert(column column, value any, copied *Copied) (_ any, size int) {
 	if value == nil {
 		return nil, 0
 	}
 	switch column.Type {
-	case field.TypeBool:
+	case "bool":
 		return value == true || value == int64(1), 0
-	case field.TypeBytes:
+	case "blob":
 		data := append([]byte{}, asText(value)...) // nil would be NULL
 		return data, len(data)
-	case field.TypeString, field.TypeEnum, field.TypeJSON:
+	case "text", "json":
 		text := asText(value)
-		if !c.toPostgres && column.Type == field.TypeJSON {
+		if !c.toPostgres && column.Type == "json" {
 			return []byte(text), len(text) // as text, SQLite would turn 1.0 into the number 1
 		}
 		mended := strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
@@ -179,7 +161,7 @@ func asText(value any) string {
 }
 
 // sequence carries over the last ID that a table gave, which is above those of its rows if the newest were deleted.
-func (c copier) sequence(table *schema.Table) error {
+func (c copier) sequence(table *table) error {
 	read, write := "SELECT pg_sequence_last_value(pg_get_serial_sequence($1, 'id')::regclass)",
 		"UPDATE sqlite_sequence SET seq = max(seq, ?2) WHERE name = ?1"
 	if c.toPostgres {

@@ -23,16 +23,17 @@ const rowsPerTable = 150
 // fill gives every table random rows, whatever the schema has become, and then deletes the newest of each.
 func fill(t *testing.T, s *Store) {
 	t.Helper()
-	tables, err := parentsFirst(entmigrate.Tables)
-	if err != nil {
-		t.Fatal(err)
+	tables, err := readTables(t.Context(), s.readers)
+	if err != nil || len(tables) != len(entmigrate.Tables) {
+		t.Fatalf("found %d of %d tables: %v", len(tables), len(entmigrate.Tables), err)
 	}
 	chance, ids := rand.New(rand.NewPCG(1, 2)), map[*schema.Table][]int64{}
 	tx, err := s.writers.Begin()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, table := range tables {
+	for _, found := range tables {
+		table := entmigrate.Tables[slices.IndexFunc(entmigrate.Tables, func(table *schema.Table) bool { return table.Name == found.Name })]
 		for n := range rowsPerTable + 1 {
 			var names []string
 			var values []any

@@ -19,6 +19,8 @@ const (
 	writeLock     = 0x46726573_0002
 )
 
+const migrationsTable = "migrations"
+
 func newProvider(db *sql.DB, entDialect string) (*goose.Provider, error) {
 	folder, gooseDialect := "sqlite", goose.DialectSQLite3
 	if entDialect == dialect.Postgres {
@@ -28,7 +30,7 @@ func newProvider(db *sql.DB, entDialect string) (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(gooseDialect, db, files, goose.WithTableName("migrations"))
+	return goose.NewProvider(gooseDialect, db, files, goose.WithTableName(migrationsTable))
 }
 
 // requireCurrent refuses a PostgreSQL database whose tables are not exactly this version's.

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"go/format"
+	"os"
+	"regexp"
+)
+
+// patch changes generated code where the generators have no option for it. One that no longer matches fails the generation.
+type patch struct{ pattern, replacement string }
+
+// The server links none of the generators, which are a third of its size and of its time to start. So the generated code
+// takes its paging from ent/paging, its defaults from defaults.tmpl, and has no Client.Schema: goose migrates.
+var (
+	ownPaging = []patch{
+		{`"entgo.io/contrib/entgql"`, `"github.com/freshet-dev/freshet/ent/paging"`},
+		{`entgql\.(\w+)(\[int\])?`, "paging.$1"},
+	}
+	noSchema = []patch{{`(?m)^.*(ent/migrate"|migrate\.(New)?Schema|// Schema is the client).*\n`, ""}}
+)
+
+// entgql would read before as after in a first page, and the reverse in a last one, and take a cursor from any order.
+var checkedBounds = patch{`for _, predicate := range (entgql.CursorsPredicate\(.*)\) \{`,
+	"bounds, err := $1, p.reverse)\nif err != nil {\nreturn nil, err\n}\nfor _, predicate := range bounds {"}
+
+// entgql counts all the rows that match whenever pageInfo is asked for, which on a long history takes a hundred times as
+// long as the page. It then uses the count only if no page is read, so this makes it count only then.
+func spareCount(condition, pageSize string) patch {
+	return patch{regexp.QuoteMeta(condition), "(ignoredEdges || paginateLimit(" + pageSize + ") == 1) && $0"}
+}
+
+var patches = map[string][]patch{
+	"client.go":         noSchema,
+	"gql_node.go":       ownPaging,
+	"gql_pagination.go": append([]patch{checkedBounds, spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, ownPaging...),
+	"gql_collection.go": append([]patch{spareCount("hasCollectedField(ctx, append(path, pageInfoField)...)", "args.first, args.last")}, ownPaging...),
+}
+
+func patchGenerated() error {
+	for file, changes := range patches {
+		code, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		for _, change := range changes {
+			pattern := regexp.MustCompile(change.pattern)
+			if !pattern.Match(code) {
+				return fmt.Errorf("%s no longer has %s: see whether that patch is still needed", file, change.pattern)
+			}
+			code = pattern.ReplaceAll(code, []byte(change.replacement))
+		}
+		if code, err = format.Source(code); err != nil {
+			return err
+		}
+		if err := os.WriteFile(file, code, 0o644); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll("enttest") // it needs Client.Schema
+}
