@@ -43,6 +43,8 @@ type Dag struct {
 	Version int `json:"version,omitempty"`
 	// VersionID holds the value of the "version_id" field.
 	VersionID int `json:"version_id,omitempty"`
+	// The ID of the latest version that anyone less than an admin registered. Runs of earlier ones are confined too, as they share its file.
+	ConfinedThrough int `json:"confined_through,omitempty"`
 	// When it was first registered.
 	RegisteredAt time.Time `json:"registered_at,omitempty"`
 	// Since when it has been active and unpaused, with this schedule.
@@ -146,7 +148,7 @@ func (*Dag) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case dag.FieldPaused, dag.FieldActive, dag.FieldSynced:
 			values[i] = new(sql.NullBool)
-		case dag.FieldID, dag.FieldVersion, dag.FieldVersionID:
+		case dag.FieldID, dag.FieldVersion, dag.FieldVersionID, dag.FieldConfinedThrough:
 			values[i] = new(sql.NullInt64)
 		case dag.FieldName, dag.FieldDescription, dag.FieldOwner, dag.FieldSchedule, dag.FieldTimezone, dag.FieldFile:
 			values[i] = new(sql.NullString)
@@ -246,6 +248,12 @@ func (_m *Dag) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field version_id", values[i])
 			} else if value.Valid {
 				_m.VersionID = int(value.Int64)
+			}
+		case dag.FieldConfinedThrough:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field confined_through", values[i])
+			} else if value.Valid {
+				_m.ConfinedThrough = int(value.Int64)
 			}
 		case dag.FieldRegisteredAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -368,6 +376,9 @@ func (_m *Dag) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("version_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.VersionID))
+	builder.WriteString(", ")
+	builder.WriteString("confined_through=")
+	builder.WriteString(fmt.Sprintf("%v", _m.ConfinedThrough))
 	builder.WriteString(", ")
 	builder.WriteString("registered_at=")
 	builder.WriteString(_m.RegisteredAt.Format(time.ANSIC))

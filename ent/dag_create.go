@@ -147,6 +147,20 @@ func (_c *DagCreate) SetVersionID(v int) *DagCreate {
 	return _c
 }
 
+// SetConfinedThrough sets the "confined_through" field.
+func (_c *DagCreate) SetConfinedThrough(v int) *DagCreate {
+	_c.mutation.SetConfinedThrough(v)
+	return _c
+}
+
+// SetNillableConfinedThrough sets the "confined_through" field if the given value is not nil.
+func (_c *DagCreate) SetNillableConfinedThrough(v *int) *DagCreate {
+	if v != nil {
+		_c.SetConfinedThrough(*v)
+	}
+	return _c
+}
+
 // SetRegisteredAt sets the "registered_at" field.
 func (_c *DagCreate) SetRegisteredAt(v time.Time) *DagCreate {
 	_c.mutation.SetRegisteredAt(v)
@@ -314,6 +328,10 @@ func (_c *DagCreate) defaults() {
 		v := dag.DefaultVersion
 		_c.mutation.SetVersion(v)
 	}
+	if _, ok := _c.mutation.ConfinedThrough(); !ok {
+		v := dag.DefaultConfinedThrough
+		_c.mutation.SetConfinedThrough(v)
+	}
 }
 
 // check runs all checks and user-defined validators on the builder.
@@ -353,6 +371,9 @@ func (_c *DagCreate) check() error {
 	}
 	if _, ok := _c.mutation.VersionID(); !ok {
 		return &ValidationError{Name: "version_id", err: errors.New(`ent: missing required field "Dag.version_id"`)}
+	}
+	if _, ok := _c.mutation.ConfinedThrough(); !ok {
+		return &ValidationError{Name: "confined_through", err: errors.New(`ent: missing required field "Dag.confined_through"`)}
 	}
 	if _, ok := _c.mutation.RegisteredAt(); !ok {
 		return &ValidationError{Name: "registered_at", err: errors.New(`ent: missing required field "Dag.registered_at"`)}
@@ -433,6 +454,10 @@ func (_c *DagCreate) createSpec() (*Dag, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.VersionID(); ok {
 		_spec.SetField(dag.FieldVersionID, field.TypeInt, value)
 		_node.VersionID = value
+	}
+	if value, ok := _c.mutation.ConfinedThrough(); ok {
+		_spec.SetField(dag.FieldConfinedThrough, field.TypeInt, value)
+		_node.ConfinedThrough = value
 	}
 	if value, ok := _c.mutation.RegisteredAt(); ok {
 		_spec.SetField(dag.FieldRegisteredAt, field.TypeTime, value)

@@ -217,6 +217,27 @@ func (_u *DagUpdate) AddVersionID(v int) *DagUpdate {
 	return _u
 }
 
+// SetConfinedThrough sets the "confined_through" field.
+func (_u *DagUpdate) SetConfinedThrough(v int) *DagUpdate {
+	_u.mutation.ResetConfinedThrough()
+	_u.mutation.SetConfinedThrough(v)
+	return _u
+}
+
+// SetNillableConfinedThrough sets the "confined_through" field if the given value is not nil.
+func (_u *DagUpdate) SetNillableConfinedThrough(v *int) *DagUpdate {
+	if v != nil {
+		_u.SetConfinedThrough(*v)
+	}
+	return _u
+}
+
+// AddConfinedThrough adds value to the "confined_through" field.
+func (_u *DagUpdate) AddConfinedThrough(v int) *DagUpdate {
+	_u.mutation.AddConfinedThrough(v)
+	return _u
+}
+
 // SetRegisteredAt sets the "registered_at" field.
 func (_u *DagUpdate) SetRegisteredAt(v time.Time) *DagUpdate {
 	_u.mutation.SetRegisteredAt(v)
@@ -566,6 +587,12 @@ func (_u *DagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.AddedVersionID(); ok {
 		_spec.AddField(dag.FieldVersionID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.ConfinedThrough(); ok {
+		_spec.SetField(dag.FieldConfinedThrough, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedConfinedThrough(); ok {
+		_spec.AddField(dag.FieldConfinedThrough, field.TypeInt, value)
 	}
 	if value, ok := _u.mutation.RegisteredAt(); ok {
 		_spec.SetField(dag.FieldRegisteredAt, field.TypeTime, value)
@@ -1051,6 +1078,27 @@ func (_u *DagUpdateOne) AddVersionID(v int) *DagUpdateOne {
 	return _u
 }
 
+// SetConfinedThrough sets the "confined_through" field.
+func (_u *DagUpdateOne) SetConfinedThrough(v int) *DagUpdateOne {
+	_u.mutation.ResetConfinedThrough()
+	_u.mutation.SetConfinedThrough(v)
+	return _u
+}
+
+// SetNillableConfinedThrough sets the "confined_through" field if the given value is not nil.
+func (_u *DagUpdateOne) SetNillableConfinedThrough(v *int) *DagUpdateOne {
+	if v != nil {
+		_u.SetConfinedThrough(*v)
+	}
+	return _u
+}
+
+// AddConfinedThrough adds value to the "confined_through" field.
+func (_u *DagUpdateOne) AddConfinedThrough(v int) *DagUpdateOne {
+	_u.mutation.AddConfinedThrough(v)
+	return _u
+}
+
 // SetRegisteredAt sets the "registered_at" field.
 func (_u *DagUpdateOne) SetRegisteredAt(v time.Time) *DagUpdateOne {
 	_u.mutation.SetRegisteredAt(v)
@@ -1430,6 +1478,12 @@ func (_u *DagUpdateOne) sqlSave(ctx context.Context) (_node *Dag, err error) {
 	}
 	if value, ok := _u.mutation.AddedVersionID(); ok {
 		_spec.AddField(dag.FieldVersionID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.ConfinedThrough(); ok {
+		_spec.SetField(dag.FieldConfinedThrough, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedConfinedThrough(); ok {
+		_spec.AddField(dag.FieldConfinedThrough, field.TypeInt, value)
 	}
 	if value, ok := _u.mutation.RegisteredAt(); ok {
 		_spec.SetField(dag.FieldRegisteredAt, field.TypeTime, value)

@@ -3309,6 +3309,8 @@ type DagMutation struct {
 	addversion             *int
 	version_id             *int
 	addversion_id          *int
+	confined_through       *int
+	addconfined_through    *int
 	registered_at          *time.Time
 	awake_at               *time.Time
 	last_interval          **timetable.Interval
@@ -3921,6 +3923,62 @@ func (m *DagMutation) ResetVersionID() {
 	m.addversion_id = nil
 }
 
+// SetConfinedThrough sets the "confined_through" field.
+func (m *DagMutation) SetConfinedThrough(i int) {
+	m.confined_through = &i
+	m.addconfined_through = nil
+}
+
+// ConfinedThrough returns the value of the "confined_through" field in the mutation.
+func (m *DagMutation) ConfinedThrough() (r int, exists bool) {
+	v := m.confined_through
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldConfinedThrough returns the old "confined_through" field's value of the Dag entity.
+// If the Dag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagMutation) OldConfinedThrough(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldConfinedThrough is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldConfinedThrough requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldConfinedThrough: %w", err)
+	}
+	return oldValue.ConfinedThrough, nil
+}
+
+// AddConfinedThrough adds i to the "confined_through" field.
+func (m *DagMutation) AddConfinedThrough(i int) {
+	if m.addconfined_through != nil {
+		*m.addconfined_through += i
+	} else {
+		m.addconfined_through = &i
+	}
+}
+
+// AddedConfinedThrough returns the value that was added to the "confined_through" field in this mutation.
+func (m *DagMutation) AddedConfinedThrough() (r int, exists bool) {
+	v := m.addconfined_through
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetConfinedThrough resets all changes to the "confined_through" field.
+func (m *DagMutation) ResetConfinedThrough() {
+	m.confined_through = nil
+	m.addconfined_through = nil
+}
+
 // SetRegisteredAt sets the "registered_at" field.
 func (m *DagMutation) SetRegisteredAt(t time.Time) {
 	m.registered_at = &t
@@ -4400,7 +4458,7 @@ func (m *DagMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagMutation) Fields() []string {
-	fields := make([]string, 0, 15)
+	fields := make([]string, 0, 16)
 	if m.name != nil {
 		fields = append(fields, dag.FieldName)
 	}
@@ -4436,6 +4494,9 @@ func (m *DagMutation) Fields() []string {
 	}
 	if m.version_id != nil {
 		fields = append(fields, dag.FieldVersionID)
+	}
+	if m.confined_through != nil {
+		fields = append(fields, dag.FieldConfinedThrough)
 	}
 	if m.registered_at != nil {
 		fields = append(fields, dag.FieldRegisteredAt)
@@ -4478,6 +4539,8 @@ func (m *DagMutation) Field(name string) (ent.Value, bool) {
 		return m.Version()
 	case dag.FieldVersionID:
 		return m.VersionID()
+	case dag.FieldConfinedThrough:
+		return m.ConfinedThrough()
 	case dag.FieldRegisteredAt:
 		return m.RegisteredAt()
 	case dag.FieldAwakeAt:
@@ -4517,6 +4580,8 @@ func (m *DagMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldVersion(ctx)
 	case dag.FieldVersionID:
 		return m.OldVersionID(ctx)
+	case dag.FieldConfinedThrough:
+		return m.OldConfinedThrough(ctx)
 	case dag.FieldRegisteredAt:
 		return m.OldRegisteredAt(ctx)
 	case dag.FieldAwakeAt:
@@ -4616,6 +4681,13 @@ func (m *DagMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetVersionID(v)
 		return nil
+	case dag.FieldConfinedThrough:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetConfinedThrough(v)
+		return nil
 	case dag.FieldRegisteredAt:
 		v, ok := value.(time.Time)
 		if !ok {
@@ -4651,6 +4723,9 @@ func (m *DagMutation) AddedFields() []string {
 	if m.addversion_id != nil {
 		fields = append(fields, dag.FieldVersionID)
 	}
+	if m.addconfined_through != nil {
+		fields = append(fields, dag.FieldConfinedThrough)
+	}
 	return fields
 }
 
@@ -4663,6 +4738,8 @@ func (m *DagMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedVersion()
 	case dag.FieldVersionID:
 		return m.AddedVersionID()
+	case dag.FieldConfinedThrough:
+		return m.AddedConfinedThrough()
 	}
 	return nil, false
 }
@@ -4685,6 +4762,13 @@ func (m *DagMutation) AddField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.AddVersionID(v)
+		return nil
+	case dag.FieldConfinedThrough:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddConfinedThrough(v)
 		return nil
 	}
 	return fmt.Errorf("unknown Dag numeric field %s", name)
@@ -4757,6 +4841,9 @@ func (m *DagMutation) ResetField(name string) error {
 		return nil
 	case dag.FieldVersionID:
 		m.ResetVersionID()
+		return nil
+	case dag.FieldConfinedThrough:
+		m.ResetConfinedThrough()
 		return nil
 	case dag.FieldRegisteredAt:
 		m.ResetRegisteredAt()

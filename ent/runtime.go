@@ -34,6 +34,7 @@ func init() {
 	dag.DefaultTimezone = ""
 	dag.DefaultFile = ""
 	dag.DefaultVersion = 0
+	dag.DefaultConfinedThrough = 0
 	dagrun.DefaultRevision = 0
 	dagrun.DefaultSpent = 0
 	dagrun.DefaultError = ""

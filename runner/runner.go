@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/airflow"
+	"github.com/freshet-dev/freshet/runner/confine"
 	"github.com/freshet-dev/freshet/runner/outage"
 	"github.com/freshet-dev/freshet/runner/process"
 )
@@ -75,6 +76,8 @@ type Config struct {
 	Drain time.Duration
 	// Executor is nil to run tasks on this machine.
 	Executor Executor
+	// Confine, if set, runs the tries that the server marks as confined. Only its own runner sees that mark.
+	Confine *confine.Policy
 	// Environ is the runner's environment; nil is this process's.
 	Environ []string
 	// Secrets are the server's own, such as its database URL. No variable that holds one reaches a task, whatever its name.

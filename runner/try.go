@@ -39,10 +39,13 @@ func (t *try) run(ctx context.Context) {
 	r := t.runner
 	defer r.tasks.Done()
 	var result *api.Result
-	if r.config.Executor == nil {
-		result = r.host.Run(ctx, t.work, t)
-	} else {
+	switch {
+	case r.config.Executor != nil:
 		result = r.config.Executor.Execute(ctx, r.host, t.work, t, t.begin)
+	case t.work.Confined && r.config.Confine != nil:
+		result = r.config.Confine.Run(ctx, r.host, r.server, t.work, t)
+	default:
+		result = r.host.Run(ctx, t.work, t)
 	}
 	t.cancel(nil)
 

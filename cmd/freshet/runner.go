@@ -39,7 +39,7 @@ func runnerCommand() *cobra.Command {
 			if err := openlineage.CheckNamespace(namespace); err != nil {
 				return err
 			}
-			if err := conceal(); err != nil {
+			if err := conceal(cmd.Flags(), "token"); err != nil {
 				return fmt.Errorf("hide the runner from its tasks: %w", err)
 			}
 			config.Env = openlineage.Env(namespace)

@@ -32,7 +32,7 @@ func serveCommand() *cobra.Command {
 			if config.Slots < 0 {
 				return fmt.Errorf("--slots must be 0 or more, not %d", config.Slots)
 			}
-			if err := conceal(); err != nil {
+			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)
 			}
 			running, err := server.Start(cmd.Context(), config)
@@ -64,6 +64,9 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")
 	flags.DurationVar(&config.Drain, "drain", runner.DefaultDrain, "how long running tasks get to finish when the server stops")
+	flags.StringSliceVar(&config.ConfinedRead, "confined-read", nil, "private paths, such as dot-files, that the tasks of authors who are not admins may read")
+	flags.StringSliceVar(&config.ConfinedWrite, "confined-write", nil, "paths that those tasks may write, besides their own folders")
+	flags.BoolVar(&config.TrustAuthors, "trust-authors", false, "do not confine those tasks, which lets any author become an admin")
 	flags.StringVar(&config.AdminToken, "admin-token", "", "the admin's token (default: generated, and kept in the data folder)")
 	flags.StringSliceVar(&config.SecretKeys, "secret-key", nil, "the key for stored secrets; to rotate it, the new key and then the old (default: generated, and kept in the data folder)")
 	flags.StringVar(&config.TLS.Cert, "tls-cert", "", "a PEM file with the certificate chain, to serve HTTPS; it is read again when it changes")

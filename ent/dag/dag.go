@@ -36,6 +36,8 @@ const (
 	FieldVersion = "version"
 	// FieldVersionID holds the string denoting the version_id field in the database.
 	FieldVersionID = "version_id"
+	// FieldConfinedThrough holds the string denoting the confined_through field in the database.
+	FieldConfinedThrough = "confined_through"
 	// FieldRegisteredAt holds the string denoting the registered_at field in the database.
 	FieldRegisteredAt = "registered_at"
 	// FieldAwakeAt holds the string denoting the awake_at field in the database.
@@ -115,6 +117,7 @@ var Columns = []string{
 	FieldSynced,
 	FieldVersion,
 	FieldVersionID,
+	FieldConfinedThrough,
 	FieldRegisteredAt,
 	FieldAwakeAt,
 	FieldLastInterval,
@@ -143,6 +146,8 @@ var (
 	DefaultFile string
 	// DefaultVersion holds the default value on creation for the "version" field.
 	DefaultVersion int
+	// DefaultConfinedThrough holds the default value on creation for the "confined_through" field.
+	DefaultConfinedThrough int
 )
 
 // OrderOption defines the ordering options for the Dag queries.
@@ -206,6 +211,11 @@ func ByVersion(opts ...sql.OrderTermOption) OrderOption {
 // ByVersionID orders the results by the version_id field.
 func ByVersionID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldVersionID, opts...).ToFunc()
+}
+
+// ByConfinedThrough orders the results by the confined_through field.
+func ByConfinedThrough(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldConfinedThrough, opts...).ToFunc()
 }
 
 // ByRegisteredAt orders the results by the registered_at field.

@@ -110,6 +110,11 @@ func VersionID(v int) predicate.Dag {
 	return predicate.Dag(sql.FieldEQ(FieldVersionID, v))
 }
 
+// ConfinedThrough applies equality check predicate on the "confined_through" field. It's identical to ConfinedThroughEQ.
+func ConfinedThrough(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldEQ(FieldConfinedThrough, v))
+}
+
 // RegisteredAt applies equality check predicate on the "registered_at" field. It's identical to RegisteredAtEQ.
 func RegisteredAt(v time.Time) predicate.Dag {
 	return predicate.Dag(sql.FieldEQ(FieldRegisteredAt, v))
@@ -618,6 +623,46 @@ func VersionIDLT(v int) predicate.Dag {
 // VersionIDLTE applies the LTE predicate on the "version_id" field.
 func VersionIDLTE(v int) predicate.Dag {
 	return predicate.Dag(sql.FieldLTE(FieldVersionID, v))
+}
+
+// ConfinedThroughEQ applies the EQ predicate on the "confined_through" field.
+func ConfinedThroughEQ(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldEQ(FieldConfinedThrough, v))
+}
+
+// ConfinedThroughNEQ applies the NEQ predicate on the "confined_through" field.
+func ConfinedThroughNEQ(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldNEQ(FieldConfinedThrough, v))
+}
+
+// ConfinedThroughIn applies the In predicate on the "confined_through" field.
+func ConfinedThroughIn(vs ...int) predicate.Dag {
+	return predicate.Dag(sql.FieldIn(FieldConfinedThrough, vs...))
+}
+
+// ConfinedThroughNotIn applies the NotIn predicate on the "confined_through" field.
+func ConfinedThroughNotIn(vs ...int) predicate.Dag {
+	return predicate.Dag(sql.FieldNotIn(FieldConfinedThrough, vs...))
+}
+
+// ConfinedThroughGT applies the GT predicate on the "confined_through" field.
+func ConfinedThroughGT(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldGT(FieldConfinedThrough, v))
+}
+
+// ConfinedThroughGTE applies the GTE predicate on the "confined_through" field.
+func ConfinedThroughGTE(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldGTE(FieldConfinedThrough, v))
+}
+
+// ConfinedThroughLT applies the LT predicate on the "confined_through" field.
+func ConfinedThroughLT(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldLT(FieldConfinedThrough, v))
+}
+
+// ConfinedThroughLTE applies the LTE predicate on the "confined_through" field.
+func ConfinedThroughLTE(v int) predicate.Dag {
+	return predicate.Dag(sql.FieldLTE(FieldConfinedThrough, v))
 }
 
 // RegisteredAtEQ applies the EQ predicate on the "registered_at" field.

@@ -131,6 +131,7 @@ var (
 		{Name: "synced", Type: field.TypeBool},
 		{Name: "version", Type: field.TypeInt, Default: 0},
 		{Name: "version_id", Type: field.TypeInt},
+		{Name: "confined_through", Type: field.TypeInt, Default: 0},
 		{Name: "registered_at", Type: field.TypeTime},
 		{Name: "awake_at", Type: field.TypeTime},
 		{Name: "last_interval", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},

@@ -32,6 +32,8 @@ func (Dag) Fields() []ent.Field {
 		field.Bool("synced").Comment("Whether it follows a file in the server's DAG folder.").Annotations(unfiltered),
 		number("version", "The number of its current version, from 1."),
 		key("version_id"),
+		field.Int("confined_through").Default(0).Annotations(hidden).
+			Comment("The ID of the latest version that anyone less than an admin registered. Runs of earlier ones are confined too, as they share its file."),
 		moment("registered_at", "When it was first registered."),
 		field.Time("awake_at").Comment("Since when it has been active and unpaused, with this schedule.").Annotations(hidden),
 		hiddenJSON("last_interval", &timetable.Interval{}, "The latest interval that the scheduler has dealt with."),

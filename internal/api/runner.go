@@ -78,6 +78,7 @@ type Work struct {
 	DagOwner string `json:"dagOwner"`
 	DagDir   string `json:"dagDir"` // empty for a DAG that came from no file
 	Timezone string `json:"timezone"`
+	Confined bool   `json:"-"` // its code is not an admin's, so the server's own runner keeps it from the server
 
 	RunID             int       `json:"runId"`
 	RunName           string    `json:"runName"`
@@ -86,15 +87,15 @@ type Work struct {
 	DataIntervalStart time.Time `json:"dataIntervalStart"`
 	DataIntervalEnd   time.Time `json:"dataIntervalEnd"`
 
-	Conf    json.RawMessage `json:"conf"`    // an object, or nil
-	Params  json.RawMessage `json:"params"`  // the defaults with conf over them, or nil
-	Item    json.RawMessage `json:"item"`    // the object that a mapped instance reads as item, or nil
-	Updates []Update        `json:"updates"` // the dataset updates that started the run
+	Conf    json.RawMessage `json:"conf,omitempty"`   // an object, or nil
+	Params  json.RawMessage `json:"params,omitempty"` // the defaults with conf over them, or nil
+	Item    json.RawMessage `json:"item,omitempty"`   // the object that a mapped instance reads as item, or nil
+	Updates []Update        `json:"updates"`          // the dataset updates that started the run
 
-	Failures       int             `json:"failures"`       // tries that have used a retry since it was last cleared
-	FirstStartedAt time.Time       `json:"firstStartedAt"` // of the first try since it was last cleared
-	LogOffset      int             `json:"logOffset"`      // where the log goes on, when a try is taken up again
-	Resume         json.RawMessage `json:"resume"`         // what the try left in Result.Resume
+	Failures       int             `json:"failures"`         // tries that have used a retry since it was last cleared
+	FirstStartedAt time.Time       `json:"firstStartedAt"`   // of the first try since it was last cleared
+	LogOffset      int             `json:"logOffset"`        // where the log goes on, when a try is taken up again
+	Resume         json.RawMessage `json:"resume,omitempty"` // what the try left in Result.Resume
 
 	Callback string `json:"callback"` // on_success, on_failure, on_retry or on_sla_miss; empty for a task
 	Subject  TryRef `json:"subject"`  // the try that a task's callback is about
@@ -111,7 +112,7 @@ type Update struct {
 	At                time.Time       `json:"at"`
 	DataIntervalStart time.Time       `json:"dataIntervalStart"`
 	DataIntervalEnd   time.Time       `json:"dataIntervalEnd"`
-	Details           json.RawMessage `json:"details"`
+	Details           json.RawMessage `json:"details,omitempty"`
 	DagName           string          `json:"dagName"` // the producer, if a task made it
 	RunName           string          `json:"runName"`
 	TaskName          string          `json:"taskName"`
@@ -122,7 +123,7 @@ type Report struct {
 	InstanceID int             `json:"instanceId"`
 	TryNumber  int             `json:"tryNumber"`
 	Started    bool            `json:"started"`
-	Rendered   json.RawMessage `json:"rendered"` // the fields that held templates, by name, masked
+	Rendered   json.RawMessage `json:"rendered,omitempty"` // the fields that held templates, by name, masked
 	Log        []LogChunk      `json:"log"`
 	Result     *Result         `json:"result"`
 }
@@ -153,11 +154,11 @@ type Result struct {
 	Error    string          `json:"error"` // masked
 	ExitCode *int            `json:"exitCode"`
 	XComs    []XCom          `json:"xcoms"`
-	Details  json.RawMessage `json:"details"` // an object from outlet URI to the details of its update
-	Skip     []string        `json:"skip"`    // downstream tasks that the task itself chose to skip
-	Read     []int           `json:"read"`    // instances in other runs whose XComs it read
+	Details  json.RawMessage `json:"details,omitempty"` // an object from outlet URI to the details of its update
+	Skip     []string        `json:"skip"`              // downstream tasks that the task itself chose to skip
+	Read     []int           `json:"read"`              // instances in other runs whose XComs it read
 	ResumeAt *time.Time      `json:"resumeAt"`
-	Resume   json.RawMessage `json:"resume"`
+	Resume   json.RawMessage `json:"resume,omitempty"`
 }
 
 // Receipt answers a Report. A refused report must not be sent again, and its try must stop.
@@ -187,7 +188,7 @@ type XComQuery struct {
 // Value is a variable or an XCom that a try asked for.
 type Value struct {
 	Found  bool            `json:"found"`
-	Value  json.RawMessage `json:"value"` // a variable is a JSON string
+	Value  json.RawMessage `json:"value,omitempty"` // a variable is a JSON string
 	Secret bool            `json:"secret"`
 	From   []int           `json:"from"` // instances in other runs that it came from
 }
@@ -201,5 +202,5 @@ type Connection struct {
 	Login    string          `json:"login"`
 	Password string          `json:"password"`
 	Schema   string          `json:"schema"`
-	Extra    json.RawMessage `json:"extra"`
+	Extra    json.RawMessage `json:"extra,omitempty"`
 }

@@ -42,12 +42,24 @@ type Registration struct {
 // entry is a document on its way to being stored.
 type entry struct {
 	*dag.Definition
-	file   string
-	synced bool
+	file     string
+	synced   bool
+	confined bool // whoever brings it is not an admin
 
 	stored  *ent.Dag // nil for a new DAG
 	changed bool     // it needs a new version
 }
+
+// changesHands reports whether an unchanged document needs a new version all the same: an admin takes it from an author,
+// or an author moves or revives an admin's, whose tasks find their scripts by its file.
+func (e *entry) changesHands() bool {
+	if isConfined(e.stored) {
+		return !e.confined
+	}
+	return e.confined && (!e.stored.Active || !e.stored.Synced && e.stored.File != e.file)
+}
+
+func isConfined(d *ent.Dag) bool { return d.VersionID <= d.ConfinedThrough }
 
 // Register stores all of the DAGs or none. files gives, by DAG, the path of its file on the runners, if it has one.
 func (s *State) Register(ctx context.Context, definitions []*dag.Definition, files map[string]string, dryRun bool) (result Registration, err error) {
@@ -56,10 +68,11 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 			return result, err
 		}
 	}
+	confined := !auth.Caller(ctx).Can(auth.Admin, auth.Everything)
 	err = s.WriteAlone(ctx, func(tx *Tx) error {
 		entries := make([]*entry, len(definitions))
 		for i, definition := range definitions {
-			entries[i] = &entry{Definition: definition, file: files[definition.Graph.Name]}
+			entries[i] = &entry{Definition: definition, file: files[definition.Graph.Name], confined: confined}
 		}
 		if err := tx.compare(entries); err != nil {
 			return err
@@ -77,6 +90,10 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 					e.file, e.synced = stored.File, true
 				}
 			}
+			if confined && one.Effect == Updated && !isConfined(e.stored) {
+				result.Warnings = append(result.Warnings, lineage.Finding{Code: "CONFINED", Dag: one.Name, Message: fmt.Sprintf(
+					"an admin registered the last version of %s: a server that confines authors' tasks will confine this one's, until an admin registers it", one.Name)})
+			}
 			result.Dags = append(result.Dags, one)
 		}
 		refusals, warnings, err := tx.check(entries, nil)
@@ -86,7 +103,7 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 		if len(refusals) > 0 {
 			return api.Errorf(api.InvalidDag, "%w", problemsOf(refusals))
 		}
-		if result.Warnings = warnings; dryRun {
+		if result.Warnings = append(result.Warnings, warnings...); dryRun {
 			return nil
 		}
 		return tx.store(entries)
@@ -142,7 +159,7 @@ func (tx *Tx) compare(entries []*entry) error {
 			digests[version.ID] = version.Digest
 		}
 		for _, e := range chunk {
-			e.changed = e.stored == nil || digests[e.stored.VersionID] != e.Digest
+			e.changed = e.stored == nil || digests[e.stored.VersionID] != e.Digest || e.changesHands()
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	setVersion         = store.NewStatement("UPDATE dags SET version_id = ? WHERE id = ?")
+	setVersion         = store.NewStatement("UPDATE dags SET version_id = ?, confined_through = ? WHERE id = ?")
 	taskInserter       = store.NewInserter(task.Table, "", "version_id", "name", "action", "upstream")
 	dependencyInserter = store.NewInserter(dependency.Table, "", "dag_id", "kind", "task_name", "target_dag", "dataset_id")
 )
@@ -116,7 +116,10 @@ func (tx *Tx) storeVersions(entries []*entry) error {
 		var rows []any
 		for i, version := range versions {
 			e := chunk[i]
-			if _, err := tx.writer.conn.Exec(setVersion, int64(version.ID), int64(e.stored.ID)); err != nil {
+			if e.confined {
+				e.stored.ConfinedThrough = version.ID
+			}
+			if _, err := tx.writer.conn.Exec(setVersion, int64(version.ID), int64(e.stored.ConfinedThrough), int64(e.stored.ID)); err != nil {
 				return err
 			}
 			tx.OnCommit(func() { tx.writer.state.Graphs.Put(version.ID, e.Graph) })

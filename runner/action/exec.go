@@ -43,6 +43,14 @@ type ExitError struct {
 	Signal string // empty if it exited by itself
 }
 
+// ExitOf describes how a process ended.
+func ExitOf(status syscall.WaitStatus) *ExitError {
+	if status.Signaled() {
+		return &ExitError{Code: 128 + int(status.Signal()), Signal: unix.SignalName(status.Signal())}
+	}
+	return &ExitError{Code: status.ExitStatus()}
+}
+
 func (e *ExitError) Error() string {
 	switch e.Signal {
 	case "":
@@ -85,10 +93,8 @@ func (t *Try) Exec(ctx context.Context, cmd Command) error {
 		return fmt.Errorf("%w: each argument and env value must be under 128 KiB, so pass large data in a file", err)
 	case err != nil:
 		return err
-	case status.Signaled():
-		return &ExitError{Code: 128 + int(status.Signal()), Signal: unix.SignalName(status.Signal())}
-	case status.ExitStatus() != 0:
-		return &ExitError{Code: status.ExitStatus()}
+	case status != 0:
+		return ExitOf(status)
 	}
 	t.result.ExitCode = new(0)
 	return nil

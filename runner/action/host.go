@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/runner/process"
@@ -23,6 +24,9 @@ type Reader interface {
 	// ReadConnection returns nil for an unknown name.
 	ReadConnection(ctx context.Context, try api.TryRef, name string) (*api.Connection, error)
 }
+
+// RootPrefix begins the name of the temporary folder that holds the folders of a host's tries.
+const RootPrefix = "freshet-tries-"
 
 // Host is what the tries of one runner share.
 type Host struct {
@@ -72,13 +76,12 @@ func NewHost(server Reader, environ []string) *Host {
 // withheld are the variables that may hold the server's database password, or that each try sets for itself.
 var withheld = []string{"PGPASSWORD", "PGPASSFILE", "PGSSLKEY", "PGSSLPASSWORD", "DAG_DIR", "PWD", "OLDPWD"}
 
-// Guard has a process group killed if the runner dies, until release is called.
-// Exec does this by itself; Guard is for processes that outlive a try, and for their children.
-func (h *Host) Guard(group int) (release func(), err error) {
+// Supervise runs a program that ends when ctx does and when the runner dies. Unlike Exec, it gives it nothing of a try.
+func (h *Host) Supervise(ctx context.Context, spec *process.Spec) (syscall.WaitStatus, error) {
 	if _, err := h.tempRoot(); err != nil {
-		return nil, err
+		return 0, err
 	}
-	return h.watchdog.Guard(group)
+	return h.watchdog.Run(ctx, spec)
 }
 
 // Close ends the host's own processes and removes its files.
@@ -96,7 +99,7 @@ func (h *Host) tempRoot() (string, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.root == "" {
-		root, err := os.MkdirTemp("", "freshet-")
+		root, err := os.MkdirTemp("", RootPrefix)
 		if err == nil {
 			root, err = filepath.Abs(root)
 		}

@@ -54,19 +54,6 @@ type Watchdog struct {
 	ended chan struct{} // closed when the latest shell has
 }
 
-// Guard has a process group killed if this process dies, until release is called.
-func (w *Watchdog) Guard(group int) (release func(), err error) {
-	if group <= 1 {
-		return nil, fmt.Errorf("%d is not a task's process group", group)
-	}
-	cell, err := w.reserve()
-	if err != nil {
-		return nil, err
-	}
-	w.record(cell, group)
-	return sync.OnceFunc(func() { w.release(cell) }), nil
-}
-
 // Close kills whatever is still guarded, and waits for the shell to end.
 func (w *Watchdog) Close() {
 	w.mu.Lock()

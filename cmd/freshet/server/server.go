@@ -58,6 +58,10 @@ type Config struct {
 	NoSchedules bool            // no schedule makes a run, for freshet test
 	Clock       clockwork.Clock // the real one by default
 	Logger      zerolog.Logger
+
+	// What the local runner allows the tasks of authors who are not admins.
+	ConfinedRead, ConfinedWrite []string
+	TrustAuthors                bool
 }
 
 // Server is a running server.
@@ -86,6 +90,10 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 			s.Stop()
 		}
 	}()
+	confinement, err := config.confinement()
+	if err != nil {
+		return nil, err
+	}
 	db, err := store.Open(ctx, config.Data, config.Database)
 	if err != nil {
 		return nil, err
@@ -129,7 +137,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		Chores: s.chores(), Duties: []func(context.Context){deliveries.Run}, Clock: config.Clock, Logger: config.Logger}).Run)
 	if config.Slots > 0 {
 		s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain,
-			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Logger: config.Logger}).Run)
+			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Confine: confinement, Logger: config.Logger}).Run)
 	}
 	return s, nil
 }
