@@ -206,6 +206,11 @@ var (
 				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[6]},
 			},
 			{
+				Name:    "dagrun_dag_id_data_interval_end_data_interval_start",
+				Unique:  false,
+				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[8], DagRunsColumns[7]},
+			},
+			{
 				Name:    "dagrun_dag_id_id",
 				Unique:  false,
 				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[0]},
@@ -304,9 +309,9 @@ var (
 				},
 			},
 			{
-				Name:    "dataupdate_dataset_id_data_interval_end",
+				Name:    "dataupdate_dataset_id_data_interval_end_data_interval_start",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[10], DataUpdatesColumns[3]},
+				Columns: []*schema.Column{DataUpdatesColumns[10], DataUpdatesColumns[3], DataUpdatesColumns[2]},
 			},
 			{
 				Name:    "dataupdate_dataset_id_id",

@@ -68,7 +68,7 @@ func (DataUpdate) Edges() []ent.Edge {
 func (DataUpdate) Indexes() []ent.Index {
 	return []ent.Index{
 		index.Fields("dataset_id", "key").Unique().Annotations(entsql.IndexWhere("key IS NOT NULL")),
-		index.Fields("dataset_id", "data_interval_end"),
+		index.Fields("dataset_id", "data_interval_end", "data_interval_start"),
 		index.Fields("dataset_id", "id"),
 		index.Fields("run_id"),
 	}

@@ -68,6 +68,7 @@ func (DagRun) Indexes() []ent.Index {
 	return []ent.Index{
 		index.Fields("dag_id", "key").Unique(),
 		index.Fields("dag_id", "logical_date"),
+		index.Fields("dag_id", "data_interval_end", "data_interval_start"),
 		index.Fields("dag_id", "id"),
 		index.Fields("state", "id"),
 		index.Fields("version_id"),
