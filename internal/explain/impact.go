@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/deadline"
@@ -14,9 +13,12 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -24,7 +26,7 @@ import (
 const (
 	maxDownstream = 100_000 // nodes of the lineage graph
 	maxCandidates = 5000    // DAGs, and runs, that are asked what they wait for
-	maxRecent     = 1000    // runs or updates of an origin that names no one run
+	maxRecent     = 1000    // runs that gave up waiting, and runs or updates of an origin that names no one run
 )
 
 // Origin is what Impact is asked about: a node of the lineage graph, in one run or in all.
@@ -50,6 +52,8 @@ type search struct {
 	Origin
 	tasks  map[string]bool      // those of the origin, if it is a task or a group
 	toward map[subject]*subject // the next step to the origin; nil if there is no way
+
+	truncated bool
 }
 
 func (s *search) isOrigin(at subject) bool {
@@ -86,7 +90,7 @@ func (s *search) reaches(from subject) bool {
 
 // Impact says what an origin blocks, what it has left stale, and whose deadlines are at stake.
 func (e *Explainer) Impact(origin Origin, downstream lineage.Result) (*Impact, error) {
-	found := &Impact{Truncated: downstream.Truncated}
+	found := &Impact{}
 	seen := map[string]bool{origin.Dag: true}
 	for _, node := range downstream.Nodes {
 		if node.Kind == lineage.KindDataset && node.Name != origin.Dataset {
@@ -101,9 +105,9 @@ func (e *Explainer) Impact(origin Origin, downstream lineage.Result) (*Impact, e
 			s.tasks[task.Name] = true
 		}
 	}
-	blocked := s.blocked(found)
+	blocked := s.blocked(found.Dags)
 	found.Blocked = s.describeBlocked(blocked)
-	found.Stale = s.stale(found)
+	found.Stale = s.stale()
 	found.Deadlines = append(s.deadlines(blocked), s.promised(found.Datasets)...)
 	sortRisks(found.Deadlines)
 	owned := func(place Place) {
@@ -117,17 +121,14 @@ func (e *Explainer) Impact(origin Origin, downstream lineage.Result) (*Impact, e
 	for _, risk := range found.Deadlines {
 		owned(risk.Place)
 	}
-	found.Owners, found.Truncated = distinct(found.Owners), found.Truncated || e.exhausted()
+	found.Owners, found.Truncated = distinct(found.Owners), downstream.Truncated || s.truncated || e.exhausted()
 	return found, e.failure()
 }
 
 // blocked asks the runs downstream that have not ended, and the DAGs that something upstream starts, what they wait for.
-// Runs that failed with what they waited for are found through their inputs.
-func (s *search) blocked(found *Impact) (blocked []subject) {
-	names := append([]string{s.Dag}, found.Dags...)
-	if len(names) > maxCandidates {
-		names, found.Truncated = names[:maxCandidates], true
-	}
+// Runs that failed with what they waited for are found through their inputs, and those that gave up have none.
+func (s *search) blocked(downstream []string) (blocked []subject) {
+	names := upTo(s, append([]string{s.Dag}, downstream...), maxCandidates)
 	dags := s.world.Dags(names...)
 	ids := make([]int, len(dags))
 	for i, d := range dags {
@@ -138,10 +139,10 @@ func (s *search) blocked(found *Impact) (blocked []subject) {
 		candidates = append(candidates, s.findRuns(s.DB.DagRun.Query().Where(dagrun.DagIDIn(chunk...), dagrun.StateIn(facts.Unended...)).
 			Order(dagrun.ByLogicalDate(), dagrun.ByID()).Limit(maxCandidates-len(candidates)+1))...)
 		if len(candidates) > maxCandidates {
-			candidates, found.Truncated = candidates[:maxCandidates], true
 			break
 		}
 	}
+	candidates = append(upTo(s, candidates, maxCandidates), s.gaveUp(dags)...)
 	sources := s.recentRuns(dagrun.StateEQ(api.RunFailed))
 	asked := map[int]bool{}
 	for budget := maxEdges; len(candidates)+len(sources) > 0; sources = nil {
@@ -152,9 +153,8 @@ func (s *search) blocked(found *Impact) (blocked []subject) {
 			}
 			asked[r.ID] = true
 		}
-		uses, complete := s.inputs(sources, runinput.SourceRunIDIn, &budget)
-		found.Truncated, candidates = found.Truncated || !complete, nil
-		for _, use := range uses {
+		candidates = nil
+		for _, use := range s.uses(sources, runinput.SourceRunIDIn, &budget) {
 			if r := s.run(use.RunID); r != nil && r.State == api.RunFailed && use.Kind == api.SensorLink && !asked[r.ID] {
 				candidates = append(candidates, r)
 			}
@@ -175,16 +175,50 @@ func (s *search) blocked(found *Impact) (blocked []subject) {
 	return blocked
 }
 
+// gaveUp lists the latest runs of some DAGs that may have failed while they waited: before they started, or in a task that no runner had.
+func (s *search) gaveUp(dags []*plan.Dag) (runs []*run) {
+	var ids []int
+	for _, d := range dags {
+		if len(d.Graph.Needs) > 0 || slices.ContainsFunc(d.Graph.Tasks, func(t *dag.Task) bool { return len(t.Needs) > 0 || t.WaitFor != nil || t.TriggerDag != nil }) {
+			ids = append(ids, d.ID)
+		}
+	}
+	unclaimed := dagrun.HasTaskInstancesWith(facts.StateIn(api.Failed), taskinstance.Runner(""), taskinstance.Callback(""))
+	for chunk := range slices.Chunk(ids, store.Chunk) {
+		runs = append(runs, s.findRuns(s.DB.DagRun.Query().Where(dagrun.DagIDIn(chunk...), dagrun.StateEQ(api.RunFailed), dagrun.Or(dagrun.StartedAtIsNil(), unclaimed)).
+			Order(ent.Desc(dagrun.FieldID)).Limit(maxRecent+1))...)
+	}
+	slices.SortFunc(runs, func(a, b *run) int { return b.ID - a.ID })
+	runs = upTo(s, runs, maxRecent)
+	slices.Reverse(runs)
+	return runs
+}
+
+// upTo cuts a list short, and the answer with it.
+func upTo[T any](s *search, list []T, most int) []T {
+	s.truncated = s.truncated || len(list) > most
+	return list[:min(len(list), most)]
+}
+
 // recentRuns returns the origin's run, or else those of the latest runs of its DAG that match.
 func (s *search) recentRuns(where ...predicate.DagRun) []int {
 	if s.runID != 0 {
 		return []int{s.runID}
-	} else if s.Dag == "" {
+	}
+	d := s.world.Dag(s.Dag)
+	if d == nil {
 		return nil
 	}
-	ids, err := s.DB.DagRun.Query().Where(dagrun.HasDagWith(entdag.Name(s.Dag))).Where(where...).Order(ent.Desc(dagrun.FieldID)).Limit(maxRecent).IDs(s.ctx)
+	ids, err := s.DB.DagRun.Query().Where(dagrun.DagID(d.ID)).Where(where...).Order(ent.Desc(dagrun.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
 	s.check(err)
-	return ids
+	return upTo(s, ids, maxRecent)
+}
+
+// uses reads where some runs or updates were consumed, as far as a budget goes.
+func (s *search) uses(ids []int, where func(...int) predicate.RunInput, budget *int) []*ent.RunInput {
+	found, complete := s.inputs(ids, where, budget)
+	s.truncated = s.truncated || !complete
+	return found
 }
 
 // whole returns the run, or the next run of the DAG, that a subject is part of.
@@ -228,7 +262,7 @@ func (s *search) describeBlocked(blocked []subject) []*Affected {
 		if r := s.run(one.run); r != nil {
 			how := "waits for"
 			if r.State == api.RunFailed {
-				how = "failed with"
+				how = "failed waiting for"
 			}
 			entries[i] = r.affected(waiter, fmt.Sprintf("run %s of %s %s %s", r.Name, one.dag, how, via))
 		} else {

@@ -15,9 +15,9 @@ import (
 
 // stale lists the runs that consumed something of the origin which has since been redone, and those that consumed theirs.
 // It leaves out a run that is about to run again, and one whose DAG has made another from the new update.
-func (s *search) stale(found *Impact) []*Affected {
+func (s *search) stale() []*Affected {
 	budget := maxEdges
-	uses, complete := s.usesOfOrigin(&budget)
+	uses := s.usesOfOrigin(&budget)
 	redone := s.redone(uses)
 	caughtUp := s.caughtUp(redone)
 	uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool {
@@ -27,10 +27,7 @@ func (s *search) stale(found *Impact) []*Affected {
 	var entries []*Affected
 	index := map[int]int{}
 	tainted := map[int]map[string]bool{} // by run, the tasks that worked on stale data; "" for all
-	for first := true; ; first = false {
-		if found.Truncated = found.Truncated || !complete; len(uses) == 0 {
-			break
-		}
+	for first := true; len(uses) > 0; first = false {
 		var changed []int
 		for _, use := range uses {
 			r := s.visibleRun(use.RunID)
@@ -51,8 +48,7 @@ func (s *search) stale(found *Impact) []*Affected {
 				}
 			}
 		}
-		uses, complete = s.inputs(distinct(changed), runinput.SourceRunIDIn, &budget)
-		uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool {
+		uses = slices.DeleteFunc(s.uses(distinct(changed), runinput.SourceRunIDIn, &budget), func(use *ent.RunInput) bool {
 			tasks := tainted[use.SourceRunID]
 			return use.SourceTaskName != "" && !tasks[""] && !tasks[use.SourceTaskName]
 		})
@@ -60,15 +56,13 @@ func (s *search) stale(found *Impact) []*Affected {
 	return inReadingOrder(entries)
 }
 
-func (s *search) usesOfOrigin(budget *int) ([]*ent.RunInput, bool) {
+func (s *search) usesOfOrigin(budget *int) []*ent.RunInput {
 	if s.Dataset != "" {
-		ids, err := s.DB.DataUpdate.Query().Where(dataupdate.HasDatasetWith(dataset.URI(s.Dataset))).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent).IDs(s.ctx)
+		ids, err := s.DB.DataUpdate.Query().Where(dataupdate.HasDatasetWith(dataset.URI(s.Dataset))).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
 		s.check(err)
-		uses, complete := s.inputs(ids, runinput.UpdateIDIn, budget)
-		return uses, complete && len(ids) < maxRecent
+		return s.uses(upTo(s, ids, maxRecent), runinput.UpdateIDIn, budget)
 	}
-	ids := s.recentRuns(dagrun.ClearedAtNotNil())
-	uses, complete := s.inputs(ids, runinput.SourceRunIDIn, budget)
+	uses := s.uses(s.recentRuns(dagrun.ClearedAtNotNil()), runinput.SourceRunIDIn, budget)
 	if d := s.world.Dag(s.Dag); d != nil && s.Task != "" {
 		members := d.Graph.Members(s.Task)
 		wanted := map[string]bool{"": true}
@@ -77,7 +71,7 @@ func (s *search) usesOfOrigin(budget *int) ([]*ent.RunInput, bool) {
 		}
 		uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool { return !wanted[use.SourceTaskName] })
 	}
-	return uses, complete && len(ids) < maxRecent
+	return uses
 }
 
 // caughtUp finds the pairs of a new update and the ID of a DAG that it has started.
@@ -86,9 +80,8 @@ func (s *search) caughtUp(redone map[int]int) map[[2]int]bool {
 	for _, id := range redone {
 		updates = append(updates, id)
 	}
-	uses, _ := s.inputs(distinct(updates), runinput.UpdateIDIn, new(maxEdges))
 	pairs := map[[2]int]bool{}
-	for _, use := range uses {
+	for _, use := range s.uses(distinct(updates), runinput.UpdateIDIn, new(maxEdges)) {
 		if r := s.run(use.RunID); r != nil && use.Kind == api.DatasetLink {
 			pairs[[2]int{use.UpdateID, r.row.DagID}] = true
 		}

@@ -88,10 +88,10 @@ func (e *Explainer) never(d *plan.Dag, wanted plan.Interval, lacks string) link 
 		return say(NoRun, "%s, and runs only when it is triggered: trigger it", lacks).outside()
 	case wanted.Start.IsZero() || !table.Dated():
 		return say(NoRun, "%s, and its schedule has ended: trigger it, or extend the schedule", lacks).dead()
-	case !exists:
-		return say(NoRun, "%s, a date that is not on its schedule: trigger that date, or correct what waits for it", lacks).dead()
 	case !table.InBounds(wanted.Start):
 		return say(NoRun, "%s, which is outside its start_date and end_date: move those, or change what waits for it", lacks).dead()
+	case !exists:
+		return say(NoRun, "%s, a date that is not on its schedule: trigger that date, or correct what waits for it", lacks).dead()
 	}
 	return say(NoRun, "%s, and its schedule has passed that by: backfill or trigger it", lacks).dead()
 }

@@ -248,6 +248,33 @@ func TestImpactFindsWhatIsBlockedAndWhose(t *testing.T) {
 	})
 }
 
+func TestImpactFindsTheRunsThatGaveUpWaiting(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{name: up, %[1]s, tasks: [{name: t, external: true, outlets: [a]}]},
+			{name: by_run, %[1]s, needs: [{dag: up, timeout: 1ms}], tasks: [{name: t}]},
+			{name: by_task, %[1]s, tasks: [{name: t, needs: [{dataset: a, timeout: 1ms}]}]},
+			{name: by_sensor, %[1]s, tasks: [{name: t, wait_for: {dag: up, timeout: 1ms}}]},
+			{name: further, %[1]s, needs: [{dag: by_run}], tasks: [{name: t}]},
+			{name: own_fault, %[1]s, tasks: [{name: bad, bash: exit 1}, {name: t, upstream: [bad], needs: [{dag: up}]}]}]`, inJuly("@daily", 1, 1))
+		for _, name := range []string{"by_run", "by_task", "by_sensor", "own_fault"} {
+			s.Await(name, "FAILED")
+		}
+		s.Await("further", "WAITING")
+		for _, origin := range []string{"id: " + s.Await("up", "RUNNING")[0].ID, `of: {dag: "up"}`} {
+			expectText(t, origin+" blocks", sortedLines(impactOf(s.Client, origin).Blocked), "[ further@1 by_run@1 by_sensor/t@1 by_task/t@1]")
+		}
+		expectText(t, "the dataset blocks", impactOf(s.Client, `of: {dataset: "a"}`).Blocked, "[by_task/t@1]")
+	})
+}
+
+func sortedLines(tree []treeLine) (lines []string) {
+	for _, line := range tree {
+		lines = append(lines, line.String())
+	}
+	slices.Sort(lines)
+	return lines
+}
+
 func TestImpactFindsWhatIsStaleUntilItIsRedone(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Apply(`[{name: p, %[1]s, tasks: [{name: t, outlets: [a]}, {name: other}]},
@@ -260,14 +287,7 @@ func TestImpactFindsWhatIsStaleUntilItIsRedone(t *testing.T) {
 			s.Succeeded(name, 1)
 		}
 		run := s.Succeeded("p", 1)[0]
-		stale := func(origin string) []string {
-			var lines []string
-			for _, line := range impactOf(s.Client, origin).Stale {
-				lines = append(lines, line.String())
-			}
-			slices.Sort(lines)
-			return lines
-		}
+		stale := func(origin string) []string { return sortedLines(impactOf(s.Client, origin).Stale) }
 		expectText(t, "at first", stale("id: "+run.ID), "[]")
 		touch(s, run, "clear", `tasks: ["t"]`)
 		s.Succeeded("follows", 2)
