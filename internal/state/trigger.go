@@ -42,6 +42,8 @@ func (s *State) Trigger(ctx context.Context, name string, logicalDate *time.Time
 				name, spec.Interval.Start.In(zone).Format(time.RFC3339), spec.Interval.End.In(zone).Format(time.RFC3339))
 		case spec.LogicalDate.Before(d.Graph.Timetable.Start):
 			return api.Errorf(api.BadInput, "%s is before the start_date of %s", spec.LogicalDate.In(zone).Format(time.RFC3339), name)
+		case !d.Graph.Timetable.End.IsZero() && spec.Interval.Start.After(d.Graph.Timetable.End):
+			return api.Errorf(api.BadInput, "%s is after the end_date of %s: move that, or give no date", spec.LogicalDate.In(zone).Format(time.RFC3339), name)
 		}
 		run, err := tx.CreateRun(d, spec)
 		if err != nil {

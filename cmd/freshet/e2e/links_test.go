@@ -324,3 +324,25 @@ func TestEveryKindOfWaitSurvivesARestartWithNoSlot(t *testing.T) {
 		}
 	}, servertest.Slots(0))
 }
+
+func TestATriggeredDateLiesBetweenStartDateAndEndDate(t *testing.T) {
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, %s, paused: true, tasks: [{name: t}]}`, inJuly("@daily", 2, 3))
+	for day, bound := range map[int]string{1: "start_date", 4: "end_date"} {
+		s.Refused(`mutation($date: Time) { triggerDag(dag: "d", logicalDate: $date) { id } }`, servertest.Vars{"date": julyDay(day)}, "BAD_INPUT", bound)
+	}
+	offTimetable := s.Trigger("d", servertest.Vars{"date": "2023-07-04T12:00:00Z"})
+	expectText(t, "the intervals", spansOf([]servertest.Run{triggerDay(s, "d", 2), triggerDay(s, "d", 3), offTimetable}), "[2-3 3-4 3-4]")
+	s.Trigger("d") // with no date, as in Airflow
+}
+
+// A backfill must not do for each past date what is meant for the present alone, such as replacing the current table.
+func TestLatestOnlySkipsInABackfillButNotInATriggeredRun(t *testing.T) {
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, schedule: "@daily", tasks: [{name: l, latest_only: true}, {name: t, upstream: l}]}`)
+	backfillJuly(s, "d", 1, 1, "")
+	triggerDay(s, "d", 2)
+	runs := s.Succeeded("d", 2)
+	expectOutline(s, runs[0], "l SUCCESS 1, t SKIPPED 0")
+	expectOutline(s, runs[1], "l SUCCESS 1, t SUCCESS 1")
+}
