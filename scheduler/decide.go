@@ -142,6 +142,7 @@ func (l *leader) matchUpdates(decisions *api.Decisions, world plan.Reader, d *da
 	if d.pending {
 		if d.matcher == nil {
 			d.matcher = plan.NewMatcher(d.Graph)
+			d.readLastEnd(world)
 		}
 		d.matcher.Add(world.Pending(d.ID, d.matcher.Last()))
 		d.pending = false
@@ -150,23 +151,20 @@ func (l *leader) matchUpdates(decisions *api.Decisions, world plan.Reader, d *da
 		return
 	}
 	most := newRunsPerPass
-	var gatheredUntil time.Time
 	if d.Graph.Match == dag.MatchBatch {
-		if len(d.runs) > 0 {
+		if most = 1; len(d.runs) > 0 {
 			return
 		}
-		most, gatheredUntil = 1, world.LastEnd(d.ID)
 	}
 	var made []plan.Interval
 	hasRun := func(interval plan.Interval) bool {
 		same := func(other plan.Interval) bool {
 			return other.Start.Equal(interval.Start) && other.End.Equal(interval.End)
 		}
-		run := world.RunAt(d.name, interval.Start)
-		return slices.ContainsFunc(made, same) || run != nil && run.Kind == api.DatasetRun && same(run.Interval)
+		return slices.ContainsFunc(made, same) || world.Matched(d.ID, interval)
 	}
 	for range most {
-		updates := d.matcher.Next(hasRun, gatheredUntil)
+		updates := d.matcher.Next(hasRun)
 		if updates == nil {
 			return
 		}

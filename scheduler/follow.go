@@ -92,6 +92,9 @@ func (l *leader) observeRun(e *api.Event) {
 		l.alarms.advance(subject{kind: judgeDeadlines}, e.Detail.DueAt)
 	}
 	state := api.RunState(e.State)
+	if d := l.dags[e.DagName]; state.Ended() && d != nil && d.matcher != nil {
+		d.matcher.RunEnded(e.At)
+	}
 	r := l.current(e)
 	switch {
 	case l.runs[e.RunID] == nil && !state.Ended():

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -99,12 +100,21 @@ func (l *leader) readRuns(world plan.Reader) {
 		ids = slices.Sorted(maps.Keys(l.staleRuns))
 	}
 	l.staleRuns = map[int]struct{}{}
+	facts := world.Runs(ids...)
+	ended := map[*dagState]struct{}{} // the DAGs of runs whose end the feed has yet to tell of
+	for _, fact := range facts {
+		if r := l.runs[fact.ID]; r != nil && fact.State.Ended() {
+			ended[r.dag] = struct{}{}
+		}
+	}
+	for d := range ended {
+		d.readLastEnd(world)
+	}
 	for _, id := range ids {
 		if r := l.runs[id]; r != nil {
 			l.drop(r)
 		}
 	}
-	facts := world.Runs(ids...)
 	slices.SortFunc(facts, func(a, b *plan.RunFact) int { return a.LogicalDate.Compare(b.LogicalDate) })
 	for _, fact := range facts {
 		if fact.State.Ended() || fact.Graph.TrackOnly {
@@ -121,6 +131,13 @@ func (l *leader) readRuns(world plan.Reader) {
 		l.runs[r.ID], d.runs[r.ID] = r, r
 		l.place(r)
 		l.touchRun(r)
+	}
+}
+
+// readLastEnd tells a matcher of batches how far they have gathered. From then on, the feed does.
+func (d *dagState) readLastEnd(world plan.Reader) {
+	if d.matcher != nil && d.Dag != nil && d.Graph.Match == dag.MatchBatch {
+		d.matcher.RunEnded(world.LastEnd(d.ID))
 	}
 }
 

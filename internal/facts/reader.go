@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
+	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
@@ -163,13 +164,25 @@ func (r *Reader) PendingDags() []int {
 	return ids
 }
 
-// LastEnd returns when a DAG's latest run ended, or the zero time.
+// Matched reports whether the run of an interval's date has consumed an update of just that interval.
+func (r *Reader) Matched(dagID int, i plan.Interval) bool {
+	id, err := r.db.DagRun.Query().Where(dagrun.DagID(dagID), dagrun.Key(DateKey(i.Start))).FirstID(r.ctx)
+	if r.check(err); err != nil {
+		return false
+	}
+	found, err := r.db.RunInput.Query().Where(runinput.RunID(id), runinput.KindEQ(api.DatasetLink),
+		runinput.HasDataUpdateWith(dataupdate.DataIntervalStart(i.Start), dataupdate.DataIntervalEnd(i.End))).Exist(r.ctx)
+	r.check(err)
+	return found
+}
+
+// LastEnd returns when a run of a DAG last ended, or the zero time. It looks at all of them.
 func (r *Reader) LastEnd(dagID int) time.Time {
-	run, err := r.db.DagRun.Query().Where(dagrun.DagID(dagID)).Order(ent.Desc(dagrun.FieldID)).First(r.ctx)
+	run, err := r.db.DagRun.Query().Where(dagrun.DagID(dagID), dagrun.EndedAtNotNil()).Order(ent.Desc(dagrun.FieldEndedAt)).Select(dagrun.FieldEndedAt).First(r.ctx)
 	if r.check(err); err != nil {
 		return time.Time{}
 	}
-	return deref(run.EndedAt)
+	return *run.EndedAt
 }
 
 // Backfills lists those that have not ended.

@@ -144,11 +144,21 @@ func (r *Reader) ofDataset(uri string) *ent.DataUpdateQuery {
 
 // UpdatesOver lists, newest first, the updates whose interval lies in or overlaps this one, and the latest instant after it.
 func (r *Reader) UpdatesOver(uri string, i plan.Interval) []*plan.Update {
-	return remember(r, question{"updates", uri, i.Start.UnixMicro(), i.End.UnixMicro()}, func() []*plan.Update {
-		updates := r.updates(r.ofDataset(uri).Where(overlapping(i)), uri)
-		updates = append(updates, r.updates(r.ofDataset(uri).Where(instantAfter(i)).Order(lastEnding).Limit(1), uri)...)
-		return newestFirst(updates, func(update *plan.Update) int { return update.ID })
-	})
+	return remember(r, question{"updates", uri, i.Start.UnixMicro(), i.End.UnixMicro()}, func() []*plan.Update { return r.updatesOver(r.ofDataset(uri), uri, i) })
+}
+
+// UpdatesOverAsOf is what UpdatesOver gave when the update with the ID last was the newest.
+func (r *Reader) UpdatesOverAsOf(uri string, i plan.Interval, last int) []*plan.Update {
+	return r.updatesOver(r.ofDataset(uri).Where(func(s *sql.Selector) {
+		// The sum keeps the search on the index of intervals.
+		s.Where(sql.P(func(b *sql.Builder) { b.WriteString(s.C(dataupdate.FieldID) + " + 0 <= ").Arg(last) }))
+	}), uri, i)
+}
+
+func (r *Reader) updatesOver(among *ent.DataUpdateQuery, uri string, i plan.Interval) []*plan.Update {
+	updates := r.updates(among.Clone().Where(overlapping(i)), uri)
+	updates = append(updates, r.updates(among.Where(instantAfter(i)).Order(lastEnding).Limit(1), uri)...)
+	return newestFirst(updates, func(update *plan.Update) int { return update.ID })
 }
 
 var lastEnding = ent.Desc(dataupdate.FieldDataIntervalEnd, dataupdate.FieldID)

@@ -14,6 +14,8 @@ type Matcher struct {
 	unseen []*Update
 	groups map[groupKey]*group
 	last   int
+
+	gatheredUntil time.Time // when a run of the DAG last ended
 }
 
 // groupKey is an interval under match: interval, and zero otherwise.
@@ -36,6 +38,9 @@ func (m *Matcher) Add(updates []*Update) {
 	}
 }
 
+// RunEnded notes when a run of the DAG ended, whatever started it.
+func (m *Matcher) RunEnded(at time.Time) { m.gatheredUntil = latest(m.gatheredUntil, at) }
+
 // Last returns the ID of the newest update that it has been given.
 func (m *Matcher) Last() int { return m.last }
 
@@ -45,8 +50,8 @@ func (m *Matcher) Unseen() bool { return len(m.unseen) > 0 }
 // Next returns the updates that the next run consumes, or none.
 //
 // Under match: interval, hasRun tells whether an interval has had its run, which one update is enough to redo.
-// Under match: batch, which the caller must not ask while a run is under way, all that came by gatheredUntil go together.
-func (m *Matcher) Next(hasRun func(Interval) bool, gatheredUntil time.Time) []*Update {
+// Under match: batch, which the caller must not ask while a run is under way, all that came before the last one ended go together.
+func (m *Matcher) Next(hasRun func(Interval) bool) []*Update {
 	for len(m.unseen) > 0 {
 		update := m.unseen[0]
 		m.unseen = m.unseen[1:]
@@ -63,7 +68,7 @@ func (m *Matcher) Next(hasRun func(Interval) bool, gatheredUntil time.Time) []*U
 			m.groups[key] = g
 		}
 		g.updates, g.has[update.URI] = append(g.updates, update), true
-		if m.mode == dag.MatchBatch && len(m.unseen) > 0 && !m.unseen[0].At.After(gatheredUntil) {
+		if m.mode == dag.MatchBatch && len(m.unseen) > 0 && !m.unseen[0].At.After(m.gatheredUntil) {
 			continue
 		}
 		if m.condition.Holds(func(uri string) bool { return g.has[uri] }) || m.mode == dag.MatchInterval && hasRun(update.Interval) {

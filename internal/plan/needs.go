@@ -14,19 +14,7 @@ const MaxNeeded = 100_000
 
 // gate judges the holds and needs of a task, or with no name of the run. Its Step is to Scheduled or to Failed.
 func (r *Run) gate(w World, now time.Time, task string, needs []dag.Need, since time.Time) Verdict {
-	var all Verdict
-	var holds []Hold
-	if r.Cleared {
-		holds = w.Holds(r.ID)
-	}
-	for _, hold := range holds {
-		if hold.Task == task {
-			source := hold.Source
-			message := fmt.Sprintf("task %s in run %s of %s was cleared, and has yet to run again", hold.SourceTask, source.Name, source.Graph.Name)
-			all.Reasons = append(all.Reasons, Reason{Cause: CauseHold, Message: message, Dag: source.Graph.Name, Run: source, Task: hold.SourceTask})
-			all.Watches = append(all.Watches, Watch{Dag: source.Graph.Name, Task: hold.SourceTask, Interval: instant(source.LogicalDate)})
-		}
-	}
+	all := r.held(w, task, needs)
 	var inputs []api.Input
 	for _, need := range needs {
 		mine := r.Graph.Timetable.Span(r.Interval)

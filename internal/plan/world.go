@@ -55,13 +55,6 @@ type Update struct {
 	Task     string
 }
 
-// Hold keeps a run, or one task of it, waiting until a cleared task has run again.
-type Hold struct {
-	Task       string // empty for the whole run
-	Source     *RunFact
-	SourceTask string
-}
-
 // Backfill is a backfill that has not ended.
 type Backfill struct {
 	ID            int
@@ -105,7 +98,9 @@ type Reader interface {
 	Pending(dagID, after int) []*Update
 	// PendingDags lists the IDs of the DAGs that have any.
 	PendingDags() []int
-	// LastEnd returns when a DAG's latest run ended, or the zero time.
+	// Matched reports whether the run of an interval's date has consumed an update of just that interval.
+	Matched(dagID int, interval Interval) bool
+	// LastEnd returns when a run of a DAG last ended, or the zero time. It looks at all of them.
 	LastEnd(dagID int) time.Time
 	Backfills() []*Backfill
 	// Err returns the first failure to read. After one, no answer can be trusted.

@@ -81,8 +81,7 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 			}
 			consumer.take(use)
 			queue = append(queue, consumer)
-			// A need or a sensor on a run looks at that run again by itself. The other links would not wait.
-			if use.UpdateID != 0 || use.Kind == api.TriggerLink || use.Kind == api.XComLink {
+			if !awaitsChild(consumer.run.Graph, use) {
 				found.holds = append(found.holds, int64(use.RunID), use.TaskName, int64(use.SourceRunID), use.SourceTaskName)
 			}
 		}
@@ -108,6 +107,12 @@ func (r *reach) affects(use *ent.RunInput) bool {
 	return cleared || use.SourceTaskName == ""
 }
 
+// awaitsChild reports whether a use is a trigger_dag task's wait for its child. No other run could end that wait, so it needs no hold.
+func awaitsChild(graph *dag.Graph, use *ent.RunInput) bool {
+	user := graph.Task(use.TaskName)
+	return use.Kind == api.SensorLink && user != nil && user.TriggerDag != nil
+}
+
 // take clears the task that used something and all after it, or the whole run if that used it.
 func (r *reach) take(use *ent.RunInput) {
 	graph := r.run.Graph
@@ -121,7 +126,7 @@ func (r *reach) take(use *ent.RunInput) {
 		for _, task := range withSetups(append([]*dag.Task{user}, plan.Descendants(user)...)) {
 			added[task.Name] = true
 		}
-		added[user.Name] = user.TriggerDag == nil || use.Kind != api.SensorLink
+		added[user.Name] = !awaitsChild(graph, use)
 	}
 	for _, in := range r.all {
 		if restarts, ok := added[in.TaskName]; ok {

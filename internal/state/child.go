@@ -27,7 +27,10 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 		}
 	case cleared && call.Reset:
 		child.Conf, child.common = spec.Conf, nil
-		if err = tx.DB.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.ctx); err == nil {
+		if err = tx.DB.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.ctx); err == nil && child.LogicalDate.Equal(spec.LogicalDate) {
+			err = tx.reshape(child, spec.Interval, spec.Claims) // its parent may cover more by now
+		}
+		if err == nil {
 			err = tx.rerun(child, "the task that started it was cleared")
 		}
 		if err == nil {

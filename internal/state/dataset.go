@@ -6,21 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
-	"entgo.io/ent/dialect/sql"
-
-	"github.com/freshet-dev/freshet/ent"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataset"
-	"github.com/freshet-dev/freshet/ent/dataupdate"
-	"github.com/freshet-dev/freshet/ent/pendingupdate"
-	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -114,86 +105,4 @@ func (tx *Tx) Datasets(uris ...string) (map[string]int, error) {
 		return nil, fmt.Errorf("make datasets: %w", err)
 	}
 	return known, read()
-}
-
-// runFromUpdates consumes pending updates: into a new run, or under match: interval into the run that their interval has.
-func (tx *Tx) runFromUpdates(d Dag, ids []int) error {
-	var updates []*plan.Update
-	var inputs []api.Input
-	for chunk := range slices.Chunk(ids, store.Chunk) {
-		count, err := tx.DB.PendingUpdate.Delete().Where(pendingupdate.DagID(d.ID), pendingupdate.UpdateIDIn(chunk...)).Exec(tx.ctx)
-		if err != nil {
-			return fmt.Errorf("consume updates: %w", err)
-		}
-		if count != len(chunk) {
-			return errStale
-		}
-		found, err := tx.DB.DataUpdate.Query().Where(dataupdate.IDIn(chunk...)).Order(ent.Asc(dataupdate.FieldID)).All(tx.ctx)
-		if err != nil {
-			return fmt.Errorf("read updates: %w", err)
-		}
-		for _, row := range found {
-			updates = append(updates, facts.Update(row, ""))
-			inputs = append(inputs, api.Input{Kind: api.DatasetLink, UpdateID: row.ID, RunID: row.RunID, Task: row.TaskName})
-		}
-	}
-	last, interval := slices.Max(ids), plan.Spanned(updates)
-	spec := RunSpec{Kind: api.DatasetRun, Key: "update " + strconv.Itoa(last), Suffix: "__" + strconv.Itoa(last&idMask), LogicalDate: interval.Start, Interval: interval}
-	if len(updates) == 1 && len(d.Graph.OnDatasets.Datasets()) == 1 {
-		spec.Claims = updates[0].Claims
-	} else {
-		world := tx.Facts()
-		spec.Claims = plan.Claims(d.Graph.OnDatasets, interval, func(uri string) []*plan.Update {
-			return slices.DeleteFunc(slices.Clone(world.UpdatesOver(uri, interval)), func(u *plan.Update) bool { return u.ID > last })
-		})
-		if err := world.Err(); err != nil {
-			return err
-		}
-	}
-	var run *Run
-	var err error
-	if d.Graph.Match == dag.MatchInterval {
-		spec.Key, spec.Suffix = facts.DateKey(interval.Start), ""
-		if run, err = tx.RunByKey(d, spec.Key); run != nil {
-			err = tx.rerun(run, "a dataset was updated again for its interval")
-		}
-	}
-	if run == nil && err == nil {
-		run, err = tx.CreateRun(d, spec)
-	}
-	if err != nil {
-		return err
-	}
-	return tx.consume(run, "", inputs...)
-}
-
-// consumedUpdates lists the updates that started a run, as its templates see them.
-func (tx *Tx) consumedUpdates(run *Run) ([]api.Update, error) {
-	var found []struct {
-		URI     string    `json:"uri"`
-		At      time.Time `json:"at"`
-		Start   time.Time `json:"data_interval_start"`
-		End     time.Time `json:"data_interval_end"`
-		Details []byte    `json:"details"`
-		Task    string    `json:"task_name"`
-		Run     string    `json:"run"`
-		Dag     string    `json:"dag"`
-	}
-	err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink)).Modify(func(s *sql.Selector) {
-		u, d := sql.Table(dataupdate.Table).As("u"), sql.Table(dataset.Table).As("d")
-		r, g := sql.Table("dag_runs").As("r"), sql.Table(entdag.Table).As("g")
-		s.Join(u).On(s.C(runinput.FieldUpdateID), u.C("id")).Join(d).On(u.C("dataset_id"), d.C("id")).
-			LeftJoin(r).On(u.C("run_id"), r.C("id")).LeftJoin(g).On(r.C("dag_id"), g.C("id")).
-			Select(d.C("uri"), u.C("at"), u.C("data_interval_start"), u.C("data_interval_end"), u.C("details"), u.C("task_name"),
-				sql.As(r.C("name"), "run"), sql.As(g.C("name"), "dag")).OrderBy(u.C("id"))
-	}).Scan(tx.ctx, &found)
-	if err != nil {
-		return nil, fmt.Errorf("read the updates that started %s: %w", run.Name, err)
-	}
-	updates := make([]api.Update, len(found))
-	for i, u := range found {
-		updates[i] = api.Update{URI: u.URI, At: u.At, DataIntervalStart: u.Start, DataIntervalEnd: u.End, Details: u.Details,
-			DagName: u.Dag, RunName: u.Run, TaskName: u.Task}
-	}
-	return updates, nil
 }

@@ -203,7 +203,7 @@ func (tx *Tx) consume(run *Run, task string, inputs ...api.Input) error {
 	if err := tx.writer.conn.Insert(inputInserter, rows); err != nil {
 		return fmt.Errorf("record the inputs of %s: %w", run.Name, err)
 	}
-	return nil
+	return tx.dropHolds(run, task, inputs)
 }
 
 func (tx *Tx) applyStep(in Instance, step api.Step) error {

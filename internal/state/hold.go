@@ -62,6 +62,16 @@ func (tx *Tx) releaseHolds(producer Instance) error {
 	return err
 }
 
+// dropHolds forgets the holds of a task, or with no name of a run, that the planner has let past its needs or its sensor.
+// Some are left by then: those on a whole run, and those on a task whose failure it allows.
+func (tx *Tx) dropHolds(run *Run, task string, inputs []api.Input) error {
+	if run.ClearedAt == nil || len(inputs) == 0 || inputs[0].Kind != api.NeedsLink && inputs[0].Kind != api.SensorLink {
+		return nil
+	}
+	_, err := tx.DB.Hold.Delete().Where(hold.RunID(run.ID), hold.TaskName(task)).Exec(tx.ctx)
+	return err
+}
+
 // reconsume records that a child has been started afresh by its parent task, and is no longer held for it.
 func (tx *Tx) reconsume(child *Run, parent Instance) error {
 	if _, err := tx.DB.Hold.Delete().Where(hold.RunID(child.ID), hold.SourceRunID(parent.RunID), hold.SourceTaskName(parent.TaskName)).Exec(tx.ctx); err != nil {

@@ -16,7 +16,7 @@ import (
 // and the time of a task in a chain, without them and with them.
 func BenchmarkPendingWaits(b *testing.B) {
 	const waits = 100_000
-	const hours = `schedule: 1h, start_date: 2020-01-01, end_date: "2020-02-11T15:00:00", catchup: true` // 1,000 of them
+	hours := hourly(1000)
 	for _, kind := range []struct {
 		name, waiting string
 		dags          int
@@ -32,14 +32,7 @@ func BenchmarkPendingWaits(b *testing.B) {
 				repeated(chainLength, "t%d"), repeated(chainLength, `{name: t%d, bash: "true"}`))
 			alone, idleAlone, before := chainCost(s), idleCPU(), liveHeap()
 			s.Apply("[" + repeated(kind.dags, "{name: w%d, "+kind.dag+"}") + "]")
-			for count, round := 0, 0; count < waits; round++ {
-				if time.Sleep(time.Second); round > 600 {
-					b.Fatalf("only %d are waiting", count)
-				}
-				var data struct{ Waiting struct{ TotalCount int } }
-				s.Do(`{ waiting: `+kind.waiting+` { totalCount } }`, nil, &data)
-				count = data.Waiting.TotalCount
-			}
+			awaitCount(s, kind.waiting, waits)
 			letSchedulerCatchUp(s)
 			beside := chainCost(s)
 			b.ReportMetric(float64(liveHeap()-before)/waits, "B/wait")
@@ -49,6 +42,60 @@ func BenchmarkPendingWaits(b *testing.B) {
 			b.ReportMetric(beside, "chain-ms/task")
 			b.ReportMetric(0, "ns/op")
 		})
+	}
+}
+
+// BenchmarkRelease reports the time for each of many runs that wait for one DAG, whose own runs end one by one.
+// It should not grow with their number.
+func BenchmarkRelease(b *testing.B) {
+	for _, kind := range [][2]string{{"plain", `{name: t}`}, {"mapped", `{name: l, bash: "echo [1]"}, {name: t, expand: {x: {xcom: l}}}`}} {
+		for _, count := range []int{500, 2000, 10_000} {
+			b.Run(fmt.Sprint(kind[0], "/", count), func(b *testing.B) {
+				s := servertest.Start(b, "")
+				s.Apply(`[{name: up, %[1]s, paused: true, max_active_runs: 1, tasks: [%[2]s]}, {name: down, %[1]s, needs: [{dag: up}], tasks: [{name: t}]}]`, hourly(count), kind[1])
+				awaitCount(s, `runs(where: {state: WAITING})`, count)
+				letSchedulerCatchUp(s)
+				began := time.Now()
+				switchDag(s, "unpauseDag", "up")
+				awaitCount(s, `runs(where: {state: WAITING})`, 0)
+				b.ReportMetric(time.Since(began).Seconds()*1000/float64(count), "ms/run")
+				b.ReportMetric(0, "ns/op")
+			})
+		}
+	}
+}
+
+// BenchmarkExpansions reports the time for each of a chain of mapped tasks. It should not grow with their number.
+func BenchmarkExpansions(b *testing.B) {
+	for _, count := range []int{250, 1000, 4000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			s := servertest.Start(b, "")
+			s.Apply(`{name: d, chain: [%s], tasks: [{name: l, bash: "echo [1,2,3]"}, %s]}`, repeated(count, "t%d"), repeated(count, "{name: t%d, expand: {x: {xcom: l}}}"))
+			s.Trigger("d")
+			awaitCount(s, `runs(where: {state: SUCCESS})`, 1)
+			run := s.Runs("d")[0]
+			b.ReportMetric(run.EndedAt.Sub(run.StartedAt).Seconds()*1000/float64(count), "ms/task")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// hourly gives a DAG a schedule with this many intervals, all in the past.
+func hourly(count int) string {
+	start := time.Date(2010, 1, 1, 0, 0, 0, 0, time.UTC)
+	return fmt.Sprintf(`schedule: 1h, catchup: true, start_date: %q, end_date: %q`, start.Format(time.RFC3339), start.Add(time.Duration(count-1)*time.Hour).Format(time.RFC3339))
+}
+
+// awaitCount waits, for minutes if it must, until a connection has this many nodes.
+func awaitCount(s *servertest.Server, connection string, want int) {
+	s.T.Helper()
+	for began := time.Now(); ; time.Sleep(min(time.Since(began)/20, time.Second)) {
+		var data struct{ Nodes struct{ TotalCount int } }
+		if s.Do(`{ nodes: `+connection+` { totalCount } }`, nil, &data); data.Nodes.TotalCount == want {
+			return
+		} else if time.Since(began) > 10*time.Minute {
+			s.T.Fatalf("%s has %d nodes, want %d", connection, data.Nodes.TotalCount, want)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
@@ -62,6 +63,42 @@ func TestAHeldConsumerWaitsThroughItsProducersFailure(t *testing.T) {
 		letSchedulerCatchUp(s)
 		expectOutline(s, s.Succeeded("c", 1)[0], "t SUCCESS 2")
 		expectText(t, "updates consumed", len(provenanceOf(s.Client, consumer).Updates), "1")
+	})
+}
+
+func TestAnotherRunOfTheIntervalDoesNotStandInForAClearedProducer(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{name: p, %[1]s, tasks: [{name: t, external: true}]}, {name: again, schedule: "@daily", tasks: [{name: t, trigger_dag: p}]},
+			{name: by_run, %[1]s, needs: [{dag: p}], tasks: [{name: t}]},
+			{name: by_task, %[1]s, tasks: [{name: t, needs: [{dag: p, task: t}]}]},
+			{name: lenient_run, %[1]s, needs: [{dag: p, allowed_states: [failed]}], tasks: [{name: t}]},
+			{name: lenient_task, %[1]s, needs: [{dag: p, task: t, allowed_states: [failed]}], tasks: [{name: t}]},
+			{name: sensor, %[1]s, tasks: [{name: t, wait_for: p}]}]`, inJuly("@daily", 1, 1))
+		strict, lenient := []string{"by_run", "by_task"}, []string{"lenient_run", "lenient_task", "sensor"}
+		expect := func(state string, dags ...string) {
+			t.Helper()
+			letSchedulerCatchUp(s)
+			for _, dag := range dags {
+				s.Await(dag, state)
+			}
+		}
+		producer := s.Await("p", "RUNNING")[0]
+		reportDone(s, s.AwaitTask(producer, "t", "DEFERRED"))
+		expect("SUCCESS", slices.Concat(strict, lenient)...)
+		triggerDay(s, "again", 1)
+		reportDone(s, s.AwaitTask(s.Await("p", "SUCCESS", "RUNNING")[1], "t", "DEFERRED"))
+		s.Succeeded("p", 2)
+
+		touch(s, producer, "clear", "acrossDags: true")
+		expect("WAITING", slices.Concat(strict, lenient)...)
+		expectWhy(s.Client, s.Runs("by_run")[0].ID, "HOLD p@1", " EXTERNAL p/t@1")
+		touch(s, producer, "markTasks", `tasks: ["t"], state: FAILED`)
+		expect("SUCCESS", lenient...)
+		expect("WAITING", strict...)
+		touch(s, producer, "clear", "")
+		reportDone(s, s.AwaitTask(producer, "t", "DEFERRED"))
+		expect("SUCCESS", strict...)
+		expectText(t, "holds left", s.State.Store.Read.Hold.Query().CountX(t.Context()), "0")
 	})
 }
 
