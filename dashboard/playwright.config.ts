@@ -22,7 +22,7 @@ export default defineConfig({
   },
   projects: [
     { name: 'journeys', testMatch: '*.spec.ts' },
-    { name: 'bench', testMatch: 'bench.ts', timeout: 600_000 },
+    { name: 'bench', testMatch: '*.bench.ts', timeout: 1_200_000 },
     { name: 'screenshots', testMatch: 'screenshots.ts', timeout: 600_000 },
   ],
 });
