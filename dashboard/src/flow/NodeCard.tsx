@@ -46,7 +46,7 @@ export function EdgeLegend({ kinds }: { kinds: Record<string, string> }) {
       {Object.entries(kinds).map(([kind, name]) => (
         <li key={kind} className={`line ${kind}`}>
           <svg width={26} height={4} aria-hidden>
-            <path className="react-flow__edge-path" d="M0 2h26" />
+            <path className="edge" d="M0 2h26" />
           </svg>
           {name}
         </li>

@@ -1,50 +1,13 @@
 import dagre from '@dagrejs/dagre';
+import { hull, labelSize, middle, type Layout, type Placement, type Point, type Shape, type Size } from './geometry';
+import { placeInLayers } from './layers';
 
-export interface Point {
-  x: number;
-  y: number;
-}
+/** These exchange the axes, or leave them be. A graph is always placed along x, and turned if it is to run downwards. */
+const turnPoint = ({ x, y }: Point, down: boolean) => (down ? { x: y, y: x } : { x, y });
+const turnSize = ({ width, height }: Size, down: boolean) => (down ? { width: height, height: width } : { width, height });
 
-/** All that decides where things go. States are not part of it, so they never move a node. */
-export interface Shape {
-  /** A node with no size is a frame, which fits round the nodes that name it as their parent. Frames come before their members. */
-  nodes: { id: string; width?: number; height?: number; parent?: string }[];
-  edges: { from: string; to: string; label?: string; kind?: string }[];
-}
-
-export interface Layout {
-  nodes: (Point & { id: string; width: number; height: number; frame: boolean })[];
-  edges: (Shape['edges'][number] & { path: string; labelAt: Point })[];
-}
-
-/** Exchanges the axes, or leaves them be. A graph is always laid out along x, and turned if it is to run downwards. */
-const turning = (down: boolean) => ({
-  point: ({ x, y }: Point) => (down ? { x: y, y: x } : { x, y }),
-  size: (width: number, height: number) => (down ? { width: height, height: width } : { width, height }),
-});
-
-/** A smooth line through points, which runs along the flow at each of them. */
-function curve([first, ...rest]: [Point, ...Point[]], turn: (point: Point) => Point): string {
-  const write = (...points: Point[]) =>
-    points
-      .map(turn)
-      .map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`)
-      .join(' ');
-  const segments = rest.map((to, index) => {
-    const from = rest[index - 1] ?? first;
-    const x = (from.x + to.x) / 2;
-    return `C${write({ x, y: from.y }, { x, y: to.y }, to)}`;
-  });
-  return `M${write(first)}${segments.join('')}`;
-}
-
-const LETTER_WIDTH = 6;
-/** The straight piece that carries an arrowhead, and the room that a bend needs. */
-const TIP = 6;
-const BEND = 26;
-
-export function layOutAlong({ nodes, edges }: Shape, down: boolean): Layout {
-  const turn = turning(down);
+/** Places a graph with few crossings, and routes its edges round the nodes. */
+function placeWithDagre({ nodes, edges }: Shape, down: boolean): Placement {
   const compound = nodes.some((node) => node.parent);
   const graph = new dagre.graphlib.Graph({ compound, multigraph: true });
   // dagre puts ranks for the frames' borders between those of the nodes, which widens every gap.
@@ -54,45 +17,70 @@ export function layOutAlong({ nodes, edges }: Shape, down: boolean): Layout {
   const keys = new Map(nodes.map(({ id }, index) => [id, `n${index}`]));
   const key = (id: string) => keys.get(id) ?? '';
   for (const { id, width, height, parent } of nodes) {
-    graph.setNode(key(id), width && height ? turn.size(width, height) : {});
+    graph.setNode(key(id), width && height ? turnSize({ width, height }, down) : {});
     if (parent) graph.setParent(key(id), key(parent));
   }
-  const drawn = edges.filter(({ from, to }) => from !== to && keys.has(from) && keys.has(to));
-  drawn.forEach(({ from, to, label }, index) =>
-    graph.setEdge(key(from), key(to), label ? { ...turn.size(label.length * LETTER_WIDTH, 16), labelpos: 'c' } : {}, `e${index}`),
+  edges.forEach(({ from, to, label }, index) =>
+    graph.setEdge(key(from), key(to), label ? { ...turnSize(labelSize(label), down), labelpos: 'c' } : {}, `e${index}`),
   );
   dagre.layout(graph);
-
   return {
-    nodes: nodes.map((node) => {
-      const { x, y, width, height } = graph.node(key(node.id));
-      return { id: node.id, ...turn.point({ x: x - width / 2, y: y - height / 2 }), ...turn.size(width, height), frame: !node.width };
+    boxes: nodes.map(({ id }) => {
+      const { x, y, width, height } = graph.node(key(id));
+      return { x: x - width / 2, y: y - height / 2, width, height };
     }),
-    edges: drawn.map((edge, index) => {
-      const [from, to] = [graph.node(key(edge.from)), graph.node(key(edge.to))];
-      const { points, x = 0, y = 0 } = graph.edge(key(edge.from), key(edge.to), `e${index}`);
-      const side = Math.sign(to.x - from.x); // an edge that closes a loop runs backwards
-      const start = { x: from.x + (side * from.width) / 2, y: from.y };
-      const end = { x: to.x - (side * to.width) / 2, y: to.y };
-      const clear = (point: Point) => Math.min(Math.abs(point.x - start.x), Math.abs(point.x - end.x)) > BEND;
-      const between = points.length > 3 ? points.slice(1, -1).filter(clear) : edge.label ? [{ x, y }] : [];
-      return {
-        ...edge,
-        path: curve([start, ...between, { ...end, x: end.x - side * TIP }, end], turn.point),
-        labelAt: turn.point({ x, y }),
-      };
+    routes: edges.map(({ from, to, label }, index) => {
+      const { points, x = 0, y = 0 } = graph.edge(key(from), key(to), `e${index}`);
+      return { through: points.length > 3 || label ? points.slice(1, -1) : [], labelAt: { x, y } };
+    }),
+  };
+}
+
+/** The straight piece that carries an arrowhead, and the room that a bend needs. */
+const TIP = 6;
+const BEND = 26;
+
+/** Joins each edge to the sides of its nodes. */
+function finish({ nodes, edges }: Shape, { boxes, routes }: Placement, down: boolean): Layout {
+  const boxOf = new Map(nodes.map(({ id }, index) => [id, boxes[index]!]));
+  return {
+    down,
+    nodes: nodes.map(({ id, width }, index) => ({
+      id,
+      ...turnPoint(boxes[index]!, down),
+      ...turnSize(boxes[index]!, down),
+      frame: !width,
+    })),
+    edges: edges.map((edge, index) => {
+      const [from, to] = [boxOf.get(edge.from)!, boxOf.get(edge.to)!];
+      const { through, labelAt } = routes[index]!;
+      const side = Math.sign(middle(to).x - middle(from).x); // an edge that closes a loop runs backwards
+      const start = { ...middle(from), x: middle(from).x + (side * from.width) / 2 };
+      const end = { ...middle(to), x: middle(to).x - (side * to.width) / 2 };
+      const clear = ({ x }: Point) => Math.min(Math.abs(x - start.x), Math.abs(x - end.x)) > BEND;
+      const points = [start, ...(through.length > 1 ? through.filter(clear) : through), { ...end, x: end.x - side * TIP }, end];
+      return { ...edge, points: points.map((point) => turnPoint(point, down)), labelAt: turnPoint(labelAt, down) };
     }),
   };
 }
 
 /** The zoom at which a layout fits a usual window, up to its natural size. */
-const zoomOf = ({ nodes }: Layout) =>
-  Math.min(1, ...nodes.map(({ x, y, width, height }) => Math.min(1200 / (x + width), 720 / (y + height))));
+function zoomOf({ nodes }: Layout) {
+  const { width, height } = hull(nodes);
+  return Math.min(1, 1200 / width, 720 / height);
+}
+
+/** dagre's time grows much faster than the nodes, the edges and the layers that those skip. This many take it a tenth of a second or two. */
+const DAGRE_BUDGET = 400;
 
 /** Lays a graph out from left to right; or downwards, if it is small but so long that this reads much better. */
-export function layOut(shape: Shape): Layout {
-  const across = layOutAlong(shape, false);
-  if (shape.nodes.length > 150 || zoomOf(across) > 0.7) return across;
-  const down = layOutAlong(shape, true);
+export function layOut({ nodes, edges }: Shape): Layout {
+  const known = new Set(nodes.map(({ id }) => id));
+  const shape = { nodes, edges: edges.filter(({ from, to }) => from !== to && known.has(from) && known.has(to)) };
+  const quick = placeInLayers(shape);
+  if (nodes.length + shape.edges.length + quick.passed > DAGRE_BUDGET) return finish(shape, quick, false);
+  const across = finish(shape, placeWithDagre(shape, false), false);
+  if (zoomOf(across) > 0.7) return across;
+  const down = finish(shape, placeWithDagre(shape, true), true);
   return zoomOf(down) > 1.25 * zoomOf(across) ? down : across;
 }

@@ -1,3 +1,4 @@
-import { layOut, type Shape } from './layout';
+import type { Shape } from './geometry';
+import { layOut } from './layout';
 
 addEventListener('message', ({ data }: MessageEvent<Shape>) => postMessage(layOut(data)));

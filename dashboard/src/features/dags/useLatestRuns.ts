@@ -16,5 +16,5 @@ export function useLatestRuns(names: string[]) {
   };
   const refreshOn = ({ kind, dagName }: { kind: string; dagName: string | null }) =>
     (kind === 'RUN_STATE' || kind === 'DAG_CHANGE') && wanted.has(dagName ?? '');
-  return useLive(['latest runs', names], read, { refreshOn, keepPrevious: true, enabled: names.length <= 2 * MAX_PAGE }).data;
+  return useLive(['latest runs', names], read, { refreshOn, keepPrevious: true, enabled: names.length > 0 }).data;
 }

@@ -1,4 +1,5 @@
 import { X } from 'lucide-react';
+import { useMemo, useState } from 'react';
 import { ofKind } from '@/api/feed';
 import { DagDependenciesDocument, type DagDependenciesQuery } from '@/api/generated';
 import { useApi } from '@/api/hooks';
@@ -40,7 +41,7 @@ export default function Dependencies() {
         <Loaded query={query}>
           {({ dagDependencies }) =>
             dagDependencies.length ? (
-              <Links links={dagDependencies} centre={dag} labelled={!!labels} />
+              <DagGraph links={dagDependencies} centre={dag} labelled={!!labels} />
             ) : (
               <Empty title={dag ? `${dag} has no such links` : 'No DAG depends on another'}>
                 Link DAGs with <code>needs</code>, <code>on_datasets</code>, <code>wait_for</code> or <code>trigger_dag</code>.
@@ -53,9 +54,11 @@ export default function Dependencies() {
   );
 }
 
-function Links({ links, centre, labelled }: { links: DagDependenciesQuery['dagDependencies']; centre?: string; labelled: boolean }) {
+type Links = DagDependenciesQuery['dagDependencies'];
+
+/** Links of one kind between the same two DAGs become one edge. */
+function shapeOf(links: Links, labelled: boolean) {
   const names = [...new Set(links.flatMap(({ upstream, downstream }) => [upstream.name, downstream.name]))].toSorted();
-  const dags = useLatestRuns(names);
   const edges = [...Map.groupBy(links, ({ upstream, downstream, kind }) => `${upstream.name} ${downstream.name} ${kind}`).values()].map(
     ([first, ...others]) => ({
       from: first!.upstream.name,
@@ -64,16 +67,26 @@ function Links({ links, centre, labelled }: { links: DagDependenciesQuery['dagDe
       label: labelled && first!.via ? first!.via + (others.length ? ` +${others.length}` : '') : undefined,
     }),
   );
+  return { nodes: names.map((id) => ({ id, ...cardSize(id, 'Success · 00 0 * * *') })), edges };
+}
+
+function DagGraph({ links, centre, labelled }: { links: Links; centre?: string; labelled: boolean }) {
+  const shape = useMemo(() => shapeOf(links, labelled), [links, labelled]);
+  const [inSight, setInSight] = useState<string[]>([]);
+  const dags = useLatestRuns(inSight);
   const draw = (name: string) => {
-    const { state, paused, schedule } = dags?.get(name) ?? {};
-    const detail = [paused ? 'Paused' : state ? stateName(state) : dags && 'No runs', schedule].filter(Boolean).join(' · ');
-    return <NodeCard title={name} detail={detail} state={state} current={name === centre} href={paths.dag(name)} />;
+    const dag = dags?.get(name);
+    const status = dag && (dag.paused ? 'Paused' : dag.state ? stateName(dag.state) : 'No runs');
+    const detail = [status, dag?.schedule].filter(Boolean).join(' · ');
+    return <NodeCard title={name} detail={detail} state={dag?.state} current={name === centre} href={paths.dag(name)} />;
   };
   return (
     <Flow
       label="DAG dependencies"
-      shape={{ nodes: names.map((id) => ({ id, ...cardSize(id, 'Success · 00 0 * * *') })), edges }}
+      shape={shape}
       draw={draw}
+      focus={centre}
+      onSight={setInSight}
       tooLarge="Centre on a DAG, and choose a depth."
     />
   );

@@ -11,9 +11,13 @@ import { cardSize, NodeCard } from '@/flow/NodeCard';
 import { summarize, TASK_STATES } from '@/lib/states';
 import { namesIn, setParams, toggled, useParams, withParams } from '@/lib/url';
 import { plural, shortName } from '@/lib/words';
+import { SearchBox } from '@/ui/Form';
 import { Empty, Loaded, Problem } from '@/ui/Loaded';
 import { Legend } from '@/ui/State';
-import { fold, type Vertex } from './shape';
+import { find, fold, type Vertex } from './shape';
+
+/** A graph of fewer tasks can be taken in at a glance. */
+const SEARCHED_FROM = 30;
 
 export default function GraphView({ dag }: { dag: DagFragment }) {
   const chosen = useChosenRun(dag.name);
@@ -26,6 +30,7 @@ export default function GraphView({ dag }: { dag: DagFragment }) {
       <div className="fill">
         <div className="toolbar">
           <RunPicker {...chosen} />
+          {(version.data?.tasks.length ?? 0) > SEARCHED_FROM && <SearchBox label="Find a task" />}
           {groups.length > 0 && (
             <>
               <button className="button" onClick={() => setParams({ fold: groups.map(({ name }) => name).join(',') }, { replace: true })}>
@@ -68,8 +73,8 @@ interface Props {
   instances?: { taskName: string; mapIndex: number; state: TaskState }[];
 }
 
-function TaskGraph({ tasks, groups, runId, instances = [] }: Props) {
-  const { fold: foldParam, task: chosen } = useParams();
+function TaskGraph({ tasks, groups, runId, instances }: Props) {
+  const { fold: foldParam, task: chosen, q } = useParams();
   const search = useSearch();
   const { vertices, shape, byName } = useMemo(() => {
     const folded = fold(tasks, groups, namesIn(foldParam));
@@ -83,10 +88,11 @@ function TaskGraph({ tasks, groups, runId, instances = [] }: Props) {
     const nodes = [...folded.vertices.values()].map((vertex) => ({ id: vertex.id, parent: vertex.parent, ...size(vertex) }));
     return { vertices: folded.vertices, shape: { nodes, edges: folded.edges }, byName: named };
   }, [tasks, groups, foldParam]);
-  const byTask = Map.groupBy(
-    instances.filter(({ state }) => state !== 'REMOVED'),
-    ({ taskName }) => taskName,
+  const byTask = useMemo(
+    () => Map.groupBy(instances?.filter(({ state }) => state !== 'REMOVED') ?? [], ({ taskName }) => taskName),
+    [instances],
   );
+  const focus = useMemo(() => (q ? find(vertices, q) : chosen), [vertices, q, chosen]);
 
   const draw = (id: string) => {
     const vertex = vertices.get(id);
@@ -113,6 +119,7 @@ function TaskGraph({ tasks, groups, runId, instances = [] }: Props) {
           detail={plural(vertex.tasks.length, 'task')}
           state={state}
           look="stacked"
+          current={id === focus}
           href={withParams(search, refold) || location.pathname}
         />
       );
@@ -128,10 +135,18 @@ function TaskGraph({ tasks, groups, runId, instances = [] }: Props) {
         detail={describe(task) + progress}
         state={state}
         look={task.settings.mapped ? 'stacked' : ''}
-        current={id === chosen}
-        href={withParams(search, selecting(runId, id))}
+        current={id === chosen || id === focus}
+        href={withParams(search, { ...selecting(runId, id), q: null })}
       />
     );
   };
-  return <Flow label="Tasks" shape={shape} draw={draw} tooLarge="Fold some groups, or use the grid." />;
+  return (
+    <Flow
+      label="Tasks"
+      shape={shape}
+      draw={draw}
+      focus={focus}
+      tooLarge={groups.length ? 'Fold some groups, or use the grid.' : 'The grid lists every task.'}
+    />
+  );
 }

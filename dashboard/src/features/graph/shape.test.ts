@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fold } from './shape';
+import { find, fold } from './shape';
 
 const task = (name: string, group: string, ...upstream: string[]) => ({
   name,
@@ -33,4 +33,9 @@ test("a folded group takes over its members' edges, once each, and hides the gro
     { from: 'start', to: 'outer', label: 'to a' },
     { from: 'outer', to: 'end' },
   ]);
+});
+
+test('a search finds the closest name, or the folded group that hides it', () => {
+  const { vertices } = fold(tasks, groups, new Set(['inner']));
+  expect(['A', 'b', 'outer'].map((text) => find(vertices, text))).toEqual(['a', 'inner', undefined]);
 });

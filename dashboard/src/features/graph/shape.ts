@@ -1,4 +1,4 @@
-import type { Shape } from '@/flow/layout';
+import type { Shape } from '@/flow/geometry';
 
 interface Task {
   name: string;
@@ -41,4 +41,13 @@ export function fold(tasks: Task[], groups: { name: string; parent: string }[], 
     }
   }
   return { vertices, edges: [...edges.values()] };
+}
+
+/** The task, or the folded group round it, with the shortest name that holds some text, in any case. */
+export function find(vertices: Map<string, Vertex>, text: string): string | undefined {
+  const wanted = text.toLowerCase();
+  const matches = [...vertices.values()]
+    .filter(({ is }) => is !== 'frame')
+    .flatMap(({ id, tasks }) => tasks.filter((name) => name.toLowerCase().includes(wanted)).map((name) => ({ id, name })));
+  return matches.toSorted((a, b) => a.name.length - b.name.length)[0]?.id;
 }

@@ -53,6 +53,7 @@ export function ColumnGraph({ dataset, column }: { dataset: string; column?: str
             <Flow
               label="Column lineage"
               shape={shape}
+              focus={[...cards].find(([, card]) => card.current)?.[0]}
               tooLarge="Choose one column, or a smaller depth."
               draw={(id) => cards.has(id) && <NodeCard {...cards.get(id)!} icon={<Columns3 />} />}
             />

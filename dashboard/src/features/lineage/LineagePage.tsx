@@ -1,5 +1,5 @@
 import { Database, Plug, SquareFunction, Waypoints, Workflow } from 'lucide-react';
-import { useMemo } from 'react';
+import { useMemo, useState } from 'react';
 import { Link } from 'wouter';
 import { useSearch } from 'wouter/use-browser-location';
 import { ofKind } from '@/api/feed';
@@ -108,15 +108,17 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
   const search = useSearch();
   const query = useApi(LineageDocument, { from, direction }, { refreshOn: ofKind('DAG_CHANGE', 'JOB_STATE'), keepPrevious: true });
   const whole = query.data?.lineage;
-  const { nodes, shape } = useMemo(() => {
+  const { nodes, shape, focus } = useMemo(() => {
     const graph = whole ? within(tasks ? whole : byDag(whole), direction, depth) : { nodes: [], edges: [] };
     const size = ({ title, detail }: ReturnType<typeof cardOf>) => cardSize(title, detail);
     return {
       nodes: new Map(graph.nodes.map((node) => [node.name, node])),
+      focus: graph.nodes.find((node) => node.depth === 0)?.name,
       shape: { nodes: graph.nodes.map((node) => ({ id: node.name, ...size(cardOf(node)) })), edges: graph.edges },
     };
   }, [whole, tasks, direction, depth]);
-  const dags = useLatestRuns([...nodes.values()].filter(({ kind }) => kind === 'DAG').map(({ name }) => name));
+  const [inSight, setInSight] = useState<string[]>([]);
+  const dags = useLatestRuns(inSight.filter((id) => nodes.get(id)?.kind === 'DAG'));
   const draw = (id: string) => {
     const node = nodes.get(id);
     if (!node) return null;
@@ -128,7 +130,14 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
       {({ lineage }) => (
         <>
           {lineage.truncated && <p className="banner">The graph goes on past the nearest 5,000 tasks and datasets.</p>}
-          <Flow label="Lineage" shape={shape} draw={draw} tooLarge="Choose a direction or a smaller depth." />
+          <Flow
+            label="Lineage"
+            shape={shape}
+            draw={draw}
+            focus={focus}
+            onSight={setInSight}
+            tooLarge="Choose a direction or a smaller depth."
+          />
         </>
       )}
     </Loaded>

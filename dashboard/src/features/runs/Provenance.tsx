@@ -4,7 +4,7 @@ import { ProvenanceDocument, type ProvenanceQuery, type RunFragment } from '@/ap
 import { useApi } from '@/api/hooks';
 import { zone } from '@/app/preferences';
 import { Flow } from '@/flow/Flow';
-import type { Shape } from '@/flow/layout';
+import type { Shape } from '@/flow/geometry';
 import { cardSize, DAG_LINKS, EdgeLegend, NodeCard } from '@/flow/NodeCard';
 import { formatTime } from '@/lib/time';
 import { paths } from '@/lib/url';
@@ -66,6 +66,7 @@ function Inputs({ run, runs, updates, edges }: ProvenanceQuery['provenance'] & {
     <Flow
       label="Provenance"
       shape={shape}
+      focus={run.id}
       tooLarge="Choose a smaller depth."
       draw={(id) => cards.has(id) && <NodeCard {...cards.get(id)!} />}
     />
