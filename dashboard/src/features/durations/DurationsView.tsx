@@ -3,7 +3,7 @@ import { useSearch } from 'wouter/use-browser-location';
 import { DurationsDocument, type DagFragment, type GridRunFragment } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { zone } from '@/app/preferences';
-import { RunCount, useRunCount } from '@/features/grid/GridView';
+import { RunCount, useRunCount } from '@/features/dag/RunCount';
 import { elapsed, formatDuration, formatTime, ticks } from '@/lib/time';
 import { paths, setParams, useParams, withParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';

@@ -1,3 +1,4 @@
+import { useMemo } from 'react';
 import { Link } from 'wouter';
 import { useSearch } from 'wouter/use-browser-location';
 import { allPages, nodeOf, request } from '@/api/client';
@@ -12,7 +13,7 @@ import { Empty, Loaded } from '@/ui/Loaded';
 import { Mark, stateName } from '@/ui/State';
 import { clock, Time } from '@/ui/Time';
 import { useRows } from '@/ui/useRows';
-import { timeline } from './timeline';
+import { timeline, underWay } from './timeline';
 import './gantt.css';
 
 const readTries = (id: string, signal: AbortSignal) =>
@@ -49,7 +50,9 @@ export default function GanttView({ dag }: { dag: DagFragment }) {
 }
 
 function Chart({ runId, instances }: { runId: string; instances: Awaited<ReturnType<typeof readTries>> }) {
-  const { lanes, start, span } = timeline(instances, clock.useValue());
+  const present = clock.useValue();
+  const now = useMemo(() => instances.some(underWay), [instances]) ? present : 0;
+  const { lanes, start, span } = useMemo(() => timeline(instances, now), [instances, now]);
   const { attach, items, total } = useRows(lanes.length, 26, 36);
   const search = useSearch();
   const { task, index: chosenIndex = '-1' } = useParams();

@@ -15,7 +15,13 @@ export interface Bar {
   end: number;
 }
 
-function barsOf({ state, scheduledAt, tries }: Instance, now: number): Bar[] {
+const queues = ({ state }: Instance) => state === 'SCHEDULED' || state === 'QUEUED';
+
+/** Whether it has a bar that grows with the clock. */
+export const underWay = (instance: Instance) => queues(instance) || instance.tries.some((one) => one.startedAt && !one.endedAt);
+
+function barsOf(instance: Instance, now: number): Bar[] {
+  const { scheduledAt, tries } = instance;
   const bars = tries.flatMap((one): Bar[] => {
     if (!one.startedAt) return [];
     const start = Date.parse(one.startedAt);
@@ -23,7 +29,7 @@ function barsOf({ state, scheduledAt, tries }: Instance, now: number): Bar[] {
     const ready = one.scheduledAt ? Date.parse(one.scheduledAt) : start;
     return ready < start ? [{ state: 'QUEUED', try: one.number, start: ready, end: start }, ran] : [ran];
   });
-  if (scheduledAt && (state === 'SCHEDULED' || state === 'QUEUED')) {
+  if (scheduledAt && queues(instance)) {
     bars.push({ state: 'QUEUED', start: Date.parse(scheduledAt), end: Math.max(now, Date.parse(scheduledAt)) });
   }
   return bars;

@@ -3,37 +3,23 @@ import { useMemo } from 'react';
 import { found, request } from '@/api/client';
 import { GridDocument, GridRunsDocument, type DagFragment } from '@/api/generated';
 import { useApi, useLive } from '@/api/hooks';
+import { RunCount, useRunCount } from '@/features/dag/RunCount';
 import { Selection } from '@/features/dag/Selection';
 import { Why } from '@/features/explain/Why';
 import { STATE_OF } from '@/lib/states';
-import { namesIn, oneOf, setFilter, setParams, useParams } from '@/lib/url';
+import { namesIn, setParams, useParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Legend } from '@/ui/State';
-import { applyEvents, linesOf, outdates } from './grid';
+import { applyEvents, linesOf, outdates, withMapped } from './grid';
 import { Matrix } from './Matrix';
-
-const RUN_COUNTS = ['25', '50', '100', '365'];
-
-export function RunCount({ value }: { value: number }) {
-  return (
-    <select aria-label="How many runs" value={value} onChange={(event) => setFilter({ runs: event.target.value })}>
-      {RUN_COUNTS.map((count) => (
-        <option key={count} value={count}>
-          {count} runs
-        </option>
-      ))}
-    </select>
-  );
-}
-
-export const useRunCount = () => Number(oneOf(useParams().runs, RUN_COUNTS) ?? 25);
 
 export default function GridView({ dag }: { dag: DagFragment }) {
   const { name, currentVersion } = dag;
   const { before, fold, q = '', run } = useParams();
   const variables = { name, runs: useRunCount(), before };
-  const query = useLive(['grid', variables], async (signal) => found((await request(GridDocument, variables, signal)).dag, 'DAG').grid, {
+  const read = async (signal: AbortSignal) => withMapped(found((await request(GridDocument, variables, signal)).dag, 'DAG').grid);
+  const query = useLive(['grid', variables], read, {
     patch: applyEvents,
     refreshOn: (event, grid) => event.dagName === name && outdates(grid, event),
     keepPrevious: true,

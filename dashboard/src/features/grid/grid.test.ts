@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Change } from '@/api/feed';
 import { TASK_STATES } from '@/lib/states';
-import { applyEvents, linesOf, outdates } from './grid';
+import { applyEvents, linesOf, outdates, withMapped } from './grid';
 
 const row = (task: string, group: string, states: string, mapped = false) => ({ task, group, states, mapped });
 const event = (change: Partial<Change>): Change => ({
@@ -17,7 +17,7 @@ const event = (change: Partial<Change>): Change => ({
   datasetUri: null,
   ...change,
 });
-const grid = { runs: [{ id: '1' }, { id: '2' }], rows: [row('a', '', 'SN'), row('b', '', 'SN'), row('m', '', 'SN', true)] };
+const grid = withMapped({ runs: [{ id: '1' }, { id: '2' }], rows: [row('a', '', 'SN'), row('b', '', 'SN'), row('m', '', 'SN', true)] });
 
 test('an event changes its own cell, and no other row', () => {
   const { rows } = applyEvents(grid, [

@@ -13,7 +13,14 @@ export interface Row {
 export interface Cells {
   runs: { id: string }[];
   rows: Row[];
+  /** The names of the tasks that are mapped. */
+  mapped: ReadonlySet<string>;
 }
+
+export const withMapped = <Grid extends { rows: Row[] }>(grid: Grid) => ({
+  ...grid,
+  mapped: new Set(grid.rows.filter((row) => row.mapped).map((row) => row.task)),
+});
 
 /** Writes task events into their cells. Rows that do not change keep their identity, and so are not drawn again. */
 export function applyEvents<Grid extends Cells>(grid: Grid, events: Change[]): Grid {
@@ -37,7 +44,7 @@ export function applyEvents<Grid extends Cells>(grid: Grid, events: Change[]): G
 /** Whether an event of the grid's DAG changes more than applyEvents can know: the runs, the tasks, or one item of many. */
 export function outdates(grid: Cells | undefined, { kind, state, runId, taskName, mapIndex }: Change): boolean {
   const shown = grid?.runs.some(({ id }) => id === runId) ?? true;
-  if (kind === 'TASK_STATE') return shown && ((mapIndex ?? -1) >= 0 || !!grid?.rows.find((row) => row.task === taskName)?.mapped);
+  if (kind === 'TASK_STATE') return shown && ((mapIndex ?? -1) >= 0 || !!grid?.mapped.has(taskName ?? ''));
   if (kind === 'RUN_STATE') return !grid || !shown;
   return kind === 'DAG_CHANGE' || (kind === 'RUN_CHANGE' && shown && state !== 'NOTED');
 }

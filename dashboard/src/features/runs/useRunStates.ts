@@ -11,15 +11,13 @@ export function useRunStates(id = '') {
       version = run.version;
       return run.taskInstances;
     });
-    return { instances, versionId: version.id, version: version.version };
+    return { instances, ids: new Set(instances.map((one) => one.id)), versionId: version.id, version: version.version };
   };
   return useLive(['run states', id], read, {
     enabled: !!id,
     keepPrevious: true,
     refreshOn: ({ kind, runId, taskInstanceId, mapIndex }, run) =>
-      runId === id &&
-      (kind === 'RUN_CHANGE' ||
-        (kind === 'TASK_STATE' && (mapIndex ?? -1) >= 0 && !run?.instances.some((one) => one.id === taskInstanceId))),
+      runId === id && (kind === 'RUN_CHANGE' || (kind === 'TASK_STATE' && (mapIndex ?? -1) >= 0 && !run?.ids.has(taskInstanceId ?? ''))),
     patch: (run, events) => {
       const states = new Map(
         events
