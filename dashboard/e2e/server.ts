@@ -23,6 +23,9 @@ export class Server {
   url = '';
   private child?: ChildProcess;
 
+  /** `flags` are more for `freshet serve`. */
+  constructor(private readonly flags: Record<string, string> = {}) {}
+
   /** Starts it, by default at the address that it had before. */
   async start(url = this.url) {
     this.url = url || `http://127.0.0.1:${await freePort()}`;
@@ -34,6 +37,7 @@ export class Server {
       'admin-token': this.token,
       drain: '100ms',
       'log-level': 'error',
+      ...this.flags,
     };
     this.child = spawn(process.env.FRESHET_BIN!, ['serve', ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)], {
       stdio: ['ignore', 'ignore', 'pipe'],
