@@ -103,6 +103,25 @@ test('a trigger with params, a live log, a graph that stays still, and a cancel'
   await server.reach('żółw.export', 'FAILED');
 });
 
+test('a large graph draws only what is in sight, and goes to the task that is looked for', async ({ page, server }) => {
+  const tasks = Array.from({ length: 2000 }, (_, index) => ({
+    name: `step_${index}`,
+    upstream: index ? [`step_${(index - 1) >> 1}`] : [],
+  }));
+  await server.apply({ name: 'large', tasks });
+  await server.trigger('large');
+  await page.goto('/dags/large/graph');
+  const node = (name: string) => page.locator('.node', { has: page.getByText(name, { exact: true }) });
+  await expect(node('step_0')).toBeInViewport();
+  expect(await page.locator('.node').count()).toBeLessThan(300);
+  await page.getByLabel('Find a task').fill('_1999');
+  await expect(node('step_1999')).toBeInViewport();
+  await expect(page.locator('.edge[data-lit=true]')).toHaveCount(1);
+  await node('step_1999').click();
+  await expect(page.getByRole('region', { name: 'Selection' })).toContainText('step_1999');
+  await expect(node('step_1999')).toBeInViewport();
+});
+
 test('a backfill shows its plan, in the chosen zone; then a bulk mark, and a pause', async ({ page, server }) => {
   await server.apply({ name: 'nightly', schedule: '@daily', tasks: [{ name: 'only' }] });
   await page.goto('/dags');
