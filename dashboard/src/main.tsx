@@ -8,6 +8,8 @@ import './styles/tokens.css';
 import './styles/base.css';
 import './styles/controls.css';
 import './styles/layout.css';
+import './styles/table.css';
+import './styles/prose.css';
 import './styles/states.css';
 
 void openSession();

@@ -99,3 +99,22 @@ export function Opener({ label, icon: Icon, look, children }: OpenerProps) {
     </>
   );
 }
+
+interface ConfirmProps extends Omit<OpenerProps, 'children'>, Pick<FormDialogProps, 'title' | 'confirm'> {
+  act: () => Promise<unknown>;
+  /** What will follow. */
+  children: ReactNode;
+}
+
+/** A button for something that cannot be undone, which asks first. */
+export function ConfirmButton({ title, confirm, act, children, ...opener }: ConfirmProps) {
+  return (
+    <Opener {...opener}>
+      {(close) => (
+        <FormDialog title={title} confirm={confirm} danger onClose={close} submit={async () => void (await act())}>
+          <p>{children}</p>
+        </FormDialog>
+      )}
+    </Opener>
+  );
+}

@@ -24,8 +24,8 @@ const OPTIONS = {
 
 export type Options = Partial<Record<keyof typeof OPTIONS, boolean>>;
 
-interface Props<State> extends Closable {
-  title: string;
+export interface ChangeProps<State> {
+  /** The name of the button that confirms it. */
   verb: string;
   explanation: string;
   danger?: boolean;
@@ -50,7 +50,7 @@ export function ChangeDialog<State extends string>({
   send,
   onClose,
   ...rest
-}: Props<State>) {
+}: ChangeProps<State> & Closable & { title: string }) {
   const [options, setOptions] = useState(rest.options ?? {});
   const [state, setState] = useState(states?.[0] as State);
   // Live lists go on changing behind the dialog, and what is confirmed must be what was shown.

@@ -3,10 +3,12 @@ import { useMe } from '@/app/session';
 import { oneOf } from '@/lib/url';
 import { Empty } from '@/ui/Loaded';
 import { Page, Tabs } from '@/ui/Page';
-import { Pools, Runners } from './Capacity';
 import { Connections } from './Connections';
-import { Roles, Users } from './People';
+import { Pools } from './Pools';
+import { Roles } from './Roles';
+import { Runners } from './Runners';
 import { Tokens } from './Tokens';
+import { Users } from './Users';
 import { Variables } from './Variables';
 import { Webhooks } from './Webhooks';
 

@@ -1,33 +1,31 @@
 import { request } from '@/api/client';
 import { ConnectionsDocument, DeleteConnectionDocument, SetConnectionDocument, type ConnectionFragment } from '@/api/generated';
-import { useApi } from '@/api/hooks';
-import { useParams } from '@/lib/url';
 import { parseJson } from '@/lib/words';
-import { FormDialog, type Closable } from '@/ui/Dialog';
-import { Check, Field, SearchBox, type Form } from '@/ui/Form';
-import { keyset, List } from '@/ui/Table';
+import { Check, Field, type Form } from '@/ui/Form';
 import { Ago } from '@/ui/Time';
-import { AddButton, DagsField, NameField, Patterns, SETTINGS, useEditing, type Kind } from './parts';
+import { SearchedList, type Kind } from './EditableList';
+import { DagsField, NameField, Patterns } from './fields';
 
-function Editor({ item, onClose }: Closable & { item?: ConnectionFragment }) {
-  const submit = async (form: Form) => {
-    const common = { description: form.text('description'), dags: form.list('dags') };
-    const parts = {
-      type: form.text('type'),
-      host: form.text('host'),
-      port: Number(form.text('port')),
-      login: form.text('login'),
-      schema: form.text('schema'),
-      password: form.checked('forget') ? '' : form.raw('password') || undefined,
-      extra: form.text('extra') ? parseJson(form.text('extra'), 'Extras') : undefined,
-    };
-    await request(SetConnectionDocument, {
-      name: form.text('name'),
-      input: { ...common, ...(form.text('uri') ? { uri: form.text('uri') } : parts) },
-    });
+async function save(form: Form) {
+  const common = { description: form.text('description'), dags: form.list('dags') };
+  const parts = {
+    type: form.text('type'),
+    host: form.text('host'),
+    port: Number(form.text('port')),
+    login: form.text('login'),
+    schema: form.text('schema'),
+    password: form.checked('forget') ? '' : form.raw('password') || undefined,
+    extra: form.text('extra') ? parseJson(form.text('extra'), 'Extras') : undefined,
   };
+  await request(SetConnectionDocument, {
+    name: form.text('name'),
+    input: { ...common, ...(form.text('uri') ? { uri: form.text('uri') } : parts) },
+  });
+}
+
+function Fields({ item }: { item?: ConnectionFragment }) {
   return (
-    <FormDialog title={item ? `Edit ${item.name}` : 'Add a connection'} confirm="Save" submit={submit} onClose={onClose}>
+    <>
       <div className="pair">
         <NameField item={item} />
         <Field label="Type">
@@ -63,48 +61,38 @@ function Editor({ item, onClose }: Closable & { item?: ConnectionFragment }) {
       <Field label="Or paste an Airflow URI" hint="It replaces all the parts above.">
         <input name="uri" type="password" autoComplete="off" />
       </Field>
-    </FormDialog>
+    </>
   );
 }
 
 const kind: Kind<ConnectionFragment> = {
   noun: 'connection',
-  Editor,
+  Fields,
+  save,
   remove: (name) => request(DeleteConnectionDocument, { name }),
   consequence: 'Tasks that use it will fail.',
 };
 
 export function Connections() {
-  const { q, page } = useParams();
   return (
-    <>
-      <div className="toolbar">
-        <SearchBox label="Search by name" />
-        <span className="grow" />
-        <AddButton kind={kind} />
-      </div>
-      <List
-        query={useApi(ConnectionsDocument, { text: q, after: page }, SETTINGS)}
-        page={({ connections }) => keyset(connections, (row) => row.name)}
-        label="Connections"
-        rowKey={(row) => row.name}
-        empty="No connections"
-        hint="A connection says how tasks reach a database or a service. Its password is stored encrypted."
-        columns={[
-          { name: 'Name', cell: (row) => <b>{row.name}</b> },
-          { name: 'Type', cell: (row) => row.type && <span className="tag">{row.type}</span> },
-          {
-            name: 'Address',
-            cell: ({ login, host, port, schema }) => (
-              <code>{`${login && `${login}@`}${host}${port ? `:${port}` : ''}${schema && `/${schema}`}`}</code>
-            ),
-          },
-          { name: 'Description', cell: (row) => <span className="quiet">{row.description}</span> },
-          { name: 'DAGs', cell: (row) => <Patterns of={row.dags} /> },
-          { name: 'Changed', cell: (row) => <Ago at={row.updatedAt} /> },
-          ...useEditing(kind),
-        ]}
-      />
-    </>
+    <SearchedList
+      kind={kind}
+      operation={ConnectionsDocument}
+      rows={(data) => data.connections}
+      hint="A connection says how tasks reach a database or a service. Its password is stored encrypted."
+      columns={[
+        { name: 'Name', cell: (row) => <b>{row.name}</b> },
+        { name: 'Type', cell: (row) => row.type && <span className="tag">{row.type}</span> },
+        {
+          name: 'Address',
+          cell: ({ login, host, port, schema }) => (
+            <code>{`${login && `${login}@`}${host}${port ? `:${port}` : ''}${schema && `/${schema}`}`}</code>
+          ),
+        },
+        { name: 'Description', cell: (row) => <span className="quiet">{row.description}</span> },
+        { name: 'DAGs', cell: (row) => <Patterns of={row.dags} /> },
+        { name: 'Changed', cell: (row) => <Ago at={row.updatedAt} /> },
+      ]}
+    />
   );
 }

@@ -5,12 +5,13 @@ import { useApi } from '@/api/hooks';
 import { useMe } from '@/app/session';
 import { DAY } from '@/lib/time';
 import { setFilter, useParams } from '@/lib/url';
-import { FormDialog, Opener, type Closable } from '@/ui/Dialog';
+import { ConfirmButton, FormDialog, Opener, type Closable } from '@/ui/Dialog';
 import { Check, Field, type Form } from '@/ui/Form';
-import { keyset, List } from '@/ui/Table';
+import { keyset, List } from '@/ui/List';
 import { Ago } from '@/ui/Time';
+import { NameField, ShownOnce } from './fields';
 import { GrantFields, Grants, grantsOf } from './Grants';
-import { NameField, SETTINGS, ShownOnce } from './parts';
+import { SETTINGS } from './liveness';
 
 async function create(form: Form) {
   const grants = grantsOf(form);
@@ -80,19 +81,9 @@ export function Tokens() {
             actions: true,
             cell: ({ id, name, revokedAt }) =>
               !revokedAt && (
-                <Opener label="Revoke">
-                  {(close) => (
-                    <FormDialog
-                      title={`Revoke ${name}`}
-                      confirm="Revoke"
-                      danger
-                      onClose={close}
-                      submit={async () => void (await request(RevokeTokenDocument, { id }))}
-                    >
-                      <p>It stops working at once, as do its subscriptions and the browser sessions that were opened with it.</p>
-                    </FormDialog>
-                  )}
-                </Opener>
+                <ConfirmButton label="Revoke" title={`Revoke ${name}`} confirm="Revoke" act={() => request(RevokeTokenDocument, { id })}>
+                  It stops working at once, as do its subscriptions and the browser sessions that were opened with it.
+                </ConfirmButton>
               ),
           },
         ]}

@@ -10,12 +10,13 @@ import {
 } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { number } from '@/lib/words';
-import { FormDialog, Opener, type Closable } from '@/ui/Dialog';
+import { FormDialog, Opener } from '@/ui/Dialog';
 import { Check, Field, type Form } from '@/ui/Form';
 import { Problem } from '@/ui/Loaded';
-import { List } from '@/ui/Table';
 import { Ago } from '@/ui/Time';
-import { AddButton, DagsField, ListField, NameField, Patterns, SETTINGS, ShownOnce, useEditing, type Kind } from './parts';
+import { EditableList, type Kind } from './EditableList';
+import { DagsField, ListField, NameField, Patterns, ShownOnce } from './fields';
+import { SETTINGS } from './liveness';
 
 const EVENTS: Record<EventKind, string> = {
   RUN_STATE: 'Run states',
@@ -44,9 +45,9 @@ async function save(form: Form) {
   return setWebhook.secret && <ShownOnce label="Signing secret" secret={setWebhook.secret} />;
 }
 
-function Editor({ item, onClose }: Closable & { item?: WebhookFragment }) {
+function Fields({ item }: { item?: WebhookFragment }) {
   return (
-    <FormDialog title={item ? `Edit ${item.name}` : 'Add a webhook'} confirm="Save" submit={save} onClose={onClose}>
+    <>
       <div className="pair">
         <NameField item={item} />
         <Field label="URL">
@@ -65,16 +66,9 @@ function Editor({ item, onClose }: Closable & { item?: WebhookFragment }) {
         <ListField label="Datasets" name="datasets" values={item?.datasets} hint="Patterns of URIs. Empty for all." />
       </div>
       <Check label="Paused: hold its events back" name="paused" defaultChecked={item?.paused} />
-    </FormDialog>
+    </>
   );
 }
-
-const kind: Kind<WebhookFragment> = {
-  noun: 'webhook',
-  Editor,
-  remove: (name) => request(DeleteWebhookDocument, { name }),
-  consequence: 'Events that it has not been sent yet are dropped.',
-};
 
 const retry = ({ name, delivery }: WebhookFragment) =>
   delivery.failures > 0 && (
@@ -104,30 +98,32 @@ function Delivery({ paused, delivery: { failures, lastError, retryAt } }: Webhoo
   );
 }
 
+const kind: Kind<WebhookFragment> = {
+  noun: 'webhook',
+  Fields,
+  save,
+  remove: (name) => request(DeleteWebhookDocument, { name }),
+  consequence: 'Events that it has not been sent yet are dropped.',
+  moreButtons: retry,
+};
+
 export function Webhooks() {
   return (
-    <>
-      <div className="toolbar">
-        <span className="grow quiet">A webhook is sent events: signed, in order, and each until it is accepted.</span>
-        <AddButton kind={kind} />
-      </div>
-      <List
-        query={useApi(WebhooksDocument, {}, { ...SETTINGS, every: 5000 })}
-        page={({ webhooks }) => ({ rows: webhooks })}
-        label="Webhooks"
-        rowKey={(row) => row.name}
-        empty="No webhooks"
-        columns={[
-          { name: 'Name', cell: (row) => <b>{row.name}</b> },
-          { name: 'To', cell: (row) => <code>{row.origin}</code> },
-          { name: 'Events', cell: (row) => row.kinds.map((event) => EVENTS[event]).join(', ') || 'All' },
-          { name: 'DAGs', cell: (row) => <Patterns of={row.dags} /> },
-          { name: 'Delivery', cell: (row) => <Delivery {...row} /> },
-          { name: 'Sent', cell: (row) => number(row.delivery.delivered) },
-          { name: 'Waiting', cell: (row) => number(row.delivery.backlog) },
-          ...useEditing(kind, retry),
-        ]}
-      />
-    </>
+    <EditableList
+      kind={kind}
+      lead="A webhook is sent events: signed, in order, and each until it is accepted."
+      query={useApi(WebhooksDocument, {}, { ...SETTINGS, every: 5000 })}
+      page={({ webhooks }) => ({ rows: webhooks })}
+      empty="No webhooks"
+      columns={[
+        { name: 'Name', cell: (row) => <b>{row.name}</b> },
+        { name: 'To', cell: (row) => <code>{row.origin}</code> },
+        { name: 'Events', cell: (row) => row.kinds.map((event) => EVENTS[event]).join(', ') || 'All' },
+        { name: 'DAGs', cell: (row) => <Patterns of={row.dags} /> },
+        { name: 'Delivery', cell: (row) => <Delivery {...row} /> },
+        { name: 'Sent', cell: (row) => number(row.delivery.delivered) },
+        { name: 'Waiting', cell: (row) => number(row.delivery.backlog) },
+      ]}
+    />
   );
 }

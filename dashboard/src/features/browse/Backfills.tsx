@@ -5,10 +5,10 @@ import { BrowseBackfillsDocument, CancelBackfillDocument } from '@/api/generated
 import { useApi } from '@/api/hooks';
 import { useParams } from '@/lib/url';
 import { plural, sentence } from '@/lib/words';
-import { FormDialog, Opener } from '@/ui/Dialog';
+import { ConfirmButton } from '@/ui/Dialog';
 import { DagLink } from '@/ui/links';
+import { backwards, List } from '@/ui/List';
 import { Meter } from '@/ui/State';
-import { backwards, List } from '@/ui/Table';
 import { Ago, Interval } from '@/ui/Time';
 import { dagFilter } from './filters';
 
@@ -53,22 +53,16 @@ export function Backfills({ dag }: { dag?: string }) {
           cell: ({ id, state, total, dag: { name, canOperate }, progress: { active, succeeded, failed } }) =>
             state === 'RUNNING' &&
             canOperate && (
-              <Opener label="Cancel" icon={Ban}>
-                {(close) => (
-                  <FormDialog
-                    title={`Cancel this backfill of ${name}`}
-                    confirm="Stop the backfill"
-                    danger
-                    onClose={close}
-                    submit={async () => void (await request(CancelBackfillDocument, { id }))}
-                  >
-                    <p>
-                      This stops {plural(active, 'run')} under way, and leaves out{' '}
-                      {plural(Math.max(total - active - succeeded - failed, 0), 'date')} still to come.
-                    </p>
-                  </FormDialog>
-                )}
-              </Opener>
+              <ConfirmButton
+                label="Cancel"
+                icon={Ban}
+                title={`Cancel this backfill of ${name}`}
+                confirm="Stop the backfill"
+                act={() => request(CancelBackfillDocument, { id })}
+              >
+                This stops {plural(active, 'run')} under way, and leaves out{' '}
+                {plural(Math.max(total - active - succeeded - failed, 0), 'date')} still to come.
+              </ConfirmButton>
             ),
         },
       ]}

@@ -4,8 +4,8 @@ import { useParams } from '@/lib/url';
 import { plural } from '@/lib/words';
 import { SearchBox } from '@/ui/Form';
 import { DatasetLink } from '@/ui/links';
+import { forwards, List } from '@/ui/List';
 import { Page } from '@/ui/Page';
-import { forwards, List } from '@/ui/Table';
 import { Ago, Time } from '@/ui/Time';
 import { DATASET_LIVENESS, Fresh, usersOf } from './parts';
 

@@ -1,24 +1,20 @@
 import { CirclePlus, Waypoints } from 'lucide-react';
 import { Link } from 'wouter';
-import { found, nodesOf, request } from '@/api/client';
-import { ofKind } from '@/api/feed';
-import { DatasetDocument, UpdateDatasetDocument, UpdatesDocument, type DatasetQuery } from '@/api/generated';
-import { useApi, useLive } from '@/api/hooks';
-import { zone } from '@/app/preferences';
+import { found, request } from '@/api/client';
+import { DatasetDocument, type DatasetQuery } from '@/api/generated';
+import { useLive } from '@/api/hooks';
 import { useMe } from '@/app/session';
 import { Impact } from '@/features/explain/Impact';
-import { fromWallClock } from '@/lib/time';
 import { paths, useParams } from '@/lib/url';
-import { parseJson } from '@/lib/words';
-import { FormDialog, Opener, type Closable } from '@/ui/Dialog';
-import { Field, type Form } from '@/ui/Form';
+import { Opener } from '@/ui/Dialog';
 import { Loaded } from '@/ui/Loaded';
 import { Body, Card, Facts, Page } from '@/ui/Page';
-import { Mark } from '@/ui/State';
-import { backwards, List, Table } from '@/ui/Table';
-import { Ago, Interval } from '@/ui/Time';
+import { Table } from '@/ui/Table';
+import { Ago } from '@/ui/Time';
 import { Folds, membersOf } from '@/ui/Value';
 import { DATASET_LIVENESS, Fresh, usersOf } from './parts';
+import { UpdateDialog } from './UpdateDialog';
+import { Updates } from './Updates';
 
 export default function DatasetPage() {
   const { uri = '' } = useParams();
@@ -159,87 +155,5 @@ function Columns({ uri, columns }: Dataset) {
         ]}
       />
     </Card>
-  );
-}
-
-function Updates({ uri }: { uri: string }) {
-  const query = useApi(UpdatesDocument, { uri, before: useParams().page }, { refreshOn: ofKind('DATASET_UPDATE', 'RUN_STATE') });
-  return (
-    <Card title="Updates">
-      <List
-        query={query}
-        page={({ dataset }) => backwards(dataset?.updates ?? { edges: [] })}
-        label="Updates"
-        rowKey={(row) => row.id}
-        empty="No updates yet"
-        columns={[
-          { name: 'When', cell: (row) => <Ago at={row.at} /> },
-          { name: 'Data interval', cell: (row) => <Interval start={row.dataIntervalStart} end={row.dataIntervalEnd} /> },
-          {
-            name: 'By',
-            cell: (row) => (
-              <>
-                {row.run ? (
-                  <Link href={paths.run(row.run.id)} title={row.taskName}>
-                    {row.run.dag.name}
-                  </Link>
-                ) : (
-                  row.createdBy
-                )}
-                {membersOf(row.details).length > 0 && (
-                  <div className="wrap">
-                    <Folds of={{ details: row.details }} />
-                  </div>
-                )}
-              </>
-            ),
-          },
-          {
-            name: 'Consumed by',
-            cell: (row) => (
-              <span className="row">
-                {[...new Map(nodesOf(row.inputs).map(({ run }) => [run.id, run])).values()].map((run) => (
-                  <Link key={run.id} className="line" href={paths.run(run.id)}>
-                    <Mark state={run.state} />
-                    {run.dag.name}
-                  </Link>
-                ))}
-              </span>
-            ),
-          },
-        ]}
-      />
-    </Card>
-  );
-}
-
-function UpdateDialog({ uri, onClose }: Closable & { uri: string }) {
-  const shownZone = zone.useValue();
-  const submit = async (form: Form) => {
-    const time = (name: string) => (form.text(name) ? fromWallClock(form.text(name), shownZone) : undefined);
-    await request(UpdateDatasetDocument, {
-      uri,
-      start: time('start'),
-      end: time('end'),
-      details: form.text('details') ? parseJson(form.text('details'), 'Details') : undefined,
-    });
-  };
-  return (
-    <FormDialog title="Record an update" confirm="Record" submit={submit} onClose={onClose}>
-      <p className="quiet">
-        This says that {uri} was written, and may start the DAGs that consume it. With no interval, it stands for now.
-      </p>
-      <div className="pair">
-        <Field label={`Data from (${shownZone})`}>
-          <input name="start" type="datetime-local" />
-        </Field>
-        <Field label={`Data to (${shownZone})`}>
-          <input name="end" type="datetime-local" />
-        </Field>
-      </div>
-      <Field label="Details" hint="JSON for the consumers' templates.">
-        <textarea name="details" rows={3} />
-      </Field>
-    </FormDialog>
   );
 }

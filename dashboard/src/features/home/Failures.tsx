@@ -5,18 +5,15 @@ import { FailuresDocument, type FailureFragment } from '@/api/generated';
 import { useLive } from '@/api/hooks';
 import { ClearButton } from '@/features/actions/Changes';
 import { useImpact } from '@/features/explain/Impact';
-import { Chain, useWhy } from '@/features/explain/Why';
 import { DAY } from '@/lib/time';
 import { withParams } from '@/lib/url';
 import { plural } from '@/lib/words';
 import { DagLink, RunLink } from '@/ui/links';
-import { Empty, Loaded, Problem } from '@/ui/Loaded';
+import { Empty, Loaded } from '@/ui/Loaded';
 import { Card } from '@/ui/Page';
 import { Mark } from '@/ui/State';
 import { Ago } from '@/ui/Time';
-
-/** Each listed run costs a query or two. */
-const LISTED = 6;
+import { Causes, LISTED } from './Causes';
 
 /** The runs that failed in the last week and are still failed, by DAG, the latest first. */
 export function useFailures() {
@@ -79,14 +76,6 @@ function Names({ names }: { names: string[] }) {
   );
 }
 
-/** Where a person must act for a run to go on or, if nowhere, what it is waiting for. */
-function Causes({ runId }: { runId: string }) {
-  const { data, error } = useWhy(runId);
-  if (!data) return <Problem error={error} />;
-  const roots = data.why.filter((reason) => reason.root);
-  return <Chain reasons={(roots.length ? roots.slice(0, 2) : data.why.slice(-1)).map((reason) => ({ ...reason, depth: 0 }))} />;
-}
-
 function Failure({ run, earlier }: { run: FailureFragment; earlier: number }) {
   const impact = useImpact({ id: run.id }).data?.impact;
   const { name, canOperate } = run.dag;
@@ -119,27 +108,5 @@ function Failure({ run, earlier }: { run: FailureFragment; earlier: number }) {
         </div>
       )}
     </li>
-  );
-}
-
-/** The oldest waiting run of each DAG. */
-export function Waiting({ runs }: { runs: { id: string; logicalDate: string; dag: { name: string } }[] }) {
-  if (!runs.length) return null;
-  const oldest = [...Map.groupBy(runs, (run) => run.dag.name).values()].map((group) => group[0]!);
-  return (
-    <Card title="Waiting" aside={<Link href="/browse/runs?state=WAITING">All waiting runs</Link>}>
-      <ul className="items">
-        {oldest.slice(0, LISTED).map((run) => (
-          <li key={run.id} className="stack tight incident waiting">
-            <div className="row">
-              <Mark state="WAITING" />
-              <DagLink name={run.dag.name} />
-              <RunLink {...run} />
-            </div>
-            <Causes runId={run.id} />
-          </li>
-        ))}
-      </ul>
-    </Card>
   );
 }

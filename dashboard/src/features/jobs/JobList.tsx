@@ -4,9 +4,9 @@ import { JobsDocument } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { paths, useParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';
+import { keyset, List } from '@/ui/List';
 import { Page } from '@/ui/Page';
 import { StateLabel } from '@/ui/State';
-import { keyset, List } from '@/ui/Table';
 import { Ago, Duration } from '@/ui/Time';
 
 export default function JobList() {

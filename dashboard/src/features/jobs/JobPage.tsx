@@ -6,10 +6,10 @@ import { JobDocument, JobRunDocument, JobRunsDocument } from '@/api/generated';
 import { useApi, useLive } from '@/api/hooks';
 import { paths, useParams } from '@/lib/url';
 import { DatasetLink, JobLink } from '@/ui/links';
+import { keyset, List } from '@/ui/List';
 import { Loaded, Problem } from '@/ui/Loaded';
 import { Body, Card, Facts, Page } from '@/ui/Page';
 import { Mark, StateLabel } from '@/ui/State';
-import { keyset, List } from '@/ui/Table';
 import { Duration, Interval, Time } from '@/ui/Time';
 import { Folds, membersOf } from '@/ui/Value';
 

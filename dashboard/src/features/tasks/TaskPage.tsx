@@ -6,7 +6,8 @@ import { Loaded } from '@/ui/Loaded';
 import { Page } from '@/ui/Page';
 import { StateLabel } from '@/ui/State';
 import { Ago, Duration } from '@/ui/Time';
-import { InstanceBody, InstanceButtons, InstanceTabs, useInstance } from './Instance';
+import { InstanceBody, InstanceButtons, InstanceTabs } from './Instance';
+import { useInstance } from './useInstance';
 
 export default function TaskPage() {
   const query = useInstance(useRoute().id ?? '');

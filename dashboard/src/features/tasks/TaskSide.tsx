@@ -8,14 +8,16 @@ import { TaskActions } from '@/features/actions/Changes';
 import { paths, setParams, useParams, withParams } from '@/lib/url';
 import { instanceName } from '@/lib/words';
 import type { Closable } from '@/ui/Dialog';
+import { PAGE, Pager } from '@/ui/List';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Scroll, Side } from '@/ui/Page';
 import { Mark } from '@/ui/State';
-import { PAGE, Pager, Table } from '@/ui/Table';
+import { Table } from '@/ui/Table';
 import { Time } from '@/ui/Time';
 import { Doc } from '@/ui/Value';
 import { instanceBulk, instanceColumns } from './columns';
-import { InstanceBody, InstanceButtons, InstanceTabs, useInstance } from './Instance';
+import { InstanceBody, InstanceButtons, InstanceTabs } from './Instance';
+import { useInstance } from './useInstance';
 
 /** A task or a group in one run. A mapped task lists its items until one is chosen. */
 export default function TaskSide({ runId, task, onClose }: Closable & { runId: string; task: string }) {

@@ -1,0 +1,62 @@
+import { Link } from 'wouter';
+import { nodesOf } from '@/api/client';
+import { ofKind } from '@/api/feed';
+import { UpdatesDocument } from '@/api/generated';
+import { useApi } from '@/api/hooks';
+import { paths, useParams } from '@/lib/url';
+import { backwards, List } from '@/ui/List';
+import { Card } from '@/ui/Page';
+import { Mark } from '@/ui/State';
+import { Ago, Interval } from '@/ui/Time';
+import { Folds, membersOf } from '@/ui/Value';
+
+export function Updates({ uri }: { uri: string }) {
+  const query = useApi(UpdatesDocument, { uri, before: useParams().page }, { refreshOn: ofKind('DATASET_UPDATE', 'RUN_STATE') });
+  return (
+    <Card title="Updates">
+      <List
+        query={query}
+        page={({ dataset }) => backwards(dataset?.updates ?? { edges: [] })}
+        label="Updates"
+        rowKey={(row) => row.id}
+        empty="No updates yet"
+        columns={[
+          { name: 'When', cell: (row) => <Ago at={row.at} /> },
+          { name: 'Data interval', cell: (row) => <Interval start={row.dataIntervalStart} end={row.dataIntervalEnd} /> },
+          {
+            name: 'By',
+            cell: (row) => (
+              <>
+                {row.run ? (
+                  <Link href={paths.run(row.run.id)} title={row.taskName}>
+                    {row.run.dag.name}
+                  </Link>
+                ) : (
+                  row.createdBy
+                )}
+                {membersOf(row.details).length > 0 && (
+                  <div className="wrap">
+                    <Folds of={{ details: row.details }} />
+                  </div>
+                )}
+              </>
+            ),
+          },
+          {
+            name: 'Consumed by',
+            cell: (row) => (
+              <span className="row">
+                {[...new Map(nodesOf(row.inputs).map(({ run }) => [run.id, run])).values()].map((run) => (
+                  <Link key={run.id} className="line" href={paths.run(run.id)}>
+                    <Mark state={run.state} />
+                    {run.dag.name}
+                  </Link>
+                ))}
+              </span>
+            ),
+          },
+        ]}
+      />
+    </Card>
+  );
+}
