@@ -51,7 +51,8 @@ export default function GanttView({ dag }: { dag: DagFragment }) {
 
 function Chart({ runId, instances }: { runId: string; instances: Awaited<ReturnType<typeof readTries>> }) {
   const present = clock.useValue();
-  const now = useMemo(() => instances.some(underWay), [instances]) ? present : 0;
+  const growing = useMemo(() => instances.some(underWay), [instances]);
+  const now = growing ? present : 0;
   const { lanes, start, span } = useMemo(() => timeline(instances, now), [instances, now]);
   const { attach, items, total } = useRows(lanes.length, 26, 36);
   const search = useSearch();
