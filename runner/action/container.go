@@ -5,11 +5,15 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/freshet-dev/freshet/runner/process"
 )
 
 const (
@@ -24,17 +28,21 @@ func runContainer(ctx context.Context, t *Try) error {
 	if err != nil {
 		return err
 	}
-	// A runner that was killed cannot have stopped its container, which must not run beside the retry.
-	if t.Work.TryNumber > 1 {
-		removeContainer(ctx, t, name)
+	// The container is the engine's child, so it outlives a client that was killed, and a runner.
+	will, err := writeRemoval(t, name)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(will)
+	if t.Work.TryNumber > 1 { // the last try's runner may have died with its watchdog
+		removeContainer(ctx, t, name, will)
 	}
 	var last LastLine
 	cmd.Stdout = &last
 	err = t.Exec(ctx, cmd)
 	exit, exited := errors.AsType[*ExitError](err)
-	// The container is the engine's child, so it outlives a client that was killed.
 	if ctx.Err() != nil || exited && exit.Signal != "" {
-		removeContainer(context.WithoutCancel(ctx), t, name)
+		removeContainer(context.WithoutCancel(ctx), t, name, will)
 	}
 	switch {
 	case exited && exit.Code == exitDockerFailed:
@@ -54,11 +62,7 @@ func containerName(t *Try) string {
 
 func dockerRun(t *Try, name string) (Command, error) {
 	spec := t.Work.Task.Container
-	env, err := t.PortableEnv()
-	if err != nil {
-		return Command{}, err
-	}
-	own, err := t.RenderEnv("container.env", spec.Env)
+	env, err := t.ContainerEnv()
 	if err != nil {
 		return Command{}, err
 	}
@@ -66,7 +70,7 @@ func dockerRun(t *Try, name string) (Command, error) {
 	// Anyone can read a command line, and a PATH or HOME in the client's environment would steer the client.
 	// So values go through a pipe; only those that its format cannot hold are passed on by name.
 	var file strings.Builder
-	for _, pair := range override(env, own) {
+	for _, pair := range env {
 		if strings.ContainsAny(pair, "\r\n") || len(pair) > maxEnvFileLine || !utf8.ValidString(pair) {
 			cmd.Args, cmd.Env = append(cmd.Args, "--env", nameOf(pair)), append(cmd.Env, pair)
 		} else {
@@ -93,12 +97,35 @@ func dockerRun(t *Try, name string) (Command, error) {
 	return cmd, nil
 }
 
-func removeContainer(ctx context.Context, t *Try, name string) {
+// writeRemoval writes the script that removes a container, where the watchdog finds it if the runner dies.
+func writeRemoval(t *Try, name string) (path string, err error) {
+	docker, err := lookPath("docker")
+	if err != nil {
+		return "", err
+	}
+	base, err := t.base()
+	if err != nil {
+		return "", err
+	}
+	own, _ := t.PortableEnv() // dockerRun has rendered it once
+	script := "exec env"
+	for _, pair := range slices.Concat(t.Host.Environ, own) {
+		if steersDocker.MatchString(nameOf(pair)) {
+			script += " " + shellQuote(pair)
+		}
+	}
+	path = base + process.WillSuffix
+	return path, os.WriteFile(path, []byte(script+" "+shellQuote(docker)+" rm --force --volumes "+name+"\n"), 0o600)
+}
+
+// steersDocker matches the variables by which docker, or Podman under its name, finds its engine.
+var steersDocker = regexp.MustCompile(`^(HOME|PATH|SSH_AUTH_SOCK|(DOCKER|CONTAINERS?|XDG)_\w+)$`)
+
+func removeContainer(ctx context.Context, t *Try, name, script string) {
 	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 	defer cancel()
-	own, _ := t.PortableEnv() // dockerRun has rendered it once
-	cmd := exec.CommandContext(ctx, "docker", "rm", "--force", "--volumes", name)
-	cmd.Env, cmd.WaitDelay = slices.Concat(t.Host.Environ, own), time.Second
+	cmd := exec.CommandContext(ctx, "/bin/sh", script)
+	cmd.Env, cmd.WaitDelay = t.Host.Environ, time.Second
 	if output, err := cmd.CombinedOutput(); err != nil && !strings.Contains(string(output), "No such container") {
 		t.Logf("Could not remove container %s: %v: %s", name, err, output)
 	}

@@ -136,15 +136,39 @@ func httpClient(extra connection.Extra) (client *http.Client, release func(), er
 		}
 		client.Timeout = time.Duration(seconds * float64(time.Second))
 	}
-	if extra.Text("verify") == "" {
+	if extra.Text("verify", "proxies", "proxy") == "" {
 		return client, func() {}, nil
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if transport.TLSClientConfig, err = tlsFor(extra); err != nil {
 		return nil, nil, err
 	}
+	if extra.Text("proxies", "proxy") != "" {
+		transport.Proxy = proxyFor(extra)
+	}
 	client.Transport = transport
 	return client, transport.CloseIdleConnections, nil
+}
+
+// proxyFor follows the extra "proxies" or "proxy": one URL, or an object of them by scheme.
+func proxyFor(extra connection.Extra) func(*http.Request) (*url.URL, error) {
+	return func(request *http.Request) (*url.URL, error) {
+		address := extra.Text("proxies", "proxy")
+		if byScheme := connection.ExtraOf(&api.Connection{Extra: []byte(address)}); byScheme != nil {
+			scheme, host := request.URL.Scheme, "://"+request.URL.Hostname()
+			if address = byScheme.Text(scheme+host, scheme, "all"+host, "all"); address == "" {
+				return http.ProxyFromEnvironment(request)
+			}
+		}
+		if !strings.Contains(address, "://") {
+			address = "http://" + address
+		}
+		proxy, err := url.Parse(address)
+		if err != nil {
+			return nil, errors.New("the connection's proxy is not a URL") // the error would quote its password
+		}
+		return proxy, nil
+	}
 }
 
 // checkRedirect keeps headers within the first origin. By itself net/http strips only Authorization and Cookie,

@@ -120,3 +120,12 @@ func TestHTTPSensor(t *testing.T) {
 	poke("/say?v=done").returns(`"done"`)
 	poke("/status?v=403").ends(api.Errored, "403")
 }
+
+func TestHTTPGoesThroughItsConnectionsProxy(t *testing.T) {
+	t.Parallel()
+	proxy, closed := webServer(t, false).URL, rigPorts(t, 1)[0]
+	for _, setting := range []string{`"proxy": %q`, `"proxies": {"http": %q}`} {
+		newRig(t).connect(fmt.Sprintf(`{"host": "127.0.0.1", "port": %s, "extra": {`+setting+`}}`, closed, proxy)).
+			run(dag.Action{HTTP: &dag.HTTP{Connection: "c", URL: "/say?v=proxied"}}).returns(`"proxied"`)
+	}
+}

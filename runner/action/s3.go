@@ -149,7 +149,7 @@ func (b *s3Bucket) find(ctx context.Context, pattern string) (string, error) {
 		}
 		query.Set("continuation-token", page.Next)
 	}
-	return "", fmt.Errorf("too many keys start with %q: put more of the key before its first wildcard", query.Get("prefix"))
+	return "", fmt.Errorf("the keys that start with %q fill more than %d pages, the limit: put more of the key before its first wildcard", query.Get("prefix"), maxS3Pages)
 }
 
 func (b *s3Bucket) list(ctx context.Context, query url.Values) (*s3Page, error) {

@@ -3,9 +3,11 @@ package action
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -91,4 +93,23 @@ func TestS3Signature(t *testing.T) {
 	if got := request.Header.Get("Authorization"); !strings.HasSuffix(got, "=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7") {
 		t.Errorf("Authorization: %s", got)
 	}
+}
+
+func TestS3StopsListingAtItsLimit(t *testing.T) {
+	t.Parallel()
+	// Each bucket is named for the page that has the key.
+	pages := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		before, _ := strconv.Atoi(r.FormValue("continuation-token"))
+		key := "in/other"
+		if r.URL.Path == fmt.Sprint("/", before+1) {
+			key = "in/z.done"
+		}
+		fmt.Fprintf(w, "<ListBucketResult><Contents><Key>%s</Key></Contents><NextContinuationToken>%d</NextContinuationToken></ListBucketResult>", key, before+1)
+	}))
+	defer pages.Close()
+	poke := func(page int) *rigRun {
+		return newRig(t).connect("aws://?endpoint_url=" + pages.URL).poke(dag.Sensor{S3: &dag.S3{Connection: "c", Bucket: strconv.Itoa(page), Key: "in/*.done"}})
+	}
+	poke(maxS3Pages).returns(`"in/z.done"`)
+	poke(maxS3Pages+1).ends(api.Errored, "1000 pages", "before its first wildcard")
 }

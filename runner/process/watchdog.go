@@ -34,7 +34,13 @@ done
 		case " $leaders " in *" ${4:-none} "*) kill -s KILL "${process#/proc/}" ;; esac
 	done
 done
-[ -z "$FOLDER" ] || rm -rf -- "$FOLDER"`
+[ -n "$FOLDER" ] || exit 0
+for will in "$FOLDER"/*` + WillSuffix + `; do [ ! -f "$will" ] || /bin/sh "$will" & done
+wait
+rm -rf -- "$FOLDER"`
+
+// WillSuffix ends the name of a script in the watchdog's Folder that it runs after the killing: for what no signal ends.
+const WillSuffix = ".will"
 
 // cellWidth holds any process ID and a space.
 const cellWidth = 12
