@@ -20,7 +20,6 @@ import (
 	"github.com/freshet-dev/freshet/runner/airflow"
 	"github.com/freshet-dev/freshet/runner/confine"
 	"github.com/freshet-dev/freshet/runner/outage"
-	"github.com/freshet-dev/freshet/runner/process"
 )
 
 // Server is the runner's whole view of Freshet.
@@ -50,13 +49,10 @@ type Executor interface {
 	Forget(work *api.Work)
 }
 
-// Defaults of Config.
-const (
-	DefaultSlots = 32
-	DefaultDrain = 4 * time.Second
-)
+// DefaultSlots is the default of Config.Slots.
+const DefaultSlots = 32
 
-// With the default drain and process.KillAfter, these keep a stop under ten seconds even when the server is away.
+// These keep the end of a stop short even when the server is away.
 const (
 	lastReports   = 2 * time.Second
 	lastHeartbeat = time.Second
@@ -72,8 +68,11 @@ type Config struct {
 	Queues []string
 	// ServerURL is given to tasks as FRESHET_SERVER.
 	ServerURL string
-	// Drain is how long running tasks get to finish in a clean stop. A negative one gives them no time.
+	// Drain is how long running tasks get to finish in a clean stop. A negative one gives them no time,
+	// and zero gives a little to those that would run again and much to the rest.
 	Drain time.Duration
+	// Hurry, if it closes, ends the drain.
+	Hurry <-chan struct{}
 	// Executor is nil to run tasks on this machine.
 	Executor Executor
 	// Confine, if set, runs the tries that the server marks as confined. Only its own runner sees that mark.
@@ -125,7 +124,6 @@ func New(server Server, config Config) *Runner {
 		}
 	}
 	config.Slots = cmp.Or(config.Slots, DefaultSlots)
-	config.Drain = cmp.Or(config.Drain, DefaultDrain)
 	return &Runner{
 		server: server, config: config, boot: rand.Text(), host: NewHost(server, config),
 		log:      config.Logger.With().Str("runner", config.Name).Logger(),
@@ -217,44 +215,6 @@ func (r *Runner) Run(ctx context.Context) error {
 }
 
 func refusedRunner(err error) error { return fmt.Errorf("the server refused this runner: %w", err) }
-
-// drain gives running tasks their time, unless the runner was refused, and then ends them.
-func (r *Runner) drain(refused <-chan struct{}) {
-	r.mu.Lock()
-	r.draining = true
-	running := r.running
-	r.mu.Unlock()
-	if running > 0 && r.config.Executor == nil {
-		r.log.Info().Int("tasks", running).Stringer("drain", max(r.config.Drain, 0)).Msg("waiting for running tasks")
-		r.beatDue.ring()
-		select {
-		case <-r.idle():
-		case <-refused:
-		case <-time.After(r.config.Drain):
-		}
-	}
-	r.interrupt()
-}
-
-// interrupt ends every task. An action that ignores its context is left to the watchdog.
-func (r *Runner) interrupt() {
-	r.mu.Lock()
-	for _, t := range r.held {
-		t.cancel(action.ErrInterrupted)
-	}
-	r.mu.Unlock()
-	outage.Sleep(context.Background(), process.KillAfter+500*time.Millisecond, r.idle())
-}
-
-// idle returns a channel that closes once no task runs.
-func (r *Runner) idle() <-chan struct{} {
-	ended := make(chan struct{})
-	go func() {
-		r.tasks.Wait()
-		close(ended)
-	}()
-	return ended
-}
 
 // leave sends the last heartbeat. Tries that an executor still runs keep their lease, for the next boot to adopt.
 func (r *Runner) leave(ctx context.Context) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -43,7 +42,9 @@ func runnerCommand() *cobra.Command {
 				return fmt.Errorf("hide the runner from its tasks: %w", err)
 			}
 			config.Env = openlineage.Env(namespace)
-			config.Secrets, config.Drain = []string{token}, cmp.Or(config.Drain, -1)
+			hurried, hurry := settleDrain(cmd, &config.Drain)
+			defer hurry()
+			config.Secrets, config.Hurry = []string{token}, hurried.Done()
 			switch executor {
 			case "local":
 				cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -70,7 +71,7 @@ func runnerCommand() *cobra.Command {
 	flags.StringVar(&config.Name, "name", "", "its name, which no other runner may have (default: the host's, with the process ID if the executor is local)")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks it runs at once")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that it serves (default all)")
-	flags.DurationVar(&config.Drain, "drain", runner.DefaultDrain, "how long running tasks get to finish when it stops")
+	drainFlag(cmd, &config.Drain)
 	flags.StringVar(&namespace, "openlineage-namespace", openlineage.DefaultNamespace, "the server's OpenLineage namespace, for the jobs that tasks start")
 	flags.StringVar(&executor, "executor", "local", "where tasks run: local or kubernetes")
 	flags.StringVar(&cluster.Image, "kubernetes-image", "", "an image with this version of freshet on its PATH")

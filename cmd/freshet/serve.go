@@ -35,6 +35,9 @@ func serveCommand() *cobra.Command {
 			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)
 			}
+			hurried, hurry := settleDrain(cmd, &config.Drain)
+			defer hurry()
+			config.Hurry = hurried.Done()
 			running, err := server.Start(cmd.Context(), config)
 			if err != nil {
 				return err
@@ -50,6 +53,7 @@ func serveCommand() *cobra.Command {
 			select {
 			case <-cmd.Context().Done():
 			case <-life.Done():
+				hurry() // no result could be stored
 			}
 			config.Logger.Info().Err(context.Cause(life)).Msg("stopping")
 			return context.Cause(life)
@@ -63,7 +67,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")
-	flags.DurationVar(&config.Drain, "drain", runner.DefaultDrain, "how long running tasks get to finish when the server stops")
+	drainFlag(cmd, &config.Drain)
 	flags.StringSliceVar(&config.ConfinedRead, "confined-read", nil, "private paths, such as dot-files, that the tasks of authors who are not admins may read")
 	flags.StringSliceVar(&config.ConfinedWrite, "confined-write", nil, "paths that those tasks may write, besides their own folders")
 	flags.BoolVar(&config.TrustAuthors, "trust-authors", false, "do not confine those tasks, which lets any author become an admin")

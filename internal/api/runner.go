@@ -12,6 +12,7 @@ import (
 // Limits on what a try may store.
 const (
 	MaxXComBytes = 1 << 20
+	MaxNesting   = 50      // of an XCom or a detail: with what lies around it in a report, within the limit of a request
 	LogHeadBytes = 4 << 20 // a longer log keeps this much of its start,
 	LogTailBytes = 4 << 20 // and this much of its end
 )

@@ -105,7 +105,7 @@ func (tx *Tx) finish(in Instance, result *api.Result) error {
 	case api.Fatal:
 		return tx.fail(in, result.Error, never)
 	}
-	if sensor := in.Task.Sensor; sensor != nil && !sensor.KeepsSlot { // a poke is made to be repeated
+	if in.Task.Sensor != nil { // a poke is made to be repeated
 		return tx.reschedule(in, &api.Result{Error: "its runner stopped its poke", Resume: in.Detail.Resume})
 	}
 	return tx.fail(in, cmp.Or(result.Error, "its runner stopped it"), uncounted)

@@ -192,15 +192,15 @@ func (t *Try) Publish() {
 	t.out.SetRendered(shorten(fields))
 }
 
-// shorten replaces the fields that take more than their share of the limit by their start.
+// shorten replaces the fields that take more than their share of the limit, or that no report could nest, by their start.
 func shorten(fields json.RawMessage) json.RawMessage {
 	var byName map[string]json.RawMessage
-	if len(fields) <= maxRenderedBytes || json.Unmarshal(fields, &byName) != nil {
+	if len(fields) <= maxRenderedBytes && !jsontext.Deeper(fields, api.MaxNesting) || json.Unmarshal(fields, &byName) != nil {
 		return fields
 	}
 	share := maxRenderedBytes / len(byName)
 	for name, value := range byName {
-		if len(value) > share {
+		if len(value) > share || jsontext.Deeper(value, api.MaxNesting) {
 			text := textOf(value)
 			byName[name], _ = jsontext.Marshal(text[:min(len(text), share/maxEscape)] + "… (cut)")
 		}

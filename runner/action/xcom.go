@@ -40,6 +40,9 @@ func (t *Try) Push(key string, value any) error {
 		return fmt.Errorf("XCom %q is too large, at %d bytes against a limit of %d: write the data to a file and pass its address",
 			key, len(raw), api.MaxXComBytes)
 	}
+	if jsontext.Deeper(raw, api.MaxNesting) {
+		return fmt.Errorf("XCom %q is nested more than %d deep: pass it as text", key, api.MaxNesting)
+	}
 	at, known := t.xcomAt[key]
 	if known {
 		if err := t.store(len(raw) - len(t.result.XComs[at].Value)); err != nil {
@@ -86,6 +89,9 @@ func (t *Try) Detail(uri string, details json.RawMessage) error {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(bytes.ToValidUTF8(details, []byte("\uFFFD")), &fields) != nil {
 		return fmt.Errorf("the details of outlet %q must be a JSON object", uri)
+	}
+	if jsontext.Deeper(details, api.MaxNesting) {
+		return fmt.Errorf("the details of outlet %q are nested more than %d deep", uri, api.MaxNesting)
 	}
 	if err := t.store(len(details)); err != nil {
 		return err

@@ -88,13 +88,25 @@ tasks:
 	}
 }
 
-func TestRemoteResultPastTheLimitsFailsWithTheReason(t *testing.T) {
+func TestNestingHasOneLimitOnEveryRunner(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t, "", servertest.Slots(0))
-	joinRunner(t, s, nil, runner.Config{})
-	s.Apply(`{name: far, tasks: [{name: a, bash: 'echo "$VALUE" >> $FRESHET_XCOM', env: {VALUE: '{"deep": %s%s}'}}]}`, strings.Repeat("[", 70), strings.Repeat("]", 70))
-	if task := s.AwaitTask(s.Trigger("far"), "a", "FAILED"); !strings.Contains(task.Error, "nested more than") {
-		t.Errorf("it failed with %q", task.Error)
+	s := servertest.Start(t, "", func(c *server.Config) { c.Queues = []string{"near"} })
+	joinRunner(t, s, nil, runner.Config{Queues: []string{"far"}})
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	for _, queue := range []string{"near", "far"} {
+		s.Apply(`
+name: %s
+default_args: {queue: %[1]s}
+tasks:
+  - {name: at, bash: 'echo "$V" >> $FRESHET_XCOM', env: {V: '{"return_value": %s}'}}
+  - {name: past, bash: 'echo "$V" >> $FRESHET_XCOM', env: {V: '{"return_value": %s}'}}
+  - {name: wraps, upstream: at, python: {callable: "builtins:len", args: [%s]}}`,
+			queue, nested(api.MaxNesting), nested(api.MaxNesting+1), strings.Replace(nested(20), "[]", "[{xcom: at}]", 1))
+		run := s.Trigger(queue)
+		s.AwaitTask(run, "wraps", "SUCCESS")
+		if task := s.AwaitTask(run, "past", "FAILED"); !strings.Contains(task.Error, "nested more than 50") {
+			t.Errorf("on the %s runner it failed with %q", queue, task.Error)
+		}
 	}
 }
 

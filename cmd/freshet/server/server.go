@@ -47,9 +47,10 @@ type Config struct {
 	Slots       int      // of the local runner; 0 for none
 	Queues      []string // that the local runner serves; none is all
 	Drain       time.Duration
-	AdminToken  string   // generated if empty
-	SecretKeys  []string // a rotation moves to the first, and all decrypt; generated if empty
-	PublicURL   string   // where people reach it, if not at Listen
+	Hurry       <-chan struct{} // ends the drain
+	AdminToken  string          // generated if empty
+	SecretKeys  []string        // a rotation moves to the first, and all decrypt; generated if empty
+	PublicURL   string          // where people reach it, if not at Listen
 	TLS         TLS
 	OIDC        access.OIDC
 	RunnerLease time.Duration
@@ -136,7 +137,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.start("scheduler", scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, NoSchedules: config.NoSchedules,
 		Chores: s.chores(), Duties: []func(context.Context){deliveries.Run}, Clock: config.Clock, Logger: config.Logger}).Run)
 	if config.Slots > 0 {
-		s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain,
+		s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain, Hurry: config.Hurry,
 			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Confine: confinement, Logger: config.Logger}).Run)
 	}
 	return s, nil

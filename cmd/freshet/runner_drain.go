@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func drainFlag(cmd *cobra.Command, drain *time.Duration) {
+	cmd.Flags().DurationVar(drain, "drain", 0, "how long running tasks get to finish after SIGTERM (default: 4s, but 1h for those without retries, which would fail)")
+}
+
+// settleDrain tells a drain of 0 from none. It returns a context that a second signal ends, after which a third ends the process.
+func settleDrain(cmd *cobra.Command, drain *time.Duration) (hurried context.Context, hurry context.CancelFunc) {
+	if *drain == 0 && cmd.Flags().Changed("drain") {
+		*drain = -1
+	}
+	hurried, hurry = context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer hurry()
+		defer signal.Stop(signals)
+		for range cap(signals) {
+			select {
+			case <-signals:
+			case <-hurried.Done():
+			}
+		}
+	}()
+	return hurried, hurry
+}
