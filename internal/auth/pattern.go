@@ -3,9 +3,9 @@ package auth
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 // Matches reports whether a name fits a pattern, in which * stands for any text.
@@ -13,17 +13,18 @@ func Matches(pattern, name string) bool {
 	if pattern == Everything {
 		return true
 	}
-	parts := strings.Split(pattern, "*")
-	rest, ok := strings.CutPrefix(name, parts[0])
-	if !ok || len(parts) == 1 {
+	part, pattern, starred := strings.Cut(pattern, "*")
+	rest, ok := strings.CutPrefix(name, part)
+	if !starred {
 		return ok && rest == ""
 	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, rest, ok = strings.Cut(rest, part); !ok {
-			return false
+	for ok {
+		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(rest, part)
 		}
+		_, rest, ok = strings.Cut(rest, part)
 	}
-	return strings.HasSuffix(rest, parts[len(parts)-1])
+	return false
 }
 
 // MatchesAny reports whether a name fits one of the patterns.
@@ -42,9 +43,7 @@ func CheckPatterns(patterns []string) error {
 	if len(patterns) > MaxPatterns {
 		return api.Errorf(api.LimitExceeded, "at most %d DAG patterns can be given: use * to cover several DAGs with one", MaxPatterns)
 	}
-	foreign := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("*_.-", r)
-	}
+	foreign := func(r rune) bool { return r != '*' && !dag.IsNameRune(r) }
 	for _, pattern := range patterns {
 		if pattern == "" || len(pattern) > maxPatternBytes || strings.ContainsFunc(pattern, foreign) {
 			return api.Errorf(api.BadInput, "%.60q is not a pattern of DAG names: use up to %d letters, digits and _ . - with * for any text", pattern, maxPatternBytes)

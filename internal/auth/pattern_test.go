@@ -37,3 +37,9 @@ func TestACoveredGrantAllowsNothingNew(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatternMayBeInAnyScript(t *testing.T) {
+	if err := CheckPatterns([]string{"हिन्दी_*", "売上*"}); err != nil {
+		t.Error(err)
+	}
+}

@@ -135,6 +135,7 @@ func (d *decoder) keys(n *node, v reflect.Value, s *shape, top bool) {
 		f := d.field(s, key.text)
 		switch {
 		case f == nil && top && strings.HasPrefix(key.text, "x-"): // a place to define anchors
+		case f == nil && top && key.text == "$schema": // how a JSON file tells an editor its schema
 		case f == nil:
 			d.unknownKey(key, s)
 		case value.kind == nullNode && value.text == "" && f.is == "action" && !d.input:

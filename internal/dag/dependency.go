@@ -52,7 +52,7 @@ func (s *dependencyScanner) operand() ([]string, error) {
 	var names []string
 	for {
 		s.rest = strings.TrimSpace(s.rest)
-		after := strings.TrimLeftFunc(s.rest, isNameRune)
+		after := strings.TrimLeftFunc(s.rest, IsNameRune)
 		if len(after) == len(s.rest) {
 			return nil, s.expected("a name")
 		}

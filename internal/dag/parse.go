@@ -1,16 +1,15 @@
 package dag
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/textfile"
 )
 
 // Definition is one DAG that has passed its checks.
@@ -26,10 +25,13 @@ func Parse(source []byte) ([]*Definition, error) {
 	if len(source) > MaxSourceBytes {
 		return nil, Problems{{Message: fmt.Sprintf("the source is larger than %d MiB: split it", MaxSourceBytes>>20)}}
 	}
-	source = bytes.TrimPrefix(source, []byte("\uFEFF"))
+	source, err := textfile.Decode(source)
+	if err != nil {
+		return nil, Problems{{Message: err.Error()}}
+	}
 	var r reader
 	var documents []node
-	if json.Valid(source) && utf8.Valid(source) {
+	if json.Valid(source) {
 		documents = []node{r.readJSON(source, 0)}
 	} else {
 		documents = r.readYAML(source)

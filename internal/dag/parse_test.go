@@ -53,6 +53,34 @@ func TestAwkwardTextSurvivesYAML(t *testing.T) {
 	}
 }
 
+func inUTF16(text string) string {
+	wide := []byte{0xFF, 0xFE}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	return string(wide)
+}
+
+func TestAFaultIsNamedHoweverTheFileWasSaved(t *testing.T) {
+	const negated = "name: d\ntasks:\n- {name: a, bash: ! true}\n"
+	for _, tt := range [][2]string{
+		{inUTF16(negated), "starts with !"},
+		{strings.ReplaceAll(negated, "\n", "\r"), "starts with !"},
+		{strings.ReplaceAll(negated, "name: a", "name: żółć"), "starts with !"},
+		{"description: \"a\u2028b\"\n" + negated, "starts with !"},
+		{inUTF16("name: d\nschedule: @daily\n"), "put it in quotes"},
+		{"name: d\ndescription: caf\xe9\n", "line 2 is in another encoding"},
+		{"```yaml\nname: d\n```\n", "Markdown"},
+	} {
+		if _, err := Parse([]byte(tt[0])); err == nil || !strings.Contains(err.Error(), tt[1]) {
+			t.Errorf("%q gave %v, want %q", tt[0], err, tt[1])
+		}
+	}
+	if got := parseOne(t, inUTF16(`{"name": "d", "description": "\ud83d\ude00", "tasks": [{"name": "a"}]}`)).Graph.Description; got != "😀" {
+		t.Errorf("JSON in UTF-16 gave the description %q", got)
+	}
+}
+
 func TestSpellingsOfOneMeaning(t *testing.T) {
 	const clean = `name: d
 schedule: 1h
@@ -64,14 +92,11 @@ tasks:
   - {name: c, upstream: [a, b], trigger_rule: all_done}
 `
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	wide := []byte{0xFF, 0xFE}
-	for _, unit := range utf16.Encode([]rune(clean)) {
-		wide = append(wide, byte(unit), byte(unit>>8))
-	}
 	want := parseOne(t, clean)
 	same := map[string]string{
 		"CRLF and a byte-order mark":   "\uFEFF" + with("\n", "\r\n"),
-		"UTF-16":                       string(wide),
+		"UTF-16":                       inUTF16(clean),
+		"JSON that names its schema":   `{"$schema": "dag.schema.json", ` + string(want.Canonical[1:]),
 		"empty documents and comments": "---\n# nothing\n---\n" + clean + "---\n",
 		"JSON with tabs, in a list":    "\uFEFF[\n\t" + strings.ReplaceAll(string(want.Canonical), `":`, "\":\t") + "\n]",
 		"key order":                    with("name: d\n", "", "{a: 1, b: {x: 1, y: 2}}", "{b: {y: 2, x: 1}, a: 1}") + "name: d",

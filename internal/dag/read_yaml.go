@@ -10,17 +10,22 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
 
 const quoteTemplates = `YAML reads a value that starts with {{ as a mapping: put it in quotes, as in "{{ ds }}"`
 
+// lineBreaks are those by which the library numbers its lines.
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
+
 // yamlReader builds nodes from YAML, resolving aliases and merge keys.
 type yamlReader struct {
 	*reader
 	lines      func() [][]byte
 	hasBang    bool
+	seen       struct{ line, column, offset int } // the last place that startsWithBang looked at
 	anchors    map[*yaml.Node]anchored
 	bytes      int // of text so far, with aliases written out
 	byteBudget int
@@ -45,7 +50,7 @@ func (r *reader) readYAML(source []byte) []node {
 	}
 	y := yamlReader{
 		reader:     r,
-		lines:      sync.OnceValue(func() [][]byte { return bytes.Split(source, []byte("\n")) }),
+		lines:      sync.OnceValue(func() [][]byte { return bytes.Split([]byte(lineBreaks.Replace(string(source))), []byte("\n")) }),
 		hasBang:    bytes.Contains(source, []byte("! ")),
 		anchors:    map[*yaml.Node]anchored{},
 		byteBudget: 2*len(source) + maxAliasBytes,
@@ -183,11 +188,17 @@ func (r *yamlReader) scalarKind(y *yaml.Node) nodeKind {
 	}
 }
 
+// startsWithBang counts characters on from the value before, so that a long line is read once.
 func (r *yamlReader) startsWithBang(y *yaml.Node) bool {
-	line := r.line(y.Line)
-	// Columns count characters, so the offset is exact unless other scripts come earlier in the line.
-	return y.Column >= 1 && y.Column <= len(line) && bytes.HasPrefix(line[y.Column-1:], []byte("! ")) &&
-		!bytes.ContainsFunc(line[max(0, y.Column-200):y.Column], func(c rune) bool { return c > '~' })
+	line, at := r.line(y.Line), &r.seen
+	if at.line != y.Line || at.column > y.Column {
+		at.line, at.column, at.offset = y.Line, 1, 0
+	}
+	for ; at.column < y.Column; at.column++ {
+		_, size := utf8.DecodeRune(line[at.offset:])
+		at.offset += size
+	}
+	return bytes.HasPrefix(line[at.offset:], []byte("! "))
 }
 
 func (r *yamlReader) line(number int) []byte {
@@ -233,6 +244,7 @@ var syntaxHints = []struct {
 }{
 	{`^ *\t`, "YAML is indented with spaces, not tabs", false},
 	{comment, noComments, true},
+	{`^\x60{3}`, "this is Markdown's fence around the document: remove it", false},
 	{`^\s*\x{A0}|[:-]\x{A0}`, "this line has a no-break space where YAML needs a plain one", true},
 	{`(^|[:,\[-]\s+|\[)\{[{%]`, quoteTemplates, false},
 	{`(:|^\s*-)\s+(@|\x60|%|\*[^a-zA-Z_]|\*$)`, `YAML reserves the first character of this value: put it in quotes, as in "@daily" or "*/5 * * * *"`, false},

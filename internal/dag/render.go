@@ -143,7 +143,7 @@ func (r *renderer) mermaid() {
 func mermaidText(text string) string {
 	var out strings.Builder
 	for _, c := range text {
-		if isNameRune(c) || c == ' ' {
+		if IsNameRune(c) || c == ' ' {
 			out.WriteRune(c)
 		} else {
 			fmt.Fprintf(&out, "#%d;", c)

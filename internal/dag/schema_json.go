@@ -58,7 +58,7 @@ func structSchema(model modelType) schema {
 	}
 	out := schema{"description": model.doc, "type": "object", "properties": properties, "required": required, "additionalProperties": false}
 	if model.typ == reflect.TypeFor[document]() {
-		out["patternProperties"] = schema{"^x-": true}
+		out["patternProperties"] = schema{"^x-": true, `^\$schema$`: true}
 	}
 	if s.short != nil {
 		out["type"] = []string{"object", "string"}

@@ -27,7 +27,7 @@ func (v *name) decode(d *decoder, n *node) {
 
 func (d *decoder) checkName(n *node, text string) {
 	for _, r := range text {
-		if !isNameRune(r) {
+		if !IsNameRune(r) {
 			d.report(n, "the name %s holds %q: use only letters, digits, _, - and .", quote(text), r)
 			return
 		}
@@ -40,8 +40,8 @@ func (d *decoder) checkName(n *node, text string) {
 	}
 }
 
-// isNameRune counts marks as letters, since many scripts write their vowels with them.
-func isNameRune(r rune) bool {
+// IsNameRune reports whether a name may hold r. Marks count as letters, since many scripts write their vowels with them.
+func IsNameRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' || unicode.IsMark(r)
 }
 

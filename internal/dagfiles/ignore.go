@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/freshet-dev/freshet/internal/textfile"
 )
 
 const (
@@ -38,13 +40,17 @@ func (rules ignoreRules) ignore(path string, folder bool) bool {
 
 // with adds the lines of an ignore file. A bad line is reported, and the others still hold.
 func (rules ignoreRules) with(source []byte, base string, regexps bool) (ignoreRules, error) {
+	source, err := textfile.Decode(source)
+	if err != nil {
+		return rules, err
+	}
 	rules = slices.Clip(rules)
 	parse := globRule
 	if regexps {
 		parse = regexpRule
 	}
 	var problems []error
-	for i, line := range strings.Split(strings.TrimPrefix(string(source), "\uFEFF"), "\n") {
+	for i, line := range strings.Split(string(source), "\n") {
 		line = strings.TrimSuffix(line, "\r")
 		if trimmed := strings.TrimSpace(line); trimmed == "" || trimmed[0] == '#' {
 			continue

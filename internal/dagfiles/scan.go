@@ -184,8 +184,10 @@ func readFile(name string) ([]byte, error) {
 	return source, err
 }
 
+// isDagFile passes over JSON Schemas, such as the one that freshet init writes.
 func isDagFile(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+	name = strings.ToLower(name)
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) && !strings.HasSuffix(name, ".schema.json")
 }
 
 // isHidden also covers the lock and autosave files that keep a DAG file's extension, and folders that tools own.

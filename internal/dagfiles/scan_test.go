@@ -66,6 +66,8 @@ func TestScan(t *testing.T) {
 		{name: "loops and links to parents", entries: []string{"x/a.yaml", "x/self->.", "x/root->..", "up->..", "../outside.yaml", "p->q", "q->p"}, want: "x/a.yaml"},
 		{name: "a link out of the folder", entries: []string{"../shared/a.yaml", "s->../shared", "t->../shared"}, want: "s/a.yaml"},
 		{name: "a dangling link", entries: []string{"a.yaml->gone"}, want: "a.yaml!"},
+		{name: "a JSON Schema is no DAG", entries: []string{"a.json", "dag.schema.json"}, want: "a.json"},
+		{name: "an ignore file in UTF-16", entries: []string{".freshetignore=\xff\xfeb\x00*\x00", "a.yaml", "b.yaml"}, want: "a.yaml"},
 		{name: "a name matches at any depth", entries: []string{".freshetignore=\uFEFFt?.yaml\r\n# a.yaml\r\n", "a.yaml", "t1.yaml", "x/t2.yaml"}, want: "a.yaml"},
 		{name: "a slash anchors", entries: []string{".freshetignore=/a.yaml\nx/b.yaml", "a.yaml", "x/a.yaml", "x/b.yaml", "y/x/b.yaml"}, want: "x/a.yaml y/x/b.yaml"},
 		{name: "a trailing slash means a folder", entries: []string{".freshetignore=old*/", "old/a.yaml", "old.yaml"}, want: "old.yaml"},
