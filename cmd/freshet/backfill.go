@@ -41,8 +41,6 @@ func backfillCommand() *cobra.Command {
 		conf, badConf := s.readJSON("--conf", *confText)
 		if err := errors.Join(badFrom, badTo, badRedo, badConf); err != nil {
 			return err
-		} else if first == nil || last == nil {
-			return misusef("--from and --to must not be empty")
 		}
 		before, err := client.EventCursor(s.ctx, s.api)
 		if err != nil {
@@ -166,6 +164,9 @@ func (s *session) showBackfills(backfills []*client.Backfill) error {
 func backfillListCommand() *cobra.Command {
 	return online(newCommand("list [DAG]", "List the latest 100 backfills", "backfill list hello"), func(s *session, args []string) error {
 		backfills, err := s.listBackfills(arg(args, 0), nil, 100)
+		if err == nil && len(backfills) == 0 && len(args) > 0 {
+			_, err = s.findDag(args[0])
+		}
 		if err != nil {
 			return err
 		}

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,49 +12,65 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-func init() { commands = append(commands, backupCommand) }
+func init() { commands = append(commands, backupCommand, moveCommand) }
 
 func backupCommand() *cobra.Command {
-	var job copyJob
-	cmd := &cobra.Command{
-		Use: "backup FOLDER", Short: "Copy the database into a new folder, while servers run", Args: cobra.ExactArgs(1),
-		Long: "Copies one moment of the database, SQLite or PostgreSQL, into a new folder that serve and move take as --data.\n" +
-			"The encryption key is left out on purpose: keep it apart from the backups.",
-		Example: "  freshet backup /backups/monday\n  freshet backup /backups/monday --database postgres://db/freshet",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := store.Backup(cmd.Context(), job.data, job.database, args[0], job.progress(cmd)); err != nil {
-				return fmt.Errorf("back up: %w", err)
-			}
-			return job.report(cmd, "Backed up to "+args[0]+".",
-				"Keep the encryption key too, somewhere else: no server starts on this backup without it. It is "+job.key()+".",
-				"Keep your DAG files and the code that tasks run: the backup has only the DAG documents.",
-				"To restore, copy the folder and run: freshet serve --data COPY --secret-key KEY")
-		},
-	}
-	job.addFlags(cmd, "the postgres:// URL to back up, instead of SQLite")
-	return cmd
+	cmd := newCommand("backup FOLDER", "Copy the database into a new folder, while servers run", "backup /backups/monday", "backup /backups/monday --database postgres://db/freshet")
+	cmd.Long = "Copies one moment of the database, SQLite or PostgreSQL, into a new folder that serve and move take as --data.\n" +
+		"The encryption key is left out on purpose: keep it apart from the backups."
+	job := addCopyFlags(cmd, "the postgres:// URL to back up, instead of SQLite")
+	return offline(cmd, func(s *session, args []string) error {
+		done := s.aside.Busy("copying")
+		err := store.Backup(s.ctx, job.data, job.database, args[0], job.progress(s))
+		if done(); err != nil {
+			return fmt.Errorf("back up: %w", err)
+		}
+		return job.report(s, "Backed up to "+args[0]+".",
+			"Keep the encryption key too, somewhere else: no server starts on this backup without it. It is "+job.key()+".",
+			"Keep your DAG files and the code that tasks run: the backup has only the DAG documents.",
+			"To restore, copy the folder and run: freshet serve --data COPY --secret-key KEY")
+	})
+}
+
+func moveCommand() *cobra.Command {
+	cmd := newCommand("move", "Copy a stopped server's SQLite database, or a backup, into PostgreSQL", "move --database postgres://db/freshet")
+	cmd.Long = "Copies everything, IDs and cursors included, into an empty PostgreSQL database: whole, or not at all. The source stays."
+	job := addCopyFlags(cmd, "the postgres:// URL of an empty database")
+	return offline(cmd, func(s *session, _ []string) error {
+		if job.database == "" {
+			return misusef("name the PostgreSQL database to move to with --database")
+		}
+		done := s.aside.Busy("copying")
+		err := store.Move(s.ctx, job.data, job.database, job.progress(s))
+		if done(); err != nil {
+			return fmt.Errorf("move to PostgreSQL: %w", err)
+		}
+		return job.report(s, "Moved to PostgreSQL, and every table has as many rows as its source.",
+			"From now on, give freshet serve this --database. Without it, a server would run the same DAGs again from the old copy.",
+			"Every server needs the same encryption key. It is "+job.key()+".")
+	})
 }
 
 // copyJob is what backup and move have in common.
 type copyJob struct {
 	data, database string
-	asJSON         bool
 	tables         []store.Copied
 }
 
-func (j *copyJob) addFlags(cmd *cobra.Command, database string) {
+func addCopyFlags(cmd *cobra.Command, database string) *copyJob {
+	j := new(copyJob)
 	cmd.Flags().StringVar(&j.data, "data", ".freshet", "the server's data folder")
 	cmd.Flags().StringVar(&j.database, "database", "", database)
-	cmd.Flags().BoolVar(&j.asJSON, "json", false, "print the result as JSON")
+	return j
 }
 
-func (j *copyJob) progress(cmd *cobra.Command) func(store.Copied) {
+func (j *copyJob) progress(s *session) func(store.Copied) {
 	return func(table store.Copied) {
-		if j.tables = append(j.tables, table); table.Rows > 0 && !j.asJSON {
-			fmt.Fprintf(cmd.ErrOrStderr(), "%12d  %s\n", table.Rows, table.Table)
+		if j.tables = append(j.tables, table); table.Rows > 0 && !s.asJSON {
+			s.aside.Sayf("%12d  %s", table.Rows, table.Table)
 		}
 		if table.Mended > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "in %d texts of %s, bytes that PostgreSQL cannot hold became U+FFFD\n", table.Mended, table.Table)
+			s.aside.Sayf("in %d texts of %s, bytes that PostgreSQL cannot hold became U+FFFD", table.Mended, table.Table)
 		}
 	}
 }
@@ -68,17 +84,13 @@ func (j *copyJob) key() string {
 	return "in " + path + ", unless the server is given --secret-key"
 }
 
-func (j *copyJob) report(cmd *cobra.Command, result string, advice ...string) error {
-	if j.asJSON {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
-			Result string         `json:"result"`
-			Advice []string       `json:"advice"`
-			Tables []store.Copied `json:"tables,omitempty"`
-		}{result, advice, j.tables})
-	}
-	for _, line := range advice {
-		result += "\n  " + line
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), result)
-	return err
+func (j *copyJob) report(s *session, result string, advice ...string) error {
+	return s.show(struct {
+		Result string         `json:"result"`
+		Advice []string       `json:"advice"`
+		Tables []store.Copied `json:"tables,omitempty"`
+	}{result, advice, j.tables}, func() {
+		s.out.Sayf("%s", result)
+		s.out.Indent("  ", strings.Join(advice, "\n"))
+	})
 }

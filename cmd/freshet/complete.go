@@ -16,10 +16,12 @@ func completer(words []string) cobra.CompletionFunc {
 		if len(words) == 0 || len(args) >= len(words) && !strings.Contains(words[len(words)-1], "...") {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		word := strings.Trim(words[min(len(args), len(words)-1)], "[].")
+		word := wordAt(words, len(args))
 		switch {
-		case strings.HasPrefix(word, "FILE"), word == "PATH", word == "FOLDER":
+		case isPath(word):
 			return nil, cobra.ShellCompDirectiveDefault
+		case word == "GRANT":
+			return strings.Fields(spell(client.AllRole, " ")), cobra.ShellCompDirectiveNoFileComp
 		case strings.Contains(word, "|"):
 			return strings.Split(word, "|"), cobra.ShellCompDirectiveNoFileComp
 		}
@@ -50,6 +52,8 @@ func namesFor(cmd *cobra.Command, word string, args []string, begun string) (nam
 		for _, run := range nodes(runs.Runs.Edges) {
 			names = append(names, run.Name)
 		}
+	case word == "NAME" || word == "TOKEN":
+		names = settingNames(ctx, api, cmd.Parent().Name())
 	case word != "NODE" && !strings.HasPrefix(word, "DAG"):
 	case slash:
 		for _, task := range (&session{ctx: ctx, api: api}).taskNames(dagName) {
@@ -60,6 +64,20 @@ func namesFor(cmd *cobra.Command, word string, args []string, begun string) (nam
 		for _, name := range found.DagNames {
 			names = append(names, name+when(word == "DAG/TASK", "/"))
 		}
+	}
+	return names
+}
+
+// settingNames lists the first page of what a command such as variables or pools holds.
+func settingNames(ctx context.Context, api *client.Client, command string) (names []string) {
+	arguments := "(first: 1000)"
+	if command == "pools" || command == "webhooks" {
+		arguments = ""
+	}
+	var found struct{ Settings []struct{ Name string } }
+	_ = api.Do(ctx, "{ settings: "+command+arguments+" { name } }", nil, &found)
+	for _, setting := range found.Settings {
+		names = append(names, setting.Name)
 	}
 	return names
 }

@@ -58,6 +58,9 @@ func whyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if id == d.Id && !*next {
+			defer s.remarkOtherRuns(dagName, client.RunStateFailed, client.RunStateWaiting)
+		}
 		return s.show(answer.Why, func() {
 			if len(answer.Why) == 0 {
 				s.out.Sayf("%s: nothing is the matter.", title)

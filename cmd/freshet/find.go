@@ -1,14 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
+	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 const runHelp = "RUN is a run's name or its logical date, in the DAG's time zone; without it, the latest run is meant."
@@ -41,6 +46,9 @@ func (s *session) findDag(name string) (*client.Dag, error) {
 	if err != nil || found.Dag != nil {
 		return found.Dag, err
 	}
+	if _, err := os.Stat(name); err == nil && filepath.Ext(name) != "" {
+		return nil, missingf("%s is a file: give the name of a DAG on the server, or run the file with freshet test", name)
+	}
 	known, _ := client.ListDagNames(s.ctx, s.api, "") // only for the hint
 	return nil, missingf("there is no DAG %q%s", name, suggest(name, known.DagNames))
 }
@@ -66,18 +74,18 @@ func (s *session) findRun(dagName, which string) (*client.Run, error) {
 	case which == "":
 		return &d.RecentRuns[0], nil
 	}
-	from, err := readDate("", which, zoneOf(d.Timezone))
-	if err != nil {
+	from, notDate := dag.ParseDate(which, zoneOf(d.Timezone))
+	if notDate != nil {
 		named, err := client.GetRunByName(s.ctx, s.api, dagName, which)
 		if run := orZero(named.Dag).Run; err != nil || run != nil {
 			return run, err
 		} else if slices.Contains(s.taskNames(dagName), which) {
 			return nil, misusef("%s is a task, not a run: write %s/%[1]s", which, dagName)
 		}
-		return nil, missingf("%s has no run named %q, and that is not a date: freshet runs %[1]s lists its runs", dagName, which)
+		return nil, missingf("%s has no run of that name, and %w; freshet runs %[1]s lists its runs", dagName, notDate)
 	}
 	to, _ := readLastDate("", which, zoneOf(d.Timezone))
-	found, err := client.ListRuns(s.ctx, s.api, &dagName, nil, from, to, 2, nil)
+	found, err := client.ListRuns(s.ctx, s.api, &dagName, nil, &from, to, 2, nil)
 	switch runs := nodes(found.Runs.Edges); {
 	case err != nil:
 		return nil, err
@@ -87,6 +95,18 @@ func (s *session) findRun(dagName, which string) (*client.Run, error) {
 		return nil, misusef("%s has several runs for %s: give a run's name or its time, as in %s", dagName, which, runs[0].Name)
 	default:
 		return runs[0], nil
+	}
+}
+
+// remarkOtherRuns points to the latest run in some states, for a user who named no run and may have meant that one.
+func (s *session) remarkOtherRuns(dagName string, states ...client.RunState) {
+	if s.asJSON {
+		return
+	}
+	found, _ := client.ListRuns(s.ctx, s.api, &dagName, states, nil, nil, 1, nil) // only for the hint
+	for _, run := range nodes(found.Runs.Edges) {
+		s.aside.Sayf("%s an earlier run %s %s; to mean that one, add its name: %s", ui.Doubtful("note:"),
+			cmp.Or(when(ended(run.State), "has"), "is"), ui.State(run.State), run.Name)
 	}
 }
 
@@ -121,24 +141,39 @@ func indexFlag(cmd *cobra.Command) *int {
 	return index
 }
 
-func (s *session) listInstances(t target, states []client.TaskState) ([]*client.TaskInstance, error) {
+func (s *session) listInstances(t target, index int, states []client.TaskState) ([]*client.TaskInstance, error) {
+	var onlyIndex *int
+	if index != anyIndex {
+		onlyIndex = &index
+	}
 	return pages(s, 0, func(size int, after *string) ([]*client.TaskInstance, client.Page, error) {
-		found, err := client.ListTaskInstances(s.ctx, s.api, t.run.Id, optional(t.task), states, size, after)
+		found, err := client.ListTaskInstances(s.ctx, s.api, t.run.Id, optional(t.task), onlyIndex, states, size, after)
 		return nodes(found.TaskInstances.Edges), found.TaskInstances.PageInfo, err
 	})
 }
 
 // findInstances returns a target's task instances, of which a task must have at least one.
 func (s *session) findInstances(t target, index int) ([]*client.TaskInstance, error) {
-	all, err := s.listInstances(t, nil)
-	if err == nil && len(all) == 0 && t.task != "" {
-		return nil, missingf("%s has no task %q%s", nameRun(t.run), t.task, suggest(t.task, s.taskNames(t.run.Dag.Name)))
+	all, err := s.listInstances(t, index, nil)
+	if err == nil && len(all) == 0 {
+		err = s.checkTask(t)
 	}
-	all = slices.DeleteFunc(all, func(in *client.TaskInstance) bool { return index != anyIndex && in.MapIndex != index })
 	if err == nil && len(all) == 0 && index != anyIndex {
-		return nil, missingf("%s has no item %d", nameRun(t.run)+when(t.task != "", ", task "+t.task+","), index)
+		err = missingf("%s has no item %d", nameRun(t.run)+when(t.task != "", ", task "+t.task+","), index)
 	}
 	return all, err
+}
+
+// checkTask refuses a target whose run lacks its task.
+func (s *session) checkTask(t target) error {
+	if t.task == "" {
+		return nil
+	}
+	found, err := client.ListTaskInstances(s.ctx, s.api, t.run.Id, &t.task, nil, nil, 1, nil)
+	if err == nil && len(found.TaskInstances.Edges) == 0 {
+		err = missingf("%s has no task %q%s", nameRun(t.run), t.task, suggest(t.task, s.taskNames(t.run.Dag.Name)))
+	}
+	return err
 }
 
 func (s *session) findInstance(t target, index int) (*client.TaskInstance, error) {

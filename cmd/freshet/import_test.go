@@ -25,10 +25,10 @@ func runImport(t *testing.T, args ...string) (string, error) {
 
 func TestImportRefusesBadArguments(t *testing.T) {
 	for want, args := range map[string][]string{
-		`unknown command "luigi"`: {"luigi"},
-		`"out" not set`:           {"airflow", "."},
-		"with its offset":         {"airflow", ".", "--out", t.TempDir(), "--cutover", "tomorrow"},
-		"leave one out":           {"airflow", ".", "--out", t.TempDir(), "--cutover", "2027-03-01T12:00:00Z", "--track-only"},
+		`no command "luigi"`: {"luigi"},
+		`"out" not set`:      {"airflow", "."},
+		"with its offset":    {"airflow", ".", "--out", t.TempDir(), "--cutover", "tomorrow"},
+		"leave one out":      {"airflow", ".", "--out", t.TempDir(), "--cutover", "2027-03-01T12:00:00Z", "--track-only"},
 	} {
 		if _, err := runImport(t, args...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("import %q: %v, want an error with %s", args, err, want)

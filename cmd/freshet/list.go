@@ -104,7 +104,10 @@ func tasksCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		instances, err := s.listInstances(t, states)
+		instances, err := s.listInstances(t, anyIndex, states)
+		if err == nil && len(instances) == 0 {
+			err = s.checkTask(t)
+		}
 		if err != nil {
 			return err
 		}

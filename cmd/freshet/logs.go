@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,15 +11,34 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
-func init() { commands = append(commands, logsCommand, xcomCommand) }
+func init() { commands = append(commands, logsCommand) }
 
-func (s *session) readLog(id string, try *int) (string, error) {
-	answer, err := client.GetLog(s.ctx, s.api, id, try)
-	found, err := only("task instance", answer.TaskInstances.Edges, err)
-	return orZero(found).Log, err
+// logBatch is how many logs are read at once: so many of the largest fit in one request, whatever bytes they hold.
+const logBatch = 15
+
+// tryLog is the log of one try.
+type tryLog struct {
+	try  int
+	text string
+}
+
+// readLogs returns the logs of a try, or for 0 the latest, by task instance.
+func (s *session) readLogs(instances []*client.TaskInstance, try int) (map[string]tryLog, error) {
+	if len(instances) == 0 {
+		return nil, nil
+	}
+	var ids []string
+	for _, in := range instances {
+		ids = append(ids, in.Id)
+	}
+	answer, err := client.ListLogs(s.ctx, s.api, ids, optional(try), len(ids))
+	logs := map[string]tryLog{}
+	for _, in := range nodes(answer.TaskInstances.Edges) {
+		logs[in.Id] = tryLog{cmp.Or(try, in.TryNumber), in.Log}
+	}
+	return logs, err
 }
 
 // tail returns the last lines of a text, or all of it for 0.
@@ -88,13 +106,8 @@ func logsCommand() *cobra.Command {
 		} else if len(tried) == 0 {
 			s.aside.Sayf("%s has not run in %s.", args[0], t.run.Name)
 		}
-		for _, in := range tried {
-			number := cmp.Or(int(*try), in.TryNumber)
-			text, err := s.readLog(in.Id, &number)
-			if err == nil {
-				err = p.print(in, number, text)
-			}
-			if err != nil {
+		for batch := range slices.Chunk(tried, logBatch) {
+			if err := p.printWhole(batch, int(*try), map[string]int{}); err != nil {
 				return err
 			}
 		}
@@ -102,16 +115,37 @@ func logsCommand() *cobra.Command {
 	})
 }
 
+// printWhole prints the logs of a try, or for 0 the latest, as they are now. It records which try that was.
+func (p *logPrinter) printWhole(instances []*client.TaskInstance, try int, printed map[string]int) error {
+	logs, err := p.readLogs(instances, try)
+	for i := 0; i < len(instances) && err == nil; i++ {
+		log := logs[instances[i].Id]
+		printed[instances[i].Id], err = log.try, p.print(instances[i], log.try, log.text)
+	}
+	return err
+}
+
 // follow prints one log after another. It looks again when it has seen all, for the retries and items that have come meanwhile.
 func (p *logPrinter) follow(t target, index, onlyTry int, instances []*client.TaskInstance) (err error) {
 	printed := map[string]int{} // the last try of each instance
+	isNewAndOver := func(in *client.TaskInstance) bool {
+		_, seen := printed[in.Id]
+		return !seen && api.TaskState(in.State).Ended()
+	}
 	for more := true; more && err == nil; {
 		more = false
-		for _, in := range instances {
-			over := api.TaskState(in.State).Ended()
+		for i, in := range instances {
+			whole := i // those from here on that have ended need no subscription each
+			for whole < min(i+logBatch, len(instances)) && isNewAndOver(instances[whole]) {
+				whole++
+			}
+			if err := p.printWhole(instances[i:whole], onlyTry, printed); err != nil {
+				return err
+			}
+			more = more || whole > i
 			try, seen := printed[in.Id]
 			switch {
-			case seen && (onlyTry > 0 || over && in.TryNumber <= try):
+			case seen && (onlyTry > 0 || api.TaskState(in.State).Ended() && in.TryNumber <= try):
 				continue
 			case seen:
 				try = min(try, in.TryNumber) + 1
@@ -152,34 +186,4 @@ func showCallbacks(screen *ui.Screen, callbacks []callback, logs bool) {
 		screen.Sayf("callback %s%s: %s%s", c.Occasion, when(c.TaskName != "", " of "+nameInstance(c.TaskName, c.MapIndex)), ui.State(c.State), when(c.Error != "", ": "+c.Error))
 		screen.Indent("  │ ", when(logs, c.Log))
 	}
-}
-
-func xcomCommand() *cobra.Command {
-	cmd := newCommand("xcom DAG/TASK [RUN]", "Print a value that a task left", "xcom hello/count", "xcom hello/count 2024-07-01 --all")
-	cmd.Long = "Prints a task's result, or another of its XComs: text as it is, and anything else as JSON. Secrets are masked.\n" + runHelp
-	key, all := cmd.Flags().String("key", api.ReturnValue, "the XCom's key"), cmd.Flags().Bool("all", false, "print all of them, as one object")
-	index := indexFlag(cmd)
-	return online(cmd, func(s *session, args []string) error {
-		id, name, err := s.findID(args, *index)
-		if err != nil {
-			return err
-		}
-		answer, err := client.GetXComs(s.ctx, s.api, id)
-		found, err := only("task instance", answer.TaskInstances.Edges, err)
-		if err != nil {
-			return err
-		}
-		values := map[string]*json.RawMessage{}
-		for _, xcom := range found.Xcoms {
-			values[xcom.Key] = xcom.Value
-		}
-		value, ok := values[*key]
-		if *all {
-			text, _ := jsontext.Marshal(values) // they were JSON
-			value = new(json.RawMessage(text))
-		} else if !ok {
-			return missingf("%s has no XCom %q%s", name, *key, when(len(values) > 0, ": --all shows those that it has"))
-		}
-		return s.show(value, func() { s.out.Data(plain(orZero(value)) + "\n") })
-	})
 }

@@ -30,7 +30,7 @@ var sections = []struct{ title, names string }{
 	{"Looking:", "dags runs tasks logs xcom datasets events"},
 	{"Asking:", "why impact provenance lineage deps risks"},
 	{"Serving:", "serve runner runners backup move"},
-	{"Settings and access:", "pools variables connections webhooks users tokens whoami audit key"},
+	{"Settings and access:", "pools variables connections webhooks users tokens whoami audit key version"},
 }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }

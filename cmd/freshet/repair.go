@@ -76,6 +76,9 @@ func clearCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if *failed && !r.past && len(args) == 1 && answer.Clear.Count == 0 && run.State != client.RunStateFailed {
+			defer s.remarkOtherRuns(run.Dag.Name, client.RunStateFailed)
+		}
 		return r.show(s, run, answer.Clear, "Cleared", "clear")
 	})
 }

@@ -100,10 +100,6 @@ func connectionsCommand() *cobra.Command {
 	}))
 }
 
-func settingsFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("from-env", nil, "KEY=VARIABLE takes a value from the environment")
-}
-
 // The parts are not flags, which would be read from FRESHET_PORT and the like: Kubernetes sets that.
 func connectionSetCommand() *cobra.Command {
 	cmd := newCommand("set NAME [KEY=VALUE...]", "Add or change a connection",
@@ -158,9 +154,9 @@ func keyCommand() *cobra.Command {
 	rotate.Long = "Encrypts every stored secret with the server's first --secret-key. Restart every server with --secret-key NEW,OLD, run this,\n" +
 		"and restart them with --secret-key NEW."
 	return parent(newCommand("key", "Change the key that encrypts secrets", "key rotate"), online(rotate, func(s *session, _ []string) error {
-		s.aside.Status("encrypting")
+		done := s.aside.Busy("encrypting")
 		answer, err := client.RotateSecretKey(s.ctx, s.api)
-		if s.aside.Status(""); err != nil {
+		if done(); err != nil {
 			return err
 		}
 		return s.done(map[string]int{"changed": answer.RotateSecretKey}, "Encrypted %s again. Only the first key is needed now.", ui.Count(answer.RotateSecretKey, "secret"))

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,39 +23,13 @@ type session struct {
 	cutShort bool // --limit left some of a list out
 }
 
-// newCommand describes a command. The words of use say what arguments it takes, and how they are completed:
-// one in brackets may be left out, and one with dots repeated.
-func newCommand(use, short string, examples ...string) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: "  freshet " + strings.Join(examples, "\n  freshet ")}
-	words := strings.Fields(use)[1:]
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < len(words) && !strings.HasPrefix(words[len(args)], "["):
-			return fmt.Errorf("%s is missing: write %s %s", strings.TrimSuffix(words[len(args)], "..."), cmd.Parent().CommandPath(), use)
-		case len(args) <= len(words) || strings.Contains(use, "..."):
-			return nil
-		case cmd.HasSubCommands() && len(words) == 0:
-			return fmt.Errorf("%s has no command %q", cmd.CommandPath(), args[0])
-		}
-		return fmt.Errorf("there is one argument too many: write %s %s", cmd.Parent().CommandPath(), use) // it may be a secret
-	}
-	cmd.ValidArgsFunction = completer(words)
-	return cmd
-}
-
-// parent is a command that only holds others.
-func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
-	cmd.AddCommand(children...)
-	if cmd.RunE == nil {
-		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // so that an unknown child is an error
-	}
-	return cmd
-}
-
 // offline gives a command its work, and --json.
 func offline(cmd *cobra.Command, work func(s *session, args []string) error) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkFlags(cmd.Flags()); err != nil {
+			return err
+		}
 		s := &session{ctx: cmd.Context(), cmd: cmd, asJSON: *asJSON, out: ui.NewScreen(cmd.OutOrStdout()), aside: ui.NewScreen(cmd.ErrOrStderr())}
 		return work(s, args)
 	}
@@ -151,4 +123,16 @@ func when(holds bool, text string) string {
 		return text
 	}
 	return ""
+}
+
+func dryRunFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("dry-run", false, "say what would happen, and change nothing")
+}
+
+// tense begins a sentence about what was done, or in a dry run what would be.
+func tense(dryRun bool, did, do string) string {
+	if dryRun {
+		return "Would " + do
+	}
+	return did
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"encoding/json"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
@@ -63,4 +66,27 @@ func waitCommand() *cobra.Command {
 		}
 		return (&watcher{logs: *logs}).watch(s, run, before.EventCursor)
 	})
+}
+
+// runFlags say which run to make.
+type runFlags struct{ date, conf string }
+
+func addRunFlags(cmd *cobra.Command) *runFlags {
+	f := new(runFlags)
+	cmd.Flags().StringVar(&f.date, "date", "", "the logical date, in the DAG's time zone (default now)")
+	cmd.Flags().StringVar(&f.conf, "conf", "", confHelp)
+	return f
+}
+
+const confHelp = "values over the DAG's params: a JSON object, @FILE, or - for standard input"
+
+func (f *runFlags) read(s *session, dagName string) (date *time.Time, conf *json.RawMessage, err error) {
+	d, err := s.findDag(dagName)
+	if err == nil {
+		date, err = readDate("--date", f.date, zoneOf(d.Timezone))
+	}
+	if err == nil {
+		conf, err = s.readJSON("--conf", f.conf)
+	}
+	return date, conf, err
 }

@@ -151,13 +151,14 @@ func (w *watcher) showTask(event client.Event) {
 	w.screen.Sayf("%s  %s%s  %s%s", ui.Faint(event.At.Local().Format(time.TimeOnly)), ui.State(state),
 		strings.Repeat(" ", max(len("upstream_failed")-len(state), 0)), name, ui.Faint(when(detail != "", "  "+detail)))
 	if ran && w.logs && state != api.UpForReschedule {
-		w.showLog(id, &try, 0)
+		w.showLog(id, try, 0)
 	}
 }
 
-// showLog prints the last lines of a log, or all for 0.
-func (w *watcher) showLog(id string, try *int, lines int) {
-	log, err := w.readLog(id, try)
+// showLog prints the last lines of a try's log. 0 stands for the latest try, and for all lines.
+func (w *watcher) showLog(id string, try, lines int) {
+	logs, err := w.readLogs([]*client.TaskInstance{{Id: id}}, try)
+	log := logs[id].text
 	if err != nil {
 		log = "cannot read the log: " + err.Error()
 	}
@@ -197,13 +198,13 @@ func (w *watcher) conclude() error {
 		return w.done(run, "%s succeeded%s.", nameRun(run), when(run.StartedAt != nil, " in "+ui.Took(run.StartedAt, run.EndedAt)))
 	}
 	if !w.logs {
-		failed, err := client.ListTaskInstances(w.ctx, w.api, run.Id, nil, []client.TaskState{client.TaskStateFailed}, 3, nil)
+		failed, err := client.ListTaskInstances(w.ctx, w.api, run.Id, nil, nil, []client.TaskState{client.TaskStateFailed}, 3, nil)
 		if err != nil {
 			return err
 		}
 		for _, in := range nodes(failed.TaskInstances.Edges) {
 			w.screen.Sayf("\n%s %s", ui.Bad(nameInstance(in.TaskName, in.MapIndex)+" failed:"), in.Error)
-			w.showLog(in.Id, nil, 20)
+			w.showLog(in.Id, 0, 20)
 		}
 	}
 	return errors.Join(w.show(run, func() {}), fmt.Errorf("%s failed%s", nameRun(run), when(run.Error != "", ": "+run.Error)))

@@ -1005,59 +1005,6 @@ type GetLineageResponse struct {
 // GetLineage returns GetLineageResponse.Lineage, and is useful for accessing the field via an interface.
 func (v *GetLineageResponse) GetLineage() Lineage { return v.Lineage }
 
-// GetLogResponse is returned by GetLog on success.
-type GetLogResponse struct {
-	// The task instances of all runs.
-	TaskInstances GetLogTaskInstancesTaskInstanceConnection `json:"taskInstances"`
-}
-
-// GetTaskInstances returns GetLogResponse.TaskInstances, and is useful for accessing the field via an interface.
-func (v *GetLogResponse) GetTaskInstances() GetLogTaskInstancesTaskInstanceConnection {
-	return v.TaskInstances
-}
-
-// GetLogTaskInstancesTaskInstanceConnection includes the requested fields of the GraphQL type TaskInstanceConnection.
-// The GraphQL type's documentation follows.
-//
-// A connection to a list of items.
-type GetLogTaskInstancesTaskInstanceConnection struct {
-	// A list of edges.
-	Edges []*GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge `json:"edges"`
-}
-
-// GetEdges returns GetLogTaskInstancesTaskInstanceConnection.Edges, and is useful for accessing the field via an interface.
-func (v *GetLogTaskInstancesTaskInstanceConnection) GetEdges() []*GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge {
-	return v.Edges
-}
-
-// GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge includes the requested fields of the GraphQL type TaskInstanceEdge.
-// The GraphQL type's documentation follows.
-//
-// An edge in a connection.
-type GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge struct {
-	// The item at the end of the edge.
-	Node *GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance `json:"node"`
-}
-
-// GetNode returns GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge.Node, and is useful for accessing the field via an interface.
-func (v *GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge) GetNode() *GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance {
-	return v.Node
-}
-
-// GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance includes the requested fields of the GraphQL type TaskInstance.
-// The GraphQL type's documentation follows.
-//
-// One task in one run, or one item of a mapped task.
-type GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance struct {
-	// The log of a try. A very long one keeps its start and its end.
-	Log string `json:"log"`
-}
-
-// GetLog returns GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance.Log, and is useful for accessing the field via an interface.
-func (v *GetLogTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance) GetLog() string {
-	return v.Log
-}
-
 // GetMeMe includes the requested fields of the GraphQL type Me.
 // The GraphQL type's documentation follows.
 //
@@ -2182,6 +2129,73 @@ func (v *ListFileErrorsResponse) GetFileErrors() []ListFileErrorsFileErrorsFileE
 	return v.FileErrors
 }
 
+// ListLogsResponse is returned by ListLogs on success.
+type ListLogsResponse struct {
+	// The task instances of all runs.
+	TaskInstances ListLogsTaskInstancesTaskInstanceConnection `json:"taskInstances"`
+}
+
+// GetTaskInstances returns ListLogsResponse.TaskInstances, and is useful for accessing the field via an interface.
+func (v *ListLogsResponse) GetTaskInstances() ListLogsTaskInstancesTaskInstanceConnection {
+	return v.TaskInstances
+}
+
+// ListLogsTaskInstancesTaskInstanceConnection includes the requested fields of the GraphQL type TaskInstanceConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type ListLogsTaskInstancesTaskInstanceConnection struct {
+	// A list of edges.
+	Edges []*ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge `json:"edges"`
+}
+
+// GetEdges returns ListLogsTaskInstancesTaskInstanceConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListLogsTaskInstancesTaskInstanceConnection) GetEdges() []*ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge {
+	return v.Edges
+}
+
+// ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge includes the requested fields of the GraphQL type TaskInstanceEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge struct {
+	// The item at the end of the edge.
+	Node *ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance `json:"node"`
+}
+
+// GetNode returns ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge) GetNode() *ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance {
+	return v.Node
+}
+
+// ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance includes the requested fields of the GraphQL type TaskInstance.
+// The GraphQL type's documentation follows.
+//
+// One task in one run, or one item of a mapped task.
+type ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance struct {
+	// Its ID, for node(id).
+	Id string `json:"id"`
+	// The number of its latest try; 0 before the first.
+	TryNumber int `json:"tryNumber"`
+	// The log of a try. A very long one keeps its start and its end.
+	Log string `json:"log"`
+}
+
+// GetId returns ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance.Id, and is useful for accessing the field via an interface.
+func (v *ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance) GetId() string {
+	return v.Id
+}
+
+// GetTryNumber returns ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance.TryNumber, and is useful for accessing the field via an interface.
+func (v *ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance) GetTryNumber() int {
+	return v.TryNumber
+}
+
+// GetLog returns ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance.Log, and is useful for accessing the field via an interface.
+func (v *ListLogsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance) GetLog() string {
+	return v.Log
+}
+
 // ListPoolsResponse is returned by ListPools on success.
 type ListPoolsResponse struct {
 	// The pools.
@@ -2590,15 +2604,6 @@ func (v *Pool) GetWaiting() int { return v.Waiting }
 
 // GetDescription returns Pool.Description, and is useful for accessing the field via an interface.
 func (v *Pool) GetDescription() string { return v.Description }
-
-// PreviewScheduleResponse is returned by PreviewSchedule on success.
-type PreviewScheduleResponse struct {
-	// The first intervals that would get a run, were a DAG with this schedule registered at now.
-	PreviewSchedule []Interval `json:"previewSchedule"`
-}
-
-// GetPreviewSchedule returns PreviewScheduleResponse.PreviewSchedule, and is useful for accessing the field via an interface.
-func (v *PreviewScheduleResponse) GetPreviewSchedule() []Interval { return v.PreviewSchedule }
 
 // Reason includes the GraphQL fields of Reason requested by the fragment Reason.
 // The GraphQL type's documentation follows.
@@ -3070,21 +3075,6 @@ var AllRunState = []RunState{
 	RunStateRunning,
 	RunStateSuccess,
 	RunStateFailed,
-}
-
-// What a scheduled run's logical date is.
-type ScheduleMode string
-
-const (
-	// The start of the data interval that has just ended.
-	ScheduleModeInterval ScheduleMode = "INTERVAL"
-	// The moment at which the schedule fires.
-	ScheduleModeTrigger ScheduleMode = "TRIGGER"
-)
-
-var AllScheduleMode = []ScheduleMode{
-	ScheduleModeInterval,
-	ScheduleModeTrigger,
 }
 
 // SetConnectionResponse is returned by SetConnection on success.
@@ -3930,18 +3920,6 @@ func (v *__GetLineagePathInput) GetFrom() LineageRef { return v.From }
 // GetTo returns __GetLineagePathInput.To, and is useful for accessing the field via an interface.
 func (v *__GetLineagePathInput) GetTo() LineageRef { return v.To }
 
-// __GetLogInput is used internally by genqlient
-type __GetLogInput struct {
-	Task string `json:"task"`
-	Try  *int   `json:"try"`
-}
-
-// GetTask returns __GetLogInput.Task, and is useful for accessing the field via an interface.
-func (v *__GetLogInput) GetTask() string { return v.Task }
-
-// GetTry returns __GetLogInput.Try, and is useful for accessing the field via an interface.
-func (v *__GetLogInput) GetTry() *int { return v.Try }
-
 // __GetProvenanceInput is used internally by genqlient
 type __GetProvenanceInput struct {
 	Run   string `json:"run"`
@@ -4118,6 +4096,22 @@ func (v *__ListDatasetsInput) GetFirst() int { return v.First }
 // GetAfter returns __ListDatasetsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListDatasetsInput) GetAfter() *string { return v.After }
 
+// __ListLogsInput is used internally by genqlient
+type __ListLogsInput struct {
+	Tasks []string `json:"tasks"`
+	Try   *int     `json:"try"`
+	First int      `json:"first"`
+}
+
+// GetTasks returns __ListLogsInput.Tasks, and is useful for accessing the field via an interface.
+func (v *__ListLogsInput) GetTasks() []string { return v.Tasks }
+
+// GetTry returns __ListLogsInput.Try, and is useful for accessing the field via an interface.
+func (v *__ListLogsInput) GetTry() *int { return v.Try }
+
+// GetFirst returns __ListLogsInput.First, and is useful for accessing the field via an interface.
+func (v *__ListLogsInput) GetFirst() int { return v.First }
+
 // __ListRunsInput is used internally by genqlient
 type __ListRunsInput struct {
 	Dag    *string    `json:"dag"`
@@ -4148,11 +4142,12 @@ func (v *__ListRunsInput) GetAfter() *string { return v.After }
 
 // __ListTaskInstancesInput is used internally by genqlient
 type __ListTaskInstancesInput struct {
-	Run    string      `json:"run"`
-	Task   *string     `json:"task"`
-	States []TaskState `json:"states"`
-	First  int         `json:"first"`
-	After  *string     `json:"after"`
+	Run      string      `json:"run"`
+	Task     *string     `json:"task"`
+	MapIndex *int        `json:"mapIndex"`
+	States   []TaskState `json:"states"`
+	First    int         `json:"first"`
+	After    *string     `json:"after"`
 }
 
 // GetRun returns __ListTaskInstancesInput.Run, and is useful for accessing the field via an interface.
@@ -4160,6 +4155,9 @@ func (v *__ListTaskInstancesInput) GetRun() string { return v.Run }
 
 // GetTask returns __ListTaskInstancesInput.Task, and is useful for accessing the field via an interface.
 func (v *__ListTaskInstancesInput) GetTask() *string { return v.Task }
+
+// GetMapIndex returns __ListTaskInstancesInput.MapIndex, and is useful for accessing the field via an interface.
+func (v *__ListTaskInstancesInput) GetMapIndex() *int { return v.MapIndex }
 
 // GetStates returns __ListTaskInstancesInput.States, and is useful for accessing the field via an interface.
 func (v *__ListTaskInstancesInput) GetStates() []TaskState { return v.States }
@@ -4289,38 +4287,6 @@ type __PauseDagInput struct {
 
 // GetDag returns __PauseDagInput.Dag, and is useful for accessing the field via an interface.
 func (v *__PauseDagInput) GetDag() string { return v.Dag }
-
-// __PreviewScheduleInput is used internally by genqlient
-type __PreviewScheduleInput struct {
-	Schedule string       `json:"schedule"`
-	Mode     ScheduleMode `json:"mode"`
-	Timezone string       `json:"timezone"`
-	Start    *time.Time   `json:"start"`
-	End      *time.Time   `json:"end"`
-	Catchup  bool         `json:"catchup"`
-	Count    int          `json:"count"`
-}
-
-// GetSchedule returns __PreviewScheduleInput.Schedule, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetSchedule() string { return v.Schedule }
-
-// GetMode returns __PreviewScheduleInput.Mode, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetMode() ScheduleMode { return v.Mode }
-
-// GetTimezone returns __PreviewScheduleInput.Timezone, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetTimezone() string { return v.Timezone }
-
-// GetStart returns __PreviewScheduleInput.Start, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetStart() *time.Time { return v.Start }
-
-// GetEnd returns __PreviewScheduleInput.End, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetEnd() *time.Time { return v.End }
-
-// GetCatchup returns __PreviewScheduleInput.Catchup, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetCatchup() bool { return v.Catchup }
-
-// GetCount returns __PreviewScheduleInput.Count, and is useful for accessing the field via an interface.
-func (v *__PreviewScheduleInput) GetCount() int { return v.Count }
 
 // __RenderTaskInput is used internally by genqlient
 type __RenderTaskInput struct {
@@ -5545,47 +5511,6 @@ func GetLineagePath(
 	return data_, err_
 }
 
-// The query executed by GetLog.
-const GetLog_Operation = `
-query GetLog ($task: ID!, $try: Int) {
-	taskInstances(where: {id:$task}, first: 1) {
-		edges {
-			node {
-				log(try: $try)
-			}
-		}
-	}
-}
-`
-
-// GetLog returns the log of a task instance's try; by default, the latest.
-func GetLog(
-	ctx_ context.Context,
-	client_ graphql.Client,
-	task string,
-	try *int,
-) (data_ *GetLogResponse, err_ error) {
-	req_ := &graphql.Request{
-		OpName: "GetLog",
-		Query:  GetLog_Operation,
-		Variables: &__GetLogInput{
-			Task: task,
-			Try:  try,
-		},
-	}
-
-	data_ = &GetLogResponse{}
-	resp_ := &graphql.Response{Data: data_}
-
-	err_ = client_.MakeRequest(
-		ctx_,
-		req_,
-		resp_,
-	)
-
-	return data_, err_
-}
-
 // The query executed by GetMe.
 const GetMe_Operation = `
 query GetMe {
@@ -6431,6 +6356,51 @@ func ListFileErrors(
 	return data_, err_
 }
 
+// The query executed by ListLogs.
+const ListLogs_Operation = `
+query ListLogs ($tasks: [ID!]!, $try: Int, $first: Int!) {
+	taskInstances(where: {idIn:$tasks}, first: $first) {
+		edges {
+			node {
+				id
+				tryNumber
+				log(try: $try)
+			}
+		}
+	}
+}
+`
+
+// ListLogs returns the logs of some task instances' try; by default, the latest.
+func ListLogs(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	tasks []string,
+	try *int,
+	first int,
+) (data_ *ListLogsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListLogs",
+		Query:  ListLogs_Operation,
+		Variables: &__ListLogsInput{
+			Tasks: tasks,
+			Try:   try,
+			First: first,
+		},
+	}
+
+	data_ = &ListLogsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListPools.
 const ListPools_Operation = `
 query ListPools {
@@ -6636,8 +6606,8 @@ func ListRuns(
 
 // The query executed by ListTaskInstances.
 const ListTaskInstances_Operation = `
-query ListTaskInstances ($run: ID!, $task: String, $states: [TaskState!], $first: Int!, $after: Cursor) {
-	taskInstances(where: {hasRunWith:[{id:$run}],taskName:$task,stateIn:$states}, first: $first, after: $after) {
+query ListTaskInstances ($run: ID!, $task: String, $mapIndex: Int, $states: [TaskState!], $first: Int!, $after: Cursor) {
+	taskInstances(where: {hasRunWith:[{id:$run}],taskName:$task,mapIndex:$mapIndex,stateIn:$states}, first: $first, after: $after) {
 		pageInfo {
 			... Page
 		}
@@ -6671,6 +6641,7 @@ func ListTaskInstances(
 	client_ graphql.Client,
 	run string,
 	task *string,
+	mapIndex *int,
 	states []TaskState,
 	first int,
 	after *string,
@@ -6679,11 +6650,12 @@ func ListTaskInstances(
 		OpName: "ListTaskInstances",
 		Query:  ListTaskInstances_Operation,
 		Variables: &__ListTaskInstancesInput{
-			Run:    run,
-			Task:   task,
-			States: states,
-			First:  first,
-			After:  after,
+			Run:      run,
+			Task:     task,
+			MapIndex: mapIndex,
+			States:   states,
+			First:    first,
+			After:    after,
 		},
 	}
 
@@ -7130,57 +7102,6 @@ func PauseDag(
 	}
 
 	data_ = &PauseDagResponse{}
-	resp_ := &graphql.Response{Data: data_}
-
-	err_ = client_.MakeRequest(
-		ctx_,
-		req_,
-		resp_,
-	)
-
-	return data_, err_
-}
-
-// The query executed by PreviewSchedule.
-const PreviewSchedule_Operation = `
-query PreviewSchedule ($schedule: String!, $mode: ScheduleMode!, $timezone: String!, $start: Time, $end: Time, $catchup: Boolean!, $count: Int!) {
-	previewSchedule(schedule: $schedule, scheduleMode: $mode, timezone: $timezone, startDate: $start, endDate: $end, catchup: $catchup, count: $count) {
-		... Interval
-	}
-}
-fragment Interval on Interval {
-	start
-	end
-}
-`
-
-// PreviewSchedule returns the first intervals that a schedule would give a run.
-func PreviewSchedule(
-	ctx_ context.Context,
-	client_ graphql.Client,
-	schedule string,
-	mode ScheduleMode,
-	timezone string,
-	start *time.Time,
-	end *time.Time,
-	catchup bool,
-	count int,
-) (data_ *PreviewScheduleResponse, err_ error) {
-	req_ := &graphql.Request{
-		OpName: "PreviewSchedule",
-		Query:  PreviewSchedule_Operation,
-		Variables: &__PreviewScheduleInput{
-			Schedule: schedule,
-			Mode:     mode,
-			Timezone: timezone,
-			Start:    start,
-			End:      end,
-			Catchup:  catchup,
-			Count:    count,
-		},
-	}
-
-	data_ = &PreviewScheduleResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

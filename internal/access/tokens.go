@@ -53,7 +53,7 @@ func (a *Access) CreateToken(ctx context.Context, name string, given []*api.Gran
 		return "", 0, err
 	}
 	if len(grants) == 0 && (given != nil || caller.UserID == 0) {
-		return "", 0, api.Errorf(api.BadInput, "the token needs at least one grant, such as {role: VIEWER}")
+		return "", 0, api.Errorf(api.BadInput, "the token needs at least one grant, such as the role viewer")
 	}
 	if at := slices.IndexFunc(grants, func(grant api.Grant) bool { return !caller.Covers(grant) }); at >= 0 {
 		return "", 0, api.Errorf(api.Forbidden, "%s is not %s, and so cannot make a token that is", caller.Name, describe(grants[at:at+1]))

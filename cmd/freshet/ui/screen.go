@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 )
@@ -53,6 +54,27 @@ func (s *Screen) write(text string, status bool) {
 func (s *Screen) Status(text string) {
 	if s.Live() {
 		s.write(s.paint(Faint(cut(Safe(text), s.width-1))), text != "")
+	}
+}
+
+// Busy shows what is under way and for how long, on a terminal alone, until done is called.
+func (s *Screen) Busy(what string) (done func()) {
+	began, stop := time.Now(), make(chan struct{})
+	var shower sync.WaitGroup
+	shower.Go(func() {
+		for ticks := time.Tick(time.Second); ; {
+			select {
+			case <-ticks:
+				s.Status(what + ", " + Took(&began, nil))
+			case <-stop:
+				s.Status("")
+				return
+			}
+		}
+	})
+	return func() {
+		close(stop)
+		shower.Wait()
 	}
 }
 
@@ -100,126 +122,4 @@ func (s *Screen) Data(text string) {
 		text = safeLog(text, colorCodes())
 	}
 	s.write(text, false)
-}
-
-// Row is the cells of one row of a table: texts, numbers or Styled.
-type Row []any
-
-// Table prints a row for each item, under headings that are separated by commas. It leaves out the columns that are
-// empty, and on a terminal cuts the last one to fit.
-func Table[T any](s *Screen, headings string, items []T, row func(T) Row) {
-	if len(items) == 0 {
-		return
-	}
-	rows := make([][]Styled, 1, 1+len(items))
-	for heading := range strings.SplitSeq(headings, ",") {
-		rows[0] = append(rows[0], Faint(heading))
-	}
-	widths := make([]int, len(rows[0]))
-	for _, item := range items {
-		cells := make([]Styled, len(widths))
-		for i, value := range row(item) {
-			if cells[i] = styled(value); cells[i].text != "" {
-				widths[i] = max(widths[i], widthOf(cells[i].text), len(rows[0][i].text))
-			}
-		}
-		rows = append(rows, cells)
-	}
-	const widest, narrowest = 120, 30 // one long cell does not pad every row, and a cut one still says something
-	var out strings.Builder
-	for _, cells := range rows {
-		line, used := "", 0
-		for i, cell := range cells {
-			if widths[i] == 0 {
-				continue
-			}
-			if i == len(cells)-1 && s.width > 0 {
-				cell.text = cut(cell.text, max(s.width-used, narrowest))
-			}
-			room := min(widths[i], widest)
-			line += s.paint(cell) + strings.Repeat(" ", 2+max(room-widthOf(cell.text), 0))
-			used += room + 2
-		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-	s.write(out.String(), false)
-}
-
-// Branch is one line of a tree in reading order.
-type Branch struct {
-	Depth int // 0 is at the margin
-	Parts Row
-}
-
-// deepest is how far a tree is indented. Lines below that say their depth, so that a long chain stays linear in size.
-const deepest = 24
-
-// Tree prints branches, joined by lines.
-func (s *Screen) Tree(branches []Branch) {
-	lines := make([]string, len(branches))
-	var follows [deepest + 1]bool // by depth, whether a sibling comes further down
-	for i, branch := range slices.Backward(branches) {
-		depth := min(branch.Depth, deepest)
-		var margin strings.Builder
-		for level := 1; level <= depth; level++ {
-			margin.WriteString(joint(level == depth, follows[level]))
-		}
-		if branch.Depth > depth {
-			fmt.Fprintf(&margin, "(%d) ", branch.Depth)
-		}
-		follows[depth] = true
-		clear(follows[depth+1:])
-		var parts []string
-		for _, part := range branch.Parts {
-			if text := s.paint(styled(part)); text != "" {
-				parts = append(parts, text)
-			}
-		}
-		lines[i] = s.paint(Faint(margin.String())) + strings.Join(parts, " ") + "\n"
-	}
-	s.write(strings.Join(lines, ""), false)
-}
-
-func joint(own, follows bool) string {
-	switch {
-	case own && follows:
-		return "├─ "
-	case own:
-		return "└─ "
-	case follows:
-		return "│  "
-	}
-	return "   "
-}
-
-// Link leads from a node of a graph to another.
-type Link struct {
-	To    string // the node's key
-	Parts Row    // its line
-}
-
-// Unfold turns what can be reached from some nodes into a tree. A node's own links are shown where it is nearest to
-// the top, and it is only named elsewhere.
-func Unfold(roots []Link, links map[string][]Link) (tree []Branch) {
-	home := map[string]*Link{}
-	for queue := [][]Link{roots}; len(queue) > 0; queue = queue[1:] {
-		for i, link := range queue[0] {
-			if home[link.To] == nil {
-				home[link.To], queue = &queue[0][i], append(queue, links[link.To])
-			}
-		}
-	}
-	var visit func([]Link, int)
-	visit = func(siblings []Link, depth int) {
-		for i, link := range siblings {
-			if home[link.To] == &siblings[i] || len(links[link.To]) == 0 {
-				tree = append(tree, Branch{depth, link.Parts})
-				visit(links[link.To], depth+1)
-			} else {
-				tree = append(tree, Branch{depth, append(slices.Clip(link.Parts), Faint("…"))})
-			}
-		}
-	}
-	visit(roots, 0)
-	return tree
 }

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-dev/freshet/cmd/freshet/ui"
+	"github.com/freshet-dev/freshet/graph/client"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dagfiles"
+	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/textfile"
+)
+
+// problem is an error or a warning about a DAG file.
+type problem struct {
+	File string `json:"file"`
+	client.Problem
+	Warning bool `json:"warning"`
+}
+
+type document struct {
+	*dag.Definition
+	file string // absolute; empty for standard input
+}
+
+// documents is what some files and folders hold.
+type documents struct {
+	sources  []client.DagSourceInput
+	dags     []document
+	byName   map[string]document
+	problems []problem
+}
+
+// shortPath writes a path as the user would, if it is under the working folder.
+func shortPath(path string) string {
+	here, _ := os.Getwd()
+	if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
+		return short
+	} else if path == "" {
+		return "-"
+	}
+	return path
+}
+
+func scanFlags(cmd *cobra.Command) *dagfiles.Options {
+	options := new(dagfiles.Options)
+	cmd.Flags().BoolVar(&options.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
+	return options
+}
+
+// readDocuments parses files, folders, and standard input for -.
+func (s *session) readDocuments(paths []string, options dagfiles.Options) (*documents, error) {
+	d, seen := &documents{byName: map[string]document{}}, map[string]bool{}
+	for _, path := range paths {
+		files, err := make([]dagfiles.File, 1), error(nil)
+		if path == "-" {
+			files[0].Source, err = s.readText(s.cmd.InOrStdin(), "standard input")
+		} else if files, err = dagfiles.Scan(path, options); errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("there is no file or folder %s", path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if !seen[file.Path] {
+				seen[file.Path] = true
+				d.add(file)
+			}
+		}
+	}
+	return d, nil
+}
+
+func (d *documents) add(file dagfiles.File) {
+	definitions, err := []*dag.Definition(nil), file.Err
+	if err == nil {
+		definitions, err = dag.Parse(file.Source)
+	}
+	problems, ok := errors.AsType[dag.Problems](err)
+	if err != nil && !ok {
+		problems = dag.Problems{{Message: err.Error()}}
+	}
+	for _, definition := range definitions {
+		name := definition.Graph.Name
+		if first, taken := d.byName[name]; taken {
+			problems = append(problems, dag.Problem{Dag: name, Line: definition.Line, Column: 1,
+				Message: fmt.Sprintf("it is also defined at %s:%d: rename or remove one of them", shortPath(first.file), first.Line)})
+			continue
+		}
+		d.byName[name] = document{definition, file.Path}
+		d.dags = append(d.dags, d.byName[name])
+	}
+	for _, p := range problems {
+		d.problems = append(d.problems, problem{File: shortPath(file.Path),
+			Problem: client.Problem{Dag: p.Dag, Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message}})
+	}
+	text, _ := textfile.Decode(file.Source) // its error is among the problems
+	d.sources = append(d.sources, client.DagSourceInput{Source: string(text), File: optional(file.Path)})
+}
+
+// blame records a problem with a whole DAG, at the place where that begins.
+func (d *documents) blame(dagName, message string, warning bool) {
+	p := problem{Problem: client.Problem{Dag: dagName, Message: message}, Warning: warning}
+	if found, ok := d.byName[dagName]; ok {
+		p.File, p.Line, p.Column = shortPath(found.file), found.Line, 1
+	}
+	d.problems = append(d.problems, p)
+}
+
+// check judges the DAGs together, as a server with no others would.
+func (d *documents) check() {
+	graphs := make([]*dag.Graph, len(d.dags))
+	for i, found := range d.dags {
+		graphs[i] = found.Graph
+	}
+	incomplete := len(d.problems) > 0
+	refusals, warnings := lineage.New().Check(graphs, nil)
+	for _, refusal := range refusals {
+		d.blame(refusal.Dag, refusal.Message, false)
+	}
+	for _, warning := range warnings {
+		if !incomplete || warning.Code != lineage.CodeUnknownDag { // which may be in a file that was refused
+			d.blame(warning.Dag, warning.Message, true)
+		}
+	}
+}
+
+// judge prints the problems in the form that editors know, and returns an error if any is more than a warning.
+func (d *documents) judge(s *session) error {
+	count := 0
+	for _, p := range d.problems {
+		kind := ui.Doubtful("warning:")
+		if !p.Warning {
+			kind, count = ui.Bad("error:"), count+1
+		}
+		place := p.File + when(p.Line > 0, fmt.Sprintf(":%d:%d", p.Line, max(p.Column, 1))) + when(p.File != "", ": ")
+		if !s.asJSON {
+			s.aside.Sayf("%s%s %s", place, kind, dag.Problem{Dag: p.Dag, Path: p.Path, Message: p.Message})
+		}
+	}
+	if count > 0 {
+		return api.Errorf(api.InvalidDag, "found %s", ui.Count(count, "error"))
+	}
+	return nil
+}
+
+// refuse is judge for a command that goes on only if all is well.
+func (d *documents) refuse(s *session) error {
+	if err := d.judge(s); err != nil {
+		return errors.Join(err, s.show(map[string]any{"problems": d.problems}, func() {}))
+	} else if len(d.dags) == 0 {
+		return errors.New("found no DAG there: a folder's DAG files end in .yaml, .yml or .json")
+	}
+	return nil
+}
+
+// choose returns the DAG with a name, or for "" the only one.
+func (d *documents) choose(name string) (document, error) {
+	if found, ok := d.byName[name]; ok {
+		return found, nil
+	} else if name == "" && len(d.dags) == 1 {
+		return d.dags[0], nil
+	}
+	var names []string
+	for _, found := range d.dags[:min(len(d.dags), 20)] {
+		names = append(names, found.Graph.Name)
+	}
+	return document{}, misusef("name one of its %s: %s%s", ui.Count(len(d.dags), "DAG"), strings.Join(names, ", "), when(len(names) < len(d.dags), ", …"))
+}
+
+// readDag returns the DAG that the arguments FILE [DAG] name.
+func (s *session) readDag(args []string) (document, error) {
+	d, err := s.readDocuments(args[:1], dagfiles.Options{})
+	if err == nil {
+		err = d.refuse(s)
+	}
+	if err != nil {
+		return document{}, err
+	}
+	return d.choose(arg(args, 1))
+}
