@@ -10,7 +10,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
-	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -260,19 +259,5 @@ func (tx *Tx) makeRun(spec api.NewRun) error {
 	if len(spec.Updates) > 0 {
 		return tx.runFromUpdates(d, spec.Updates)
 	}
-	if last := d.LastInterval; last != nil && !spec.Interval.Start.After(last.Start) && !spec.Interval.End.After(last.End) {
-		return errStale
-	}
-	if _, err := tx.writer.conn.Exec(advanceDag, jsonText(spec.Interval), int64(d.ID)); err != nil {
-		return fmt.Errorf("advance the schedule of %s: %w", d.Name, err)
-	}
-	d.LastInterval = &spec.Interval
-	key := facts.DateKey(spec.Interval.Start)
-	if taken, err := tx.RunByKey(d, key); taken != nil || err != nil {
-		return err // a person or a backfill came first
-	}
-	_, err = tx.CreateRun(d, RunSpec{Kind: api.ScheduledRun, Key: key, LogicalDate: spec.Interval.Start, Interval: spec.Interval})
-	return err
+	return tx.scheduleRun(d, spec.Interval)
 }
-
-var advanceDag = store.NewStatement("UPDATE dags SET last_interval = ? WHERE id = ?")

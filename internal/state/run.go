@@ -1,119 +1,13 @@
 package state
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
-	"github.com/freshet-dev/freshet/internal/store"
 )
-
-// RunSpec describes a run to make.
-type RunSpec struct {
-	Kind        api.RunKind
-	Key         string
-	Suffix      string // tells its name from those of other runs with its logical date
-	LogicalDate time.Time
-	Interval    plan.Interval
-	Claims      []plan.Interval
-	Conf        json.RawMessage
-	BackfillID  int
-
-	Name  string    // of a tracked run, which is named elsewhere
-	DueAt time.Time // likewise
-}
-
-// RunByKey returns the run of a DAG that has a key, or nil.
-func (tx *Tx) RunByKey(d Dag, key string) (*Run, error) {
-	runs, err := tx.FindRuns(dagrun.DagID(d.ID), dagrun.Key(key))
-	if len(runs) == 0 {
-		return nil, err
-	}
-	return runs[0], nil
-}
-
-// CreateRun makes a run of a DAG's current version, with its task instances and its deadlines. Its key must be free.
-func (tx *Tx) CreateRun(d Dag, spec RunSpec) (*Run, error) {
-	state, due := api.RunQueued, tx.Now
-	if len(d.Graph.Needs) > 0 {
-		state = api.RunWaiting
-	}
-	create := tx.DB.DagRun.Create()
-	switch spec.Kind {
-	case api.ScheduledRun:
-		due = spec.Interval.End
-	case api.ManualRun:
-		create.SetCreatedBy(auth.Caller(tx.ctx).Name)
-	case api.BackfillRun:
-		create.SetBackfillID(spec.BackfillID)
-	case api.TrackedRun:
-		due = spec.DueAt
-	}
-	if spec.Claims != nil {
-		create.SetClaims(spec.Claims)
-	}
-	if spec.Conf != nil {
-		create.SetConf(spec.Conf)
-	}
-	name := cmp.Or(spec.Name, runName(spec.Kind, spec.LogicalDate)+spec.Suffix)
-	made, err := create.SetDagID(d.ID).SetVersionID(d.VersionID).SetName(name).SetKey(spec.Key).SetKind(spec.Kind).SetState(state).
-		SetLogicalDate(spec.LogicalDate.UTC()).SetDataIntervalStart(spec.Interval.Start.UTC()).SetDataIntervalEnd(spec.Interval.End.UTC()).
-		SetDueAt(due).SetCreatedAt(tx.Now).Save(tx.ctx)
-	if err != nil {
-		return nil, fmt.Errorf("make run %s of %s: %w", name, d.Name, err)
-	}
-	run, err := tx.adoptRun(made)
-	if err != nil {
-		return nil, err
-	}
-	var rows []any
-	for _, task := range d.Graph.Tasks {
-		var items []json.RawMessage
-		if task.Expand != nil && plan.Literal(task.Expand) {
-			items, _ = plan.Items(task.Expand, nil) // a fault shows when the scheduler expands it
-		}
-		if len(items) == 0 {
-			rows = newInstance(rows, run, task, -1, nil)
-		}
-		for index, item := range items {
-			rows = newInstance(rows, run, task, index, item)
-		}
-	}
-	if err := tx.writer.conn.Insert(instanceInserter, rows); err != nil {
-		return nil, fmt.Errorf("make the task instances of %s: %w", name, err)
-	}
-	e := run.stateEvent("")
-	if spec.Kind != api.BackfillRun && !due.Before(d.RegisteredAt) {
-		if e.Detail.DueAt, err = tx.setDeadlines(run); err != nil {
-			return nil, err
-		}
-	}
-	tx.Emit(e)
-	return run, nil
-}
-
-func runName(kind api.RunKind, logicalDate time.Time) string {
-	return strings.ToLower(string(kind)) + "__" + logicalDate.UTC().Format("2006-01-02T15:04:05.999999-07:00")
-}
-
-var instanceInserter = store.NewInserter(taskinstance.Table, "", "run_id", "task_name", "map_index", "state", "detail")
-
-func newInstance(rows []any, run *Run, task *dag.Task, index int, item json.RawMessage) []any {
-	var detail any
-	if item != nil {
-		detail = jsonText(api.InstanceDetail{Item: item})
-	}
-	return append(rows, int64(run.ID), task.Name, int64(index), string(api.None), detail)
-}
 
 func (run *Run) interval() plan.Interval {
 	return plan.Interval{Start: run.DataIntervalStart, End: run.DataIntervalEnd}

@@ -17,9 +17,8 @@ import (
 
 var deadlineInserter = store.NewInserter(deadline.Table, "", "run_id", "task_name", "at")
 
-// setDeadlines stores a new run's SLAs, each of which is deleted when it is met, and returns the earliest.
-func (tx *Tx) setDeadlines(run *Run) (earliest time.Time, _ error) {
-	var rows []any
+// newDeadlines adds the rows of a new run's SLAs, each of which is deleted when it is met, and returns the earliest.
+func newDeadlines(rows []any, run *Run) (_ []any, earliest time.Time) {
 	add := func(task string, allowed time.Duration) {
 		if at := run.DueAt.Add(allowed); allowed > 0 {
 			if rows = append(rows, int64(run.ID), task, at); earliest.IsZero() || at.Before(earliest) {
@@ -31,7 +30,7 @@ func (tx *Tx) setDeadlines(run *Run) (earliest time.Time, _ error) {
 	for _, task := range run.Graph.Tasks {
 		add(task.Name, task.SLA)
 	}
-	return earliest, tx.writer.conn.Insert(deadlineInserter, rows)
+	return rows, earliest
 }
 
 // judgeDeadlines records a miss for each deadline that has passed, and returns the next.

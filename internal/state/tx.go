@@ -36,6 +36,8 @@ type Tx struct {
 
 	usedRows, dirtyRows []*row
 	usedRuns, dirtyRuns []*Run
+	due                 []draftRun
+	dueTasks            int
 }
 
 func (tx *Tx) changes() int { return tx.writer.conn.Changes + len(tx.events) + tx.touched }
@@ -113,8 +115,11 @@ var (
 		"ended_at timestamptz", "clock_at timestamptz", "spent bigint", "error text"}, []string{"id bigint", "revision bigint"})
 )
 
-// flush writes the runs and instances that have changed, each guarded by what it was when it was read.
+// flush makes the runs that are due, and writes the runs and instances that have changed, each guarded by what it was when it was read.
 func (tx *Tx) flush() error {
+	if err := tx.flushDue(); err != nil {
+		return err
+	}
 	values := make([]any, 0, 15*len(tx.dirtyRows))
 	for _, r := range tx.dirtyRows {
 		values = append(values, string(r.State), int64(r.TryNumber), int64(r.Failures), orNull(r.ScheduledAt), orNull(r.StartedAt),

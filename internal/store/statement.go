@@ -72,12 +72,8 @@ func (w *Writer) Insert(in *Inserter, values []any) error {
 
 // InsertCount is Insert, and returns the number of rows that it changed.
 func (w *Writer) InsertCount(in *Inserter, values []any) (total int, _ error) {
-	largest := len(in.sizes) - 1
-	if !w.store.Shared() {
-		largest = 3 // SQLite has no round trip to save
-	}
 	for len(values) > 0 {
-		size := min(bits.Len(uint(len(values)/in.columns))-1, largest)
+		size := bits.Len(uint(min(len(values)/in.columns, w.BulkRows()))) - 1
 		count := in.columns << size
 		changed, err := w.Exec(in.sizes[size], values[:count]...)
 		if err != nil {
@@ -86,6 +82,15 @@ func (w *Writer) InsertCount(in *Inserter, values []any) (total int, _ error) {
 		total, values = total+changed, values[count:]
 	}
 	return total, nil
+}
+
+// BulkRows is how many rows are best written by one statement. SQLite has no round trip to save, and binds the arguments
+// of a statement in quadratic time.
+func (w *Writer) BulkRows() int {
+	if w.store.Shared() {
+		return 128
+	}
+	return 8
 }
 
 // Chunk is the most values to put in one IN list or bulk insert.
