@@ -26,11 +26,12 @@ type memory struct {
 	datasets  map[string]int
 	aliases   map[string][]string // all the URIs of a dataset, by each that was asked for
 	runners   map[string]*ent.Runner
+	links     map[[3]any]bool // of outside jobs and aliases, that are stored; none is ever deleted
 }
 
 func (m *memory) forget() {
 	*m = memory{head: m.head, dags: map[string]*ent.Dag{}, runs: map[int]*Run{}, instances: map[int]*row{},
-		datasets: map[string]int{}, aliases: map[string][]string{}, runners: map[string]*ent.Runner{}}
+		datasets: map[string]int{}, aliases: map[string][]string{}, runners: map[string]*ent.Runner{}, links: map[[3]any]bool{}}
 }
 
 // trim keeps, of what a transaction used, the rows that the next ones are likely to.
@@ -50,6 +51,7 @@ func (m *memory) trim(tx *Tx) {
 	bound(&m.dags)
 	bound(&m.datasets)
 	bound(&m.aliases)
+	bound(&m.links)
 }
 
 func bound[K comparable, V any](cache *map[K]V) {

@@ -80,7 +80,7 @@ func (tx *Tx) storeJobs(events []*openlineage.Event) (anyNew bool, _ error) {
 func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 	var uris []string
 	var links, aliases []any
-	seen := map[[3]any]bool{}
+	seen := tx.writer.links
 	first := func(key ...any) bool {
 		known := seen[[3]any(key)]
 		seen[[3]any(key)] = true

@@ -28,9 +28,6 @@ type draftUpdate struct {
 	id        int      // 0 until it is stored
 }
 
-// updatesPerStatement is small, since SQLite binds the arguments of a statement in quadratic time.
-const updatesPerStatement = 32
-
 // RecordUpdate is RecordUpdates for one.
 func (tx *Tx) RecordUpdate(spec UpdateSpec) (int, error) {
 	ids, err := tx.RecordUpdates(spec)
@@ -64,7 +61,7 @@ func (tx *Tx) RecordUpdates(specs ...UpdateSpec) ([]int, error) {
 			}
 		}
 	}
-	for chunk := range slices.Chunk(fresh, updatesPerStatement) {
+	for chunk := range slices.Chunk(fresh, tx.writer.conn.BulkRows()) {
 		if err := tx.storeUpdates(chunk); err != nil {
 			return nil, err
 		}
@@ -109,7 +106,7 @@ func (tx *Tx) draftUpdates(specs []UpdateSpec) ([][]*draftUpdate, error) {
 
 // findKeyed gives their IDs to those drafts whose key has been used.
 func (tx *Tx) findKeyed(drafts []*draftUpdate) error {
-	for chunk := range slices.Chunk(slices.DeleteFunc(drafts, func(u *draftUpdate) bool { return u.Key == "" }), updatesPerStatement) {
+	for chunk := range slices.Chunk(slices.DeleteFunc(drafts, func(u *draftUpdate) bool { return u.Key == "" }), tx.writer.conn.BulkRows()) {
 		byKey := map[updateKey]*draftUpdate{}
 		var matches []predicate.DataUpdate
 		for _, u := range chunk {

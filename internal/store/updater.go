@@ -36,11 +36,10 @@ func NewUpdater(table string, set, guards []string) *Updater {
 
 // Update updates rows, whose new values and guards follow one another in one list. It fails unless every guard holds.
 func (w *Writer) Update(u *Updater, values []any) error {
-	const mostAtOnce = 128
 	for len(values) > 0 {
 		statement, rows, args := u.one, 1, values[:u.columns]
 		if w.store.Shared() && len(values) > u.columns { // one round trip for all
-			statement, rows, args = u.many, min(len(values)/u.columns, mostAtOnce), make([]any, u.columns)
+			statement, rows, args = u.many, min(len(values)/u.columns, mostBulkRows), make([]any, u.columns)
 			for i := range args {
 				column := make([]any, rows)
 				for row := range column {
