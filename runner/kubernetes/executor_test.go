@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/runner"
 	"github.com/freshet-dev/freshet/runner/action"
+	"github.com/freshet-dev/freshet/runner/kubernetes/kubetest"
 	"github.com/freshet-dev/freshet/runner/runnertest"
 )
 
@@ -25,6 +26,13 @@ const (
 	serverURL   = "http://127.0.0.1:1"
 	password    = "pass-$(PATH)-word"
 )
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
 
 func newServer() *runnertest.Server {
 	server := runnertest.New()
@@ -50,18 +58,18 @@ func TestMain(m *testing.M) {
 type rig struct {
 	*runnertest.Server
 	t       *testing.T
-	cluster *testCluster
+	cluster *kubetest.Cluster
 	stop    func()
 }
 
-func (c *testCluster) rig(t *testing.T) *rig {
+func newRig(t *testing.T, c *kubetest.Cluster) *rig {
 	r := &rig{Server: newServer(), t: t, cluster: c}
 	r.boot()
 	return r
 }
 
 func (r *rig) boot() {
-	executor := must(New(Config{Kubeconfig: r.cluster.kubeconfig, Image: "freshet", Defaults: []byte(`{"labels": {"team": "data"}}`)}))
+	executor := must(New(Config{Kubeconfig: r.cluster.Kubeconfig, Image: "freshet", Defaults: []byte(`{"labels": {"team": "data"}}`)}))
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {
@@ -100,13 +108,13 @@ func (r *rig) running(ref api.TryRef) string {
 
 func (r *rig) podOf(job string) string {
 	var all list
-	r.cluster.must(r.t, "GET", inTasks+"/pods?labelSelector="+jobLabel+"%3D"+job, nil, &all)
+	r.cluster.Must(r.t, "GET", kubetest.InTasks+"/pods?labelSelector="+jobLabel+"%3D"+job, nil, &all)
 	return all.Items[0].Metadata.Name
 }
 
 func (r *rig) wantNothingLeft() {
 	r.t.Helper()
-	eventually(r.t, "no Job, Pod or Secret is left", func() bool { return r.cluster.count(r.t, r.t.Name()) == 0 })
+	kubetest.Eventually(r.t, "no Job, Pod or Secret is left", func() bool { return r.cluster.Count(r.t, runnerLabel+"="+runnerValue(r.t.Name())) == 0 })
 }
 
 func output(try runnertest.Try) string { return jobLine.ReplaceAllString(try.Log(), "") }
@@ -129,20 +137,21 @@ func gate(t *testing.T) (wait string, open func()) {
 }
 
 func TestOnARealControlPlane(t *testing.T) {
-	c := startCluster(t)
+	c := kubetest.Start(t, must(os.Executable()), podVariable+"=1")
 	// The cases mostly wait, so they all run at once, whatever the number of cores.
 	var cases sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, *rig){
 		"a bash task":      testBashTask,
 		"a container task": testContainerTask,
 		"outcomes":         testOutcomes,
+		"limits":           testLimits,
 		"a stop":           testStop,
 		"an eviction":      testEviction,
 		"adoption":         testAdoption,
 	} {
 		cases.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				r := c.rig(t)
+				r := newRig(t, c)
 				test(t, r)
 				r.wantNothingLeft()
 			})
@@ -153,7 +162,7 @@ func TestOnARealControlPlane(t *testing.T) {
 
 func (r *rig) wantNoSecretsInKubernetes(job string) string {
 	var spec json.RawMessage
-	r.cluster.must(r.t, "GET", jobsInTasks+"/"+job, nil, &spec)
+	r.cluster.Must(r.t, "GET", kubetest.JobsInTasks+"/"+job, nil, &spec)
 	for _, secret := range []string{"pass-", "token-of-this-try", "from-the-runner"} {
 		if strings.Contains(string(spec), secret) {
 			r.t.Errorf("the Job holds %s: %s", secret, spec)
@@ -177,7 +186,7 @@ func testBashTask(t *testing.T, r *rig) {
 			t.Errorf("the Job lacks %s", want)
 		}
 	}
-	pod := r.cluster.node.pod(r.podOf(job))
+	pod := r.podOf(job)
 	open()
 	try := r.want(ref, api.Succeeded, "")
 	want := "2023-07-01 *** 150000\nup\n"
@@ -193,10 +202,8 @@ func testBashTask(t *testing.T, r *rig) {
 	if !strings.Contains(string(try.Rendered), "2023-07-01") {
 		t.Errorf("rendered fields are %s", try.Rendered)
 	}
-	for _, line := range pod.lines {
-		if strings.Contains(string(line.text), "pass-") {
-			t.Errorf("the Pod's log holds a secret: %s", line.text)
-		}
+	if log := r.cluster.Log(pod); strings.Contains(log, "pass-") {
+		t.Errorf("the Pod's log holds a secret: %s", log)
 	}
 }
 
@@ -249,6 +256,27 @@ func testOutcomes(_ *testing.T, r *rig) {
 	}
 }
 
+func testLimits(t *testing.T, r *rig) {
+	sized := func(size int) api.TryRef {
+		work := bash("echo {{ params.big | length }}", "")
+		work.Params = must(json.Marshal(fields{"big": strings.Repeat("x", size)}))
+		return r.Add(work)
+	}
+	xcom := func(size int) api.TryRef {
+		return r.Add(container("alpine", "bash", "-c", fmt.Sprintf(`printf k=%%0%dd 0 >$FRESHET_XCOM`, size-len("k="))))
+	}
+	const nearly = maxSecretBytes - 2<<10
+	fits, spills, whole, cut := sized(nearly), sized(maxSecretBytes), xcom(maxTerminationMessage-1), xcom(2*maxTerminationMessage)
+	if got := r.want(fits, api.Succeeded, "").XCom(api.ReturnValue); got != fmt.Sprintf(`"%d"`, nearly) {
+		t.Errorf("the Pod counted %s", got)
+	}
+	r.want(spills, api.Fatal, "holds 1 MiB")
+	if got := r.want(whole, api.Succeeded, "").XCom("k"); len(got) != maxTerminationMessage-1 { // with quotes for k=
+		t.Errorf("the XCom has %d bytes", len(got))
+	}
+	r.want(cut, api.Errored, "less than 4 KiB")
+}
+
 func testStop(t *testing.T, r *rig) {
 	mark := t.TempDir() + "/mark"
 	ref := r.Add(bash("trap 'touch "+mark+"' TERM; echo up; sleep 100 & wait", ""))
@@ -264,7 +292,7 @@ func testEviction(t *testing.T, r *rig) {
 	for _, work := range []*api.Work{bash("echo up; sleep 100", ""), container("alpine", "bash", "-c", "trap 'exit 0' TERM; echo up; sleep 100 & wait")} {
 		ref := r.Add(work)
 		pod := r.podOf(r.running(ref))
-		r.cluster.must(t, "POST", inTasks+"/pods/"+pod+"/eviction", fields{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": fields{"name": pod}}, nil)
+		r.cluster.Must(t, "POST", kubetest.InTasks+"/pods/"+pod+"/eviction", fields{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": fields{"name": pod}}, nil)
 		r.want(ref, api.Errored, "evicted (EvictionByEvictionAPI)")
 	}
 }
@@ -287,11 +315,11 @@ func testAdoption(t *testing.T, r *rig) {
 		t.Errorf("the last heartbeat is %+v", last)
 	}
 	open()
-	r.cluster.must(t, "DELETE", inTasks+"/pods/"+doomed, nil, nil)
-	eventually(t, "one Job is complete and one Pod is gone", func() bool {
+	r.cluster.Must(t, "DELETE", kubetest.InTasks+"/pods/"+doomed, nil, nil)
+	kubetest.Eventually(t, "one Job is complete and one Pod is gone", func() bool {
 		var job object
-		r.cluster.must(t, "GET", jobsInTasks+"/"+first, nil, &job)
-		return job.condition("Complete", "True") != nil && r.cluster.do("GET", inTasks+"/pods/"+doomed, nil, nil) != nil
+		r.cluster.Must(t, "GET", kubetest.JobsInTasks+"/"+first, nil, &job)
+		return job.condition("Complete", "True") != nil && r.cluster.Do("GET", kubetest.InTasks+"/pods/"+doomed, nil, nil) != nil
 	})
 	r.Beats, r.Lease.Stop = nil, []api.TryRef{unwanted}
 	r.boot()

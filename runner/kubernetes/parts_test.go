@@ -20,6 +20,10 @@ import (
 
 // The connection breaks at random bytes, and each new one starts again at the beginning of a second.
 func TestALogIsCopiedOnceAcrossBrokenConnections(t *testing.T) {
+	type logLine struct {
+		at   time.Time
+		text []byte
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 60 {
 		var lines []logLine

@@ -1,17 +1,16 @@
 package e2e
 
 import (
-	"encoding/json"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/runner/kubernetes/kubetest"
 )
 
 func TestKubernetesRunnerWithARealServer(t *testing.T) {
 	t.Parallel()
-	cluster := startKubeCluster(t)
+	cluster := kubetest.Start(t, servertest.Binary(t))
 	s := servertest.Start(t, "", servertest.Slots(0))
 	s.Config.Listen = strings.TrimPrefix(s.URL, "http://")
 	var made struct{ CreateToken struct{ Secret string } }
@@ -19,7 +18,7 @@ func TestKubernetesRunnerWithARealServer(t *testing.T) {
 		setVariable(name: "api_key", value: "hunter2") { name }
 		setConnection(name: "db", input: {host: "db.example.com"}) { name } }`, nil, &made)
 	runner := servertest.NewProcess(t, "runner", "--server", s.URL, "--name", "cluster", "--queues", "default",
-		"--executor", "kubernetes", "--kubernetes-image", "freshet", "--kubeconfig", filepath.Join(cluster.dir, "kubeconfig"))
+		"--executor", "kubernetes", "--kubernetes-image", "freshet", "--kubeconfig", cluster.Kubeconfig)
 	runner.Env = []string{"FRESHET_TOKEN=" + made.CreateToken.Secret}
 	runner.Start()
 
@@ -60,8 +59,5 @@ tasks:
 	if log, _ := s.Output(task); task.TryNumber != 1 || strings.Count(log, "before\n") != 1 || !strings.HasSuffix(log, "before\nafter\n") {
 		t.Errorf("try %d has the log %q", task.TryNumber, log)
 	}
-	s.Until("every Job to be deleted", func() bool {
-		var jobs struct{ Items []json.RawMessage }
-		return cluster.do("GET", "/apis/batch/v1/namespaces/default/jobs", nil, &jobs) && len(jobs.Items) == 0
-	})
+	s.Until("every Job to be deleted", func() bool { return cluster.Count(t, "freshet/runner=cluster") == 0 })
 }

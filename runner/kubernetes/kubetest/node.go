@@ -1,8 +1,9 @@
-package kubernetes
+package kubetest
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,18 +21,20 @@ import (
 )
 
 // node stands in for the scheduler and a kubelet. It runs each Pod's command as a process, sets the Pod's status, and
-// serves its log to the API server. The test binary plays freshet. An image's name chooses what goes wrong.
+// serves its log to the API server. An image's name chooses what goes wrong.
 type node struct {
 	t        *testing.T
-	cluster  *testCluster
+	cluster  *Cluster
 	watchdog *process.Watchdog
+	freshet  string
+	env      []string
 
 	mu   sync.Mutex
 	pods map[string]*nodePod
 }
 
 type podSpec struct {
-	Metadata metadata
+	Metadata struct{ Name, DeletionTimestamp string }
 	Spec     struct {
 		NodeSelector               map[string]string
 		InitContainers, Containers []containerSpec
@@ -39,9 +42,10 @@ type podSpec struct {
 }
 
 type containerSpec struct {
-	Name, Image   string
-	Command, Args []string
-	Env           []struct {
+	Name, Image, TerminationMessagePath string
+	VolumeMounts                        []struct{ MountPath string }
+	Command, Args                       []string
+	Env                                 []struct {
 		Name      string
 		ValueFrom struct{ SecretKeyRef struct{ Name, Key string } }
 	}
@@ -74,12 +78,12 @@ func (p *nodePod) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func startNode(t *testing.T, c *testCluster, watchdog *process.Watchdog) *node {
-	n := &node{t: t, cluster: c, watchdog: watchdog, pods: map[string]*nodePod{}}
+func startNode(t *testing.T, c *Cluster, watchdog *process.Watchdog, freshet string, env []string) *node {
+	n := &node{t: t, cluster: c, watchdog: watchdog, freshet: freshet, env: env, pods: map[string]*nodePod{}}
 	routes := http.NewServeMux()
 	routes.HandleFunc("/containerLogs/{namespace}/{pod}/task", n.serveLog)
 	kubelet := httptest.NewTLSServer(routes)
-	c.must(t, "POST", "/api/v1/nodes", fields{"metadata": fields{"name": "node"}, "status": fields{
+	c.Must(t, "POST", "/api/v1/nodes", fields{"metadata": fields{"name": "node"}, "status": fields{
 		"addresses":       []fields{{"type": "InternalIP", "address": "127.0.0.1"}},
 		"daemonEndpoints": fields{"kubeletEndpoint": fields{"Port": kubelet.Listener.Addr().(*net.TCPAddr).Port}},
 	}}, nil)
@@ -87,7 +91,7 @@ func startNode(t *testing.T, c *testCluster, watchdog *process.Watchdog) *node {
 	work.Go(func() {
 		for ctx := t.Context(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			var all struct{ Items []*podSpec }
-			_ = c.do("GET", inTasks+"/pods", nil, &all) // it fails only as the test ends
+			_ = c.Do("GET", InTasks+"/pods", nil, &all) // it fails only as the test ends
 			for _, spec := range all.Items {
 				n.sync(ctx, spec, &work)
 			}
@@ -107,10 +111,22 @@ func (n *node) pod(name string) *nodePod {
 	return n.pods[name]
 }
 
+// Log returns what a Pod has printed, even once it is gone.
+func (c *Cluster) Log(name string) string {
+	pod := c.node.pod(name)
+	pod.mu.Lock()
+	defer pod.mu.Unlock()
+	var log []byte
+	for _, line := range pod.lines {
+		log = append(log, line.text...)
+	}
+	return string(log)
+}
+
 func (n *node) sync(ctx context.Context, spec *podSpec, work *sync.WaitGroup) {
 	name := spec.Metadata.Name
 	if pod := n.pod(name); pod != nil {
-		if spec.Metadata.DeletionTimestamp != nil {
+		if spec.Metadata.DeletionTimestamp != "" {
 			pod.stop()
 		}
 		return
@@ -123,14 +139,14 @@ func (n *node) sync(ctx context.Context, spec *podSpec, work *sync.WaitGroup) {
 	work.Go(func() {
 		n.run(running, pod, spec)
 		<-running.Done()
-		_ = n.cluster.do("DELETE", inTasks+"/pods/"+name+"?gracePeriodSeconds=0", nil, nil) // it may be gone
+		_ = n.cluster.Do("DELETE", InTasks+"/pods/"+name+"?gracePeriodSeconds=0", nil, nil) // it may be gone
 	})
 }
 
 func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
-	path, task := inTasks+"/pods/"+spec.Metadata.Name, spec.Spec.Containers[0]
+	path, task := InTasks+"/pods/"+spec.Metadata.Name, spec.Spec.Containers[0]
 	patch := func(status fields) {
-		if err := n.cluster.do("PATCH", path+"/status", fields{"status": status}, nil); err != nil && ctx.Err() == nil && !is(err, http.StatusNotFound) {
+		if err := n.cluster.Do("PATCH", path+"/status", fields{"status": status}, nil); err != nil && ctx.Err() == nil && !errors.Is(err, errNotFound) {
 			n.t.Error(err)
 		}
 	}
@@ -143,15 +159,15 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 		patch(fields{"conditions": []fields{{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0/1 nodes are available"}}})
 		return
 	}
-	if n.cluster.do("POST", path+"/binding", fields{"metadata": fields{"name": spec.Metadata.Name}, "target": fields{"name": "node"}}, nil) != nil {
+	if n.cluster.Do("POST", path+"/binding", fields{"metadata": fields{"name": spec.Metadata.Name}, "target": fields{"name": "node"}}, nil) != nil {
 		return
 	}
 	if task.Image == "missing" {
 		set("Pending", "waiting", fields{"reason": "ImagePullBackOff", "message": `Back-off pulling image "missing"`})
 		return
 	}
-	var secret object
-	for name := task.Env[0].ValueFrom.SecretKeyRef.Name; n.cluster.do("GET", inTasks+"/secrets/"+name, nil, &secret) != nil && ctx.Err() == nil; {
+	var secret struct{ Data map[string][]byte }
+	for name := task.Env[0].ValueFrom.SecretKeyRef.Name; n.cluster.Do("GET", InTasks+"/secrets/"+name, nil, &secret) != nil && ctx.Err() == nil; {
 		set("Pending", "waiting", fields{"reason": "CreateContainerConfigError", "message": fmt.Sprintf("secret %q not found", name)})
 	}
 	for _, init := range spec.Spec.InitContainers {
@@ -165,6 +181,7 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 	}
 	pod.mu.Unlock()
 	message, _ := os.ReadFile(pod.dir + "/termination-log")
+	message = message[:min(len(message), 4096)] // as a kubelet cuts it
 	switch {
 	case task.Image == "greedy":
 		set("Failed", "terminated", fields{"exitCode": 137, "reason": "OOMKilled"})
@@ -180,8 +197,12 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 var reference = regexp.MustCompile(`\$\$|\$\(\w+\)`)
 
 func (n *node) exec(ctx context.Context, pod *nodePod, container containerSpec, secret map[string][]byte) (code int) {
-	mounted := strings.NewReplacer(binaryDir, pod.dir, terminationLog, pod.dir+"/termination-log")
-	env, values := []string{"PATH=" + os.Getenv("PATH"), podVariable + "=1"}, map[string]string{"$$": "$"}
+	places := []string{container.TerminationMessagePath, pod.dir + "/termination-log"}
+	for _, mount := range container.VolumeMounts {
+		places = append(places, mount.MountPath, pod.dir)
+	}
+	mounted := strings.NewReplacer(places...)
+	env, values := append([]string{"PATH=" + os.Getenv("PATH")}, n.env...), map[string]string{"$$": "$"}
 	for _, variable := range container.Env {
 		value := mounted.Replace(string(secret[variable.ValueFrom.SecretKeyRef.Key]))
 		env, values["$("+variable.Name+")"] = append(env, variable.Name+"="+value), value
@@ -196,7 +217,7 @@ func (n *node) exec(ctx context.Context, pod *nodePod, container containerSpec, 
 		}))
 	}
 	if args[0] == "freshet" {
-		args[0] = must(os.Executable())
+		args[0] = n.freshet
 	}
 	status, err := n.watchdog.Run(ctx, &process.Spec{Path: must(exec.LookPath(args[0])), Args: args, Env: env, Dir: pod.dir, Stdout: pod, Stderr: pod})
 	if err != nil && ctx.Err() == nil {

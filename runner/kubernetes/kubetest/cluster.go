@@ -1,4 +1,5 @@
-package kubernetes
+// Package kubetest is a Kubernetes cluster for tests: a real control plane, and a stand-in for its one node.
+package kubetest
 
 import (
 	"bytes"
@@ -6,14 +7,16 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	encpem "encoding/pem"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,17 +31,26 @@ import (
 
 const (
 	tasksNamespace = "freshet-tasks"
-	inTasks        = "/api/v1/namespaces/" + tasksNamespace
-	jobsInTasks    = "/apis/batch/v1/namespaces/" + tasksNamespace + "/jobs"
 	adminToken     = "admin-token-of-the-test"
 )
 
-// testCluster is a real etcd, API server and controller manager on loopback, with the example manifests applied.
-type testCluster struct {
-	dir, url   string
-	http       *http.Client
-	kubeconfig string // of the runner's service account
-	node       *node
+// The paths of the namespace where Jobs go, and of those Jobs.
+const (
+	InTasks     = "/api/v1/namespaces/" + tasksNamespace
+	JobsInTasks = "/apis/batch/v1/namespaces/" + tasksNamespace + "/jobs"
+)
+
+type fields = map[string]any
+
+var errNotFound = errors.New("not found")
+
+// Cluster is a real etcd, API server and controller manager on loopback, with the example manifests applied.
+type Cluster struct {
+	Kubeconfig string // of the runner's service account
+
+	dir, url string
+	http     *http.Client
+	node     *node
 }
 
 // program finds a control-plane program in $FRESHET_TEST_KUBERNETES, a folder, or on the PATH.
@@ -65,7 +77,8 @@ func freePort() int {
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+// Eventually waits for something that gives no signal.
+func Eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -74,10 +87,11 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func startCluster(t *testing.T) *testCluster {
+// Start starts a cluster that ends with the test. Its Pods run a program as freshet, with more environment.
+func Start(t *testing.T, freshet string, env ...string) *Cluster {
 	etcd, apiServer, controllers := program(t, "etcd"), program(t, "kube-apiserver"), program(t, "kube-controller-manager")
 	port := freePort()
-	c := &testCluster{dir: t.TempDir(), url: fmt.Sprint("https://127.0.0.1:", port)}
+	c := &Cluster{dir: t.TempDir(), url: fmt.Sprint("https://127.0.0.1:", port)}
 	watchdog := &process.Watchdog{}
 	t.Cleanup(watchdog.Close)
 	daemon := func(path, flags string) {
@@ -95,7 +109,7 @@ func startCluster(t *testing.T) *testCluster {
 	}
 
 	key := must(x509.MarshalECPrivateKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
-	c.write(t, "accounts.key", string(encpem.EncodeToMemory(&encpem.Block{Type: "EC PRIVATE KEY", Bytes: key})))
+	c.write(t, "accounts.key", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: key})))
 	c.write(t, "tokens.csv", adminToken+",admin,admin,system:masters\n")
 	store, peer := fmt.Sprint("http://127.0.0.1:", freePort()), fmt.Sprint("http://127.0.0.1:", freePort())
 	daemon(etcd, fmt.Sprintf(`--data-dir=etcd --unsafe-no-fsync --heartbeat-interval=10 --election-timeout=100 --listen-client-urls=%s
@@ -105,30 +119,32 @@ func startCluster(t *testing.T) *testCluster {
 		--enable-admission-plugins=OwnerReferencesPermissionEnforcement --service-cluster-ip-range=10.0.0.0/24
 		--service-account-issuer=test --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key`, store, port))
 
-	admin := c.writeKubeconfig(t, "admin", adminToken)
-	eventually(t, "the API server is ready", func() bool {
+	c.writeKubeconfig(t, "admin", adminToken)
+	Eventually(t, "the API server is ready", func() bool {
 		if t.Failed() {
 			t.FailNow()
 		}
-		transport, err := must(findAccess(admin)).transport()
-		c.http = &http.Client{Transport: transport}
-		return err == nil && c.do("GET", "/readyz", nil, nil) == nil
+		roots := x509.NewCertPool()
+		certificate, _ := os.ReadFile(filepath.Join(c.dir, "certs/apiserver.crt")) // it is written as the server starts
+		c.http = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
+		return roots.AppendCertsFromPEM(certificate) && c.Do("GET", "/readyz", nil, nil) == nil
 	})
 	daemon(controllers, `--kubeconfig=admin --secure-port=0 --leader-elect=false --kube-api-qps=500 --kube-api-burst=500
 		--controllers=job,serviceaccount,garbagecollector`)
 
+	root := filepath.Dir(string(must(exec.Command("go", "env", "GOMOD").Output())))
 	for _, file := range []string{"rbac", "server", "runner"} {
-		c.apply(t, "../../examples/kubernetes/"+file+".yaml")
+		c.apply(t, filepath.Join(root, "examples/kubernetes", file+".yaml"))
 	}
 	var issued struct{ Status struct{ Token string } }
-	c.must(t, "POST", "/api/v1/namespaces/freshet/serviceaccounts/freshet-runner/token", fields{"spec": fields{}}, &issued)
-	c.kubeconfig = c.writeKubeconfig(t, "runner", issued.Status.Token)
-	eventually(t, "the controllers run", func() bool { return c.do("GET", inTasks+"/serviceaccounts/default", nil, nil) == nil })
-	c.node = startNode(t, c, watchdog)
+	c.Must(t, "POST", "/api/v1/namespaces/freshet/serviceaccounts/freshet-runner/token", fields{"spec": fields{}}, &issued)
+	c.Kubeconfig = c.writeKubeconfig(t, "runner", issued.Status.Token)
+	Eventually(t, "the controllers run", func() bool { return c.Do("GET", InTasks+"/serviceaccounts/default", nil, nil) == nil })
+	c.node = startNode(t, c, watchdog, freshet, env)
 	return c
 }
 
-func (c *testCluster) write(t *testing.T, name, text string) string {
+func (c *Cluster) write(t *testing.T, name, text string) string {
 	path := filepath.Join(c.dir, name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -136,14 +152,14 @@ func (c *testCluster) write(t *testing.T, name, text string) string {
 	return path
 }
 
-func (c *testCluster) writeKubeconfig(t *testing.T, name, token string) string {
+func (c *Cluster) writeKubeconfig(t *testing.T, name, token string) string {
 	return c.write(t, name, fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c,
   clusters: [{name: c, cluster: {server: %q, certificate-authority: certs/apiserver.crt}}],
   users: [{name: u, user: {token: %q}}],
   contexts: [{name: c, context: {cluster: c, user: u, namespace: %s}}]}`, c.url, token, tasksNamespace))
 }
 
-func (c *testCluster) apply(t *testing.T, file string) {
+func (c *Cluster) apply(t *testing.T, file string) {
 	for documents := yaml.NewDecoder(bytes.NewReader(must(os.ReadFile(file)))); ; {
 		var o fields
 		if err := documents.Decode(&o); errors.Is(err, io.EOF) {
@@ -158,12 +174,12 @@ func (c *testCluster) apply(t *testing.T, file string) {
 		if namespace, ok := o["metadata"].(fields)["namespace"].(string); ok {
 			path += "/namespaces/" + namespace
 		}
-		c.must(t, "POST", path+"/"+strings.ToLower(o["kind"].(string))+"s?fieldValidation=Strict", o, nil)
+		c.Must(t, "POST", path+"/"+strings.ToLower(o["kind"].(string))+"s?fieldValidation=Strict", o, nil)
 	}
 }
 
-// do makes a request as the cluster's administrator.
-func (c *testCluster) do(method, path string, body, answer any) error {
+// Do makes a request as the cluster's administrator.
+func (c *Cluster) Do(method, path string, body, answer any) error {
 	var payload io.Reader
 	if body != nil {
 		payload = bytes.NewReader(must(json.Marshal(body)))
@@ -177,27 +193,30 @@ func (c *testCluster) do(method, path string, body, answer any) error {
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode >= 300 {
-		return errors.Join(err, &statusError{response.StatusCode, string(text)})
-	}
-	if answer == nil {
-		return nil
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%w: %s", errNotFound, text)
+	case response.StatusCode >= 300:
+		return fmt.Errorf("%s: %s", response.Status, text)
+	case err != nil || answer == nil:
+		return err
 	}
 	return json.Unmarshal(text, answer)
 }
 
-func (c *testCluster) must(t *testing.T, method, path string, body, answer any) {
+// Must is Do for a request that must succeed.
+func (c *Cluster) Must(t *testing.T, method, path string, body, answer any) {
 	t.Helper()
-	if err := c.do(method, path, body, answer); err != nil {
+	if err := c.Do(method, path, body, answer); err != nil {
 		t.Fatalf("%s %s: %v", method, path, err)
 	}
 }
 
-// count returns how many Jobs, Pods and Secrets a runner has.
-func (c *testCluster) count(t *testing.T, runner string) (n int) {
-	for _, path := range []string{jobsInTasks, inTasks + "/pods", inTasks + "/secrets"} {
-		var all list
-		c.must(t, "GET", path+"?labelSelector="+runnerLabel+"%3D"+runnerValue(runner), nil, &all)
+// Count returns how many Jobs, Pods and Secrets have a label, which is written name=value.
+func (c *Cluster) Count(t *testing.T, label string) (n int) {
+	for _, path := range []string{JobsInTasks, InTasks + "/pods", InTasks + "/secrets"} {
+		var all struct{ Items []struct{} }
+		c.Must(t, "GET", path+"?labelSelector="+url.QueryEscape(label), nil, &all)
 		n += len(all.Items)
 	}
 	return n
