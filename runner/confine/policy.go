@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func (p *Policy) Settle() error {
 				return fmt.Errorf("--confined-write %s would let an author change %s, and so become an admin: name a folder that holds only tasks' data", path, other)
 			}
 		}
-		for _, other := range resolve(os.TempDir(), os.Getenv("HOME")) {
+		for _, other := range append(homes(), resolve(os.TempDir())...) {
 			if within(other, path) {
 				return fmt.Errorf("--confined-write %s would let an author plant files for other tasks in %s: name a folder inside that", path, other)
 			}
@@ -111,7 +112,21 @@ func private() []string {
 	return slices.Concat(resolve(slices.Concat(paths, settings)...), dotFiles())
 }
 
-func dotFiles() []string { return resolve(entries(os.Getenv("HOME"), ".")...) }
+// homes has the user database's too, since a service may have no HOME, or another.
+func homes() []string {
+	paths := []string{os.Getenv("HOME")}
+	if account, err := user.Current(); err == nil {
+		paths = append(paths, account.HomeDir)
+	}
+	return slices.Compact(resolve(paths...))
+}
+
+func dotFiles() (paths []string) {
+	for _, home := range homes() {
+		paths = append(paths, entries(home, ".")...)
+	}
+	return resolve(paths...)
+}
 
 func searchPath() []string {
 	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
@@ -130,59 +145,6 @@ func ownSoftware() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// around returns the fewest paths that cover all of one but the exceptions, since a rule can only allow.
-func around(path string, except []string) (parts []string) {
-	var inside []string
-	for _, other := range except {
-		if within(path, other) {
-			return nil
-		} else if within(other, path) {
-			inside = append(inside, other)
-		}
-	}
-	if inside == nil {
-		return []string{path}
-	}
-	for _, entry := range entries(path, "") {
-		parts = append(parts, around(entry, inside)...)
-	}
-	return parts
-}
-
-// within reports whether a path is a folder or lies below it. Both are clean and absolute.
-func within(path, folder string) bool {
-	rest, found := strings.CutPrefix(path, folder)
-	return found && (rest == "" || rest[0] == '/' || folder == "/")
-}
-
-// entries returns the paths in a folder whose names have a prefix; none if it is not a folder.
-func entries(folder, prefix string) (paths []string) {
-	listed, _ := os.ReadDir(folder)
-	for _, entry := range listed {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	return paths
-}
-
-// resolve makes paths absolute and follows their links. One that is missing stays, as it may be made at any moment.
-func resolve(paths ...string) (real []string) {
-	for _, path := range paths {
-		whole, err := filepath.Abs(path)
-		if path == "" || err != nil {
-			continue
-		}
-		if target, err := filepath.EvalSymlinks(whole); err == nil {
-			whole = target
-		} else if parent := filepath.Dir(whole); parent != whole {
-			whole = filepath.Join(resolve(parent)[0], filepath.Base(whole))
-		}
-		real = append(real, whole)
-	}
-	return real
 }
 
 // cacheRoot holds a cache folder for each confined DAG.

@@ -21,6 +21,9 @@ func (c *Config) confinement() (*confine.Policy, error) {
 		Secret: []string{c.Data, c.TLS.Key, os.Getenv("PGSERVICEFILE")}}
 	if database, err := pq.NewConfig(c.Database); c.Database != "" && err == nil { // the store reports a bad URL
 		policy.Secret = append(policy.Secret, database.Passfile, database.SSLKey)
+		if home, err := os.UserHomeDir(); err == nil {
+			policy.Secret = append(policy.Secret, home+"/.pgpass", home+"/.pg_service.conf", home+"/.postgresql")
+		}
 	}
 	return policy, policy.Settle()
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/runner/sandbox"
 )
 
 // Server is a running server with a client for it.
@@ -48,6 +49,7 @@ func Start(t testing.TB, database string, options ...func(*server.Config)) *Serv
 	t.Helper()
 	s := &Server{Client: Client{T: t}, Config: server.Config{Listen: "127.0.0.1:0", Data: t.TempDir(), Database: database, Slots: 8,
 		Drain: -1, Logger: zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)}}
+	s.Config.TrustAuthors = sandbox.Check() != nil // or no author's task would run on such a machine
 	for _, option := range options {
 		option(&s.Config)
 	}
