@@ -125,7 +125,7 @@ func New(server Server, config Config) *Runner {
 	}
 	config.Slots = cmp.Or(config.Slots, DefaultSlots)
 	return &Runner{
-		server: server, config: config, boot: rand.Text(), host: NewHost(server, config),
+		server: server, config: config, boot: rand.Text(), host: newHost(server, config),
 		log:      config.Logger.With().Str("runner", config.Name).Logger(),
 		claimDue: make(bell, 1), reportDue: make(bell, 1), beatDue: make(bell, 1),
 		claimAgain: make(bell, 1), reportAgain: make(bell, 1),
@@ -133,8 +133,8 @@ func New(server Server, config Config) *Runner {
 	}
 }
 
-// NewHost returns the place where a runner with this config runs its tries.
-func NewHost(server action.Reader, config Config) *action.Host {
+// newHost returns the place where a runner with this config runs its tries.
+func newHost(server action.Reader, config Config) *action.Host {
 	environ := config.Environ
 	if environ == nil {
 		environ = os.Environ()

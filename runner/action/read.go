@@ -26,15 +26,6 @@ func isSetting(name string) bool {
 	})
 }
 
-// Settings returns the connections and variables in the runner's environment, as NAME=value.
-func (h *Host) Settings() []string {
-	var pairs []string
-	for name, value := range h.private {
-		pairs = append(pairs, name+"="+value)
-	}
-	return pairs
-}
-
 // setting also tries the name with underscores for the dots and dashes that a shell cannot export.
 func (h *Host) setting(prefixes []string, name string) (string, bool) {
 	name = strings.ToUpper(name)

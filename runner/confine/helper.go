@@ -40,13 +40,11 @@ func help() error {
 	syscall.CloseOnExec(answersFD)
 	syscall.CloseOnExec(requestsFD)
 	runner := &runnerSide{answers: json.NewDecoder(os.NewFile(answersFD, "answers")), requests: os.NewFile(requestsFD, "requests")}
-	var found ticket
+	var found action.Handover
 	if err := runner.answers.Decode(&found); err != nil {
 		return fmt.Errorf("read the try: %w", err)
 	}
-	host := action.NewHost(runner, append(os.Environ(), found.Settings...))
-	host.ServerURL, host.Airflow = found.Server, &airflow.Action{}
-	host.ExtraEnv = func(*api.Work) []string { return found.Env }
+	host := found.Host(runner, &airflow.Action{})
 	defer host.Close()
 
 	ctx, stop := context.WithCancelCause(context.Background())

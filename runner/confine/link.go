@@ -21,14 +21,6 @@ const (
 
 const maxRequestBytes = 3 * action.MaxStoredBytes
 
-// ticket is the first thing that a helper reads.
-type ticket struct {
-	Work     *api.Work
-	Server   string
-	Settings []string // the connections and variables of the runner's environment
-	Env      []string
-}
-
 // request is a line from the helper, with one field set. Those that read are answered.
 type request struct {
 	XCom       *api.XComQuery  `json:",omitempty"`
@@ -86,8 +78,8 @@ func (l *link) close() {
 	}
 }
 
-// serve answers for the ticket's try and no other, and returns its result, or nil if the helper gives none.
-func (l *link) serve(ctx context.Context, t *ticket, server action.Reader, out action.Output) *api.Result {
+// serve answers for the try that it hands over and no other, and returns its result, or nil if the helper gives none.
+func (l *link) serve(ctx context.Context, t action.Handover, server action.Reader, out action.Output) *api.Result {
 	_ = send(l.answers, t) // a helper that has gone gives no result
 	lines := bufio.NewScanner(l.requests)
 	lines.Buffer(nil, maxRequestBytes)

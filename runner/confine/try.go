@@ -75,7 +75,7 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 	reads, endReads := context.WithCancel(ctx)
 	var result *api.Result
 	var serving sync.WaitGroup
-	serving.Go(func() { result = link.serve(reads, ticketFor(t), server, out) })
+	serving.Go(func() { result = link.serve(reads, t.Handover(), server, out) })
 	status, err := t.Host.Supervise(life, &process.Spec{
 		Path: sandbox.Self, Args: sandbox.Args(helperName), Env: environ(t.Host.Environ, home, cache),
 		Stdin: link.theirLeash, Stdout: out, Stderr: out, Files: []*os.File{ruleset, link.theirAnswers, link.theirRequests},
@@ -89,14 +89,6 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 		err = action.ErrInterrupted
 	}
 	return result, err
-}
-
-func ticketFor(t *action.Try) *ticket {
-	found := &ticket{Work: t.Work, Server: t.Host.ServerURL, Settings: t.Host.Settings()}
-	if t.Host.ExtraEnv != nil {
-		found.Env = t.Host.ExtraEnv(t.Work)
-	}
-	return found
 }
 
 // folders makes the try's home, and its DAG's cache if it builds a virtual environment. No other DAG may run what is in that.

@@ -13,7 +13,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/runner/action"
 )
@@ -39,12 +38,9 @@ const (
 
 // ticket is what a Pod needs to run a try, and what a later boot needs to adopt it.
 type ticket struct {
-	Work     *api.Work
-	Server   string   `json:",omitempty"`
-	Key      string   `json:",omitempty"` // of the Pod's messages to the runner
-	Settings []string `json:",omitempty"` // the connections and variables in the runner's environment
-	Env      []string `json:",omitempty"`
-	Masks    []string `json:",omitempty"` // for a container task, whose log only the runner can mask
+	action.Handover
+	Key   string   `json:",omitempty"` // of the Pod's messages to the runner
+	Masks []string `json:",omitempty"` // for a container task, whose log only the runner can mask
 }
 
 func readTicket(part func(name string) string) (*ticket, error) {
@@ -76,7 +72,7 @@ func (e *Executor) plan(t *action.Try) (*plan, error) {
 		return nil, action.Fatal(err)
 	}
 	name := slug(work.DagName+"-"+work.Task.Name, 46) + "-" + strings.ToLower(rand.Text()[:10])
-	p := &plan{name: name, ticket: &ticket{Work: work}, settings: s, secret: map[string][]byte{}}
+	p := &plan{name: name, ticket: &ticket{Handover: action.Handover{Work: work}}, settings: s, secret: map[string][]byte{}}
 	if work.Task.Container != nil {
 		err = p.runContainer(t)
 	} else {
@@ -140,11 +136,9 @@ func (p *plan) runFreshet(t *action.Try, config *Config) error {
 	if config.Image == "" {
 		return errors.New("this runner can run only container tasks: start it with an image that holds freshet (--kubernetes-image)")
 	}
-	host, s := t.Host, p.settings
-	p.ticket.Server, p.ticket.Key, p.ticket.Settings = cmp.Or(config.ServerURL, host.ServerURL), rand.Text(), host.Settings()
-	if host.ExtraEnv != nil {
-		p.ticket.Env = host.ExtraEnv(t.Work)
-	}
+	s := p.settings
+	p.ticket.Handover, p.ticket.Key = t.Handover(), rand.Text()
+	p.ticket.Server = cmp.Or(config.ServerURL, p.ticket.Server)
 	s.container["image"], s.container["command"] = cmp.Or(s.image, config.Image), []string{"freshet", PodCommand}
 	if s.container["image"] == config.Image {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/runner"
 	"github.com/freshet-dev/freshet/runner/action"
+	"github.com/freshet-dev/freshet/runner/airflow"
 	"github.com/freshet-dev/freshet/runner/outage"
 )
 
@@ -48,10 +48,7 @@ func runTicket(ctx context.Context, connect func(serverURL, token string) action
 		return err
 	}
 	server := connect(found.Server, found.Work.Token)
-	host := runner.NewHost(server, runner.Config{
-		ServerURL: found.Server, Environ: append(os.Environ(), found.Settings...),
-		Env: func(*api.Work) []string { return found.Env },
-	})
+	host := found.Host(server, &airflow.Action{})
 	defer host.Close()
 	var checking sync.WaitGroup
 	defer checking.Wait()

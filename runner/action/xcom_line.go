@@ -1,0 +1,58 @@
+package action
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/freshet-dev/freshet/internal/api"
+)
+
+// LastLine keeps the last line of what is written to it, in bounded memory.
+type LastLine struct {
+	line           []byte
+	written, ended bool
+	tooLong        bool
+}
+
+func (l *LastLine) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	body, ends := bytes.CutSuffix(p, []byte("\n"))
+	if i := bytes.LastIndexByte(body, '\n'); i >= 0 || l.ended {
+		body, l.line, l.tooLong = body[i+1:], l.line[:0], false
+	}
+	if l.tooLong = l.tooLong || len(l.line)+len(body) > api.MaxXComBytes; !l.tooLong {
+		l.line = append(l.line, body...)
+	}
+	l.written, l.ended = true, ends
+	return len(p), nil
+}
+
+// ReturnLine makes a last line the task's result, if there was one.
+//
+// A line over the limit is left out with a note, because a task that merely prints a lot has not asked for an XCom.
+// It is an error only where the result steers the run.
+func (t *Try) ReturnLine(l *LastLine) error {
+	if !l.written {
+		return nil
+	}
+	err := fmt.Errorf("the last line of output is too large for an XCom, whose limit is %d bytes", api.MaxXComBytes)
+	if !l.tooLong {
+		err = t.Push(api.ReturnValue, strings.TrimSuffix(string(l.line), "\r"))
+	}
+	if err == nil || t.Work.Task.Branch || t.Work.Task.ShortCircuit {
+		return err
+	}
+	t.leaveOut(err)
+	return nil
+}
+
+// leaveOut notes that the task's result cannot be stored, so that whatever reads it fails and says why.
+func (t *Try) leaveOut(cause error) {
+	t.Logf("\nNo %s was stored: %v", api.ReturnValue, cause)
+	if _, set := t.xcomAt[api.ReturnValue]; !set {
+		_ = t.Push(api.NotKept, cause.Error()) // failing that, the try is at its limit, and the log has the cause
+	}
+}
