@@ -24,6 +24,8 @@ const (
 	helperGrace = 20 * time.Second
 )
 
+var checkSandbox = sandbox.Check // a test stands in for a machine that has none
+
 // Run does one try in a helper, which reads from the server through this process.
 func (p *Policy) Run(ctx context.Context, host *action.Host, server action.Reader, work *api.Work, out action.Output) *api.Result {
 	log := &denials{Output: out}
@@ -43,7 +45,7 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 	if t.Work.Task.Container != nil {
 		return nil, action.Fatal(errors.New("no admin registered this DAG, and a container could take over the server's machine: " + waysOut))
 	}
-	if err := sandbox.Check(); err != nil {
+	if err := checkSandbox(); err != nil {
 		return nil, action.Fatal(fmt.Errorf("no admin registered this DAG, and the server's machine cannot confine its tasks, as %w: %s", err, waysOut))
 	}
 	home, cache, err := folders(t)

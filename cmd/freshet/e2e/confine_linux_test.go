@@ -184,3 +184,13 @@ func TestNoFlagOpensTheServerToWriting(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretFlagsLeaveTheCommandLine(t *testing.T) {
+	t.Parallel()
+	p := servertest.Serve(t, "", "--secret-key="+servertest.SecretKey)
+	p.Do(`mutation { setVariable(name: "api_key", value: "x") { name } }`, nil, nil)
+	line, err := os.ReadFile(fmt.Sprint("/proc/", p.PID(), "/cmdline"))
+	if text := string(line); err != nil || !strings.Contains(text, p.Data) || strings.Contains(text, servertest.AdminToken) || strings.Contains(text, servertest.SecretKey) {
+		t.Errorf("its command line is %q (%v)", line, err)
+	}
+}
