@@ -29,22 +29,15 @@ func (l *leader) observe(e *api.Event) {
 	}
 	switch e.Kind {
 	case api.TaskEvent:
-		r := l.current(e)
-		if r != nil {
-			changed = plan.Hull(r.Interval, plan.Interval{Start: r.LogicalDate, End: r.LogicalDate})
+		if r := l.current(e); r != nil {
 			l.observeTask(r, e)
 		}
-		l.watches.take(topic{dag: e.DagName}, e.TaskName, changed, l.wakeWaiter)
+		l.wakeWatchers(e)
 	case api.RunEvent:
 		l.observeRun(e)
 		l.watches.take(topic{dag: e.DagName}, "", changed, l.wakeWaiter)
 	case api.RunEditEvent:
-		if r := l.runs[e.RunID]; r != nil && e.State == api.Deleted {
-			l.drop(r)
-		}
-		if l.current(e); e.State != api.Noted {
-			l.watches.take(topic{dag: e.DagName}, "", changed, l.wakeWaiter)
-		}
+		l.observeEdit(e, changed)
 	case api.DatasetEvent:
 		for _, name := range e.Detail.Consumers {
 			d := l.dag(name)
@@ -72,6 +65,40 @@ func (l *leader) current(e *api.Event) *run {
 		return nil
 	}
 	return r
+}
+
+func (l *leader) observeEdit(e *api.Event, changed plan.Interval) {
+	r := l.runs[e.RunID]
+	switch {
+	case e.State == api.Noted:
+		return
+	case e.State == api.Deleted:
+		if r != nil {
+			l.drop(r)
+		}
+		l.watches.take(topic{dag: e.DagName}, "", changed, l.wakeWaiter)
+		return
+	case e.TaskName != "" && r != nil && e.Revision == r.Revision+1 && r.Outdate(e.TaskName):
+		r.Revision++
+		l.touchRun(r)
+	default:
+		l.current(e)
+	}
+	l.wakeWatchers(e)
+}
+
+// wakeWatchers wakes those who watch the run or the task that an event is about. The event lacks the run's interval,
+// so for a run that is not in memory, such as a tracked one, they are woken once it has been read.
+func (l *leader) wakeWatchers(e *api.Event) {
+	about := topic{dag: e.DagName}
+	if l.watches[about] == nil {
+		return
+	}
+	if r := l.runs[e.RunID]; r != nil {
+		l.watches.take(about, e.TaskName, plan.Extent(r.Interval, r.LogicalDate), l.wakeWaiter)
+	} else {
+		l.staleRuns[e.RunID] = struct{}{}
+	}
 }
 
 func (l *leader) observeTask(r *run, e *api.Event) {

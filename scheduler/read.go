@@ -117,6 +117,7 @@ func (l *leader) readRuns(world plan.Reader) {
 	}
 	slices.SortFunc(facts, func(a, b *plan.RunFact) int { return a.LogicalDate.Compare(b.LogicalDate) })
 	for _, fact := range facts {
+		l.watches.take(topic{dag: fact.Graph.Name}, "", plan.Extent(fact.Interval, fact.LogicalDate), l.wakeWaiter)
 		if fact.State.Ended() || fact.Graph.TrackOnly {
 			continue
 		}
@@ -147,6 +148,8 @@ func readInstances(world plan.Reader, runs []*run) {
 	for _, r := range runs {
 		if !r.Loaded() && (r.State == api.RunRunning || r.State == api.RunWaiting && r.Started) {
 			lacking = append(lacking, r)
+		} else if tasks := r.Outdated(); len(tasks) > 0 {
+			r.Reload(world.InstancesOf(&r.RunFact, tasks))
 		}
 	}
 	for chunk := range slices.Chunk(lacking, 100) {

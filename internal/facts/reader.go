@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
+	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -138,18 +139,32 @@ func (r *Reader) Instances(runs ...*plan.RunFact) map[int][]*plan.Instance {
 	}
 	found := make(map[int][]*plan.Instance, len(runs))
 	for chunk := range slices.Chunk(ids, store.Chunk) {
-		rows, err := r.db.TaskInstance.Query().Where(taskinstance.RunIDIn(chunk...), taskinstance.Callback("")).
-			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState,
-				taskinstance.FieldTryNumber, taskinstance.FieldScheduledAt, taskinstance.FieldFirstStartedAt,
-				taskinstance.FieldDueAt, taskinstance.FieldDetail).All(r.ctx)
-		r.check(err)
-		for _, row := range rows {
+		for _, row := range r.instances(taskinstance.RunIDIn(chunk...)) {
 			if task := graphs[row.RunID].Task(row.TaskName); task != nil {
 				found[row.RunID] = append(found[row.RunID], Instance(row, task))
 			}
 		}
 	}
 	return found
+}
+
+// InstancesOf reads the instances of some of a run's tasks.
+func (r *Reader) InstancesOf(run *plan.RunFact, tasks []*dag.Task) (found []*plan.Instance) {
+	for _, task := range tasks {
+		for _, row := range r.instances(taskinstance.RunID(run.ID), taskinstance.TaskName(task.Name)) {
+			found = append(found, Instance(row, task))
+		}
+	}
+	return found
+}
+
+func (r *Reader) instances(where ...predicate.TaskInstance) []*ent.TaskInstance {
+	rows, err := r.db.TaskInstance.Query().Where(where...).Where(taskinstance.Callback("")).
+		Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState,
+			taskinstance.FieldTryNumber, taskinstance.FieldScheduledAt, taskinstance.FieldStartedAt, taskinstance.FieldFirstStartedAt,
+			taskinstance.FieldDueAt, taskinstance.FieldDetail).All(r.ctx)
+	r.check(err)
+	return rows
 }
 
 // Pending lists, oldest first, a DAG's pending updates whose IDs are above after.

@@ -157,7 +157,7 @@ func (r *Run) begin(inst *Instance, w World, now time.Time, reason string) Verdi
 		return Verdict{Step: &api.Step{To: api.Deferred, Begins: true, Reason: reason}}
 	}
 	step := &api.Step{To: api.Success, Begins: true, Reason: reason}
-	if task.LatestOnly && r.outdated(now) {
+	if task.LatestOnly && r.superseded(now) {
 		step.Reason, step.Choice = "a later interval has ended", &api.Choice{}
 		for _, down := range task.Downstream {
 			step.Choice.Skip = append(step.Choice.Skip, down.Name)
@@ -166,8 +166,8 @@ func (r *Run) begin(inst *Instance, w World, now time.Time, reason string) Verdi
 	return Verdict{Step: step}
 }
 
-// outdated reports whether the run stands for an interval of its schedule that is no longer the latest.
-func (r *Run) outdated(now time.Time) bool {
+// superseded reports whether the run stands for an interval of its schedule that is no longer the latest.
+func (r *Run) superseded(now time.Time) bool {
 	if r.Kind != api.ScheduledRun && r.Kind != api.BackfillRun {
 		return false
 	}

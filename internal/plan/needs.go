@@ -176,9 +176,10 @@ func needSchedule(w World, need dag.Need, upstream *Dag, mine Interval) Verdict 
 func needRuns(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
 	runs := w.RunsOver(need.Dag, mine)
 	watch := needWatch(need, upstream, mine)
-	if mine.Instant() {
-		watch.Interval = Interval{}
+	if watch.OrLater = true; mine.Instant() {
+		watch.Interval.Start = time.Time{}
 		if latest := w.LatestRun(need.Dag, mine.End); latest != nil {
+			watch.Interval.Start = latest.Interval.End
 			runs = append([]*RunFact{latest}, slices.DeleteFunc(slices.Clone(runs), func(r *RunFact) bool { return !r.Interval.End.After(mine.End) })...)
 		}
 	}
@@ -235,7 +236,7 @@ func needDataset(w World, uri string, mine Interval, zone *time.Location) Verdic
 			}
 		}
 	}
-	waiting := Verdict{Watches: []Watch{{Dataset: uri, Interval: left[len(left)-1]}}}
+	waiting := Verdict{Watches: []Watch{{Dataset: uri, Interval: left[len(left)-1], OrLater: true}}}
 	for _, gap := range left[:min(len(left), MaxReasons)] {
 		message := fmt.Sprintf("no update of dataset %s covers %s", uri, Describe(gap, zone))
 		waiting.Reasons = append(waiting.Reasons, Reason{Cause: CauseDataset, Message: message, Dataset: uri, Interval: gap})

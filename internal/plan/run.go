@@ -42,7 +42,8 @@ type taskState struct {
 	inner     bool  // it has upstream tasks in its own mapped group
 	queued    bool
 	expanding bool
-	scope     []*dag.Task // of a setup: the tasks that rely on it
+	outdated  bool        // it has been expanded, and its instances are to be read again
+	scope     []*dag.Task // the tasks that wait for it with no edge: those that rely on its setup, or on its list
 }
 
 // skip names what a branch or short circuit skips: one instance in a mapped group, or with index -1 all of a task.
@@ -55,12 +56,13 @@ type Run struct {
 	// Paused withholds whatever would start work.
 	Paused bool
 
-	tasks   []taskState
-	byID    map[int]*Instance
-	skips   map[skip]string // by whom
-	alarms  alarms
-	dirty   []*Instance
-	reached []*dag.Task // whose waiting instances are all to be judged again
+	tasks    []taskState
+	byID     map[int]*Instance
+	skips    map[skip]string // by whom
+	alarms   alarms
+	dirty    []*Instance
+	reached  []*dag.Task // whose waiting instances are all to be judged again
+	outdated []*dag.Task
 
 	open, busy, gated, pastBlocked int
 }
@@ -76,24 +78,44 @@ func (r *Run) Load(instances []*Instance) {
 		for _, setup := range task.Setups {
 			r.tasks[setup.Index].scope = append(r.tasks[setup.Index].scope, task)
 		}
-	}
-	for _, inst := range instances {
-		r.byID[inst.ID] = inst
-		t := &r.tasks[inst.Task.Index]
-		t.instances = append(t.instances, inst)
-		r.count(inst, 1)
-		r.noteChoice(inst)
-	}
-	for _, task := range r.Graph.Tasks {
-		t := &r.tasks[task.Index]
-		slices.SortFunc(t.instances, func(a, b *Instance) int { return cmp.Compare(a.MapIndex, b.MapIndex) })
-		for _, up := range task.Upstream {
-			if !paired(up, task) {
-				t.outer = t.outer.plus(r.tasks[up.Index].own)
+		if !r.tasks[task.Index].inner {
+			continue
+		}
+		for _, axis := range task.Expand.Axes { // only the first tasks of a group have an edge from its list
+			if axis.From != nil {
+				r.tasks[axis.From.Index].scope = append(r.tasks[axis.From.Index].scope, task)
 			}
 		}
 	}
+	for _, inst := range instances {
+		r.add(inst)
+	}
+	for _, task := range r.Graph.Tasks {
+		slices.SortFunc(r.tasks[task.Index].instances, byMapIndex)
+		r.passOn(task, 1)
+	}
 	r.Rethink()
+}
+
+func (r *Run) add(inst *Instance) {
+	r.byID[inst.ID] = inst
+	t := &r.tasks[inst.Task.Index]
+	t.instances = append(t.instances, inst)
+	r.count(inst, 1)
+	r.noteChoice(inst)
+}
+
+func byMapIndex(a, b *Instance) int { return cmp.Compare(a.MapIndex, b.MapIndex) }
+
+// passOn adds a task's instances to the tallies of the tasks after it, or with -1 takes them out.
+func (r *Run) passOn(task *dag.Task, sign int32) {
+	own := r.tasks[task.Index].own
+	own = Tally{sign * own.Succeeded, sign * own.Failed, sign * own.UpstreamFailed, sign * own.Skipped, sign * own.Unfinished}
+	for _, down := range task.Downstream {
+		if t := &r.tasks[down.Index]; !paired(task, down) {
+			t.outer = t.outer.plus(own)
+		}
+	}
 }
 
 // Rethink has every instance that has not ended judged again.
@@ -122,7 +144,8 @@ func (r *Run) Wake(id int) {
 func (r *Run) Observe(e *api.Event) bool {
 	inst := r.byID[e.InstanceID]
 	if inst == nil {
-		return false
+		task := r.Graph.Task(e.TaskName)
+		return task != nil && r.tasks[task.Index].outdated
 	}
 	var detail api.EventDetail
 	if e.Detail != nil {
@@ -256,7 +279,13 @@ func (r *Run) reach(task *dag.Task, from *Instance) {
 		if partners[0].State == api.None || partners[0].gated() {
 			r.touch(partners[0])
 		}
-	} else if t := &r.tasks[task.Index]; !t.queued {
+	} else {
+		r.reachAll(task)
+	}
+}
+
+func (r *Run) reachAll(task *dag.Task) {
+	if t := &r.tasks[task.Index]; !t.queued {
 		t.queued = true
 		r.reached = append(r.reached, task)
 	}

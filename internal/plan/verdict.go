@@ -38,20 +38,18 @@ type Reason struct {
 const AnyTask = "*"
 
 // Watch names the changes after which a wait must be judged again: those of a dataset, or those of a DAG and its runs,
-// and of one task in them. With a non-zero interval, only those that concern it.
+// and of one task in them. With a non-zero interval, only those whose own touches it.
 type Watch struct {
 	Dag      string
 	Task     string
 	Dataset  string
 	Interval Interval
+	OrLater  bool // and those of any later instant, since that covers whatever had ended by then
 }
 
-// Concerns reports whether a change to a run or an update with this interval may end the wait.
-func (w Watch) Concerns(changed Interval) bool {
-	if w.Interval.End.IsZero() || changed.End.IsZero() {
-		return true
-	}
-	return !changed.End.Before(w.Interval.Start) && (changed.Instant() || !changed.Start.After(w.Interval.End))
+// Extent returns the interval by which a run is watched. Needs look at its own, and sensors at its logical date.
+func Extent(interval Interval, logicalDate time.Time) Interval {
+	return Hull(interval, instant(logicalDate))
 }
 
 // Verdict is what should become of a task instance now. Without a Step it waits.

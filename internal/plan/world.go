@@ -94,6 +94,7 @@ type Reader interface {
 	// Runs reads these runs, or with no IDs all that have not ended.
 	Runs(ids ...int) []*RunFact
 	Instances(runs ...*RunFact) map[int][]*Instance
+	InstancesOf(run *RunFact, tasks []*dag.Task) []*Instance
 	// Pending lists, oldest first, a DAG's pending updates whose IDs are above after.
 	Pending(dagID, after int) []*Update
 	// PendingDags lists the IDs of the DAGs that have any.

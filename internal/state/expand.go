@@ -21,7 +21,7 @@ func (tx *Tx) expand(run *Run, task *dag.Task) error {
 	if err != nil {
 		return err
 	}
-	tx.revise(run)
+	tx.revise(run).TaskName = task.Name
 	byIndex := make(map[int]Instance, len(instances))
 	for _, in := range instances {
 		byIndex[in.MapIndex] = in

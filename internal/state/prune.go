@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/retention"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -211,7 +212,8 @@ func (p *pruner) runs(dagName string, expired predicate.DagRun) error {
 		}
 		return ids, nil
 	}, func(tx *Tx, ids []int) (int, error) {
-		runs, err := tx.DB.DagRun.Query().Where(expired, dagrun.IDIn(ids...)).Select(dagrun.FieldName, dagrun.FieldRevision).All(p.ctx)
+		runs, err := tx.DB.DagRun.Query().Where(expired, dagrun.IDIn(ids...)).
+			Select(dagrun.FieldName, dagrun.FieldRevision, dagrun.FieldLogicalDate, dagrun.FieldDataIntervalStart, dagrun.FieldDataIntervalEnd).All(p.ctx)
 		if err != nil {
 			return 0, err
 		}
@@ -219,8 +221,9 @@ func (p *pruner) runs(dagName string, expired predicate.DagRun) error {
 		for _, run := range runs {
 			gone = append(gone, run.ID)
 			delete(tx.writer.runs, run.ID)
+			extent := plan.Extent(plan.Interval{Start: run.DataIntervalStart, End: run.DataIntervalEnd}, run.LogicalDate)
 			tx.Emit(&api.Event{Kind: api.RunEditEvent, State: api.Deleted, DagName: dagName, RunID: run.ID, RunName: run.Name,
-				Revision: run.Revision, MapIndex: -1, Message: "it is older than run history is kept"})
+				Revision: run.Revision, MapIndex: -1, Message: "it is older than run history is kept", Detail: &api.EventDetail{Interval: &extent}})
 		}
 		return tx.DB.DagRun.Delete().Where(dagrun.IDIn(gone...)).Exec(p.ctx)
 	})

@@ -20,18 +20,20 @@ func (run *Run) event(kind api.EventKind, state, message string) *api.Event {
 
 func (run *Run) stateEvent(message string) *api.Event {
 	e := run.event(api.RunEvent, string(run.State), message)
-	e.Detail = &api.EventDetail{Interval: new(plan.Hull(run.interval(), plan.Interval{Start: run.LogicalDate, End: run.LogicalDate}))}
+	e.Detail = &api.EventDetail{Interval: new(plan.Extent(run.interval(), run.LogicalDate))}
 	if run.ClockAt != nil {
 		e.Detail.Since = *run.ClockAt
 	}
 	return e
 }
 
-// revise makes every plan for the run stale, and has the scheduler read it again.
-func (tx *Tx) revise(run *Run) {
+// revise makes every plan for the run stale, and has the scheduler read it again: all of it, unless the event is given a task.
+func (tx *Tx) revise(run *Run) *api.Event {
 	run.Revision++
 	tx.saveRun(run)
-	tx.Emit(run.event(api.RunEditEvent, api.Revised, ""))
+	e := run.event(api.RunEditEvent, api.Revised, "")
+	tx.Emit(e)
+	return e
 }
 
 // moveRun is the one way that a run changes state. run_timeout counts only the time that it spends RUNNING.

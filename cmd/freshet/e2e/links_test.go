@@ -346,3 +346,16 @@ func TestLatestOnlySkipsInABackfillButNotInATriggeredRun(t *testing.T) {
 	expectOutline(s, runs[0], "l SUCCESS 1, t SKIPPED 0")
 	expectOutline(s, runs[1], "l SUCCESS 1, t SUCCESS 1")
 }
+
+func TestARestartDoesNotTimeOutATaskThatWaitsWithoutARunner(t *testing.T) {
+	s := servertest.Start(t, "")
+	s.Apply(`[{name: child, tasks: [{name: t, external: true, execution_timeout: 1h}]},
+		{name: parent, tasks: [{name: t, trigger_dag: {dag: child, wait: true}, execution_timeout: 1h}]}]`)
+	s.Trigger("parent")
+	task := s.AwaitTask(s.Await("child", "RUNNING")[0], "t", "DEFERRED")
+	s.Restart()
+	letSchedulerCatchUp(s)
+	s.Await("parent", "RUNNING")
+	reportDone(s, task)
+	s.Succeeded("parent", 1)
+}

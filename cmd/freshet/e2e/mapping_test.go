@@ -73,3 +73,16 @@ func TestWhereAFailureMeetsASkippedSetupTheNearerArrivesFirst(t *testing.T) {
 		expectOutline(s, run, "fails FAILED 1, far SKIPPED 0, near UPSTREAM_FAILED 0, skips SKIPPED 0, work UPSTREAM_FAILED 0")
 	})
 }
+
+func TestATaskInsideAGroupGoesOnWhenItsListComesAfterTheTasksBeforeItHaveEnded(t *testing.T) {
+	s := servertest.Start(t, "")
+	listed := newLatch(t)
+	s.Apply(`{name: d, tasks: [{name: list, bash: "%s; echo '[1, 2]'"}, {name: fails, bash: "false"},
+		{name: g, upstream: fails, expand: {x: {xcom: list}}, tasks: [{name: a}, {name: b, upstream: a, trigger_rule: all_done}]}]}`, listed.wait())
+	run := s.Trigger("d")
+	s.AwaitTask(run, "g.a", "UPSTREAM_FAILED")
+	letSchedulerCatchUp(s)
+	listed.set(t, "")
+	s.Succeeded("d", 1)
+	expectOutline(s, run, "fails FAILED 1, g.a UPSTREAM_FAILED 0, g.b[0] SUCCESS 1, g.b[1] SUCCESS 1, list SUCCESS 1")
+}
