@@ -78,6 +78,7 @@ func (c *courier) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		failing := c.cursor.Failures > 0
 		for _, e := range events {
 			if !c.wants(e) {
 				c.cursor.Position, c.cursor.Failures, c.cursor.RetryAt = e.ID, 0, nil
@@ -85,7 +86,7 @@ func (c *courier) follow(ctx context.Context) error {
 				return err
 			}
 		}
-		if c.cursor.Position-c.stored >= maxLag {
+		if lag := c.cursor.Position - c.stored; lag >= maxLag || lag > 0 && failing {
 			if err := c.save(ctx); err != nil {
 				return err
 			}

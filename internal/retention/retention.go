@@ -26,4 +26,6 @@ type Pruned struct {
 	LogChunks    int `json:"log_chunks,omitempty"`
 	Events       int `json:"events,omitempty"`
 	AuditEntries int `json:"audit_entries,omitempty"`
+
+	Warning string `json:"-"` // of receivers that hold old events back, or have lost some
 }

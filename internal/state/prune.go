@@ -11,8 +11,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
-	"github.com/freshet-dev/freshet/ent/event"
-	"github.com/freshet-dev/freshet/ent/feedcursor"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -31,9 +29,6 @@ const (
 	runsAtOnce      = 50
 	instancesAtOnce = 2000
 )
-
-// youngEvents stay whatever is asked, since another server may not have read them yet.
-const youngEvents = 10 * time.Minute
 
 // Cutoffs are the moments before which each kind of history is deleted. Nil keeps it all.
 type Cutoffs struct{ Runs, Logs, Events, Audit *time.Time }
@@ -64,7 +59,7 @@ func (s *State) Prune(ctx context.Context, before Cutoffs) (*retention.Pruned, e
 			return nil, fmt.Errorf("delete old %s: %w", step.what, err)
 		}
 	}
-	if p.Pruned == (retention.Pruned{Events: p.Events}) {
+	if p.Pruned == (retention.Pruned{Events: p.Events, Warning: p.Warning}) {
 		return &p.Pruned, nil
 	}
 	return &p.Pruned, s.Write(ctx, func(tx *Tx) error {
@@ -106,37 +101,6 @@ func oldPrefix[T any](rows []T, cutoff time.Time, read func(T) (int, time.Time))
 		ids = append(ids, id)
 	}
 	return ids
-}
-
-// events deletes only from the start of the feed, and never its newest event, from which the next takes its number.
-func (p *pruner) events(cutoff time.Time) error {
-	if young := p.Now().Add(-youngEvents); young.Before(cutoff) {
-		cutoff = young
-	}
-	head := p.Feed.Head()
-	return p.sweep(&p.Events, func(int) ([]int, error) {
-		last, err := lastDelivered(p.ctx, p.db, head-1)
-		if err != nil {
-			return nil, err
-		}
-		rows, err := p.db.Event.Query().Where(event.IDLTE(last)).Order(event.ByID()).Limit(4 * rowsAtOnce).Select(event.FieldAt).All(p.ctx)
-		return oldPrefix(rows, cutoff, func(e *ent.Event) (int, time.Time) { return e.ID, e.At }), err
-	}, func(tx *Tx, ids []int) (int, error) {
-		last, err := lastDelivered(p.ctx, tx.DB, ids[len(ids)-1])
-		if err != nil {
-			return 0, err
-		}
-		return tx.DB.Event.Delete().Where(event.IDLTE(last)).Exec(p.ctx)
-	})
-}
-
-// lastDelivered returns the latest event, up to most, that no delivery still needs.
-func lastDelivered(ctx context.Context, db *ent.Client, most int) (int, error) {
-	slowest, err := db.FeedCursor.Query().Order(feedcursor.ByPosition()).First(ctx)
-	if err != nil {
-		return most, ent.MaskNotFound(err)
-	}
-	return min(most, slowest.Position), nil
 }
 
 func (p *pruner) audit(cutoff time.Time) error {

@@ -16,7 +16,9 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/event"
+	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/pgtest"
 	"github.com/freshet-dev/freshet/internal/state"
 )
@@ -190,6 +192,40 @@ func TestWebhookSaysWhenItsEventsAreGone(t *testing.T) {
 		s.Do(setWebhook, hookInput(servertest.Vars{"paused": false}), nil)
 		in.expect("DATASET_UPDATE kept")
 		awaitDelivery(s.Client, "lastError", "deleted before they could be sent")
+	})
+}
+
+func TestAStalledWebhookIsWarnedOfAndKeepsItsEventsForNinetyDays(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		in, ctx := newInbox(t), auth.With(t.Context(), auth.Root("test"))
+		in.status.Store(http.StatusServiceUnavailable)
+		for name, fields := range map[string]servertest.Vars{"failing": {}, "paused": {"paused": true}} {
+			fields["name"], fields["url"], fields["kinds"] = name, in.URL, []string{"DATASET_UPDATE"}
+			s.Do(setWebhook, servertest.Vars{"input": fields}, nil)
+		}
+		s.Update("lost", "", "")
+		lost := s.State.Feed.Head()
+		s.Update("kept", "", "")
+		awaitDelivery(s.Client, "lastError", "503")
+		pruneAged := func(days int) string {
+			pgtest.Check(t, s.State.Write(ctx, func(tx *state.Tx) error {
+				return tx.DB.Event.Update().Where(event.IDLTE(lost)).SetAt(time.Now().AddDate(0, 0, -days)).Exec(ctx)
+			}))
+			pruned, err := s.State.Prune(ctx, state.Cutoffs{Events: new(time.Now().AddDate(0, 0, -30))})
+			pgtest.Check(t, err)
+			return fmt.Sprint(strings.Count(pruned.Warning, "90 days old"), " warned, ", strings.Count(pruned.Warning, "were deleted"), " told, kept: ",
+				s.State.Store.Read.Event.Query().Where(event.ID(lost)).ExistX(ctx))
+		}
+		expectText(t, "after 29 days", pruneAged(29), "0 warned, 0 told, kept: true")
+		expectText(t, "after 89 days", pruneAged(89), "2 warned, 0 told, kept: true")
+		expectText(t, "after 91 days", pruneAged(91), "0 warned, 2 told, kept: false")
+		expectText(t, "losses in the audit log", s.State.Store.Read.AuditEntry.Query().Where(auditentry.SubjectContains("before they could be sent")).CountX(ctx), "2")
+		awaitDelivery(s.Client, "lastError", "deleted before they could be sent")
+		if answer := olAsk(s.Client, `{ webhooks { delivery { skipped } } }`); strings.Contains(answer, ":0") {
+			t.Errorf("the losses are not counted: %s", answer)
+		}
+		in.status.Store(http.StatusOK)
+		in.expect("DATASET_UPDATE kept")
 	})
 }
 

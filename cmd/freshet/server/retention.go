@@ -14,7 +14,10 @@ func (s *Server) pruning() scheduler.Chore {
 		now, keep := s.config.Clock.Now(), s.config.Keep
 		pruned, err := s.Resolver.Local().Prune(ctx, retention.Cutoff(now, keep.Runs), retention.Cutoff(now, keep.Logs),
 			retention.Cutoff(now, keep.Events), retention.Cutoff(now, keep.Audit))
-		if err == nil && *pruned != (retention.Pruned{}) {
+		if err == nil && pruned.Warning != "" {
+			s.config.Logger.Warn().Msg(pruned.Warning)
+		}
+		if err == nil && *pruned != (retention.Pruned{Warning: pruned.Warning}) {
 			s.config.Logger.Info().Any("deleted", pruned).Msg("deleted old history")
 		}
 		return err
