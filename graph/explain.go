@@ -14,17 +14,9 @@ import (
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
-
-// explained puts a question to an explainer that sees what the caller may.
-func explained[T any](ctx context.Context, r *Resolver, ask func(*explain.Explainer) (T, error)) (answer T, _ error) {
-	explainer, err := r.state.Explainer(ctx)
-	if err != nil {
-		return answer, err
-	}
-	return ask(explainer)
-}
 
 func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id *int, of *model.LineageRef) (_ *explain.Impact, err error) {
 	var origin explain.Origin
@@ -54,11 +46,11 @@ func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id 
 }
 
 func (r *Resolver) expectedEnds(ctx context.Context, runIDs []int) (map[int]*time.Time, error) {
-	return explained(ctx, r, func(e *explain.Explainer) (map[int]*time.Time, error) { return e.ExpectedEnds(runIDs) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) (map[int]*time.Time, error) { return e.ExpectedEnds(runIDs) })
 }
 
 func (r *Resolver) freshness(ctx context.Context, datasetIDs []int) (map[int][]*explain.Freshness, error) {
-	return explained(ctx, r, func(e *explain.Explainer) (map[int][]*explain.Freshness, error) { return e.Freshness(datasetIDs) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) (map[int][]*explain.Freshness, error) { return e.Freshness(datasetIDs) })
 }
 
 // collecting is a query that can read ahead what the request selects.

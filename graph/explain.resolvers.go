@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/explain"
+	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -38,25 +39,25 @@ func (r *provenanceResolver) Updates(ctx context.Context, obj *explain.Provenanc
 }
 
 func (r *queryResolver) Why(ctx context.Context, id int) ([]*explain.Reason, error) {
-	return explained(ctx, r.Resolver, func(e *explain.Explainer) ([]*explain.Reason, error) { return e.Why(id) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Reason, error) { return e.Why(id) })
 }
 
 func (r *queryResolver) Provenance(ctx context.Context, run int, depth *int) (*explain.Provenance, error) {
 	if given(depth) < 0 {
 		return nil, api.Errorf(api.BadInput, "depth must not be negative")
 	}
-	return explained(ctx, r.Resolver, func(e *explain.Explainer) (*explain.Provenance, error) { return e.Provenance(run, depth) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) (*explain.Provenance, error) { return e.Provenance(run, depth) })
 }
 
 func (r *queryResolver) Impact(ctx context.Context, id *int, of *model.LineageRef) (*explain.Impact, error) {
-	return explained(ctx, r.Resolver, func(e *explain.Explainer) (*explain.Impact, error) { return r.impact(ctx, e, id, of) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) (*explain.Impact, error) { return r.impact(ctx, e, id, of) })
 }
 
 func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, error) {
 	if limit < 0 || limit > maxPage {
 		return nil, api.Errorf(api.LimitExceeded, "limit of risks must be from 0 to %d", maxPage)
 	}
-	return explained(ctx, r.Resolver, func(e *explain.Explainer) ([]*explain.Risk, error) { return e.Risks(limit) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) { return e.Risks(limit) })
 }
 
 func (r *Resolver) Provenance() generated.ProvenanceResolver { return &provenanceResolver{r} }

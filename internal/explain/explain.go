@@ -21,12 +21,12 @@ import (
 
 // Sources is what an Explainer reads.
 type Sources struct {
-	DB      *ent.Client // unguarded
+	DB      *ent.Client // unguarded, and a snapshot or a transaction
 	Graphs  *catalog.Graphs
 	Now     time.Time
-	Board   func(look func(*plan.Board)) error
-	Leads   func() (bool, error)      // whether any scheduler does
-	Visible func(dagName string) bool // nothing is said of other DAGs, and no answer passes through them
+	Board   func() (*plan.Board, error) // with at least the tickets that runners hold
+	Leads   func() (bool, error)        // whether any scheduler does
+	Visible func(dagName string) bool   // nothing is said of other DAGs, and no answer passes through them
 }
 
 // Explainer answers questions about one moment. It remembers what it has read, and is for one goroutine.

@@ -24,15 +24,13 @@ const maxJudged = 1000
 // Risks lists, earliest first, the deadlines ahead that are expected to be missed, and the datasets that are not fresh.
 func (e *Explainer) Risks(limit int) ([]*Risk, error) {
 	var risks []*Risk
-	listed := map[int]bool{}
-	// In this order, one that is raised between the two reads is seen twice, and not missed.
 	for _, where := range []func(*sql.Selector){deadline.ExpectedAtIsNil(), deadline.ExpectedAtNotNil()} {
 		open, err := e.DB.Deadline.Query().Where(where, deadline.AtGTE(e.Now)).Order(deadline.ByAt()).Limit(maxJudged).All(e.ctx)
 		e.check(err)
 		endangered, _ := e.Endangered(open)
 		for _, due := range open {
-			if risk := endangered[due.ID]; risk != nil && !listed[due.ID] {
-				risks, listed[due.ID] = append(risks, risk), true
+			if risk := endangered[due.ID]; risk != nil {
+				risks = append(risks, risk)
 			}
 		}
 	}

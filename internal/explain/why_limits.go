@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -100,72 +99,48 @@ func (e *Explainer) heldBy(limit link, holders []link, count int) link {
 	return limit.because(e.aside(holders))
 }
 
-// lane is what the board's limits on a task instance depend on.
-type lane struct {
-	pool  string
-	slots int
-	run   int
-	dag   string
-	task  string
-}
-
-type blockage struct {
-	limit   plan.Limit
-	size    int // of the pool
-	holders []plan.Ticket
-	count   int
-}
-
-func (e *Explainer) blockage(r *run, inst *plan.Instance) (lane, blockage) {
-	key := lane{pool: cmp.Or(inst.Task.Pool, plan.DefaultPool), slots: inst.Task.PoolSlots}
-	if r.Graph.MaxActiveTasks > 0 {
-		key.run = r.ID
-	}
-	if inst.Task.MaxActiveInstances > 0 {
-		key.dag, key.task = r.Graph.Name, inst.Task.Name
-	}
-	return key, once(e, key, func() (found blockage, _ error) {
-		err := e.Board(func(board *plan.Board) {
-			limit, holders := board.Blocked(&plan.Ticket{InstanceID: inst.ID, RunID: r.ID, Graph: r.Graph, Task: inst.Task})
-			found = blockage{limit: limit, size: board.Pools[key.pool], count: len(holders)}
-			for _, holder := range holders[:min(len(holders), maxAlike)] {
-				found.holders = append(found.holders, *holder)
-			}
-		})
-		return found, err
+func (e *Explainer) blockage(r *run, inst *plan.Instance) plan.Blockage {
+	type board struct{}
+	ticket := &plan.Ticket{InstanceID: inst.ID, RunID: r.ID, Graph: r.Graph, Task: inst.Task}
+	return once(e, ticket.Lane(), func() (found plan.Blockage, _ error) {
+		if all := once(e, board{}, e.Board); all != nil {
+			found = all.Blocked(ticket)
+		}
+		return found, nil
 	})
 }
 
 func (e *Explainer) whyUnclaimed(r *run, inst *plan.Instance) []link {
-	key, blocked := e.blockage(r, inst)
+	blocked := e.blockage(r, inst)
 	name := label(inst)
 	var l link
-	switch blocked.limit {
+	switch blocked.Limit {
 	case plan.NoLimit:
 		return []link{e.whyNoRunner(name, inst.Task.Queue).on(r, inst)}
 	case plan.NoSuchPool:
-		return []link{say(PoolMissing, "%s needs pool %s, which is not defined: define it", name, key.pool).on(r, inst).dead()}
+		return []link{say(PoolMissing, "%s needs pool %s, which is not defined: define it", name, blocked.Pool).on(r, inst).dead()}
 	case plan.PoolTooSmall:
-		return []link{say(PoolMissing, "%s needs %d slots of pool %s, which has %d: enlarge it", name, max(key.slots, 1), key.pool, blocked.size).on(r, inst).dead()}
+		return []link{say(PoolMissing, "%s needs %d slots of pool %s, which has %d: enlarge it", name, blocked.Slots, blocked.Pool, blocked.Size).on(r, inst).dead()}
 	case plan.PoolFull:
-		l = say(PoolFull, "%s waits for pool %s, which has too few of its %d slots free: wait, or enlarge it", name, key.pool, blocked.size)
+		l = say(PoolFull, "%s waits for pool %s, which has too few of its %d slots free: wait, or enlarge it", name, blocked.Pool, blocked.Size)
 	case plan.RunFull:
 		l = say(MaxActiveTasks, "%s waits, because its run has reached max_active_tasks of %d", name, r.Graph.MaxActiveTasks)
 	case plan.InstancesFull:
 		l = say(MaxActiveTasks, "%s waits, because it has reached max_active_instances of %d", name, inst.Task.MaxActiveInstances)
 	}
-	for _, holder := range blocked.holders {
+	holders := blocked.Holders[:min(len(blocked.Holders), maxAlike)]
+	for _, holder := range holders {
 		e.expect(holder.RunID)
 	}
 	var shown []link
-	for _, holder := range blocked.holders {
+	for _, holder := range holders {
 		if in := e.run(holder.RunID); in != nil {
 			one := say(Running, "task %s in run %s of %s holds a place, on %s", holder.Task.Name, in.Name, in.Graph.Name, holder.Runner).at(in, holder.Task.Name)
-			one.TaskInstanceID = &holder.InstanceID
+			one.TaskInstanceID = new(holder.InstanceID)
 			shown, l.after = append(shown, one), append(l.after, in.task(holder.Task.Name))
 		}
 	}
-	return []link{e.heldBy(l.on(r, inst), shown, blocked.count)}
+	return []link{e.heldBy(l.on(r, inst), shown, len(blocked.Holders))}
 }
 
 func (e *Explainer) whyNoRunner(name, queue string) link {

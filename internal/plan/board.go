@@ -210,18 +210,31 @@ func (b *Board) Held(runner string) []*Ticket {
 	return held
 }
 
-// Blocked returns the limit that holds a ready ticket back, and the tickets that use it up.
-func (b *Board) Blocked(t *Ticket) (limit Limit, holders []*Ticket) {
+// Blockage is what holds a ready ticket back.
+type Blockage struct {
+	Limit       Limit
+	Pool        string
+	Slots, Size int       // that the ticket needs of the pool, and that the pool has
+	Holders     []*Ticket // that use the limit up
+}
+
+// Lane returns a key that is equal for tickets with the same Blockage.
+func (t *Ticket) Lane() any { return keyOf(t) }
+
+// Blocked says what holds a ready ticket back.
+func (b *Board) Blocked(t *Ticket) Blockage {
 	key := keyOf(t)
-	limit = b.limit(key)
-	for _, other := range b.tickets {
-		if other.Runner != "" && (limit == PoolFull && keyOf(other).pool == key.pool || limit == RunFull && other.RunID == t.RunID ||
-			limit == InstancesFull && other.Graph.Name == key.dagName && other.Task.Name == key.task) {
-			holders = append(holders, other)
+	found := Blockage{Limit: b.limit(key), Pool: key.pool, Slots: key.slots, Size: b.Pools[key.pool]}
+	for _, held := range b.held {
+		for _, other := range held {
+			if limit := found.Limit; limit == PoolFull && keyOf(other).pool == key.pool || limit == RunFull && other.RunID == t.RunID ||
+				limit == InstancesFull && other.Graph.Name == key.dagName && other.Task.Name == key.task {
+				found.Holders = append(found.Holders, other)
+			}
 		}
 	}
-	slices.SortFunc(holders, func(a, b *Ticket) int { return cmp.Compare(a.InstanceID, b.InstanceID) })
-	return limit, holders
+	slices.SortFunc(found.Holders, func(a, b *Ticket) int { return cmp.Compare(a.InstanceID, b.InstanceID) })
+	return found
 }
 
 // PoolUse returns how many of a pool's slots are taken, and how many tickets wait for them.

@@ -109,7 +109,23 @@ func (tx *Tx) Board() (*plan.Board, error) {
 	if w.board != nil {
 		return w.board, nil
 	}
-	pools, err := tx.DB.Pool.Query().All(tx.ctx)
+	board, err := emptyBoard(tx.ctx, tx.DB)
+	if err != nil {
+		return nil, err
+	}
+	instances, err := tx.find(taskinstance.StateIn(api.Scheduled, api.Queued, api.Running, api.Restarting))
+	if err != nil {
+		return nil, err
+	}
+	w.board = board
+	for _, in := range instances {
+		tx.post(in)
+	}
+	return w.board, nil
+}
+
+func emptyBoard(ctx context.Context, db *ent.Client) (*plan.Board, error) {
+	pools, err := db.Pool.Query().All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the pools: %w", err)
 	}
@@ -117,15 +133,7 @@ func (tx *Tx) Board() (*plan.Board, error) {
 	for _, pool := range pools {
 		slots[pool.Name] = pool.Slots
 	}
-	instances, err := tx.find(taskinstance.StateIn(api.Scheduled, api.Queued, api.Running, api.Restarting))
-	if err != nil {
-		return nil, err
-	}
-	w.board = plan.NewBoard(slots)
-	for _, in := range instances {
-		tx.post(in)
-	}
-	return w.board, nil
+	return plan.NewBoard(slots), nil
 }
 
 // held reports whether a runner has the instance.

@@ -99,17 +99,13 @@ func (s *State) RaiseRisks(ctx context.Context) (raised int, _ error) {
 	} else if len(open) == most {
 		s.riskCursor.Store(int64(open[most-1].ID))
 	}
-	explainer, err := s.Explainer(ctx)
-	if err != nil {
-		return 0, err
-	}
-	risks, err := explainer.Endangered(open)
+	risks, err := Explain(ctx, s, func(e *explain.Explainer) (map[int]*explain.Risk, error) { return e.Endangered(open) })
 	if len(risks) == 0 || err != nil {
 		return 0, err
 	}
 	open = slices.DeleteFunc(open, func(due *ent.Deadline) bool { return risks[due.ID] == nil })
 	err = s.Write(ctx, func(tx *Tx) error {
-		// A write between two of those reads can make a healthy run look stuck, so each risk is confirmed where none can come.
+		// A risk is raised only once, so one that has passed since that snapshot must not be.
 		risks, err := tx.explainer().Endangered(open)
 		if err != nil {
 			return err

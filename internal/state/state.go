@@ -39,8 +39,9 @@ type State struct {
 	Estate *catalog.Estate
 	Tries  auth.TrySigner
 
-	writer *writer
-	folder folderCache
+	writer    *writer
+	snapshots *store.Snapshots
+	folder    folderCache
 
 	riskCursor atomic.Int64 // the last deadline that RaiseRisks has judged
 
@@ -63,7 +64,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &State{Config: config, Store: db, Feed: events, Graphs: catalog.NewGraphs(db.Read)}
+	s := &State{Config: config, Store: db, Feed: events, Graphs: catalog.NewGraphs(db.Read), snapshots: db.NewSnapshots()}
 	s.Estate = catalog.NewEstate(db.Read, s.Graphs, events)
 	s.writer = newWriter(s)
 	s.intake.turn = make(chan struct{}, 1)

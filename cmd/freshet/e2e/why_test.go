@@ -7,13 +7,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/explain"
+	"github.com/freshet-dev/freshet/internal/state"
 )
 
 // treeLine is a reason, or an entry of an impact.
@@ -330,5 +334,41 @@ func TestExplanationsShowNothingOfHiddenDags(t *testing.T) {
 		if text, _ := json.Marshal(provenanceOf(team, report)); strings.Contains(string(text), broken.ID) {
 			t.Errorf("provenance names a hidden run: %s", text)
 		}
+	})
+}
+
+func TestAnExplanationIsOfOneMomentAndHoldsUpNoWrite(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Do(`mutation { setPool(name: "one", slots: 1) { name } }`, nil, nil)
+		s.Apply(`[{name: first, tasks: [{name: t, external: true}]}, {name: holder, tasks: [{name: t, pool: one, bash: sleep 600}]},
+			{name: next, tasks: [{name: t, pool: one, bash: "true"}]}]`)
+		first, holder := s.Trigger("first"), s.Trigger("holder")
+		s.AwaitTask(holder, "t", "RUNNING")
+		next := s.Trigger("next")
+		s.AwaitTask(next, "t", "SCHEDULED")
+		number := func(run servertest.Run) int { id, _ := strconv.Atoi(run.ID); return id }
+		reasons, err := state.Explain(auth.With(t.Context(), auth.Root("test")), s.State, func(e *explain.Explainer) ([]*explain.Reason, error) {
+			if _, err := e.Why(number(first)); err != nil {
+				return nil, err
+			}
+			touch(s, holder, "cancelRun", "")
+			s.Succeeded("next", 1)
+			return e.Why(number(next))
+		})
+		if err != nil || len(reasons) != 2 || reasons[0].Kind != explain.PoolFull || *reasons[1].DagName != "holder" {
+			t.Errorf("got %d reasons (%v), want the full pool and its holder", len(reasons), err)
+		}
+
+		// More questions than there are connections, none of whose statements has been prepared.
+		s.Restart()
+		var asking sync.WaitGroup
+		for range 40 {
+			asking.Go(func() {
+				if err := s.Try(`query($id: ID!) { why(id: $id) { kind } impact(id: $id) { truncated } }`, servertest.Vars{"id": first.ID}, nil); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		asking.Wait()
 	})
 }
