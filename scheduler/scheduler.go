@@ -52,12 +52,12 @@ type Chore struct {
 }
 
 const (
-	// beat is how often a server renews its lead, or tries to take it.
+	// beat is how often a server renews its lead, or tries to take it, unless it is told that it may rest.
 	beat = time.Second
 
-	// A server that could not reach its database for longer than outage was down: no runner could be heard meanwhile.
+	// A server that reaches its database later than it meant to by more than outage was down: no runner could be heard meanwhile.
 	// After longOutage, the DAGs without catchup skip to their latest interval.
-	outage     = 3 * beat
+	outage     = 2 * beat
 	longOutage = 30 * time.Second
 )
 
@@ -70,6 +70,7 @@ type Scheduler struct {
 
 	heard   atomic.Pointer[time.Time] // when the database last answered
 	upSince time.Time
+	pace    time.Duration // from the last beat to the next
 }
 
 // New returns a scheduler that has not started.
@@ -91,7 +92,9 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	s.cron.Start()
 	defer func() { _ = s.cron.Shutdown() }()
 	beats := make(chan struct{}, 1)
-	if _, err := s.cron.NewJob(gocron.DurationJob(beat), gocron.NewTask(func() { ring(beats) })); err != nil {
+	ringing, set := gocron.NewTask(func() { ring(beats) }), beat
+	pulse, err := s.cron.NewJob(gocron.DurationJob(set), ringing)
+	if err != nil {
 		return fmt.Errorf("start the clock: %w", err)
 	}
 
@@ -106,6 +109,11 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 		}
 		if failing = err != nil; failing && current != nil {
 			current.watchedSince = time.Time{}
+		}
+		if s.pace != set {
+			if _, err := s.cron.Update(pulse.ID(), gocron.DurationJob(s.pace), ringing); err == nil {
+				set = s.pace
+			}
 		}
 		select {
 		case <-beats:
@@ -143,6 +151,8 @@ func (t *term) end() {
 
 // contend renews or takes the lead, and returns the term that this server is then in, if any.
 func (s *Scheduler) contend(ctx context.Context, current *term) (*term, error) {
+	planned := s.pace
+	s.pace = beat
 	standing, err := s.server.Lead(ctx, s.Name, s.boot, false)
 	if err != nil {
 		return current, err
@@ -164,10 +174,13 @@ func (s *Scheduler) contend(ctx context.Context, current *term) (*term, error) {
 	case current == nil:
 		s.Logger.Debug().Int("epoch", standing.Epoch).Msg("leading the scheduler")
 		return s.begin(ctx, standing.Epoch), nil
-	case away > outage || current.watchedSince.IsZero():
+	case away > planned+outage || current.watchedSince.IsZero():
 		current.watchedSince = now
 	}
-	_, err = s.server.ApplyDecisions(ctx, api.Decisions{Epoch: current.epoch, Watched: &plan.Interval{Start: current.watchedSince, End: now}})
+	applied, err := s.server.ApplyDecisions(ctx, api.Decisions{Epoch: current.epoch, Watched: &plan.Interval{Start: current.watchedSince, End: now}})
+	if err == nil {
+		s.pace = max(beat, applied.Rest)
+	}
 	return current, err
 }
 

@@ -88,6 +88,7 @@ type Applied struct {
 	Setbacks     []Setback            `json:"setbacks"`
 	NextDeadline time.Time            `json:"nextDeadline,omitzero"`
 	NextCheck    map[string]time.Time `json:"nextCheck,omitempty"` // of freshness, by DAG
+	Rest         time.Duration        `json:"rest,omitempty"`      // after Watched: for this long no lease needs renewing or watching
 }
 
 // Setback names a run or a DAG that the scheduler must read again.

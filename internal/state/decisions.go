@@ -47,7 +47,7 @@ func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Appli
 		items = append(items, item{do: func(tx *Tx) (err error) { applied.NextDeadline, err = tx.judgeDeadlines(); return err }})
 	}
 	if d.Watched != nil {
-		items = append(items, item{do: func(tx *Tx) error { return tx.expireRunners(*d.Watched) }})
+		items = append(items, item{do: func(tx *Tx) (err error) { applied.Rest, err = tx.watchRunners(*d.Watched); return err }})
 	}
 	// A later item may rest on an earlier one of the same run or DAG, and must not pass it.
 	failed := map[api.Setback]int{}

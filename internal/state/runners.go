@@ -158,43 +158,54 @@ func (tx *Tx) lose(in Instance, cause string) error {
 	return tx.fail(in, "the try was lost: "+cause, atOnce)
 }
 
-// expireRunners gives up the tries of each runner that was silent for the last whole lease of a watch. Silence outside the
-// watch does not count, nor does the time since it ended: a runner cannot be heard while the servers or the database are away.
-func (tx *Tx) expireRunners(watch plan.Interval) error {
+// watchRunners gives up each runner that was silent for the last whole lease of a watch. Silence outside the watch does not
+// count, nor does the time since it ended: a runner cannot be heard while the servers or the database are away.
+// A server with no rival and no late runner may then rest.
+func (tx *Tx) watchRunners(watch plan.Interval) (rest time.Duration, _ error) {
 	s := tx.writer.state
-	lease := s.RunnerLease
-	since := watch.End.Add(-lease)
-	if since.Before(watch.Start) || since.UnixMicro() < s.beatRefusedAt.Load() {
-		return nil
-	}
-	silent, err := tx.DB.Runner.Query().Where(runner.SeenAtLT(since)).All(tx.ctx)
+	late, err := tx.DB.Runner.Query().Where(runner.SeenAtLT(watch.End.Add(-s.RunnerLease / 2))).All(tx.ctx)
 	if err != nil {
-		return fmt.Errorf("find silent runners: %w", err)
+		return 0, fmt.Errorf("find silent runners: %w", err)
 	}
-	for _, gone := range silent {
-		board, err := tx.Board()
+	if !s.Store.Shared() && !slices.ContainsFunc(late, func(r *ent.Runner) bool { return r.Alive }) {
+		rest = min(s.RunnerLease, DefaultRunnerLease) / 3
+	}
+	since := watch.End.Add(-s.RunnerLease)
+	if since.Before(watch.Start) || since.UnixMicro() < s.beatRefusedAt.Load() {
+		return rest, nil
+	}
+	for _, silent := range late {
+		if !silent.SeenAt.Before(since) {
+			continue
+		}
+		if err := tx.giveUp(silent); err != nil {
+			return 0, fmt.Errorf("give up runner %s: %w", silent.Name, err)
+		}
+	}
+	return rest, nil
+}
+
+func (tx *Tx) giveUp(gone *ent.Runner) error {
+	board, err := tx.Board()
+	if err != nil {
+		return err
+	}
+	for _, ticket := range board.Held(gone.Name) {
+		in, err := tx.instance(ticket.InstanceID)
+		if err == nil {
+			err = tx.lose(in, fmt.Sprintf("its runner, %s, was silent for %s", gone.Name, tx.writer.state.RunnerLease))
+		}
 		if err != nil {
 			return err
 		}
-		for _, ticket := range board.Held(gone.Name) {
-			in, err := tx.instance(ticket.InstanceID)
-			if err == nil {
-				err = tx.lose(in, fmt.Sprintf("its runner, %s, was silent for %s", gone.Name, lease))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		switch {
-		case gone.Alive:
-			err = tx.DB.Runner.Update().Where(runner.ID(gone.ID)).SetAlive(false).Exec(tx.ctx)
-			tx.Changed("RUNNER", gone.Name)
-		case tx.Now.Sub(gone.SeenAt) > forgetRunner:
-			err = tx.DB.Runner.DeleteOneID(gone.ID).Exec(tx.ctx)
-		}
-		if delete(tx.writer.runners, gone.Name); err != nil {
-			return fmt.Errorf("give up runner %s: %w", gone.Name, err)
-		}
+	}
+	delete(tx.writer.runners, gone.Name)
+	switch {
+	case gone.Alive:
+		tx.Changed("RUNNER", gone.Name)
+		return tx.DB.Runner.Update().Where(runner.ID(gone.ID)).SetAlive(false).Exec(tx.ctx)
+	case tx.Now.Sub(gone.SeenAt) > forgetRunner:
+		return tx.DB.Runner.DeleteOneID(gone.ID).Exec(tx.ctx)
 	}
 	return nil
 }
