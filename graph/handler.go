@@ -19,12 +19,13 @@ const keepAlive = 15 * time.Second
 func (r *Resolver) Handler() http.Handler {
 	server := sync.OnceValue(r.newServer)
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		defer hearOut(w, request)()
 		w.Header().Set("Cache-Control", "no-store")
 		ctx, err := r.access.AuthenticateRequest(request)
 		switch {
 		// A browser cannot set headers on a WebSocket or read its refusal, so that waits for the first message.
 		case isWebSocket(request) && (err == nil || request.Header.Get("Authorization") == ""):
-			server().ServeHTTP(w, withSocket(request, ctx, err))
+			server().ServeHTTP(w, keepText(withSocket(request, ctx, err)))
 		case err != nil:
 			r.access.Refuse(w, err)
 		case request.ContentLength > maxBody:
@@ -34,14 +35,16 @@ func (r *Resolver) Handler() http.Handler {
 			refuse(w, request, http.StatusMethodNotAllowed, refusal(api.BadInput, "send the request with POST, or a query with GET"))
 		default:
 			request.Body = http.MaxBytesReader(w, request.Body, maxBody)
-			server().ServeHTTP(w, keepBody(request.WithContext(ctx)))
+			server().ServeHTTP(w, keepText(request.WithContext(ctx)))
 		}
 	})
 }
 
 func (r *Resolver) newServer() *handler.Server {
 	server := handler.New(generated.NewExecutableSchema(generated.Config{Resolvers: r}))
-	server.AddTransport(r.sockets())
+	sockets := r.sockets()
+	sockets.Implementation = keepMessages{sockets.Implementation}
+	server.AddTransport(sockets)
 	server.AddTransport(eventStream{})
 	server.AddTransport(plainHTTP{})
 	limits := newLimits()

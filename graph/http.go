@@ -7,6 +7,7 @@ import (
 	"mime"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -128,4 +129,26 @@ func respond(w http.ResponseWriter, request *http.Request, status int, body any)
 // refuse answers a request that was never run, and so has no data.
 func refuse(w http.ResponseWriter, request *http.Request, status int, errs ...*gqlerror.Error) {
 	respond(w, request, status, map[string]any{"errors": errs})
+}
+
+// How much of a refused request is read and dropped.
+const (
+	droppedAnyway = 256 << 10 // by net/http
+	maxDropped    = 1 << 30
+	maxDropping   = 10 * time.Second
+)
+
+// hearOut returns what drops the rest of a request that has been answered early. Many clients read nothing until they have
+// sent it all, and would get a broken pipe in place of the refusal.
+func hearOut(w http.ResponseWriter, request *http.Request) func() {
+	body, short := request.Body, request.ContentLength >= 0 && request.ContentLength < droppedAnyway
+	if short || request.ProtoMajor > 1 || request.Header.Get("Expect") != "" {
+		return func() {}
+	}
+	return func() {
+		control := http.NewResponseController(w)
+		if errors.Join(control.EnableFullDuplex(), control.Flush(), control.SetReadDeadline(time.Now().Add(maxDropping))) == nil {
+			_, _ = io.CopyN(io.Discard, body, maxDropped)
+		}
+	}
 }

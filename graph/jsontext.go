@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -10,25 +11,63 @@ import (
 	"unicode/utf8"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // jsonText gives each JSON value in a request's variables the text that was sent. gqlgen decodes them into maps,
 // which would sort the keys of an XCom or a conf.
 type jsonText struct{ schema *ast.Schema }
 
-type bodyKey struct{}
+// sentKey leads to the text of the request, or on a WebSocket to that of its latest message.
+type sentKey struct{}
 
-// keepBody has a request remember its body as that is read.
-func keepBody(request *http.Request) *http.Request {
-	body := new(bytes.Buffer)
-	request = request.WithContext(context.WithValue(request.Context(), bodyKey{}, body))
+// keepText has a request remember what was sent, as that is read.
+func keepText(request *http.Request) *http.Request {
+	sent := new(bytes.Buffer)
+	request = request.WithContext(context.WithValue(request.Context(), sentKey{}, sent))
+	if request.Method == http.MethodGet {
+		sent.WriteString(`{"variables":` + cmp.Or(request.URL.Query().Get("variables"), "null") + "}")
+		return request
+	}
 	request.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.TeeReader(request.Body, body), request.Body}
+	}{io.TeeReader(request.Body, sent), request.Body}
 	return request
+}
+
+// keepMessages is keepText for WebSockets. gqlgen prepares a message's operation before it reads the next message.
+type keepMessages struct {
+	transport.WebsocketImplementation
+}
+
+type fullSocket interface {
+	transport.WebsocketConn
+	transport.WebsocketReadLimiter
+	transport.WebsocketReadDeadliner
+}
+
+type keepingSocket struct {
+	fullSocket
+	sent *bytes.Buffer
+}
+
+func (k keepMessages) Accept(w http.ResponseWriter, request *http.Request, options transport.WebsocketAcceptOptions) (transport.WebsocketConn, error) {
+	conn, err := k.WebsocketImplementation.Accept(w, request, options)
+	if err != nil {
+		return nil, err
+	}
+	return keepingSocket{conn.(fullSocket), request.Context().Value(sentKey{}).(*bytes.Buffer)}, nil
+}
+
+func (k keepingSocket) NextReader() (int, io.Reader, error) {
+	kind, message, err := k.fullSocket.NextReader()
+	*k.sent = bytes.Buffer{}
+	return kind, io.TeeReader(message, k.sent), err
 }
 
 func (*jsonText) ExtensionName() string { return "JSONText" }
@@ -39,25 +78,35 @@ func (j *jsonText) Validate(executable graphql.ExecutableSchema) error {
 }
 
 func (j *jsonText) MutateOperationContext(ctx context.Context, operation *graphql.OperationContext) *gqlerror.Error {
-	body, _ := ctx.Value(bodyKey{}).(*bytes.Buffer)
-	if body == nil || body.Len() == 0 {
-		return nil
+	sent := ctx.Value(sentKey{}).(*bytes.Buffer)
+	defer func() { *sent = bytes.Buffer{} }()
+	if !utf8.Valid(sent.Bytes()) { // decoding has replaced those bytes, in what may be a password
+		return refusal(api.BadInput, "the request is not in UTF-8")
 	}
-	request := parts[struct{ Variables map[string]json.RawMessage }](func() json.RawMessage { return body.Bytes() })
+	type params struct{ Variables map[string]json.RawMessage }
+	request := parts[struct {
+		params
+		Payload params // on a WebSocket
+	}](func() json.RawMessage { return sent.Bytes() })
+	onSocket := ctx.Value(socketKey{}) != nil
 	for _, variable := range operation.Operation.VariableDefinitions {
 		if value := operation.Variables[variable.Variable]; value != nil {
-			text := func() json.RawMessage { return request().Variables[variable.Variable] }
+			text := func() json.RawMessage {
+				if onSocket {
+					return request().Payload.Variables[variable.Variable]
+				}
+				return request().Variables[variable.Variable]
+			}
 			operation.Variables[variable.Variable] = j.restore(variable.Type, value, text)
 		}
 	}
-	*body = bytes.Buffer{}
 	return nil
 }
 
 // restore returns a value of some type with its JSON values as text. It calls text only on the way to one.
 func (j *jsonText) restore(of *ast.Type, value any, text func() json.RawMessage) any {
 	if of.NamedType == "JSON" && value != nil {
-		if sent := text(); sent != nil && utf8.Valid(sent) {
+		if sent := text(); sent != nil {
 			return sent
 		}
 		return value

@@ -21,6 +21,7 @@ import (
 // LineageHandler serves OpenLineage's HTTP API by way of reportLineage: for one event, or for a batch.
 func (r *Resolver) LineageHandler(batch bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		defer hearOut(w, request)()
 		ctx, err := r.access.AuthenticateRequest(request)
 		if err != nil {
 			r.access.Refuse(w, err)
@@ -113,8 +114,7 @@ func (r *Resolver) refuseLineage(w http.ResponseWriter, request *http.Request, e
 	case api.LimitExceeded:
 		status = http.StatusRequestEntityTooLarge
 	case "":
-		r.log.Error().Err(err).Msg("OpenLineage events could not be stored")
-		status, err = http.StatusInternalServerError, api.Errorf(api.Internal, "something went wrong in the server: its log has the cause")
+		status, err = http.StatusInternalServerError, r.fault(request.URL.Path, err)
 	}
 	refuse(w, request, status, refusal(api.CodeOf(err), "%s", err))
 }
