@@ -13,10 +13,11 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/views"
 )
 
 func (r *datasetResolver) LastUpdate(ctx context.Context, obj *ent.Dataset) (*ent.DataUpdate, error) {
-	return load(ctx, "last updates", obj.ID, newestBatch, r.lastUpdates)
+	return load(ctx, "last updates", obj.ID, views.EachBatch, r.lastUpdates)
 }
 
 func (r *mutationResolver) UpdateDataset(ctx context.Context, uri string, dataIntervalStart *time.Time, dataIntervalEnd *time.Time, idempotencyKey *string, details json.RawMessage) (*ent.DataUpdate, error) {

@@ -76,17 +76,27 @@ func (r *Resolver) Task() generated.TaskResolver { return &taskResolver{r} }
 
 func (r *Resolver) TaskInstance() generated.TaskInstanceResolver { return &taskInstanceResolver{r} }
 
+func (r *Resolver) DagRunWhereInput() generated.DagRunWhereInputResolver {
+	return &dagRunWhereInputResolver{r}
+}
+
 func (r *Resolver) DagWhereInput() generated.DagWhereInputResolver { return &dagWhereInputResolver{r} }
 
+func (r *Resolver) TaskInstanceWhereInput() generated.TaskInstanceWhereInputResolver {
+	return &taskInstanceWhereInputResolver{r}
+}
+
 type (
-	backfillResolver      struct{ *Resolver }
-	dagResolver           struct{ *Resolver }
-	dagRunResolver        struct{ *Resolver }
-	dagVersionResolver    struct{ *Resolver }
-	datasetResolver       struct{ *Resolver }
-	queryResolver         struct{ *Resolver }
-	slaMissResolver       struct{ *Resolver }
-	taskResolver          struct{ *Resolver }
-	taskInstanceResolver  struct{ *Resolver }
-	dagWhereInputResolver struct{ *Resolver }
+	backfillResolver               struct{ *Resolver }
+	dagResolver                    struct{ *Resolver }
+	dagRunResolver                 struct{ *Resolver }
+	dagVersionResolver             struct{ *Resolver }
+	datasetResolver                struct{ *Resolver }
+	queryResolver                  struct{ *Resolver }
+	slaMissResolver                struct{ *Resolver }
+	taskResolver                   struct{ *Resolver }
+	taskInstanceResolver           struct{ *Resolver }
+	dagRunWhereInputResolver       struct{ *Resolver }
+	dagWhereInputResolver          struct{ *Resolver }
+	taskInstanceWhereInputResolver struct{ *Resolver }
 )

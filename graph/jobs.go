@@ -7,18 +7,18 @@ import (
 	"maps"
 	"slices"
 
-	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/views"
 )
 
 // maxFacetBytes bounds the stored OpenLineage facets that one request reads.
@@ -31,25 +31,8 @@ func decodeMerged[T openlineage.Job | openlineage.Run | openlineage.Profile](ctx
 	return openlineage.Decode[T](stored)
 }
 
-// firstOfEach matches the first count rows of a table for each of some values of a column, with one index search for each.
-func firstOfEach[K any](table, column, rest string, values []K, count int) func(*sql.Selector) {
-	return func(s *sql.Selector) {
-		s.Where(sql.P(func(b *sql.Builder) {
-			b.WriteString(s.C("id") + " IN (")
-			for i, value := range values {
-				if i > 0 {
-					b.WriteString(" UNION ALL ")
-				}
-				b.WriteString(fmt.Sprintf("SELECT id FROM (SELECT id FROM %s WHERE %s = ", table, column)).Arg(value)
-				b.WriteString(fmt.Sprintf(" %s LIMIT %d) AS few", rest, count))
-			}
-			b.WriteString(")")
-		}))
-	}
-}
-
-// eachBatch is how many values firstOfEach takes at once.
-const eachBatch = 50
+// jobBatch is how many jobs' rows are read at once, which may be a page for each.
+const jobBatch = 50
 
 func (r *Resolver) listJobs(ctx context.Context, search, after string, first int) ([]*model.Job, error) {
 	if err := checkFirst(first); err != nil || first == 0 {
@@ -87,7 +70,7 @@ func showJobs(ctx context.Context, query *ent.OutsideJobQuery) ([]*model.Job, er
 			return nil, err
 		}
 		jobs[i] = &model.Job{Name: row.Name, Namespace: job.Name.Namespace, LocalName: job.Name.Name, Integration: job.Integration(), Facets: json.RawMessage("{}")}
-		if auth.Caller(ctx).Can(auth.View, auth.Everything) { // they may have come from the run of a hidden task
+		if access.SeesJobFacets(auth.Caller(ctx)) {
 			jobs[i].Facets = job.Facets.JSON()
 		}
 	}
@@ -95,8 +78,8 @@ func showJobs(ctx context.Context, query *ent.OutsideJobQuery) ([]*model.Job, er
 }
 
 func (r *Resolver) datasetsOfJob(ctx context.Context, job string, output bool) ([]string, error) {
-	return load(ctx, fmt.Sprint("datasets of jobs ", output), job, eachBatch, func(ctx context.Context, jobs []string) (map[string][]string, error) {
-		rows, err := r.db.JobLink.Query().Where(firstOfEach(joblink.Table, joblink.FieldJob, fmt.Sprintf("AND output = %t ORDER BY uri", output), jobs, maxPage)).
+	return load(ctx, fmt.Sprint("datasets of jobs ", output), job, jobBatch, func(ctx context.Context, jobs []string) (map[string][]string, error) {
+		rows, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldJob, fmt.Sprintf("AND output = %t ORDER BY uri", output), jobs, maxPage)).
 			Order(joblink.ByURI()).All(ctx)
 		uris := map[string][]string{}
 		for _, row := range rows {
@@ -110,8 +93,8 @@ const newestRunFirst = "ORDER BY first_at DESC, uuid DESC"
 
 // jobRunsBy lists the newest runs that have a value in a column.
 func jobRunsBy[K comparable](ctx context.Context, db *ent.Client, column string, value K, count int, of func(*model.JobRun) K) ([]*model.JobRun, error) {
-	return load(ctx, fmt.Sprint("job runs by ", column, count), value, eachBatch, func(ctx context.Context, values []K) (map[K][]*model.JobRun, error) {
-		runs, err := showJobRuns(ctx, db.OutsideRun.Query().Where(firstOfEach(outsiderun.Table, column, newestRunFirst, values, count)))
+	return load(ctx, fmt.Sprint("job runs by ", column, count), value, jobBatch, func(ctx context.Context, values []K) (map[K][]*model.JobRun, error) {
+		runs, err := showJobRuns(ctx, db.OutsideRun.Query().Where(views.FirstOfEach(outsiderun.Table, column, newestRunFirst, values, count)))
 		return grouped(runs, of), err
 	})
 }
@@ -146,7 +129,7 @@ func showJobRuns(ctx context.Context, query *ent.OutsideRunQuery) ([]*model.JobR
 		if err != nil {
 			return nil, err
 		}
-		if isOfHiddenDag(auth.Caller(ctx), run) {
+		if !access.SeesJobRun(auth.Caller(ctx), run) {
 			continue
 		}
 		shown := &model.JobRun{RunID: row.UUID, JobName: row.Job, State: model.JobRunState(run.State()), StartedAt: run.Started.TimeOrNil(),
@@ -161,15 +144,6 @@ func showJobRuns(ctx context.Context, query *ent.OutsideRunQuery) ([]*model.JobR
 		runs = append(runs, shown)
 	}
 	return runs, err
-}
-
-// isOfHiddenDag covers what the guard cannot: Airflow's run of a DAG as a whole has no task instance to go by.
-func isOfHiddenDag(caller *auth.Principal, run *openlineage.Run) bool {
-	if caller.Can(auth.View, auth.Everything) {
-		return false
-	}
-	airflow := run.Airflow()
-	return airflow != nil && !caller.Can(auth.View, airflow.Dag)
 }
 
 func showUses(uses openlineage.Uses) (shown []*model.JobRunDataset) {

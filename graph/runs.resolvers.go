@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -109,6 +110,20 @@ func (r *touchedResolver) TaskInstances(ctx context.Context, obj *model.Touched,
 		ids = ids[:min(max(*limit, 0), len(ids))]
 	}
 	return r.instancesByID(ctx, ids)
+}
+
+func (r *dagRunWhereInputResolver) Dag(ctx context.Context, obj *ent.DagRunWhereInput, data *string) error {
+	if data != nil {
+		obj.AddPredicates(ofDagNamed(*data))
+	}
+	return nil
+}
+
+func (r *taskInstanceWhereInputResolver) Run(ctx context.Context, obj *ent.TaskInstanceWhereInput, data *int) error {
+	if data != nil {
+		obj.AddPredicates(taskinstance.RunID(*data))
+	}
+	return nil
 }
 
 func (r *Resolver) Callback() generated.CallbackResolver { return &callbackResolver{r} }

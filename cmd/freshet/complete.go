@@ -44,19 +44,20 @@ func namesFor(cmd *cobra.Command, word string, args []string, begun string) (nam
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 	defer cancel()
+	s := &session{ctx: ctx, api: api}
 	dagName, _, slash := strings.Cut(begun, "/")
 	switch {
 	case word == "RUN" && len(args) > 0:
 		dagName, _, _ = strings.Cut(args[len(args)-1], "/")
-		runs, _ := client.ListRuns(ctx, api, &dagName, nil, nil, nil, 50, nil)
-		for _, run := range nodes(runs.Runs.Edges) {
+		runs, _ := s.listRuns(runFilter{dag: dagName}, 50)
+		for _, run := range runs {
 			names = append(names, run.Name)
 		}
 	case word == "NAME" || word == "TOKEN":
 		names = settingNames(ctx, api, cmd.Parent().Name())
 	case word != "NODE" && !strings.HasPrefix(word, "DAG"):
 	case slash:
-		for _, task := range (&session{ctx: ctx, api: api}).taskNames(dagName) {
+		for _, task := range s.taskNames(dagName) {
 			names = append(names, begun[:strings.LastIndexAny(begun, "/,")+1]+task)
 		}
 	default:

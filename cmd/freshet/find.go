@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
@@ -63,6 +64,26 @@ func (s *session) taskNames(dagName string) (names []string) {
 	return names
 }
 
+// runFilter picks runs. Each part may be left out.
+type runFilter struct {
+	dag      string
+	states   []client.RunState
+	from, to *time.Time
+}
+
+// listRuns lists one DAG's runs from the latest logical date, and those of all DAGs from the last that was made.
+func (s *session) listRuns(f runFilter, limit uint) ([]*client.Run, error) {
+	var order *client.DagRunOrder
+	if f.dag != "" {
+		order = &client.DagRunOrder{Field: client.DagRunOrderFieldLogicalDate, Direction: client.OrderDirectionAsc}
+	}
+	return pages(s, limit, func(size int, before *string) ([]*client.Run, client.Page, error) {
+		found, err := client.ListRuns(s.ctx, s.api, optional(f.dag), f.states, f.from, f.to, order, size, before)
+		slices.Reverse(found.Runs.Edges)
+		return nodes(found.Runs.Edges), client.Page{HasNextPage: found.Runs.PageInfo.HasPreviousPage, EndCursor: found.Runs.PageInfo.StartCursor}, err
+	})
+}
+
 // findRun returns a DAG's run by its name or its date, or for "" the latest.
 func (s *session) findRun(dagName, which string) (*client.Run, error) {
 	d, err := s.findDag(dagName)
@@ -85,8 +106,7 @@ func (s *session) findRun(dagName, which string) (*client.Run, error) {
 		return nil, missingf("%s has no run of that name, and %w; freshet runs %[1]s lists its runs", dagName, notDate)
 	}
 	to, _ := readLastDate("", which, zoneOf(d.Timezone))
-	found, err := client.ListRuns(s.ctx, s.api, &dagName, nil, &from, to, 2, nil)
-	switch runs := nodes(found.Runs.Edges); {
+	switch runs, err := s.listRuns(runFilter{dag: dagName, from: &from, to: to}, 2); {
 	case err != nil:
 		return nil, err
 	case len(runs) == 0:
@@ -103,8 +123,8 @@ func (s *session) remarkOtherRuns(dagName string, states ...client.RunState) {
 	if s.asJSON {
 		return
 	}
-	found, _ := client.ListRuns(s.ctx, s.api, &dagName, states, nil, nil, 1, nil) // only for the hint
-	for _, run := range nodes(found.Runs.Edges) {
+	runs, _ := s.listRuns(runFilter{dag: dagName, states: states}, 1) // only for the hint
+	for _, run := range runs {
 		s.aside.Sayf("%s an earlier run %s %s; to mean that one, add its name: %s", ui.Doubtful("note:"),
 			cmp.Or(when(ended(run.State), "has"), "is"), ui.State(run.State), run.Name)
 	}

@@ -54,6 +54,7 @@ func (s *session) showFileErrors() {
 
 func runsCommand() *cobra.Command {
 	cmd := newCommand("runs [DAG]", "List runs, the latest first", "runs hello", "runs --state failed --from 2024-07-01")
+	cmd.Long = "Lists a DAG's runs from the latest logical date, or those of all DAGs from the last that was made."
 	flags := cmd.Flags()
 	stateNames := flags.StringSlice("state", nil, "only these: "+spell(client.AllRunState, ", "))
 	from, to := flags.String("from", "", "the earliest logical date"), flags.String("to", "", "the latest logical date")
@@ -74,10 +75,7 @@ func runsCommand() *cobra.Command {
 		if err := errors.Join(badState, badFrom, badTo); err != nil {
 			return err
 		}
-		runs, err := pages(s, *limit, func(size int, after *string) ([]*client.Run, client.Page, error) {
-			found, err := client.ListRuns(s.ctx, s.api, optional(arg(args, 0)), states, first, last, size, after)
-			return nodes(found.Runs.Edges), found.Runs.PageInfo, err
-		})
+		runs, err := s.listRuns(runFilter{arg(args, 0), states, first, last}, *limit)
 		if err != nil {
 			return err
 		}

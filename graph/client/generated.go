@@ -518,6 +518,32 @@ func (v *Dag) GetNextInterval() *Interval { return v.NextInterval }
 // GetRecentRuns returns Dag.RecentRuns, and is useful for accessing the field via an interface.
 func (v *Dag) GetRecentRuns() []Run { return v.RecentRuns }
 
+// Ordering options for DagRun connections
+type DagRunOrder struct {
+	// The ordering direction.
+	Direction OrderDirection `json:"direction"`
+	// The field by which to order DagRuns.
+	Field DagRunOrderField `json:"field"`
+}
+
+// GetDirection returns DagRunOrder.Direction, and is useful for accessing the field via an interface.
+func (v *DagRunOrder) GetDirection() OrderDirection { return v.Direction }
+
+// GetField returns DagRunOrder.Field, and is useful for accessing the field via an interface.
+func (v *DagRunOrder) GetField() DagRunOrderField { return v.Field }
+
+// Properties by which DagRun connections can be ordered.
+type DagRunOrderField string
+
+const (
+	// By logical date.
+	DagRunOrderFieldLogicalDate DagRunOrderField = "LOGICAL_DATE"
+)
+
+var AllDagRunOrderField = []DagRunOrderField{
+	DagRunOrderFieldLogicalDate,
+}
+
 // A YAML or JSON text with DAGs.
 type DagSourceInput struct {
 	// The text.
@@ -2344,13 +2370,15 @@ func (v *ListRunsResponse) GetRuns() ListRunsRunsDagRunConnection { return v.Run
 // A connection to a list of items.
 type ListRunsRunsDagRunConnection struct {
 	// Information to aid in pagination.
-	PageInfo Page `json:"pageInfo"`
+	PageInfo ListRunsRunsDagRunConnectionPageInfo `json:"pageInfo"`
 	// A list of edges.
 	Edges []*ListRunsRunsDagRunConnectionEdgesDagRunEdge `json:"edges"`
 }
 
 // GetPageInfo returns ListRunsRunsDagRunConnection.PageInfo, and is useful for accessing the field via an interface.
-func (v *ListRunsRunsDagRunConnection) GetPageInfo() Page { return v.PageInfo }
+func (v *ListRunsRunsDagRunConnection) GetPageInfo() ListRunsRunsDagRunConnectionPageInfo {
+	return v.PageInfo
+}
 
 // GetEdges returns ListRunsRunsDagRunConnection.Edges, and is useful for accessing the field via an interface.
 func (v *ListRunsRunsDagRunConnection) GetEdges() []*ListRunsRunsDagRunConnectionEdgesDagRunEdge {
@@ -2368,6 +2396,24 @@ type ListRunsRunsDagRunConnectionEdgesDagRunEdge struct {
 
 // GetNode returns ListRunsRunsDagRunConnectionEdgesDagRunEdge.Node, and is useful for accessing the field via an interface.
 func (v *ListRunsRunsDagRunConnectionEdgesDagRunEdge) GetNode() *Run { return v.Node }
+
+// ListRunsRunsDagRunConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Information about pagination in a connection.
+// https://relay.dev/graphql/connections.htm#sec-undefined.PageInfo
+type ListRunsRunsDagRunConnectionPageInfo struct {
+	// When paginating backwards, are there more items?
+	HasPreviousPage bool `json:"hasPreviousPage"`
+	// When paginating backwards, the cursor to continue.
+	StartCursor *string `json:"startCursor"`
+}
+
+// GetHasPreviousPage returns ListRunsRunsDagRunConnectionPageInfo.HasPreviousPage, and is useful for accessing the field via an interface.
+func (v *ListRunsRunsDagRunConnectionPageInfo) GetHasPreviousPage() bool { return v.HasPreviousPage }
+
+// GetStartCursor returns ListRunsRunsDagRunConnectionPageInfo.StartCursor, and is useful for accessing the field via an interface.
+func (v *ListRunsRunsDagRunConnectionPageInfo) GetStartCursor() *string { return v.StartCursor }
 
 // ListTaskInstancesResponse is returned by ListTaskInstances on success.
 type ListTaskInstancesResponse struct {
@@ -2545,6 +2591,21 @@ type MarkTasksResponse struct {
 
 // GetMarkTasks returns MarkTasksResponse.MarkTasks, and is useful for accessing the field via an interface.
 func (v *MarkTasksResponse) GetMarkTasks() Touched { return v.MarkTasks }
+
+// Possible directions in which to order a list of items when provided an `orderBy` argument.
+type OrderDirection string
+
+const (
+	// Specifies an ascending order for a given `orderBy` argument.
+	OrderDirectionAsc OrderDirection = "ASC"
+	// Specifies a descending order for a given `orderBy` argument.
+	OrderDirectionDesc OrderDirection = "DESC"
+)
+
+var AllOrderDirection = []OrderDirection{
+	OrderDirectionAsc,
+	OrderDirectionDesc,
+}
 
 // Page includes the GraphQL fields of PageInfo requested by the fragment Page.
 // The GraphQL type's documentation follows.
@@ -4114,12 +4175,13 @@ func (v *__ListLogsInput) GetFirst() int { return v.First }
 
 // __ListRunsInput is used internally by genqlient
 type __ListRunsInput struct {
-	Dag    *string    `json:"dag"`
-	States []RunState `json:"states"`
-	From   *time.Time `json:"from"`
-	To     *time.Time `json:"to"`
-	First  int        `json:"first"`
-	After  *string    `json:"after"`
+	Dag    *string      `json:"dag"`
+	States []RunState   `json:"states"`
+	From   *time.Time   `json:"from"`
+	To     *time.Time   `json:"to"`
+	Order  *DagRunOrder `json:"order"`
+	Last   int          `json:"last"`
+	Before *string      `json:"before"`
 }
 
 // GetDag returns __ListRunsInput.Dag, and is useful for accessing the field via an interface.
@@ -4134,11 +4196,14 @@ func (v *__ListRunsInput) GetFrom() *time.Time { return v.From }
 // GetTo returns __ListRunsInput.To, and is useful for accessing the field via an interface.
 func (v *__ListRunsInput) GetTo() *time.Time { return v.To }
 
-// GetFirst returns __ListRunsInput.First, and is useful for accessing the field via an interface.
-func (v *__ListRunsInput) GetFirst() int { return v.First }
+// GetOrder returns __ListRunsInput.Order, and is useful for accessing the field via an interface.
+func (v *__ListRunsInput) GetOrder() *DagRunOrder { return v.Order }
 
-// GetAfter returns __ListRunsInput.After, and is useful for accessing the field via an interface.
-func (v *__ListRunsInput) GetAfter() *string { return v.After }
+// GetLast returns __ListRunsInput.Last, and is useful for accessing the field via an interface.
+func (v *__ListRunsInput) GetLast() int { return v.Last }
+
+// GetBefore returns __ListRunsInput.Before, and is useful for accessing the field via an interface.
+func (v *__ListRunsInput) GetBefore() *string { return v.Before }
 
 // __ListTaskInstancesInput is used internally by genqlient
 type __ListTaskInstancesInput struct {
@@ -6531,10 +6596,11 @@ func ListRunners(
 
 // The query executed by ListRuns.
 const ListRuns_Operation = `
-query ListRuns ($dag: String, $states: [RunState!], $from: Time, $to: Time, $first: Int!, $after: Cursor) {
-	runs(where: {hasDagWith:[{name:$dag,nameNEQ:""}],stateIn:$states,logicalDateGTE:$from,logicalDateLTE:$to}, orderBy: {field:LOGICAL_DATE,direction:DESC}, first: $first, after: $after) {
+query ListRuns ($dag: String, $states: [RunState!], $from: Time, $to: Time, $order: DagRunOrder, $last: Int!, $before: Cursor) {
+	runs(where: {dag:$dag,stateIn:$states,logicalDateGTE:$from,logicalDateLTE:$to}, orderBy: $order, last: $last, before: $before) {
 		pageInfo {
-			... Page
+			hasPreviousPage
+			startCursor
 		}
 		edges {
 			node {
@@ -6542,10 +6608,6 @@ query ListRuns ($dag: String, $states: [RunState!], $from: Time, $to: Time, $fir
 			}
 		}
 	}
-}
-fragment Page on PageInfo {
-	hasNextPage
-	endCursor
 }
 fragment Run on DagRun {
 	id
@@ -6568,7 +6630,7 @@ fragment Run on DagRun {
 }
 `
 
-// ListRuns returns a page of runs, by logical date from the latest. Each filter may be nil; from and to are inclusive.
+// ListRuns returns the last runs before a cursor, in an order or else as they were made. Each filter may be nil; from and to are inclusive.
 func ListRuns(
 	ctx_ context.Context,
 	client_ graphql.Client,
@@ -6576,8 +6638,9 @@ func ListRuns(
 	states []RunState,
 	from *time.Time,
 	to *time.Time,
-	first int,
-	after *string,
+	order *DagRunOrder,
+	last int,
+	before *string,
 ) (data_ *ListRunsResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ListRuns",
@@ -6587,8 +6650,9 @@ func ListRuns(
 			States: states,
 			From:   from,
 			To:     to,
-			First:  first,
-			After:  after,
+			Order:  order,
+			Last:   last,
+			Before: before,
 		},
 	}
 
@@ -6607,7 +6671,7 @@ func ListRuns(
 // The query executed by ListTaskInstances.
 const ListTaskInstances_Operation = `
 query ListTaskInstances ($run: ID!, $task: String, $mapIndex: Int, $states: [TaskState!], $first: Int!, $after: Cursor) {
-	taskInstances(where: {hasRunWith:[{id:$run}],taskName:$task,mapIndex:$mapIndex,stateIn:$states}, first: $first, after: $after) {
+	taskInstances(where: {run:$run,taskName:$task,mapIndex:$mapIndex,stateIn:$states}, first: $first, after: $after) {
 		pageInfo {
 			... Page
 		}

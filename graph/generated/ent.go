@@ -125,8 +125,14 @@ type TaskInstanceResolver interface {
 	Item(ctx context.Context, obj *ent.TaskInstance) (json.RawMessage, error)
 }
 
+type DagRunWhereInputResolver interface {
+	Dag(ctx context.Context, obj *ent.DagRunWhereInput, data *string) error
+}
 type DagWhereInputResolver interface {
 	Tag(ctx context.Context, obj *ent.DagWhereInput, data *string) error
+}
+type TaskInstanceWhereInputResolver interface {
+	Run(ctx context.Context, obj *ent.TaskInstanceWhereInput, data *int) error
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -10906,7 +10912,7 @@ func (ec *executionContext) unmarshalInputDagRunWhereInput(ctx context.Context, 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "name", "nameNEQ", "nameIn", "nameNotIn", "nameGT", "nameGTE", "nameLT", "nameLTE", "nameContains", "nameHasPrefix", "nameHasSuffix", "nameEqualFold", "nameContainsFold", "kind", "kindNEQ", "kindIn", "kindNotIn", "state", "stateNEQ", "stateIn", "stateNotIn", "logicalDate", "logicalDateNEQ", "logicalDateIn", "logicalDateNotIn", "logicalDateGT", "logicalDateGTE", "logicalDateLT", "logicalDateLTE", "hasDag", "hasDagWith"}
+	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "name", "nameNEQ", "nameIn", "nameNotIn", "nameGT", "nameGTE", "nameLT", "nameLTE", "nameContains", "nameHasPrefix", "nameHasSuffix", "nameEqualFold", "nameContainsFold", "kind", "kindNEQ", "kindIn", "kindNotIn", "state", "stateNEQ", "stateIn", "stateNotIn", "logicalDate", "logicalDateNEQ", "logicalDateIn", "logicalDateNotIn", "logicalDateGT", "logicalDateGTE", "logicalDateLT", "logicalDateLTE", "hasDag", "hasDagWith", "dag"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -11207,6 +11213,15 @@ func (ec *executionContext) unmarshalInputDagRunWhereInput(ctx context.Context, 
 				return it, err
 			}
 			it.HasDagWith = data
+		case "dag":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dag"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DagRunWhereInput().Dag(ctx, &it, data); err != nil {
+				return it, err
+			}
 		}
 	}
 	return it, nil
@@ -12004,7 +12019,7 @@ func (ec *executionContext) unmarshalInputTaskInstanceWhereInput(ctx context.Con
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "taskName", "taskNameNEQ", "taskNameIn", "taskNameNotIn", "taskNameGT", "taskNameGTE", "taskNameLT", "taskNameLTE", "taskNameContains", "taskNameHasPrefix", "taskNameHasSuffix", "taskNameEqualFold", "taskNameContainsFold", "mapIndex", "mapIndexNEQ", "mapIndexIn", "mapIndexNotIn", "mapIndexGT", "mapIndexGTE", "mapIndexLT", "mapIndexLTE", "state", "stateNEQ", "stateIn", "stateNotIn", "hasRun", "hasRunWith"}
+	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "taskName", "taskNameNEQ", "taskNameIn", "taskNameNotIn", "taskNameGT", "taskNameGTE", "taskNameLT", "taskNameLTE", "taskNameContains", "taskNameHasPrefix", "taskNameHasSuffix", "taskNameEqualFold", "taskNameContainsFold", "mapIndex", "mapIndexNEQ", "mapIndexIn", "mapIndexNotIn", "mapIndexGT", "mapIndexGTE", "mapIndexLT", "mapIndexLTE", "state", "stateNEQ", "stateIn", "stateNotIn", "hasRun", "hasRunWith", "run"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -12277,6 +12292,15 @@ func (ec *executionContext) unmarshalInputTaskInstanceWhereInput(ctx context.Con
 				return it, err
 			}
 			it.HasRunWith = data
+		case "run":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("run"))
+			data, err := ec.unmarshalOID2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.TaskInstanceWhereInput().Run(ctx, &it, data); err != nil {
+				return it, err
+			}
 		}
 	}
 	return it, nil

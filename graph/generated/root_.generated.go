@@ -42,7 +42,9 @@ type ResolverRoot interface {
 	Token() TokenResolver
 	Touched() TouchedResolver
 	Variable() VariableResolver
+	DagRunWhereInput() DagRunWhereInputResolver
 	DagWhereInput() DagWhereInputResolver
+	TaskInstanceWhereInput() TaskInstanceWhereInputResolver
 }
 
 type DirectiveRoot struct {
@@ -5332,6 +5334,16 @@ type Callback @goModel(model: "github.com/freshet-dev/freshet/graph/model.Callba
   error: String!
   "Its log."
   log: String!
+}
+
+extend input DagRunWhereInput {
+  "Of the DAG with this name. Unlike ` + "`" + `hasDagWith` + "`" + `, it reads no other DAG's runs."
+  dag: String
+}
+
+extend input TaskInstanceWhereInput {
+  "Of the run with this ID. Unlike ` + "`" + `hasRunWith` + "`" + `, it reads no other run's task instances."
+  run: ID
 }
 `, BuiltIn: false},
 	{Name: "../schema/secrets.graphqls", Input: `extend type Query {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	entgo "entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -14,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -25,13 +27,13 @@ type rule func(ctx context.Context, all *ent.Client) (filter, error)
 
 // rules is the one statement of who may read what. A type that is not here cannot be read through the guard, even by an admin.
 var rules = map[string]rule{
-	ent.TypeDag:           viewers("id", seen.dag),
-	ent.TypeDagVersion:    viewers("dag_id", seen.dag),
-	ent.TypeDagRun:        viewers("dag_id", seen.dag),
-	ent.TypeDependency:    viewers("dag_id", seen.dag),
-	ent.TypePendingUpdate: viewers("dag_id", seen.dag),
-	ent.TypeBackfill:      viewers("dag_id", seen.dag),
-	ent.TypeSlaMiss:       viewers("dag_id", seen.dag),
+	ent.TypeDag:           viewers("name", seen.name),
+	ent.TypeDagVersion:    ofDags,
+	ent.TypeDagRun:        ofDags,
+	ent.TypeDependency:    ofDags,
+	ent.TypePendingUpdate: ofDags,
+	ent.TypeBackfill:      ofDags,
+	ent.TypeSlaMiss:       ofDags,
 	ent.TypeTask:          viewers("version_id", seen.version),
 	ent.TypeTaskInstance:  viewers("run_id", seen.run),
 	ent.TypeRunInput:      viewers("run_id", seen.run),
@@ -104,6 +106,14 @@ func viewers(column string, test func(seen, string)) rule {
 		}
 		return where(caller, column, test), auth.RequireSome(ctx, auth.View)
 	}
+}
+
+// ofDags is the rule of a table whose rows each belong to a DAG.
+func ofDags(ctx context.Context, all *ent.Client) (filter, error) {
+	if q := entgo.QueryFromContext(ctx); q != nil && (q.Op == entgo.OpQueryCount || q.Limit != nil && q.Op != entgo.OpQueryOnly) {
+		return viewers("dag_id", seen.amongDags)(ctx, all)
+	}
+	return viewers("dag_id", seen.dag)(ctx, all)
 }
 
 func both(one, other rule) rule {
@@ -188,3 +198,15 @@ func Sees(caller *auth.Principal, e *api.Event) bool {
 	}
 	return caller.Can(auth.View, e.DagName)
 }
+
+// SeesJobRun covers what the guard cannot: Airflow's run of a DAG as a whole has no task instance to go by.
+func SeesJobRun(caller *auth.Principal, run *openlineage.Run) bool {
+	if caller.Can(auth.View, auth.Everything) {
+		return true
+	}
+	airflow := run.Airflow()
+	return airflow == nil || caller.Can(auth.View, airflow.Dag)
+}
+
+// SeesJobFacets reports whether a caller may see the facets of jobs, which may have come from the run of a hidden task.
+func SeesJobFacets(caller *auth.Principal) bool { return caller.Can(auth.View, auth.Everything) }

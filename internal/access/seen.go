@@ -57,7 +57,14 @@ func (s seen) within(start string, test func(seen, string), column string) {
 	s.WriteString(")")
 }
 
+// dag looks up each row's DAG, at a cost that follows the rows.
 func (s seen) dag(id string) {
+	s.within("EXISTS (SELECT 1 FROM dags g_dag WHERE g_dag.id = "+id+" AND ", seen.name, "g_dag.name")
+}
+
+// amongDags is dag for a page or a count, which may have to pass over any number of hidden rows. It starts from the
+// visible DAGs instead.
+func (s seen) amongDags(id string) {
 	s.within(id+" IN (SELECT g_dag.id FROM dags g_dag WHERE ", seen.name, "g_dag.name")
 }
 

@@ -231,6 +231,7 @@ export type DagRunOrderField =
 
 export type DagRunWhereInput = {
   and?: InputMaybe<Array<DagRunWhereInput>>;
+  dag?: InputMaybe<Scalars['String']['input']>;
   hasDag?: InputMaybe<Scalars['Boolean']['input']>;
   hasDagWith?: InputMaybe<Array<DagWhereInput>>;
   id?: InputMaybe<Scalars['ID']['input']>;
@@ -757,6 +758,7 @@ export type TaskInstanceWhereInput = {
   mapIndexNotIn?: InputMaybe<Array<Scalars['Int']['input']>>;
   not?: InputMaybe<TaskInstanceWhereInput>;
   or?: InputMaybe<Array<TaskInstanceWhereInput>>;
+  run?: InputMaybe<Scalars['ID']['input']>;
   state?: InputMaybe<TaskState>;
   stateIn?: InputMaybe<Array<TaskState>>;
   stateNEQ?: InputMaybe<TaskState>;

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,37 +10,9 @@ import (
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/openlineage"
+	"github.com/freshet-dev/freshet/internal/views"
 )
-
-func showWarnings(findings []lineage.Finding) []*model.Warning {
-	warnings := make([]*model.Warning, len(findings))
-	for i, finding := range findings {
-		warnings[i] = &model.Warning{Code: string(finding.Code), DagName: finding.Dag, Message: finding.Message}
-	}
-	return warnings
-}
-
-func showRegistration(result state.Registration) *model.Registration {
-	shown := &model.Registration{Warnings: showWarnings(result.Warnings)}
-	byDag := grouped(shown.Warnings, func(w *model.Warning) string { return w.DagName })
-	for _, one := range result.Dags {
-		shown.Dags = append(shown.Dags, &model.RegisteredDag{Name: one.Name, Version: one.Version, Effect: one.Effect, Warnings: byDag[one.Name]})
-	}
-	return shown
-}
-
-func showSettings(task *dag.Task) *model.TaskSettings {
-	shown := &model.TaskSettings{
-		Group: task.Group, TriggerRule: strings.ToUpper(string(task.TriggerRule)), Mapped: task.Expand != nil, Setup: task.Setup,
-		Teardown: task.Teardown, Branch: task.Branch, Inlets: task.Inlets, Outlets: task.Outlets, Retries: task.Retries,
-		Pool: task.Pool, Queue: task.Queue, DocMd: task.DocMD,
-	}
-	for _, upstream := range slices.Sorted(maps.Keys(task.Labels)) {
-		shown.Labels = append(shown.Labels, &model.EdgeLabel{Upstream: upstream, Label: task.Labels[upstream]})
-	}
-	return shown
-}
 
 func readRef(from model.LineageRef) (ref lineage.Ref, err error) {
 	ref = lineage.Ref{Dataset: given(from.Dataset), Job: given(from.Job), Dag: given(from.Dag), Task: given(from.Task)}
@@ -90,18 +61,6 @@ func known(result lineage.Result, refs ...lineage.Ref) (*model.Lineage, error) {
 	return &model.Lineage{Result: result}, nil
 }
 
-// selection names the type where an argument hides its package.
-type selection = state.Selection
-
-// fromGraph picks something from a version's compiled graph.
-func fromGraph[T any](ctx context.Context, r *Resolver, versionID int, pick func(*dag.Graph) T) (picked T, _ error) {
-	graph, err := r.state.Graphs.Get(ctx, versionID)
-	if err != nil {
-		return picked, err
-	}
-	return pick(graph), nil
-}
-
 func (r *Resolver) showDependencies(ctx context.Context, found []lineage.Dependency) ([]*model.DagDependency, error) {
 	var names []string
 	for _, link := range found {
@@ -115,4 +74,35 @@ func (r *Resolver) showDependencies(ctx context.Context, found []lineage.Depende
 		}
 	}
 	return shown, err
+}
+
+func (r *Resolver) walkColumns(ctx context.Context, dataset, column string, direction lineage.Direction, depth *int) (*model.ColumnLineage, error) {
+	ref, err := readRef(model.LineageRef{Dataset: &dataset})
+	if err != nil {
+		return nil, err
+	}
+	start := openlineage.Column{Name: column}
+	if err := r.viewLineage(ctx, depth, func(estate *lineage.Graph, _ lineage.Visible) { start.Dataset = estate.MainURI(ref.Dataset) }); err != nil {
+		return nil, err
+	}
+	found, err := views.WalkColumns(ctx, r.db, r.state.Estate, start, direction, depth)
+	if err != nil {
+		return nil, err
+	}
+	return showColumns(found), nil
+}
+
+func showColumns(found *openlineage.ColumnGraph) *model.ColumnLineage {
+	shown := &model.ColumnLineage{Truncated: found.Truncated}
+	for _, node := range found.Nodes {
+		shown.Nodes = append(shown.Nodes, &model.ColumnNode{Dataset: node.Dataset, Column: node.Name, Depth: node.Depth})
+	}
+	for _, link := range found.Links {
+		edge := &model.ColumnEdge{FromDataset: link.From.Dataset, FromColumn: link.From.Name, ToDataset: link.To.Dataset, ToColumn: link.To.Name, Job: link.Job}
+		for _, how := range link.Transformations {
+			edge.Transformations = append(edge.Transformations, new(model.Transformation(how)))
+		}
+		shown.Edges = append(shown.Edges, edge)
+	}
+	return shown
 }

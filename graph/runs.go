@@ -1,0 +1,107 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/access"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/views"
+)
+
+// selection names the type where an argument hides its package.
+type selection = state.Selection
+
+// instancesByID keeps the order of the IDs, and leaves out those that the caller may not see.
+func (r *Resolver) instancesByID(ctx context.Context, ids []int) ([]*ent.TaskInstance, error) {
+	return inOrder(ctx, ids, func(ids []int) *ent.TaskInstanceQuery {
+		return r.db.TaskInstance.Query().Where(taskinstance.IDIn(ids...))
+	},
+		func(ti *ent.TaskInstance) int { return ti.ID })
+}
+
+func (r *Resolver) recentRuns(ctx context.Context, dagID, count int) ([]*ent.DagRun, error) {
+	if count < 0 || count > defaultPage {
+		return nil, api.Errorf(api.LimitExceeded, "count of recentRuns must be from 0 to %d", defaultPage)
+	}
+	name := fmt.Sprintf("recent runs %p", graphql.GetFieldContext(ctx).Field.Field) // each place in a query asks for its own fields
+	return load(ctx, name, dagID, views.EachBatch, func(ctx context.Context, ids []int) (map[int][]*ent.DagRun, error) {
+		query, err := r.db.DagRun.Query().Where(views.FirstOfEach(dagrun.Table, dagrun.FieldDagID, "ORDER BY logical_date DESC", ids, count)).
+			Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID)).Select(dagrun.FieldDagID).CollectFields(ctx)
+		if err != nil {
+			return nil, err
+		}
+		runs, err := query.All(ctx)
+		return grouped(runs, func(run *ent.DagRun) int { return run.DagID }), err
+	})
+}
+
+func (r *Resolver) taskCounts(ctx context.Context, runIDs []int) (map[int][]*model.TaskCount, error) {
+	var rows []struct {
+		RunID int           `json:"run_id"`
+		State api.TaskState `json:"state"`
+		Count int           `json:"count"`
+	}
+	err := r.db.TaskInstance.Query().Where(taskinstance.RunIDIn(runIDs...)).GroupBy(taskinstance.FieldRunID, taskinstance.FieldState).
+		Aggregate(ent.As(ent.Count(), "count")).Scan(ctx, &rows)
+	counts := map[int][]*model.TaskCount{}
+	for _, row := range rows {
+		counts[row.RunID] = append(counts[row.RunID], &model.TaskCount{State: row.State, Count: row.Count})
+	}
+	return counts, err
+}
+
+func (r *Resolver) backfillProgress(ctx context.Context, ids []int) (map[int]*model.BackfillProgress, error) {
+	var rows []struct {
+		BackfillID int          `json:"backfill_id"`
+		State      api.RunState `json:"state"`
+		Count      int          `json:"count"`
+	}
+	err := r.db.DagRun.Query().Where(dagrun.BackfillIDIn(ids...)).GroupBy(dagrun.FieldBackfillID, dagrun.FieldState).
+		Aggregate(ent.As(ent.Count(), "count")).Scan(ctx, &rows)
+	progress := map[int]*model.BackfillProgress{}
+	for _, id := range ids {
+		progress[id] = &model.BackfillProgress{}
+	}
+	for _, row := range rows {
+		switch one := progress[row.BackfillID]; row.State {
+		case api.RunSuccess:
+			one.Succeeded = row.Count
+		case api.RunFailed:
+			one.Failed = row.Count
+		default:
+			one.Active += row.Count
+		}
+	}
+	return progress, err
+}
+
+func (r *Resolver) callbacks(ctx context.Context, runIDs []int) (map[int][]*model.Callback, error) {
+	rows, err := r.db.TaskInstance.Query().Where(taskinstance.RunIDIn(runIDs...), taskinstance.CallbackNEQ("")).
+		Order(taskinstance.ByID()).All(access.WithCallbacks(ctx))
+	callbacks := map[int][]*model.Callback{}
+	for _, row := range rows {
+		list := append(callbacks[row.RunID], &model.Callback{TaskInstance: row, Occasion: state.Occasion(row)})
+		callbacks[row.RunID] = list[max(len(list)-maxPage, 0):]
+	}
+	return callbacks, err
+}
+
+func ofDagNamed(name string) predicate.DagRun {
+	return func(s *sql.Selector) {
+		s.Where(sql.P(func(b *sql.Builder) {
+			b.WriteString(s.C(dagrun.FieldDagID) + " = (SELECT named.id FROM " + entdag.Table + " named WHERE named.name = ").Arg(state.Storable(name)).WriteString(")")
+		}))
+	}
+}
