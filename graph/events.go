@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler/lru"
+	"golang.org/x/time/rate"
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
@@ -22,19 +23,21 @@ const (
 	// maxBatch is the most events in one message of eventBatches.
 	maxBatch = 1000
 
-	// A write to a subscriber costs about the same however many events it holds. So each pauses between writes for this
-	// long times the number of subscribers, which bounds the cost of all of them together.
-	pausePerSubscriber = 25 * time.Microsecond
-	maxPause           = 500 * time.Millisecond
+	// A write to a subscriber costs about the same however many events it holds. So the subscribers take turns, evenly
+	// spaced, which bounds their cost and keeps a crowd of them from standing between the scheduler and a processor.
+	turnsPerCore = 13_000 // in a second
+	turnsAtOnce  = 32
 )
 
 // audience is what the subscribers to events have in common.
 type audience struct {
-	size      atomic.Int64
+	turns     *rate.Limiter
 	encodings *lru.LRU[*encodings] // by query
 }
 
-func newAudience() *audience { return &audience{encodings: lru.New[*encodings](64)} }
+func newAudience() *audience {
+	return &audience{rate.NewLimiter(rate.Limit(turnsPerCore*runtime.GOMAXPROCS(0)), turnsAtOnce), lru.New[*encodings](64)}
+}
 
 // encodings holds the latest events as one query shows them, so that each is encoded once for all who ask alike.
 type encodings [2048]atomic.Pointer[encoding]
@@ -42,6 +45,7 @@ type encodings [2048]atomic.Pointer[encoding]
 type encoding struct {
 	id       int
 	response *graphql.Response
+	payload  []byte // the response, as it is sent
 }
 
 // subscriber pulls the events that it wants from the feed, at its own pace.
@@ -55,7 +59,6 @@ type subscriber struct {
 
 	position int
 	pending  []*api.Event // wanted, and not yet sent
-	lastRead time.Time
 }
 
 // subscribe gives the operation a subscriber for the events that match and that the caller may see.
@@ -79,8 +82,6 @@ func subscribe[T any](ctx context.Context, r *Resolver, dags []string, kinds []a
 			return (dags == nil || named) && (kinds == nil || slices.Contains(kinds, e.Kind)) && access.Sees(caller, e)
 		},
 	}
-	r.audience.size.Add(1)
-	context.AfterFunc(ctx, func() { r.audience.size.Add(-1) })
 	return out, nil
 }
 
@@ -133,32 +134,39 @@ func (s *subscriber) show(ctx context.Context, e *api.Event, encode graphql.Resp
 	response := encode(ctx)
 	if response != nil {
 		response = &graphql.Response{Data: bytes.Clone(response.Data)} // gqlgen uses its buffer again
-		slot.Store(&encoding{e.ID, response})
+		slot.Store(&encoding{e.ID, response, payloadOf(response.Data)})
 	}
 	return response
 }
 
+// takeEncoded adds the next messages for as long as there is room, and another subscriber has encoded them.
+func (s *subscriber) takeEncoded(payloads [][]byte, room int) ([][]byte, int) {
+	for ; len(s.pending) > 0 && room > 0 && !s.batched; s.pending = s.pending[1:] {
+		id := s.pending[0].ID
+		known := s.shared[id%len(s.shared)].Load()
+		if known == nil || known.id != id {
+			break
+		}
+		payloads, room = append(payloads, known.payload), room-len(known.payload)
+	}
+	return payloads, room
+}
+
 func (s *subscriber) fill(ctx context.Context) error {
 	for len(s.pending) == 0 && ctx.Err() == nil {
-		pause := min(time.Duration(s.audience.size.Load())*pausePerSubscriber, maxPause) - time.Since(s.lastRead)
-		if pause > time.Millisecond {
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-			}
+		select {
+		case <-s.feed.Past(s.position):
+		case <-ctx.Done():
 		}
-		events, grown, err := s.feed.Read(ctx, s.position)
+		if s.audience.turns.Wait(ctx) != nil {
+			<-ctx.Done()
+			return nil
+		}
+		events, _, err := s.feed.Read(ctx, s.position)
 		if err != nil {
 			return err
 		}
-		if len(events) == 0 {
-			select {
-			case <-grown:
-			case <-ctx.Done():
-			}
-			continue
-		}
-		s.position, s.lastRead, s.pending = events[len(events)-1].ID, time.Now(), events
+		s.position, s.pending = events[len(events)-1].ID, events
 		if slices.ContainsFunc(events, s.unwanted) {
 			s.pending = slices.DeleteFunc(slices.Clone(events), s.unwanted)
 		}

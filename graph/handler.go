@@ -3,7 +3,6 @@ package graph
 import (
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/extension"
@@ -11,9 +10,6 @@ import (
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/internal/api"
 )
-
-// keepAlive is how often a quiet stream is pinged, so that proxies leave it open and a dead peer is noticed.
-const keepAlive = 15 * time.Second
 
 // Handler serves the API over HTTP, WebSocket and server-sent events, to callers with a token or a session.
 func (r *Resolver) Handler() http.Handler {
@@ -25,7 +21,7 @@ func (r *Resolver) Handler() http.Handler {
 		switch {
 		// A browser cannot set headers on a WebSocket or read its refusal, so that waits for the first message.
 		case isWebSocket(request) && (err == nil || request.Header.Get("Authorization") == ""):
-			server().ServeHTTP(w, keepText(withSocket(request, ctx, err)))
+			server().ServeHTTP(w, withSocket(request, ctx, err))
 		case err != nil:
 			r.access.Refuse(w, err)
 		case request.ContentLength > maxBody:
@@ -42,9 +38,7 @@ func (r *Resolver) Handler() http.Handler {
 
 func (r *Resolver) newServer() *handler.Server {
 	server := handler.New(generated.NewExecutableSchema(generated.Config{Resolvers: r}))
-	sockets := r.sockets()
-	sockets.Implementation = keepMessages{sockets.Implementation}
-	server.AddTransport(sockets)
+	server.AddTransport(sockets{r})
 	server.AddTransport(eventStream{})
 	server.AddTransport(plainHTTP{})
 	limits := newLimits()

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -22,7 +21,7 @@ import (
 // which would sort the keys of an XCom or a conf.
 type jsonText struct{ schema *ast.Schema }
 
-// sentKey leads to the text of the request, or on a WebSocket to that of its latest message.
+// sentKey leads to the text of the request.
 type sentKey struct{}
 
 // keepText has a request remember what was sent, as that is read.
@@ -40,34 +39,9 @@ func keepText(request *http.Request) *http.Request {
 	return request
 }
 
-// keepMessages is keepText for WebSockets. gqlgen prepares a message's operation before it reads the next message.
-type keepMessages struct {
-	transport.WebsocketImplementation
-}
-
-type fullSocket interface {
-	transport.WebsocketConn
-	transport.WebsocketReadLimiter
-	transport.WebsocketReadDeadliner
-}
-
-type keepingSocket struct {
-	fullSocket
-	sent *bytes.Buffer
-}
-
-func (k keepMessages) Accept(w http.ResponseWriter, request *http.Request, options transport.WebsocketAcceptOptions) (transport.WebsocketConn, error) {
-	conn, err := k.WebsocketImplementation.Accept(w, request, options)
-	if err != nil {
-		return nil, err
-	}
-	return keepingSocket{conn.(fullSocket), request.Context().Value(sentKey{}).(*bytes.Buffer)}, nil
-}
-
-func (k keepingSocket) NextReader() (int, io.Reader, error) {
-	kind, message, err := k.fullSocket.NextReader()
-	*k.sent = bytes.Buffer{}
-	return kind, io.TeeReader(message, k.sent), err
+// withText is keepText for a message on a WebSocket.
+func withText(ctx context.Context, sent []byte) context.Context {
+	return context.WithValue(ctx, sentKey{}, bytes.NewBuffer(sent))
 }
 
 func (*jsonText) ExtensionName() string { return "JSONText" }
@@ -83,20 +57,10 @@ func (j *jsonText) MutateOperationContext(ctx context.Context, operation *graphq
 	if !utf8.Valid(sent.Bytes()) { // decoding has replaced those bytes, in what may be a password
 		return refusal(api.BadInput, "the request is not in UTF-8")
 	}
-	type params struct{ Variables map[string]json.RawMessage }
-	request := parts[struct {
-		params
-		Payload params // on a WebSocket
-	}](func() json.RawMessage { return sent.Bytes() })
-	onSocket := ctx.Value(socketKey{}) != nil
+	request := parts[struct{ Variables map[string]json.RawMessage }](func() json.RawMessage { return sent.Bytes() })
 	for _, variable := range operation.Operation.VariableDefinitions {
 		if value := operation.Variables[variable.Variable]; value != nil {
-			text := func() json.RawMessage {
-				if onSocket {
-					return request().Payload.Variables[variable.Variable]
-				}
-				return request().Variables[variable.Variable]
-			}
+			text := func() json.RawMessage { return request().Variables[variable.Variable] }
 			operation.Variables[variable.Variable] = j.restore(variable.Type, value, text)
 		}
 	}

@@ -1,83 +1,234 @@
 package graph
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/coder/websocket"
+	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/cork"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
-// Codes of graphql-transport-ws.
+// sockets is graphql-transport-ws. gqlgen's own transport encodes each event twice more for each subscriber, and sends it
+// alone; it also loses the text of variables, and cannot be told to close with a code.
+type sockets struct{ *Resolver }
+
 const (
-	closeBadRequest = 4400
-	closeForbidden  = 4403 // its clients try again, which suits one whose grants have changed
+	socketProtocol = "graphql-transport-ws"
+
+	initPatience  = 10 * time.Second
+	maxInit       = 64 << 10 // of a message from a client that has not yet signed in
+	maxOperations = 1000     // under way on one socket
+)
+
+// Codes of the protocol.
+const (
+	closeBadRequest    websocket.StatusCode = 4400
+	closeUnauthorized  websocket.StatusCode = 4401
+	closeForbidden     websocket.StatusCode = 4403 // its clients try again, which suits one whose grants have changed
+	closeNotAcceptable websocket.StatusCode = 4406
+	closeInitTimeout   websocket.StatusCode = 4408
+	closeDuplicate     websocket.StatusCode = 4409
+	closeInitAgain     websocket.StatusCode = 4429
+	closeInternal      websocket.StatusCode = 4500
 )
 
 // socket is one WebSocket, from its request on.
 type socket struct {
 	caller  *auth.Principal // by the request's header or cookie, or else
 	refusal error
-	conn    transport.WebsocketConn
+
+	resolver *Resolver
+	executor graphql.GraphExecutor
+	conn     *websocket.Conn
+	writing  sync.Mutex
+	together func(func() error) error
+
+	mu      sync.Mutex
+	active  map[string]*context.CancelFunc // by the client's ID
+	running sync.WaitGroup
 }
 
 type socketKey struct{}
+
+type message struct {
+	ID      string          `json:"id,omitempty"`
+	Type    string          `json:"type"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+}
 
 func isWebSocket(request *http.Request) bool {
 	return request.Method == http.MethodGet && strings.EqualFold(request.Header.Get("Upgrade"), "websocket")
 }
 
 func withSocket(request *http.Request, signedIn context.Context, refusal error) *http.Request {
-	s := &socket{refusal: refusal}
+	s := &socket{refusal: refusal, together: cork.For(request), active: map[string]*context.CancelFunc{}}
 	if refusal == nil {
 		s.caller = auth.Caller(signedIn)
 	}
 	return request.WithContext(context.WithValue(access.WithAddress(request), socketKey{}, s))
 }
 
-// sockets is gqlgen's transport, but for a hold on each connection by which to close it with a code.
-type sockets struct{ transport.Websocket }
-
-func (r *Resolver) sockets() sockets {
-	return sockets{transport.Websocket{Implementation: sockets{}, InitFunc: r.openSocket, InitTimeout: 10 * time.Second, PingPongInterval: keepAlive}}
-}
-
 func (sockets) Supports(request *http.Request) bool { return isWebSocket(request) }
 
-// Do also closes the connection, which gqlgen leaves open after a malformed first message.
-func (s sockets) Do(w http.ResponseWriter, request *http.Request, executor graphql.GraphExecutor) {
-	s.Websocket.Do(w, request, executor)
-	if conn := request.Context().Value(socketKey{}).(*socket).conn; conn != nil {
-		_ = conn.WriteClose(closeBadRequest, "")
+func (t sockets) Do(w http.ResponseWriter, request *http.Request, executor graphql.GraphExecutor) {
+	// A page of another origin may connect, but its cookie has been set aside: it needs a token.
+	conn, err := websocket.Accept(w, request, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})
+	if err != nil {
+		return // it has answered
+	}
+	s := request.Context().Value(socketKey{}).(*socket)
+	s.resolver, s.executor, s.conn = t.Resolver, executor, conn
+	ctx, cancel := context.WithCancel(request.Context())
+	defer s.running.Wait()
+	defer cancel()
+	if conn.Subprotocol() != socketProtocol {
+		s.close(closeNotAcceptable, "ask for the subprotocol "+socketProtocol)
+		return
+	}
+	s.close(s.serve(ctx))
+}
+
+func (s *socket) close(code websocket.StatusCode, reason string) { _ = s.conn.Close(code, reason) }
+
+// serve reads messages until the socket is to be closed, and says why.
+func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
+	late := time.AfterFunc(initPatience, func() { s.close(closeInitTimeout, "no connection_init came") })
+	defer late.Stop()
+	s.conn.SetReadLimit(maxInit)
+	var signedIn context.Context
+	for {
+		_, text, err := s.conn.Read(ctx)
+		if err != nil {
+			return websocket.StatusGoingAway, ""
+		}
+		var m message
+		switch err := json.Unmarshal(text, &m); {
+		case err != nil:
+			return closeBadRequest, "a message must be a JSON object with a type"
+		case m.Type == "ping":
+			s.send(message{Type: "pong"}, m.Payload)
+		case m.Type == "pong":
+		case m.Type == "connection_init" && signedIn != nil:
+			return closeInitAgain, "connection_init came twice"
+		case m.Type == "connection_init":
+			late.Stop()
+			if signedIn, err = s.signIn(ctx, m.Payload); api.CodeOf(err) == api.Unavailable {
+				return websocket.StatusTryAgainLater, string(api.Unavailable)
+			} else if err != nil {
+				return closeForbidden, string(api.CodeOf(err))
+			}
+			s.conn.SetReadLimit(maxBody)
+			s.send(message{Type: "connection_ack"}, nil)
+			s.running.Go(func() { keepAwake(ctx, func() { s.send(message{Type: "ping"}, nil) }) })
+		case m.ID == "" || m.Type != "subscribe" && m.Type != "complete":
+			return closeBadRequest, "the message has no ID, or a type that " + socketProtocol + " lacks"
+		case signedIn == nil:
+			return closeUnauthorized, "send connection_init first"
+		case m.Type == "complete":
+			s.end(m.ID, nil)
+		default:
+			if code, reason := s.subscribe(signedIn, m); code != 0 {
+				return code, reason
+			}
+		}
 	}
 }
 
-func (sockets) Accept(w http.ResponseWriter, request *http.Request, options transport.WebsocketAcceptOptions) (transport.WebsocketConn, error) {
-	// A page of another origin may connect, but its cookie has been set aside: it needs a token.
-	conn, err := transport.CoderWebsocketImplementation{AcceptOptions: websocket.AcceptOptions{InsecureSkipVerify: true}}.Accept(w, request, options)
-	request.Context().Value(socketKey{}).(*socket).conn = conn
-	return conn, err
-}
-
-func (r *Resolver) openSocket(ctx context.Context, payload transport.InitPayload) (context.Context, *transport.InitPayload, error) {
-	s := ctx.Value(socketKey{}).(*socket)
+func (s *socket) signIn(ctx context.Context, payload json.RawMessage) (context.Context, error) {
 	signedIn, err := auth.With(ctx, s.caller), s.refusal
-	if header := payload.Authorization(); header != "" {
-		signedIn, err = r.access.Authenticate(ctx, access.Bearer(header))
+	var given struct{ Authorization string }
+	if _ = json.Unmarshal(payload, &given); given.Authorization != "" {
+		signedIn, err = s.resolver.access.Authenticate(ctx, access.Bearer(given.Authorization))
 	}
 	if err != nil {
-		code := closeForbidden
-		if api.CodeOf(err) == api.Unavailable {
-			code = int(websocket.StatusTryAgainLater)
-		}
-		return transport.WithWebsocketCloseCode(transport.AppendCloseReason(ctx, string(api.CodeOf(err))), code), nil, err
+		return nil, err
 	}
-	return untilEnded(signedIn, func() { _ = s.conn.WriteClose(closeForbidden, string(api.Unauthenticated)) }), nil, nil
+	return untilEnded(signedIn, func() { s.close(closeForbidden, string(api.Unauthenticated)) }), nil
+}
+
+// subscribe starts an operation. A subscription is live before the next message is read.
+func (s *socket) subscribe(ctx context.Context, m message) (websocket.StatusCode, string) {
+	params := new(graphql.RawParams)
+	if decodeOne(bytes.NewReader(m.Payload), params) != nil || params.Query == "" {
+		return closeBadRequest, `a payload must be an object, such as {"query": "{ version }"}`
+	}
+	ctx, cancel := context.WithCancel(withText(graphql.StartOperationTrace(ctx), m.Payload))
+	s.mu.Lock()
+	taken, full := s.active[m.ID] != nil, len(s.active) >= maxOperations
+	s.active[m.ID] = &cancel
+	s.mu.Unlock()
+	if taken {
+		return closeDuplicate, "an operation with that ID is under way"
+	}
+	operation, errs := s.executor.CreateOperationContext(ctx, params)
+	if full {
+		errs = gqlerror.List{refusal(api.LimitExceeded, "a WebSocket may have %d operations under way", maxOperations)}
+	}
+	if errs != nil {
+		errs = s.executor.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors
+		s.end(m.ID, &cancel)
+		s.send(message{ID: m.ID, Type: "error"}, jsontext.Must(errs))
+		return 0, ""
+	}
+	next, live := s.executor.DispatchOperation(ctx, operation)
+	s.running.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.close(closeInternal, s.resolver.fault("a WebSocket", recovered(ctx, cause)).Error())
+			}
+		}()
+		relay(live, next, func(payloads [][]byte) { s.send(message{ID: m.ID, Type: "next"}, payloads...) })
+		if ctx.Err() == nil { // a client resumes only what has not completed
+			s.end(m.ID, &cancel)
+			s.send(message{ID: m.ID, Type: "complete"}, nil)
+		}
+	})
+	return 0, ""
+}
+
+// end frees an ID and stops its operation. Given one, it leaves alone a later operation with the same ID.
+func (s *socket) end(id string, only *context.CancelFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.active[id]; cancel != nil && (only == nil || only == cancel) {
+		delete(s.active, id)
+		(*cancel)()
+	}
+}
+
+// send writes one message for each payload, which is JSON or nil. It gives up on a client that has stopped reading.
+func (s *socket) send(head message, payloads ...[]byte) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	drop := func() { _ = s.conn.CloseNow() }
+	defer time.AfterFunc(stalledClient, drop).Stop()
+	bare := jsontext.Must(head)
+	text := fmt.Appendf(nil, `%s,"payload":`, bare[:len(bare)-1])
+	opening := len(text)
+	if s.together(func() (err error) {
+		for i := 0; i < len(payloads) && err == nil; i++ {
+			whole := bare
+			if payloads[i] != nil {
+				text = append(append(text[:opening], payloads[i]...), '}')
+				whole = text
+			}
+			err = s.conn.Write(context.Background(), websocket.MessageText, whole)
+		}
+		return err
+	}) != nil {
+		drop()
+	}
 }

@@ -2,23 +2,23 @@ package graph
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/freshet-dev/freshet/internal/cork"
 )
 
 // eventStream is graphql-sse with distinct connections. Unlike gqlgen's own transport it answers only once the subscription
 // is live, so that a client which then acts misses nothing, and it gives up on a client that has stopped reading.
 type eventStream struct{}
 
-const (
-	stalledClient = time.Minute
-	maxWrite      = 32 << 10 // events that are ready together go out together, up to about this size
-)
+// frameBuffers are shared, so that the few in use at a time stay in the processor's cache.
+var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (eventStream) Supports(request *http.Request) bool {
 	return strings.Contains(request.Header.Get("Accept"), "text/event-stream")
@@ -44,43 +44,28 @@ func (eventStream) Do(w http.ResponseWriter, request *http.Request, executor gra
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	var writing sync.Mutex
-	control := http.NewResponseController(w)
-	send := func(frame []byte) {
+	control, together := http.NewResponseController(w), cork.For(request)
+	send := func(frames []byte) {
 		writing.Lock()
 		defer writing.Unlock()
 		_ = control.SetWriteDeadline(time.Now().Add(stalledClient))
-		if _, err := w.Write(frame); err != nil || control.Flush() != nil {
+		if together(func() error { _, err := w.Write(frames); return errors.Join(err, control.Flush()) }) != nil {
 			cancel()
 		}
 	}
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	send([]byte(":\n\n"))
-	pinger.Go(func() {
-		for {
-			select {
-			case <-time.After(keepAlive):
-				send([]byte(":\n\n"))
-			case <-ctx.Done():
-				return
-			}
+	ping := func() { send([]byte(":\n\n")) }
+	ping()
+	pinger.Go(func() { keepAwake(ctx, ping) })
+	relay(ctx, next, func(payloads [][]byte) {
+		frames := frameBuffers.Get().(*[]byte)
+		defer frameBuffers.Put(frames)
+		*frames = (*frames)[:0]
+		for _, payload := range payloads {
+			*frames = append(append(append(*frames, "event: next\ndata: "...), payload...), "\n\n"...)
 		}
+		send(*frames)
 	})
-	var frames []byte
-	op := operationOf(ctx)
-	for response := next(ctx); response != nil; response = next(ctx) {
-		frames = append(frames, "event: next\ndata: "...)
-		events := op != nil && op.subscriber != nil && response.Errors == nil
-		if events { // they are encoded already, and on one line
-			frames = append(append(append(frames, `{"data":`...), response.Data...), '}')
-		} else {
-			text, _ := json.Marshal(response)
-			frames = append(frames, text...)
-		}
-		if frames = append(frames, "\n\n"...); !events || len(op.subscriber.pending) == 0 || len(frames) > maxWrite {
-			send(frames)
-			frames = frames[:0]
-		}
-	}
 	if ctx.Err() == nil { // a stream that breaks is resumed by its client, and one that completes is not
 		send([]byte("event: complete\ndata:\n\n"))
 	}

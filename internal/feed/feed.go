@@ -128,6 +128,18 @@ func (f *Feed) last() (int, *api.Event) {
 	return f.head, f.recent[len(f.recent)-1]
 }
 
+// Past returns a channel that is closed once there are events after the one with this number.
+func (f *Feed) Past(after int) <-chan struct{} {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.head > after {
+		return closed
+	}
+	return f.grown
+}
+
+var closed = func() chan struct{} { c := make(chan struct{}); close(c); return c }()
+
 // Read returns some of the events that follow the one numbered after, which the caller must not change.
 // If there are none, it returns a channel that closes when there may be.
 func (f *Feed) Read(ctx context.Context, after int) ([]*api.Event, <-chan struct{}, error) {

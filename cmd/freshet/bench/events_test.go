@@ -1,10 +1,10 @@
 package bench
 
 import (
-	"bytes"
-	"context"
-	"slices"
-	"sync"
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -12,45 +12,38 @@ import (
 	"github.com/freshet-dev/freshet/internal/pgtest"
 )
 
-// BenchmarkSubscribers runs the chain while 1,000 clients in this same process follow its events.
-// To spare the machine they parse little: of each read, the time of its oldest event.
-func BenchmarkSubscribers(b *testing.B) {
-	each(b, func(b *testing.B, s *servertest.Server) {
-		chain := workloads["chain"]
-		register(s, chain...)
-		alone := median(15, func() time.Duration { return round(s, chain...) })
+const (
+	subscribers    = 1000
+	watchedRounds  = 15
+	eventsPerRound = 3 + 3*100
+)
 
-		ctx, cancel := context.WithCancel(context.Background())
-		defer cancel()
-		const rounds, eventsPerRound = 15, 3 + 3*100
-		delays := make([][]time.Duration, 1000)
-		var clients sync.WaitGroup
-		for i := range delays {
-			response, err := s.Post(ctx, `subscription { events(dags: ["chain"]) { cursor kind at dagName runName taskName state } }`, nil, "text/event-stream")
-			pgtest.Check(b, err)
-			clients.Go(func() {
-				defer response.Body.Close()
-				buffer, kept := make([]byte, 64<<10), 0
-				for seen := 0; seen < rounds*eventsPerRound; {
-					count, err := response.Body.Read(buffer[kept:])
-					if err != nil {
-						b.Errorf("after %d events: %v", seen, err)
-						return
-					}
-					end := bytes.LastIndexByte(buffer[:kept+count], '\n') + 1
-					if _, rest, found := bytes.Cut(buffer[:end], []byte(`"at":"`)); found {
-						at, _ := time.Parse(time.RFC3339Nano, string(rest[:bytes.IndexByte(rest, '"')]))
-						delays[i], seen = append(delays[i], time.Since(at)), seen+bytes.Count(buffer[:end], []byte{'{'})/3
-					}
-					kept = copy(buffer, buffer[end:kept+count])
-				}
+// BenchmarkSubscribers runs the chain while 1,000 clients, in another process on this machine, follow its events.
+func BenchmarkSubscribers(b *testing.B) {
+	for _, transport := range []string{"sse", "websocket"} {
+		b.Run(transport, func(b *testing.B) {
+			each(b, func(b *testing.B, s *servertest.Server) {
+				chain := workloads["chain"]
+				register(s, chain...)
+				alone := median(watchedRounds, func() time.Duration { return round(s, chain...) })
+
+				clients := exec.CommandContext(b.Context(), os.Args[0], subscribeCommand, transport, s.Base, s.Token)
+				clients.Stderr = os.Stderr
+				output, err := clients.StdoutPipe()
+				pgtest.Check(b, err)
+				pgtest.Check(b, clients.Start())
+				said := bufio.NewReader(output)
+				_, err = fmt.Fscanf(said, "ready\n")
+				pgtest.Check(b, err)
+
+				watched := median(watchedRounds, func() time.Duration { return round(s, chain...) })
+				var p99 time.Duration
+				_, err = fmt.Fscan(said, &p99)
+				pgtest.Check(b, err)
+				pgtest.Check(b, clients.Wait())
+				report(b, ratio(watched, alone), "×time")
+				report(b, ms(p99), "ms/p99")
 			})
-		}
-		watched := median(rounds, func() time.Duration { return round(s, chain...) })
-		clients.Wait()
-		all := slices.Concat(delays...)
-		slices.Sort(all)
-		report(b, ratio(watched, alone), "×time")
-		report(b, ms(all[len(all)*99/100]), "ms/p99")
-	})
+		})
+	}
 }

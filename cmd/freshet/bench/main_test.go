@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -16,7 +17,13 @@ import (
 	"github.com/freshet-dev/freshet/runner"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == subscribeCommand {
+		subscribeAll(os.Args[2], os.Args[3], os.Args[4])
+		return
+	}
+	pgtest.Main(m)
+}
 
 // each runs a benchmark against a new server on each database.
 func each(b *testing.B, measure func(b *testing.B, s *servertest.Server)) {

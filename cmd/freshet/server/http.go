@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/dashboard"
+	"github.com/freshet-dev/freshet/internal/cork"
 )
 
 func (s *Server) routes() http.Handler {
@@ -34,6 +35,7 @@ func (s *Server) serve(listener net.Listener) {
 	server := &http.Server{
 		Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return requests },
+		ConnContext: cork.ConnContext,
 		ErrorLog:    log.New(s.config.Logger, "", 0),
 	}
 	var done sync.WaitGroup

@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/graph"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/cork"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/delivery"
 	"github.com/freshet-dev/freshet/internal/metrics"
@@ -104,6 +105,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another address with --listen", err)
 	}
+	listener = cork.Listener{TCPListener: listener.(*net.TCPListener)}
 	s.onStop(func() { _ = listener.Close() })
 	s.URL = "http://" + reachable(listener.Addr().(*net.TCPAddr))
 	if config.TLS != (TLS{}) {
