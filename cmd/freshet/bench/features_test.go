@@ -76,12 +76,10 @@ func BenchmarkCommands(b *testing.B) {
 		{"dags"}, {"runs", "wide"}, {"tasks", "wide"}, {"logs", "wide/end"}, {"why", "wide"}, {"lineage", "wide"},
 		{"clear", "wide", "--dry-run"}, {"trigger", "d1", "--wait"},
 	} {
-		report(b, ms(median(5, func() time.Duration {
-			return timed(func() {
-				if out, err := exec.Command(binary, append(command, "--server", s.URL, "--token", s.AdminToken)...).CombinedOutput(); err != nil {
-					b.Fatalf("%v: %v: %s", command, err, out)
-				}
-			})
+		report(b, ms(typical(5, func() {
+			if out, err := exec.Command(binary, append(command, "--server", s.URL, "--token", s.AdminToken)...).CombinedOutput(); err != nil {
+				b.Fatalf("%v: %v: %s", command, err, out)
+			}
 		})), "ms/"+command[0])
 	}
 }

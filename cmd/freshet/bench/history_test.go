@@ -69,7 +69,7 @@ func BenchmarkHistory(b *testing.B) {
 		measure := func() map[string]time.Duration {
 			times := map[string]time.Duration{"chain": median(9, func() time.Duration { return round(s, chain...) })}
 			for name, query := range views {
-				times[name] = median(31, func() time.Duration { return timed(func() { s.Do(query, nil, nil) }) })
+				times[name] = typical(31, func() { s.Do(query, nil, nil) })
 			}
 			return times
 		}

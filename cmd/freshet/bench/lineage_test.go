@@ -50,15 +50,13 @@ func BenchmarkLineage(b *testing.B) {
 	size := 0
 	for _, from := range []int{2000, 3000, 4000, 5000, 6000} {
 		found := 0
-		queries += median(5, func() time.Duration {
-			return timed(func() {
-				rows, err := db.Query(`WITH RECURSIVE reached(id) AS (SELECT $1::int UNION SELECT target FROM edges JOIN reached ON source = id)
+		queries += typical(5, func() {
+			rows, err := db.Query(`WITH RECURSIVE reached(id) AS (SELECT $1::int UNION SELECT target FROM edges JOIN reached ON source = id)
 					SELECT uri FROM reached JOIN datasets USING (id)`, from)
-				pgtest.Check(b, err)
-				for found = 0; rows.Next(); found++ {
-				}
-				pgtest.Check(b, rows.Err())
-			})
+			pgtest.Check(b, err)
+			for found = 0; rows.Next(); found++ {
+			}
+			pgtest.Check(b, rows.Err())
 		})
 		walks += median(5, func() (taken time.Duration) {
 			pgtest.Check(b, s.State.Estate.View(context.Background(), func(estate *lineage.Graph) {
@@ -71,16 +69,14 @@ func BenchmarkLineage(b *testing.B) {
 			}))
 			return taken
 		})
-		requests += median(5, func() time.Duration {
-			return timed(func() {
-				response, err := s.Post(context.Background(), `query($uri: String) { lineage(from: {dataset: $uri}, direction: DOWNSTREAM, kinds: [DATASET]) { nodes { kind name } } }`,
-					servertest.Vars{"uri": uri(from)}, "application/json")
-				pgtest.Check(b, err)
-				defer response.Body.Close()
-				if length, _ := io.Copy(io.Discard, response.Body); int(length) < 30*found {
-					b.Fatalf("an answer of %d bytes for %d datasets", length, found)
-				}
-			})
+		requests += typical(5, func() {
+			response, err := s.Post(context.Background(), `query($uri: String) { lineage(from: {dataset: $uri}, direction: DOWNSTREAM, kinds: [DATASET]) { nodes { kind name } } }`,
+				servertest.Vars{"uri": uri(from)}, "application/json")
+			pgtest.Check(b, err)
+			defer response.Body.Close()
+			if length, _ := io.Copy(io.Discard, response.Body); int(length) < 30*found {
+				b.Fatalf("an answer of %d bytes for %d datasets", length, found)
+			}
 		})
 		size += found
 	}

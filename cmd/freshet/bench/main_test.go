@@ -125,27 +125,12 @@ func round(s *servertest.Server, dags ...document) time.Duration {
 	return time.Since(began)
 }
 
-func timed(work func()) time.Duration {
-	began := time.Now()
-	work()
-	return time.Since(began)
-}
-
-func median(rounds int, measure func() time.Duration) time.Duration {
-	times := make([]time.Duration, rounds)
-	for i := range times {
-		times[i] = measure()
-	}
-	slices.Sort(times)
-	return times[rounds/2]
-}
-
-// report replaces the usual ns/op, which means nothing where a benchmark times its own rounds.
-func report(b *testing.B, value float64, unit string) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(value, unit)
-}
-
-func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+var (
+	timed   = servertest.Timed
+	median  = servertest.Median
+	typical = servertest.Typical
+	report  = servertest.Report
+	ms      = servertest.Milliseconds
+)
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }

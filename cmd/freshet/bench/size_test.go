@@ -110,7 +110,7 @@ func BenchmarkRequests(b *testing.B) {
 			round(s, listed)
 		}
 		run := s.Runs("listed")[0]
-		report(b, ms(median(201, func() time.Duration { return timed(func() { s.Runs("listed") }) })), "ms/100runs")
-		report(b, ms(median(201, func() time.Duration { return timed(func() { s.Tasks(run) }) })), "ms/100tasks")
+		report(b, ms(typical(201, func() { s.Runs("listed") })), "ms/100runs")
+		report(b, ms(typical(201, func() { s.Tasks(run) })), "ms/100tasks")
 	})
 }

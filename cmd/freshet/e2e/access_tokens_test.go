@@ -210,9 +210,7 @@ func BenchmarkRequestWithAToken(b *testing.B) {
 	s := servertest.Start(b, "", servertest.Slots(0))
 	for name, client := range map[string]servertest.Client{"admin": s.Client, "stored": clientWith(s.Client, "VIEWER *")} {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				client.Do(`{ version }`, nil, nil)
-			}
+			servertest.Report(b, servertest.Milliseconds(servertest.Typical(51, func() { client.Do(`{ version }`, nil, nil) })), "ms")
 		})
 	}
 }
@@ -228,9 +226,7 @@ func BenchmarkListingAmongTenThousandDags(b *testing.B) {
 	}
 	for name, client := range map[string]servertest.Client{"all": clientWith(s.Client, "VIEWER *"), "pattern": clientWith(s.Client, "VIEWER team7_*")} {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				client.Do(`{ dags(first: 100) { totalCount edges { node { name recentRuns(count: 5) { state } } } } }`, nil, nil)
-			}
+			servertest.Report(b, servertest.Milliseconds(servertest.Typical(51, func() { client.Do(`{ dags(first: 100) { totalCount edges { node { name recentRuns(count: 5) { state } } } } }`, nil, nil) })), "ms")
 		})
 	}
 }

@@ -37,6 +37,7 @@ func benchEvents(count int) []olEvent {
 
 // BenchmarkLineageEvents has the clients in the server's process.
 func BenchmarkLineageEvents(b *testing.B) {
+	const count = 10_000
 	defer func(kept int) { http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = kept }(http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost)
 	http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = 64
 	for _, database := range []string{"sqlite", "postgres"} {
@@ -46,8 +47,8 @@ func BenchmarkLineageEvents(b *testing.B) {
 				if database == "postgres" {
 					url = pgtest.URL(b)
 				}
-				s, bodies, path := servertest.Start(b, url), make(chan []byte, b.N), ""
-				for part := range slices.Chunk(benchEvents(b.N), load.batch) {
+				s, bodies, path := servertest.Start(b, url), make(chan []byte, count), ""
+				for part := range slices.Chunk(benchEvents(count), load.batch) {
 					if load.batch > 1 {
 						path = "/batch"
 						bodies <- olText(part)
@@ -68,7 +69,7 @@ func BenchmarkLineageEvents(b *testing.B) {
 					})
 				}
 				clients.Wait()
-				b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
+				servertest.Report(b, count/b.Elapsed().Seconds(), "events/s")
 			})
 		}
 	}

@@ -26,9 +26,7 @@ func BenchmarkExplain(b *testing.B) {
 			{"impact", "{ impact(id: " + head[1].ID + ") { blocked { message } } }"},
 		} {
 			b.Run(fmt.Sprint(request[0], "/", length), func(b *testing.B) {
-				for b.Loop() {
-					s.Do(request[1], nil, nil)
-				}
+				servertest.Report(b, servertest.Milliseconds(servertest.Typical(51, func() { s.Do(request[1], nil, nil) })), "ms")
 			})
 		}
 		s.Stop()
