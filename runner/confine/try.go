@@ -86,7 +86,7 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 	link.helperEnded()
 	serving.Wait()
 	if err == nil && result == nil {
-		err = fmt.Errorf("the process that confined the task ended with no result: %v", action.ExitOf(status))
+		err = fmt.Errorf("the process that confined the task ended with no result: %w", action.ExitOf(status))
 	} else if err == nil && result.Outcome == api.Interrupted {
 		err = action.ErrInterrupted
 	}

@@ -43,12 +43,11 @@ func endedTasks(c servertest.Client, run servertest.Run) (tasks []servertest.Tas
 	return c.Tasks(run)
 }
 
-func putFile(t *testing.T, path, text string) string {
+func putFile(t *testing.T, path, text string) {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return path
 }
 
 func TestAnAuthorsOrdinaryDagNeedsNoFlags(t *testing.T) {
