@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -18,31 +19,37 @@ func parts(interval Interval, claims []Interval) []Interval {
 // gaps are intervals in order that do not overlap.
 type gaps []Interval
 
-// without takes away what some parts cover, and reports whether that was anything.
-// A part that is an instant covers whatever had ended by then.
-func (g gaps) without(covered []Interval) (gaps, bool) {
-	helped := false
-	for _, part := range covered {
-		var rest gaps
-		for _, gap := range g {
-			switch {
-			case part.Instant() && !gap.End.After(part.End):
-				helped = true
-			case part.Instant() || !part.Start.Before(gap.End) || !part.End.After(gap.Start):
-				rest = append(rest, gap)
-			default:
-				helped = true
-				if part.Start.After(gap.Start) {
-					rest = append(rest, Interval{Start: gap.Start, End: part.Start})
-				}
-				if part.End.Before(gap.End) {
-					rest = append(rest, Interval{Start: part.End, End: gap.End})
-				}
-			}
-		}
-		g = rest
+// within returns the range of the gaps that a part covers some of. One that is an instant covers whatever had ended by then.
+func (g gaps) within(part Interval) (from, to int) {
+	from = sort.Search(len(g), func(i int) bool { return g[i].End.After(part.Start) })
+	if part.Instant() {
+		return 0, from
 	}
-	return g, helped
+	return from, max(from, sort.Search(len(g), func(i int) bool { return !g[i].Start.Before(part.End) }))
+}
+
+// helpedBy reports whether some parts cover anything.
+func (g gaps) helpedBy(covered []Interval) bool {
+	return slices.ContainsFunc(covered, func(part Interval) bool { from, to := g.within(part); return from < to })
+}
+
+// without takes away, in place, what some parts cover.
+func (g gaps) without(covered []Interval) gaps {
+	for _, part := range covered {
+		from, to := g.within(part)
+		if from == to {
+			continue
+		}
+		var rest gaps
+		if !part.Instant() && part.Start.After(g[from].Start) {
+			rest = append(rest, Interval{Start: g[from].Start, End: part.Start})
+		}
+		if part.End.Before(g[to-1].End) {
+			rest = append(rest, Interval{Start: part.End, End: g[to-1].End})
+		}
+		g = slices.Replace(g, from, to, rest...)
+	}
+	return g
 }
 
 // instantsAgain repeats the instants at the end, since one covers a gap only once the others have cut off its later part.

@@ -187,11 +187,8 @@ func needRuns(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
 	var inputs []api.Input
 	var reasons []Reason
 	for _, run := range instantsAgain(runs, func(r *RunFact) Interval { return r.Interval }) {
-		rest, helps := left.without(parts(run.Interval, run.Claims))
-		if mine.Instant() {
-			rest, helps = nil, true
-		}
-		if !helps {
+		covered := parts(run.Interval, run.Claims)
+		if !mine.Instant() && !left.helpedBy(covered) {
 			continue
 		}
 		consumed, against := meets(w, need, run)
@@ -201,7 +198,10 @@ func needRuns(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
 			}
 			continue
 		}
-		if inputs, left = append(inputs, consumed...), rest; len(left) == 0 {
+		if inputs = append(inputs, consumed...); mine.Instant() {
+			return met(inputs)
+		}
+		if left = left.without(covered); len(left) == 0 {
 			return met(inputs)
 		}
 	}
@@ -230,8 +230,8 @@ func needDataset(w World, uri string, mine Interval, zone *time.Location) Verdic
 	left := gaps{mine}
 	var inputs []api.Input
 	for _, update := range instantsAgain(w.UpdatesOver(uri, mine), func(u *Update) Interval { return u.Interval }) {
-		if rest, helps := left.without(parts(update.Interval, update.Claims)); helps {
-			if inputs, left = append(inputs, input(update)), rest; len(left) == 0 {
+		if covered := parts(update.Interval, update.Claims); left.helpedBy(covered) {
+			if inputs, left = append(inputs, input(update)), left.without(covered); len(left) == 0 {
 				return met(inputs)
 			}
 		}
