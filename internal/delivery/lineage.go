@@ -130,7 +130,7 @@ func (r *lineageReceiver) telling(ctx context.Context, e *api.Event) (t openline
 		run.Conf, r.runs[run.ID] = nil, run
 	}
 	graph, err := r.state.Graphs.Get(ctx, run.VersionID)
-	if run.Kind == api.TrackedRun || ent.IsNotFound(err) || api.CodeOf(err) == api.InvalidDag || api.CodeOf(err) == api.NotFound {
+	if run.Kind == api.TrackedRun || api.CodeOf(err) == api.InvalidDag || api.CodeOf(err) == api.NotFound {
 		return t, nil, nil
 	} else if err != nil {
 		return t, nil, err

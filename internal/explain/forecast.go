@@ -4,12 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -174,11 +170,10 @@ func (e *Explainer) forecast(key subject, name string, r *run, start func() esti
 		all = all.and(ends[task.Index])
 	}
 	if name == "" {
-		for _, task := range r.Graph.Tasks {
-			end := ends[task.Index]
-			end.fails = end.fails && len(task.Downstream) == 0 && (!task.Teardown || task.FailsRun)
+		for _, end := range ends {
 			all = all.and(end)
 		}
+		all.fails = slices.ContainsFunc(plan.Leaves(r.Graph), func(leaf *dag.Task) bool { return ends[leaf.Index].fails })
 	}
 	return all
 }
@@ -214,22 +209,23 @@ func (e *Explainer) taskEnd(r *run, task *dag.Task, start estimate, ends []estim
 
 // afterUpstream says when the tasks before one will let it run.
 func afterUpstream(task *dag.Task, ends []estimate) (ready estimate) {
-	before := make([]estimate, len(task.Upstream))
-	for i, up := range task.Upstream {
-		before[i] = ends[up.Index]
-		ready = ready.and(before[i])
-	}
-	switch rule := task.TriggerRule; {
-	case len(before) == 0 || rule == dag.Always:
-		return estimate{}
-	case rule == dag.OneSuccess:
-		return soonest(before)
-	case rule == dag.OneDone:
-		ready = soonest(before)
-	case !task.Teardown && (rule == dag.AllSuccess || rule == dag.NoneFailed || rule == dag.NoneFailedMinOneSuccess):
+	if len(task.Upstream) == 0 || task.TriggerRule == dag.Always {
 		return ready
 	}
-	ready.fails = false
+	var outcomes plan.Tally
+	before := make([]estimate, len(task.Upstream))
+	for i, up := range task.Upstream {
+		before[i], ready = ends[up.Index], ready.and(ends[up.Index])
+		if before[i].fails {
+			outcomes.Failed++
+		} else {
+			outcomes.Succeeded++
+		}
+	}
+	if plan.Rule(task.TriggerRule, plan.Tally{Succeeded: 1, Unfinished: 1}).Next == api.Scheduled { // one is enough
+		ready = soonest(before)
+	}
+	ready.fails = !task.Teardown && plan.Rule(task.TriggerRule, outcomes).Next == api.UpstreamFailed
 	return ready
 }
 
@@ -253,60 +249,4 @@ func (e *Explainer) lasting(r *run, task *dag.Task, from estimate) estimate {
 	usual, known := e.durations(r.Graph)[task.Name]
 	from.at, from.unsure = from.at.Add(usual), from.unsure || !known
 	return from
-}
-
-// How much history an estimate rests on.
-const (
-	pastRuns      = 10
-	pastInstances = 20_000
-)
-
-// durations returns the median time that each of a DAG's tasks took in its latest runs. A mapped task takes from its
-// first start to its last end, and a task that was only ever skipped takes none.
-func (e *Explainer) durations(graph *dag.Graph) map[string]time.Duration {
-	type durations string
-	return once(e, durations(graph.Name), func() (map[string]time.Duration, error) {
-		d := e.world.Dag(graph.Name)
-		if d == nil {
-			return nil, nil
-		}
-		ids, err := e.DB.DagRun.Query().Where(dagrun.DagID(d.ID), dagrun.EndedAtNotNil()).Order(ent.Desc(dagrun.FieldID)).
-			Limit(min(pastRuns, 1+pastInstances/max(len(graph.Tasks), 1))).IDs(e.ctx)
-		if len(ids) == 0 {
-			return nil, err
-		}
-		rows, err := e.DB.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...), taskinstance.Callback(""), facts.StateIn(api.Success, api.Skipped)).
-			Order(ent.Desc(taskinstance.FieldRunID)).Limit(max(2*pastInstances, len(graph.Tasks))).
-			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldState, taskinstance.FieldError, taskinstance.FieldStartedAt, taskinstance.FieldEndedAt).All(e.ctx)
-		return medians(rows), err
-	})
-}
-
-func medians(rows []*ent.TaskInstance) map[string]time.Duration {
-	type key struct {
-		task string
-		run  int
-	}
-	usual := map[string]time.Duration{}
-	spans := map[key]plan.Interval{}
-	for _, row := range rows {
-		if row.State == api.Skipped && row.Error == "" {
-			usual[row.TaskName] = 0
-		} else if row.State == api.Success && row.StartedAt != nil && row.EndedAt != nil {
-			span := plan.Interval{Start: *row.StartedAt, End: *row.EndedAt}
-			if others, ok := spans[key{row.TaskName, row.RunID}]; ok {
-				span = plan.Hull(span, others)
-			}
-			spans[key{row.TaskName, row.RunID}] = span
-		}
-	}
-	samples := map[string][]time.Duration{}
-	for of, span := range spans {
-		samples[of.task] = append(samples[of.task], span.End.Sub(span.Start))
-	}
-	for task, taken := range samples {
-		slices.Sort(taken)
-		usual[task] = taken[len(taken)/2]
-	}
-	return usual
 }

@@ -3,15 +3,9 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
-	"github.com/freshet-dev/freshet/ent/dependency"
-	"github.com/freshet-dev/freshet/ent/predicate"
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -148,133 +142,6 @@ func (e *Explainer) unended(d *plan.Dag) []*run {
 	return once(e, unended(d.ID), func() ([]*run, error) {
 		return e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID), dagrun.StateIn(facts.Unended...)).Order(dagrun.ByID()).Limit(maxAlike)), nil
 	})
-}
-
-// actor is a task that writes a dataset or triggers a DAG.
-type actor struct{ dag, task string }
-
-// maxActors bounds those that are followed from one dataset or DAG.
-const maxActors = 100
-
-func (e *Explainer) actors(key any, where ...predicate.Dependency) []actor {
-	return once(e, key, func() (found []actor, _ error) {
-		rows, err := e.DB.Dependency.Query().Where(where...).Order(dependency.ByID()).Limit(maxActors).WithDag().All(e.ctx)
-		for _, row := range rows {
-			if row.Edges.Dag != nil {
-				found = append(found, actor{row.Edges.Dag.Name, row.TaskName})
-			}
-		}
-		return found, err
-	})
-}
-
-func (e *Explainer) producers(uri string) []actor {
-	type producers string
-	return e.actors(producers(uri), dependency.KindEQ(api.OutletLink), dependency.HasDatasetWith(dataset.URI(uri)))
-}
-
-func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) (links []link) {
-	type parents string
-	name := d.Graph.Name
-	for _, parent := range e.actors(parents(name), dependency.KindEQ(api.TriggerLink), dependency.TargetDag(name)) {
-		links = append(links, say(NotDue, "%s yet: it waits to be triggered", lacks).because(e.aside(e.awaitTask(parent, wanted))))
-	}
-	return links
-}
-
-// lacking describes a dataset update that has not come.
-func (e *Explainer) lacking(uri string, wanted plan.Interval, message string) link {
-	l := say(Dataset, "%s", message).because(subject{sort: ofDataset, dataset: uri, interval: utc(wanted)})
-	if l.DatasetURI = &uri; len(e.producers(uri)) == 0 {
-		l.Message += "; no task writes it: whoever does must report it"
-		return l.outside()
-	}
-	return l
-}
-
-func (e *Explainer) whyNoUpdate(s subject) (links []link) {
-	wanted := s.interval
-	if wanted.Instant() {
-		wanted = plan.Interval{} // any update will do
-	}
-	for _, producer := range e.producers(s.dataset) {
-		l := through(e.aside(e.awaitTask(producer, wanted)))
-		l.either = true
-		links = append(links, l)
-	}
-	return links
-}
-
-// awaitTask leads to the runs in which a task is to act for an interval, or with none next.
-func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
-	d := e.world.Dag(who.dag)
-	if d == nil {
-		return nil
-	}
-	coming := func(interval plan.Interval) link {
-		return through(subject{sort: ofComing, dag: who.dag, task: who.task, interval: utc(interval)})
-	}
-	towards := func(r *run, outcome string) link {
-		return e.towards(Waiting, r, who.task, fmt.Sprintf("task %s in run %s of %s %s", who.task, r.Name, who.dag, outcome))
-	}
-	pending := func(r *run) bool { return len(e.links(r.task(who.task))) > 0 }
-	if wanted.Start.IsZero() {
-		latest := e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID)).Order(ent.Desc(dagrun.FieldID)).Limit(1))
-		for _, r := range slices.Concat(e.unended(d), latest) {
-			if pending(r) {
-				return []link{towards(r, "has not succeeded")}
-			}
-		}
-		return []link{coming(wanted)}
-	}
-	stored := e.world.RunsOver(who.dag, wanted)
-	for _, fact := range stored {
-		e.expect(fact.ID)
-	}
-	for _, part := range partsOf(d, wanted) {
-		var runs []*run
-		for _, fact := range stored {
-			if r := e.run(fact.ID); r != nil && overlap(fact.Interval, part) {
-				runs = append(runs, r)
-			}
-		}
-		switch at := slices.IndexFunc(runs, pending); {
-		case at >= 0:
-			links = append(links, towards(runs[at], "has not succeeded"))
-		case len(runs) > 0 && d.Graph.Timetable.Dated():
-			links = append(links, towards(runs[0], "has ended without doing what is waited for"))
-		default:
-			links = append(links, coming(part))
-		}
-	}
-	return links
-}
-
-func overlap(a, b plan.Interval) bool {
-	return a.Start.Equal(b.Start) || a.Start.Before(b.End) && b.Start.Before(a.End)
-}
-
-// partsOf splits an interval into the first of those that a DAG's runs would have.
-func partsOf(d *plan.Dag, whole plan.Interval) (parts []plan.Interval) {
-	table := d.Graph.Timetable
-	from, to := whole.Start, whole.End.Add(-time.Microsecond)
-	if !whole.End.After(whole.Start) {
-		to = from
-	} else if before, ok := table.LatestEndedBy(from); ok && !table.Trigger {
-		from = before.End
-	}
-	if table.Trigger && to.After(from) { // a firing covers what had ended by then
-		from, to = whole.End, whole.End.AddDate(1, 0, 0)
-	}
-	for part := range table.Between(from, to) {
-		if parts = append(parts, part); len(parts) == plan.MaxReasons || table.Trigger {
-			break
-		}
-	}
-	if len(parts) == 0 {
-		return []plan.Interval{whole}
-	}
-	return parts
 }
 
 // lackingIn lists the datasets that would bring a condition nearer to being met.

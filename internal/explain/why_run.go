@@ -215,7 +215,7 @@ func (e *Explainer) behind(r *run, inst *plan.Instance, message string) link {
 	slices.SortStableFunc(found, func(a, b *plan.Instance) int { return a.Task.Index - b.Task.Index })
 	l := say(Upstream, "%s", message).on(r, inst)
 	if links := sample(r, found); len(links) > 0 {
-		return l.because(links[0].next...)
+		return l.because(e.aside(links))
 	}
 	if inst.State == api.UpstreamFailed {
 		l.Message += "; that is no longer so: clear it"

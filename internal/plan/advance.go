@@ -197,18 +197,27 @@ func (r *Run) nextDirty() *Instance {
 	return inst
 }
 
-// outcome is the state of a run whose tasks have all ended: that of its leaves, teardowns aside.
+// outcome is the state of a run whose tasks have all ended.
 func (r *Run) outcome() api.RunState {
 	if r.Aborted {
 		return api.RunFailed
 	}
-	counts := func(task *dag.Task) bool { return !task.Teardown || task.FailsRun }
-	onlyTeardowns := !slices.ContainsFunc(r.Graph.Tasks, counts)
-	for _, task := range r.Graph.Tasks {
-		leaf := counts(task) && !slices.ContainsFunc(task.Downstream, counts) || onlyTeardowns && len(task.Downstream) == 0
-		if leaf && r.tasks[task.Index].own.failures() > 0 {
+	for _, task := range Leaves(r.Graph) {
+		if r.tasks[task.Index].own.failures() > 0 {
 			return api.RunFailed
 		}
 	}
 	return api.RunSuccess
+}
+
+// Leaves lists the tasks whose failure fails a run: its last, teardowns aside.
+func Leaves(graph *dag.Graph) (leaves []*dag.Task) {
+	counts := func(task *dag.Task) bool { return !task.Teardown || task.FailsRun }
+	onlyTeardowns := !slices.ContainsFunc(graph.Tasks, counts)
+	for _, task := range graph.Tasks {
+		if counts(task) && !slices.ContainsFunc(task.Downstream, counts) || onlyTeardowns && len(task.Downstream) == 0 {
+			leaves = append(leaves, task)
+		}
+	}
+	return leaves
 }

@@ -173,7 +173,11 @@ func sight(w World, run *RunFact, names ...string) []sighting {
 			seen = append(seen, sighting{run, name, ""})
 		}
 		for _, task := range members {
-			for _, state := range w.States(run.ID, task.Name) {
+			states := w.States(run.ID, task.Name)
+			if len(states) == 0 { // the run was made only to hold callbacks
+				seen = append(seen, sighting{run, task.Name, ""})
+			}
+			for _, state := range states {
 				if state != api.Removed {
 					seen = append(seen, sighting{run, task.Name, string(state)})
 				}

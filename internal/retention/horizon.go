@@ -73,7 +73,7 @@ func (h *Horizons) reach(w Work) {
 			lower(h.earliest, subject{dag: sensor.Dag}, w.From.Add(-sensor.ExecutionDelta))
 		}
 	}
-	for _, uri := range startedBy(w.Graph) { // what a run claims depends on the updates over its interval
+	for _, uri := range w.Graph.OnDatasets.Datasets() { // what a run claims depends on the updates over its interval
 		lower(h.earliest, subject{dataset: uri}, w.From)
 	}
 	for _, promise := range w.Graph.Freshness {
@@ -86,13 +86,6 @@ func (h *Horizons) reach(w Work) {
 	}
 }
 
-func startedBy(graph *dag.Graph) []string {
-	if graph.OnDatasets == nil {
-		return nil
-	}
-	return graph.OnDatasets.Datasets()
-}
-
 // spread passes each date on to the DAGs that a run hands its interval to, through trigger_dag or a dataset.
 func spread(work []Work) []Work {
 	takers := map[subject][]int{}
@@ -100,7 +93,7 @@ func spread(work []Work) []Work {
 	for i, w := range work {
 		queue[i] = i
 		takers[subject{dag: w.Graph.Name}] = append(takers[subject{dag: w.Graph.Name}], i)
-		for _, uri := range startedBy(w.Graph) {
+		for _, uri := range w.Graph.OnDatasets.Datasets() {
 			takers[subject{dataset: uri}] = append(takers[subject{dataset: uri}], i)
 		}
 	}

@@ -191,3 +191,22 @@ func TestARiskIsRaisedOnceFromPastDurationsUpstream(t *testing.T) {
 		expectText(t, "the event after another look", next(), "marker/t")
 	}, stoppedAt("01 12:00"), servertest.Slots(0))
 }
+
+func TestARunWhoseLastTaskBeforeItsTeardownFailedIsAtRisk(t *testing.T) {
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, sla: 1h, chain: [up, work, down], tasks: [{name: up, setup: true}, {name: work, bash: exit 1}, {name: down, teardown: true, external: true}]}`)
+	s.AwaitTask(s.Trigger("d"), "down", "DEFERRED")
+	expectText(t, "the risks", currentRisks(s), "[d/ missed=false]")
+}
+
+func TestTheRunThatHoldsTheCallbacksOfAMissMeetsNoNeed(t *testing.T) {
+	s := servertest.Start(t, "")
+	s.Apply(`[{name: up, freshness: [{dataset: a, max_age: 1ms}], on_sla_miss: [{bash: "true"}], tasks: [{name: t}]},
+		{name: down, needs: [{dag: up, task: t}], tasks: [{name: t}]}]`)
+	s.Await("up", "FAILED")
+	s.Trigger("down")
+	letSchedulerCatchUp(s)
+	s.Await("down", "WAITING")
+	s.Trigger("up")
+	s.Succeeded("down", 1)
+}

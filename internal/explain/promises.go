@@ -1,0 +1,106 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/dependency"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// promise is a DAG's promise about a dataset.
+type promise struct {
+	Freshness
+	graph   *dag.Graph
+	dataset *ent.Dataset
+}
+
+func (p promise) risk() *Risk {
+	outlook := "was not at"
+	if p.Fresh {
+		outlook = "its next update is due by"
+	}
+	return &Risk{Place: placeIn(p.graph, ""), DagName: p.DagName, DatasetURI: &p.dataset.URI, Deadline: *p.Due, Missed: !p.Fresh,
+		Message: fmt.Sprintf("dataset %s is to be %s, and %s %s", p.dataset.URI, p.Promise, outlook, stamp(*p.Due, p.graph))}
+}
+
+// Freshness returns, by dataset, the promises about some datasets.
+func (e *Explainer) Freshness(datasetIDs []int) (map[int][]*Freshness, error) {
+	found := map[int][]*Freshness{}
+	for _, p := range e.promises(e.DB.Dependency.Query().Where(dependency.DatasetIDIn(datasetIDs...))) {
+		found[p.dataset.ID] = append(found[p.dataset.ID], &p.Freshness)
+	}
+	return found, e.failure()
+}
+
+// promises judges the promises among some dependencies.
+func (e *Explainer) promises(among *ent.DependencyQuery) (found []promise) {
+	among.Where(dependency.KindEQ(api.PromiseLink)).Order(dependency.ByID()).Limit(store.Chunk)
+	seen := map[[2]int]bool{}
+	for after := 0; ; {
+		rows, err := among.Clone().Where(dependency.IDGT(after)).WithDag().WithDataset().All(e.ctx)
+		if e.check(err); len(rows) < store.Chunk {
+			return append(found, e.judgePromises(rows, seen)...)
+		}
+		after = rows[len(rows)-1].ID
+		found = append(found, e.judgePromises(rows, seen)...)
+	}
+}
+
+// judgePromises judges all of a DAG's promises about a dataset when it first sees that pair.
+func (e *Explainer) judgePromises(rows []*ent.Dependency, seen map[[2]int]bool) (found []promise) {
+	rows = slices.DeleteFunc(rows, func(row *ent.Dependency) bool {
+		return row.Edges.Dag == nil || row.Edges.Dataset == nil || !row.Edges.Dag.Active || !e.Visible(row.Edges.Dag.Name)
+	})
+	var datasets []int
+	for _, row := range rows {
+		datasets = append(datasets, row.DatasetID)
+	}
+	updated := e.lastUpdated(distinct(datasets))
+	for _, row := range rows {
+		d, pair := row.Edges.Dag, [2]int{row.DagID, row.DatasetID}
+		graph, err := e.Graphs.Get(e.ctx, d.VersionID)
+		if err != nil || seen[pair] {
+			continue
+		}
+		seen[pair] = true
+		for _, made := range graph.Freshness {
+			if made.Dataset == row.Edges.Dataset.URI {
+				fresh, due := plan.Fresh(made, updated[row.DatasetID], d.RegisteredAt, d.AwakeAt, e.Now)
+				found = append(found, promise{Freshness{DagName: d.Name, Owner: optional(graph.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)}, graph, row.Edges.Dataset})
+			}
+		}
+	}
+	return found
+}
+
+// lastUpdated returns when each of some datasets was last updated, with one index search for each.
+func (e *Explainer) lastUpdated(datasetIDs []int) map[int]time.Time {
+	updated := map[int]time.Time{}
+	for _, update := range inChunks(e, datasetIDs, func(ids []int) ([]*ent.DataUpdate, error) {
+		return e.DB.DataUpdate.Query().Where(func(s *sql.Selector) {
+			s.Where(sql.P(func(b *sql.Builder) {
+				b.WriteString(s.C("id") + " IN (SELECT (SELECT max(u.id) FROM " + dataupdate.Table + " u WHERE u.dataset_id = d.id) FROM " + dataset.Table + " d WHERE d.id IN (")
+				for i, id := range ids {
+					if i > 0 {
+						b.Comma()
+					}
+					b.Arg(id)
+				}
+				b.WriteString("))")
+			}))
+		}).Select(dataupdate.FieldDatasetID, dataupdate.FieldAt).All(e.ctx)
+	}) {
+		updated[update.DatasetID] = update.At
+	}
+	return updated
+}
