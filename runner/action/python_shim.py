@@ -126,7 +126,7 @@ class TaskInstance(Fields):
         def pull(task: str | None, index: int | None) -> Any:
             query = {"dag": dag_id, "run": run_id, "task": task, "key": key, "mapIndex": index, "prior": include_prior_dates}
             answer = runner.ask("pull", query=query)
-            return answer["value"] if answer["found"] else default
+            return answer.get("value") if answer["found"] else default
 
         one_task = task_ids is None or isinstance(task_ids, str)
         one_index = map_indexes is None or isinstance(map_indexes, int)

@@ -43,7 +43,7 @@ def details(outlet_events: list[Json]) -> dict[str, Json]:
 def events(dag: DAG | None, updates: list[Json]) -> Iterator[tuple[Json, Json, list[str]]]:
     """Yields the fields of each event, its asset, and the aliases that it came through."""
     for update in updates:
-        extra = update["details"] or {}
+        extra = update.get("details") or {}
         source = {
             "timestamp": update["at"],
             "source_dag_id": update["dagName"] or None,

@@ -105,7 +105,7 @@ class Supervisor:
         answer = self.channel.ask("variable", key)
         if not answer["found"]:
             return comms.ErrorResponse(error=ErrorType.VARIABLE_NOT_FOUND, detail={"key": key})
-        return comms.VariableResult(key=key, value=answer["value"])
+        return comms.VariableResult(key=key, value=answer.get("value"))
 
     def connection(self, name: str) -> comms.ConnectionResult | comms.ErrorResponse:
         found = self.channel.ask("connection", name)
@@ -114,7 +114,7 @@ class Supervisor:
         return comms.ConnectionResult(
             conn_id=name,
             conn_type=found["type"],
-            extra=json.dumps(found["extra"]) if found["extra"] else None,
+            extra=json.dumps(found["extra"]) if found.get("extra") else None,
             **{key: found[key] or None for key in ("host", "port", "login", "password", "schema")},
         )
 

@@ -68,7 +68,7 @@ class XComs:
             "prior": getattr(msg, "include_prior_dates", False),
         }
         answer = self.channel.ask("xcom", query)
-        return answer["value"] if answer["found"] else None
+        return answer.get("value") if answer["found"] else None
 
     def in_run(self, msg: Any) -> bool:
         return msg.dag_id == self.work["dag"] and msg.run_id == self.work["runName"]
