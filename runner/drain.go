@@ -13,7 +13,7 @@ import (
 
 // How long a clean stop waits, unless Config.Drain says, for a try that would run again and for one that would fail.
 const (
-	shortDrain = 4 * time.Second
+	ShortDrain = 4 * time.Second
 	longDrain  = time.Hour
 )
 
@@ -39,7 +39,7 @@ func (r *Runner) drain(refused <-chan struct{}) {
 	}
 	limit := cmp.Or(r.config.Drain, longDrain)
 	if r.config.Drain == 0 {
-		defer time.AfterFunc(shortDrain, func() { r.cancel(survivesAStop) }).Stop()
+		defer time.AfterFunc(ShortDrain, func() { r.cancel(survivesAStop) }).Stop()
 	}
 	r.log.Info().Int("tasks", running).Int("without_retries", fragile).Stringer("at_most", max(limit, 0)).
 		Msg("waiting for running tasks; a second signal ends them, which fails those without retries")

@@ -10,10 +10,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func drainFlag(cmd *cobra.Command, drain *time.Duration) {
-	cmd.Flags().DurationVar(drain, "drain", 0, "how long running tasks get to finish after SIGTERM (default: 4s, but 1h for those without retries, which would fail)")
-}
-
 // settleDrain tells a drain of 0 from none. It returns a context that a second signal ends, after which a third ends the process.
 func settleDrain(cmd *cobra.Command, drain *time.Duration) (hurried context.Context, hurry context.CancelFunc) {
 	if *drain == 0 && cmd.Flags().Changed("drain") {

@@ -67,7 +67,8 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")
-	drainFlag(cmd, &config.Drain)
+	// While its only runner drains, a server starts no task at all. So it does not wait as long as freshet runner.
+	flags.DurationVar(&config.Drain, "drain", runner.ShortDrain, "how long running tasks get to finish after SIGTERM; those without retries then fail")
 	flags.StringSliceVar(&config.ConfinedRead, "confined-read", nil, "private paths, such as dot-files, that the tasks of authors who are not admins may read")
 	flags.StringSliceVar(&config.ConfinedWrite, "confined-write", nil, "paths that those tasks may write, besides their own folders")
 	flags.BoolVar(&config.TrustAuthors, "trust-authors", false, "do not confine those tasks, which lets any author become an admin")

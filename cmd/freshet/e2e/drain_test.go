@@ -9,11 +9,13 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 )
 
-func TestARestartFailsNoTaskUnlessItIsHurried(t *testing.T) {
+func TestARunnersRestartFailsNoTaskUnlessItIsHurried(t *testing.T) {
 	t.Parallel()
-	p := servertest.Serve(t, "")
+	s := servertest.Start(t, "", servertest.Slots(0))
+	p := servertest.NewProcess(t, "runner", "--server", s.URL, "--token", s.AdminToken)
+	p.Start()
 	gate, never := newLatch(t), newLatch(t)
-	p.Apply(`
+	s.Apply(`
 name: d
 tasks:
   - {name: once, bash: %[1]q}
@@ -21,32 +23,45 @@ tasks:
   - {name: sensor, sensor: {bash: %[1]q, mode: poke}}
 ---
 {name: endless, tasks: [{name: t, bash: %q}]}`, gate.wait(), never.wait())
-	run := p.Trigger("d")
+	run := s.Trigger("d")
 	for _, name := range []string{"once", "again", "sensor"} {
-		p.AwaitTask(run, name, "RUNNING")
+		s.AwaitTask(run, name, "RUNNING")
 	}
 	p.Signal(syscall.SIGTERM)
-	p.AwaitTask(run, "again", "SCHEDULED")
-	p.AwaitTask(run, "sensor", "SCHEDULED")
+	s.AwaitTask(run, "again", "SCHEDULED")
+	s.AwaitTask(run, "sensor", "SCHEDULED")
 	gate.set(t, "")
 	p.AwaitExit()
 	p.Start()
-	p.AwaitReady()
-	p.Succeeded("d", 1)
+	s.Succeeded("d", 1)
 
-	run = p.Trigger("endless")
-	p.AwaitTask(run, "t", "RUNNING")
+	run = s.Trigger("endless")
+	s.AwaitTask(run, "t", "RUNNING")
 	p.Signal(syscall.SIGTERM)
-	p.Until("the drain to begin", func() bool { return strings.Contains(p.Log(), `"tasks":1,"without_retries":1`) })
+	s.Until("the drain to begin", func() bool { return strings.Contains(p.Log(), `"tasks":1,"without_retries":1`) })
 	p.Signal(syscall.SIGTERM)
 	if code := p.AwaitExit(); code != 0 {
 		t.Errorf("it exited with %d", code)
 	}
 	p.Start()
-	p.AwaitReady()
-	if task := p.AwaitTask(run, "t", "FAILED"); !strings.Contains(task.Error, "its runner is stopping") {
+	if task := s.AwaitTask(run, "t", "FAILED"); !strings.Contains(task.Error, "its runner is stopping") {
 		t.Errorf("it failed with %q", task.Error)
 	}
+}
+
+func TestAServerStopsWithoutWaitingForALongTask(t *testing.T) {
+	t.Parallel()
+	p := servertest.Serve(t, "")
+	p.Apply(`{name: d, tasks: [{name: once, bash: %[1]q}, {name: again, retries: 1, bash: %[1]q}]}`, newLatch(t).wait())
+	run := p.Trigger("d")
+	p.AwaitTask(run, "once", "RUNNING")
+	p.AwaitTask(run, "again", "RUNNING")
+	p.Signal(syscall.SIGTERM)
+	p.AwaitExit()
+	p.Start()
+	p.AwaitReady()
+	p.AwaitTask(run, "once", "FAILED")
+	p.AwaitTask(run, "again", "RUNNING")
 }
 
 func TestAContainerEndsWithARunnerThatIsKilled(t *testing.T) {
