@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/state"
 )
@@ -39,11 +38,4 @@ func showCaller(caller *auth.Principal) *model.Me {
 
 func (r *Resolver) tokenByID(ctx context.Context, id int) (*ent.Token, error) {
 	return r.db.Token.Query().Where(token.ID(id)).WithUser().Only(ctx)
-}
-
-func checkFirst(first int) error {
-	if first < 0 || first > maxPage {
-		return api.Errorf(api.LimitExceeded, "first must be from 0 to %d", maxPage)
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
 // plainHTTP is GraphQL over HTTP. gqlgen's own transports depart from that specification in their statuses,
@@ -37,7 +39,7 @@ func (plainHTTP) Do(w http.ResponseWriter, request *http.Request, executor graph
 	}
 	if errs == nil {
 		next, ctx := executor.DispatchOperation(request.Context(), operation)
-		respond(w, request, http.StatusOK, next(ctx))
+		answer(w, request, next(ctx))
 		return
 	}
 	status := http.StatusOK // a client of plain JSON cannot tell another status from a proxy's
@@ -120,10 +122,29 @@ func accepted(request *http.Request) string {
 	return plainJSON
 }
 
-func respond(w http.ResponseWriter, request *http.Request, status int, body any) {
+func begin(w http.ResponseWriter, request *http.Request, status int) {
 	w.Header().Set("Content-Type", accepted(request)+"; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
+}
+
+func respond(w http.ResponseWriter, request *http.Request, status int, body any) {
+	begin(w, request, status)
 	_ = json.NewEncoder(w).Encode(body)
+}
+
+// answer writes the data as it is. It is JSON already, which the encoder would check and copy again.
+func answer(w http.ResponseWriter, request *http.Request, response *graphql.Response) {
+	if response == nil || len(response.Data) == 0 {
+		respond(w, request, http.StatusOK, response)
+		return
+	}
+	opening := `{"data":`
+	if len(response.Errors) > 0 {
+		opening = `{"errors":` + string(jsontext.Must(response.Errors)) + `,"data":`
+	}
+	begin(w, request, http.StatusOK)
+	_, _ = (&net.Buffers{[]byte(opening), response.Data, []byte("}\n")}).WriteTo(w)
 }
 
 // refuse answers a request that was never run, and so has no data.

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func (s *session) findDag(name string) (*client.Dag, error) {
 	if err != nil || found.Dag != nil {
 		return found.Dag, err
 	}
-	if _, err := os.Stat(name); err == nil && filepath.Ext(name) != "" {
+	if filepath.Ext(name) != "" && exists(name) {
 		return nil, missingf("%s is a file: give the name of a DAG on the server, or run the file with freshet test", name)
 	}
 	known, _ := client.ListDagNames(s.ctx, s.api, "") // only for the hint
@@ -118,13 +117,14 @@ func (s *session) findRun(dagName, which string) (*client.Run, error) {
 	}
 }
 
-// remarkOtherRuns points to the latest run in some states, for a user who named no run and may have meant that one.
+// remarkOtherRuns points to a recent run in some states, for a user who named no run and may have meant that one.
 func (s *session) remarkOtherRuns(dagName string, states ...client.RunState) {
 	if s.asJSON {
 		return
 	}
-	runs, _ := s.listRuns(runFilter{dag: dagName, states: states}, 1) // only for the hint
-	for _, run := range runs {
+	runs, _ := s.listRuns(runFilter{dag: dagName}, 50) // only for the hint
+	if i := slices.IndexFunc(runs, func(run *client.Run) bool { return slices.Contains(states, run.State) }); i >= 0 {
+		run := runs[i]
 		s.aside.Sayf("%s an earlier run %s %s; to mean that one, add its name: %s", ui.Doubtful("note:"),
 			cmp.Or(when(ended(run.State), "has"), "is"), ui.State(run.State), run.Name)
 	}

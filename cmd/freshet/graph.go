@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,7 +39,7 @@ func graphCommand() *cobra.Command {
 }
 
 func (s *session) findGraph(args []string) (*dag.Graph, error) {
-	if _, err := os.Stat(args[0]); err != nil && args[0] != "-" && s.connect() == nil {
+	if !exists(args[0]) && args[0] != "-" && s.connect() == nil {
 		if found, _ := client.GetDagSource(s.ctx, s.api, args[0]); found.Dag != nil {
 			definitions, err := dag.Parse([]byte(found.Dag.CurrentVersion.Source))
 			if err != nil {

@@ -30,7 +30,7 @@ func (s *session) readJSON(flag, given string) (*json.RawMessage, error) {
 	syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &raw))
 	if !bad {
 		return &raw, nil
-	} else if _, err := os.Stat(given); err == nil {
+	} else if exists(given) {
 		return nil, misusef("%s is not JSON: to read that file, write @%s", flag, given)
 	}
 	return nil, misusef(`%s is not JSON, %s: write it as in '{"region": "eu"}', with straight double quotes and no comma at the end, or give @FILE`, flag, placeOf(syntax, text))
@@ -126,4 +126,9 @@ func readVariable(name string) (string, error) {
 		return "", misusef("--from-env names a variable that is not set: give its name, with no $")
 	}
 	return value, checkText("the variable that --from-env names", value)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

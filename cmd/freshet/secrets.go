@@ -65,6 +65,8 @@ func variableSetCommand() *cobra.Command {
 			*value, err = readVariable(*fromEnv)
 		case *value == "-":
 			*value, err = s.readSecret("value")
+		case strings.HasPrefix(*value, "@") && exists((*value)[1:]):
+			err = misusef("VALUE names a file: to read it, write freshet variables set %s - < FILE", args[0])
 		case len(args) == 1:
 			value = nil
 		}

@@ -70,12 +70,15 @@ func TestAFaultIsNamedHoweverTheFileWasSaved(t *testing.T) {
 		{"description: \"a\u2028b\"\n" + negated, "starts with !"},
 		{inUTF16("name: d\nschedule: @daily\n"), "put it in quotes"},
 		{"name: d\ndescription: caf\xe9\n", "line 2 is in another encoding"},
+		{"name: d\ntasks:\n- name: a\n  bash: echo \"build #5\"\n", "start of a comment"},
+		{"name: d\ntasks:\n- name: a\n  sql:\n    connection: c\n    query: SELECT 'a #5'\n", "start of a comment"},
 		{"```yaml\nname: d\n```\n", "Markdown"},
 	} {
 		if _, err := Parse([]byte(tt[0])); err == nil || !strings.Contains(err.Error(), tt[1]) {
 			t.Errorf("%q gave %v, want %q", tt[0], err, tt[1])
 		}
 	}
+	parseOne(t, "name: d\ndescription: it's 5\" wide # isn't it 6\"?\ntasks: [{name: a}]\n")
 	if got := parseOne(t, inUTF16(`{"name": "d", "description": "\ud83d\ude00", "tasks": [{"name": "a"}]}`)).Graph.Description; got != "😀" {
 		t.Errorf("JSON in UTF-16 gave the description %q", got)
 	}
@@ -100,6 +103,7 @@ tasks:
 		"empty documents and comments": "---\n# nothing\n---\n" + clean + "---\n",
 		"JSON with tabs, in a list":    "\uFEFF[\n\t" + strings.ReplaceAll(string(want.Canonical), `":`, "\":\t") + "\n]",
 		"key order":                    with("name: d\n", "", "{a: 1, b: {x: 1, y: 2}}", "{b: {y: 2, x: 1}, a: 1}") + "name: d",
+		"comments with quotes":         with("name: d\n", "name: d # it's \"d\n"),
 		"enum case":                    with("all_done", "ALL_Done"),
 		"durations":                    with("90s", "1m30s", "1h", "3600"),
 		"dates":                        with("2024-03-01", "2024-03-01 01:00:00+01:00"),

@@ -112,10 +112,10 @@ func TestARunAddsUpTheSameInAnyOrderThroughStorage(t *testing.T) {
 
 type someLinks []Link
 
-func (all someLinks) Links(datasets []string, upstream bool) ([]Link, error) {
+func (all someLinks) Links(datasets, columns []string, upstream bool) ([]Link, error) {
 	return slices.DeleteFunc(slices.Clone(all), func(l Link) bool {
 		near, _ := l.ends(upstream)
-		return !slices.Contains(datasets, near.Dataset)
+		return !slices.Contains(datasets, near.Dataset) || columns != nil && !slices.Contains(columns, near.Name)
 	}), nil
 }
 
@@ -144,6 +144,37 @@ func TestAFilterBearsOnEveryColumnAndCyclesEnd(t *testing.T) {
 	var found ColumnGraph
 	if _ = found.Walk(wide, Column{"a", "n"}, false, 1); !found.Truncated || len(found.Nodes) > MaxColumns {
 		t.Errorf("a wide walk has %d columns, and truncated is %t", len(found.Nodes), found.Truncated)
+	}
+}
+
+func TestAWalkFindsEveryLinkThatBearsOnItsColumn(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	column := func(names ...string) Column {
+		return Column{fmt.Sprint(random.IntN(6)), names[random.IntN(len(names))]}
+	}
+	for round := range 500 {
+		var links someLinks
+		for i := range 20 {
+			links = append(links, Link{From: column("a", "b", "c", "d"), To: column("a", "b", "c", "d", ""), Job: fmt.Sprint(i)})
+		}
+		start, upstream := column("a"), round%2 == 0
+		reached, want := map[Column]bool{start: true}, map[string]bool{}
+		for range links {
+			for _, link := range links {
+				near, far := link.ends(upstream)
+				for at := range reached {
+					if at == near || at.Dataset == near.Dataset && (upstream && near.Name == "" || !upstream && at.Name == "") {
+						reached[far], want[link.Job] = true, true
+					}
+				}
+			}
+		}
+		var found ColumnGraph
+		err := found.Walk(links, start, upstream, math.MaxInt)
+		if err != nil || len(found.Links) != len(want) || slices.ContainsFunc(found.Links, func(l Link) bool { return !want[l.Job] }) {
+			t.Fatalf("from %v, upstream %t, in %v: got %v (%v), want the jobs %v", start, upstream, links, found.Links, err, want)
+		}
 	}
 }
 

@@ -11,8 +11,8 @@ const maxLinks = 50_000
 // ColumnSource is where a walk reads the graph of columns.
 type ColumnSource interface {
 	// Links lists the links into any of these datasets, or with upstream unset those out of them, under any of their names.
-	// In them, as in the argument, each dataset goes by one name.
-	Links(datasets []string, upstream bool) ([]Link, error)
+	// In them, as in the argument, each dataset goes by one name. Unless columns is nil, it lists only the links of those.
+	Links(datasets, columns []string, upstream bool) ([]Link, error)
 }
 
 // Reached is a column that a walk has come to.
@@ -45,10 +45,11 @@ func (g *ColumnGraph) Walk(source ColumnSource, start Column, upstream bool, dep
 	if start.Name != "" {
 		g.reach(start, 0)
 	}
-	unused := map[string]map[string][]Link{} // by dataset and column; a link is taken out when it is followed
+	read := linkReader{source: source, upstream: upstream, unused: map[string]map[string][]Link{}, whole: map[string]bool{}, known: map[Column]bool{}}
+	unused := read.unused
 	frontier := []Column{start}
 	for level := 0; len(frontier) > 0 && level < depth && !g.Truncated; level++ {
-		if err := fetch(source, unused, frontier, upstream); err != nil {
+		if err := read.fetch(frontier, level == 0 || !upstream); err != nil {
 			return err
 		}
 		var next []Column
@@ -84,19 +85,47 @@ func (l Link) ends(upstream bool) (near, far Column) {
 	return l.From, l.To
 }
 
-// fetch reads the links of those datasets in the frontier that have not been read.
-func fetch(source ColumnSource, unused map[string]map[string][]Link, frontier []Column, upstream bool) error {
-	var datasets []string
+// linkReader reads each link of a walk once.
+type linkReader struct {
+	source   ColumnSource
+	upstream bool
+	unused   map[string]map[string][]Link // by dataset and column; a link is taken out when it is followed
+	whole    map[string]bool              // the datasets of which all links have been read
+	known    map[Column]bool              // the columns of the others whose links have been
+}
+
+// fewColumns is how many columns are asked for by name. For more, their datasets are read whole; so is one that a walk
+// comes back to, since each search passes over all of its links.
+const fewColumns = 32
+
+// fetch reads the links of a frontier. With blankIsAll, a column with no name stands for all of its dataset's.
+func (r *linkReader) fetch(frontier []Column, blankIsAll bool) error {
+	datasets, names := map[string]bool{}, map[string]bool{"": true}
+	all := false
 	for _, at := range frontier {
-		if unused[at.Dataset] == nil {
-			unused[at.Dataset], datasets = map[string][]Link{}, append(datasets, at.Dataset)
+		if wantsAll := at.Name == "" && blankIsAll; !r.whole[at.Dataset] && (wantsAll || !r.known[at]) {
+			again := r.known[Column{Dataset: at.Dataset}]
+			datasets[at.Dataset], names[at.Name], all = true, true, all || wantsAll || again
 		}
 	}
-	links, err := source.Links(datasets, upstream)
+	var columns []string
+	if !all && len(names) <= fewColumns {
+		columns = slices.Sorted(maps.Keys(names))
+	}
+	links, err := r.source.Links(slices.Sorted(maps.Keys(datasets)), columns, r.upstream)
 	slices.SortFunc(links, Link.compare)
 	for _, link := range links {
-		if near, _ := link.ends(upstream); unused[near.Dataset] != nil {
-			unused[near.Dataset][near.Name] = append(unused[near.Dataset][near.Name], link)
+		if near, _ := link.ends(r.upstream); datasets[near.Dataset] && !r.known[near] {
+			if r.unused[near.Dataset] == nil {
+				r.unused[near.Dataset] = map[string][]Link{}
+			}
+			r.unused[near.Dataset][near.Name] = append(r.unused[near.Dataset][near.Name], link)
+		}
+	}
+	for dataset := range datasets {
+		r.whole[dataset] = columns == nil
+		for _, name := range columns {
+			r.known[Column{Dataset: dataset, Name: name}] = true
 		}
 	}
 	return err

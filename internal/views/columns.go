@@ -43,7 +43,7 @@ type columnSource struct {
 	read   int
 }
 
-func (s *columnSource) Links(datasets []string, upstream bool) (links []openlineage.Link, _ error) {
+func (s *columnSource) Links(datasets, columns []string, upstream bool) (links []openlineage.Link, _ error) {
 	var uris []string
 	if err := s.estate.View(s.ctx, func(estate *lineage.Graph) {
 		for _, uri := range datasets {
@@ -52,17 +52,21 @@ func (s *columnSource) Links(datasets []string, upstream bool) (links []openline
 	}); err != nil {
 		return nil, err
 	}
-	among := columnlink.FromURIIn
+	among, named := columnlink.FromURIIn, columnlink.FromColumnIn
 	if upstream {
-		among = columnlink.ToURIIn
+		among, named = columnlink.ToURIIn, columnlink.ToColumnIn
 	}
 	for chunk := range slices.Chunk(uris, store.Chunk) {
-		rows, err := s.db.ColumnLink.Query().Where(among(chunk...)).Limit(maxColumnRows - s.read + 1).All(s.ctx)
+		query := s.db.ColumnLink.Query().Where(among(chunk...))
+		if columns != nil {
+			query.Where(named(columns...))
+		}
+		rows, err := query.Limit(maxColumnRows - s.read + 1).All(s.ctx)
 		if err != nil {
 			return nil, err
 		}
 		if s.read += len(rows); s.read > maxColumnRows {
-			return nil, api.Errorf(api.LimitExceeded, "the datasets on the way have more than %d column links: give a smaller depth", maxColumnRows)
+			return nil, api.Errorf(api.LimitExceeded, "the datasets on the way have more than %d column links: name a column, or give a smaller depth", maxColumnRows)
 		}
 		for _, row := range rows {
 			link := openlineage.Link{From: openlineage.Column{Dataset: row.FromURI, Name: row.FromColumn},
