@@ -226,7 +226,9 @@ func BenchmarkListingAmongTenThousandDags(b *testing.B) {
 	}
 	for name, client := range map[string]servertest.Client{"all": clientWith(s.Client, "VIEWER *"), "pattern": clientWith(s.Client, "VIEWER team7_*")} {
 		b.Run(name, func(b *testing.B) {
-			servertest.Report(b, servertest.Milliseconds(servertest.Typical(51, func() { client.Do(`{ dags(first: 100) { totalCount edges { node { name recentRuns(count: 5) { state } } } } }`, nil, nil) })), "ms")
+			servertest.Report(b, servertest.Milliseconds(servertest.Typical(51, func() {
+				client.Do(`{ dags(first: 100) { totalCount edges { node { name recentRuns(count: 5) { state } } } } }`, nil, nil)
+			})), "ms")
 		})
 	}
 }
