@@ -43,7 +43,7 @@ func Backup(ctx context.Context, dir, databaseURL, to string, progress func(Copi
 }
 
 func snapshotSQLite(ctx context.Context, dir, to string) error {
-	if err := requireSQLite(dir); err != nil {
+	if err := errors.Join(requireSQLite(dir), refuseMoved(dir)); err != nil {
 		return err
 	}
 	db, err := sql.Open("sqlite", SQLiteSource(filepath.Join(dir, File)))
@@ -83,6 +83,11 @@ func Move(ctx context.Context, dir, databaseURL string, progress func(Copied)) e
 	if err := requireSQLite(dir); err != nil {
 		return err
 	}
+	_, err := os.Stat(filepath.Join(dir, lockFile))
+	isBackup := errors.Is(err, fs.ErrNotExist) // which no server has used, and which may be restored many times
+	if isBackup {
+		defer os.Remove(filepath.Join(dir, lockFile))
+	}
 	source, err := Open(ctx, dir, "")
 	if errors.Is(err, errInUse) {
 		return fmt.Errorf("a server is using the data folder %s: stop it first, or what it does next would be left behind", dir)
@@ -99,6 +104,24 @@ func Move(ctx context.Context, dir, databaseURL string, progress func(Copied)) e
 		return err
 	}
 	_, _ = target.writers.ExecContext(ctx, "ANALYZE") // autovacuum would get to it, later
+	if isBackup {
+		return nil
+	}
+	note := "This folder's database was moved to PostgreSQL. Delete this file to use the SQLite copy, as it was then, again.\n"
+	if err := os.WriteFile(filepath.Join(dir, movedFile), []byte(note), 0o600); err != nil {
+		return fmt.Errorf("the database was moved, but the old one cannot be marked as such, so take care not to serve it: %w", err)
+	}
+	return syncPath(dir)
+}
+
+// movedFile marks a data folder whose SQLite database is out of date. Served too, it would run every schedule a second time.
+const movedFile = "moved"
+
+func refuseMoved(dir string) error {
+	mark := filepath.Join(dir, movedFile)
+	if _, err := os.Stat(mark); err == nil {
+		return fmt.Errorf("the database in %s was moved to PostgreSQL: give its URL with --database, or delete %s to go back to the old copy", dir, mark)
+	}
 	return nil
 }
 

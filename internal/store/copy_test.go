@@ -152,6 +152,10 @@ func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
 	}
 	moved := open(t, t.TempDir(), url)
 	expectSame(t, contents(t, moved.readers), want)
+	_, err := Open(t.Context(), dir, "")
+	expectRefusal(t, err, "was moved", "--database")
+	expectRefusal(t, Backup(t.Context(), dir, "", back, nil), "was moved")
+	pgtest.Check(t, os.Remove(filepath.Join(dir, movedFile)))
 	expectRefusal(t, Move(t.Context(), dir, url, func(Copied) {}), "not empty")
 
 	if err := Backup(t.Context(), "", url, back, func(Copied) {}); err != nil {
@@ -161,6 +165,9 @@ func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
 		t.Errorf("the backup left %v", left)
 	}
 	expectPrivate(t, back, ".", File)
+	for range 2 {
+		pgtest.Check(t, Move(t.Context(), back, pgtest.URL(t), func(Copied) {}))
+	}
 	restored := open(t, back, "")
 	expectSame(t, contents(t, restored.readers), want)
 

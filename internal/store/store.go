@@ -23,6 +23,8 @@ import (
 // File is the name of the SQLite database in the data folder.
 const File = "freshet.db"
 
+const lockFile = "lock"
+
 const (
 	stallLimit   = 3 * time.Second // how long PostgreSQL lets a frozen server keep the write lock
 	connectLimit = 10 * time.Second
@@ -47,7 +49,7 @@ func Open(ctx context.Context, dir, databaseURL string) (_ *Store, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
-	s := &Store{url: databaseURL, lock: flock.New(filepath.Join(dir, "lock"))}
+	s := &Store{url: databaseURL, lock: flock.New(filepath.Join(dir, lockFile))}
 	defer func() {
 		if err != nil {
 			_ = s.Close()
@@ -113,6 +115,9 @@ func SQLiteSource(path string, pragmas ...string) string {
 func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	if !s.lock.Locked() {
 		return fmt.Errorf("%w %s: stop it, choose another --data, or use PostgreSQL (--database) to run several", errInUse, dir)
+	}
+	if err := refuseMoved(dir); err != nil {
+		return err
 	}
 	s.Dialect = dialect.SQLite
 	path := filepath.Join(dir, File)

@@ -97,7 +97,7 @@ func TestMoveToPostgreSQLKeepsEverything(t *testing.T) {
 	if len(result.Tables) != len(kept.Rows) || !strings.Contains(strings.Join(result.Advice, " "), filepath.Join(s.Config.Data, server.KeyFile)) {
 		t.Errorf("it reports %+v", result)
 	}
-	refusedCommand(t, "not empty", move...)
+	refusedCommand(t, "was moved", move...)
 	if _, err := os.Stat(filepath.Join(s.Config.Data, store.File)); err != nil {
 		t.Error(err)
 	}
