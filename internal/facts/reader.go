@@ -32,6 +32,7 @@ type Reader struct {
 	db      *ent.Client
 	graphs  *catalog.Graphs
 	answers map[any]any
+	listed  map[int][]int // for a run, those that RunsOver gave beside it
 	err     error
 }
 

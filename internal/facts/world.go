@@ -72,6 +72,7 @@ func (r *Reader) RunsOver(dagName string, i plan.Interval) []*plan.RunFact {
 			runs = append(runs, r.runs(later.Clone().Limit(1))...)
 			runs = append(runs, r.runs(later.Where(dagrun.StateEQ(api.RunSuccess)).Limit(1))...)
 		}
+		r.list(runs)
 		return newestFirst(runs, func(run *plan.RunFact) int { return run.ID })
 	})
 }
@@ -99,24 +100,6 @@ func (r *Reader) Child(dagName string, instanceID int) *plan.RunFact {
 func (r *Reader) oneRun(q question, where predicate.DagRun, greatest string) *plan.RunFact {
 	return remember(r, q, func() *plan.RunFact {
 		return first(r.runs(r.ofDag(q.name, where).Order(ent.Desc(greatest, dagrun.FieldID)).Limit(1)))
-	})
-}
-
-// States lists the distinct states of a task's instances in a run.
-func (r *Reader) States(runID int, task string) []api.TaskState {
-	return remember(r, question{"states", task, int64(runID), 0}, func() (states []api.TaskState) {
-		r.check(r.db.TaskInstance.Query().Where(taskinstance.RunID(runID), taskinstance.TaskName(task), taskinstance.Callback("")).
-			GroupBy(taskinstance.FieldState).Scan(r.ctx, &states))
-		return states
-	})
-}
-
-// HasFailedTask reports whether any task of a run failed.
-func (r *Reader) HasFailedTask(runID int) bool {
-	return remember(r, question{"failed", "", int64(runID), 0}, func() bool {
-		found, err := r.db.TaskInstance.Query().Where(taskinstance.RunID(runID), taskinstance.Callback(""), StateIn(api.Failed, api.UpstreamFailed)).Exist(r.ctx)
-		r.check(err)
-		return found
 	})
 }
 

@@ -134,3 +134,17 @@ func TestADistantTimeoutComesAtItsExactMoment(t *testing.T) {
 		return s.Runs("d")[0].State == "FAILED"
 	})
 }
+
+func TestANeedOfManyRunsIsJudgedInFewQueries(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		const hours = 31 * 24
+		s.Apply(`{name: up, schedule: "@hourly", catchup: true, start_date: 2020-01-01, end_date: "2020-01-31T23:00:00", tasks: [{name: t}]}`)
+		s.Succeeded("up", hours)
+		before := s.State.Store.Reads()
+		s.Apply(`{name: down, schedule: "@monthly", catchup: true, start_date: 2020-01-01, end_date: 2020-01-01, needs: [{dag: up}, {dag: up, task: t}], tasks: [{name: t}]}`)
+		s.Succeeded("down", 1)
+		if reads := s.State.Store.Reads() - before; reads >= hours {
+			t.Errorf("%d queries for %d runs", reads, hours)
+		}
+	})
+}
