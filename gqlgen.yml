@@ -45,8 +45,5 @@ models:
     model: [github.com/freshet-dev/freshet/graph/scalar.TaskSpec]
   Decisions:
     model: [github.com/freshet-dev/freshet/graph/scalar.Decisions]
-  SlaMiss:
-    fields:
-      blockingTasks: {resolver: true}
   Applied:
     model: [github.com/freshet-dev/freshet/graph/scalar.Applied]

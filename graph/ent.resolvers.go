@@ -54,10 +54,6 @@ func (r *queryResolver) TaskInstances(ctx context.Context, after *paging.Cursor,
 	return r.db.TaskInstance.Query().Paginate(ctx, after, first, before, last, ent.WithTaskInstanceFilter(where.Filter))
 }
 
-func (r *slaMissResolver) BlockingTasks(ctx context.Context, obj *ent.SlaMiss) ([]string, error) {
-	return visibleTasks(ctx, obj.BlockingTasks), nil
-}
-
 func (r *Resolver) Backfill() generated.BackfillResolver { return &backfillResolver{r} }
 
 func (r *Resolver) Dag() generated.DagResolver { return &dagResolver{r} }
@@ -69,8 +65,6 @@ func (r *Resolver) DagVersion() generated.DagVersionResolver { return &dagVersio
 func (r *Resolver) Dataset() generated.DatasetResolver { return &datasetResolver{r} }
 
 func (r *Resolver) Query() generated.QueryResolver { return &queryResolver{r} }
-
-func (r *Resolver) SlaMiss() generated.SlaMissResolver { return &slaMissResolver{r} }
 
 func (r *Resolver) Task() generated.TaskResolver { return &taskResolver{r} }
 
@@ -93,10 +87,19 @@ type (
 	dagVersionResolver             struct{ *Resolver }
 	datasetResolver                struct{ *Resolver }
 	queryResolver                  struct{ *Resolver }
-	slaMissResolver                struct{ *Resolver }
 	taskResolver                   struct{ *Resolver }
 	taskInstanceResolver           struct{ *Resolver }
 	dagRunWhereInputResolver       struct{ *Resolver }
 	dagWhereInputResolver          struct{ *Resolver }
 	taskInstanceWhereInputResolver struct{ *Resolver }
 )
+
+// !!! WARNING !!!
+// The code below was going to be deleted when updating resolvers. It has been copied here so you have
+// one last chance to move it out of harms way if you want. There are two reasons this happens:
+//  - When renaming or deleting a resolver the old code will be put in here. You can safely delete
+//    it when you're done.
+//  - You have helper methods in this file. Move them out to keep these resolver files clean.
+/*
+	func (r *Resolver) SlaMiss() generated.SlaMissResolver { return &slaMissResolver{r} }
+*/

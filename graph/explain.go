@@ -3,7 +3,6 @@ package graph
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -11,7 +10,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/state"
@@ -89,12 +87,4 @@ func (r *Resolver) runsByID(ctx context.Context, ids []int) ([]*ent.DagRun, erro
 func (r *Resolver) updatesByID(ctx context.Context, ids []int) ([]*ent.DataUpdate, error) {
 	return inOrder(ctx, ids, func(ids []int) *ent.DataUpdateQuery { return r.db.DataUpdate.Query().Where(dataupdate.IDIn(ids...)) },
 		func(update *ent.DataUpdate) int { return update.ID })
-}
-
-// visibleTasks keeps those of some names, each dag/task, whose DAG the caller may see.
-func visibleTasks(ctx context.Context, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		dagName, _, _ := strings.Cut(name, "/")
-		return !auth.Caller(ctx).Can(auth.View, dagName)
-	})
 }

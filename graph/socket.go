@@ -125,7 +125,11 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 			return closeInitAgain, "connection_init came twice"
 		case m.Type == "connection_init":
 			late.Stop()
-			if signedIn, err = s.signIn(ctx, m.Payload); api.CodeOf(err) == api.Unavailable {
+			var given struct{ Authorization string }
+			if m.Payload != nil && json.Unmarshal(m.Payload, &given) != nil {
+				return closeBadRequest, `a payload must be an object, such as {"Authorization": "Bearer TOKEN"}`
+			}
+			if signedIn, err = s.signIn(ctx, given.Authorization); api.CodeOf(err) == api.Unavailable {
 				return websocket.StatusTryAgainLater, string(api.Unavailable)
 			} else if err != nil {
 				return closeForbidden, string(api.CodeOf(err))
@@ -147,11 +151,10 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 	}
 }
 
-func (s *socket) signIn(ctx context.Context, payload json.RawMessage) (context.Context, error) {
+func (s *socket) signIn(ctx context.Context, header string) (context.Context, error) {
 	signedIn, err := auth.With(ctx, s.caller), s.refusal
-	var given struct{ Authorization string }
-	if _ = json.Unmarshal(payload, &given); given.Authorization != "" {
-		signedIn, err = s.resolver.access.Authenticate(ctx, access.Bearer(given.Authorization))
+	if header != "" {
+		signedIn, err = s.resolver.access.Authenticate(ctx, access.Bearer(header))
 	}
 	if err != nil {
 		return nil, err

@@ -110,9 +110,6 @@ type QueryResolver interface {
 	Webhooks(ctx context.Context) ([]*model.Webhook, error)
 	LineageDelivery(ctx context.Context) (*model.Delivery, error)
 }
-type SlaMissResolver interface {
-	BlockingTasks(ctx context.Context, obj *ent.SlaMiss) ([]string, error)
-}
 type TaskResolver interface {
 	Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error)
 }
@@ -8998,7 +8995,7 @@ func (ec *executionContext) _SlaMiss_blockingTasks(ctx context.Context, field gr
 			return ec.fieldContext_SlaMiss_blockingTasks(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return ec.Resolvers.SlaMiss().BlockingTasks(ctx, obj)
+			return obj.BlockingTasks, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
@@ -9009,7 +9006,7 @@ func (ec *executionContext) _SlaMiss_blockingTasks(ctx context.Context, field gr
 	)
 }
 func (ec *executionContext) fieldContext_SlaMiss_blockingTasks(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("SlaMiss", field, true, true, "String")
+	return graphql.NewScalarFieldContext("SlaMiss", field, false, false, "String")
 }
 
 func (ec *executionContext) _SlaMiss_message(ctx context.Context, field graphql.CollectedField, obj *ent.SlaMiss) (ret graphql.Marshaler) {
@@ -14574,11 +14571,10 @@ func (ec *executionContext) _SlaMiss(ctx context.Context, sel ast.SelectionSet, 
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "blockingTasks":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._SlaMiss_blockingTasks(ctx, field, obj)
-				})
+			out.Values[i] = ec._SlaMiss_blockingTasks(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "message":
 			out.Values[i] = ec._SlaMiss_message(ctx, field, obj)
 			if out.Values[i] == graphql.Null {

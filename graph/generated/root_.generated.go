@@ -35,7 +35,6 @@ type ResolverRoot interface {
 	Provenance() ProvenanceResolver
 	Query() QueryResolver
 	Runner() RunnerResolver
-	SlaMiss() SlaMissResolver
 	Subscription() SubscriptionResolver
 	Task() TaskResolver
 	TaskInstance() TaskInstanceResolver
