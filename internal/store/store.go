@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"entgo.io/ent/dialect"
@@ -159,7 +160,9 @@ func (s *Store) openPostgres(ctx context.Context) (err error) {
 		return err
 	}
 	defer migrator.Close()
-	if err := migrate(ctx, migrator, s.Dialect); err != nil {
+	if err := migrate(ctx, migrator, s.Dialect); errors.Is(err, pq.ErrSSLNotSupported) {
+		return errors.New("PostgreSQL offers no TLS: turn that on there or, on a network that you trust, end the URL with ?sslmode=disable")
+	} else if err != nil {
 		return fmt.Errorf("open the PostgreSQL database: %w", err)
 	}
 	// Prepared statements keep their plans. One made while a table was tiny must not scan it once it has grown.
@@ -178,13 +181,16 @@ func (s *Store) openPostgres(ctx context.Context) (err error) {
 }
 
 func (s *Store) connect(settings map[string]string) (*sql.DB, error) {
+	// The errors of both parsers would repeat a malformed URL, or a piece of it, password and all.
+	if !strings.HasPrefix(s.url, "postgres://") && !strings.HasPrefix(s.url, "postgresql://") {
+		return nil, errors.New("--database must start with postgres:// or postgresql://, with no +driver, as in postgres://USER:PASSWORD@HOST/NAME")
+	}
+	if _, err := url.Parse(s.url); err != nil {
+		return nil, errors.New("--database is not a well-formed URL: check its host and port, and write any / ? # or % in its password as %2F %3F %23 or %25")
+	}
 	config, err := pq.NewConfig(s.url)
 	if err != nil {
-		// A parse error would repeat the URL, password and all.
-		if bad, ok := errors.AsType[*url.Error](err); ok {
-			err = bad.Err
-		}
-		return nil, fmt.Errorf("--database is not a postgres:// URL: %w", err)
+		return nil, fmt.Errorf("--database: %w", err)
 	}
 	runtime := map[string]string{"jit": "off", "timezone": "UTC"}
 	for _, more := range []map[string]string{settings, config.Runtime} {

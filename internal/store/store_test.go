@@ -186,11 +186,17 @@ func TestFilesArePrivate(t *testing.T) {
 }
 
 func TestDatabaseErrorsKeepThePasswordOut(t *testing.T) {
-	for _, url := range []string{"postgres://me:hunter2@%zz/db", "postgres://me:hunter2@127.0.0.1:port/db"} {
+	for _, url := range []string{"postgres://me:hunter2@%zz/db", "postgres://me:hunter2@127.0.0.1:port/db",
+		"postgresql+psycopg2://me:hunter2@127.0.0.1/db", "me:hunter2@127.0.0.1/db", "postgres://me:hunter2/x@127.0.0.1/db", "postgres://me:hunter2#@127.0.0.1/db"} {
 		if _, err := Open(t.Context(), t.TempDir(), url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v", url, err)
 		}
 	}
+}
+
+func TestADatabaseWithoutTLSIsExplained(t *testing.T) {
+	_, err := Open(t.Context(), t.TempDir(), strings.TrimSuffix(pgtest.URL(t), "?sslmode=disable"))
+	expectRefusal(t, err, "sslmode=disable")
 }
 
 func TestAcknowledgedMeansOnDisk(t *testing.T) {
