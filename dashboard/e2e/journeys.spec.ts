@@ -64,6 +64,33 @@ test('from a failure on the home page to its log, and on to a clear that unblock
   await server.reach('consumer', 'SUCCESS');
 });
 
+test('a weekly report is late for a daily job, whose fix is a new version', async ({ page, server }) => {
+  const daily = (bash: string) => ({
+    name: 'daily',
+    schedule: '@daily',
+    start_date: daysAgo(15),
+    catchup: true,
+    tasks: [{ name: 'load', bash }],
+  });
+  await server.apply(daily(`test {{ ds }} != ${daysAgo(7)}`), {
+    name: 'weekly',
+    schedule: '@weekly',
+    start_date: daysAgo(15),
+    needs: [{ dag: 'daily' }],
+    tasks: [{ name: 'report' }],
+  });
+  await page.goto('/');
+  const waiting = page.getByRole('region', { name: 'Waiting' }).getByRole('listitem').filter({ hasText: 'weekly' });
+  await waiting.getByRole('link', { name: 'Log of load' }).click();
+  await server.apply(daily('true'));
+  await button(page, 'Clear').click();
+  await expect(page.getByRole('dialog')).toContainText('this reruns version 1, not version 2');
+  await page.getByLabel("On the DAG's latest version").check();
+  await expect(page.getByRole('dialog')).not.toContainText('this reruns');
+  await confirm(page, 'Clear');
+  await server.reach('weekly', 'SUCCESS');
+});
+
 test('a trigger with params, a live log, a graph that stays still, and a cancel', async ({ page, server }) => {
   const gate = join(server.folder, 'gate');
   const script = `echo "{{ params.region }} begins"; for _ in $(seq 1200); do test -e ${gate} && break; sleep 0.1; done; echo ends`;

@@ -79,6 +79,7 @@ test('every view shows its data at its own address, and is accessible', async ({
     await expect(page.getByRole('heading', { level: 1 })).toBeVisible();
     await expect(page.getByRole('status', { name: 'Loading' }), name).toHaveCount(0);
     await expect(page.getByRole('button', { name: /^(Clear|Trigger|Mark)/ }), name).toHaveCount(0);
+    await expect(page.getByLabel('Select all').or(page.getByRole('switch', { disabled: false })), name).toHaveCount(0);
   }
   await page.keyboard.press('/');
   await expect(page.getByRole('option', { name: 'daily_revenue' })).toBeVisible();

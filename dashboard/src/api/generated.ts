@@ -911,7 +911,7 @@ export type SearchQueryVariables = Exact<{
 
 export type SearchQuery = { dags: { edges: Array<{ node: { name: string } | null } | null> | null }, datasets: { edges: Array<{ node: { uri: string } | null } | null> | null }, jobs: Array<{ name: string }> };
 
-export type TouchedFragment = { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, dag: { name: string } } }> };
+export type TouchedFragment = { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> };
 
 export type ClearMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -928,7 +928,7 @@ export type ClearMutationVariables = Exact<{
 }>;
 
 
-export type ClearMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, dag: { name: string } } }> } };
+export type ClearMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
 
 export type MarkTasksMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -943,7 +943,7 @@ export type MarkTasksMutationVariables = Exact<{
 }>;
 
 
-export type MarkTasksMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, dag: { name: string } } }> } };
+export type MarkTasksMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
 
 export type MarkRunMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -952,7 +952,7 @@ export type MarkRunMutationVariables = Exact<{
 }>;
 
 
-export type MarkRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, dag: { name: string } } }> } };
+export type MarkRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
 
 export type CancelRunMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -960,7 +960,7 @@ export type CancelRunMutationVariables = Exact<{
 }>;
 
 
-export type CancelRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, dag: { name: string } } }> } };
+export type CancelRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
 
 export type SetNoteMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1633,8 +1633,12 @@ export const TouchedFragmentDoc = new TypedDocumentString(`
     run {
       id
       logicalDate
+      version {
+        version
+      }
       dag {
         name
+        version
       }
     }
   }
@@ -2093,8 +2097,12 @@ export const ClearDocument = new TypedDocumentString(`
     run {
       id
       logicalDate
+      version {
+        version
+      }
       dag {
         name
+        version
       }
     }
   }
@@ -2125,8 +2133,12 @@ export const MarkTasksDocument = new TypedDocumentString(`
     run {
       id
       logicalDate
+      version {
+        version
+      }
       dag {
         name
+        version
       }
     }
   }
@@ -2147,8 +2159,12 @@ export const MarkRunDocument = new TypedDocumentString(`
     run {
       id
       logicalDate
+      version {
+        version
+      }
       dag {
         name
+        version
       }
     }
   }
@@ -2169,8 +2185,12 @@ export const CancelRunDocument = new TypedDocumentString(`
     run {
       id
       logicalDate
+      version {
+        version
+      }
       dag {
         name
+        version
       }
     }
   }

@@ -30,6 +30,9 @@ export interface CanvasProps {
   onSight?: (ids: string[]) => void;
 }
 
+/** A graph opens whole only at this zoom or more. */
+const LEAST_READABLE = 0.45;
+
 const Draw = createContext<CanvasProps['draw']>(() => null);
 
 function Content({ id }: NodeProps) {
@@ -68,7 +71,7 @@ function useFollowing(node: Box | undefined) {
 
 function Picture({ layout, frame, label, tooLarge, focus, onSight }: Omit<CanvasProps, 'draw'> & { layout: Layout; frame: HTMLElement }) {
   const { setViewport } = useReactFlow();
-  const [opening] = useState(() => overview(layout, frame.getBoundingClientRect(), 0.35, focus));
+  const [opening] = useState(() => overview(layout, frame.getBoundingClientRect(), LEAST_READABLE, focus));
   const [pointed, setPointed] = useState<string>();
   const area = useStore(
     ({ panZoom, transform: [x, y, zoom], width, height }) =>

@@ -23,7 +23,8 @@ export interface TableProps<Row> {
   bulk?: { allowed: (row: Row) => boolean; actions: (rows: Row[]) => ReactNode };
 }
 
-export function Table<Row>({ label, rows, columns, rowKey, empty, hint, bulk }: TableProps<Row>) {
+export function Table<Row>({ label, rows, columns, rowKey, empty, hint, bulk: offered }: TableProps<Row>) {
+  const bulk = offered && rows.some(offered.allowed) ? offered : undefined;
   const [rowSelection, onRowSelectionChange] = useState<RowSelectionState>({});
   const table = useReactTable({
     data: rows,

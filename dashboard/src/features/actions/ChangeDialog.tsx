@@ -1,15 +1,14 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { TouchedFragment } from '@/api/generated';
-import { instanceName, number, plural, sentence } from '@/lib/words';
+import { plural, sentence } from '@/lib/words';
 import { FormDialog, type Closable } from '@/ui/Dialog';
 import { Check, Segments } from '@/ui/Form';
 import { Loaded } from '@/ui/Loaded';
 import { Scroll } from '@/ui/Page';
-import { Mark } from '@/ui/State';
-import { Time } from '@/ui/Time';
 import { notify } from '@/ui/Toast';
 import { joinTouched, type Target } from './targets';
+import { Touched } from './Touched';
 import './actions.css';
 
 const OPTIONS = {
@@ -61,6 +60,7 @@ export function ChangeDialog<State extends string>({
     return joinTouched(answers);
   };
   const preview = useQuery({ queryKey: ['preview', verb, aimed, options, state], queryFn: () => sendAll(true), gcTime: 0 });
+  const outdated = preview.data?.runs.map(([first]) => first!.run).find(({ version, dag }) => version.version !== dag.version);
   const submit = async () => {
     const { count } = await sendAll(false);
     notify(count ? `Done: ${plural(count, 'task instance')} changed.` : 'Done.');
@@ -92,39 +92,14 @@ export function ChangeDialog<State extends string>({
           ))}
         </div>
       )}
+      {options.latestVersion === false && outdated && (
+        <p className="well">
+          {outdated.dag.name} has changed since: this reruns version {outdated.version.version}, not version {outdated.dag.version}. If the
+          change is the fix, tick “{OPTIONS.latestVersion}”.
+        </p>
+      )}
       <Scroll className="preview stack tight">
-        <Loaded query={preview}>
-          {({ count, runs, unlisted }) => (
-            <>
-              <b>{count ? `This touches ${plural(count, 'task instance')}` : 'This touches no task instance'}</b>
-              {runs.length > 1 && (
-                <p>
-                  In {unlisted > 0 && 'at least '}
-                  {plural(runs.length, 'run')} of {[...new Set(runs.map(([first]) => first!.run.dag.name))].join(', ')}
-                </p>
-              )}
-              {runs.map((instances) => {
-                const { run } = instances[0]!;
-                return (
-                  <div key={run.id} className="stack tight">
-                    <p className="quiet">
-                      {run.dag.name} · <Time at={run.logicalDate} />
-                    </p>
-                    <ul className="chips">
-                      {instances.map((one) => (
-                        <li key={one.id} className="line">
-                          <Mark state={one.state} />
-                          <span className="clip">{instanceName(one)}</span>
-                        </li>
-                      ))}
-                    </ul>
-                  </div>
-                );
-              })}
-              {unlisted > 0 && <p className="quiet">And {number(unlisted)} more.</p>}
-            </>
-          )}
-        </Loaded>
+        <Loaded query={preview}>{(touched) => <Touched {...touched} />}</Loaded>
       </Scroll>
     </FormDialog>
   );

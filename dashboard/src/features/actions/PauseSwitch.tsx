@@ -3,12 +3,11 @@ import { PauseDocument, UnpauseDocument } from '@/api/generated';
 import { useAction } from '@/api/hooks';
 import { notify } from '@/ui/Toast';
 
-/** On while a DAG runs, and off while it is paused. Those who may not change that get no switch. */
+/** On while a DAG runs, and off while it is paused. Those who may not change that can only look. */
 export function PauseSwitch({ dag: { name, paused, canOperate } }: { dag: { name: string; paused: boolean; canOperate: boolean } }) {
   const action = useAction(async (pause: boolean) => {
     await (pause ? request(PauseDocument, { dag: name }) : request(UnpauseDocument, { dag: name }));
   });
-  if (!canOperate) return null;
   const shown = action.isPending ? action.variables : paused;
   return (
     <button
@@ -16,7 +15,8 @@ export function PauseSwitch({ dag: { name, paused, canOperate } }: { dag: { name
       role="switch"
       aria-checked={!shown}
       aria-label={`${name} is on`}
-      title={shown ? 'Unpause' : 'Pause'}
+      disabled={!canOperate}
+      title={canOperate ? (shown ? 'Unpause' : 'Pause') : shown ? 'Paused' : 'On'}
       onClick={() => action.mutate(!shown, { onError: notify })}
     />
   );

@@ -12,6 +12,8 @@ import { clock } from '@/ui/Time';
 import { dayAfter, monthsUpTo } from './months';
 import './calendar.css';
 
+const showLatest = (months: HTMLElement | null) => months?.scrollIntoView({ block: 'end' });
+
 export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
   const shownZone = zone.useValue();
   const back = Math.min(Math.trunc(Number(useParams().back)) || 0, 100);
@@ -74,7 +76,7 @@ export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
       <Loaded query={query}>
         {() => (
           <Scroll>
-            <div className="months">
+            <div className="months" ref={showLatest}>
               {months.map((month) => (
                 <div key={month.name} className="month">
                   <h2>{month.name}</h2>

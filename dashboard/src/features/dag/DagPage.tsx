@@ -2,7 +2,7 @@ import { CalendarClock, History, Play, Trash2, User, Waypoints } from 'lucide-re
 import { type ComponentType } from 'react';
 import { Link, useParams as useRoute } from 'wouter';
 import { navigate } from 'wouter/use-browser-location';
-import { found, request } from '@/api/client';
+import { found, nodesOf, request } from '@/api/client';
 import { DagDocument, DeleteDagDocument, type DagFragment } from '@/api/generated';
 import { useLive } from '@/api/hooks';
 import { BackfillDialog } from '@/features/actions/BackfillDialog';
@@ -86,8 +86,10 @@ function About({ dag }: { dag: DagFragment }) {
             <code>{dag.schedule}</code>
             {dag.timezone}
           </>
+        ) : nodesOf(dag.dependencies).some(({ kind }) => kind === 'DATASET') ? (
+          'On datasets'
         ) : (
-          'No schedule'
+          'When triggered'
         )}
         {dag.nextInterval && !dag.paused && (
           <span>

@@ -6,7 +6,7 @@ import { SearchBox } from '@/ui/Form';
 import { DatasetLink } from '@/ui/links';
 import { forwards, List } from '@/ui/List';
 import { Page } from '@/ui/Page';
-import { Ago, Time } from '@/ui/Time';
+import { Ago, Interval } from '@/ui/Time';
 import { DATASET_LIVENESS, Fresh, usersOf } from './parts';
 
 function Few({ dataset, side }: { dataset: DatasetRowFragment; side: 'producers' | 'consumers' }) {
@@ -41,7 +41,10 @@ export default function DatasetList() {
             { name: 'Dataset', cell: (row) => <DatasetLink uri={row.uri} /> },
             { name: 'Freshness', cell: (row) => <Fresh promises={row.freshness} /> },
             { name: 'Updated', cell: (row) => (row.lastUpdate ? <Ago at={row.lastUpdate.at} /> : <span className="quiet">Never</span>) },
-            { name: 'Data up to', cell: (row) => <Time at={row.lastUpdate?.dataIntervalEnd} /> },
+            {
+              name: 'With data for',
+              cell: ({ lastUpdate: last }) => last && <Interval start={last.dataIntervalStart} end={last.dataIntervalEnd} />,
+            },
             { name: 'Producers', cell: (row) => <Few dataset={row} side="producers" /> },
             { name: 'Consumers', cell: (row) => <Few dataset={row} side="consumers" /> },
           ]}

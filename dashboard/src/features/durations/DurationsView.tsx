@@ -82,7 +82,7 @@ export default function DurationsView({ dag: { name } }: { dag: DagFragment }) {
                   {
                     name: 'Trend',
                     cell: (row) => (
-                      <svg className="spark" width={240} height={20} aria-hidden>
+                      <svg className="spark" width={240} height={20} viewBox="0 0 240 20" preserveAspectRatio="none" aria-hidden>
                         <path d={sparkline(row.series, 240, 20)} />
                       </svg>
                     ),

@@ -6,12 +6,11 @@ import { useApi, useLive } from '@/api/hooks';
 import { RunCount, useRunCount } from '@/features/dag/RunCount';
 import { Selection } from '@/features/dag/Selection';
 import { Why } from '@/features/explain/Why';
-import { STATE_OF } from '@/lib/states';
 import { namesIn, setParams, useParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Legend } from '@/ui/State';
-import { applyEvents, linesOf, outdates, withMapped } from './grid';
+import { applyEvents, linesOf, outdates, statesIn, withMapped } from './grid';
 import { Matrix } from './Matrix';
 
 export default function GridView({ dag }: { dag: DagFragment }) {
@@ -53,11 +52,7 @@ export default function GridView({ dag }: { dag: DagFragment }) {
             </button>
           )}
           <span className="grow" />
-          {!run && (
-            <Legend
-              states={[...STATE_OF].filter(([letter]) => rows?.some((row) => row.states.includes(letter))).map(([, state]) => state)}
-            />
-          )}
+          {!run && <Legend states={statesIn(rows ?? [], runs)} />}
         </div>
         <Loaded query={query}>
           {() =>

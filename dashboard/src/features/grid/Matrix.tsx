@@ -128,6 +128,11 @@ const Runs = memo(function Runs({ runs, column, active }: { runs: GridRunFragmen
             title={label}
           >
             {(runs.length - 1 - index) % LABEL_EVERY === 0 && index >= 3 && <time aria-hidden>{shortDate(date)}</time>}
+            {runs.length <= 3 && index === runs.length - 1 && (
+              <time className="after" aria-hidden>
+                {shortDate(date)}
+              </time>
+            )}
             <span className="unseen">{label}</span>
             <i className="bar" data-state={run.state} style={{ height: 2 + ((took ?? 0) / longest) * 44 }} />
             <span className="kind">

@@ -1,5 +1,5 @@
 import type { Change } from '@/api/feed';
-import type { TaskState } from '@/api/generated';
+import type { RunState, TaskState } from '@/api/generated';
 import { LETTERS, STATE_OF, summarize } from '@/lib/states';
 import { shortName } from '@/lib/words';
 
@@ -86,4 +86,10 @@ export function linesOf(rows: Row[], groups: { name: string; parent: string }[],
       return [{ name: member, label: shortName(member, group), depth, states: states.join(''), open }, ...(open ? inside : [])];
     });
   return linesIn('', 0);
+}
+
+/** The states that a grid shows, of tasks and of runs. */
+export function statesIn(rows: Row[], runs: { state: RunState }[]) {
+  const ofTasks = [...STATE_OF].filter(([letter]) => rows.some((row) => row.states.includes(letter))).map(([, state]) => state);
+  return [...new Set([...ofTasks, ...runs.map(({ state }) => state)])];
 }

@@ -53,7 +53,7 @@ export function Failures({ query }: { query: ReturnType<typeof useFailures> }) {
               )}
             </ul>
           ) : (
-            <Empty title="Nothing has failed" icon={CircleCheck}>
+            <Empty title="Nothing is failing" icon={CircleCheck}>
               A failed run stays here for a week, or until it is cleared or marked.
             </Empty>
           )
@@ -67,7 +67,7 @@ function Names({ names }: { names: string[] }) {
   return (
     <>
       {names.slice(0, 8).map((name) => (
-        <span key={name} className="tag">
+        <span key={name} className="tag long">
           <DagLink name={name} />
         </span>
       ))}
@@ -85,7 +85,7 @@ function Failure({ run, earlier }: { run: FailureFragment; earlier: number }) {
         <Mark state="FAILED" />
         <DagLink name={name} />
         <RunLink {...run} />
-        <span className="grow small quiet clip">
+        <span className="since small quiet">
           failed <Ago at={run.endedAt} />
           {earlier > 0 && (
             <>

@@ -21,7 +21,7 @@ function headline(failing: number, risks: DeadlinesQuery['risks']) {
     late && `${plural(late, 'deadline is', 'deadlines are')} overdue`,
     risks.length - late && `${plural(risks.length - late, 'deadline is', 'deadlines are')} at risk`,
   ].filter((part) => typeof part === 'string');
-  return parts.length ? `${new Intl.ListFormat('en-GB').format(parts)}.` : 'No run has failed this week, and no deadline is at risk.';
+  return parts.length ? `${new Intl.ListFormat('en-GB').format(parts)}.` : 'Nothing is failing, and no deadline is at risk.';
 }
 
 export default function Home() {

@@ -53,7 +53,7 @@ export function ColumnGraph({ dataset, column }: { dataset: string; column?: str
             <Flow
               label="Column lineage"
               shape={shape}
-              focus={[...cards].find(([, card]) => card.current)?.[0]}
+              focus={column && idOf(dataset, column)}
               tooLarge="Choose one column, or a smaller depth."
               draw={(id) => cards.has(id) && <NodeCard {...cards.get(id)!} icon={<Columns3 />} />}
             />

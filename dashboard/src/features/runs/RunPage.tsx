@@ -81,7 +81,7 @@ function Overview({ run }: { run: RunFragment }) {
                     rows={rows}
                     rowKey={(row) => row.id}
                     columns={instanceColumns()}
-                    bulk={run.dag.canOperate ? instanceBulk(() => run) : undefined}
+                    bulk={instanceBulk(() => run)}
                     empty="This run has no task instances"
                   />
                   <Pager next={next} />

@@ -62,7 +62,7 @@ export default function TaskSide({ runId, task, onClose }: Closable & { runId: s
                 rows={instances.slice(0, PAGE)}
                 rowKey={(row) => row.id}
                 empty="This run does not have this task"
-                bulk={loaded.dag.canOperate ? instanceBulk(() => loaded) : undefined}
+                bulk={instanceBulk(() => loaded)}
                 columns={instanceColumns((row) => withParams(search, { index: row.mapIndex })).filter(({ name }) => name !== 'Started')}
               />
               <Pager next={instances[PAGE]?.mapIndex.toString()} />
