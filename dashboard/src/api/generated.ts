@@ -895,14 +895,14 @@ export type FeedSubscriptionVariables = Exact<{
 }>;
 
 
-export type FeedSubscription = { eventBatches: Array<{ cursor: string, kind: EventKind, state: string | null, dagName: string | null, runId: string | null, taskInstanceId: string | null, taskName: string | null, mapIndex: number | null, datasetUri: string | null }> };
+export type FeedSubscription = { eventBatches: Array<{ cursor: string, kind: EventKind, state: string | null, dagName: string | null, runId: string | null, taskInstanceId: string | null, taskName: string | null, mapIndex: number | null }> };
 
-export type ChangeFragment = { cursor: string, kind: EventKind, state: string | null, dagName: string | null, runId: string | null, taskInstanceId: string | null, taskName: string | null, mapIndex: number | null, datasetUri: string | null };
+export type ChangeFragment = { cursor: string, kind: EventKind, state: string | null, dagName: string | null, runId: string | null, taskInstanceId: string | null, taskName: string | null, mapIndex: number | null };
 
 export type MeQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type MeQuery = { version: string, me: { name: string, canView: boolean, canViewAll: boolean, canOperate: boolean, canAuthor: boolean, canReport: boolean, canAdmin: boolean, canCreateTokens: boolean } };
+export type MeQuery = { version: string, me: { name: string, canView: boolean, canViewAll: boolean, canAuthor: boolean, canReport: boolean, canAdmin: boolean, canCreateTokens: boolean } };
 
 export type SearchQueryVariables = Exact<{
   text: Scalars['String']['input'];
@@ -1215,7 +1215,7 @@ export type BrowseInstancesQueryVariables = Exact<{
 }>;
 
 
-export type BrowseInstancesQuery = { taskInstances: { edges: Array<{ cursor: string, node: { runner: string, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } } } | null } | null> | null } };
+export type BrowseInstancesQuery = { taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } } } | null } | null> | null } };
 
 export type BrowseMissesQueryVariables = Exact<{
   where?: InputMaybe<SlaMissWhereInput>;
@@ -1277,9 +1277,9 @@ export type DagQueryVariables = Exact<{
 }>;
 
 
-export type DagQuery = { dag: { id: string, name: string, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, taskName: string, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } } | null };
+export type DagQuery = { dag: { id: string, name: string, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } } | null };
 
-export type DagFragment = { id: string, name: string, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, taskName: string, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } };
+export type DagFragment = { id: string, name: string, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } };
 
 export type RecentRunsQueryVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1308,7 +1308,7 @@ export type DagNamesQuery = { dagNames: Array<string> };
 export type DagTagsQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type DagTagsQuery = { dagTags: Array<{ tag: string, count: number }> };
+export type DagTagsQuery = { dagTags: Array<{ tag: string }> };
 
 export type DagRowsQueryVariables = Exact<{
   names: Array<Scalars['String']['input']> | Scalars['String']['input'];
@@ -1393,11 +1393,11 @@ export type ImpactQueryVariables = Exact<{
 }>;
 
 
-export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, stale: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, deadlines: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, taskName: string | null, datasetUri: string | null, deadline: string, expectedEnd: string | null, missed: boolean }> } };
+export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, stale: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, deadlines: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }> } };
 
 export type AffectedFragment = { message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null };
 
-export type RiskFragment = { message: string, dagName: string, runId: string | null, logicalDate: string | null, taskName: string | null, datasetUri: string | null, deadline: string, expectedEnd: string | null, missed: boolean };
+export type RiskFragment = { message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean };
 
 export type GanttQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1405,7 +1405,7 @@ export type GanttQueryVariables = Exact<{
 }>;
 
 
-export type GanttQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, state: TaskState, scheduledAt: string | null, endedAt: string | null, tries: Array<{ number: number, state: TaskState, scheduledAt: string | null, startedAt: string | null, endedAt: string | null }> } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type GanttQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, state: TaskState, scheduledAt: string | null, tries: Array<{ number: number, state: TaskState, scheduledAt: string | null, startedAt: string | null, endedAt: string | null }> } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
 export type GridQueryVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1435,19 +1435,26 @@ export type PulseQuery = { dags: { totalCount: number }, running: { totalCount: 
 export type FailuresQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type FailuresQuery = { runs: { edges: Array<{ node: { id: string, logicalDate: string, endedAt: string | null, error: string, dag: { name: string, owner: string, canOperate: boolean } } | null } | null> | null } };
+export type FailuresQuery = { runs: { edges: Array<{ node: { id: string, logicalDate: string, endedAt: string | null, dag: { name: string, canOperate: boolean } } | null } | null> | null } };
 
-export type FailureFragment = { id: string, logicalDate: string, endedAt: string | null, error: string, dag: { name: string, owner: string, canOperate: boolean } };
+export type FailureFragment = { id: string, logicalDate: string, endedAt: string | null, dag: { name: string, canOperate: boolean } };
+
+export type BlocksQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+}>;
+
+
+export type BlocksQuery = { impact: { blocked: Array<{ dagName: string }>, deadlines: Array<{ missed: boolean }> } };
 
 export type DeadlinesQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type DeadlinesQuery = { risks: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, taskName: string | null, datasetUri: string | null, deadline: string, expectedEnd: string | null, missed: boolean }>, slaMisses: { edges: Array<{ node: { id: string, message: string, detectedAt: string, dag: { name: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
+export type DeadlinesQuery = { risks: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }>, slaMisses: { edges: Array<{ node: { id: string, message: string, detectedAt: string, dag: { name: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
 
 export type HealthQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type HealthQuery = { leader: string | null, runners: Array<{ name: string, alive: boolean, draining: boolean, slots: number, seenAt: string, taskInstances: Array<{ id: string }> }>, pools: Array<{ name: string, slots: number, used: number, waiting: number }>, fileErrors: Array<{ file: string, message: string, since: string }> };
+export type HealthQuery = { leader: string | null, runners: Array<{ name: string, alive: boolean, slots: number, seenAt: string, taskInstances: Array<{ id: string }> }>, pools: Array<{ name: string, slots: number, used: number, waiting: number }>, fileErrors: Array<{ file: string, message: string, since: string }> };
 
 export type JobsQueryVariables = Exact<{
   text?: InputMaybe<Scalars['String']['input']>;
@@ -1511,9 +1518,9 @@ export type RunQueryVariables = Exact<{
 }>;
 
 
-export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdAt: string, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
-export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdAt: string, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } };
+export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } };
 
 export type RunStatesQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1546,9 +1553,9 @@ export type InstanceQueryVariables = Exact<{
 }>;
 
 
-export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, runner: string, item: unknown | null, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } } | null };
+export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } } | null };
 
-export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, runner: string, item: unknown | null, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } };
+export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } };
 
 export type InstancesOfQueryVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1619,7 +1626,6 @@ export const ChangeFragmentDoc = new TypedDocumentString(`
   taskInstanceId
   taskName
   mapIndex
-  datasetUri
 }
     `, {"fragmentName":"Change"}) as unknown as TypedDocumentString<ChangeFragment, unknown>;
 export const TouchedFragmentDoc = new TypedDocumentString(`
@@ -1743,7 +1749,6 @@ export const DagFragmentDoc = new TypedDocumentString(`
       node {
         id
         kind
-        taskName
         targetDag
         dataset {
           uri
@@ -1869,10 +1874,8 @@ export const RiskFragmentDoc = new TypedDocumentString(`
   dagName
   runId
   logicalDate
-  taskName
   datasetUri
   deadline
-  expectedEnd
   missed
 }
     `, {"fragmentName":"Risk"}) as unknown as TypedDocumentString<RiskFragment, unknown>;
@@ -1892,10 +1895,8 @@ export const FailureFragmentDoc = new TypedDocumentString(`
   id
   logicalDate
   endedAt
-  error
   dag {
     name
-    owner
     canOperate
   }
 }
@@ -1910,7 +1911,6 @@ export const RunFragmentDoc = new TypedDocumentString(`
   dataIntervalStart
   dataIntervalEnd
   conf
-  createdAt
   createdBy
   startedAt
   endedAt
@@ -1976,7 +1976,6 @@ export const InstanceFragmentDoc = new TypedDocumentString(`
   ...InstanceRow
   scheduledAt
   dueAt
-  runner
   item
   tries {
     number
@@ -2031,7 +2030,6 @@ export const FeedDocument = new TypedDocumentString(`
   taskInstanceId
   taskName
   mapIndex
-  datasetUri
 }`) as unknown as TypedDocumentString<FeedSubscription, FeedSubscriptionVariables>;
 export const MeDocument = new TypedDocumentString(`
     query Me {
@@ -2039,7 +2037,6 @@ export const MeDocument = new TypedDocumentString(`
     name
     canView
     canViewAll
-    canOperate
     canAuthor
     canReport
     canAdmin
@@ -2529,7 +2526,6 @@ export const BrowseInstancesDocument = new TypedDocumentString(`
       cursor
       node {
         ...InstanceRow
-        runner
         run {
           id
           logicalDate
@@ -2710,7 +2706,6 @@ export const DagDocument = new TypedDocumentString(`
       node {
         id
         kind
-        taskName
         targetDag
         dataset {
           uri
@@ -2781,7 +2776,6 @@ export const DagTagsDocument = new TypedDocumentString(`
     query DagTags {
   dagTags {
     tag
-    count
   }
 }
     `) as unknown as TypedDocumentString<DagTagsQuery, DagTagsQueryVariables>;
@@ -3067,10 +3061,8 @@ fragment Risk on Risk {
   dagName
   runId
   logicalDate
-  taskName
   datasetUri
   deadline
-  expectedEnd
   missed
 }`) as unknown as TypedDocumentString<ImpactQuery, ImpactQueryVariables>;
 export const GanttDocument = new TypedDocumentString(`
@@ -3087,7 +3079,6 @@ export const GanttDocument = new TypedDocumentString(`
             mapIndex
             state
             scheduledAt
-            endedAt
             tries {
               number
               state
@@ -3195,13 +3186,23 @@ export const FailuresDocument = new TypedDocumentString(`
   id
   logicalDate
   endedAt
-  error
   dag {
     name
-    owner
     canOperate
   }
 }`) as unknown as TypedDocumentString<FailuresQuery, FailuresQueryVariables>;
+export const BlocksDocument = new TypedDocumentString(`
+    query Blocks($id: ID!) {
+  impact(id: $id) {
+    blocked {
+      dagName
+    }
+    deadlines {
+      missed
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<BlocksQuery, BlocksQueryVariables>;
 export const DeadlinesDocument = new TypedDocumentString(`
     query Deadlines {
   risks(limit: 50) {
@@ -3229,10 +3230,8 @@ export const DeadlinesDocument = new TypedDocumentString(`
   dagName
   runId
   logicalDate
-  taskName
   datasetUri
   deadline
-  expectedEnd
   missed
 }`) as unknown as TypedDocumentString<DeadlinesQuery, DeadlinesQueryVariables>;
 export const HealthDocument = new TypedDocumentString(`
@@ -3241,7 +3240,6 @@ export const HealthDocument = new TypedDocumentString(`
   runners {
     name
     alive
-    draining
     slots
     seenAt
     taskInstances {
@@ -3410,7 +3408,6 @@ export const RunDocument = new TypedDocumentString(`
   dataIntervalStart
   dataIntervalEnd
   conf
-  createdAt
   createdBy
   startedAt
   endedAt
@@ -3560,7 +3557,6 @@ fragment Instance on TaskInstance {
   ...InstanceRow
   scheduledAt
   dueAt
-  runner
   item
   tries {
     number

@@ -76,14 +76,14 @@ export function Side({ title, lead, actions, tabs, narrow, onClose, children }: 
   );
 }
 
-export function Card({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }) {
+export function Card({ title, aside, padded, children }: { title: string; aside?: ReactNode; padded?: boolean; children: ReactNode }) {
   return (
     <section className="card" aria-label={title}>
       <header>
         <h2>{title}</h2>
         {aside}
       </header>
-      {children}
+      {padded ? <div className="pad">{children}</div> : children}
     </section>
   );
 }

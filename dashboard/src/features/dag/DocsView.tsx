@@ -49,38 +49,30 @@ export default function DocsView({ dag }: { dag: DagFragment }) {
             )}
           </Card>
           {documented.map((one) => (
-            <Card key={one.name} title={one.name}>
-              <div className="pad">
-                <Doc text={one.docMd} />
-              </div>
+            <Card key={one.name} title={one.name} padded>
+              <Doc text={one.docMd} />
             </Card>
           ))}
         </div>
         <div className="stack">
-          <Card title="Details">
-            <div className="pad">
-              <Facts
-                of={{
-                  Version: dag.version,
-                  File: dag.file && <code>{dag.file}</code>,
-                  'Time zone': dag.timezone,
-                  'Next interval': dag.nextInterval && <Interval {...dag.nextInterval} />,
-                  'Runs at once': maxActiveRuns,
-                  'Pending updates': dag.pendingUpdates.totalCount || null,
-                }}
-              />
-            </div>
+          <Card title="Details" padded>
+            <Facts
+              of={{
+                Version: dag.version,
+                File: dag.file && <code>{dag.file}</code>,
+                'Time zone': dag.timezone,
+                'Next interval': dag.nextInterval && <Interval {...dag.nextInterval} />,
+                'Runs at once': maxActiveRuns,
+                'Pending updates': dag.pendingUpdates.totalCount || null,
+              }}
+            />
           </Card>
-          <Card title="Why is there no new run?">
-            <div className="pad">
-              <Why id={dag.id} fine="Nothing holds it back." />
-            </div>
+          <Card title="Why is there no new run?" padded>
+            <Why id={dag.id} fine="Nothing holds it back." />
           </Card>
           {links.length > 0 && (
-            <Card title="Links" aside={<Link href={`/dependencies${withParams('', { dag: dag.name })}`}>As a graph</Link>}>
-              <div className="pad">
-                <Facts of={Object.fromEntries(links)} />
-              </div>
+            <Card title="Links" aside={<Link href={`/dependencies${withParams('', { dag: dag.name })}`}>As a graph</Link>} padded>
+              <Facts of={Object.fromEntries(links)} />
             </Card>
           )}
         </div>

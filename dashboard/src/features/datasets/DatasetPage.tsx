@@ -64,10 +64,8 @@ export default function DatasetPage() {
               </div>
               <div className="stack">
                 <Details dataset={dataset} />
-                <Card title="Impact">
-                  <div className="pad">
-                    <Impact of={{ dataset: uri }} />
-                  </div>
+                <Card title="Impact" padded>
+                  <Impact of={{ dataset: uri }} />
                 </Card>
               </div>
             </div>
@@ -94,40 +92,38 @@ function Details({ dataset }: { dataset: Dataset }) {
     );
   };
   return (
-    <Card title="Details">
-      <div className="pad">
-        <Facts
-          of={{
-            Producers: list('producers'),
-            Consumers: list('consumers'),
-            Promises: dataset.freshness.length > 0 && (
-              <ul>
-                {dataset.freshness.map((one, index) => (
-                  <li key={index}>
-                    <Fresh promises={[one]} /> {one.promise}
-                    <p className="quiet">
-                      By {one.dagName}
-                      {one.due && (
-                        <>
-                          , due <Ago at={one.due} />
-                        </>
-                      )}
-                    </p>
-                  </li>
-                ))}
-              </ul>
-            ),
-            'Also known as': dataset.aliases.length > 0 && (
-              <ul className="mono">
-                {dataset.aliases.map((alias) => (
-                  <li key={alias}>{alias}</li>
-                ))}
-              </ul>
-            ),
-            Facets: membersOf(dataset.facets).length > 0 && <Folds of={dataset.facets} />,
-          }}
-        />
-      </div>
+    <Card title="Details" padded>
+      <Facts
+        of={{
+          Producers: list('producers'),
+          Consumers: list('consumers'),
+          Promises: dataset.freshness.length > 0 && (
+            <ul>
+              {dataset.freshness.map((one, index) => (
+                <li key={index}>
+                  <Fresh promises={[one]} /> {one.promise}
+                  <p className="quiet">
+                    By {one.dagName}
+                    {one.due && (
+                      <>
+                        , due <Ago at={one.due} />
+                      </>
+                    )}
+                  </p>
+                </li>
+              ))}
+            </ul>
+          ),
+          'Also known as': dataset.aliases.length > 0 && (
+            <ul className="mono">
+              {dataset.aliases.map((alias) => (
+                <li key={alias}>{alias}</li>
+              ))}
+            </ul>
+          ),
+          Facets: membersOf(dataset.facets).length > 0 && <Folds of={dataset.facets} />,
+        }}
+      />
     </Card>
   );
 }

@@ -8,15 +8,14 @@ import { Mark } from '@/ui/State';
 import { Ago, Told } from '@/ui/Time';
 import './explain.css';
 
-export const useImpact = (subject: ImpactQueryVariables) =>
-  useApi(ImpactDocument, subject, { refreshOn: ofKind('RUN_STATE', 'RUN_CHANGE', 'DAG_CHANGE', 'DATASET_UPDATE', 'SLA_MISS', 'SLA_RISK') });
+export const IMPACT_LIVENESS = { refreshOn: ofKind('RUN_STATE', 'RUN_CHANGE', 'DAG_CHANGE', 'DATASET_UPDATE', 'SLA_MISS', 'SLA_RISK') };
 
 const LISTED = 50;
 
 /** What depends on a run, a task or a dataset. */
 export function Impact(subject: ImpactQueryVariables) {
   return (
-    <Loaded query={useImpact(subject)}>
+    <Loaded query={useApi(ImpactDocument, subject, IMPACT_LIVENESS)}>
       {({ impact: { blocked, stale, deadlines, dags, datasets, owners, truncated } }) => (
         <div className="stack">
           {!blocked.length && !stale.length && !deadlines.length && (

@@ -64,7 +64,7 @@ function Chart({ runId, instances }: { runId: string; instances: Awaited<ReturnT
     <div className="scroll" ref={attach}>
       <div className="gantt" style={{ height: total }}>
         <div className="lane axis small quiet">
-          <span>
+          <span className="clip">
             From <Time at={new Date(start).toISOString()} />
           </span>
           <div>

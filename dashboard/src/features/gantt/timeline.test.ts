@@ -4,7 +4,7 @@ import { timeline } from './timeline';
 const at = (ms: number) => new Date(ms).toISOString();
 
 test('lanes show queueing, each try and what is still going on, in the order in which they began', () => {
-  const none = { scheduledAt: null, endedAt: null, tries: [] };
+  const none = { scheduledAt: null, tries: [] };
   const { lanes, start, span } = timeline(
     [
       { ...none, state: 'SCHEDULED', scheduledAt: at(80) },

@@ -3,7 +3,6 @@ import type { TaskState } from '@/api/generated';
 interface Instance {
   state: TaskState;
   scheduledAt: string | null;
-  endedAt: string | null;
   tries: { number: number; state: TaskState; scheduledAt: string | null; startedAt: string | null; endedAt: string | null }[];
 }
 

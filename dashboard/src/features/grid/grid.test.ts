@@ -14,7 +14,6 @@ const event = (change: Partial<Change>): Change => ({
   state: 'FAILED',
   mapIndex: -1,
   taskInstanceId: null,
-  datasetUri: null,
   ...change,
 });
 const grid = withMapped({ runs: [{ id: '1' }, { id: '2' }], rows: [row('a', '', 'SN'), row('b', '', 'SN'), row('m', '', 'SN', true)] });

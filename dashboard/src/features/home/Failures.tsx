@@ -1,10 +1,10 @@
 import { CircleCheck } from 'lucide-react';
 import { Link } from 'wouter';
 import { nodesOf, request } from '@/api/client';
-import { FailuresDocument, type FailureFragment } from '@/api/generated';
-import { useLive } from '@/api/hooks';
+import { BlocksDocument, FailuresDocument, type FailureFragment } from '@/api/generated';
+import { useApi, useLive } from '@/api/hooks';
 import { ClearButton } from '@/features/actions/Changes';
-import { useImpact } from '@/features/explain/Impact';
+import { IMPACT_LIVENESS } from '@/features/explain/Impact';
 import { DAY } from '@/lib/time';
 import { withParams } from '@/lib/url';
 import { plural } from '@/lib/words';
@@ -77,7 +77,7 @@ function Names({ names }: { names: string[] }) {
 }
 
 function Failure({ run, earlier }: { run: FailureFragment; earlier: number }) {
-  const impact = useImpact({ id: run.id }).data?.impact;
+  const impact = useApi(BlocksDocument, { id: run.id }, IMPACT_LIVENESS).data?.impact;
   const { name, canOperate } = run.dag;
   return (
     <li className="stack tight incident">

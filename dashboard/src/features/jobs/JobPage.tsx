@@ -74,17 +74,15 @@ export default function JobPage() {
                 />
               </Card>
               <div className="stack">
-                <Card title="Details">
-                  <div className="pad">
-                    <Facts
-                      of={{
-                        Name: job.name,
-                        Reads: datasets(job.inputs.map((uri) => ({ uri }))),
-                        Writes: datasets(job.outputs.map((uri) => ({ uri }))),
-                        Facets: facetsOf(job.facets),
-                      }}
-                    />
-                  </div>
+                <Card title="Details" padded>
+                  <Facts
+                    of={{
+                      Name: job.name,
+                      Reads: datasets(job.inputs.map((uri) => ({ uri }))),
+                      Writes: datasets(job.outputs.map((uri) => ({ uri }))),
+                      Facets: facetsOf(job.facets),
+                    }}
+                  />
                 </Card>
                 {shown && (
                   <Card title={run ? 'The chosen run' : 'Its latest run'}>

@@ -66,10 +66,8 @@ function Overview({ run }: { run: RunFragment }) {
       <div className="columns">
         <div className="stack">
           {run.state !== 'SUCCESS' && (
-            <Card title="Why">
-              <div className="pad">
-                <Why id={id} fine="Nothing holds it back." />
-              </div>
+            <Card title="Why" padded>
+              <Why id={id} fine="Nothing holds it back." />
             </Card>
           )}
           <Card title="Tasks">
@@ -91,15 +89,11 @@ function Overview({ run }: { run: RunFragment }) {
           </Card>
         </div>
         <div className="stack">
-          <Card title="Details">
-            <div className="pad">
-              <RunFacts run={run} />
-            </div>
+          <Card title="Details" padded>
+            <RunFacts run={run} />
           </Card>
-          <Card title="Impact">
-            <div className="pad">
-              <Impact id={id} />
-            </div>
+          <Card title="Impact" padded>
+            <Impact id={id} />
           </Card>
         </div>
       </div>
