@@ -70,7 +70,7 @@ export async function fill(server: Server, size: Size): Promise<[what: string, p
   await inBatches(teams(size.dags), 1000, (batch) => server.apply(...batch));
   await server.apply(
     deep,
-    { name: 'huge', tasks: tangle(size.manyTasks, { bash: 'true' }) },
+    { name: 'huge', tasks: tangle(size.manyTasks, { bash: 'true' }).map((task, index) => ({ ...task, doc_md: index % 100 ? undefined : 'What *this* task does.' })) },
     { name: 'mapped', tasks: [{ name: 'each', expand: { number: range(size.manyTasks) }, bash: 'true' }] },
     { name: 'often', tasks: [{ name: 'write', outlets: ['s3://lake/often'] }] },
     { name: 'loud', tasks: [{ name: 'talk', bash: `seq -f '%07g INFO ${'so far so good, '.repeat(5)}and so on' ${size.logLines}` }] },
@@ -121,7 +121,7 @@ export async function fill(server: Server, size: Size): Promise<[what: string, p
     ['Durations: 10,000 tasks', '/dags/huge/durations', '.spark'],
     ['Code: 10,000 tasks', '/dags/huge/code', '.gutter'],
     ['Code: two versions of 1,000 tasks', '/dags/deep/code?against=1', '[data-sign="+"]'],
-    ['Docs: 10,000 tasks', '/dags/huge/docs', '.facts'],
+    ['Docs: 10,000 tasks', '/dags/huge/docs', '.card[aria-label^=task_]'],
     ['Run: 10,000 tasks', `/runs/${huge}`, rows],
     ['Run: failed, with 10,000 DAGs downstream', `/runs/${await newest('broken')}`, '.chain'],
     ['Provenance: 7 DAGs deep', `/runs/${await newest(`dag_${size === LARGE ? 5461 : 5}`)}?tab=provenance`, node],

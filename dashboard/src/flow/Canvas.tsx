@@ -14,7 +14,7 @@ import {
 import '@xyflow/react/dist/base.css';
 import { Maximize } from 'lucide-react';
 import { createContext, memo, use, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
-import { number } from '@/lib/words';
+import { plural } from '@/lib/words';
 import { curve, middle, overlap, type Box, type Layout } from './geometry';
 import { areaOf, centredOn, coarsely, leastZoom, overview, sightOf } from './sight';
 
@@ -123,9 +123,9 @@ function Picture({ layout, frame, label, tooLarge, focus, onSight }: Omit<Canvas
           ))}
         </svg>
       </ViewportPortal>
-      {seen.nodes.length < layout.nodes.length && (
+      {(seen.nodes.length < layout.nodes.length || seen.edges.length < layout.edges.length) && (
         <Panel position="bottom-center" className="small quiet">
-          This is part of a graph of {number(layout.nodes.length)} nodes: drag to see more. {tooLarge}
+          This is part of a graph of {plural(layout.nodes.length, 'node')} and {plural(layout.edges.length, 'edge')}: drag to see more. {tooLarge}
         </Panel>
       )}
       <Background gap={20} />

@@ -96,12 +96,13 @@ function arrange(frame: Item) {
   const layers = layersOf(frame.members);
   let x = 0;
   for (const layer of layers) {
-    x += layer.reduce((most, { room }) => Math.max(most, room), 0);
-    for (const item of layer) item.x = x;
     stack(layer.map((item) => ({ item, at: 0 })));
-    // Edges in a tall layer travel far up and down, and need more room to be told apart.
+    // The edges of a tall layer travel far up and down, and need more room to be told apart.
     const { width, height } = hull(layer);
-    x += width + LAYER_GAP + Math.min(height / 40, 2 * LAYER_GAP);
+    const margin = LAYER_GAP / 2 + Math.min(height / 80, LAYER_GAP);
+    x += margin + layer.reduce((most, { room }) => Math.max(most, room), 0);
+    for (const item of layer) item.x = x;
+    x += width + margin;
   }
   for (let round = 0; round < 2; round++) {
     for (const layer of layers) stack(wishesOf(layer, 'before'));

@@ -70,7 +70,7 @@ function zoomOf({ nodes }: Layout) {
   return Math.min(1, 1200 / width, 720 / height);
 }
 
-/** dagre's time grows much faster than the nodes, the edges and the layers that those skip. This many take it a tenth of a second or two. */
+/** dagre's time grows much faster than the nodes, the edges and the layers that those skip, so it gets no more than this many. */
 const DAGRE_BUDGET = 400;
 
 /** Lays a graph out from left to right; or downwards, if it is small but so long that this reads much better. */
