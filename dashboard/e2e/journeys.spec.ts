@@ -149,6 +149,19 @@ test('a large graph draws only what is in sight, and goes to the task that is lo
   await expect(node('step_1999')).toBeInViewport();
 });
 
+test('a comparison of long versions opens at their first difference', async ({ page, server }) => {
+  const tasks = Array.from({ length: 200 }, (_, index) => ({ name: `step_${index}` }));
+  await server.apply({ name: 'revised', tasks });
+  await server.apply({ name: 'revised', tasks: [...tasks, { name: 'added' }] });
+  await page.goto('/dags/revised/code?against=1');
+  await expect(page.locator('[data-sign="+"]')).toBeInViewport();
+  // Now both versions are at hand before the view is first drawn.
+  await page.getByRole('link', { name: 'Docs' }).click();
+  await expect(page.getByRole('region', { name: 'Details' })).toBeVisible();
+  await page.goBack();
+  await expect(page.locator('[data-sign="+"]')).toBeInViewport();
+});
+
 test('a backfill shows its plan, in the chosen zone; then a bulk mark, and a pause', async ({ page, server }) => {
   await server.apply({ name: 'nightly', schedule: '@daily', tasks: [{ name: 'only' }] });
   await page.goto('/dags');

@@ -70,7 +70,13 @@ export async function fill(server: Server, size: Size): Promise<[what: string, p
   await inBatches(teams(size.dags), 1000, (batch) => server.apply(...batch));
   await server.apply(
     deep,
-    { name: 'huge', tasks: tangle(size.manyTasks, { bash: 'true' }).map((task, index) => ({ ...task, doc_md: index % 100 ? undefined : 'What *this* task does.' })) },
+    {
+      name: 'huge',
+      tasks: tangle(size.manyTasks, { bash: 'true' }).map((task, index) => ({
+        ...task,
+        doc_md: index % 100 ? undefined : 'What *this* task does.',
+      })),
+    },
     { name: 'mapped', tasks: [{ name: 'each', expand: { number: range(size.manyTasks) }, bash: 'true' }] },
     { name: 'often', tasks: [{ name: 'write', outlets: ['s3://lake/often'] }] },
     { name: 'loud', tasks: [{ name: 'talk', bash: `seq -f '%07g INFO ${'so far so good, '.repeat(5)}and so on' ${size.logLines}` }] },

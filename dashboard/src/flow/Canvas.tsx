@@ -125,7 +125,8 @@ function Picture({ layout, frame, label, tooLarge, focus, onSight }: Omit<Canvas
       </ViewportPortal>
       {(seen.nodes.length < layout.nodes.length || seen.edges.length < layout.edges.length) && (
         <Panel position="bottom-center" className="small quiet">
-          This is part of a graph of {plural(layout.nodes.length, 'node')} and {plural(layout.edges.length, 'edge')}: drag to see more. {tooLarge}
+          This is part of a graph of {plural(layout.nodes.length, 'node')} and {plural(layout.edges.length, 'edge')}: drag to see more.{' '}
+          {tooLarge}
         </Panel>
       )}
       <Background gap={20} />

@@ -12,5 +12,5 @@ export function useRows(count: number, height: number, head = 0) {
     paddingStart: head,
     scrollPaddingStart: head,
   });
-  return { attach, list, items: list.getVirtualItems(), total: list.getTotalSize() };
+  return { scroller, attach, list, items: list.getVirtualItems(), total: list.getTotalSize() };
 }

@@ -73,11 +73,11 @@ const colour = (text: string) =>
   text.length > 2000 ? [{ content: text, types: [] }] : normalizeTokens(Prism.tokenize(text, Prism.languages.yaml!)).flat();
 
 function Code({ lines }: { lines: CodeLine[] }) {
-  const { attach, list, items, total } = useRows(lines.length, 20, 10);
+  const { scroller, attach, list, items, total } = useRows(lines.length, 20, 10);
   const firstChange = lines.findIndex(({ sign }) => sign !== ' ');
   useEffect(() => {
-    if (firstChange >= 0) list.scrollToIndex(firstChange, { align: 'center' });
-  }, [firstChange, list]);
+    if (scroller && firstChange >= 0) list.scrollToIndex(firstChange, { align: 'center' });
+  }, [scroller, firstChange, list]);
   return (
     // oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex -- it scrolls
     <div className="scroll" ref={attach} tabIndex={0} role="region" aria-label="Source">
