@@ -6,9 +6,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/deadline"
-	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -208,7 +206,7 @@ func (s *search) deadlines(blocked []subject) (risks []*Risk) {
 // promised lists the promises about those datasets downstream whose next update waits for the origin.
 func (s *search) promised(uris []string) (risks []*Risk) {
 	for chunk := range slices.Chunk(append(slices.Clip(uris), s.Dataset), store.Chunk) {
-		for _, p := range s.promises(s.DB.Dependency.Query().Where(dependency.HasDatasetWith(dataset.URIIn(chunk...)))) {
+		for _, p := range s.promises(s.DB.Dependency.Query().Where(ofDatasets(chunk...))) {
 			if next := (subject{sort: ofDataset, dataset: p.dataset.URI}); p.Due != nil && s.reaches(next) {
 				risk := p.risk()
 				if len(s.links(next)) > 0 {

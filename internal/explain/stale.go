@@ -6,7 +6,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -58,7 +57,7 @@ func (s *search) stale() []*Affected {
 
 func (s *search) usesOfOrigin(budget *int) []*ent.RunInput {
 	if s.Dataset != "" {
-		ids, err := s.DB.DataUpdate.Query().Where(dataupdate.HasDatasetWith(dataset.URI(s.Dataset))).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
+		ids, err := s.DB.DataUpdate.Query().Where(ofDatasets(s.Dataset)).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
 		s.check(err)
 		return s.uses(upTo(s, ids, maxRecent), runinput.UpdateIDIn, budget)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -48,7 +47,7 @@ func (e *Explainer) actors(key any, where ...predicate.Dependency) []actor {
 
 func (e *Explainer) producers(uri string) []actor {
 	type producers string
-	return e.actors(producers(uri), dependency.KindEQ(api.OutletLink), dependency.HasDatasetWith(dataset.URI(uri)))
+	return e.actors(producers(uri), dependency.KindEQ(api.OutletLink), ofDatasets(uri))
 }
 
 func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) []link {

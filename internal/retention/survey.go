@@ -7,8 +7,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
-	"github.com/freshet-dev/freshet/ent/dataupdate"
-	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
@@ -41,11 +39,8 @@ func Survey(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, cutoff 
 		lower(from, current[row.DagID], row.From)
 	}
 	for _, id := range world.PendingDags() {
-		oldest, err := db.DataUpdate.Query().Where(dataupdate.HasPendingWith(pendingupdate.DagID(id))).Order(dataupdate.ByDataIntervalStart()).First(ctx)
-		if err == nil {
-			lower(from, current[id], oldest.DataIntervalStart)
-		} else if !ent.IsNotFound(err) {
-			return nil, fmt.Errorf("read the pending updates: %w", err)
+		for _, update := range world.Pending(id, 0) {
+			lower(from, current[id], update.Interval.Start)
 		}
 	}
 	addRuns()
