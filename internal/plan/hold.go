@@ -26,6 +26,9 @@ func (r *Run) held(w World, task string, needs []dag.Need) (all Verdict) {
 		}
 		source, name := hold.Source, hold.Source.Graph.Name
 		message := fmt.Sprintf("run %s of %s was cleared, and has yet to run again", source.Name, name)
+		if source.State == api.RunFailed {
+			message = fmt.Sprintf("run %s of %s was cleared, and that run has failed since", source.Name, name)
+		}
 		if hold.SourceTask != "" {
 			message = "task " + hold.SourceTask + " in " + message
 		}

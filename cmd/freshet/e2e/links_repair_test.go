@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
@@ -57,7 +58,9 @@ func TestAHeldConsumerWaitsThroughItsProducersFailure(t *testing.T) {
 		producer := s.Succeeded("p", 1)[0]
 		touch(s, producer, "clear", "acrossDags: true")
 		s.Await("p", "FAILED")
-		expectWhy(s.Client, consumer.ID, "HOLD p/t@1", " TASK_FAILED p/t@1 root")
+		if said := expectWhy(s.Client, consumer.ID, "HOLD p/t@1", " TASK_FAILED p/t@1 root")[0].Message; !strings.Contains(said, "has failed since") {
+			t.Errorf("why says %q", said)
+		}
 		touch(s, producer, "clear", "")
 		s.Succeeded("p", 1)
 		letSchedulerCatchUp(s)
