@@ -17,7 +17,7 @@ type op struct {
 	do    func(*Tx) error
 	alone bool // it has a transaction to itself, so all that it sees is committed
 	err   error
-	done  *sync.WaitGroup
+	done  *sync.WaitGroup // shared by the ops of one caller
 }
 
 // A transaction takes no further op once it has been open this long, so that what is queued behind it may start soon.
@@ -167,28 +167,46 @@ func (w *writer) commit(ops []*op) int {
 		then()
 	}
 	w.state.Feed.Publish(tx.events)
+	queued := w.callersQueued()
 	for _, one := range ops {
 		one.done.Done()
 	}
-	w.gather(time.Since(began))
+	w.gather(time.Since(began), queued+callers(ops))
 	return count
 }
 
 // slowCommit is a commit that mostly waited for the disk.
 const slowCommit = 2 * time.Millisecond
 
-// gather lets the callers that a slow commit has just answered join the next one, if others are already queued for it.
-// They would otherwise miss it by a moment, and wait for two. An idle writer, and one with a quick disk, never pauses.
-func (w *writer) gather(taken time.Duration) {
-	if taken < slowCommit {
+// gather lets the callers that a slow commit has just answered join the next one. They would otherwise miss it by a
+// moment, and each call of theirs would wait for two. A writer with one caller or a quick disk never holds one back.
+func (w *writer) gather(taken time.Duration, expected int) {
+	if taken < slowCommit || expected < 2 {
 		return
 	}
-	w.mu.Lock()
-	busy := len(w.queue) > 0
-	w.mu.Unlock()
-	if busy {
-		time.Sleep(min(taken/8, slowCommit))
+	defer w.ring()
+	for patience := time.After(min(taken/2, 2*slowCommit)); w.callersQueued() < expected; {
+		select {
+		case <-w.bell:
+		case <-patience:
+			return
+		}
 	}
+}
+
+func (w *writer) callersQueued() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return callers(w.queue)
+}
+
+func callers(ops []*op) (count int) {
+	for i, one := range ops {
+		if i == 0 || one.done != ops[i-1].done {
+			count++
+		}
+	}
+	return count
 }
 
 func finish(ops []*op, err error) {
