@@ -48,6 +48,12 @@ func BenchmarkAmong100000Dags(b *testing.B) {
 		}
 		b.ReportMetric(float64(size), "datasets")
 	})
+	b.Run("large closure, no edges", func(b *testing.B) {
+		q := q
+		for q.NoEdges = true; b.Loop(); {
+			g.Walk(q)
+		}
+	})
 	b.Run("small closure", func(b *testing.B) {
 		for b.Loop() {
 			g.Walk(Query{From: Ref{Dataset: "x90000"}, Direction: Downstream})

@@ -5,11 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/pgtest"
 )
 
@@ -66,20 +68,35 @@ func BenchmarkRepair(b *testing.B) {
 	}
 }
 
-// BenchmarkCommands times whole commands, against 1,000 DAGs and a run of 1,000 tasks.
+// BenchmarkCommands times whole commands, against 1,000 DAGs, a run of 1,000 tasks and a DAG with 3,000 runs.
 func BenchmarkCommands(b *testing.B) {
 	s := start(b, "")
-	register(s, append(repeated(1000, func(i int) document { return line(fmt.Sprint("d", i), 10, "true") }), workloads["wide"]...)...)
+	dags := repeated(1000, func(i int) document { return line(fmt.Sprint("d", i), 10, "true") })
+	register(s, append(dags, workloads["wide"]...)...)
 	round(s, workloads["wide"]...)
+	position := s.State.Feed.Head()
+	s.Apply(`{name: long, schedule: 1h, catchup: true, start_date: 2020-01-01, end_date: "2020-05-04T23:00:00", tasks: [{name: t}]}`)
+	await(s, position, 3000, api.RunSuccess)
+	folder := b.TempDir()
+	for _, d := range dags {
+		pgtest.Check(b, os.WriteFile(filepath.Join(folder, d.Name+".json"), jsontext.Must(d), 0o600))
+	}
+	var viewer struct{ CreateToken struct{ Secret string } }
+	s.Do(`mutation { createToken(name: "some", grants: [{role: VIEWER, dags: "d*"}]) { secret } }`, nil, &viewer)
 	binary := servertest.Binary(b)
-	for _, command := range [][]string{
-		{"dags"}, {"runs", "wide"}, {"tasks", "wide"}, {"logs", "wide/end"}, {"why", "wide"}, {"lineage", "wide"},
-		{"clear", "wide", "--dry-run"}, {"trigger", "d1", "--wait"},
+	for _, command := range []string{
+		"version", "dags", "dags --token VIEWER", "runs long", "tasks wide", "logs wide/end", "logs wide", "why wide", "impact wide", "lineage wide",
+		"clear wide --dry-run", "clear long --past --dry-run", "trigger d1 --wait", "validate FOLDER", "apply FOLDER",
 	} {
-		report(b, ms(typical(5, func() {
-			if out, err := exec.Command(binary, append(command, "--server", s.URL, "--token", s.AdminToken)...).CombinedOutput(); err != nil {
-				b.Fatalf("%v: %v: %s", command, err, out)
-			}
-		})), "ms/"+command[0])
+		b.Run(command, func(b *testing.B) {
+			args := strings.Fields(strings.NewReplacer("VIEWER", viewer.CreateToken.Secret, "FOLDER", folder).Replace(command))
+			report(b, ms(typical(5, func() {
+				cmd := exec.Command(binary, args...)
+				cmd.Env = append(os.Environ(), "FRESHET_SERVER="+s.URL, "FRESHET_TOKEN="+s.AdminToken)
+				if out, err := cmd.CombinedOutput(); err != nil {
+					b.Fatalf("%v: %s", err, out)
+				}
+			})), "ms")
+		})
 	}
 }

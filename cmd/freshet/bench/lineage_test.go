@@ -17,7 +17,8 @@ import (
 )
 
 // BenchmarkLineage asks for the datasets downstream of one, among 100,000 DAGs that each read three earlier datasets.
-// The yardstick is a recursive query on PostgreSQL, over an indexed table that joins dataset to dataset directly.
+// The yardsticks are recursive queries over indexed tables on PostgreSQL: one passes the tasks, as the walk does, and one
+// has a table that joins dataset to dataset directly, as it can here, where task i writes just dataset i.
 func BenchmarkLineage(b *testing.B) {
 	const count = 100_000
 	chance := rand.New(rand.NewPCG(1, 2))
@@ -40,24 +41,28 @@ func BenchmarkLineage(b *testing.B) {
 	pgtest.Check(b, err)
 	for _, statement := range []string{
 		fmt.Sprintf(`CREATE TABLE datasets AS SELECT id, 's3://lake/' || id AS uri FROM generate_series(0, %d) AS id`, count-1),
+		`CREATE TABLE outlets AS SELECT id AS task, id AS dataset FROM datasets; CREATE INDEX ON outlets (task, dataset)`,
 		`CREATE INDEX ON edges (source, target); ALTER TABLE datasets ADD PRIMARY KEY (id)`, `VACUUM ANALYZE`,
 	} {
 		_, err = db.Exec(statement)
 		pgtest.Check(b, err)
 	}
 
-	var requests, walks, queries time.Duration
+	var requests, walks, queries, direct time.Duration
 	size := 0
 	for _, from := range []int{2000, 3000, 4000, 5000, 6000} {
 		found := 0
-		queries += typical(5, func() {
-			rows, err := db.Query(`WITH RECURSIVE reached(id) AS (SELECT $1::int UNION SELECT target FROM edges JOIN reached ON source = id)
-					SELECT uri FROM reached JOIN datasets USING (id)`, from)
-			pgtest.Check(b, err)
-			for found = 0; rows.Next(); found++ {
-			}
-			pgtest.Check(b, rows.Err())
-		})
+		recurse := func(step string) time.Duration {
+			return typical(5, func() {
+				rows, err := db.Query(`WITH RECURSIVE reached(id) AS (SELECT $1::int UNION `+step+`) SELECT uri FROM reached JOIN datasets USING (id)`, from)
+				pgtest.Check(b, err)
+				for found = 0; rows.Next(); found++ {
+				}
+				pgtest.Check(b, rows.Err())
+			})
+		}
+		direct += recurse(`SELECT target FROM edges JOIN reached ON source = id`)
+		queries += recurse(`SELECT dataset FROM edges JOIN reached ON source = id JOIN outlets ON task = target`)
 		walks += median(5, func() (taken time.Duration) {
 			pgtest.Check(b, s.State.Estate.View(context.Background(), func(estate *lineage.Graph) {
 				taken = timed(func() {
@@ -84,4 +89,7 @@ func BenchmarkLineage(b *testing.B) {
 	report(b, ms(queries)/5, "ms/sql")
 	report(b, ratio(requests, queries), "request×sql")
 	report(b, ratio(walks, queries), "walk×sql")
+	report(b, ms(direct)/5, "ms/direct")
+	report(b, ratio(requests, direct), "request×direct")
+	report(b, ratio(walks, direct), "walk×direct")
 }
