@@ -15,9 +15,10 @@ type loaders struct {
 	mu     sync.Mutex
 	byName map[string]any
 
-	readingLogs sync.Mutex
-	logBytes    int
-	facetBytes  atomic.Int64
+	readingOutput sync.Mutex
+	outputRead    int
+	outputShown   atomic.Int64
+	facetBytes    atomic.Int64
 }
 
 type loadersKey struct{}

@@ -16,30 +16,50 @@ import (
 
 // These read what a try left. They use the unguarded client, for a task instance that the caller has already been let see.
 
-// maxLogBytes bounds the logs that one request reads.
-const maxLogBytes = 256 << 20
+// maxOutputBytes bounds the logs and XComs that one request reads.
+const maxOutputBytes = 256 << 20
 
-var errTooManyLogs = api.Errorf(api.LimitExceeded, "one request may read %d MiB of logs: ask for fewer", maxLogBytes>>20)
+var errTooMuchOutput = api.Errorf(api.LimitExceeded, "one request may read %d MiB of logs and XComs: ask for fewer", maxOutputBytes>>20)
+
+// loadOutput is load for values that may be large. It reads one batch at a time, and none once the request has had its share.
+func loadOutput[K comparable, V any](ctx context.Context, name string, key K, batch int, size func(V) int, fetch func(context.Context, []K) (map[K]V, error)) (V, error) {
+	all := ctx.Value(loadersKey{}).(*loaders)
+	value, err := load(ctx, name, key, batch, func(ctx context.Context, keys []K) (map[K]V, error) {
+		all.readingOutput.Lock()
+		defer all.readingOutput.Unlock()
+		if all.outputRead > maxOutputBytes {
+			return nil, errTooMuchOutput
+		}
+		found, err := fetch(ctx, keys)
+		for _, value := range found {
+			all.outputRead += size(value)
+		}
+		return found, err
+	})
+	if all.outputShown.Add(int64(size(value))) > maxOutputBytes { // aliases can show one value many times
+		return *new(V), errTooMuchOutput
+	}
+	return value, err
+}
 
 func (r *Resolver) readLog(ctx context.Context, try api.TryRef) (string, error) {
-	all := ctx.Value(loadersKey{}).(*loaders)
-	return load(ctx, "logs", try, 16, func(ctx context.Context, tries []api.TryRef) (map[api.TryRef]string, error) {
-		all.readingLogs.Lock()
-		defer all.readingLogs.Unlock()
-		if all.logBytes > maxLogBytes {
-			return nil, errTooManyLogs
-		}
+	return loadOutput(ctx, "logs", try, 16, func(text string) int { return len(text) }, func(ctx context.Context, tries []api.TryRef) (map[api.TryRef]string, error) {
 		texts, err := logs.Read(ctx, r.state.Store.Read, tries)
 		byTry := map[api.TryRef]string{}
 		for i, text := range texts {
 			byTry[tries[i]] = text
-			all.logBytes += len(text)
-		}
-		if all.logBytes > maxLogBytes {
-			return nil, errTooManyLogs
 		}
 		return byTry, err
 	})
+}
+
+func (r *Resolver) readXComs(ctx context.Context, instanceID int) ([]*api.XCom, error) {
+	return loadOutput(ctx, "xcoms", instanceID, 50, func(xcoms []*api.XCom) (size int) {
+		for _, x := range xcoms {
+			size += len(x.Key) + len(x.Value)
+		}
+		return size
+	}, r.xcoms)
 }
 
 func (r *Resolver) xcoms(ctx context.Context, instanceIDs []int) (map[int][]*api.XCom, error) {

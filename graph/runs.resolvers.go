@@ -93,7 +93,7 @@ func (r *taskInstanceResolver) Xcom(ctx context.Context, obj *ent.TaskInstance, 
 }
 
 func (r *taskInstanceResolver) Xcoms(ctx context.Context, obj *ent.TaskInstance) ([]*api.XCom, error) {
-	return load(ctx, "xcoms", obj.ID, store.Chunk, r.xcoms)
+	return r.readXComs(ctx, obj.ID)
 }
 
 func (r *taskInstanceResolver) Tries(ctx context.Context, obj *ent.TaskInstance) ([]*ent.Try, error) {
