@@ -3,7 +3,6 @@
 package openlineage
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
 // Limits on an event. docs/openlineage.md lists them for users.
@@ -135,7 +136,7 @@ func decode(text []byte) (wire wireEvent, _ error) {
 		return wire, fmt.Errorf("the event is larger than the limit of %d MiB: turn off its largest facet, such as spark.logicalPlan", MaxEventBytes>>20)
 	case !utf8.Valid(text):
 		return wire, errors.New("the event is not UTF-8 text")
-	case tooDeep(text):
+	case jsontext.Deeper(text, maxDepth):
 		return wire, fmt.Errorf("the event is nested more than %d deep", maxDepth)
 	}
 	err := json.Unmarshal(text, &wire)
@@ -148,27 +149,6 @@ func decode(text []byte) (wire wireEvent, _ error) {
 		return wire, fmt.Errorf("the event is not JSON: %w", err)
 	}
 	return wire, nil
-}
-
-func tooDeep(text []byte) bool {
-	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= maxDepth {
-		return false
-	}
-	depth, quoted := 0, false
-	for i := 0; i < len(text) && depth <= maxDepth; i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return depth > maxDepth
 }
 
 func (wire *wireEvent) stamp() (Stamp, error) {
