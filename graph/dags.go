@@ -13,7 +13,9 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	enttask "github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/state"
@@ -43,6 +45,28 @@ func (r *Resolver) dagsNamed(ctx context.Context, names []string) (map[string]*e
 func (r *Resolver) versionsByID(ctx context.Context, ids []int) (map[int]*ent.DagVersion, error) {
 	found, err := r.db.DagVersion.Query().Where(dagversion.IDIn(ids...)).All(ctx)
 	return keyed(found, func(v *ent.DagVersion) int { return v.ID }), err
+}
+
+func (r *Resolver) tasksNamed(versionID int, names ...string) *ent.TaskQuery {
+	return r.db.Task.Query().Where(enttask.VersionID(versionID), enttask.NameIn(names...)).Order(enttask.ByID())
+}
+
+// documented names a page of the tasks that have documentation.
+func documented(graph *dag.Graph, first int, after *string) (names []string, _ error) {
+	rest := graph.Tasks
+	if after != nil {
+		last := graph.Task(*after)
+		if last == nil {
+			return nil, api.Errorf(api.BadInput, "after must name a task, and this version has no %q", *after)
+		}
+		rest = rest[last.Index+1:]
+	}
+	for _, task := range rest {
+		if task.DocMD != "" && len(names) < first {
+			names = append(names, task.Name)
+		}
+	}
+	return names, nil
 }
 
 func hasTag(tag string) predicate.Dag {

@@ -70,6 +70,25 @@ func (r *dagVersionResolver) Groups(ctx context.Context, obj *ent.DagVersion) ([
 	return fromGraph(ctx, r.Resolver, obj.ID, func(g *dag.Graph) []*dag.Group { return g.Groups })
 }
 
+func (r *dagVersionResolver) Task(ctx context.Context, obj *ent.DagVersion, name string) (*ent.Task, error) {
+	return orNull(r.tasksNamed(obj.ID, name).First(ctx))
+}
+
+func (r *dagVersionResolver) DocumentedTasks(ctx context.Context, obj *ent.DagVersion, first int, after *string) ([]*ent.Task, error) {
+	if err := checkFirst(first); err != nil {
+		return nil, err
+	}
+	graph, err := r.state.Graphs.Get(ctx, obj.ID)
+	if err != nil {
+		return nil, err
+	}
+	names, err := documented(graph, first, after)
+	if len(names) == 0 {
+		return nil, err
+	}
+	return r.tasksNamed(obj.ID, names...).All(ctx)
+}
+
 func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any) (*model.RegisteredDag, error) {
 	if err := auth.RequireSome(ctx, auth.Author); err != nil {
 		return nil, err

@@ -614,6 +614,15 @@ extend type DagVersion {
   params: [Param!]!
   "Its groups of tasks."
   groups: [Group!]!
+  "Its task with this name, or null."
+  task("The task's full name." name: String!): Task
+  "Its tasks that have documentation, in the order of tasks. A page that is not full is the last."
+  documentedTasks(
+    "How many, at most 1,000."
+    first: Int! = 100
+    "The name of the last task of the page before."
+    after: String
+  ): [Task!]!
 }
 
 "One of a DAG's params."
@@ -6125,6 +6134,10 @@ func (ec *executionContext) childFields_DagVersion(ctx context.Context, field gr
 		return ec.fieldContext_DagVersion_params(ctx, field)
 	case "groups":
 		return ec.fieldContext_DagVersion_groups(ctx, field)
+	case "task":
+		return ec.fieldContext_DagVersion_task(ctx, field)
+	case "documentedTasks":
+		return ec.fieldContext_DagVersion_documentedTasks(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DagVersion", field.Name)
 }

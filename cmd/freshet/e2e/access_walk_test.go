@@ -106,7 +106,7 @@ func buildTwoTeams(s *servertest.Server) samples {
 		"run": {stuck.ID, main.ID, reader.ID, child.ID}, "task:ID": {outside.ID}, "task": {`"zq_held"`, `"make"`}, "tasks": {`["zq_held"]`},
 		"id": subjects, "impact.id": subjects, "cancelBackfill.id": idsIn(backfills), "revokeToken.id": {tokenID}, "ids": {"[" + strings.Join(all, ",") + "]"},
 		"uri": {`"s3://zq_private"`, `"s3://from-hidden"`}, "dataset": {`"s3://zq_private"`, `"s3://from-open"`}, "schedule": {`"@daily"`},
-		"job.name": {`"spark/zq_job"`}, "runId": {strconv.Quote(jobRun)}, "variable.name": {`"zq_v"`}, "connection.name": {`"zq_c"`},
+		"task.name": {`"zq_held"`, `"make"`}, "job.name": {`"spark/zq_job"`}, "runId": {strconv.Quote(jobRun)}, "variable.name": {`"zq_v"`}, "connection.name": {`"zq_c"`},
 		"DagInput": {`{name: "zq_main", tasks: {name: "t"}}`}, "source": {`"{name: zq_main, tasks: [{name: t}]}"`}, "instanceId": {held.ID},
 	}
 }

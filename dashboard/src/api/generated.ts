@@ -1294,9 +1294,18 @@ export type VersionTasksQueryVariables = Exact<{
 }>;
 
 
-export type VersionTasksQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', groups: Array<{ name: string, parent: string }>, tasks: { edges: Array<{ cursor: string, node: { name: string, action: string, upstream: Array<string>, settings: { group: string, mapped: boolean, setup: boolean, teardown: boolean, branch: boolean, triggerRule: TriggerRule, docMd: string, labels: Array<{ upstream: string, label: string }> } } | null } | null> | null } } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type VersionTasksQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', groups: Array<{ name: string, parent: string }>, tasks: { edges: Array<{ cursor: string, node: { name: string, action: string, upstream: Array<string>, settings: { group: string, mapped: boolean, setup: boolean, teardown: boolean, branch: boolean, triggerRule: TriggerRule, labels: Array<{ upstream: string, label: string }> } } | null } | null> | null } } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
-export type TaskFragment = { name: string, action: string, upstream: Array<string>, settings: { group: string, mapped: boolean, setup: boolean, teardown: boolean, branch: boolean, triggerRule: TriggerRule, docMd: string, labels: Array<{ upstream: string, label: string }> } };
+export type TaskFragment = { name: string, action: string, upstream: Array<string>, settings: { group: string, mapped: boolean, setup: boolean, teardown: boolean, branch: boolean, triggerRule: TriggerRule, labels: Array<{ upstream: string, label: string }> } };
+
+export type TaskDocsQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+  first: Scalars['Int']['input'];
+  after?: InputMaybe<Scalars['String']['input']>;
+}>;
+
+
+export type TaskDocsQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', documentedTasks: Array<{ name: string, settings: { docMd: string } }> } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
 export type DagNamesQueryVariables = Exact<{
   where?: InputMaybe<DagWhereInput>;
@@ -1566,6 +1575,14 @@ export type InstancesOfQueryVariables = Exact<{
 
 export type InstancesOfQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, kind: RunKind, dag: { canOperate: boolean }, version: { groups: Array<{ name: string, docMd: string }> }, instancesOf: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string }> } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
+export type VersionTaskQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+  name: Scalars['String']['input'];
+}>;
+
+
+export type VersionTaskQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', task: { action: string, upstream: Array<string>, settings: { triggerRule: TriggerRule, docMd: string } } | null } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+
 export type RenderedQueryVariables = Exact<{
   id: Scalars['ID']['input'];
 }>;
@@ -1773,7 +1790,6 @@ export const TaskFragmentDoc = new TypedDocumentString(`
     teardown
     branch
     triggerRule
-    docMd
     labels {
       upstream
       label
@@ -2760,13 +2776,27 @@ export const VersionTasksDocument = new TypedDocumentString(`
     teardown
     branch
     triggerRule
-    docMd
     labels {
       upstream
       label
     }
   }
 }`) as unknown as TypedDocumentString<VersionTasksQuery, VersionTasksQueryVariables>;
+export const TaskDocsDocument = new TypedDocumentString(`
+    query TaskDocs($id: ID!, $first: Int!, $after: String) {
+  node(id: $id) {
+    __typename
+    ... on DagVersion {
+      documentedTasks(first: $first, after: $after) {
+        name
+        settings {
+          docMd
+        }
+      }
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<TaskDocsQuery, TaskDocsQueryVariables>;
 export const DagNamesDocument = new TypedDocumentString(`
     query DagNames($where: DagWhereInput) {
   dagNames(where: $where)
@@ -3613,6 +3643,23 @@ export const InstancesOfDocument = new TypedDocumentString(`
   endedAt
   error
 }`) as unknown as TypedDocumentString<InstancesOfQuery, InstancesOfQueryVariables>;
+export const VersionTaskDocument = new TypedDocumentString(`
+    query VersionTask($id: ID!, $name: String!) {
+  node(id: $id) {
+    __typename
+    ... on DagVersion {
+      task(name: $name) {
+        action
+        upstream
+        settings {
+          triggerRule
+          docMd
+        }
+      }
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<VersionTaskQuery, VersionTaskQueryVariables>;
 export const RenderedDocument = new TypedDocumentString(`
     query Rendered($id: ID!) {
   node(id: $id) {

@@ -8,7 +8,7 @@ import { Empty } from '@/ui/Loaded';
 import { Body, Card, Facts } from '@/ui/Page';
 import { Interval } from '@/ui/Time';
 import { Doc } from '@/ui/Value';
-import { useTasks } from './useTasks';
+import { useTaskDocs } from './useTasks';
 
 const LINKS: Record<LinkKind, string> = {
   DATASET: 'Starts on',
@@ -23,8 +23,8 @@ const LINKS: Record<LinkKind, string> = {
 
 export default function DocsView({ dag }: { dag: DagFragment }) {
   const { docMd, groups, maxActiveRuns, id } = dag.currentVersion;
-  const tasks = useTasks(id).data?.tasks ?? [];
-  const documented = [...groups, ...tasks.map(({ name, settings }) => ({ name, docMd: settings.docMd }))].filter((one) => one.docMd);
+  const tasks = useTaskDocs(id).data ?? [];
+  const documented = [...groups.filter((group) => group.docMd), ...tasks];
   const links = [...Map.groupBy(nodesOf(dag.dependencies), ({ kind }) => LINKS[kind])].map(([name, list]) => [
     name,
     <ul key={name}>

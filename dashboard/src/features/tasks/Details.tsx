@@ -1,7 +1,7 @@
 import { nodeOf, request } from '@/api/client';
 import { StartedJobsDocument } from '@/api/generated';
 import { useLive } from '@/api/hooks';
-import { useTasks } from '@/features/dag/useTasks';
+import { useTask } from '@/features/dag/useTasks';
 import { sentence } from '@/lib/words';
 import { JobLink } from '@/ui/links';
 import { Facts, Scroll } from '@/ui/Page';
@@ -12,7 +12,7 @@ import { type Props } from './useInstance';
 
 export function Details({ instance }: Props) {
   const { id, state, tries, dueAt, item, error } = instance;
-  const task = useTasks(instance.run.version.id).data?.tasks.find(({ name }) => name === instance.taskName);
+  const task = useTask(instance.run.version.id, instance.taskName).data;
   const jobs = useLive(
     ['started jobs', id],
     async (signal) => nodeOf((await request(StartedJobsDocument, { id }, signal)).node, 'TaskInstance').jobRuns,
