@@ -46,7 +46,9 @@ func backfillCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		done := s.aside.Busy("planning the backfill")
 		answer, err := client.StartBackfill(s.ctx, s.api, d.Name, *first, *last, redo, given(s, "max-active-runs", active), conf, *upstream, !*quiet, *dryRun)
+		done()
 		if err != nil {
 			return err
 		}

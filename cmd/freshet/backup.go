@@ -46,7 +46,7 @@ func moveCommand() *cobra.Command {
 			return fmt.Errorf("move to PostgreSQL: %w", err)
 		}
 		return job.report(s, "Moved to PostgreSQL, and every table has as many rows as its source.",
-			"From now on, give freshet serve this --database. Without it, a server would run the same DAGs again from the old copy.",
+			"From now on, give freshet serve this --database. Serve no other copy of the old one: it would run the same DAGs again.",
 			"Every server needs the same encryption key. It is "+job.key()+".")
 	})
 }

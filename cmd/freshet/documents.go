@@ -69,12 +69,14 @@ func (s *session) readDocuments(paths []string, options dagfiles.Options) (*docu
 		if err != nil {
 			return nil, err
 		}
+		done := s.aside.Busy("reading " + path)
 		for _, file := range files {
 			if !seen[file.Path] {
 				seen[file.Path] = true
 				d.add(file)
 			}
 		}
+		done()
 	}
 	return d, nil
 }

@@ -71,7 +71,9 @@ func deleteCommand() *cobra.Command {
 				return errors.New("nothing was deleted")
 			}
 		}
+		done := s.aside.Busy("deleting")
 		answer, err := client.DeleteDag(s.ctx, s.api, args[0])
+		done()
 		if err != nil {
 			return err
 		}

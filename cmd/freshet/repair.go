@@ -72,7 +72,9 @@ func clearCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		done := s.aside.Busy("clearing")
 		answer, err := client.Clear(s.ctx, s.api, run.Id, r.tasks, r.indexes, r.upstream, r.downstream, r.past, r.future, *failed, *across, *latest, *r.dryRun, r.listed())
+		done()
 		if err != nil {
 			return err
 		}
@@ -98,6 +100,7 @@ func markCommand() *cobra.Command {
 			return err
 		}
 		var touched client.Touched
+		done := s.aside.Busy("marking")
 		switch {
 		case r.tasks != nil:
 			var answer *client.MarkTasksResponse
@@ -110,6 +113,7 @@ func markCommand() *cobra.Command {
 			answer, err = client.MarkRun(s.ctx, s.api, run.Id, client.RunState(state), *r.dryRun, r.listed())
 			touched = answer.MarkRun
 		}
+		done()
 		if err != nil {
 			return err
 		}
@@ -126,7 +130,9 @@ func cancelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		done := s.aside.Busy("canceling")
 		answer, err := client.CancelRun(s.ctx, s.api, run.Id, *r.dryRun, r.listed())
+		done()
 		if err != nil {
 			return err
 		}

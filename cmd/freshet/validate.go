@@ -22,7 +22,9 @@ func validateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		done := s.aside.Busy("checking the DAGs together")
 		d.check()
+		done()
 		for i := range d.problems {
 			d.problems[i].Warning = d.problems[i].Warning && !*strict
 		}
