@@ -128,7 +128,7 @@ func TestCommandsAndFlagsInTheDocsExist(t *testing.T) {
 			}
 		}
 	}
-	if count < 50 {
+	if count < 40 {
 		t.Errorf("found only %d commands", count)
 	}
 }

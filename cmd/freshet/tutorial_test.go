@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -102,4 +103,34 @@ func TestTutorial(t *testing.T) {
 	if term.server == nil {
 		t.Error("the tutorial ends with no server")
 	}
+}
+
+// TestCommandsOfTheManual types the snippets that need nothing but this machine. The others are only parsed.
+func TestCommandsOfTheManual(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t, t.TempDir())
+	term.env = append(term.env, "WAREHOUSE_URL=postgres://etl:secret@127.0.0.1/shop")
+	term.expect("echo key > key.txt")
+	snippetsWith := func(page, text string) string {
+		blocks := readPage(t, "../../docs/"+page).blocks("sh", "console")
+		blocks = slices.DeleteFunc(blocks, func(block string) bool { return !strings.Contains(block, text) })
+		if len(blocks) == 0 {
+			t.Fatalf("%s has no snippet with %q", page, text)
+		}
+		return strings.Join(blocks, "")
+	}
+	for line := range strings.Lines(snippetsWith("cli.md", "freshet") + snippetsWith("security.md", "freshet variables")) {
+		if strings.HasPrefix(line, "freshet serve") {
+			term.serve(line)
+			term.expect("freshet dags", "hello …")
+		} else {
+			term.expect("exec <<< typed; " + line)
+		}
+	}
+	term.expect("freshet variables", "api_key …")
+	term.expect("freshet connections", "warehouse …db2.example.com…")
+	term.expect("freshet whoami --token $(cat token.txt)", "…deploy…")
+
+	const reader = `{name: reader, tasks: [{name: t, bash: "echo {{ conn.warehouse.port }} {{ conn.lake.extra_dejson.region_name }}"}]}`
+	term.expect(snippetsWith("actions.md", "FRESHET_CONN_")+"echo '"+reader+"' > reader.yaml; freshet test reader.yaml", "… 5432 eu-west-1")
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -24,14 +23,7 @@ func outsideProgram(t *testing.T, folder, name string) string {
 	return path
 }
 
-func apiSnippet(t *testing.T, language string) string {
-	page, err := os.ReadFile("../../../docs/api.md")
-	found := regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1)
-	if len(found) != 1 {
-		t.Fatalf("the page has %d snippets of %s: %v", len(found), language, err)
-	}
-	return string(found[0][1])
-}
+func apiSnippet(t *testing.T, language string) string { return snippets(t, "api", language, 1)[0] }
 
 func TestSnippetsOfTheAPIPage(t *testing.T) {
 	t.Parallel()
