@@ -50,21 +50,21 @@ func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Appli
 		items = append(items, item{do: func(tx *Tx) (err error) { applied.Rest, err = tx.watchRunners(*d.Watched); return err }})
 	}
 	// A later item may rest on an earlier one of the same run or DAG, and must not pass it.
-	failed := map[api.Setback]int{}
-	errs := s.WriteEach(ctx, len(items), func(tx *Tx, i int) error {
+	latest := make(map[api.Setback]int, len(items))
+	restsOn := make([]int, len(items)) // 0, which is the prefetch, for none
+	for i, one := range items {
+		if one.setback != (api.Setback{}) {
+			restsOn[i], latest[one.setback] = latest[one.setback], i
+		}
+	}
+	errs := s.WriteEach(ctx, len(items), func(tx *Tx, i int, earlier []error) error {
 		if err := tx.requireEpoch(d.Epoch); err != nil {
 			return err
 		}
-		key := items[i].setback
-		if first, ok := failed[key]; ok && first < i && key != (api.Setback{}) {
+		if restsOn[i] > 0 && earlier[restsOn[i]] != nil {
 			return errStale
 		}
-		delete(failed, key)
-		err := items[i].do(tx)
-		if err != nil {
-			failed[key] = i
-		}
-		return err
+		return items[i].do(tx)
 	})
 	for i, err := range errs {
 		setback := items[i].setback

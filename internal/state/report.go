@@ -21,7 +21,7 @@ func (s *State) Report(ctx context.Context, reports []*api.Report) ([]*api.Recei
 		return nil, err
 	}
 	receipts := make([]*api.Receipt, len(reports))
-	errs := s.WriteEach(ctx, len(reports), func(tx *Tx, i int) (err error) {
+	errs := s.WriteEach(ctx, len(reports), func(tx *Tx, i int, _ []error) (err error) {
 		receipts[i] = &api.Receipt{InstanceID: reports[i].InstanceID, TryNumber: reports[i].TryNumber}
 		receipts[i].Refused, err = tx.report(reports[i])
 		return err

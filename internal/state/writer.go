@@ -51,14 +51,21 @@ func (s *State) Write(ctx context.Context, do func(*Tx) error) error {
 	return one.err
 }
 
-// WriteEach is Write for several changes, each of which fails alone.
-func (s *State) WriteEach(ctx context.Context, count int, do func(tx *Tx, i int) error) []error {
-	ops := make([]*op, count)
+// WriteEach is Write for several changes, in order. Each fails alone, except that none passes one for which the database was away.
+// do is told how the earlier ones have fared, since a change can still fail after it has returned.
+func (s *State) WriteEach(ctx context.Context, count int, do func(tx *Tx, i int, earlier []error) error) []error {
+	ops, errs := make([]*op, count), make([]error, count)
 	for i := range ops {
-		ops[i] = &op{ctx: ctx, do: func(tx *Tx) error { return do(tx, i) }}
+		ops[i] = &op{ctx: ctx, do: func(tx *Tx) error {
+			if i > 0 {
+				if errs[i-1] = ops[i-1].err; errs[i-1] != nil && api.CodeOf(errs[i-1]) == api.Unavailable {
+					return errs[i-1]
+				}
+			}
+			return do(tx, i, errs[:i])
+		}}
 	}
 	s.writer.submit(ops...)
-	errs := make([]error, count)
 	for i, one := range ops {
 		errs[i] = one.err
 	}
