@@ -20,6 +20,9 @@ type eventStream struct{}
 // frameBuffers are shared, so that the few in use at a time stay in the processor's cache.
 var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
+// maxFrameBuffer keeps the memory of one large answer from staying in use for as long as the server is busy.
+const maxFrameBuffer = 1 << 20
+
 func (eventStream) Supports(request *http.Request) bool {
 	return strings.Contains(request.Header.Get("Accept"), "text/event-stream")
 }
@@ -59,12 +62,13 @@ func (eventStream) Do(w http.ResponseWriter, request *http.Request, executor gra
 	pinger.Go(func() { keepAwake(ctx, ping) })
 	relay(ctx, next, func(payloads [][]byte) {
 		frames := frameBuffers.Get().(*[]byte)
-		defer frameBuffers.Put(frames)
 		*frames = (*frames)[:0]
 		for _, payload := range payloads {
 			*frames = append(append(append(*frames, "event: next\ndata: "...), payload...), "\n\n"...)
 		}
-		send(*frames)
+		if send(*frames); cap(*frames) <= maxFrameBuffer {
+			frameBuffers.Put(frames)
+		}
 	})
 	if ctx.Err() == nil { // a stream that breaks is resumed by its client, and one that completes is not
 		send([]byte("event: complete\ndata:\n\n"))

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"sync"
@@ -29,13 +30,30 @@ type conn struct {
 	held *bytes.Buffer // nil unless it is corked
 }
 
+// maxHeld bounds the buffers, which are kept. Past it there are no system calls to save.
+const maxHeld = 256 << 10
+
 func (c *conn) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.held != nil {
-		return c.held.Write(data)
+		if c.held.Len()+len(data) <= maxHeld {
+			return c.held.Write(data)
+		}
+		if err := c.release(); err != nil {
+			return 0, err
+		}
 	}
 	return c.TCPConn.Write(data)
+}
+
+// release sends what is held. Its writers were told that it had gone, so if that fails nothing may follow.
+func (c *conn) release() error {
+	_, err := c.held.WriteTo(c.TCPConn)
+	if err != nil {
+		_ = c.Close()
+	}
+	return err
 }
 
 type connKey struct{}
@@ -69,9 +87,8 @@ func For(request *http.Request) func(write func() error) error {
 
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.held = nil; err == nil {
-			_, err = held.WriteTo(c.TCPConn)
-		}
+		err = errors.Join(err, c.release())
+		c.held = nil
 		return err
 	}
 }
