@@ -57,7 +57,7 @@ type socket struct {
 	together func(func() error) error
 
 	mu      sync.Mutex
-	active  map[string]*context.CancelFunc // by the client's ID
+	active  map[string]context.CancelFunc // by the client's ID
 	running sync.WaitGroup
 }
 
@@ -74,7 +74,7 @@ func isWebSocket(request *http.Request) bool {
 }
 
 func withSocket(request *http.Request, signedIn context.Context, refusal error) *http.Request {
-	s := &socket{refusal: refusal, together: cork.For(request), active: map[string]*context.CancelFunc{}}
+	s := &socket{refusal: refusal, together: cork.For(request), active: map[string]context.CancelFunc{}}
 	if refusal == nil {
 		s.caller = auth.Caller(signedIn)
 	}
@@ -119,7 +119,7 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 		case err != nil:
 			return closeBadRequest, "a message must be a JSON object with a type"
 		case m.Type == "ping":
-			s.send(message{Type: "pong"}, m.Payload)
+			s.send(ctx, message{Type: "pong"}, m.Payload)
 		case m.Type == "pong":
 		case m.Type == "connection_init" && signedIn != nil:
 			return closeInitAgain, "connection_init came twice"
@@ -135,14 +135,14 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 				return closeForbidden, string(api.CodeOf(err))
 			}
 			s.conn.SetReadLimit(maxBody)
-			s.send(message{Type: "connection_ack"}, nil)
-			s.running.Go(func() { keepAwake(ctx, func() { s.send(message{Type: "ping"}, nil) }) })
+			s.send(ctx, message{Type: "connection_ack"}, nil)
+			s.running.Go(func() { keepAwake(ctx, func() { s.send(ctx, message{Type: "ping"}, nil) }) })
 		case m.ID == "" || m.Type != "subscribe" && m.Type != "complete":
 			return closeBadRequest, "the message has no ID, or a type that " + socketProtocol + " lacks"
 		case signedIn == nil:
 			return closeUnauthorized, "send connection_init first"
 		case m.Type == "complete":
-			s.end(m.ID, nil)
+			s.end(ctx, m.ID)
 		default:
 			if code, reason := s.subscribe(signedIn, m); code != 0 {
 				return code, reason
@@ -171,7 +171,7 @@ func (s *socket) subscribe(ctx context.Context, m message) (websocket.StatusCode
 	ctx, cancel := context.WithCancel(withText(graphql.StartOperationTrace(ctx), m.Payload))
 	s.mu.Lock()
 	taken, full := s.active[m.ID] != nil, len(s.active) >= maxOperations
-	s.active[m.ID] = &cancel
+	s.active[m.ID] = cancel
 	s.mu.Unlock()
 	if taken {
 		return closeDuplicate, "an operation with that ID is under way"
@@ -182,8 +182,7 @@ func (s *socket) subscribe(ctx context.Context, m message) (websocket.StatusCode
 	}
 	if errs != nil {
 		errs = s.executor.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors
-		s.end(m.ID, &cancel)
-		s.send(message{ID: m.ID, Type: "error"}, jsontext.Must(errs))
+		s.send(ctx, message{ID: m.ID, Type: "error"}, jsontext.Must(errs))
 		return 0, ""
 	}
 	next, live := s.executor.DispatchOperation(ctx, operation)
@@ -193,29 +192,33 @@ func (s *socket) subscribe(ctx context.Context, m message) (websocket.StatusCode
 				s.close(closeInternal, s.resolver.fault("a WebSocket", recovered(ctx, cause)).Error())
 			}
 		}()
-		relay(live, next, func(payloads [][]byte) { s.send(message{ID: m.ID, Type: "next"}, payloads...) })
-		if ctx.Err() == nil { // a client resumes only what has not completed
-			s.end(m.ID, &cancel)
-			s.send(message{ID: m.ID, Type: "complete"}, nil)
-		}
+		relay(live, next, func(payloads [][]byte) { s.send(ctx, message{ID: m.ID, Type: "next"}, payloads...) })
+		s.send(ctx, message{ID: m.ID, Type: "complete"}, nil)
 	})
 	return 0, ""
 }
 
-// end frees an ID and stops its operation. Given one, it leaves alone a later operation with the same ID.
-func (s *socket) end(id string, only *context.CancelFunc) {
+// end frees an ID and stops its operation, unless ctx has ended: the ID may then be a later operation's.
+func (s *socket) end(ctx context.Context, id string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cancel := s.active[id]; cancel != nil && (only == nil || only == cancel) {
-		delete(s.active, id)
-		(*cancel)()
+	cancel := s.active[id]
+	if cancel == nil || ctx.Err() != nil {
+		return false
 	}
+	delete(s.active, id)
+	cancel()
+	return true
 }
 
 // send writes one message for each payload, which is JSON or nil. It gives up on a client that has stopped reading.
-func (s *socket) send(head message, payloads ...[]byte) {
+// Once ctx has ended it writes nothing: either the client wants no more, or it is to resume what has not completed.
+func (s *socket) send(ctx context.Context, head message, payloads ...[]byte) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if last := head.Type == "complete" || head.Type == "error"; ctx.Err() != nil || last && !s.end(ctx, head.ID) {
+		return
+	}
 	drop := func() { _ = s.conn.CloseNow() }
 	defer time.AfterFunc(stalledClient, drop).Stop()
 	bare := jsontext.Must(head)

@@ -112,3 +112,26 @@ func TestEachSubscriberGetsEachEventOnceAndInOrder(t *testing.T) {
 		})
 	}
 }
+
+// Its ID may be another operation's by then.
+func TestNothingIsSentOfAnOperationThatItsClientHasCompleted(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, tasks: [{name: t, expand: {x: [%s0]}}]}`, strings.Repeat("0, ", 300))
+	s.Trigger("d")
+	s.Succeeded("d", 1)
+	socket := openSocket(s)
+	for round := range 100 {
+		id := strconv.Itoa(round)
+		socket.ask(id, []string{`subscription { events(after: "0") { cursor } }`, `{ runs(first: 1) { edges { node { taskInstances { edges { node { log } } } } } } }`}[round%2])
+		socket.send(servertest.Vars{"type": "complete", "id": id})
+		socket.send(servertest.Vars{"type": "ping"})
+		for m := (struct{ ID, Type string }{}); m.Type != "pong"; {
+			m.ID = id
+			if err := wsjson.Read(socket.ctx, socket.conn, &m); err != nil || m.ID != id || m.Type == "error" {
+				t.Fatalf("in round %d came %+v, %v", round, m, err)
+			}
+		}
+		socket.ask(id, `{ dag(name: "d") { name } }`).expect(`{"dag":{"name":"d"}}`).expect("complete")
+	}
+}
