@@ -130,11 +130,6 @@ func begin(w http.ResponseWriter, request *http.Request, status int) {
 
 func respond(w http.ResponseWriter, request *http.Request, status int, body any) {
 	begin(w, request, status)
-	if r, ok := body.(*graphql.Response); ok && r != nil && r.Errors == nil && r.Data != nil {
-		// The encoder would check and copy all of the data again, which for a large answer takes longer than making it.
-		_, _ = (&net.Buffers{[]byte(`{"data":`), r.Data, []byte("}\n")}).WriteTo(w)
-		return
-	}
 	_ = json.NewEncoder(w).Encode(body)
 }
 
