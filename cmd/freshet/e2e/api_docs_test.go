@@ -11,10 +11,10 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 )
 
-// outsideProgram finds a program in a folder, or for "" on the PATH. Without it a test is skipped, except in CI.
-func outsideProgram(t *testing.T, folder, name string) string {
+// outsideProgram finds a program on the PATH. Without it a test is skipped, except in CI.
+func outsideProgram(t *testing.T, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(filepath.Join(folder, name))
+	path, err := exec.LookPath(name)
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {
@@ -38,7 +38,7 @@ func TestSnippetsOfTheAPIPage(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			var interpreter string
 			for name := range strings.FieldsSeq(tt.programs) {
-				interpreter = outsideProgram(t, "", name)
+				interpreter = outsideProgram(t, name)
 			}
 			dir := t.TempDir()
 			script := filepath.Join(dir, tt.file)

@@ -34,7 +34,7 @@ func TestEveryAuditOfGraphQLOverHTTPPasses(t *testing.T) {
 		t.Skip("FRESHET_TEST_GRAPHQL_HTTP names no folder in which npm has installed graphql-http")
 	}
 	s := servertest.Start(t, "", servertest.Slots(0))
-	cmd := exec.CommandContext(t.Context(), outsideProgram(t, "", "node"), "--input-type=module", "--eval", audit, "--", s.URL+"/graphql", s.Token)
+	cmd := exec.CommandContext(t.Context(), outsideProgram(t, "node"), "--input-type=module", "--eval", audit, "--", s.URL+"/graphql", s.Token)
 	cmd.Dir = installed
 	out, err := cmd.CombinedOutput()
 	if err != nil || bytes.Count(out, []byte("\n")) < 50 {

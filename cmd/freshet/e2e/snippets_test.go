@@ -54,7 +54,7 @@ func TestQueriesOfTheManual(t *testing.T) {
 
 func TestSnippetsOfTheWebhooksPage(t *testing.T) {
 	t.Parallel()
-	python, s, in := outsideProgram(t, "", "python3"), servertest.Start(t, ""), newInbox(t)
+	python, s, in := outsideProgram(t, "python3"), servertest.Start(t, ""), newInbox(t)
 	operations := snippets(t, "webhooks", "graphql", 2)
 	var made struct{ SetWebhook struct{ Secret string } }
 	s.Do(regexp.MustCompile(`url: "[^"]*"`).ReplaceAllString(operations[0], `url: "`+in.URL+`"`), nil, &made)
@@ -84,7 +84,7 @@ print(is_genuine(secret, headers, body.encode()), is_genuine(secret, headers, bo
 
 func TestTaskCodeOfTheManual(t *testing.T) {
 	t.Parallel()
-	outsideProgram(t, "", "python3")
+	outsideProgram(t, "python3")
 	s, jobs := servertest.Start(t, ""), filepath.Join(t.TempDir(), "jobs.py")
 	pgtest.Check(t, os.WriteFile(jobs, []byte(snippets(t, "actions", "python", 1)[0]), 0o600))
 	s.Apply(`{name: code, tasks: [
