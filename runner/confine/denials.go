@@ -4,20 +4,22 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/freshet-dev/freshet/runner/action"
 )
 
-// refusals are how programs say that the kernel said no, less any first letter that may be a capital.
+// refusals are how programs say that the kernel said no, less any first letter that may be a capital. The exit code is curl's.
 var refusals = []string{"ermission denied", "peration not permitted", "PermissionError", "EACCES", "AccessDenied", "no new privileges",
-	"unable to open database", "readonly database"}
+	"unable to open database", "readonly database", "cross-device link", "out of pty devices", "exit code 23"}
 
 const (
 	longestRefusal = 32
-	explanation    = "Freshet confined this task, since no admin registered its DAG. It cannot read the server's files or its user's dot-files, " +
-		"use sudo or the machine's sockets, or write outside its working folder and $TMPDIR. " +
-		"The server's --confined-read and --confined-write open more paths."
+	explanation    = "Freshet confined this task, since no admin registered its DAG. Write to $TMPDIR or the default working folder, not to /tmp or a cwd; " +
+		"for files that must outlast the try, ask an admin for a folder (serve --confined-write). " +
+		"Also closed are sudo, sockets, the server's files, its user's dot-files (--confined-read), and some files made after the try began: " +
+		"see \"Confined tasks\" in docs/security.md."
 )
 
 // denials watches a log for signs that the sandbox refused something, which the kernel tells only the program that asked.
@@ -44,9 +46,9 @@ func refused(text []byte) bool {
 	return slices.ContainsFunc(refusals, func(words string) bool { return bytes.Contains(text, []byte(words)) })
 }
 
-// explain ends the log with the reason, if it or the try's error tells of a refusal.
-func (d *denials) explain(failure string) {
-	if d.seen || refused([]byte(failure)) {
+// explain ends the log with the reason, if it or the try's error tells of a refusal, or if a script that names /tmp has failed in silence.
+func (d *denials) explain(script *string, failure string) {
+	if d.seen || refused([]byte(failure)) || failure != "" && script != nil && strings.Contains(*script, "/tmp/") {
 		fmt.Fprintf(d.Output, "\n%s\n", explanation)
 	}
 }

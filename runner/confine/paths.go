@@ -3,6 +3,7 @@ package confine
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -57,4 +58,29 @@ func resolve(paths ...string) (real []string) {
 		real = append(real, whole)
 	}
 	return real
+}
+
+// links returns where each link lies that is followed on the way to the paths. Whoever can replace one decides where they lead.
+func links(paths ...string) (found []string) {
+	paths = slices.Clone(paths)
+	for i := 0; i < len(paths); i++ {
+		path, err := filepath.Abs(paths[i])
+		if paths[i] == "" || err != nil {
+			continue
+		}
+		for ; path != "/"; path = filepath.Dir(path) {
+			target, err := os.Readlink(path)
+			if err != nil {
+				continue
+			}
+			folder := resolve(filepath.Dir(path))[0]
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(folder, target)
+			}
+			if link := filepath.Join(folder, filepath.Base(path)); !slices.Contains(found, link) {
+				found, paths = append(found, link), append(paths, target)
+			}
+		}
+	}
+	return found
 }

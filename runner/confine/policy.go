@@ -6,12 +6,8 @@ package confine
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"os/user"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/sandbox"
@@ -26,14 +22,6 @@ type Policy struct {
 	ReadOnly []string // paths from which the server takes code, which Write may not touch
 }
 
-var (
-	devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm"}
-	// software is what a program on the PATH needs of the folder above its own, which may hold credentials too.
-	software = strings.Fields("bin lib lib64 libexec include ssl pyvenv.cfg shims version versions installs plugins pyenv.d share/uv/python")
-	// startUp are the folders from which a machine takes what it runs.
-	startUp = strings.Fields("/etc /usr /bin /sbin /lib /boot /var/spool/cron")
-)
-
 // Settle checks what the operator has opened, and fixes where each path leads, so that no later link changes that.
 func (p *Policy) Settle() error {
 	for flag, paths := range map[string]*[]string{"--confined-read": &p.Read, "--confined-write": &p.Write} {
@@ -44,11 +32,19 @@ func (p *Policy) Settle() error {
 		}
 		*paths = resolve(*paths...)
 	}
+	// A secret stays one where it is now, as well as wherever its name comes to lead.
+	p.Secret = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Secret, resolve(p.Secret...)))))
 	if len(p.Write) == 0 {
 		return nil
 	}
+	return p.checkWrites()
+}
+
+// checkWrites refuses a path through which an author could become an admin, or reach other tasks.
+func (p *Policy) checkWrites() error {
 	self, _ := os.Executable() // without /proc there is no sandbox either
-	guarded := slices.Concat(p.secrets(), dotFiles(), resolve(slices.Concat(p.ReadOnly, startUp, searchPath(), []string{self})...))
+	named := slices.Concat(p.secrets(), dotFiles(), envFiles(), p.ReadOnly, startUp, searchPath(), []string{self})
+	guarded := slices.Concat(resolve(named...), links(named...))
 	for _, path := range p.Write {
 		for _, other := range guarded {
 			if within(path, other) || within(other, path) {
@@ -73,15 +69,15 @@ func (p *Policy) rules(own ...string) (rules []sandbox.Rule) {
 			}
 		}
 	}
-	secret := p.secrets()
-	allow(sandbox.Read, slices.Concat(secret, private()), "/")
-	allow(sandbox.Read, secret, slices.Concat(p.Read, ownSoftware())...)
+	secret, hidden := resolve(p.secrets()...), resolve(dotFiles()...)
+	allow(sandbox.Read, slices.Concat(secret, hidden, resolve(credentials()...)), "/")
+	allow(sandbox.Read, secret, slices.Concat(p.Read, softwareAmong(hidden))...)
 	allow(sandbox.Write, secret, slices.Concat(p.Write, devices)...)
 	allow(sandbox.Write, nil, resolve(own...)...)
 	return rules
 }
 
-// secrets adds where the links in a secret folder lead, and the folders of other tries, on any runner of this machine.
+// secrets adds what is in a secret folder, which may be links, and the folders of other tries, of any runner that shares this one's TMPDIR.
 func (p *Policy) secrets() []string {
 	paths := slices.Concat(p.Secret, entries(os.TempDir(), action.RootPrefix))
 	for _, path := range p.Secret {
@@ -90,65 +86,5 @@ func (p *Policy) secrets() []string {
 	if cache, err := cacheRoot(); err == nil {
 		paths = append(paths, cache)
 	}
-	return resolve(paths...)
-}
-
-// private lists where a machine's users and services keep their credentials.
-func private() []string {
-	paths := []string{"/dev", "/run/user", "/run/secrets", "/var/run/secrets", "/run/credentials", os.Getenv("CREDENTIALS_DIRECTORY")}
-	// The server may be root, or in a group that reads keys.
-	_ = filepath.WalkDir("/etc", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type() == fs.ModeSymlink {
-			return nil //nolint:nilerr // what this user cannot look into needs no hiding
-		}
-		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {
-			if paths = append(paths, path); entry.IsDir() {
-				return fs.SkipDir
-			}
-		}
-		return nil
-	})
-	settings := slices.DeleteFunc(entries(".", ".env"), func(path string) bool { return len(entries(path, "")) > 0 }) // a folder is a virtual environment
-	return slices.Concat(resolve(slices.Concat(paths, settings)...), dotFiles())
-}
-
-// homes has the user database's too, since a service may have no HOME, or another.
-func homes() []string {
-	paths := []string{os.Getenv("HOME")}
-	if account, err := user.Current(); err == nil {
-		paths = append(paths, account.HomeDir)
-	}
-	return slices.Compact(resolve(paths...))
-}
-
-func dotFiles() (paths []string) {
-	for _, home := range homes() {
-		paths = append(paths, entries(home, ".")...)
-	}
-	return resolve(paths...)
-}
-
-func searchPath() []string {
-	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
-}
-
-// ownSoftware lists the programs on the PATH that are installed among the dot-files, as those of pyenv and uv are.
-func ownSoftware() (paths []string) {
-	hidden := dotFiles()
-	for _, dir := range resolve(append(searchPath(), filepath.Join(os.Getenv("HOME"), ".local", "bin"))...) {
-		if !slices.ContainsFunc(hidden, func(dot string) bool { return within(dir, dot) }) {
-			continue
-		}
-		paths = append(paths, dir)
-		for _, name := range software {
-			paths = append(paths, resolve(filepath.Join(filepath.Dir(dir), name))...)
-		}
-	}
 	return paths
-}
-
-// cacheRoot holds a cache folder for each confined DAG.
-func cacheRoot() (string, error) {
-	cache, err := os.UserCacheDir()
-	return filepath.Join(cache, "freshet", "confined"), err
 }

@@ -37,7 +37,7 @@ func (p *Policy) Run(ctx context.Context, host *action.Host, server action.Reade
 	} else if result.Outcome == api.Interrupted {
 		result.Outcome, result.Error = own.Outcome, own.Error
 	}
-	log.explain(result.Error)
+	log.explain(work.Task.Bash, result.Error)
 	return result
 }
 

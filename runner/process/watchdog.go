@@ -17,7 +17,7 @@ import (
 // script sleeps on a pipe that only this process holds, so it wakes exactly when this process is gone.
 // Only then does it read the table on descriptor 3: starting and ending a task never wakes it.
 const script = `trap '' HUP INT TERM
-read -r _
+read -r closed
 read -r leaders <&3
 for leader in $leaders; do
 	case $leader in
@@ -35,9 +35,9 @@ done
 	done
 done
 [ -n "$FOLDER" ] || exit 0
-for will in "$FOLDER"/*` + WillSuffix + `; do [ ! -f "$will" ] || /bin/sh "$will" & done
+for will in "$FOLDER"/*` + WillSuffix + `; do if [ -f "$will" ]; then /bin/sh "$will" & fi; done
 wait
-rm -rf -- "$FOLDER"`
+[ -n "$closed" ] || rm -rf -- "$FOLDER"`
 
 // WillSuffix ends the name of a script in the watchdog's Folder that it runs after the killing: for what no signal ends.
 const WillSuffix = ".will"
@@ -48,7 +48,7 @@ const cellWidth = 12
 // Watchdog kills the programs of this process when this process dies, even by SIGKILL.
 // It is one shell, started on first use. The zero value is ready.
 type Watchdog struct {
-	// Folder, if set before first use, is removed once this process is gone.
+	// Folder, if set before first use, is removed if this process goes without calling Close.
 	Folder string
 
 	mu    sync.Mutex
@@ -56,8 +56,8 @@ type Watchdog struct {
 	cells int
 	begun atomic.Uint32
 	free  []int
-	leash io.Closer     // nil while no shell runs
-	ended chan struct{} // closed when the latest shell has
+	leash io.WriteCloser // nil while no shell runs
+	ended chan struct{}  // closed when the latest shell has
 }
 
 // Close kills whatever is still guarded, and waits for the shell to end.
@@ -66,6 +66,7 @@ func (w *Watchdog) Close() {
 	leash, ended := w.leash, w.ended
 	w.mu.Unlock()
 	if leash != nil {
+		_, _ = io.WriteString(leash, "closed\n") // the shell may have gone
 		leash.Close()
 		<-ended
 	}

@@ -36,7 +36,9 @@ func TestMain(m *testing.M) {
 
 func TestASandboxClosesSocketsAndSignals(t *testing.T) {
 	version, err := version()
-	if err != nil {
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
 		t.Skip(err)
 	}
 	socket := filepath.Join(t.TempDir(), "s")

@@ -10,15 +10,8 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/runner/sandbox"
+	"github.com/freshet-dev/freshet/runner/runnertest"
 )
-
-func needSandbox(t *testing.T) {
-	t.Helper()
-	if err := sandbox.Check(); err != nil {
-		t.Skip("this machine cannot confine tasks: ", err)
-	}
-}
 
 // applyFile registers a document as that of a file, and returns the effect and the codes of the warnings.
 func applyFile(c servertest.Client, file, source string) string {
@@ -51,7 +44,7 @@ func putFile(t *testing.T, path, text string) {
 }
 
 func TestAnAuthorsOrdinaryDagNeedsNoFlags(t *testing.T) {
-	needSandbox(t)
+	runnertest.NeedSandbox(t)
 	t.Parallel()
 	project := t.TempDir()
 	s := servertest.Start(t, "", func(c *server.Config) { c.Data = filepath.Join(project, ".freshet") })
@@ -92,7 +85,7 @@ tasks:
 }
 
 func TestAnAuthorsTaskIsKeptFromTheServer(t *testing.T) {
-	needSandbox(t)
+	runnertest.NeedSandbox(t)
 	t.Parallel()
 	open, closed := t.TempDir(), t.TempDir()
 	s := servertest.Start(t, "", func(c *server.Config) { c.ConfinedWrite = []string{open} })
@@ -136,7 +129,7 @@ func TestAnAuthorsTaskIsKeptFromTheServer(t *testing.T) {
 }
 
 func TestWhoeverRegisteredLastDecides(t *testing.T) {
-	needSandbox(t)
+	runnertest.NeedSandbox(t)
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		source := `{name: d, tasks: [{name: t, bash: "cat ` + filepath.Join(s.Config.Data, server.TokenFile) + ` > /dev/null"}]}`
 		author := clientWith(s.Client, "AUTHOR d")
@@ -168,6 +161,75 @@ func TestWhoeverRegisteredLastDecides(t *testing.T) {
 		s.Restart()
 		s.AwaitTask(s.Trigger("d"), "t", "SUCCESS")
 	})
+}
+
+func TestARunIsConfinedByItsVersionHoweverItStarts(t *testing.T) {
+	runnertest.NeedSandbox(t)
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		// Each of these succeeds only if it is not confined.
+		reads := `tasks: [{name: t, bash: "test -n \"$(cat ` + filepath.Join(s.Config.Data, server.TokenFile) + `)\""}]`
+		daily := `{name: authors, schedule: "@daily", start_date: 2024-01-01, end_date: 2024-01-01, ` + reads + `}`
+		const parent = `{name: starts_%[1]s, tasks: [{name: t, trigger_dag: {dag: %[1]s, wait: true}}]}`
+		author := clientWith(s.Client, "AUTHOR *")
+		author.Apply(`{name: child, %s}`, reads)
+		s.Apply(`{name: admins, %s}`, reads)
+		s.Apply(parent, "child")
+		author.Apply(parent, "admins")
+		s.Trigger("starts_child")
+		s.Await("child", "FAILED")
+		author.Trigger("starts_admins")
+		s.Await("admins", "SUCCESS")
+
+		again := func(run servertest.Run, latest bool, try int, state string) {
+			t.Helper()
+			s.Do(`mutation($run: ID!, $latest: Boolean) { clear(run: $run, latestVersion: $latest) { __typename } }`, servertest.Vars{"run": run.ID, "latest": latest}, nil)
+			if task := endedTasks(s.Client, run)[0]; task.TryNumber != try || task.State != state {
+				t.Errorf("try %d is %s, want try %d to be %s", task.TryNumber, task.State, try, state)
+			}
+		}
+		author.Apply(daily)
+		s.Do(`mutation { backfill(dag: "authors", from: "2024-01-01T00:00:00Z", to: "2024-01-01T00:00:00Z") { __typename } }`, nil, nil)
+		run := s.Await("authors", "FAILED")[0]
+		s.Apply(daily)
+		again(run, false, 2, "FAILED")
+		again(run, true, 3, "SUCCESS")
+		s.Do(`mutation { deleteDag(dag: "admins") { code } }`, nil, nil)
+		author.Apply(`{name: admins, %s}`, reads)
+		if task := endedTasks(s.Client, s.Trigger("admins"))[0]; task.State != "FAILED" {
+			t.Errorf("an admin's DAG that an author brought back is %s", task.State)
+		}
+		author.Apply(strings.Replace(daily, "{", "{description: changed, ", 1))
+		again(run, false, 4, "FAILED")
+		again(run, true, 5, "FAILED")
+	})
+}
+
+func TestAConfinedTaskEndsWithAServerThatIsKilled(t *testing.T) {
+	runnertest.NeedSandbox(t)
+	t.Parallel()
+	p := servertest.Serve(t, "")
+	const script = `[ $FRESHET_TASK_TRY = 1 ] || exit 0; sleep 100 & echo $PWD $PPID $$ $! ready; wait`
+	clientWith(p.Client, "AUTHOR d").Apply(`{name: d, tasks: [{name: once, bash: %[1]q}, {name: again, retries: 1, retry_delay: 0, bash: %[1]q}]}`, script)
+	run := p.Trigger("d")
+	var said [][]string
+	for _, name := range []string{"once", "again"} {
+		task, log := p.AwaitTask(run, name, "RUNNING"), ""
+		p.Until("its word", func() bool { log, _ = p.Output(task); return strings.Contains(log, "ready") })
+		said = append(said, strings.Fields(log))
+	}
+	p.Kill()
+	for _, words := range said {
+		p.Until("its folder to go", func() bool { _, err := os.Stat(words[0]); return err != nil })
+		for _, pid := range words[1:4] {
+			p.Until("process "+pid+" to end", func() bool { line, _ := os.ReadFile("/proc/" + pid + "/cmdline"); return len(line) == 0 })
+		}
+	}
+	p.Start()
+	p.AwaitReady()
+	p.AwaitTask(run, "once", "FAILED")
+	if task := p.AwaitTask(run, "again", "SUCCESS"); task.TryNumber != 2 {
+		t.Errorf("it succeeded on try %d", task.TryNumber)
+	}
 }
 
 func TestNoFlagOpensTheServerToWriting(t *testing.T) {
