@@ -173,6 +173,13 @@ func TestAConfinedTaskEndsAsAnyOtherDoes(t *testing.T) {
 	}
 }
 
+func TestADaemonEndsWithItsConfinedTry(t *testing.T) {
+	t.Parallel()
+	server, _ := serveConfined(t, &confine.Policy{})
+	try := server.Ended(t, server.Add(confined(`mkfifo up; (setsid sh -c 'echo pid $$ > up; sleep 100; :' > /dev/null 2>&1 &); cat up`)))
+	wantGone(t, try.Log(), 1)
+}
+
 func BenchmarkConfinedTask(b *testing.B) {
 	server, _ := serveConfined(b, &confine.Policy{})
 	for b.Loop() {

@@ -84,6 +84,9 @@ func (h *Host) Supervise(ctx context.Context, spec *process.Spec) (syscall.WaitS
 	return h.watchdog.Run(ctx, spec)
 }
 
+// EndDaemons has the daemons that tries start end with the host, on Linux. Call it before the first try.
+func (h *Host) EndDaemons() { h.watchdog.Daemons = true }
+
 // Close ends the host's own processes and removes its files.
 func (h *Host) Close() {
 	if closer, ok := h.Airflow.(interface{ Close() error }); ok {

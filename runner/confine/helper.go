@@ -45,6 +45,7 @@ func help() error {
 		return fmt.Errorf("read the try: %w", err)
 	}
 	host := found.Host(runner, &airflow.Action{})
+	host.EndDaemons()
 	defer host.Close()
 
 	ctx, stop := context.WithCancelCause(context.Background())

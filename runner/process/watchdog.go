@@ -17,13 +17,16 @@ import (
 // script sleeps on a pipe that only this process holds, so it wakes exactly when this process is gone.
 // Only then does it read the table on descriptor 3: starting and ending a task never wakes it.
 const script = `trap '' HUP INT TERM
+sweep() {
+	files=$(grep -lsF "$MARK$1" /proc/[0-9]*/environ)
+	for file in $files; do file=${file%/*}; kill -s KILL "${file#/proc/}"; done
+	[ -n "$files" ]
+}
 read -r closed
 read -r leaders <&3
 for leader in $leaders; do
 	case $leader in
-	+*) for pass in 1 2 3; do
-		for file in $(grep -lsF "$MARK$leader." /proc/[0-9]*/environ); do file=${file%/*}; kill -s KILL "${file#/proc/}"; done
-	done ;;
+	+*) for pass in 1 2 3; do sweep "$leader."; done ;;
 	*) kill -s KILL -- "-$leader" ;;
 	esac
 done
@@ -34,6 +37,7 @@ done
 		case " $leaders " in *" ${4:-none} "*) kill -s KILL "${process#/proc/}" ;; esac
 	done
 done
+[ "$DAEMONS" = false ] || for pass in 1 2 3; do sweep + || break; done
 [ -n "$FOLDER" ] || exit 0
 for will in "$FOLDER"/*` + WillSuffix + `; do if [ -f "$will" ]; then /bin/sh "$will" & fi; done
 wait
@@ -50,6 +54,8 @@ const cellWidth = 12
 type Watchdog struct {
 	// Folder, if set before first use, is removed if this process goes without calling Close.
 	Folder string
+	// Daemons, if set before first use, has it end those too that have left their program's tree, found by their environment.
+	Daemons bool
 
 	mu    sync.Mutex
 	table *os.File // one line of cells, each blank, a leader's ID or the number of a program that is starting
@@ -130,7 +136,7 @@ func (w *Watchdog) start() (err error) {
 		return err
 	}
 	shell := exec.Command("/bin/sh", "-c", script, "freshet-watchdog")
-	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "FOLDER=" + w.Folder, "MARK=" + mark()}
+	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "FOLDER=" + w.Folder, "MARK=" + mark(), "DAEMONS=" + strconv.FormatBool(w.Daemons)}
 	shell.Dir = "/"
 	shell.ExtraFiles = []*os.File{w.table}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of a signal to this process's group

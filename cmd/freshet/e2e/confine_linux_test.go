@@ -208,7 +208,8 @@ func TestAConfinedTaskEndsWithAServerThatIsKilled(t *testing.T) {
 	runnertest.NeedSandbox(t)
 	t.Parallel()
 	p := servertest.Serve(t, "")
-	const script = `[ $FRESHET_TASK_TRY = 1 ] || exit 0; sleep 100 & echo $PWD $PPID $$ $! ready; wait`
+	const script = `[ $FRESHET_TASK_TRY = 1 ] || exit 0; daemon=$(setsid sleep 100 > /dev/null 2>&1 & echo $!)
+		sleep 100 & echo $PWD $PPID $$ $! $daemon ready; wait`
 	clientWith(p.Client, "AUTHOR d").Apply(`{name: d, tasks: [{name: once, bash: %[1]q}, {name: again, retries: 1, retry_delay: 0, bash: %[1]q}]}`, script)
 	run := p.Trigger("d")
 	var said [][]string
@@ -220,7 +221,7 @@ func TestAConfinedTaskEndsWithAServerThatIsKilled(t *testing.T) {
 	p.Kill()
 	for _, words := range said {
 		p.Until("its folder to go", func() bool { _, err := os.Stat(words[0]); return err != nil })
-		for _, pid := range words[1:4] {
+		for _, pid := range words[1:5] {
 			p.Until("process "+pid+" to end", func() bool { line, _ := os.ReadFile("/proc/" + pid + "/cmdline"); return len(line) == 0 })
 		}
 	}
