@@ -119,13 +119,16 @@ func (r *Reader) Runs(ids ...int) []*plan.RunFact {
 	return runs
 }
 
+// runs gives each run as it was when it was first read. What is remembered of its tasks is then never older than its
+// state and revision, by which a stale plan is known.
 func (r *Reader) runs(query *ent.DagRunQuery) []*plan.RunFact {
+	type runID int
 	rows, err := query.All(r.ctx)
 	r.check(err)
 	runs := make([]*plan.RunFact, 0, len(rows))
 	for _, row := range rows {
 		if graph := r.graph(row.VersionID); graph != nil {
-			runs = append(runs, Run(row, graph))
+			runs = append(runs, remember(r, runID(row.ID), func() *plan.RunFact { return Run(row, graph) }))
 		}
 	}
 	return runs
