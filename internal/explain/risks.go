@@ -18,10 +18,11 @@ const maxJudged = 1000
 // Risks lists, earliest first, the deadlines ahead that are expected to be missed, and the datasets that are not fresh.
 func (e *Explainer) Risks(limit int) ([]*Risk, error) {
 	var risks []*Risk
-	for _, where := range []func(*sql.Selector){deadline.ExpectedAtIsNil(), deadline.ExpectedAtNotNil()} {
+	// Those that have been raised come first, since the others may be too many to look at.
+	for _, where := range []func(*sql.Selector){deadline.ExpectedAtNotNil(), deadline.ExpectedAtIsNil()} {
 		open, err := e.DB.Deadline.Query().Where(where, deadline.AtGTE(e.Now)).Order(deadline.ByAt()).Limit(maxJudged).All(e.ctx)
 		e.check(err)
-		endangered, _ := e.Endangered(open)
+		endangered, _, _ := e.Endangered(open)
 		for _, due := range open {
 			if risk := endangered[due.ID]; risk != nil {
 				risks = append(risks, risk)
@@ -42,19 +43,24 @@ func sortRisks(risks []*Risk) {
 }
 
 // Endangered returns, by their IDs, those of some deadlines that are expected to be missed.
-func (e *Explainer) Endangered(deadlines []*ent.Deadline) (map[int]*Risk, error) {
+// Only the first so many were judged in full, if it came to the limit of what it may look at.
+func (e *Explainer) Endangered(deadlines []*ent.Deadline) (risks map[int]*Risk, judged int, _ error) {
 	for _, due := range deadlines {
 		e.expect(due.RunID)
 	}
-	risks := map[int]*Risk{}
+	risks = map[int]*Risk{}
 	for _, due := range deadlines {
 		if r := e.visibleRun(due.RunID); r != nil {
 			if end := e.estimate(r.task(due.TaskName)); end.hopeless() || end.at.After(due.At) {
 				risks[due.ID] = e.risk(r, due.TaskName, due.At)
 			}
 		}
+		if e.exhausted() {
+			break
+		}
+		judged++
 	}
-	return risks, e.failure()
+	return risks, judged, e.failure()
 }
 
 func (e *Explainer) risk(r *run, task string, due time.Time) *Risk {

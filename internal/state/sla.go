@@ -96,17 +96,22 @@ func (s *State) RaiseRisks(ctx context.Context) (raised int, _ error) {
 		Order(deadline.ByID()).Limit(most).All(ctx)
 	if len(open) == 0 {
 		return 0, err
-	} else if len(open) == most {
-		s.riskCursor.Store(int64(open[most-1].ID))
 	}
-	risks, err := Explain(ctx, s, func(e *explain.Explainer) (map[int]*explain.Risk, error) { return e.Endangered(open) })
+	judged := 0
+	risks, err := Explain(ctx, s, func(e *explain.Explainer) (risks map[int]*explain.Risk, err error) {
+		risks, judged, err = e.Endangered(open)
+		return risks, err
+	})
+	if judged = max(judged, 1); judged < len(open) || judged == most { // one that is too large even alone is passed over
+		s.riskCursor.Store(int64(open[judged-1].ID))
+	}
 	if len(risks) == 0 || err != nil {
 		return 0, err
 	}
 	open = slices.DeleteFunc(open, func(due *ent.Deadline) bool { return risks[due.ID] == nil })
 	err = s.Write(ctx, func(tx *Tx) error {
 		// A risk is raised only once, so one that has passed since that snapshot must not be.
-		risks, err := tx.explainer().Endangered(open)
+		risks, _, err := tx.explainer().Endangered(open)
 		if err != nil {
 			return err
 		}

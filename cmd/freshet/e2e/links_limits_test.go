@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/ent/deadline"
+	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -111,4 +113,23 @@ func TestRisksJudgesEveryPromise(t *testing.T) {
 	s := servertest.Start(t, "")
 	s.Apply(`[{name: kept, paused: true, freshness: [%s]}, {name: broken, paused: true, freshness: [{dataset: a, max_age: 1ms}]}]`, repeated(10_001, "{dataset: a%d, max_age: 1d}"))
 	s.Until("the broken promise", func() bool { return fmt.Sprint(currentRisks(s)) == "[broken/a missed=true]" })
+}
+
+func TestADeadlineThatIsTooLargeToJudgeHidesNoOther(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`[{name: large, sla: 1h, tasks: [%s]}, {name: doomed, sla: 2h, paused: true, tasks: [{name: t}]}]`,
+		repeated(26_000, "{name: t%d, needs: [{dataset: never}]}"))
+	s.Trigger("large")
+	s.Await("large", "WAITING")
+	s.Trigger("doomed")
+	for range 3 {
+		if _, err := s.State.RaiseRisks(auth.With(t.Context(), auth.Root("test"))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if raised, err := s.State.Store.Read.Deadline.Query().Where(deadline.ExpectedAtNotNil()).Count(t.Context()); raised != 1 {
+		t.Errorf("%d risks were raised, want 1: %v", raised, err)
+	}
+	expectText(t, "the risks", fmt.Sprint(currentRisks(s)), "[doomed/ missed=false]")
 }
