@@ -21,7 +21,7 @@ import (
 // Runs that failed with what they waited for are found through their inputs, and those that gave up have none.
 func (s *search) blocked(downstream []string) (blocked []subject) {
 	names := upTo(s, append([]string{s.Dag}, downstream...), maxCandidates)
-	dags := s.world.Dags(names...)
+	dags := s.world.KeepDags(names...)
 	ids := make([]int, len(dags))
 	for i, d := range dags {
 		ids[i] = d.ID

@@ -37,6 +37,15 @@ func (r *Reader) Dag(name string) *plan.Dag {
 	return remember(r, question{what: "dag", name: name}, func() *plan.Dag { return first(r.Dags(name)) })
 }
 
+// KeepDags is Dags, and spares Dag reading them again.
+func (r *Reader) KeepDags(names ...string) []*plan.Dag {
+	dags := r.Dags(names...)
+	for _, d := range dags {
+		remember(r, question{what: "dag", name: d.Graph.Name}, func() *plan.Dag { return d })
+	}
+	return dags
+}
+
 func first[T any](found []*T) *T {
 	if len(found) == 0 {
 		return nil

@@ -8,9 +8,11 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/ent/runinput"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -24,15 +26,11 @@ type ClearOptions struct {
 
 // Clear has task instances run again, and returns their IDs. Their earlier tries and logs stay.
 func (s *State) Clear(ctx context.Context, selection Selection, options ClearOptions) (ids []int, err error) {
+	selection.failedOnly = options.FailedOnly
 	err = s.Write(ctx, func(tx *Tx) error {
 		parts, err := tx.selectRuns(selection, true)
 		if err != nil {
 			return err
-		}
-		if options.FailedOnly {
-			for _, part := range parts {
-				part.whole, part.instances = false, failedAmong(part.instances)
-			}
 		}
 		parts = slices.DeleteFunc(parts, func(part *selected) bool { return len(part.instances) == 0 })
 		var beyond consumers
@@ -70,6 +68,9 @@ func (s *State) Clear(ctx context.Context, selection Selection, options ClearOpt
 	})
 	return ids, err
 }
+
+// storedAsFailed is failedAmong's test, for the database.
+var storedAsFailed = taskinstance.Or(facts.StateIn(api.Failed, api.UpstreamFailed), taskinstance.And(facts.StateIn(api.Skipped), taskinstance.ErrorNEQ("")))
 
 // failedAmong keeps the instances that failed, and those that a stopped run skipped.
 // Teardowns that have run are kept with their setups, so that a task which runs again finds what it needs.

@@ -23,6 +23,8 @@ type Selection struct {
 	MapIndexes           []int    // narrows the tasks named, if they are mapped
 	Upstream, Downstream bool
 	Past, Future         bool // the same tasks in the DAG's runs with earlier or later logical dates
+
+	failedOnly bool
 }
 
 // selected is the part of one run that a request touches.
@@ -55,6 +57,9 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 		if !s.Future {
 			query.Where(dagrun.LogicalDateLTE(first.LogicalDate))
 		}
+		if s.failedOnly {
+			query.Where(dagrun.HasTaskInstancesWith(storedAsFailed))
+		}
 		ids, err := query.Order(dagrun.ByLogicalDate(), dagrun.ByID()).Limit(maxCleared + 1).IDs(tx.ctx)
 		if err == nil && len(ids) > maxCleared {
 			err = errTooMany
@@ -81,10 +86,13 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 		}
 		wanted := s.within(run.Graph, withScope)
 		instances = slices.DeleteFunc(instances, func(in Instance) bool { return in.State == api.Removed || !wanted(in) })
+		if s.failedOnly {
+			instances = failedAmong(instances)
+		}
 		if count += len(instances); count > maxCleared {
 			return nil, errTooMany
 		}
-		parts = append(parts, &selected{run: run, whole: s.Tasks == nil, instances: instances})
+		parts = append(parts, &selected{run: run, whole: s.Tasks == nil && !s.failedOnly, instances: instances})
 	}
 	return parts, nil
 }

@@ -197,3 +197,16 @@ func TestBackfill(t *testing.T) {
 		await(slow, "map[progress:map[active:0 failed:2 succeeded:0] state:CANCELED total:11]")
 	})
 }
+
+func TestClearingWhatFailedInOtherRunsFindsEachKindOfFailure(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`{name: d, paused: true, tasks: [{name: a}, {name: b, upstream: [a]}]}`)
+		touch(s, triggerDay(s, "d", 1), "markRun", "state: FAILED") // which skips its tasks
+		touch(s, triggerDay(s, "d", 2), "markTasks", `tasks: ["b"], state: FAILED`)
+		last := triggerDay(s, "d", 3)
+		touch(s, last, "markTasks", `tasks: ["b"], state: SKIPPED`)
+		if got := touch(s, last, "clear", "past: true, failedOnly: true"); got != 3 {
+			t.Errorf("%d were cleared, want 3", got)
+		}
+	})
+}
