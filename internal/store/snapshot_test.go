@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -58,4 +61,30 @@ func TestSnapshotsSeeOneMomentAndLeaveNothingOpen(t *testing.T) {
 			t.Errorf("a reader still holds the log back: %v", err)
 		}
 	})
+}
+
+func TestSnapshotsThatOverlapLetALongLogStartAgain(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir, "")
+	snapshots := s.NewSnapshots()
+	during := func(work func() error) {
+		if err := snapshots.Read(t.Context(), func(db *ent.Client) error {
+			_, err := db.Pool.Query().Count(t.Context())
+			return errors.Join(err, work())
+		}); err != nil {
+			t.Error(err)
+		}
+	}
+	var second sync.WaitGroup
+	during(func() error {
+		run(t, s.writers, "CREATE TABLE filler AS SELECT zeroblob(?) AS zeros", longLog)
+		second.Go(func() {
+			during(func() error { _, err := s.writers.Exec("CREATE TABLE more (a)"); return err })
+		})
+		return nil
+	})
+	second.Wait()
+	if log, err := os.Stat(filepath.Join(dir, File+"-wal")); err != nil || log.Size() > longLog {
+		t.Errorf("the log has not started again: %v", err)
+	}
 }

@@ -26,6 +26,9 @@ const File = "freshet.db"
 
 const lockFile = "lock"
 
+// longLog is the size to which SQLite's write-ahead log is cut when it starts again.
+const longLog = 64 << 20
+
 const (
 	stallLimit   = 3 * time.Second // how long PostgreSQL lets a frozen server keep the write lock
 	connectLimit = 10 * time.Second
@@ -39,6 +42,7 @@ type Store struct {
 	Read    *ent.Client // sees everything that is committed, and cannot write
 
 	url     string
+	log     string // the path of SQLite's write-ahead log
 	readers *sql.DB
 	writers *sql.DB
 	driver  *driver
@@ -122,6 +126,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	}
 	s.Dialect = dialect.SQLite
 	path := filepath.Join(dir, File)
+	s.log = path + "-wal"
 	if err := makePrivate(path); err != nil {
 		return err
 	}
@@ -135,7 +140,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
 	if s.writers, err = sql.Open("sqlite", SQLiteSource(path, "synchronous(FULL)", "foreign_keys(1)",
-		"cache_size(-32000)", "temp_store(MEMORY)", "journal_size_limit(67108864)")); err != nil {
+		"cache_size(-32000)", "temp_store(MEMORY)", fmt.Sprintf("journal_size_limit(%d)", longLog))); err != nil {
 		return err
 	}
 	s.readers, err = sql.Open("sqlite", SQLiteSource(path, "query_only(1)"))
