@@ -49,7 +49,10 @@ func TestSnapshotsSeeOneMomentAndLeaveNothingOpen(t *testing.T) {
 			run(t, s.writers, "UPDATE pools SET slots = slots + 1")
 		}
 		readers.Wait()
-		if err := snapshots.Read(t.Context(), func(db *ent.Client) error { _, err := db.Pool.Query().Where(pool.Slots(100)).Only(t.Context()); return err }); err != nil {
+		if err := snapshots.Read(t.Context(), func(db *ent.Client) error {
+			_, err := db.Pool.Query().Where(pool.Slots(100)).Only(t.Context())
+			return err
+		}); err != nil {
 			t.Error(err)
 		}
 		if s.Shared() {
