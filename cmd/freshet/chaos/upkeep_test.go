@@ -29,7 +29,9 @@ func BenchmarkUpkeep(b *testing.B) {
 		moment(1).Format(time.RFC3339), moment(runs).Format(time.RFC3339), strings.Repeat("0,", width))
 	awaitSuccesses(s.Client, "d", runs)
 	s.Stop()
-	timed("move-s", func() { pgtest.Check(b, store.Move(b.Context(), s.Config.Data, url, quiet)) })
+	copied := filepath.Join(b.TempDir(), "copy") // a folder that has been moved cannot be served
+	pgtest.Check(b, store.Backup(b.Context(), s.Config.Data, "", copied, quiet))
+	timed("move-s", func() { pgtest.Check(b, store.Move(b.Context(), copied, url, quiet)) })
 
 	for name, database := range map[string]string{"sqlite": "", "postgres": url} {
 		s.Config.Database = database
