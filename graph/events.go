@@ -25,7 +25,7 @@ const (
 
 	// A write to a subscriber costs about the same however many events it holds. So the subscribers take turns, evenly
 	// spaced, which bounds their cost and keeps a crowd of them from standing between the scheduler and a processor.
-	turnsPerCore = 12_000 // in a second
+	turnsPerCore = 13_000 // in a second
 	turnsAtOnce  = 32
 )
 
