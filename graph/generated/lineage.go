@@ -346,7 +346,7 @@ func (ec *executionContext) _LineageNode_dag(ctx context.Context, field graphql.
 			return ec.fieldContext_LineageNode_dag(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Dag, nil
+			return obj.Dag(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
@@ -357,7 +357,7 @@ func (ec *executionContext) _LineageNode_dag(ctx context.Context, field graphql.
 	)
 }
 func (ec *executionContext) fieldContext_LineageNode_dag(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("LineageNode", field, false, false, "String")
+	return graphql.NewScalarFieldContext("LineageNode", field, true, false, "String")
 }
 
 func (ec *executionContext) _LineageNode_task(ctx context.Context, field graphql.CollectedField, obj *lineage.Node) (ret graphql.Marshaler) {
@@ -369,7 +369,7 @@ func (ec *executionContext) _LineageNode_task(ctx context.Context, field graphql
 			return ec.fieldContext_LineageNode_task(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Task, nil
+			return obj.Task(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
@@ -380,7 +380,7 @@ func (ec *executionContext) _LineageNode_task(ctx context.Context, field graphql
 	)
 }
 func (ec *executionContext) fieldContext_LineageNode_task(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("LineageNode", field, false, false, "String")
+	return graphql.NewScalarFieldContext("LineageNode", field, true, false, "String")
 }
 
 func (ec *executionContext) _LineageNode_depth(ctx context.Context, field graphql.CollectedField, obj *lineage.Node) (ret graphql.Marshaler) {

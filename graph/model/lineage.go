@@ -25,8 +25,8 @@ var (
 	nodeFields = map[string]writer[lineage.Node]{
 		"kind":  text(func(n *lineage.Node) lineage.Kind { return n.Kind }),
 		"name":  text(func(n *lineage.Node) string { return n.Name }),
-		"dag":   text(func(n *lineage.Node) string { return n.Dag }),
-		"task":  text(func(n *lineage.Node) string { return n.Task }),
+		"dag":   text((*lineage.Node).Dag),
+		"task":  text((*lineage.Node).Task),
 		"depth": func(w io.Writer, n *lineage.Node) { _, _ = io.WriteString(w, strconv.Itoa(n.Depth)) },
 	}
 	edgeFields = map[string]writer[lineage.Edge]{

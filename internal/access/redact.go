@@ -108,7 +108,7 @@ func (a *Access) TrimLineage(ctx context.Context, result *lineage.Result) error 
 	if slices.ContainsFunc(result.Nodes, func(node lineage.Node) bool { return node.Depth == 0 && hidden[node.Name] }) {
 		*result = lineage.Result{Unknown: true}
 	}
-	result.Nodes = slices.DeleteFunc(result.Nodes, func(node lineage.Node) bool { return node.Dag == "" && hidden[node.Name] })
+	result.Nodes = slices.DeleteFunc(result.Nodes, func(node lineage.Node) bool { return node.Dag() == "" && hidden[node.Name] })
 	result.Edges = slices.DeleteFunc(result.Edges, func(edge lineage.Edge) bool { return hidden[edge.From] || hidden[edge.To] })
 	return nil
 }

@@ -87,8 +87,8 @@ func (e *Explainer) Impact(origin Origin, downstream lineage.Result) (*Impact, e
 	for _, node := range downstream.Nodes {
 		if node.Kind == lineage.KindDataset && node.Name != origin.Dataset {
 			found.Datasets = append(found.Datasets, node.Name)
-		} else if node.Dag != "" && !seen[node.Dag] {
-			seen[node.Dag], found.Dags = true, append(found.Dags, node.Dag)
+		} else if node.Dag() != "" && !seen[node.Dag()] {
+			seen[node.Dag()], found.Dags = true, append(found.Dags, node.Dag())
 		}
 	}
 	s := &search{Explainer: e, Origin: origin, tasks: map[string]bool{origin.Task: true}, toward: map[subject]*subject{}}

@@ -2,8 +2,6 @@
 package lineage
 
 import (
-	"strings"
-
 	"github.com/freshet-dev/freshet/internal/dag"
 )
 
@@ -114,13 +112,8 @@ func (g *Graph) target(dagName, task string) nodeID {
 
 func taskName(dagName, task string) string { return dagName + "/" + task }
 
-// owner returns the DAG and task that a node stands for. A DAG's name holds no slash.
 func (n *node) owner() (dagName, task string) {
-	if n.role == datasetRole || n.role == jobRole {
-		return "", ""
-	}
-	dagName, task, _ = strings.Cut(n.name, "/")
-	return dagName, task
+	return Node{Kind: kindOf[n.role], Name: n.name}.owner()
 }
 
 type builder struct {

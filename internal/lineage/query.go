@@ -1,5 +1,7 @@
 package lineage
 
+import "strings"
+
 // Kind is what a node is.
 type Kind string
 
@@ -98,9 +100,21 @@ type Query struct {
 type Node struct {
 	Kind  Kind
 	Name  string // a URI, "dag/task", or a DAG's or job's name
-	Dag   string // set for a DAG or task
-	Task  string
-	Depth int // the fewest edges from the start
+	Depth int    // the fewest edges from the start
+}
+
+// Dag returns the DAG that a node is, or is a task of; otherwise nothing.
+func (n Node) Dag() string { name, _ := n.owner(); return name }
+
+// Task returns the task that a node is, or nothing.
+func (n Node) Task() string { _, name := n.owner(); return name }
+
+// owner rests on a DAG's name holding no slash.
+func (n Node) owner() (dagName, task string) {
+	if n.Kind == KindDag || n.Kind == KindTask {
+		dagName, task, _ = strings.Cut(n.Name, "/")
+	}
+	return dagName, task
 }
 
 // Edge joins two nodes' names, from upstream to downstream. An answer has at most one for each pair.

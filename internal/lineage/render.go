@@ -52,7 +52,6 @@ func (w *walker) renderNodes() {
 		}
 		n := &w.graph.nodes[v.node]
 		shown := Node{Kind: kindOf[n.role], Name: n.name, Depth: int(v.depth)}
-		shown.Dag, shown.Task = n.owner()
 		if v.node == asked {
 			shown.Name = w.query.From.Dataset
 		}

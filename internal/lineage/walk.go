@@ -176,13 +176,18 @@ func (w *walker) explore(from nodeID, s side) {
 // warm reads what the next few visits will, and returns where they end. A large graph is mostly outside the processor's
 // cache, and in this loop, where no read waits for another, it fetches many parts at once.
 func (w *walker) warm(from int) int {
-	to := min(from+64, len(w.visits))
-	for _, v := range w.visits[from:to] {
-		for _, a := range w.graph.nodes[v.node].arcs[w.side] {
-			n := &w.graph.nodes[a.to]
-			w.warmth += len(n.name) + int(n.role) + int(w.marks[a.to].visit)
+	to, nodes, marks, sum := min(from+64, len(w.visits)), w.graph.nodes, w.marks, 0
+	for i := from; i < to; i++ {
+		if arcs := nodes[w.visits[i].node].arcs[w.side]; len(arcs) > 0 {
+			sum += int(arcs[0].to)
 		}
 	}
+	for i := from; i < to; i++ {
+		for _, a := range nodes[w.visits[i].node].arcs[w.side] {
+			sum += len(nodes[a.to].name) + int(nodes[a.to].role) + int(marks[a.to].visit)
+		}
+	}
+	w.warmth = sum
 	return to
 }
 
@@ -211,7 +216,7 @@ func (w *walker) expand(i int32) {
 	n := &w.graph.nodes[w.visits[i].node]
 	for _, a := range n.arcs[w.side] {
 		to := w.reach(a.to, i, depth, a.kind)
-		if to == none {
+		if to == none || w.query.NoEdges {
 			continue
 		}
 		w.steps = append(w.steps, step{to, a.kind})

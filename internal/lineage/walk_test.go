@@ -123,7 +123,7 @@ func TestNodesAndEdgesSayWhatTheyAre(t *testing.T) {
 			t.Errorf("%v lacks %v", got.Edges, want)
 		}
 	}
-	if want := (Node{KindTask, "audit/t", "audit", "t", 1}); !slices.Contains(got.Nodes, want) {
+	if want := (Node{KindTask, "audit/t", 1}); !slices.Contains(got.Nodes, want) || want.Dag() != "audit" || want.Task() != "t" {
 		t.Errorf("%v lacks %v", got.Nodes, want)
 	}
 }
