@@ -9,6 +9,7 @@ import (
 
 // followFolder hands the DAG folder to the server whenever it changes, and logs what is newly wrong with it.
 func (s *Scheduler) followFolder(ctx context.Context) {
+	defer s.settle()
 	options := s.Files
 	options.OnError = func(err error) { s.Logger.Warn().Err(err).Msg("cannot read the DAG folder") }
 	logged := map[api.FileNote]bool{}
@@ -37,6 +38,7 @@ func (s *Scheduler) followFolder(ctx context.Context) {
 			}
 		}
 		logged = current
+		s.settle()
 	})
 	if err != nil {
 		s.Logger.Error().Err(err).Msg("cannot follow the DAG folder")

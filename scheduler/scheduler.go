@@ -68,6 +68,9 @@ type Scheduler struct {
 	boot string
 	cron gocron.Scheduler
 
+	settled context.Context
+	settle  context.CancelFunc
+
 	heard   atomic.Pointer[time.Time] // when the database last answered
 	upSince time.Time
 	pace    time.Duration // from the last beat to the next
@@ -78,8 +81,15 @@ func New(server Server, config Config) *Scheduler {
 	if config.Clock == nil {
 		config.Clock = clockwork.NewRealClock()
 	}
-	return &Scheduler{server: server, Config: config, boot: rand.Text()}
+	s := &Scheduler{server: server, Config: config, boot: rand.Text()}
+	if s.settled, s.settle = context.WithCancel(context.Background()); config.Folder == "" {
+		s.settle()
+	}
+	return s
 }
+
+// Settled returns a channel that closes once the DAG folder has first been registered, or is not for this server to register.
+func (s *Scheduler) Settled() <-chan struct{} { return s.settled.Done() }
 
 // now has no monotonic reading, which would stand still while the machine sleeps.
 func (s *Scheduler) now() time.Time { return s.Clock.Now().UTC().Truncate(time.Microsecond) }
@@ -103,7 +113,9 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	var current *term
 	for failing := false; ctx.Err() == nil; {
 		var err error
-		current, err = s.contend(ctx, current)
+		if current, err = s.contend(ctx, current); current == nil {
+			s.settle()
+		}
 		if err != nil && !failing && ctx.Err() == nil {
 			s.Logger.Error().Err(err).Msg("the scheduler cannot reach the database, and keeps trying")
 		}

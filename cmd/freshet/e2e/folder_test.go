@@ -77,3 +77,19 @@ func TestTheDagFolderIsFollowed(t *testing.T) {
 		s.Succeeded("a", 1)
 	})
 }
+
+func TestTheFirstRequestFindsTheFoldersDags(t *testing.T) {
+	t.Parallel()
+	pgtest.Each(t, func(t *testing.T, url string) {
+		dir := t.TempDir()
+		for i := range 300 {
+			latch(filepath.Join(dir, fmt.Sprint(i, ".yaml"))).set(t, fmt.Sprintf("{name: d%d, tasks: [{name: t}]}", i))
+		}
+		s := servertest.Start(t, url, func(c *server.Config) { c.Dags = dir })
+		expectData(s.Client, `{ dags { totalCount } }`, `{'dags':{'totalCount':300}}`)
+		s.Stop()
+		latch(filepath.Join(dir, "7.yaml")).set(t, "{name: d7, tasks: [{name: other}]}")
+		s.Restart()
+		expectData(s.Client, `{ dag(name: "d7") { version } }`, `{'dag':{'version':2}}`)
+	})
+}

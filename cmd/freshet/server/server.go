@@ -38,6 +38,9 @@ const (
 	KeyFile   = "secret-key"
 )
 
+// folderPatience is how long a server that starts waits for its DAG folder before it serves anyway.
+const folderPatience = 10 * time.Second
+
 // Config is a server's settings.
 type Config struct {
 	Listen      string
@@ -133,11 +136,16 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.serve(listener)
-
 	local := s.Resolver.Local()
-	s.start("scheduler", scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, NoSchedules: config.NoSchedules,
-		Chores: s.chores(), Duties: []func(context.Context){deliveries.Run}, Clock: config.Clock, Logger: config.Logger}).Run)
+	schedules := scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, NoSchedules: config.NoSchedules,
+		Chores: s.chores(), Duties: []func(context.Context){deliveries.Run}, Clock: config.Clock, Logger: config.Logger})
+	s.start("scheduler", schedules.Run)
+	select { // so that the first request finds the DAGs of the folder, as they are now
+	case <-schedules.Settled():
+	case <-time.After(folderPatience):
+	case <-ctx.Done():
+	}
+	s.serve(listener)
 	if config.Slots > 0 {
 		s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain, Hurry: config.Hurry,
 			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Confine: confinement, Logger: config.Logger}).Run)
@@ -145,7 +153,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	return s, nil
 }
 
-// Stop ends the local runner's tasks, then the scheduler and the API, and closes the store.
+// Stop ends the local runner's tasks, then the API and the scheduler, and closes the store.
 func (s *Server) Stop() {
 	s.stopping.Store(true)
 	for _, closer := range slices.Backward(s.closers) {
