@@ -204,7 +204,7 @@ func (tx *Tx) work(in Instance) (*api.Work, error) {
 	if in.FirstStartedAt != nil {
 		work.FirstStartedAt = *in.FirstStartedAt
 	}
-	work.Confined = run.VersionID <= d.ConfinedThrough
+	work.Confined = confines(d, run.VersionID)
 	if d.File != "" {
 		work.DagDir = filepath.Dir(d.File)
 	}

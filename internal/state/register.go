@@ -59,7 +59,10 @@ func (e *entry) changesHands() bool {
 	return e.confined && (!e.stored.Active || !e.stored.Synced && e.stored.File != e.file)
 }
 
-func isConfined(d *ent.Dag) bool { return d.VersionID <= d.ConfinedThrough }
+// confines reports whether the tasks of one of a DAG's versions are confined.
+func confines(d *ent.Dag, versionID int) bool { return versionID <= d.ConfinedThrough }
+
+func isConfined(d *ent.Dag) bool { return confines(d, d.VersionID) }
 
 // Register stores all of the DAGs or none. files gives, by DAG, the path of its file on the runners, if it has one.
 func (s *State) Register(ctx context.Context, definitions []*dag.Definition, files map[string]string, dryRun bool) (result Registration, err error) {
