@@ -176,13 +176,14 @@ func (s *socket) subscribe(ctx context.Context, m message) (websocket.StatusCode
 	if taken {
 		return closeDuplicate, "an operation with that ID is under way"
 	}
-	operation, errs := s.executor.CreateOperationContext(ctx, params)
+	fail := func(errs ...*gqlerror.Error) { s.send(ctx, message{ID: m.ID, Type: "error"}, jsontext.Must(errs)) }
 	if full {
-		errs = gqlerror.List{refusal(api.LimitExceeded, "a WebSocket may have %d operations under way", maxOperations)}
+		fail(refusal(api.LimitExceeded, "a WebSocket may have %d operations under way", maxOperations))
+		return 0, ""
 	}
+	operation, errs := s.executor.CreateOperationContext(ctx, params)
 	if errs != nil {
-		errs = s.executor.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors
-		s.send(ctx, message{ID: m.ID, Type: "error"}, jsontext.Must(errs))
+		fail(s.executor.DispatchError(graphql.WithOperationContext(ctx, operation), errs).Errors...)
 		return 0, ""
 	}
 	next, live := s.executor.DispatchOperation(ctx, operation)
