@@ -34,7 +34,10 @@ func (d OrderDirection) Validate() error {
 
 // Reverse returns the other direction.
 func (d OrderDirection) Reverse() OrderDirection {
-	return map[OrderDirection]OrderDirection{OrderDirectionAsc: OrderDirectionDesc, OrderDirectionDesc: OrderDirectionAsc}[d]
+	if d == OrderDirectionAsc {
+		return OrderDirectionDesc
+	}
+	return OrderDirectionAsc
 }
 
 // OrderTermOption returns the direction as ent's orderings take it.
