@@ -40,9 +40,13 @@ func help() error {
 	syscall.CloseOnExec(answersFD)
 	syscall.CloseOnExec(requestsFD)
 	runner := &runnerSide{answers: json.NewDecoder(os.NewFile(answersFD, "answers")), requests: os.NewFile(requestsFD, "requests")}
-	var found action.Handover
+	var found brief
 	if err := runner.answers.Decode(&found); err != nil {
 		return fmt.Errorf("read the try: %w", err)
+	}
+	if err := sandbox.GuardAttributes(found.Writable.mayChange); err != nil {
+		refusal := fmt.Sprintf("no admin registered this DAG, and the server's machine cannot confine its tasks, as %v: %s", err, waysOut)
+		return runner.tell(request{Result: &api.Result{Outcome: api.Fatal, Error: refusal}})
 	}
 	host := found.Host(runner, &airflow.Action{})
 	host.EndDaemons()

@@ -21,6 +21,12 @@ const (
 
 const maxRequestBytes = 3 * action.MaxStoredBytes
 
+// brief is the first line to the helper.
+type brief struct {
+	action.Handover
+	Writable writable
+}
+
 // request is a line from the helper, with one field set. Those that read are answered.
 type request struct {
 	XCom       *api.XComQuery  `json:",omitempty"`
@@ -79,7 +85,7 @@ func (l *link) close() {
 }
 
 // serve answers for the try that it hands over and no other, and returns its result, or nil if the helper gives none.
-func (l *link) serve(ctx context.Context, t action.Handover, server action.Reader, out action.Output) *api.Result {
+func (l *link) serve(ctx context.Context, t brief, server action.Reader, out action.Output) *api.Result {
 	_ = send(l.answers, t) // a helper that has gone gives no result
 	lines := bufio.NewScanner(l.requests)
 	lines.Buffer(nil, maxRequestBytes)

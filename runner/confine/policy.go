@@ -77,6 +77,23 @@ func (p *Policy) rules(own ...string) (rules []sandbox.Rule) {
 	return rules
 }
 
+// writable is the paths that a try may write.
+type writable []string
+
+func writableBy(rules []sandbox.Rule) (paths writable) {
+	for _, rule := range rules {
+		if rule.Access == sandbox.Write {
+			paths = append(paths, rule.Path)
+		}
+	}
+	return paths
+}
+
+// mayChange lets a try set the attributes of what it may write. The devices are everyone's, so it may only touch them.
+func (w writable) mayChange(path string, what sandbox.Attribute) bool {
+	return slices.ContainsFunc(w, func(folder string) bool { return within(path, folder) }) && (what == sandbox.Times || !slices.Contains(devices, path))
+}
+
 // secrets adds what is in a secret folder, which may be links, and the folders of other tries, of any runner that shares this one's TMPDIR.
 func (p *Policy) secrets() []string {
 	paths := slices.Concat(p.Secret, entries(os.TempDir(), action.RootPrefix))

@@ -52,7 +52,8 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 	if err != nil {
 		return nil, err
 	}
-	ruleset, err := sandbox.Build(p.rules(home, cache))
+	rules := p.rules(home, cache)
+	ruleset, err := sandbox.Build(rules)
 	if err != nil {
 		return nil, fmt.Errorf("confine the task: %w", err)
 	}
@@ -77,7 +78,7 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 	reads, endReads := context.WithCancel(ctx)
 	var result *api.Result
 	var serving sync.WaitGroup
-	serving.Go(func() { result = link.serve(reads, t.Handover(), server, out) })
+	serving.Go(func() { result = link.serve(reads, brief{t.Handover(), writableBy(rules)}, server, out) })
 	status, err := t.Host.Supervise(life, &process.Spec{
 		Path: sandbox.Self, Args: sandbox.Args(helperName), Env: environ(t.Host.Environ, home, cache),
 		Stdin: link.theirLeash, Stdout: out, Stderr: out, Files: []*os.File{ruleset, link.theirAnswers, link.theirRequests},

@@ -19,6 +19,16 @@ type Rule struct {
 	Access Access
 }
 
+// Attribute is something about a file, other than what it holds.
+type Attribute int
+
+// The attributes that a process in a sandbox may get leave to change.
+const (
+	Mode Attribute = iota
+	Owner
+	Times
+)
+
 // Self is the path by which to start this program, even after an upgrade has replaced its file.
 const Self = "/proc/self/exe"
 

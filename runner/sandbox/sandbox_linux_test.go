@@ -21,6 +21,10 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	if os.Args[0] == guarded {
+		tryTheGuard()
+		return
+	}
 	if os.Args[0] != probe {
 		os.Exit(m.Run())
 	}
@@ -34,13 +38,19 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func TestASandboxClosesSocketsAndSignals(t *testing.T) {
+// needLandlock returns its version.
+func needLandlock(t *testing.T) int {
 	version, err := version()
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {
 		t.Skip(err)
 	}
+	return version
+}
+
+func TestASandboxClosesSocketsAndSignals(t *testing.T) {
+	version := needLandlock(t)
 	socket := filepath.Join(t.TempDir(), "s")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {

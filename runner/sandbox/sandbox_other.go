@@ -13,5 +13,8 @@ func Check() error { return errors.New("only Linux has Landlock") }
 // Build fails as Check does.
 func Build([]Rule) (*os.File, error) { return nil, Check() }
 
+// GuardAttributes fails as Check does.
+func GuardAttributes(func(string, Attribute) bool) error { return Check() }
+
 // Conceal does nothing here.
 func Conceal() error { return nil }
