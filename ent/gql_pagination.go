@@ -220,7 +220,7 @@ func (p *auditentryPager) applyFilter(query *AuditEntryQuery) (*AuditEntryQuery,
 }
 
 func (p *auditentryPager) toCursor(_m *AuditEntry) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeAuditEntry, p.order.Field.column)
 }
 
 func (p *auditentryPager) applyCursors(query *AuditEntryQuery, after, before *Cursor) (*AuditEntryQuery, error) {
@@ -228,7 +228,7 @@ func (p *auditentryPager) applyCursors(query *AuditEntryQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultAuditEntryOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultAuditEntryOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeAuditEntry)
 	if err != nil {
 		return nil, err
 	}
@@ -473,7 +473,7 @@ func (p *backfillPager) applyFilter(query *BackfillQuery) (*BackfillQuery, error
 }
 
 func (p *backfillPager) toCursor(_m *Backfill) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeBackfill, p.order.Field.column)
 }
 
 func (p *backfillPager) applyCursors(query *BackfillQuery, after, before *Cursor) (*BackfillQuery, error) {
@@ -481,7 +481,7 @@ func (p *backfillPager) applyCursors(query *BackfillQuery, after, before *Cursor
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultBackfillOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultBackfillOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeBackfill)
 	if err != nil {
 		return nil, err
 	}
@@ -726,7 +726,7 @@ func (p *dagPager) applyFilter(query *DagQuery) (*DagQuery, error) {
 }
 
 func (p *dagPager) toCursor(_m *Dag) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeDag, p.order.Field.column)
 }
 
 func (p *dagPager) applyCursors(query *DagQuery, after, before *Cursor) (*DagQuery, error) {
@@ -734,7 +734,7 @@ func (p *dagPager) applyCursors(query *DagQuery, after, before *Cursor) (*DagQue
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultDagOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDagOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeDag)
 	if err != nil {
 		return nil, err
 	}
@@ -1026,7 +1026,7 @@ func (p *dagrunPager) applyFilter(query *DagRunQuery) (*DagRunQuery, error) {
 }
 
 func (p *dagrunPager) toCursor(_m *DagRun) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeDagRun, p.order.Field.column)
 }
 
 func (p *dagrunPager) applyCursors(query *DagRunQuery, after, before *Cursor) (*DagRunQuery, error) {
@@ -1034,7 +1034,7 @@ func (p *dagrunPager) applyCursors(query *DagRunQuery, after, before *Cursor) (*
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultDagRunOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDagRunOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeDagRun)
 	if err != nil {
 		return nil, err
 	}
@@ -1326,7 +1326,7 @@ func (p *dagversionPager) applyFilter(query *DagVersionQuery) (*DagVersionQuery,
 }
 
 func (p *dagversionPager) toCursor(_m *DagVersion) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeDagVersion, p.order.Field.column)
 }
 
 func (p *dagversionPager) applyCursors(query *DagVersionQuery, after, before *Cursor) (*DagVersionQuery, error) {
@@ -1334,7 +1334,7 @@ func (p *dagversionPager) applyCursors(query *DagVersionQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultDagVersionOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDagVersionOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeDagVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -1579,7 +1579,7 @@ func (p *dataupdatePager) applyFilter(query *DataUpdateQuery) (*DataUpdateQuery,
 }
 
 func (p *dataupdatePager) toCursor(_m *DataUpdate) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeDataUpdate, p.order.Field.column)
 }
 
 func (p *dataupdatePager) applyCursors(query *DataUpdateQuery, after, before *Cursor) (*DataUpdateQuery, error) {
@@ -1587,7 +1587,7 @@ func (p *dataupdatePager) applyCursors(query *DataUpdateQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultDataUpdateOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDataUpdateOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeDataUpdate)
 	if err != nil {
 		return nil, err
 	}
@@ -1832,7 +1832,7 @@ func (p *datasetPager) applyFilter(query *DatasetQuery) (*DatasetQuery, error) {
 }
 
 func (p *datasetPager) toCursor(_m *Dataset) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeDataset, p.order.Field.column)
 }
 
 func (p *datasetPager) applyCursors(query *DatasetQuery, after, before *Cursor) (*DatasetQuery, error) {
@@ -1840,7 +1840,7 @@ func (p *datasetPager) applyCursors(query *DatasetQuery, after, before *Cursor) 
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultDatasetOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDatasetOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeDataset)
 	if err != nil {
 		return nil, err
 	}
@@ -2132,7 +2132,7 @@ func (p *dependencyPager) applyFilter(query *DependencyQuery) (*DependencyQuery,
 }
 
 func (p *dependencyPager) toCursor(_m *Dependency) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeDependency, p.order.Field.column)
 }
 
 func (p *dependencyPager) applyCursors(query *DependencyQuery, after, before *Cursor) (*DependencyQuery, error) {
@@ -2140,7 +2140,7 @@ func (p *dependencyPager) applyCursors(query *DependencyQuery, after, before *Cu
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultDependencyOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultDependencyOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeDependency)
 	if err != nil {
 		return nil, err
 	}
@@ -2385,7 +2385,7 @@ func (p *pendingupdatePager) applyFilter(query *PendingUpdateQuery) (*PendingUpd
 }
 
 func (p *pendingupdatePager) toCursor(_m *PendingUpdate) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypePendingUpdate, p.order.Field.column)
 }
 
 func (p *pendingupdatePager) applyCursors(query *PendingUpdateQuery, after, before *Cursor) (*PendingUpdateQuery, error) {
@@ -2393,7 +2393,7 @@ func (p *pendingupdatePager) applyCursors(query *PendingUpdateQuery, after, befo
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultPendingUpdateOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultPendingUpdateOrder.Field.column, p.order.Field.column, direction, p.reverse, TypePendingUpdate)
 	if err != nil {
 		return nil, err
 	}
@@ -2638,7 +2638,7 @@ func (p *runinputPager) applyFilter(query *RunInputQuery) (*RunInputQuery, error
 }
 
 func (p *runinputPager) toCursor(_m *RunInput) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeRunInput, p.order.Field.column)
 }
 
 func (p *runinputPager) applyCursors(query *RunInputQuery, after, before *Cursor) (*RunInputQuery, error) {
@@ -2646,7 +2646,7 @@ func (p *runinputPager) applyCursors(query *RunInputQuery, after, before *Cursor
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultRunInputOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultRunInputOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeRunInput)
 	if err != nil {
 		return nil, err
 	}
@@ -2891,7 +2891,7 @@ func (p *slamissPager) applyFilter(query *SlaMissQuery) (*SlaMissQuery, error) {
 }
 
 func (p *slamissPager) toCursor(_m *SlaMiss) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeSlaMiss, p.order.Field.column)
 }
 
 func (p *slamissPager) applyCursors(query *SlaMissQuery, after, before *Cursor) (*SlaMissQuery, error) {
@@ -2899,7 +2899,7 @@ func (p *slamissPager) applyCursors(query *SlaMissQuery, after, before *Cursor) 
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultSlaMissOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultSlaMissOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeSlaMiss)
 	if err != nil {
 		return nil, err
 	}
@@ -3144,7 +3144,7 @@ func (p *taskPager) applyFilter(query *TaskQuery) (*TaskQuery, error) {
 }
 
 func (p *taskPager) toCursor(_m *Task) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeTask, p.order.Field.column)
 }
 
 func (p *taskPager) applyCursors(query *TaskQuery, after, before *Cursor) (*TaskQuery, error) {
@@ -3152,7 +3152,7 @@ func (p *taskPager) applyCursors(query *TaskQuery, after, before *Cursor) (*Task
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultTaskOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultTaskOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeTask)
 	if err != nil {
 		return nil, err
 	}
@@ -3397,7 +3397,7 @@ func (p *taskinstancePager) applyFilter(query *TaskInstanceQuery) (*TaskInstance
 }
 
 func (p *taskinstancePager) toCursor(_m *TaskInstance) Cursor {
-	return p.order.Field.toCursor(_m)
+	return p.order.Field.toCursor(_m).In(TypeTaskInstance, p.order.Field.column)
 }
 
 func (p *taskinstancePager) applyCursors(query *TaskInstanceQuery, after, before *Cursor) (*TaskInstanceQuery, error) {
@@ -3405,7 +3405,7 @@ func (p *taskinstancePager) applyCursors(query *TaskInstanceQuery, after, before
 	if p.reverse {
 		direction = direction.Reverse()
 	}
-	bounds, err := paging.CursorsPredicate(after, before, DefaultTaskInstanceOrder.Field.column, p.order.Field.column, direction, p.reverse)
+	bounds, err := paging.CursorsPredicate(after, before, DefaultTaskInstanceOrder.Field.column, p.order.Field.column, direction, p.reverse, TypeTaskInstance)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"go/format"
 	"os"
 	"regexp"
+	"slices"
 )
 
 // patch changes generated code where the generators have no option for it. One that no longer matches fails the generation.
@@ -20,9 +21,12 @@ var (
 	noSchema = []patch{{`(?m)^.*(ent/migrate"|migrate\.(New)?Schema|// Schema is the client).*\n`, ""}}
 )
 
-// entgql would read before as after in a first page, and the reverse in a last one, and take a cursor from any order.
-var checkedBounds = patch{`for _, predicate := range (entgql.CursorsPredicate\(.*)\) \{`,
-	"bounds, err := $1, p.reverse)\nif err != nil {\nreturn nil, err\n}\nfor _, predicate := range bounds {"}
+// entgql would read before as after in a first page, and the reverse in a last one, and take a cursor from any list or order.
+var checkedBounds = []patch{
+	{`for _, predicate := range (entgql.CursorsPredicate\(.* Default(\w+)Order.*)\) \{`,
+		"bounds, err := $1, p.reverse, Type$2)\nif err != nil {\nreturn nil, err\n}\nfor _, predicate := range bounds {"},
+	{`toCursor\(_m \*(\w+)\) Cursor \{\n\treturn p.order.Field.toCursor\(_m\)`, "$0.In(Type$1, p.order.Field.column)"},
+}
 
 // entgql counts all the rows that match whenever pageInfo is asked for, which on a long history takes a hundred times as
 // long as the page. It then uses the count only if no page is read, so this makes it count only then.
@@ -33,7 +37,7 @@ func spareCount(condition, pageSize string) patch {
 var patches = map[string][]patch{
 	"client.go":         noSchema,
 	"gql_node.go":       ownPaging,
-	"gql_pagination.go": append([]patch{checkedBounds, spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, ownPaging...),
+	"gql_pagination.go": slices.Concat(checkedBounds, []patch{spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, ownPaging),
 	"gql_collection.go": append([]patch{spareCount("hasCollectedField(ctx, append(path, pageInfoField)...)", "args.first, args.last")}, ownPaging...),
 }
 

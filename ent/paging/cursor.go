@@ -20,17 +20,27 @@ import (
 type Cursor struct {
 	ID    int
 	Value any // the text or time that the list is ordered by; nil if that is the ID
+
+	list, field string
+}
+
+// In says that the cursor is of a list of some type, which is ordered by a field.
+func (c Cursor) In(list, field string) Cursor {
+	c.list, c.field = list, field
+	return c
 }
 
 type written struct {
-	ID   int        `json:"id"`
-	Text *string    `json:"text,omitempty"`
-	Time *time.Time `json:"time,omitempty"`
+	List  string     `json:"of"`
+	Field string     `json:"by"`
+	ID    int        `json:"id"`
+	Text  *string    `json:"text,omitempty"`
+	Time  *time.Time `json:"time,omitempty"`
 }
 
 // MarshalGQL writes the cursor as text that is safe in a URL.
 func (c Cursor) MarshalGQL(w io.Writer) {
-	form := written{ID: c.ID}
+	form := written{List: c.list, Field: c.field, ID: c.ID}
 	switch value := c.Value.(type) {
 	case nil:
 	case time.Time:
@@ -45,10 +55,10 @@ func (c Cursor) MarshalGQL(w io.Writer) {
 func (c *Cursor) UnmarshalGQL(input any) error {
 	text, _ := input.(string)
 	var form written
-	if data, err := base64.RawURLEncoding.DecodeString(text); err != nil || json.Unmarshal(data, &form) != nil || form.ID <= 0 {
+	if data, err := base64.RawURLEncoding.DecodeString(text); err != nil || json.Unmarshal(data, &form) != nil || form.ID <= 0 || form.List == "" {
 		return api.Errorf(api.BadInput, "that is not a cursor: give the endCursor or startCursor of a page, or the cursor of an edge")
 	}
-	*c = Cursor{ID: form.ID}
+	*c = Cursor{ID: form.ID}.In(form.List, form.Field)
 	if form.Text != nil {
 		c.Value = *form.Text
 	} else if form.Time != nil {
@@ -59,7 +69,7 @@ func (c *Cursor) UnmarshalGQL(input any) error {
 
 // CursorsPredicate keeps the rows between two cursors, either of which may be nil, in a list that is ordered by a field and
 // then by ID. A last page is read in reverse, and its direction is then the opposite of the list's.
-func CursorsPredicate(after, before *Cursor, id, field string, direction OrderDirection, reverse bool) (filters []func(*sql.Selector), _ error) {
+func CursorsPredicate(after, before *Cursor, id, field string, direction OrderDirection, reverse bool, list string) (filters []func(*sql.Selector), _ error) {
 	beyond := [2]func([]string, ...any) *sql.Predicate{sql.CompositeGT, sql.CompositeLT}
 	if (direction == OrderDirectionDesc) != reverse {
 		slices.Reverse(beyond[:])
@@ -67,7 +77,9 @@ func CursorsPredicate(after, before *Cursor, id, field string, direction OrderDi
 	for i, c := range []*Cursor{after, before} {
 		switch {
 		case c == nil:
-		case (c.Value == nil) != (field == id):
+		case c.list != list:
+			return nil, api.Errorf(api.BadInput, "the cursor is from a list of %.50s, and this one is of %s", c.list, list)
+		case c.field != field || (c.Value == nil) != (field == id):
 			return nil, api.Errorf(api.BadInput, "the cursor is from a list in another order: keep orderBy the same from page to page")
 		case c.Value == nil:
 			filters = append(filters, func(s *sql.Selector) { s.Where(beyond[i](s.Columns(id), c.ID)) })

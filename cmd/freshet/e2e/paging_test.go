@@ -73,5 +73,9 @@ func TestAPageIsAPartOfItsList(t *testing.T) {
 		s.Do(`{ runs { edges { cursor } } }`, nil, &data)
 		s.Refused(`query($c: Cursor) { runs(after: $c, orderBy: {field: LOGICAL_DATE}) { edges { cursor } } }`,
 			servertest.Vars{"c": data.Runs.Edges[0].Cursor}, "BAD_INPUT", "another order")
+		for _, other := range []string{`dags(after: $c) { edges { cursor } }`, `taskInstances(before: $c) { edges { cursor } }`,
+			`runs { edges { node { taskInstances(after: $c) { edges { cursor } } } } }`} {
+			s.Refused(`query($c: Cursor) { `+other+` }`, servertest.Vars{"c": data.Runs.Edges[0].Cursor}, "BAD_INPUT", "a list of DagRun")
+		}
 	})
 }
