@@ -189,7 +189,8 @@ func (s *Scheduler) contend(ctx context.Context, current *term) (*term, error) {
 	case away > planned+outage || current.watchedSince.IsZero():
 		current.watchedSince = now
 	}
-	applied, err := s.server.ApplyDecisions(ctx, api.Decisions{Epoch: current.epoch, Watched: &plan.Interval{Start: current.watchedSince, End: now}})
+	watch := &plan.Interval{Start: current.watchedSince, End: now}
+	applied, err := s.server.ApplyDecisions(ctx, api.Decisions{Epoch: current.epoch, Watched: watch, Blink: away})
 	if err == nil {
 		s.pace = max(beat, applied.Rest)
 	}

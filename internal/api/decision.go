@@ -23,6 +23,8 @@ type Decisions struct {
 
 	// Watched asks to give up the tries of runners that were silent for a whole lease, up to its end. No outage lies within it.
 	Watched *timetable.Interval `json:"watched,omitempty"`
+	// Blink is the time from the watch's previous look to its end, which may hide a freeze too short to count as an outage.
+	Blink time.Duration `json:"blink,omitempty"`
 }
 
 // Empty reports whether there is nothing to ask for.

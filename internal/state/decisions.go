@@ -47,7 +47,7 @@ func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Appli
 		items = append(items, item{do: func(tx *Tx) (err error) { applied.NextDeadline, err = tx.judgeDeadlines(); return err }})
 	}
 	if d.Watched != nil {
-		items = append(items, item{do: func(tx *Tx) (err error) { applied.Rest, err = tx.watchRunners(*d.Watched); return err }})
+		items = append(items, item{do: func(tx *Tx) (err error) { applied.Rest, err = tx.watchRunners(*d.Watched, d.Blink); return err }})
 	}
 	// A later item may rest on an earlier one of the same run or DAG, and must not pass it.
 	latest := make(map[api.Setback]int, len(items))

@@ -160,10 +160,12 @@ func (tx *Tx) lose(in Instance, cause string) error {
 
 // watchRunners gives up each runner that was silent for the last whole lease of a watch. Silence outside the watch does not
 // count, nor does the time since it ended: a runner cannot be heard while the servers or the database are away.
+// A runner must also have been late before the blink, so that no lease is short enough for a brief freeze to end it.
 // A server with no rival and no late runner may then rest.
-func (tx *Tx) watchRunners(watch plan.Interval) (rest time.Duration, _ error) {
+func (tx *Tx) watchRunners(watch plan.Interval, blink time.Duration) (rest time.Duration, _ error) {
 	s := tx.writer.state
-	late, err := tx.DB.Runner.Query().Where(runner.SeenAtLT(watch.End.Add(-s.RunnerLease / 2))).All(tx.ctx)
+	overdue := watch.End.Add(-s.RunnerLease / 2)
+	late, err := tx.DB.Runner.Query().Where(runner.SeenAtLT(overdue)).All(tx.ctx)
 	if err != nil {
 		return 0, fmt.Errorf("find silent runners: %w", err)
 	}
@@ -175,7 +177,7 @@ func (tx *Tx) watchRunners(watch plan.Interval) (rest time.Duration, _ error) {
 		return rest, nil
 	}
 	for _, silent := range late {
-		if !silent.SeenAt.Before(since) {
+		if !silent.SeenAt.Before(since) || !silent.SeenAt.Before(overdue.Add(-blink)) {
 			continue
 		}
 		if err := tx.giveUp(silent); err != nil {

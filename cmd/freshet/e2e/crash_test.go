@@ -81,15 +81,16 @@ func TestOnlySilenceWithinTheWatchEndsALease(t *testing.T) {
 	s.AwaitTask(run, "t", "RUNNING")
 	now := time.Now()
 	for _, tt := range []struct {
-		from, to time.Duration
-		want     string
+		from, to, blink time.Duration
+		want            string
 	}{
-		{-2 * time.Hour, 30 * time.Minute, "RUNNING"}, // it was heard within the last lease
-		{2 * time.Hour, 150 * time.Minute, "RUNNING"}, // it has been silent for long, but mostly during an outage
-		{2 * time.Hour, 3 * time.Hour, "FAILED"},
+		{-2 * time.Hour, 30 * time.Minute, 0, "RUNNING"},                // it was heard within the last lease
+		{2 * time.Hour, 150 * time.Minute, 0, "RUNNING"},                // it has been silent for long, but mostly during an outage
+		{-2 * time.Hour, 70 * time.Minute, 50 * time.Minute, "RUNNING"}, // it was on time at the last look
+		{2 * time.Hour, 3 * time.Hour, 20 * time.Minute, "FAILED"},
 	} {
 		watched := servertest.Vars{"start": now.Add(tt.from), "end": now.Add(tt.to)}
-		s.Do(`mutation($d: Decisions!) { applyDecisions(decisions: $d) }`, servertest.Vars{"d": servertest.Vars{"epoch": 1, "watched": watched}}, nil)
+		s.Do(`mutation($d: Decisions!) { applyDecisions(decisions: $d) }`, servertest.Vars{"d": servertest.Vars{"epoch": 1, "watched": watched, "blink": tt.blink}}, nil)
 		if got := s.Tasks(run)[0].State; got != tt.want {
 			t.Errorf("after a watch from %s to %s the task is %s, want %s", tt.from, tt.to, got, tt.want)
 		}
