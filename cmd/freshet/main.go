@@ -10,10 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
-	"github.com/mattn/go-isatty"
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -95,17 +92,4 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-// newLogger writes for people on a terminal, and JSON elsewhere.
-func newLogger(level string) (zerolog.Logger, error) {
-	logger := zerolog.New(os.Stderr)
-	least, err := zerolog.ParseLevel(level)
-	if err != nil {
-		return logger, misusef("--log-level must be debug, info, warn or error, not %q", level)
-	}
-	if isatty.IsTerminal(os.Stderr.Fd()) {
-		logger = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
-	}
-	return logger.Level(least).With().Timestamp().Logger(), nil
 }

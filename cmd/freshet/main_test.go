@@ -62,7 +62,7 @@ func TestEveryCommandIsExplained(t *testing.T) {
 		if checkExamples(t, cmd.Example) == 0 {
 			t.Errorf("%s has no example", name)
 		}
-		if cmd.Flags().Lookup("json") == nil && name != "serve" && name != "runner" {
+		if cmd.Flags().Lookup("json") == nil {
 			t.Errorf("%s has no --json", name)
 		}
 	}
@@ -77,7 +77,7 @@ func TestNoClientFlagReadsAnotherProgramsVariable(t *testing.T) {
 			cmd.Flags().VisitAll(func(flag *pflag.Flag) { theirs = append(theirs, flag.Name) })
 		}
 	}
-	shared := []string{"server", "token", "data", "airflowignore-regexp"} // which mean the same everywhere
+	shared := []string{"server", "token", "data", "airflowignore-regexp", "json"} // which mean the same everywhere
 	for _, cmd := range all {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !slices.Contains([]string{"serve", "runner", "backup", "move"}, cmd.Name()) && slices.Contains(theirs, flag.Name) && !slices.Contains(shared, flag.Name) {

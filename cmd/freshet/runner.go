@@ -21,12 +21,13 @@ func init() { commands = append(commands, runnerCommand, podCommand) }
 func runnerCommand() *cobra.Command {
 	var config runner.Config
 	var cluster kubernetes.Config
-	var token, namespace, executor, defaults, level string
+	var token, namespace, executor, defaults string
+	var log logging
 	cmd := &cobra.Command{
 		Use: "runner", Short: "Run tasks for a server, on this machine or as Kubernetes Jobs", Args: cobra.NoArgs,
 		Example: "  FRESHET_TOKEN=… freshet runner --server https://freshet.example.com --slots 16 --queues gpu",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.Logger, err = newLogger(level); err != nil {
+			if config.Logger, err = log.logger(); err != nil {
 				return err
 			}
 			if config.Slots < 1 {
@@ -79,7 +80,7 @@ func runnerCommand() *cobra.Command {
 	flags.StringVar(&defaults, "kubernetes-defaults", "", "an executor_config, as JSON, under that of every task")
 	flags.StringVar(&cluster.ServerURL, "kubernetes-server", "", "where Pods reach the Freshet server (default: --server)")
 	flags.StringVar(&cluster.Kubeconfig, "kubeconfig", "", "the cluster's credentials (default: $KUBECONFIG, the Pod's service account, ~/.kube/config)")
-	flags.StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	log.addFlags(flags)
 	return cmd
 }
 

@@ -2,10 +2,11 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"time"
 
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
@@ -21,16 +22,19 @@ func init() { commands = append(commands, serveCommand) }
 
 func serveCommand() *cobra.Command {
 	var config server.Config
-	var level string
+	var log logging
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the API, the dashboard, the scheduler and a local runner", Args: cobra.NoArgs,
 		Example: "  freshet serve --dags ./dags",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.Logger, err = newLogger(level); err != nil {
+			if config.Logger, err = log.logger(); err != nil {
 				return err
 			}
 			if config.Slots < 0 {
-				return fmt.Errorf("--slots must be 0 or more, not %d", config.Slots)
+				return misusef("--slots must be 0 or more, not %d", config.Slots)
+			}
+			if config.RunnerLease < time.Second {
+				return misusef("--runner-lease must be 1s or more, not %s", config.RunnerLease)
 			}
 			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)
@@ -48,7 +52,11 @@ func serveCommand() *cobra.Command {
 				config.Logger.Warn().Err(err).Msg("commands on this machine will need --server and --token")
 			}
 			defer withdraw()
-			greet(running, config)
+			if greet(running, config, log); log.asJSON {
+				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"url": running.URL}); err != nil {
+					return err
+				}
+			}
 			life := running.State.Feed.Life()
 			select {
 			case <-cmd.Context().Done():
@@ -86,23 +94,23 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Lineage.URL, "openlineage-url", "", "where to send OpenLineage events about the runs here")
 	flags.StringVar(&config.Lineage.Key, "openlineage-key", "", "the bearer token for --openlineage-url")
 	flags.StringVar(&config.Lineage.Namespace, "openlineage-namespace", openlineage.DefaultNamespace, "the OpenLineage namespace of the DAGs and tasks here")
-	flags.StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	log.addFlags(flags)
 	return cmd
 }
 
 // greet says where the server listens and how to sign in. The token itself goes only to a terminal, never into a log.
-func greet(running *server.Server, config server.Config) {
+func greet(running *server.Server, config server.Config, log logging) {
 	link := running.URL + "/#token=TOKEN, with the token from --admin-token"
 	switch {
 	case config.AdminToken != "":
-	case isatty.IsTerminal(os.Stdout.Fd()):
+	case log.forPeople() && isatty.IsTerminal(os.Stdout.Fd()):
 		link = running.URL + "/#token=" + running.AdminToken
 	default:
 		link = running.URL + "/#token=TOKEN, with the token in " + filepath.Join(config.Data, server.TokenFile)
 	}
-	if isatty.IsTerminal(os.Stderr.Fd()) {
+	if log.forPeople() {
 		fmt.Printf("Freshet is listening on %s\nSign in at %s\n", running.URL, link)
 		return
 	}
-	config.Logger.Info().Str("url", running.URL).Str("sign_in", strings.Replace(link, running.AdminToken, "TOKEN", 1)).Msg("listening")
+	config.Logger.Info().Str("url", running.URL).Str("sign_in", link).Msg("listening")
 }
