@@ -57,7 +57,7 @@ func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, 
 	if limit < 0 || limit > maxPage {
 		return nil, api.Errorf(api.LimitExceeded, "limit of risks must be from 0 to %d", maxPage)
 	}
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) { return e.Risks(limit) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) { return e.Risks(r.db.Deadline.Query(), limit) })
 }
 
 func (r *Resolver) Provenance() generated.ProvenanceResolver { return &provenanceResolver{r} }

@@ -184,6 +184,9 @@ func risksCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if len(answer.Risks) == pageSize {
+			defer s.aside.Sayf("These are the earliest %d; there may be more.", pageSize)
+		}
 		return list(s, "deadlines at risk", "DEADLINE,EXPECTED,DAG,OWNER,RISK", answer.Risks, func(risk client.Risk) ui.Row {
 			return ui.Row{ui.Moment(&risk.Deadline), ui.Moment(risk.ExpectedEnd), risk.DagName, orZero(risk.Owner), risk.Message}
 		})

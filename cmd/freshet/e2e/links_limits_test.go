@@ -133,3 +133,50 @@ func TestADeadlineThatIsTooLargeToJudgeHidesNoOther(t *testing.T) {
 	}
 	expectText(t, "the risks", fmt.Sprint(currentRisks(s)), "[doomed/ missed=false]")
 }
+
+func TestRisksLeavesOutNoneThatWasRaised(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	const runs = 250 // which have more tasks together than one explanation looks at
+	s.Apply(`{name: d, sla: 1h, max_active_runs: %d, tasks: [%s]}`, runs, repeated(120, "{name: t%d, needs: [{dag: absent}]}"))
+	for hour := range runs {
+		s.Trigger("d", servertest.Vars{"date": time.Date(2010, 1, 1, hour, 0, 0, 0, time.UTC)})
+	}
+	s.Until("every risk to be raised", func() bool {
+		s.Do(`mutation { raiseRisks }`, nil, nil)
+		raised, err := s.State.Store.Read.Deadline.Query().Where(deadline.ExpectedAtNotNil()).Count(t.Context())
+		return err == nil && raised >= runs
+	})
+	var data struct {
+		Risks []struct{ RunName, Message string }
+	}
+	s.Do(`{ risks(limit: 1000) { runName message } }`, nil, &data)
+	listed := map[string]bool{}
+	for _, risk := range data.Risks {
+		listed[risk.RunName] = true
+	}
+	if len(listed) != runs || len(data.Risks) != runs {
+		t.Fatalf("%d risks of %d runs are listed, want %d", len(data.Risks), len(listed), runs)
+	}
+	if first, last := data.Risks[0].Message, data.Risks[runs-1].Message; !strings.HasSuffix(first, "a person acts") || !strings.HasSuffix(last, "was found to be at risk") {
+		t.Errorf("the first says %q, and the last %q", first, last)
+	}
+}
+
+func TestHiddenDeadlinesCrowdOutNoRisk(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{name: theirs, paused: true, default_args: {sla: 1h}, tasks: [%s]}, {name: mine, sla: 2h, paused: true, tasks: [{name: t}]}]`, repeated(2100, "{name: t%d}"))
+		s.Trigger("theirs")
+		s.Trigger("mine")
+		expectData(olToken(s, "VIEWER", "mine"), `{ risks { dagName } }`, `{'risks':[{'dagName':'mine'}]}`)
+		var data struct{ Risks []struct{ TaskName string } }
+		s.Do(`{ risks(limit: 1000) { taskName } }`, nil, &data)
+		tasks := map[string]bool{}
+		for _, risk := range data.Risks {
+			tasks[risk.TaskName] = true
+		}
+		if len(tasks) != 1000 {
+			t.Errorf("of deadlines that all fall together, %d distinct ones are listed", len(tasks))
+		}
+	})
+}

@@ -1455,7 +1455,9 @@ export type BlocksQueryVariables = Exact<{
 
 export type BlocksQuery = { impact: { blocked: Array<{ dagName: string }>, deadlines: Array<{ missed: boolean }> } };
 
-export type DeadlinesQueryVariables = Exact<{ [key: string]: never; }>;
+export type DeadlinesQueryVariables = Exact<{
+  limit: Scalars['Int']['input'];
+}>;
 
 
 export type DeadlinesQuery = { risks: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }>, slaMisses: { edges: Array<{ node: { id: string, message: string, detectedAt: string, dag: { name: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
@@ -3234,8 +3236,8 @@ export const BlocksDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<BlocksQuery, BlocksQueryVariables>;
 export const DeadlinesDocument = new TypedDocumentString(`
-    query Deadlines {
-  risks(limit: 50) {
+    query Deadlines($limit: Int!) {
+  risks(limit: $limit) {
     ...Risk
   }
   slaMisses(last: 5) {

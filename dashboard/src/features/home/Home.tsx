@@ -14,12 +14,16 @@ import { Health } from './Health';
 import { Waiting } from './Waiting';
 import './home.css';
 
+const MOST_RISKS = 50;
+
 function headline(failing: number, risks: DeadlinesQuery['risks']) {
   const late = risks.filter((risk) => risk.missed).length;
+  const deadlines = (count: number) =>
+    risks.length === MOST_RISKS ? `${count} or more deadlines are` : plural(count, 'deadline is', 'deadlines are');
   const parts = [
     failing && `${plural(failing, 'DAG has', 'DAGs have')} failed runs`,
-    late && `${plural(late, 'deadline is', 'deadlines are')} overdue`,
-    risks.length - late && `${plural(risks.length - late, 'deadline is', 'deadlines are')} at risk`,
+    late && `${deadlines(late)} overdue`,
+    risks.length - late && `${deadlines(risks.length - late)} at risk`,
   ].filter((part) => typeof part === 'string');
   return parts.length ? `${new Intl.ListFormat('en-GB').format(parts)}.` : 'Nothing is failing, and no deadline is at risk.';
 }
@@ -28,7 +32,7 @@ export default function Home() {
   const pulse = useApi(PulseDocument, {}, { refreshOn: ofKind('RUN_STATE', 'RUN_CHANGE', 'DAG_CHANGE'), every: 60_000 });
   const deadlines = useApi(
     DeadlinesDocument,
-    {},
+    { limit: MOST_RISKS },
     { refreshOn: ofKind('SLA_MISS', 'SLA_RISK', 'RUN_STATE', 'DATASET_UPDATE', 'DAG_CHANGE'), every: 30_000 },
   );
   const failures = useFailures();
