@@ -37,7 +37,7 @@ func (s seen) all(string) { s.WriteString("TRUE") }
 
 func (s seen) none(string) { s.WriteString("FALSE") }
 
-// name agrees with auth.Matches. SQLite's LIKE would ignore case.
+// name agrees with auth.Matches. It must not depend on the setting by which SQLite's LIKE heeds case.
 func (s seen) name(column string) {
 	operator, escape := " GLOB ", toGlob
 	if s.Dialect() == dialect.Postgres {

@@ -103,7 +103,7 @@ func New() (*Server, error) {
 			return nil, err
 		}
 	}
-	if err := s.run("initdb", "--username=freshet", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C"); err != nil {
+	if err := s.run("initdb", "--username=freshet", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C.UTF-8"); err != nil {
 		return nil, err
 	}
 	return s, s.Start()

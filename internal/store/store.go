@@ -16,7 +16,6 @@ import (
 	"entgo.io/ent/dialect"
 	"github.com/gofrs/flock"
 	"github.com/lib/pq"
-	_ "modernc.org/sqlite" // the driver
 
 	"github.com/freshet-dev/freshet/ent"
 )
@@ -139,11 +138,11 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	if err := migrate(ctx, migrator, s.Dialect); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
-	if s.writers, err = sql.Open("sqlite", SQLiteSource(path, "synchronous(FULL)", "foreign_keys(1)",
-		"cache_size(-32000)", "temp_store(MEMORY)", fmt.Sprintf("journal_size_limit(%d)", longLog))); err != nil {
+	if s.writers, err = openLikePostgres(path, "synchronous(FULL)", "foreign_keys(1)",
+		"cache_size(-32000)", "temp_store(MEMORY)", fmt.Sprintf("journal_size_limit(%d)", longLog)); err != nil {
 		return err
 	}
-	s.readers, err = sql.Open("sqlite", SQLiteSource(path, "query_only(1)"))
+	s.readers, err = openLikePostgres(path, "query_only(1)")
 	return err
 }
 
