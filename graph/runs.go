@@ -6,12 +6,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
-	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
@@ -96,12 +92,4 @@ func (r *Resolver) callbacks(ctx context.Context, runIDs []int) (map[int][]*mode
 		callbacks[row.RunID] = list[max(len(list)-maxPage, 0):]
 	}
 	return callbacks, err
-}
-
-func ofDagNamed(name string) predicate.DagRun {
-	return func(s *sql.Selector) {
-		s.Where(sql.P(func(b *sql.Builder) {
-			b.WriteString(s.C(dagrun.FieldDagID) + " = (SELECT named.id FROM " + entdag.Table + " named WHERE named.name = ").Arg(state.Storable(name)).WriteString(")")
-		}))
-	}
 }

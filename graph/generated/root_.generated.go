@@ -5345,12 +5345,12 @@ type Callback @goModel(model: "github.com/freshet-dev/freshet/graph/model.Callba
 }
 
 extend input DagRunWhereInput {
-  "Of the DAG with this name. Unlike ` + "`" + `hasDagWith` + "`" + `, it reads no other DAG's runs."
+  "Of the DAG with this name. It reads no other DAG's runs."
   dag: String
 }
 
 extend input TaskInstanceWhereInput {
-  "Of the run with this ID. Unlike ` + "`" + `hasRunWith` + "`" + `, it reads no other run's task instances."
+  "Of the run with this ID. It reads no other run's task instances."
   run: ID
 }
 `, BuiltIn: false},

@@ -18,11 +18,17 @@ import (
 
 // views are queries of the kinds that the dashboard makes. Each returns as much from the small database as from the large.
 var views = map[string]string{
-	"dags":   `{ dags(first: 50, orderBy: {field: NAME}) { edges { node { name paused nextInterval { end } recentRuns(count: 10) { state logicalDate } } } } }`,
-	"runs":   `{ dag(name: "d7") { runs(first: 25, orderBy: {field: LOGICAL_DATE, direction: DESC}) { edges { node { state taskCounts { state count } } } } } }`,
-	"run":    `{ dag(name: "d7") { runs(last: 1) { edges { node { taskInstances(first: 100) { edges { node { state tries { number } log } } } } } } } }`,
-	"browse": `{ runs(last: 50) { pageInfo { hasPreviousPage } edges { node { state dag { name } } } } taskInstances(last: 50) { pageInfo { hasPreviousPage } edges { node { state run { name } } } } }`,
-	"failed": `{ runs(last: 50, where: {state: FAILED}) { edges { node { name } } } taskInstances(last: 50, where: {state: FAILED}) { edges { node { taskName } } } }`,
+	"dags":        `{ dags(first: 50, orderBy: {field: NAME}) { edges { node { name paused nextInterval { end } recentRuns(count: 10) { state logicalDate } } } } }`,
+	"runs":        `{ dag(name: "d7") { runs(first: 25, orderBy: {field: LOGICAL_DATE, direction: DESC}) { edges { node { state taskCounts { state count } } } } } }`,
+	"run":         `{ dag(name: "d7") { runs(last: 1) { edges { node { taskInstances(first: 100) { edges { node { state tries { number } log } } } } } } } }`,
+	"browse":      `{ runs(last: 50) { pageInfo { hasPreviousPage } edges { node { state dag { name } } } } taskInstances(last: 50) { pageInfo { hasPreviousPage } edges { node { state run { name } } } } }`,
+	"runsOfDag":   `{ runs(last: 50, where: {hasDagWith: {name: "d7"}}) { edges { node { name } } } }`,
+	"tasksOfDag":  `{ taskInstances(last: 50, where: {hasRunWith: {hasDagWith: {name: "d7"}}}) { edges { node { taskName } } } }`,
+	"runsOfFew":   `{ runs(last: 50, where: {hasDagWith: {nameHasPrefix: "d0"}}) { edges { node { name } } } }`,
+	"tasksOfFew":  `{ taskInstances(last: 50, where: {hasRunWith: {hasDagWith: {nameHasPrefix: "d0"}}}) { edges { node { taskName } } } }`,
+	"runsOfMost":  `{ runs(last: 50, where: {hasDagWith: {nameHasPrefix: "d"}}) { edges { node { name } } } }`,
+	"tasksOfMost": `{ taskInstances(last: 50, where: {hasRunWith: {hasDagWith: {nameHasPrefix: "d"}}}) { edges { node { taskName } } } }`,
+	"failed":      `{ runs(last: 50, where: {state: FAILED}) { edges { node { name } } } taskInstances(last: 50, where: {state: FAILED}) { edges { node { taskName } } } }`,
 }
 
 // addHistory registers DAGs of ten tasks, and writes 50 finished runs of each straight into the tables.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
@@ -18,5 +19,41 @@ func TestFiltersOnOneDagAndOneRun(t *testing.T) {
 			taskInstances(where: {run: %q}) { edges { node { taskName } } } }`, run.ID)
 		expectData(s.Client, query, `{'runs':{'edges':[{'node':{'dag':{'name':'theirs'}}}]},'none':{'totalCount':0},'taskInstances':{'edges':[{'node':{'taskName':'b'}}]}}`)
 		expectData(olToken(s, "VIEWER", "mine"), query, `{'runs':{'edges':[]},'none':{'totalCount':0},'taskInstances':{'edges':[]}}`)
+	})
+}
+
+func TestOnlyTheFoldFiltersIgnoreCaseAndInAnyScript(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[%s]`, strings.ReplaceAll("{name: Sales_EU, T}, {name: sales_eu, T}, {name: salesXeu, T}, {name: Żółw, T}, {name: ПРОДАЖИ, T}", "T}", "tasks: [{name: t}]}"))
+		for filter, want := range map[string]string{
+			`nameHasPrefix: "sales_"`: "[sales_eu]", `nameHasSuffix: "EU"`: "[Sales_EU]", `nameContains: "s_e"`: "[sales_eu]", `nameContains: "ż"`: "[]",
+			`nameContainsFold: "S_e"`: "[Sales_EU sales_eu]", `nameContainsFold: "Żółw"`: "[Żółw]", `nameContainsFold: "ÓŁ"`: "[Żółw]",
+			`nameEqualFold: "продажи"`: "[ПРОДАЖИ]", `nameContainsFold: "%"`: "[]",
+		} {
+			var data struct{ DagNames []string }
+			s.Do(`{ dagNames(where: {`+filter+`}) }`, nil, &data)
+			expectText(t, filter, data.DagNames, want)
+		}
+	})
+}
+
+// On SQLite a filter on a link is answered in one way if few rows are at its other end, and in another if many are.
+func TestAFilterOnALinkFindsTheSameAmongFewOrMany(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[%s]`, repeated(300, "{name: d%d, paused: true, tasks: [{name: a}, {name: b}]}"))
+		for _, name := range []string{"d7", "d70", "d8", "d7"} {
+			s.Trigger(name)
+		}
+		for filter, runs := range map[string]int{
+			`{name: "d7"}`: 2, `{nameHasPrefix: "d7"}`: 3, `{nameHasPrefix: "d"}`: 4, `{name: "absent"}`: 0, `{not: {name: "d7"}}`: 2,
+			`[{nameHasPrefix: "d7"}, {nameHasSuffix: "0"}]`: 1, `{or: [{name: "d8"}, {name: "d70"}]}`: 2,
+		} {
+			query := strings.ReplaceAll(`{ runs(where: F) { totalCount } others: runs(where: {not: F}) { totalCount }
+				taskInstances(where: {hasRunWith: F, taskName: "a"}) { totalCount } backfills(where: F) { totalCount } slaMisses(where: F) { totalCount } }`,
+				"F", "{hasDagWith: "+filter+"}")
+			expectData(s.Client, query, fmt.Sprintf(`{'runs':{'totalCount':%d},'others':{'totalCount':%d},'taskInstances':{'totalCount':%[1]d},`+
+				`'backfills':{'totalCount':0},'slaMisses':{'totalCount':0}}`, runs, 4-runs))
+		}
+		expectData(olToken(s, "VIEWER", "d70"), `{ taskInstances(where: {hasRunWith: {hasDagWith: {nameHasPrefix: "d7"}}}) { totalCount } }`, `{'taskInstances':{'totalCount':2}}`)
 	})
 }
