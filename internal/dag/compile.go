@@ -50,6 +50,7 @@ func compile(d *decoder, doc *document) *Graph {
 	}}}
 	c.flatten(root, inheritance{})
 	c.gatherLinks(root)
+	c.callbackXcoms(g.Callbacks, root, doc.src)
 	c.joinLinks()
 	c.sortTasks()
 	if d.findings == nil {

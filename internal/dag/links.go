@@ -1,9 +1,7 @@
 package dag
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 )
@@ -158,20 +156,6 @@ func (c *compiler) chainLinks(group *member) {
 	}
 }
 
-// producer resolves the task in {xcom: TASK} and makes it upstream of the member that reads it.
-func (c *compiler) producer(name string, reader *member, place *node) *Task {
-	m := c.resolve(name, reader.parent, reader, place)
-	if m == nil {
-		return nil
-	}
-	if m.task == nil {
-		c.report(place, "%s is a group, and only a task has XComs", quote(name))
-		return nil
-	}
-	c.link(m, reader, "", place)
-	return m.task
-}
-
 func (c *compiler) expand(m *member) {
 	instances, seen := 1, map[string]bool{}
 	for _, doc := range m.Expand {
@@ -190,51 +174,4 @@ func (c *compiler) expand(m *member) {
 	if instances > MaxMapped {
 		c.report(m.src.at("expand"), "%s would have more than %d instances", quote(m.fullName), MaxMapped)
 	}
-}
-
-// xcomLinks handles {xcom: TASK} in the structured fields of a task's action. The task and its document share those
-// fields, so the task gets copies, in which each TASK is a full name.
-func (c *compiler) xcomLinks(m *member) {
-	action, src := &m.task.Action, m.src
-	python, sql := &action.Python, &action.SQL
-	if action.Sensor != nil {
-		python, sql, src = &action.Sensor.Python, &action.Sensor.SQL, src.at("sensor")
-	}
-	if *python != nil {
-		own := **python
-		own.Args = c.resolveXcoms(own.Args, m, src.at("python").at("args"))
-		own.Kwargs = c.resolveXcoms(own.Kwargs, m, src.at("python").at("kwargs"))
-		*python = &own
-	}
-	if *sql != nil {
-		own := **sql
-		own.Parameters = c.resolveXcoms(own.Parameters, m, src.at("sql").at("parameters"))
-		*sql = &own
-	}
-	if trigger := action.TriggerDag; trigger != nil {
-		trigger.Conf = c.resolveXcoms(trigger.Conf, m, src.at("trigger_dag").at("conf"))
-	}
-}
-
-func (c *compiler) resolveXcoms(value json.RawMessage, m *member, place *node) json.RawMessage {
-	if !bytes.Contains(value, []byte(`"xcom":`)) {
-		return value
-	}
-	copied, err := readCanonical(value)
-	if err != nil { // a repeated key, which has been reported
-		return value
-	}
-	var walk func(n *node)
-	walk = func(n *node) {
-		name, _, ok := xcomReference(n)
-		if !ok {
-			for i := range n.kids {
-				walk(&n.kids[i])
-			}
-		} else if task := c.producer(name.text, m, place); task != nil {
-			name.kind, name.text = textNode, task.Name
-		}
-	}
-	walk(copied)
-	return copied.appendJSON(nil)
 }

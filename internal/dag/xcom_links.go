@@ -1,0 +1,101 @@
+package dag
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// finder resolves the task in {xcom: TASK}. It returns nil for one that it has reported.
+type finder func(name string, place *node) *Task
+
+// producer resolves the task in {xcom: TASK} and makes it upstream of the member that reads it.
+func (c *compiler) producer(name string, reader *member, place *node) *Task {
+	m := c.resolve(name, reader.parent, reader, place)
+	task := c.withXcoms(m, name, place)
+	if task != nil {
+		c.link(m, reader, "", place)
+	}
+	return task
+}
+
+func (c *compiler) withXcoms(m *member, name string, place *node) *Task {
+	if m == nil {
+		return nil
+	}
+	if m.task == nil {
+		c.report(place, "%s is a group, and only a task has XComs", quote(name))
+	}
+	return m.task
+}
+
+// xcomLinks handles {xcom: TASK} in a task's action and its callbacks.
+func (c *compiler) xcomLinks(m *member) {
+	nameXcoms(&m.task.Action, m.src, func(name string, place *node) *Task { return c.producer(name, m, place) })
+	c.callbackXcoms(m.task.Callbacks, m.parent, m.src)
+}
+
+// callbackXcoms makes no edges: a callback reads whatever is there when it runs, its own task's XComs too.
+func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *node) {
+	find := func(name string, place *node) *Task {
+		return c.withXcoms(c.resolve(name, scope, nil, place), name, place)
+	}
+	for _, occasion := range [...]struct {
+		key     string
+		actions []Action
+	}{{"on_success", all.OnSuccess}, {"on_failure", all.OnFailure}, {"on_retry", all.OnRetry}, {"on_sla_miss", all.OnSLAMiss}} {
+		for i := range occasion.actions {
+			nameXcoms(&occasion.actions[i], src.at(occasion.key), find)
+		}
+	}
+}
+
+// nameXcoms covers each field that a runner renders as JSON. The action and its document share those, so the action gets
+// copies, in which each TASK is a full name.
+func nameXcoms(action *Action, src *node, find finder) {
+	python, http, sql := &action.Python, &action.HTTP, &action.SQL
+	if action.Sensor != nil {
+		python, http, sql, src = &action.Sensor.Python, &action.Sensor.HTTP, &action.Sensor.SQL, src.at("sensor")
+	}
+	if *python != nil {
+		own := **python
+		own.Args = find.within(own.Args, src.at("python").at("args"))
+		own.Kwargs = find.within(own.Kwargs, src.at("python").at("kwargs"))
+		*python = &own
+	}
+	if *http != nil {
+		own := **http
+		own.Body = find.within(own.Body, src.at("http").at("body"))
+		*http = &own
+	}
+	if *sql != nil {
+		own := **sql
+		own.Parameters = find.within(own.Parameters, src.at("sql").at("parameters"))
+		*sql = &own
+	}
+	if trigger := action.TriggerDag; trigger != nil {
+		trigger.Conf = find.within(trigger.Conf, src.at("trigger_dag").at("conf"))
+	}
+}
+
+func (find finder) within(value json.RawMessage, place *node) json.RawMessage {
+	if !bytes.Contains(value, []byte(`"xcom":`)) {
+		return value
+	}
+	copied, err := readCanonical(value)
+	if err != nil { // a repeated key, which has been reported
+		return value
+	}
+	var walk func(n *node)
+	walk = func(n *node) {
+		name, _, ok := xcomReference(n)
+		if !ok {
+			for i := range n.kids {
+				walk(&n.kids[i])
+			}
+		} else if task := find(name.text, place); task != nil {
+			name.kind, name.text = textNode, task.Name
+		}
+	}
+	walk(copied)
+	return copied.appendJSON(nil)
+}
