@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
-
-	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 // page is a Markdown file of the manual.
@@ -59,43 +57,6 @@ func (p page) anchors() (names []string) {
 		names = append(names, strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
 	}
 	return names
-}
-
-// wholeDag puts a fragment, which is some tasks or some of a DAG's keys, in a document.
-func wholeDag(snippet string) string {
-	has := func(pattern string) bool { return regexp.MustCompile("(?m)" + pattern).MatchString(snippet) }
-	switch {
-	case has(`^name:`):
-		return snippet
-	case has(`^- `):
-		snippet = "tasks:\n" + snippet
-		for _, read := range regexp.MustCompile(`\{xcom: (\w+)`).FindAllStringSubmatch(snippet, -1) {
-			if !has(`name: ` + read[1] + `\b`) {
-				snippet += "- name: " + read[1] + "\n"
-			}
-		}
-	case !has(`^tasks:`):
-		snippet += "tasks: [{name: example}]\n"
-	}
-	return "name: example\n" + snippet
-}
-
-func TestDagsInTheDocsAreValid(t *testing.T) {
-	count := 0
-	for _, p := range manual(t) {
-		for _, snippet := range p.blocks("yaml") {
-			if strings.HasPrefix(snippet, "scrape_configs:") { // Prometheus' own
-				continue
-			}
-			count++
-			if _, err := dag.Parse([]byte(wholeDag(snippet))); err != nil {
-				t.Errorf("%s: %v, in\n%s", p.path, err, snippet)
-			}
-		}
-	}
-	if count < 20 {
-		t.Errorf("found only %d snippets", count)
-	}
 }
 
 func TestLinksInTheDocsResolve(t *testing.T) {

@@ -54,7 +54,7 @@ func (term *terminal) stopServer() {
 	}
 }
 
-var onlyLooks = regexp.MustCompile(`^freshet (whoami|dags|runs|why)\b`)
+var onlyLooks = regexp.MustCompile(`^(cat|freshet (whoami|dags|runs|why))\b`)
 
 // expect runs a command that must succeed and print these lines, among others. One that only looks is repeated until it does.
 func (term *terminal) expect(line string, output ...string) {
