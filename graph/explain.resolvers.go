@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/state"
@@ -57,7 +58,13 @@ func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, 
 	if limit < 0 || limit > maxPage {
 		return nil, api.Errorf(api.LimitExceeded, "limit of risks must be from 0 to %d", maxPage)
 	}
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) { return e.Risks(r.db.Deadline.Query(), limit) })
+	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) {
+		seen, err := access.SeenDeadlines(ctx, e.DB)
+		if err != nil {
+			return nil, err
+		}
+		return e.Risks(seen, limit)
+	})
 }
 
 func (r *Resolver) Provenance() generated.ProvenanceResolver { return &provenanceResolver{r} }

@@ -90,6 +90,16 @@ func Guard(db *store.Store) *ent.Client {
 	return client
 }
 
+// SeenDeadlines is the guard's rule for a client that is not guarded, such as a snapshot.
+func SeenDeadlines(ctx context.Context, all *ent.Client) (*ent.DeadlineQuery, error) {
+	query := all.Deadline.Query()
+	keep, err := rules[ent.TypeDeadline](ctx, all)
+	if keep != nil {
+		query.Where(keep)
+	}
+	return query, err
+}
+
 type callbacksKey struct{}
 
 // WithCallbacks returns a context whose queries of task instances also see those that run callbacks.

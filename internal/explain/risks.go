@@ -19,6 +19,7 @@ const (
 
 // Risks lists, earliest first, those of some deadlines that are ahead and expected to be missed, and the datasets that are not fresh.
 // It passes over none that has been raised: where it can look no further, the leader's finding stands.
+// among must be of e.DB, or one that is raised meanwhile would be in neither pass.
 func (e *Explainer) Risks(among *ent.DeadlineQuery, limit int) ([]*Risk, error) {
 	among.Where(deadline.AtGTE(e.Now)).Order(deadline.ByAt(), deadline.ByID()).Limit(riskPage)
 	risks := slices.Concat(
