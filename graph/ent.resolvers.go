@@ -33,7 +33,7 @@ func (r *queryResolver) AuditLog(ctx context.Context, after *paging.Cursor, firs
 
 func (r *queryResolver) Backfills(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.BackfillWhereInput) (*ent.BackfillConnection, error) {
 	if where != nil {
-		where.AddPredicates(startAtDags[predicate.Backfill](ctx, r.Resolver, where.HasDagWith)...)
+		where.AddPredicates(startAtDags[predicate.Backfill](ctx, r.Resolver, &where.HasDagWith)...)
 	}
 	return r.db.Backfill.Query().Paginate(ctx, after, first, before, last, ent.WithBackfillFilter(where.Filter))
 }
@@ -44,7 +44,7 @@ func (r *queryResolver) Dags(ctx context.Context, after *paging.Cursor, first *i
 
 func (r *queryResolver) Runs(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DagRunOrder, where *ent.DagRunWhereInput) (*ent.DagRunConnection, error) {
 	if where != nil {
-		where.AddPredicates(startAtDags[predicate.DagRun](ctx, r.Resolver, where.HasDagWith)...)
+		where.AddPredicates(startAtDags[predicate.DagRun](ctx, r.Resolver, &where.HasDagWith)...)
 	}
 	return r.db.DagRun.Query().Paginate(ctx, after, first, before, last, ent.WithDagRunOrder(orderBy), ent.WithDagRunFilter(where.Filter))
 }
@@ -55,14 +55,14 @@ func (r *queryResolver) Datasets(ctx context.Context, after *paging.Cursor, firs
 
 func (r *queryResolver) SLAMisses(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.SlaMissWhereInput) (*ent.SlaMissConnection, error) {
 	if where != nil {
-		where.AddPredicates(startAtDags[predicate.SlaMiss](ctx, r.Resolver, where.HasDagWith)...)
+		where.AddPredicates(startAtDags[predicate.SlaMiss](ctx, r.Resolver, &where.HasDagWith)...)
 	}
 	return r.db.SlaMiss.Query().Paginate(ctx, after, first, before, last, ent.WithSlaMissFilter(where.Filter))
 }
 
 func (r *queryResolver) TaskInstances(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.TaskInstanceWhereInput) (*ent.TaskInstanceConnection, error) {
 	if where != nil {
-		where.AddPredicates(startAtRuns(ctx, r.Resolver, where.HasRunWith)...)
+		where.AddPredicates(startAtRuns(ctx, r.Resolver, &where.HasRunWith)...)
 	}
 	return r.db.TaskInstance.Query().Paginate(ctx, after, first, before, last, ent.WithTaskInstanceFilter(where.Filter))
 }

@@ -30,7 +30,7 @@ func UnmarshalTime(v any) (time.Time, error) {
 	if err != nil {
 		return t, fmt.Errorf("%.100q is not a time with an offset, such as 2024-07-01T00:00:00Z", fmt.Sprint(v))
 	}
-	return t.UTC(), nil
+	return t.UTC().Truncate(time.Microsecond), nil // as it is stored, where PostgreSQL would round
 }
 
 // MarshalJSON writes a value as it is stored.

@@ -47,6 +47,7 @@ func TestAFilterOnALinkFindsTheSameAmongFewOrMany(t *testing.T) {
 		for filter, runs := range map[string]int{
 			`{name: "d7"}`: 2, `{nameHasPrefix: "d7"}`: 3, `{nameHasPrefix: "d"}`: 4, `{name: "absent"}`: 0, `{not: {name: "d7"}}`: 2,
 			`[{nameHasPrefix: "d7"}, {nameHasSuffix: "0"}]`: 1, `{or: [{name: "d8"}, {name: "d70"}]}`: 2,
+			`{nameIn: ["d8", ` + repeated(9000, `"%d"`) + `]}`: 1,
 		} {
 			query := strings.ReplaceAll(`{ runs(where: F) { totalCount } others: runs(where: {not: F}) { totalCount }
 				taskInstances(where: {hasRunWith: F, taskName: "a"}) { totalCount } backfills(where: F) { totalCount } slaMisses(where: F) { totalCount } }`,
@@ -55,5 +56,14 @@ func TestAFilterOnALinkFindsTheSameAmongFewOrMany(t *testing.T) {
 				`'backfills':{'totalCount':0},'slaMisses':{'totalCount':0}}`, runs, 4-runs))
 		}
 		expectData(olToken(s, "VIEWER", "d70"), `{ taskInstances(where: {hasRunWith: {hasDagWith: {nameHasPrefix: "d7"}}}) { totalCount } }`, `{'taskInstances':{'totalCount':2}}`)
+	})
+}
+
+func TestATimeFindsWhatWasStoredWithIt(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		const date = "2024-01-01T00:00:00.123456789Z"
+		s.Apply(`{name: d, tasks: [{name: t}]}`)
+		s.Trigger("d", servertest.Vars{"date": date})
+		expectData(s.Client, `{ runs(where: {logicalDate: "`+date+`"}) { totalCount } }`, `{'runs':{'totalCount':1}}`)
 	})
 }
