@@ -3,6 +3,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -103,6 +104,9 @@ type Work struct {
 	Error    string `json:"error"`    // what a callback's templates read as error
 	LogURL   string `json:"logUrl"`
 }
+
+// ShownTry is the try number that the task's code sees. A callback's is that of the try that it is about.
+func (w *Work) ShownTry() int { return cmp.Or(w.Subject.TryNumber, w.TryNumber) }
 
 // Ref names the try.
 func (w *Work) Ref() TryRef { return TryRef{InstanceID: w.InstanceID, TryNumber: w.TryNumber} }

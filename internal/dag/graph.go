@@ -80,6 +80,7 @@ type Task struct {
 	Inlets           []string          `json:"inlets,omitempty"`
 	Outlets          []string          `json:"outlets,omitempty"`
 	Retries          int               `json:"retries,omitempty"`
+	Owner            string            `json:"owner,omitempty"` // the DAG's, unless the task has its own
 	Queue            string            `json:"queue"`
 	Pool             string            `json:"pool,omitempty"` // empty is no pool
 	Branch           bool              `json:"branch,omitempty"`
@@ -88,7 +89,6 @@ type Task struct {
 	Index      int               `json:"-"` // its place in Graph.Tasks
 	Group      string            `json:"-"` // the innermost group's full name
 	DocMD      string            `json:"-"`
-	Owner      string            `json:"-"` // the DAG's, unless the task has its own
 	Upstream   []*Task           `json:"-"`
 	Downstream []*Task           `json:"-"`
 	Labels     map[string]string `json:"-"` // edge labels, by the upstream task's name

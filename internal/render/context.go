@@ -137,7 +137,7 @@ func (c *Context) dagFields() template.Pairs {
 }
 
 func (c *Context) taskFields() template.Pairs {
-	return append(append(c.placement(), pairs("owner", c.work.DagOwner, "retries", c.work.Task.Retries)...),
+	return append(append(c.placement(), pairs("owner", cmp.Or(c.work.Task.Owner, c.work.DagOwner), "retries", c.work.Task.Retries)...),
 		c.shared("inlets", "outlets", "params")...)
 }
 
@@ -149,12 +149,8 @@ func (c *Context) placement() template.Pairs {
 
 func (c *Context) instanceFields() template.Pairs {
 	w := c.work
-	try := w.TryNumber
-	if w.Callback != "" {
-		try = cmp.Or(w.Subject.TryNumber, try)
-	}
 	return append(append(c.placement(), c.shared("run_id", "logical_date", "execution_date")...),
-		pairs("try_number", try, "max_tries", w.Task.Retries, "map_index", w.MapIndex, "log_url", w.LogURL)...)
+		pairs("try_number", w.ShownTry(), "max_tries", w.Task.Retries, "map_index", w.MapIndex, "log_url", w.LogURL)...)
 }
 
 func (c *Context) taskInstance() *template.Object {

@@ -66,6 +66,16 @@ func callbackTask(graph *dag.Graph, ti *ent.TaskInstance) *dag.Task {
 	return made
 }
 
+// describedTask adds what a callback's templates may ask about its task. Only a runner gets that: here it would make the
+// callback retry, take a place in a pool, and update datasets.
+func describedTask(graph *dag.Graph, callback *dag.Task) *dag.Task {
+	described := *callback
+	if task := graph.Task(callback.Name); task != nil {
+		described.Owner, described.Retries, described.Pool, described.Inlets, described.Outlets = task.Owner, task.Retries, task.Pool, task.Inlets, task.Outlets
+	}
+	return &described
+}
+
 func (tx *Tx) callTaskBack(in Instance) error {
 	var occasion string
 	switch in.State {

@@ -209,6 +209,7 @@ func (tx *Tx) work(in Instance) (*api.Work, error) {
 		work.DagDir = filepath.Dir(d.File)
 	}
 	if in.Callback != "" {
+		work.Task = describedTask(run.Graph, in.Task)
 		work.Callback, work.Error, work.Subject = Occasion(in.TaskInstance), in.Detail.Cause, in.Detail.Subject
 		work.LogURL = fmt.Sprintf("%s/runs/%d", tx.writer.state.PublicURL, run.ID)
 		if id := work.Subject.InstanceID; id != 0 {

@@ -57,7 +57,7 @@ func (t *Try) facts() []string {
 		"FRESHET_DAG_NAME="+work.DagName,
 		"FRESHET_RUN_NAME="+work.RunName,
 		"FRESHET_TASK_NAME="+work.Task.Name,
-		"FRESHET_TASK_TRY="+strconv.Itoa(work.TryNumber),
+		"FRESHET_TASK_TRY="+strconv.Itoa(work.ShownTry()),
 		"FRESHET_TASK_INDEX="+strconv.Itoa(work.MapIndex),
 	)
 	if t.Host.ServerURL != "" {

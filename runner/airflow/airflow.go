@@ -102,4 +102,9 @@ func describe(t *action.Try) (*work, error) {
 }
 
 // retriesLeft only chooses between the task's retry and failure callbacks; the server decides what is retried.
-func retriesLeft(w *api.Work) int { return max(0, w.Task.Retries-w.Failures) }
+func retriesLeft(w *api.Work) int {
+	if w.Callback != "" { // its Failures are its own, and not its task's
+		return 0
+	}
+	return max(0, w.Task.Retries-w.Failures)
+}
