@@ -21,6 +21,8 @@ type compiler struct {
 	tasks  []*member // in written order, which is what Task.Index means until the tasks are sorted
 	groups []*member // each before the groups inside it
 	links  []link
+
+	callbacks map[Action]Action // from one as it was written to its copy with full names
 }
 
 func compile(d *decoder, doc *document) *Graph {
@@ -37,7 +39,7 @@ func compile(d *decoder, doc *document) *Graph {
 	if g.Owner == "" && doc.DefaultArgs != nil {
 		g.Owner = valueOr(doc.DefaultArgs.Owner, "")
 	}
-	c := compiler{decoder: d, doc: doc, graph: g, byName: make(map[string]*member, len(doc.Tasks))}
+	c := compiler{decoder: d, doc: doc, graph: g, byName: make(map[string]*member, len(doc.Tasks)), callbacks: map[Action]Action{}}
 	c.schedule()
 	c.freshness()
 	c.checkStart()

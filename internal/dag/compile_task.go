@@ -127,10 +127,10 @@ func (c *compiler) addTask(m *member, from inheritance) {
 		Queue:             cmp.Or(strings.TrimSpace(valueOr(s.Queue, "")), DefaultQueue),
 		Pool:              strings.TrimSpace(valueOr(s.Pool, "")), PoolSlots: valueOr(s.PoolSlots, 1),
 		Priority: valueOr(s.PriorityWeight, 1), MaxActiveInstances: valueOr(s.MaxActiveInstances, 0),
-		Callbacks: Callbacks{
-			OnSuccess: compileCallbacks(s.OnSuccess), OnFailure: compileCallbacks(s.OnFailure),
-			OnRetry: compileCallbacks(s.OnRetry), OnSLAMiss: compileCallbacks(s.OnSLAMiss),
-		},
+		Callbacks: s.callbacks(),
+	}
+	if (task.Branch || task.ShortCircuit) && !task.NeedsRunner() && !task.External {
+		c.report(m.src, "%s has no result to branch or short-circuit on: give it an action that returns one, such as bash", quote(m.fullName))
 	}
 	if task.Teardown {
 		task.TriggerRule = AllDone
@@ -140,6 +140,13 @@ func (c *compiler) addTask(m *member, from inheritance) {
 	}
 	m.task, m.rule = task, s.WeightRule
 	c.tasks = append(c.tasks, m)
+}
+
+func (s *settings) callbacks() Callbacks {
+	return Callbacks{
+		OnSuccess: compileCallbacks(s.OnSuccess), OnFailure: compileCallbacks(s.OnFailure),
+		OnRetry: compileCallbacks(s.OnRetry), OnSLAMiss: compileCallbacks(s.OnSLAMiss),
+	}
 }
 
 func compileCallbacks(docs []callback) []Action {

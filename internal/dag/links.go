@@ -55,6 +55,9 @@ func (c *compiler) link(from, to *member, label string, place *node) {
 
 // gatherLinks resolves every way to write a dependency, in a group and at any depth of it.
 func (c *compiler) gatherLinks(group *member) {
+	if group.DefaultArgs != nil {
+		c.callbackXcoms(group.DefaultArgs.callbacks(), group, group.src.at("default_args"))
+	}
 	for _, m := range group.children {
 		c.upstreamLinks(m)
 		if m.expansion != nil {

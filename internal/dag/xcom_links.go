@@ -35,6 +35,7 @@ func (c *compiler) xcomLinks(m *member) {
 }
 
 // callbackXcoms makes no edges: a callback reads whatever is there when it runs, its own task's XComs too.
+// Each is resolved once, where it is first met, which for an inherited one must be the group that wrote it.
 func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *node) {
 	find := func(name string, place *node) *Task {
 		return c.withXcoms(c.resolve(name, scope, nil, place), name, place)
@@ -43,8 +44,14 @@ func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *node) {
 		key     string
 		actions []Action
 	}{{"on_success", all.OnSuccess}, {"on_failure", all.OnFailure}, {"on_retry", all.OnRetry}, {"on_sla_miss", all.OnSLAMiss}} {
-		for i := range occasion.actions {
-			nameXcoms(&occasion.actions[i], src.at(occasion.key), find)
+		for i, written := range occasion.actions {
+			named, known := c.callbacks[written]
+			if !known {
+				named = written
+				nameXcoms(&named, src.at(occasion.key), find)
+				c.callbacks[written] = named
+			}
+			occasion.actions[i] = named
 		}
 	}
 }
@@ -87,13 +94,15 @@ func (find finder) within(value json.RawMessage, place *node) json.RawMessage {
 	}
 	var walk func(n *node)
 	walk = func(n *node) {
-		name, _, ok := xcomReference(n)
+		name, key, ok := xcomReference(n)
 		if !ok {
 			for i := range n.kids {
 				walk(&n.kids[i])
 			}
 		} else if task := find(name.text, place); task != nil {
-			name.kind, name.text = textNode, task.Name
+			if name.kind, name.text = textNode, task.Name; key != "" {
+				n.get("key").kind = textNode
+			}
 		}
 	}
 	walk(copied)

@@ -44,3 +44,31 @@ func TestEveryXComReferenceIsResolved(t *testing.T) {
 			func(g *Graph) Action { return g.Callbacks.OnFailure[0] })
 	}
 }
+
+func TestAnInheritedCallbackIsResolvedOnceWhereItIsWritten(t *testing.T) {
+	const source = `{name: d, default_args: {on_failure: {http: {url: "http://h", body: {xcom: %s, key: 2024}}}},
+		tasks: [{name: a}, {name: g, tasks: [{name: a}, {name: b}]}]}`
+	g := parseOne(t, fmt.Sprintf(source, "a")).Graph
+	outer, inner := g.Task("a").Callbacks.OnFailure[0].HTTP, g.Task("g.b").Callbacks.OnFailure[0].HTTP
+	if outer != inner || string(inner.Body) != `{"key":"2024","xcom":"a"}` {
+		t.Errorf("the tasks have %p and %p, with %s", outer, inner, inner.Body)
+	}
+	_, err := Parse(fmt.Appendf(nil, source, "absent"))
+	if err == nil || strings.Count(err.Error(), "no task or group") != 1 || !strings.Contains(err.Error(), "default_args") {
+		t.Errorf("a misspelt name gave %v", err)
+	}
+}
+
+func TestOnlyATaskWithAResultMayChoose(t *testing.T) {
+	for action, allowed := range map[string]bool{
+		"bash: x": true, "external: true": true, "sensor: {bash: x}": true,
+		"doc_md: empty": false, "trigger_dag: other": false, "wait_for: other": false, "latest_only: true": false,
+	} {
+		for _, key := range []string{"branch", "short_circuit"} {
+			_, err := Parse(fmt.Appendf(nil, "{name: d, tasks: [{name: t, %s: true, %s}]}", key, action))
+			if refused := err != nil && strings.Contains(err.Error(), "has no result"); allowed && err != nil || !allowed && !refused {
+				t.Errorf("%s with %s gave %v", key, action, err)
+			}
+		}
+	}
+}
