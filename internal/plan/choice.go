@@ -14,7 +14,7 @@ import (
 // Choose reads the result of a branch or a short circuit. It returns nil if nothing is to be skipped.
 func Choose(graph *dag.Graph, task *dag.Task, result json.RawMessage) (*api.Choice, error) {
 	switch {
-	case task.ShortCircuit && falsy(result):
+	case task.ShortCircuit && falsy(onlyCell(task, result)):
 		return &api.Choice{SkipAll: true}, nil
 	case !task.Branch:
 		return nil, nil
@@ -79,6 +79,15 @@ func asText(value json.RawMessage) string {
 		text = string(value)
 	}
 	return strings.TrimSpace(text)
+}
+
+// onlyCell returns the answer of a query such as SELECT count(*), and any other result as it is.
+func onlyCell(task *dag.Task, result json.RawMessage) json.RawMessage {
+	var rows [][]json.RawMessage
+	if task.SQL != nil && json.Unmarshal(result, &rows) == nil && len(rows) == 1 && len(rows[0]) == 1 {
+		return rows[0][0]
+	}
+	return result
 }
 
 func falsy(result json.RawMessage) bool {

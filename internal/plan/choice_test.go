@@ -23,6 +23,7 @@ func compiled(t testing.TB, source string) *dag.Graph {
 func TestChoose(t *testing.T) {
 	t.Parallel()
 	graph := compiled(t, `{name: d, tasks: [{name: pick, bash: x, branch: true}, {name: stop, bash: x, short_circuit: true},
+		{name: count, sql: {connection: c, query: q}, short_circuit: true},
 		{name: a, upstream: pick}, {name: b, upstream: pick}, {name: join, upstream: [pick, a]}, {name: far, upstream: a},
 		{name: g, upstream: pick, tasks: [{name: x}, {name: y, upstream: x}]}]}`)
 	tests := []struct{ name, task, result, want string }{
@@ -32,6 +33,8 @@ func TestChoose(t *testing.T) {
 		{"nothing skips all", "pick", ``, "[a b g.x join] false"},
 		{"a task that is not next", "pick", `"far"`, `chose "far"`},
 		{"a list of numbers", "pick", `[1]`, "must give a name"},
+		{"a query that counts none", "count", `[[0]]`, "[] true"},
+		{"a query with no rows", "count", `[]`, "[] true"},
 		{"false in any case", "stop", `" False "`, "[] true"},
 		{"an empty list", "stop", `[]`, "[] true"},
 		{"no result", "stop", ``, "[] true"},
