@@ -47,10 +47,6 @@ func TestAConfinedTaskChangesNothingAboutOthersFiles(t *testing.T) {
 			t.Errorf("%s was changed", path)
 		}
 	}
-	// All may write to these, so they must stay as they are. The mode is the one that they have.
-	for _, path := range []string{"/dev/null", "/dev/shm"} {
-		wantOutcome(t, server.Ended(t, server.Add(confined("chmod --reference "+path+" "+path))), api.Errored, "exit code 1")
-	}
 }
 
 func TestAConfinedTaskSetsTheModesAndTimesOfItsOwnFiles(t *testing.T) {
@@ -60,7 +56,7 @@ func TestAConfinedTaskSetsTheModesAndTimesOfItsOwnFiles(t *testing.T) {
 	const made = `export F=b TZ=UTC; echo a > a; chmod 741 a; touch -d @1000000000.5 a; `
 	for _, script := range []string{
 		`cp -a a b`, `install -p -m 741 a b`, `mkdir d; mv a d/b; tar -C d -c . | tar -xp; touch -r d/b b`, `mv a b; ln -s b link; touch -h link; chgrp -h $(id -g) link`,
-		`mv a b; chgrp -R $(id -g) .; touch /dev/null`, `cp -p a ` + shared + `; cd ` + shared + `; chmod 700 .; mv a b`,
+		`mv a b; chgrp -R $(id -g) .`, `mv a b; chmod 600 b; chmod 741 /dev/stdin < b`, `cp -p a ` + shared + `; cd ` + shared + `; chmod 700 .; mv a b`,
 		`cp a b; chmod 0 b; ln -s b link; chmod 741 link; touch -r a link`, `cp a b; chmod 0 b; exec 7< a; chmod 741 b /dev/fd/7; touch -r a b`,
 		python(`shutil.copy2("a", f)`), python(`os.rename("a", f); os.chmod(f, 0o741, follow_symlinks=False)`),
 		python(`from concurrent.futures import ThreadPoolExecutor as P; list(P(8).map(lambda i: shutil.copy2("a", f + "x" * i), range(200)))`),

@@ -41,6 +41,8 @@ func GuardAttributes(may func(path string, what Attribute) bool) error {
 	} else if err != nil {
 		return err
 	}
+	// Until it has been heard, a caller can be interrupted. This shortens that time, from Linux 6.6 on.
+	_ = unix.IoctlSetInt(g.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	go g.serve()
 	return nil
 }

@@ -33,6 +33,12 @@ var unsupported = []uint32{
 	unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR,
 }
 
+// ownPaths lead elsewhere for each process: to these places in its folder of /proc. The C library goes through the first to
+// change a file that it holds open.
+var ownPaths = map[string]string{
+	"/proc/self/": "", "/proc/thread-self/": "", "/dev/fd/": "fd/", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
+}
+
 // notice is the kernel's seccomp_notif: a call that waits for its answer.
 type notice struct {
 	id        uint64
@@ -65,8 +71,7 @@ func (n *notice) open(form form) (int, error) {
 	case form.ofLink || options&unix.AT_SYMLINK_NOFOLLOW != 0:
 		flags |= unix.O_NOFOLLOW
 	}
-	// These lead elsewhere for each process. The C library goes through the first to change a file that it holds open.
-	for own, theirs := range map[string]string{"/proc/self/": "", "/proc/thread-self/": "", "/dev/fd/": "fd/"} {
+	for own, theirs := range ownPaths {
 		if rest, found := strings.CutPrefix(path, own); found {
 			return unix.Open(process+theirs+rest, flags, 0)
 		}
