@@ -49,12 +49,20 @@ func (s *State) Webhooks(ctx context.Context, names ...string) (hooks []Webhook,
 	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
 		return nil, err
 	}
-	// The cursors come first, so that settings are never older than the revision that they are paired with.
-	cursors, err := s.Store.Read.FeedCursor.Query().All(ctx)
+	// Settings that were paired with another moment's cursor would send an event twice, or to the old place.
+	err := s.snapshots.Read(ctx, func(db *ent.Client) (err error) {
+		hooks, err = readWebhooks(ctx, db, names)
+		return err
+	})
+	return hooks, err
+}
+
+func readWebhooks(ctx context.Context, db *ent.Client, names []string) (hooks []Webhook, _ error) {
+	cursors, err := db.FeedCursor.Query().All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the webhooks' cursors: %w", err)
 	}
-	query := s.Store.Read.WebhookTarget.Query().Order(webhooktarget.ByName())
+	query := db.WebhookTarget.Query().Order(webhooktarget.ByName())
 	if len(names) > 0 {
 		query.Where(webhooktarget.NameIn(names...))
 	}

@@ -165,6 +165,10 @@ func TestWebhookCanBeSkippedPausedAndRewound(t *testing.T) {
 		in.status.Store(http.StatusOK)
 		s.Do(setWebhook, hookInput(servertest.Vars{"paused": false}), nil)
 		in.expect("DATASET_UPDATE two")
+		awaitDelivery(s.Client, "delivered", "'delivered':1")
+		for len(in.letters) > 0 { // a message may come twice
+			in.expect("DATASET_UPDATE two")
+		}
 
 		s.Do(`mutation { retryWebhook(name: "hook", after: "0") { name } }`, nil, nil)
 		in.expect("DATASET_UPDATE one", "DATASET_UPDATE two")
