@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -17,6 +16,8 @@ import (
 	"testing"
 
 	_ "github.com/lib/pq" // the driver
+
+	"github.com/freshet-dev/freshet/internal/testport"
 )
 
 // ErrNotInstalled means that PostgreSQL's programs were not found.
@@ -82,12 +83,10 @@ func New() (*Server, error) {
 	} else {
 		return nil, ErrNotInstalled
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+	var err error
+	if s.port, err = testport.Reserve(); err != nil {
 		return nil, err
 	}
-	s.port = free.Addr().(*net.TCPAddr).Port
-	_ = free.Close()
 	if s.dir, err = os.MkdirTemp("", "freshet-pg-"); err != nil {
 		return nil, err
 	}

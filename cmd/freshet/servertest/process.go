@@ -3,7 +3,6 @@ package servertest
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/freshet-dev/freshet/internal/testport"
 )
 
 // The secrets of every server that runs as a process, so that replicas agree.
@@ -79,12 +80,11 @@ func NewProcess(t testing.TB, args ...string) *Process {
 // NewServer returns a server that has not started, with a port and a data folder of its own. Later flags win.
 func NewServer(t testing.TB, database string, flags ...string) *Process {
 	t.Helper()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := testport.Reserve()
 	if err != nil {
 		t.Fatal(err)
 	}
-	address, data := free.Addr().String(), t.TempDir()
-	_ = free.Close()
+	address, data := fmt.Sprint("127.0.0.1:", port), t.TempDir()
 	p := NewProcess(t, append([]string{"serve", "--listen", address, "--data", data, "--database", database,
 		"--admin-token", AdminToken, "--secret-key", SecretKey}, flags...)...)
 	p.Base, p.Data = "http://"+address, data

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -26,6 +25,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/freshet-dev/freshet/internal/testport"
 	"github.com/freshet-dev/freshet/runner/process"
 )
 
@@ -71,12 +71,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func freePort() int {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 // Eventually waits for something that gives no signal.
 func Eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -90,7 +84,7 @@ func Eventually(t *testing.T, what string, holds func() bool) {
 // Start starts a cluster that ends with the test. Its Pods run a program as freshet, with more environment.
 func Start(t *testing.T, freshet string, env ...string) *Cluster {
 	etcd, apiServer, controllers := program(t, "etcd"), program(t, "kube-apiserver"), program(t, "kube-controller-manager")
-	port := freePort()
+	port := must(testport.Reserve())
 	c := &Cluster{dir: t.TempDir(), url: fmt.Sprint("https://127.0.0.1:", port)}
 	watchdog := &process.Watchdog{}
 	t.Cleanup(watchdog.Close)
@@ -111,7 +105,7 @@ func Start(t *testing.T, freshet string, env ...string) *Cluster {
 	key := must(x509.MarshalECPrivateKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
 	c.write(t, "accounts.key", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: key})))
 	c.write(t, "tokens.csv", adminToken+",admin,admin,system:masters\n")
-	store, peer := fmt.Sprint("http://127.0.0.1:", freePort()), fmt.Sprint("http://127.0.0.1:", freePort())
+	store, peer := fmt.Sprint("http://127.0.0.1:", must(testport.Reserve())), fmt.Sprint("http://127.0.0.1:", must(testport.Reserve()))
 	daemon(etcd, fmt.Sprintf(`--data-dir=etcd --unsafe-no-fsync --heartbeat-interval=10 --election-timeout=100 --listen-client-urls=%s
 		--advertise-client-urls=%[1]s --listen-peer-urls=%s --initial-advertise-peer-urls=%[2]s --initial-cluster=default=%[2]s`, store, peer))
 	daemon(apiServer, fmt.Sprintf(`--etcd-servers=%s --secure-port=%d --bind-address=127.0.0.1 --advertise-address=127.0.0.1
