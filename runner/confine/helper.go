@@ -45,8 +45,7 @@ func help() error {
 		return fmt.Errorf("read the try: %w", err)
 	}
 	if err := sandbox.GuardAttributes(found.Writable.mayChange); err != nil {
-		refusal := fmt.Sprintf("no admin registered this DAG, and the server's machine cannot confine its tasks, as %v: %s", err, waysOut)
-		return runner.tell(request{Result: &api.Result{Outcome: api.Fatal, Error: refusal}})
+		return runner.tell(request{Result: &api.Result{Outcome: api.Fatal, Error: cannotConfine(err).Error()}})
 	}
 	host := found.Host(runner, &airflow.Action{})
 	host.EndDaemons()

@@ -26,6 +26,10 @@ const (
 
 var checkSandbox = sandbox.Check // a test stands in for a machine that has none
 
+func cannotConfine(cause error) error {
+	return fmt.Errorf("no admin registered this DAG, and the server's machine cannot confine its tasks, as %w: %s", cause, waysOut)
+}
+
 // Run does one try in a helper, which reads from the server through this process.
 func (p *Policy) Run(ctx context.Context, host *action.Host, server action.Reader, work *api.Work, out action.Output) *api.Result {
 	log := &denials{Output: out}
@@ -46,7 +50,7 @@ func (p *Policy) run(ctx context.Context, t *action.Try, server action.Reader, o
 		return nil, action.Fatal(errors.New("no admin registered this DAG, and a container could take over the server's machine: " + waysOut))
 	}
 	if err := checkSandbox(); err != nil {
-		return nil, action.Fatal(fmt.Errorf("no admin registered this DAG, and the server's machine cannot confine its tasks, as %w: %s", err, waysOut))
+		return nil, action.Fatal(cannotConfine(err))
 	}
 	home, cache, err := folders(t)
 	if err != nil {
