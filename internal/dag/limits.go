@@ -1,6 +1,6 @@
 package dag
 
-// The limits on a source. docs/dag-document.md lists them for users.
+// The limits on a source. docs/limits.md lists them for users.
 const (
 	// MaxSourceBytes is the size of the largest file or request that Parse reads.
 	MaxSourceBytes = 32 << 20
