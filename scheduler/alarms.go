@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,6 +63,9 @@ func (a *alarms) set(who subject, at time.Time) {
 	if at.IsZero() {
 		return
 	}
+	if a.slots[moment] == nil && a.cron == nil {
+		a.slots[moment] = &slot{subjects: map[subject]struct{}{}}
+	}
 	if a.slots[moment] == nil {
 		fire := func() {
 			a.mu.Lock()
@@ -108,6 +113,15 @@ func (a *alarms) take(wake func(subject)) {
 				delete(a.at, who)
 				wake(who)
 			}
+		}
+	}
+}
+
+// ringUntil rings the wake-ups up to a moment, for a scheduler that is stepped and so has no gocron.
+func (a *alarms) ringUntil(now time.Time) {
+	for _, moment := range slices.Sorted(maps.Keys(a.slots)) {
+		if moment <= now.UnixMicro() {
+			a.rung = append(a.rung, moment)
 		}
 	}
 }

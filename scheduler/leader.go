@@ -60,11 +60,15 @@ type leader struct {
 	next           api.Decisions // what the next pass will ask for, beside its plans
 }
 
+func (s *Scheduler) newLeader(epoch int, upSince time.Time) *leader {
+	return &leader{Scheduler: s, epoch: epoch, upSince: upSince, fresh: true, dags: map[string]*dagState{}, runs: map[int]*run{},
+		watches: watches{}, backfilled: map[*dagState]struct{}{}, alarms: newAlarms(s.cron), staleDags: map[string]struct{}{}, staleRuns: map[int]struct{}{}}
+}
+
 // lead schedules until ctx ends. After a failure that is not one run's or one DAG's, it reads everything again.
 func (s *Scheduler) lead(ctx context.Context, epoch int, upSince time.Time) {
 	for logged := ""; ; {
-		l := &leader{Scheduler: s, epoch: epoch, upSince: upSince, fresh: true, dags: map[string]*dagState{}, runs: map[int]*run{},
-			watches: watches{}, backfilled: map[*dagState]struct{}{}, alarms: newAlarms(s.cron), staleDags: map[string]struct{}{}, staleRuns: map[int]struct{}{}}
+		l := s.newLeader(epoch, upSince)
 		err := l.loop(ctx)
 		l.alarms.close()
 		if ctx.Err() == nil && api.CodeOf(err) != api.NotLeader && err.Error() != logged {

@@ -38,7 +38,8 @@ type Config struct {
 	Files  dagfiles.Options
 	Chores []Chore
 	Duties []func(context.Context) // long work that the leader alone does, until its context ends
-	Clock  clockwork.Clock         // the real one by default
+	Clock  clockwork.Clock         // measures time that passes; the real one by default
+	Wall   func() time.Time        // tells the date, and may jump; Clock's by default
 	Logger zerolog.Logger
 
 	NoSchedules bool // no schedule makes a run
@@ -81,7 +82,12 @@ func New(server Server, config Config) *Scheduler {
 	if config.Clock == nil {
 		config.Clock = clockwork.NewRealClock()
 	}
+	if config.Wall == nil {
+		config.Wall = config.Clock.Now
+	}
 	s := &Scheduler{server: server, Config: config, boot: rand.Text()}
+	s.upSince = s.now()
+	s.heard.Store(new(s.upSince))
 	if s.settled, s.settle = context.WithCancel(context.Background()); config.Folder == "" {
 		s.settle()
 	}
@@ -92,7 +98,7 @@ func New(server Server, config Config) *Scheduler {
 func (s *Scheduler) Settled() <-chan struct{} { return s.settled.Done() }
 
 // now has no monotonic reading, which would stand still while the machine sleeps.
-func (s *Scheduler) now() time.Time { return s.Clock.Now().UTC().Truncate(time.Microsecond) }
+func (s *Scheduler) now() time.Time { return s.Wall().UTC().Truncate(time.Microsecond) }
 
 // Run works until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) (err error) {
@@ -108,12 +114,10 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 		return fmt.Errorf("start the clock: %w", err)
 	}
 
-	s.upSince = s.now()
-	s.heard.Store(new(s.upSince))
 	var current *term
 	for failing := false; ctx.Err() == nil; {
 		var err error
-		if current, err = s.contend(ctx, current); current == nil {
+		if current, err = s.contend(ctx, current, s.begin); current == nil {
 			s.settle()
 		}
 		if err != nil && !failing && ctx.Err() == nil {
@@ -162,7 +166,7 @@ func (t *term) end() {
 }
 
 // contend renews or takes the lead, and returns the term that this server is then in, if any.
-func (s *Scheduler) contend(ctx context.Context, current *term) (*term, error) {
+func (s *Scheduler) contend(ctx context.Context, current *term, begin func(context.Context, int) *term) (*term, error) {
 	planned := s.pace
 	s.pace = beat
 	standing, err := s.server.Lead(ctx, s.Name, s.boot, false)
@@ -185,7 +189,7 @@ func (s *Scheduler) contend(ctx context.Context, current *term) (*term, error) {
 		return nil, nil
 	case current == nil:
 		s.Logger.Debug().Int("epoch", standing.Epoch).Msg("leading the scheduler")
-		return s.begin(ctx, standing.Epoch), nil
+		return begin(ctx, standing.Epoch), nil
 	case away > planned+outage || current.watchedSince.IsZero():
 		current.watchedSince = now
 	}

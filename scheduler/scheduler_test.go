@@ -33,7 +33,7 @@ func TestAFreezeIsABlinkOrEndsTheWatch(t *testing.T) {
 	current := &term{epoch: 1, watchedSince: s.now()}
 	for _, step := range []struct{ gap, watched time.Duration }{{beat, beat}, {beat + outage, 2*beat + outage}, {2*beat + outage, 0}} {
 		clock.Advance(step.gap)
-		if _, err := s.contend(t.Context(), current); err != nil {
+		if _, err := s.contend(t.Context(), current, s.begin); err != nil {
 			t.Fatal(err)
 		}
 		if watch := server.last.Watched; server.last.Blink != step.gap || watch.End.Sub(watch.Start) != step.watched {
