@@ -1,0 +1,170 @@
+package simulation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// interval is half open. One whose ends are equal is an instant.
+type interval struct{ start, end time.Time }
+
+func (i interval) String() string        { return "[" + stamp(i.start) + ", " + stamp(i.end) + ")" }
+func (i interval) length() time.Duration { return i.end.Sub(i.start) }
+func (i interval) equal(o interval) bool { return i.start.Equal(o.start) && i.end.Equal(o.end) }
+
+func (i interval) overlap(o interval) time.Duration {
+	return max(earlier(i.end, o.end).Sub(later(i.start, o.start)), 0)
+}
+
+// coveredBy reports whether the parts together cover it. An instant covers whatever had ended by then.
+func (i interval) coveredBy(parts []interval) bool {
+	reached := i.start
+	for _, part := range slices.SortedFunc(slices.Values(parts), func(a, b interval) int { return a.start.Compare(b.start) }) {
+		if part.length() == 0 && !part.end.Before(i.end) {
+			return true
+		}
+		if !part.start.After(reached) {
+			reached = later(reached, part.end)
+		}
+	}
+	return !reached.Before(i.end)
+}
+
+func stamp(t time.Time) string { return t.UTC().Format("Mon 01-02 15:04") }
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// calendar says when a schedule fires. It knows durations, and crons of numbers, lists and ranges with no month.
+type calendar struct {
+	zone  *time.Location
+	usual time.Duration // 0 until it is first asked for
+
+	every  time.Duration
+	anchor time.Time
+
+	minute                 int
+	hours, dates, weekdays []int // nil is every one
+}
+
+func newCalendar(d *document, registered time.Time) *calendar {
+	zone, err := time.LoadLocation(cmp.Or(d.Timezone, "UTC"))
+	if err != nil {
+		panic(err)
+	}
+	c := &calendar{zone: zone, anchor: time.Unix(0, 0)}
+	if fields := strings.Fields(d.Schedule); len(fields) == 5 {
+		c.minute, c.hours, c.dates, c.weekdays = cronField(fields[0])[0], cronField(fields[1]), cronField(fields[2]), cronField(fields[4])
+		return c
+	}
+	if c.every, err = time.ParseDuration(d.Schedule); err != nil {
+		panic(err)
+	}
+	if !d.StartDate.IsZero() && (d.Catchup || d.StartDate.Add(c.every).After(registered)) {
+		c.anchor = d.StartDate
+	}
+	return c
+}
+
+func cronField(field string) (values []int) {
+	if field == "*" {
+		return nil
+	}
+	number := func(text string) int {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			panic(err)
+		}
+		return n
+	}
+	for item := range strings.SplitSeq(field, ",") {
+		from, to, _ := strings.Cut(item, "-")
+		for n := number(from); n <= number(cmp.Or(to, from)); n++ {
+			values = append(values, n)
+		}
+	}
+	return values
+}
+
+// firingsOn lists the firings on the date that lies some days from a moment's.
+func (c *calendar) firingsOn(t time.Time, days int) (firings []time.Time) {
+	year, month, date := t.In(c.zone).Date()
+	noon := time.Date(year, month, date+days, 12, 0, 0, 0, time.UTC)
+	if c.dates != nil && !slices.Contains(c.dates, noon.Day()) || c.weekdays != nil && !slices.Contains(c.weekdays, int(noon.Weekday())) {
+		return nil
+	}
+	for _, hour := range c.hours {
+		firings = append(firings, time.Date(year, month, date+days, hour, c.minute, 0, 0, c.zone).UTC())
+	}
+	return firings
+}
+
+// after returns the first firing after t.
+func (c *calendar) after(t time.Time) time.Time {
+	if c.every != 0 {
+		return c.latest(t).Add(c.every)
+	}
+	for days := 0; ; days++ {
+		for _, firing := range c.firingsOn(t, days) {
+			if firing.After(t) {
+				return firing
+			}
+		}
+	}
+}
+
+// latest returns the last firing at or before t.
+func (c *calendar) latest(t time.Time) time.Time {
+	if c.every != 0 {
+		return t.Add(-((t.Sub(c.anchor)%c.every + c.every) % c.every))
+	}
+	for days := 0; ; days-- {
+		for _, firing := range slices.Backward(c.firingsOn(t, days)) {
+			if !firing.After(t) {
+				return firing
+			}
+		}
+	}
+}
+
+func (c *calendar) fires(t time.Time) bool { return c.latest(t).Equal(t) }
+
+// from returns the first interval that starts at or after t.
+func (c *calendar) from(t time.Time) interval {
+	start := c.after(t.Add(-time.Nanosecond))
+	return interval{start, c.after(start)}
+}
+
+func (c *calendar) sameDate(a, b time.Time) bool {
+	return a.In(c.zone).Format(time.DateOnly) == b.In(c.zone).Format(time.DateOnly)
+}
+
+// usualLength is the median length of its intervals over a year, on a clock that never changes.
+func (c *calendar) usualLength() time.Duration {
+	if c.usual != 0 {
+		return c.usual
+	}
+	steady := *c
+	steady.zone = time.UTC
+	var lengths []time.Duration
+	for i := steady.from(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)); i.start.Year() == 2025; i = steady.from(i.end) {
+		lengths = append(lengths, i.length())
+	}
+	slices.Sort(lengths)
+	c.usual = lengths[len(lengths)/2]
+	return c.usual
+}

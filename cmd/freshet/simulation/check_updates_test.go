@@ -1,0 +1,220 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/internal/api"
+)
+
+const (
+	outletsFollowSuccess = "outlets are updated by success, and by nothing else"
+	outputsFollowTry     = "an outside job's outputs are updated once it and its try have succeeded"
+	noUpdateIsLost       = "no update is lost"
+	noUpdateIsUsedTwice  = "no update is used twice"
+	conditionStartsRun   = "a run starts when its condition is met, and only then"
+)
+
+// update is the model's record of a dataset update.
+type update struct {
+	source
+	interval
+	id        int
+	uri       string
+	withdrawn bool
+}
+
+// output is the output of an outside job that is due to become an update.
+type output struct{ optional bool }
+
+func (u *update) String() string {
+	return fmt.Sprintf("the update of %s for %s from %s", u.uri, u.interval, u.source)
+}
+func (u *update) counts() bool { return !u.withdrawn && (u.run == nil || !u.run.premature) }
+
+// takeInUpdate records the update that the first of the events that are left tells of.
+func (w *world) takeInUpdate(e *api.Event, left []*api.Event) {
+	var answer struct {
+		Dataset struct {
+			Updates page[struct {
+				node
+				Inputs page[struct{ Run node }]
+			}]
+		}
+	}
+	since := filter(left, func(other *api.Event) bool {
+		return other.Kind == e.Kind && other.State == "" && other.DatasetURI == e.DatasetURI
+	})
+	w.query(`query($uri: String!, $last: Int!) { dataset(uri: $uri) { updates(last: $last) { edges { node { id inputs(first: 50) { edges { node { run { id } } } } } } } } }`,
+		vars{"uri": e.DatasetURI, "last": len(since)}, &answer)
+	stored := answer.Dataset.Updates.nodes()[0]
+	u := &update{id: stored.ID, uri: e.DatasetURI, interval: interval{e.Detail.Interval.Start, e.Detail.Interval.End}, source: source{w.runs[e.RunID], e.TaskName}}
+	w.note("  %s is recorded", u)
+	if w.cause != "update" {
+		w.checkUpdateIsDue(u)
+	}
+	w.updates = append(w.updates, u)
+	for _, d := range w.dags {
+		if slices.Contains(d.OnDatasets.datasets(), u.uri) {
+			d.owed, d.updatesChanged = append(d.owed, u), true
+		}
+	}
+	for _, in := range stored.Inputs.nodes() {
+		if r := w.runs[in.Run.ID]; r != nil {
+			w.readConsumedUpdates(r)
+		}
+	}
+}
+
+func (w *world) checkUpdateIsDue(u *update) {
+	if u.run == nil {
+		violate(outputsFollowTry, "%s belongs to no task", u)
+	}
+	t := u.run.task(u.task)
+	switch {
+	case u.uri == jobDataset(u.run.dag.Name) && len(t.outputs) == 0:
+		violate(outputsFollowTry, "%s was recorded, although its try has not just succeeded", u)
+	case u.uri == jobDataset(u.run.dag.Name):
+		t.outputs = t.outputs[1:]
+	case !t.succeeded() || !slices.Contains(w.changedTasks, t):
+		violate(outletsFollowSuccess, "%s was recorded, although its task has not just succeeded", u)
+	}
+	t.updates = append(t.updates, u)
+}
+
+func (w *world) checkOutletsAreUpdated(t *task) {
+	for _, uri := range t.Outlets {
+		updated := slices.ContainsFunc(t.updates, func(u *update) bool { return u.uri == uri && !u.withdrawn })
+		if t.succeeded() && !updated && !t.run.premature {
+			violate(outletsFollowSuccess, "%s has succeeded, and has not updated %s", t, uri)
+		}
+	}
+	w.checkOutputsAreUpdated(t)
+}
+
+func (w *world) checkOutputsAreUpdated(t *task) {
+	if slices.Contains(t.outputs, output{}) {
+		violate(outputsFollowTry, "%s and its job have succeeded, and the job's output has not been updated", t)
+	}
+	t.outputs = nil
+}
+
+// readConsumedUpdates asks which updates a run has consumed through on_datasets, and checks those that are new.
+func (w *world) readConsumedUpdates(r *run) {
+	if r.dag.original.OnDatasets == nil {
+		return
+	}
+	var answer struct {
+		Node struct {
+			Inputs page[struct {
+				Kind       api.LinkKind
+				DataUpdate node
+			}]
+		}
+	}
+	w.query(`query($id: ID!) { node(id: $id) { ... on DagRun { inputs(first: 500) { edges { node { kind dataUpdate { id } } } } } } }`, vars{"id": r.id}, &answer)
+	var current []*update
+	for _, in := range answer.Node.Inputs.nodes() {
+		// An update that is not known yet comes later in the same operation, and its event has the run read again.
+		if at := slices.IndexFunc(w.updates, func(u *update) bool { return u.id == in.DataUpdate.ID }); at >= 0 && in.Kind == api.DatasetLink {
+			current = append(current, w.updates[at])
+		}
+	}
+	for _, u := range current {
+		if !slices.Contains(r.consumed, u) {
+			w.consume(r, u)
+		}
+	}
+	r.inputs = current
+}
+
+func (w *world) consume(r *run, u *update) {
+	d := r.dag
+	w.note("  %s consumes %s", r.dag.Name, u)
+	// A rerun's update takes the place of its earlier one, in however many runs had that.
+	replaces := u.run != nil && slices.ContainsFunc(r.consumed, func(old *update) bool { return old.source == u.source && old.uri == u.uri })
+	switch {
+	case !u.counts():
+		violate(startsOnUpdates, "%s consumed %s, which no longer counts", r, u)
+	case !replaces && !slices.Contains(d.owed, u):
+		violate(noUpdateIsUsedTwice, "%s consumed %s, which was not pending for its DAG", r, u)
+	}
+	r.consumed = append(r.consumed, u)
+	d.owed, d.updatesChanged = filter(d.owed, func(other *update) bool { return other != u }), true
+}
+
+// readUpdates checks the updates of a run that begins, and records that it has read them. A run that a person has cleared
+// alone goes on with the updates that it has, whatever has become of them.
+func (w *world) readUpdates(r *run) {
+	r.readings = filter(r.readings, func(old *reading) bool { return old.kind != api.DatasetLink })
+	for _, u := range r.inputs {
+		superseded := slices.ContainsFunc(r.inputs, func(other *update) bool {
+			return other.uri == u.uri && other.counts() && u.coveredBy([]interval{other.interval})
+		})
+		if !u.counts() && !superseded && !r.begun && r.count(api.None) > 0 {
+			violate(startsOnUpdates, "%s began on %s, which no longer counts", r, u)
+		}
+		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, real: true}
+		r.record(read, result{source: u.source, interval: u.interval, update: u})
+		if !u.counts() {
+			read.inputs[0].withdrawalsThen = -1
+		}
+	}
+	r.begun = true
+}
+
+// checkGivenUpdates checks that a try is told of the same updates as its run lists.
+func (w *world) checkGivenUpdates(t *try) {
+	r := t.instance.task.run
+	given := func(u *update) bool {
+		return slices.ContainsFunc(t.Updates, func(told api.Update) bool {
+			return told.URI == u.uri && u.equal(interval{told.DataIntervalStart, told.DataIntervalEnd})
+		})
+	}
+	if len(t.Updates) != len(r.inputs) || !every(r.inputs, given) {
+		violate(provenanceIsTrue, "%s was given %d updates, but its run lists %v", t.instance.task, len(t.Updates), r.inputs)
+	}
+}
+
+func hasDataset(updates []*update) func(uri string) bool {
+	return func(uri string) bool {
+		return slices.ContainsFunc(updates, func(u *update) bool { return u.uri == uri })
+	}
+}
+
+func (w *world) checkConditionIsMet(r *run) {
+	if d := r.dag; d.paused || d.OnDatasets == nil || !d.OnDatasets.holds(hasDataset(r.inputs)) && d.Match != "interval" {
+		violate(conditionStartsRun, "%s was made from %v", r, r.inputs)
+	}
+}
+
+// checkPendingUpdates checks, while the scheduler rests, that what a DAG has yet to consume is pending, and starts no run.
+func (w *world) checkPendingUpdates(d *dag) {
+	owed := filter(d.owed, (*update).counts)
+	if !d.updatesChanged || d.OnDatasets == nil || len(owed) == 0 {
+		return
+	}
+	d.updatesChanged = false
+	var answer struct {
+		Dag struct {
+			PendingUpdates page[struct{ DataUpdate node }]
+		}
+	}
+	w.query(`query($name: String!) { dag(name: $name) { pendingUpdates(first: 500) { edges { node { dataUpdate { id } } } } } }`, vars{"name": d.Name}, &answer)
+	for _, u := range owed {
+		if !slices.Contains(answer.Dag.PendingUpdates.nodes(), struct{ DataUpdate node }{node{u.id}}) {
+			violate(noUpdateIsLost, "%s is neither pending for %s nor consumed by it", u, d.Name)
+		}
+	}
+	if d.paused || d.Match == "batch" && !every(d.runs, func(r *run) bool { return r.state.Ended() }) {
+		return
+	}
+	for _, u := range owed {
+		together := filter(owed, func(other *update) bool {
+			return d.Match != "interval" || other.equal(u.interval) && (other.run == nil || other.run.claimsAll())
+		})
+		if d.OnDatasets.holds(hasDataset(together)) {
+			violate(conditionStartsRun, "%s has no run for %v", d.Name, together)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/freshet-dev/freshet/internal/api"
+)
+
+// clock is the time that really passes, and a wall clock that may be wrong.
+type clock struct {
+	steady *clockwork.FakeClock
+	skew   time.Duration
+}
+
+func (c *clock) wall() time.Time { return c.steady.Now().Add(c.skew) }
+
+func (w *world) now() time.Time { return w.clock.wall() }
+
+func (w *world) begin(s step) {
+	w.clock = &clock{steady: clockwork.NewFakeClockAt(s.At)}
+	w.server = openServer(w.db, w.url, w.clock)
+	w.needsBeat, w.idleAt = true, s.At
+}
+
+func (w *world) advance(by time.Duration) {
+	w.clock.steady.Advance(by)
+	w.needsBeat, w.idle = true, false
+}
+
+// wait lets time pass for a healthy scheduler, which wakes whenever a schedule fires.
+func (w *world) wait(s step) {
+	until := w.now().Add(time.Duration(s.For))
+	for {
+		w.settle()
+		wake := until
+		for _, d := range w.dags {
+			if d.timeline != nil {
+				wake = earlier(wake, d.timeline.calendar.after(w.now()))
+			}
+		}
+		w.advance(max(wake.Sub(w.now()), 0))
+		if !wake.Before(until) {
+			return
+		}
+	}
+}
+
+// stall lets time pass for a scheduler that is up, but too slow to do anything.
+func (w *world) stall(s step) {
+	w.beat()
+	w.advance(time.Duration(s.For))
+}
+
+// outage lets the DAGs without catchup skip what ended between two moments. A scheduler that was behind when it went down
+// left no trace of having been up, so they may also skip what had ended since it last caught up.
+func (w *world) outage(from, to time.Time) {
+	for _, d := range w.dags {
+		if d.timeline != nil {
+			d.timeline.absences = append(d.timeline.absences, absence{interval: interval{from, to}, doubtFrom: earlier(w.idleAt, from)})
+		}
+	}
+}
+
+func (w *world) restart(s step) {
+	w.server.close()
+	w.server = nil
+	down := w.now()
+	w.advance(time.Duration(s.For))
+	w.outage(down, w.now())
+	w.server = openServer(w.db, w.url, w.clock)
+	if s.Kill {
+		w.boot, w.tries = w.boot+1, nil
+	}
+	w.beat()
+}
+
+func (w *world) jump(s step) { w.setWall(time.Duration(s.For)) }
+
+func (w *world) correct(step) { w.setWall(0) }
+
+func (w *world) setWall(skew time.Duration) {
+	w.beat()
+	from := w.now()
+	w.clock.skew = skew
+	to := w.now()
+	w.note("the wall clock reads %s", stamp(to))
+	w.needsBeat, w.idle = true, false
+	if to.After(from) {
+		w.outage(from, to)
+	} else {
+		w.turnBack(to)
+	}
+	w.beat()
+}
+
+// turnBack records that intervals which seemed to have ended have not.
+func (w *world) turnBack(to time.Time) {
+	w.idleAt = earlier(w.idleAt, to)
+	for _, d := range w.dags {
+		if d.timeline != nil {
+			d.timeline.turnBack(to)
+		}
+		for _, r := range d.runs {
+			if r.kind == api.ScheduledRun && r.end.After(to) {
+				r.premature = true
+				for _, t := range r.tasks {
+					t.withdraw()
+				}
+			}
+		}
+	}
+}
