@@ -154,7 +154,7 @@ func (w *world) readUpdates(r *run) {
 		if !u.counts() && !superseded && !r.begun && r.count(api.None) > 0 {
 			violate(startsOnUpdates, "%s began on %s, which no longer counts", r, u)
 		}
-		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, real: true}
+		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, real: u.counts() || !superseded}
 		r.record(read, result{source: u.source, interval: u.interval, update: u})
 		if !u.counts() {
 			read.inputs[0].withdrawalsThen = -1

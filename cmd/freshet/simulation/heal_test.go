@@ -41,7 +41,7 @@ func (w *world) actOnWhy(r *run, attempts map[string]int, deadline time.Time) bo
 			violate(rootsUnlock, "%s is still %s because:%s", r, r.state, outline(reasons))
 		}
 		w.note("%s waits, so the user acts on %s: %s", r, root.Kind, root.Message)
-		w.actOn(root, w.waiter(r, reasons[:at]))
+		w.actOn(root, w.waiter(r, reasons[:at+1]), attempts[key])
 		return true
 	}
 	next := endOfTime
@@ -61,9 +61,14 @@ func (w *world) actOnWhy(r *run, attempts map[string]int, deadline time.Time) bo
 	return true
 }
 
-// waiter returns the nearest run above a root that has not ended, given the reasons that come before the root.
-func (w *world) waiter(top *run, before []reason) *run {
-	for _, why := range slices.Backward(before) {
+// waiter returns the nearest run above a root that has not ended, given the reasons up to the root.
+func (w *world) waiter(top *run, reasons []reason) *run {
+	depth := reasons[len(reasons)-1].Depth
+	for _, why := range slices.Backward(reasons) {
+		if why.Depth >= depth {
+			continue
+		}
+		depth = why.Depth
 		if r := w.runs[why.RunID]; r != nil && !r.state.Ended() {
 			return r
 		}
@@ -72,7 +77,7 @@ func (w *world) waiter(top *run, before []reason) *run {
 }
 
 // actOn does what the docs tell a user to do about a root.
-func (w *world) actOn(root reason, waiter *run) {
+func (w *world) actOn(root reason, waiter *run, attempt int) {
 	s := step{Dag: root.DagName, Task: root.TaskName}
 	r := w.runs[root.RunID]
 	if r != nil {
@@ -93,8 +98,10 @@ func (w *world) actOn(root reason, waiter *run) {
 	case "NO_RUN":
 		w.supplyRun(root, waiter)
 	case "DATASET":
-		// Wide enough for any offset and lookback.
-		from := waiter.start.Add(-2 * day)
+		from := waiter.start
+		if attempt > 1 {
+			from = from.Add(-2 * day) // wide enough for any offset and lookback
+		}
 		w.updateDataset(step{Dataset: root.DatasetURI, At: from, For: duration(waiter.end.Sub(from))})
 	default:
 		violate(rootsUnlock, "the docs name nothing to do about the root %s: %s", root.Kind, root.Message)

@@ -53,6 +53,8 @@ func TestSimulation(t *testing.T) {
 				small := shrink(db, result, *shrinkRuns)
 				t.Errorf("seed %d: %s\nRepeat it with -seed %d -steps 1, or save this script and give it to TestReplay with -script:\n\n%s",
 					seed, small.failure, seed, small.transcript())
+			} else {
+				t.Logf("also seed %d, where %s", seed, result.failure)
 			}
 			if !*survey {
 				return

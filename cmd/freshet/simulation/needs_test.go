@@ -130,7 +130,7 @@ func (r *run) claimsAll() bool { return len(r.consumed) == 0 && r.kind != api.Tr
 func (w *world) surelyMet(r *run, needs []need) bool {
 	return every(needs, func(n need) bool {
 		d := w.demand(r, n)
-		return d.certain && d.metBy(filter(w.results(n, d), func(found result) bool { return found.sure && !(d.anyOne && found.end.After(r.end)) }))
+		return d.certain && d.metBy(filter(w.results(n, d), func(found result) bool { return found.sure && (!d.anyOne || !found.end.After(r.end)) }))
 	})
 }
 

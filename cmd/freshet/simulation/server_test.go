@@ -43,7 +43,7 @@ func openServer(db *databases, url string, clock *clock) *server {
 	db.must(err)
 	keys, err := secret.NewKeyring("the-encryption-key-of-the-simulation")
 	db.must(err)
-	stored, err := state.Open(asRoot, opened, state.Config{Keys: keys, Now: clock.wall})
+	stored, err := state.Open(asRoot, opened, state.Config{Keys: keys, PublicURL: "http://127.0.0.1", Now: clock.wall})
 	db.must(err)
 	s.close = func() {
 		stored.Close()
