@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // A request to run a DAG over a range of past dates.
@@ -33,10 +34,12 @@ type Backfill struct {
 	Downstream bool `json:"downstream,omitempty"`
 	// How many of its runs may be under way at once.
 	MaxActiveRuns int `json:"max_active_runs,omitempty"`
-	// The values that its new runs get.
+	// The values that its runs get.
 	Conf json.RawMessage `json:"conf,omitempty"`
 	// How many runs it set out to make or redo.
 	Total int `json:"total,omitempty"`
+	// Its runs as they were when it ended.
+	Tally *api.BackfillTally `json:"tally,omitempty"`
 	// The earliest date still to do; null when none is left.
 	Next *time.Time `json:"next,omitempty"`
 	// When it was asked for.
@@ -89,7 +92,7 @@ func (*Backfill) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case backfill.FieldConf:
+		case backfill.FieldConf, backfill.FieldTally:
 			values[i] = new([]byte)
 		case backfill.FieldDownstream:
 			values[i] = new(sql.NullBool)
@@ -175,6 +178,14 @@ func (_m *Backfill) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field total", values[i])
 			} else if value.Valid {
 				_m.Total = int(value.Int64)
+			}
+		case backfill.FieldTally:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field tally", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Tally); err != nil {
+					return fmt.Errorf("unmarshal field tally: %w", err)
+				}
 			}
 		case backfill.FieldNext:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -267,6 +278,9 @@ func (_m *Backfill) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("total=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Total))
+	builder.WriteString(", ")
+	builder.WriteString("tally=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Tally))
 	builder.WriteString(", ")
 	if v := _m.Next; v != nil {
 		builder.WriteString("next=")

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // BackfillCreate is the builder for creating a Backfill entity.
@@ -90,6 +91,12 @@ func (_c *BackfillCreate) SetNillableTotal(v *int) *BackfillCreate {
 	if v != nil {
 		_c.SetTotal(*v)
 	}
+	return _c
+}
+
+// SetTally sets the "tally" field.
+func (_c *BackfillCreate) SetTally(v *api.BackfillTally) *BackfillCreate {
+	_c.mutation.SetTally(v)
 	return _c
 }
 
@@ -298,6 +305,10 @@ func (_c *BackfillCreate) createSpec() (*Backfill, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Total(); ok {
 		_spec.SetField(backfill.FieldTotal, field.TypeInt, value)
 		_node.Total = value
+	}
+	if value, ok := _c.mutation.Tally(); ok {
+		_spec.SetField(backfill.FieldTally, field.TypeJSON, value)
+		_node.Tally = value
 	}
 	if value, ok := _c.mutation.Next(); ok {
 		_spec.SetField(backfill.FieldNext, field.TypeTime, value)

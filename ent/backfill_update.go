@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // BackfillUpdate is the builder for updating Backfill entities.
@@ -174,6 +175,18 @@ func (_u *BackfillUpdate) SetNillableTotal(v *int) *BackfillUpdate {
 // AddTotal adds value to the "total" field.
 func (_u *BackfillUpdate) AddTotal(v int) *BackfillUpdate {
 	_u.mutation.AddTotal(v)
+	return _u
+}
+
+// SetTally sets the "tally" field.
+func (_u *BackfillUpdate) SetTally(v *api.BackfillTally) *BackfillUpdate {
+	_u.mutation.SetTally(v)
+	return _u
+}
+
+// ClearTally clears the value of the "tally" field.
+func (_u *BackfillUpdate) ClearTally() *BackfillUpdate {
+	_u.mutation.ClearTally()
 	return _u
 }
 
@@ -377,6 +390,12 @@ func (_u *BackfillUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.AddedTotal(); ok {
 		_spec.AddField(backfill.FieldTotal, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.Tally(); ok {
+		_spec.SetField(backfill.FieldTally, field.TypeJSON, value)
+	}
+	if _u.mutation.TallyCleared() {
+		_spec.ClearField(backfill.FieldTally, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Next(); ok {
 		_spec.SetField(backfill.FieldNext, field.TypeTime, value)
@@ -630,6 +649,18 @@ func (_u *BackfillUpdateOne) AddTotal(v int) *BackfillUpdateOne {
 	return _u
 }
 
+// SetTally sets the "tally" field.
+func (_u *BackfillUpdateOne) SetTally(v *api.BackfillTally) *BackfillUpdateOne {
+	_u.mutation.SetTally(v)
+	return _u
+}
+
+// ClearTally clears the value of the "tally" field.
+func (_u *BackfillUpdateOne) ClearTally() *BackfillUpdateOne {
+	_u.mutation.ClearTally()
+	return _u
+}
+
 // SetNext sets the "next" field.
 func (_u *BackfillUpdateOne) SetNext(v time.Time) *BackfillUpdateOne {
 	_u.mutation.SetNext(v)
@@ -860,6 +891,12 @@ func (_u *BackfillUpdateOne) sqlSave(ctx context.Context) (_node *Backfill, err 
 	}
 	if value, ok := _u.mutation.AddedTotal(); ok {
 		_spec.AddField(backfill.FieldTotal, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.Tally(); ok {
+		_spec.SetField(backfill.FieldTally, field.TypeJSON, value)
+	}
+	if _u.mutation.TallyCleared() {
+		_spec.ClearField(backfill.FieldTally, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Next(); ok {
 		_spec.SetField(backfill.FieldNext, field.TypeTime, value)

@@ -47,10 +47,14 @@ type Dag struct {
 	ConfinedThrough int `json:"confined_through,omitempty"`
 	// When it was first registered.
 	RegisteredAt time.Time `json:"registered_at,omitempty"`
-	// Since when it has been active and unpaused, with this schedule.
+	// Since when it has been active and unpaused, in this version. Its promises of freshness count from here.
 	AwakeAt time.Time `json:"awake_at,omitempty"`
 	// The latest interval that the scheduler has dealt with.
 	LastInterval *timetable.Interval `json:"last_interval,omitempty"`
+	// The logical date of the first such interval.
+	ScheduledFrom *time.Time `json:"scheduled_from,omitempty"`
+	// Its earlier schedules, and its pauses. Null stands for one schedule, and one pause up to awake_at.
+	History *timetable.History `json:"history,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the DagQuery when eager-loading is set.
 	Edges        DagEdges `json:"edges"`
@@ -144,7 +148,7 @@ func (*Dag) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case dag.FieldTags, dag.FieldLastInterval:
+		case dag.FieldTags, dag.FieldLastInterval, dag.FieldHistory:
 			values[i] = new([]byte)
 		case dag.FieldPaused, dag.FieldActive, dag.FieldSynced:
 			values[i] = new(sql.NullBool)
@@ -152,7 +156,7 @@ func (*Dag) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case dag.FieldName, dag.FieldDescription, dag.FieldOwner, dag.FieldSchedule, dag.FieldTimezone, dag.FieldFile:
 			values[i] = new(sql.NullString)
-		case dag.FieldRegisteredAt, dag.FieldAwakeAt:
+		case dag.FieldRegisteredAt, dag.FieldAwakeAt, dag.FieldScheduledFrom:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -275,6 +279,21 @@ func (_m *Dag) assignValues(columns []string, values []any) error {
 					return fmt.Errorf("unmarshal field last_interval: %w", err)
 				}
 			}
+		case dag.FieldScheduledFrom:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field scheduled_from", values[i])
+			} else if value.Valid {
+				_m.ScheduledFrom = new(time.Time)
+				*_m.ScheduledFrom = value.Time
+			}
+		case dag.FieldHistory:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field history", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.History); err != nil {
+					return fmt.Errorf("unmarshal field history: %w", err)
+				}
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -388,6 +407,14 @@ func (_m *Dag) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("last_interval=")
 	builder.WriteString(fmt.Sprintf("%v", _m.LastInterval))
+	builder.WriteString(", ")
+	if v := _m.ScheduledFrom; v != nil {
+		builder.WriteString("scheduled_from=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("history=")
+	builder.WriteString(fmt.Sprintf("%v", _m.History))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -179,6 +179,26 @@ func (_c *DagCreate) SetLastInterval(v *timetable.Interval) *DagCreate {
 	return _c
 }
 
+// SetScheduledFrom sets the "scheduled_from" field.
+func (_c *DagCreate) SetScheduledFrom(v time.Time) *DagCreate {
+	_c.mutation.SetScheduledFrom(v)
+	return _c
+}
+
+// SetNillableScheduledFrom sets the "scheduled_from" field if the given value is not nil.
+func (_c *DagCreate) SetNillableScheduledFrom(v *time.Time) *DagCreate {
+	if v != nil {
+		_c.SetScheduledFrom(*v)
+	}
+	return _c
+}
+
+// SetHistory sets the "history" field.
+func (_c *DagCreate) SetHistory(v *timetable.History) *DagCreate {
+	_c.mutation.SetHistory(v)
+	return _c
+}
+
 // AddVersionIDs adds the "versions" edge to the DagVersion entity by IDs.
 func (_c *DagCreate) AddVersionIDs(ids ...int) *DagCreate {
 	_c.mutation.AddVersionIDs(ids...)
@@ -470,6 +490,14 @@ func (_c *DagCreate) createSpec() (*Dag, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.LastInterval(); ok {
 		_spec.SetField(dag.FieldLastInterval, field.TypeJSON, value)
 		_node.LastInterval = value
+	}
+	if value, ok := _c.mutation.ScheduledFrom(); ok {
+		_spec.SetField(dag.FieldScheduledFrom, field.TypeTime, value)
+		_node.ScheduledFrom = &value
+	}
+	if value, ok := _c.mutation.History(); ok {
+		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)
+		_node.History = value
 	}
 	if nodes := _c.mutation.VersionsIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

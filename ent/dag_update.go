@@ -278,6 +278,38 @@ func (_u *DagUpdate) ClearLastInterval() *DagUpdate {
 	return _u
 }
 
+// SetScheduledFrom sets the "scheduled_from" field.
+func (_u *DagUpdate) SetScheduledFrom(v time.Time) *DagUpdate {
+	_u.mutation.SetScheduledFrom(v)
+	return _u
+}
+
+// SetNillableScheduledFrom sets the "scheduled_from" field if the given value is not nil.
+func (_u *DagUpdate) SetNillableScheduledFrom(v *time.Time) *DagUpdate {
+	if v != nil {
+		_u.SetScheduledFrom(*v)
+	}
+	return _u
+}
+
+// ClearScheduledFrom clears the value of the "scheduled_from" field.
+func (_u *DagUpdate) ClearScheduledFrom() *DagUpdate {
+	_u.mutation.ClearScheduledFrom()
+	return _u
+}
+
+// SetHistory sets the "history" field.
+func (_u *DagUpdate) SetHistory(v *timetable.History) *DagUpdate {
+	_u.mutation.SetHistory(v)
+	return _u
+}
+
+// ClearHistory clears the value of the "history" field.
+func (_u *DagUpdate) ClearHistory() *DagUpdate {
+	_u.mutation.ClearHistory()
+	return _u
+}
+
 // AddVersionIDs adds the "versions" edge to the DagVersion entity by IDs.
 func (_u *DagUpdate) AddVersionIDs(ids ...int) *DagUpdate {
 	_u.mutation.AddVersionIDs(ids...)
@@ -605,6 +637,18 @@ func (_u *DagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.LastIntervalCleared() {
 		_spec.ClearField(dag.FieldLastInterval, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.ScheduledFrom(); ok {
+		_spec.SetField(dag.FieldScheduledFrom, field.TypeTime, value)
+	}
+	if _u.mutation.ScheduledFromCleared() {
+		_spec.ClearField(dag.FieldScheduledFrom, field.TypeTime)
+	}
+	if value, ok := _u.mutation.History(); ok {
+		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)
+	}
+	if _u.mutation.HistoryCleared() {
+		_spec.ClearField(dag.FieldHistory, field.TypeJSON)
 	}
 	if _u.mutation.VersionsCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -1139,6 +1183,38 @@ func (_u *DagUpdateOne) ClearLastInterval() *DagUpdateOne {
 	return _u
 }
 
+// SetScheduledFrom sets the "scheduled_from" field.
+func (_u *DagUpdateOne) SetScheduledFrom(v time.Time) *DagUpdateOne {
+	_u.mutation.SetScheduledFrom(v)
+	return _u
+}
+
+// SetNillableScheduledFrom sets the "scheduled_from" field if the given value is not nil.
+func (_u *DagUpdateOne) SetNillableScheduledFrom(v *time.Time) *DagUpdateOne {
+	if v != nil {
+		_u.SetScheduledFrom(*v)
+	}
+	return _u
+}
+
+// ClearScheduledFrom clears the value of the "scheduled_from" field.
+func (_u *DagUpdateOne) ClearScheduledFrom() *DagUpdateOne {
+	_u.mutation.ClearScheduledFrom()
+	return _u
+}
+
+// SetHistory sets the "history" field.
+func (_u *DagUpdateOne) SetHistory(v *timetable.History) *DagUpdateOne {
+	_u.mutation.SetHistory(v)
+	return _u
+}
+
+// ClearHistory clears the value of the "history" field.
+func (_u *DagUpdateOne) ClearHistory() *DagUpdateOne {
+	_u.mutation.ClearHistory()
+	return _u
+}
+
 // AddVersionIDs adds the "versions" edge to the DagVersion entity by IDs.
 func (_u *DagUpdateOne) AddVersionIDs(ids ...int) *DagUpdateOne {
 	_u.mutation.AddVersionIDs(ids...)
@@ -1496,6 +1572,18 @@ func (_u *DagUpdateOne) sqlSave(ctx context.Context) (_node *Dag, err error) {
 	}
 	if _u.mutation.LastIntervalCleared() {
 		_spec.ClearField(dag.FieldLastInterval, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.ScheduledFrom(); ok {
+		_spec.SetField(dag.FieldScheduledFrom, field.TypeTime, value)
+	}
+	if _u.mutation.ScheduledFromCleared() {
+		_spec.ClearField(dag.FieldScheduledFrom, field.TypeTime)
+	}
+	if value, ok := _u.mutation.History(); ok {
+		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)
+	}
+	if _u.mutation.HistoryCleared() {
+		_spec.ClearField(dag.FieldHistory, field.TypeJSON)
 	}
 	if _u.mutation.VersionsCleared() {
 		edge := &sqlgraph.EdgeSpec{

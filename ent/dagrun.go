@@ -51,7 +51,7 @@ type DagRun struct {
 	DueAt time.Time `json:"due_at,omitempty"`
 	// When it was made.
 	CreatedAt time.Time `json:"created_at,omitempty"`
-	// When it was last cleared.
+	// When it was last cleared, sent back to wait, or had a success in it marked as something else.
 	ClearedAt *time.Time `json:"cleared_at,omitempty"`
 	// When it began to run.
 	StartedAt *time.Time `json:"started_at,omitempty"`
@@ -63,6 +63,8 @@ type DagRun struct {
 	Spent int64 `json:"spent,omitempty"`
 	// Why it failed, if no task's failure says so.
 	Error string `json:"error,omitempty"`
+	// What ended it early; null if nothing did.
+	StopCause api.StopCause `json:"stop_cause,omitempty"`
 	// A person's note.
 	Note string `json:"note,omitempty"`
 	// Who triggered it; empty for the scheduler.
@@ -229,7 +231,7 @@ func (*DagRun) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case dagrun.FieldID, dagrun.FieldDagID, dagrun.FieldVersionID, dagrun.FieldRevision, dagrun.FieldSpent, dagrun.FieldBackfillID:
 			values[i] = new(sql.NullInt64)
-		case dagrun.FieldName, dagrun.FieldKey, dagrun.FieldKind, dagrun.FieldState, dagrun.FieldError, dagrun.FieldNote, dagrun.FieldCreatedBy:
+		case dagrun.FieldName, dagrun.FieldKey, dagrun.FieldKind, dagrun.FieldState, dagrun.FieldError, dagrun.FieldStopCause, dagrun.FieldNote, dagrun.FieldCreatedBy:
 			values[i] = new(sql.NullString)
 		case dagrun.FieldLogicalDate, dagrun.FieldDataIntervalStart, dagrun.FieldDataIntervalEnd, dagrun.FieldDueAt, dagrun.FieldCreatedAt, dagrun.FieldClearedAt, dagrun.FieldStartedAt, dagrun.FieldEndedAt, dagrun.FieldClockAt:
 			values[i] = new(sql.NullTime)
@@ -381,6 +383,12 @@ func (_m *DagRun) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field error", values[i])
 			} else if value.Valid {
 				_m.Error = value.String
+			}
+		case dagrun.FieldStopCause:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field stop_cause", values[i])
+			} else if value.Valid {
+				_m.StopCause = api.StopCause(value.String)
 			}
 		case dagrun.FieldNote:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -558,6 +566,9 @@ func (_m *DagRun) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("error=")
 	builder.WriteString(_m.Error)
+	builder.WriteString(", ")
+	builder.WriteString("stop_cause=")
+	builder.WriteString(fmt.Sprintf("%v", _m.StopCause))
 	builder.WriteString(", ")
 	builder.WriteString("note=")
 	builder.WriteString(_m.Note)

@@ -208,6 +208,20 @@ func (_c *DagRunCreate) SetNillableError(v *string) *DagRunCreate {
 	return _c
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (_c *DagRunCreate) SetStopCause(v api.StopCause) *DagRunCreate {
+	_c.mutation.SetStopCause(v)
+	return _c
+}
+
+// SetNillableStopCause sets the "stop_cause" field if the given value is not nil.
+func (_c *DagRunCreate) SetNillableStopCause(v *api.StopCause) *DagRunCreate {
+	if v != nil {
+		_c.SetStopCause(*v)
+	}
+	return _c
+}
+
 // SetNote sets the "note" field.
 func (_c *DagRunCreate) SetNote(v string) *DagRunCreate {
 	_c.mutation.SetNote(v)
@@ -605,6 +619,10 @@ func (_c *DagRunCreate) createSpec() (*DagRun, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Error(); ok {
 		_spec.SetField(dagrun.FieldError, field.TypeString, value)
 		_node.Error = value
+	}
+	if value, ok := _c.mutation.StopCause(); ok {
+		_spec.SetField(dagrun.FieldStopCause, field.TypeString, value)
+		_node.StopCause = value
 	}
 	if value, ok := _c.mutation.Note(); ok {
 		_spec.SetField(dagrun.FieldNote, field.TypeString, value)

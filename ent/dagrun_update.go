@@ -368,6 +368,26 @@ func (_u *DagRunUpdate) SetNillableError(v *string) *DagRunUpdate {
 	return _u
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (_u *DagRunUpdate) SetStopCause(v api.StopCause) *DagRunUpdate {
+	_u.mutation.SetStopCause(v)
+	return _u
+}
+
+// SetNillableStopCause sets the "stop_cause" field if the given value is not nil.
+func (_u *DagRunUpdate) SetNillableStopCause(v *api.StopCause) *DagRunUpdate {
+	if v != nil {
+		_u.SetStopCause(*v)
+	}
+	return _u
+}
+
+// ClearStopCause clears the value of the "stop_cause" field.
+func (_u *DagRunUpdate) ClearStopCause() *DagRunUpdate {
+	_u.mutation.ClearStopCause()
+	return _u
+}
+
 // SetNote sets the "note" field.
 func (_u *DagRunUpdate) SetNote(v string) *DagRunUpdate {
 	_u.mutation.SetNote(v)
@@ -895,6 +915,12 @@ func (_u *DagRunUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.Error(); ok {
 		_spec.SetField(dagrun.FieldError, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.StopCause(); ok {
+		_spec.SetField(dagrun.FieldStopCause, field.TypeString, value)
+	}
+	if _u.mutation.StopCauseCleared() {
+		_spec.ClearField(dagrun.FieldStopCause, field.TypeString)
 	}
 	if value, ok := _u.mutation.Note(); ok {
 		_spec.SetField(dagrun.FieldNote, field.TypeString, value)
@@ -1697,6 +1723,26 @@ func (_u *DagRunUpdateOne) SetNillableError(v *string) *DagRunUpdateOne {
 	return _u
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (_u *DagRunUpdateOne) SetStopCause(v api.StopCause) *DagRunUpdateOne {
+	_u.mutation.SetStopCause(v)
+	return _u
+}
+
+// SetNillableStopCause sets the "stop_cause" field if the given value is not nil.
+func (_u *DagRunUpdateOne) SetNillableStopCause(v *api.StopCause) *DagRunUpdateOne {
+	if v != nil {
+		_u.SetStopCause(*v)
+	}
+	return _u
+}
+
+// ClearStopCause clears the value of the "stop_cause" field.
+func (_u *DagRunUpdateOne) ClearStopCause() *DagRunUpdateOne {
+	_u.mutation.ClearStopCause()
+	return _u
+}
+
 // SetNote sets the "note" field.
 func (_u *DagRunUpdateOne) SetNote(v string) *DagRunUpdateOne {
 	_u.mutation.SetNote(v)
@@ -2254,6 +2300,12 @@ func (_u *DagRunUpdateOne) sqlSave(ctx context.Context) (_node *DagRun, err erro
 	}
 	if value, ok := _u.mutation.Error(); ok {
 		_spec.SetField(dagrun.FieldError, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.StopCause(); ok {
+		_spec.SetField(dagrun.FieldStopCause, field.TypeString, value)
+	}
+	if _u.mutation.StopCauseCleared() {
+		_spec.ClearField(dagrun.FieldStopCause, field.TypeString)
 	}
 	if value, ok := _u.mutation.Note(); ok {
 		_spec.SetField(dagrun.FieldNote, field.TypeString, value)

@@ -39,8 +39,12 @@ type DataUpdate struct {
 	RunID int `json:"run_id,omitempty"`
 	// The task that made it; empty if it came from outside.
 	TaskName string `json:"task_name,omitempty"`
-	// The caller or outside job that reported it; empty for a task.
+	// The caller or outside job that reported it; empty for a task's own outlet.
 	CreatedBy string `json:"created_by,omitempty"`
+	// When it stopped counting, because the task that made it was cleared or marked.
+	WithdrawnAt *time.Time `json:"withdrawn_at,omitempty"`
+	// The DAGs for which it was pending when it was withdrawn, until another takes its place.
+	PendingFor []int `json:"pending_for,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the DataUpdateQuery when eager-loading is set.
 	Edges        DataUpdateEdges `json:"edges"`
@@ -112,13 +116,13 @@ func (*DataUpdate) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case dataupdate.FieldClaims, dataupdate.FieldDetails:
+		case dataupdate.FieldClaims, dataupdate.FieldDetails, dataupdate.FieldPendingFor:
 			values[i] = new([]byte)
 		case dataupdate.FieldID, dataupdate.FieldDatasetID, dataupdate.FieldRunID:
 			values[i] = new(sql.NullInt64)
 		case dataupdate.FieldKey, dataupdate.FieldTaskName, dataupdate.FieldCreatedBy:
 			values[i] = new(sql.NullString)
-		case dataupdate.FieldAt, dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd:
+		case dataupdate.FieldAt, dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd, dataupdate.FieldWithdrawnAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -205,6 +209,21 @@ func (_m *DataUpdate) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.CreatedBy = value.String
 			}
+		case dataupdate.FieldWithdrawnAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field withdrawn_at", values[i])
+			} else if value.Valid {
+				_m.WithdrawnAt = new(time.Time)
+				*_m.WithdrawnAt = value.Time
+			}
+		case dataupdate.FieldPendingFor:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field pending_for", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.PendingFor); err != nil {
+					return fmt.Errorf("unmarshal field pending_for: %w", err)
+				}
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -290,6 +309,14 @@ func (_m *DataUpdate) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("created_by=")
 	builder.WriteString(_m.CreatedBy)
+	builder.WriteString(", ")
+	if v := _m.WithdrawnAt; v != nil {
+		builder.WriteString("withdrawn_at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("pending_for=")
+	builder.WriteString(fmt.Sprintf("%v", _m.PendingFor))
 	builder.WriteByte(')')
 	return builder.String()
 }

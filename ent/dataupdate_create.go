@@ -118,6 +118,26 @@ func (_c *DataUpdateCreate) SetNillableCreatedBy(v *string) *DataUpdateCreate {
 	return _c
 }
 
+// SetWithdrawnAt sets the "withdrawn_at" field.
+func (_c *DataUpdateCreate) SetWithdrawnAt(v time.Time) *DataUpdateCreate {
+	_c.mutation.SetWithdrawnAt(v)
+	return _c
+}
+
+// SetNillableWithdrawnAt sets the "withdrawn_at" field if the given value is not nil.
+func (_c *DataUpdateCreate) SetNillableWithdrawnAt(v *time.Time) *DataUpdateCreate {
+	if v != nil {
+		_c.SetWithdrawnAt(*v)
+	}
+	return _c
+}
+
+// SetPendingFor sets the "pending_for" field.
+func (_c *DataUpdateCreate) SetPendingFor(v []int) *DataUpdateCreate {
+	_c.mutation.SetPendingFor(v)
+	return _c
+}
+
 // SetDataset sets the "dataset" edge to the Dataset entity.
 func (_c *DataUpdateCreate) SetDataset(v *Dataset) *DataUpdateCreate {
 	return _c.SetDatasetID(v.ID)
@@ -283,6 +303,14 @@ func (_c *DataUpdateCreate) createSpec() (*DataUpdate, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CreatedBy(); ok {
 		_spec.SetField(dataupdate.FieldCreatedBy, field.TypeString, value)
 		_node.CreatedBy = value
+	}
+	if value, ok := _c.mutation.WithdrawnAt(); ok {
+		_spec.SetField(dataupdate.FieldWithdrawnAt, field.TypeTime, value)
+		_node.WithdrawnAt = &value
+	}
+	if value, ok := _c.mutation.PendingFor(); ok {
+		_spec.SetField(dataupdate.FieldPendingFor, field.TypeJSON, value)
+		_node.PendingFor = value
 	}
 	if nodes := _c.mutation.DatasetIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

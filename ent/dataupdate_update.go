@@ -196,6 +196,44 @@ func (_u *DataUpdateUpdate) SetNillableCreatedBy(v *string) *DataUpdateUpdate {
 	return _u
 }
 
+// SetWithdrawnAt sets the "withdrawn_at" field.
+func (_u *DataUpdateUpdate) SetWithdrawnAt(v time.Time) *DataUpdateUpdate {
+	_u.mutation.SetWithdrawnAt(v)
+	return _u
+}
+
+// SetNillableWithdrawnAt sets the "withdrawn_at" field if the given value is not nil.
+func (_u *DataUpdateUpdate) SetNillableWithdrawnAt(v *time.Time) *DataUpdateUpdate {
+	if v != nil {
+		_u.SetWithdrawnAt(*v)
+	}
+	return _u
+}
+
+// ClearWithdrawnAt clears the value of the "withdrawn_at" field.
+func (_u *DataUpdateUpdate) ClearWithdrawnAt() *DataUpdateUpdate {
+	_u.mutation.ClearWithdrawnAt()
+	return _u
+}
+
+// SetPendingFor sets the "pending_for" field.
+func (_u *DataUpdateUpdate) SetPendingFor(v []int) *DataUpdateUpdate {
+	_u.mutation.SetPendingFor(v)
+	return _u
+}
+
+// AppendPendingFor appends value to the "pending_for" field.
+func (_u *DataUpdateUpdate) AppendPendingFor(v []int) *DataUpdateUpdate {
+	_u.mutation.AppendPendingFor(v)
+	return _u
+}
+
+// ClearPendingFor clears the value of the "pending_for" field.
+func (_u *DataUpdateUpdate) ClearPendingFor() *DataUpdateUpdate {
+	_u.mutation.ClearPendingFor()
+	return _u
+}
+
 // SetDataset sets the "dataset" edge to the Dataset entity.
 func (_u *DataUpdateUpdate) SetDataset(v *Dataset) *DataUpdateUpdate {
 	return _u.SetDatasetID(v.ID)
@@ -390,6 +428,23 @@ func (_u *DataUpdateUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if value, ok := _u.mutation.CreatedBy(); ok {
 		_spec.SetField(dataupdate.FieldCreatedBy, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.WithdrawnAt(); ok {
+		_spec.SetField(dataupdate.FieldWithdrawnAt, field.TypeTime, value)
+	}
+	if _u.mutation.WithdrawnAtCleared() {
+		_spec.ClearField(dataupdate.FieldWithdrawnAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.PendingFor(); ok {
+		_spec.SetField(dataupdate.FieldPendingFor, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedPendingFor(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, dataupdate.FieldPendingFor, value)
+		})
+	}
+	if _u.mutation.PendingForCleared() {
+		_spec.ClearField(dataupdate.FieldPendingFor, field.TypeJSON)
 	}
 	if _u.mutation.DatasetCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -721,6 +776,44 @@ func (_u *DataUpdateUpdateOne) SetNillableCreatedBy(v *string) *DataUpdateUpdate
 	return _u
 }
 
+// SetWithdrawnAt sets the "withdrawn_at" field.
+func (_u *DataUpdateUpdateOne) SetWithdrawnAt(v time.Time) *DataUpdateUpdateOne {
+	_u.mutation.SetWithdrawnAt(v)
+	return _u
+}
+
+// SetNillableWithdrawnAt sets the "withdrawn_at" field if the given value is not nil.
+func (_u *DataUpdateUpdateOne) SetNillableWithdrawnAt(v *time.Time) *DataUpdateUpdateOne {
+	if v != nil {
+		_u.SetWithdrawnAt(*v)
+	}
+	return _u
+}
+
+// ClearWithdrawnAt clears the value of the "withdrawn_at" field.
+func (_u *DataUpdateUpdateOne) ClearWithdrawnAt() *DataUpdateUpdateOne {
+	_u.mutation.ClearWithdrawnAt()
+	return _u
+}
+
+// SetPendingFor sets the "pending_for" field.
+func (_u *DataUpdateUpdateOne) SetPendingFor(v []int) *DataUpdateUpdateOne {
+	_u.mutation.SetPendingFor(v)
+	return _u
+}
+
+// AppendPendingFor appends value to the "pending_for" field.
+func (_u *DataUpdateUpdateOne) AppendPendingFor(v []int) *DataUpdateUpdateOne {
+	_u.mutation.AppendPendingFor(v)
+	return _u
+}
+
+// ClearPendingFor clears the value of the "pending_for" field.
+func (_u *DataUpdateUpdateOne) ClearPendingFor() *DataUpdateUpdateOne {
+	_u.mutation.ClearPendingFor()
+	return _u
+}
+
 // SetDataset sets the "dataset" edge to the Dataset entity.
 func (_u *DataUpdateUpdateOne) SetDataset(v *Dataset) *DataUpdateUpdateOne {
 	return _u.SetDatasetID(v.ID)
@@ -945,6 +1038,23 @@ func (_u *DataUpdateUpdateOne) sqlSave(ctx context.Context) (_node *DataUpdate, 
 	}
 	if value, ok := _u.mutation.CreatedBy(); ok {
 		_spec.SetField(dataupdate.FieldCreatedBy, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.WithdrawnAt(); ok {
+		_spec.SetField(dataupdate.FieldWithdrawnAt, field.TypeTime, value)
+	}
+	if _u.mutation.WithdrawnAtCleared() {
+		_spec.ClearField(dataupdate.FieldWithdrawnAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.PendingFor(); ok {
+		_spec.SetField(dataupdate.FieldPendingFor, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedPendingFor(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, dataupdate.FieldPendingFor, value)
+		})
+	}
+	if _u.mutation.PendingForCleared() {
+		_spec.ClearField(dataupdate.FieldPendingFor, field.TypeJSON)
 	}
 	if _u.mutation.DatasetCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -2087,6 +2087,11 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				selectedFields = append(selectedFields, dataupdate.FieldCreatedBy)
 				fieldSeen[dataupdate.FieldCreatedBy] = struct{}{}
 			}
+		case "withdrawnAt":
+			if _, ok := fieldSeen[dataupdate.FieldWithdrawnAt]; !ok {
+				selectedFields = append(selectedFields, dataupdate.FieldWithdrawnAt)
+				fieldSeen[dataupdate.FieldWithdrawnAt] = struct{}{}
+			}
 		case "id":
 		case "__typename":
 		default:
@@ -2769,6 +2774,11 @@ func (_q *RunInputQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 			if _, ok := fieldSeen[runinput.FieldAt]; !ok {
 				selectedFields = append(selectedFields, runinput.FieldAt)
 				fieldSeen[runinput.FieldAt] = struct{}{}
+			}
+		case "partialFrom":
+			if _, ok := fieldSeen[runinput.FieldPartialFrom]; !ok {
+				selectedFields = append(selectedFields, runinput.FieldPartialFrom)
+				fieldSeen[runinput.FieldPartialFrom] = struct{}{}
 			}
 		case "id":
 		case "__typename":

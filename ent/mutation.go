@@ -659,6 +659,7 @@ type BackfillMutation struct {
 	appendconf         json.RawMessage
 	total              *int
 	addtotal           *int
+	tally              **api.BackfillTally
 	next               *time.Time
 	created_at         *time.Time
 	created_by         *string
@@ -1164,6 +1165,55 @@ func (m *BackfillMutation) ResetTotal() {
 	m.addtotal = nil
 }
 
+// SetTally sets the "tally" field.
+func (m *BackfillMutation) SetTally(at *api.BackfillTally) {
+	m.tally = &at
+}
+
+// Tally returns the value of the "tally" field in the mutation.
+func (m *BackfillMutation) Tally() (r *api.BackfillTally, exists bool) {
+	v := m.tally
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTally returns the old "tally" field's value of the Backfill entity.
+// If the Backfill object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackfillMutation) OldTally(ctx context.Context) (v *api.BackfillTally, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTally is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTally requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTally: %w", err)
+	}
+	return oldValue.Tally, nil
+}
+
+// ClearTally clears the value of the "tally" field.
+func (m *BackfillMutation) ClearTally() {
+	m.tally = nil
+	m.clearedFields[backfill.FieldTally] = struct{}{}
+}
+
+// TallyCleared returns if the "tally" field was cleared in this mutation.
+func (m *BackfillMutation) TallyCleared() bool {
+	_, ok := m.clearedFields[backfill.FieldTally]
+	return ok
+}
+
+// ResetTally resets all changes to the "tally" field.
+func (m *BackfillMutation) ResetTally() {
+	m.tally = nil
+	delete(m.clearedFields, backfill.FieldTally)
+}
+
 // SetNext sets the "next" field.
 func (m *BackfillMutation) SetNext(t time.Time) {
 	m.next = &t
@@ -1400,7 +1450,7 @@ func (m *BackfillMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *BackfillMutation) Fields() []string {
-	fields := make([]string, 0, 12)
+	fields := make([]string, 0, 13)
 	if m.dag != nil {
 		fields = append(fields, backfill.FieldDagID)
 	}
@@ -1427,6 +1477,9 @@ func (m *BackfillMutation) Fields() []string {
 	}
 	if m.total != nil {
 		fields = append(fields, backfill.FieldTotal)
+	}
+	if m.tally != nil {
+		fields = append(fields, backfill.FieldTally)
 	}
 	if m.next != nil {
 		fields = append(fields, backfill.FieldNext)
@@ -1463,6 +1516,8 @@ func (m *BackfillMutation) Field(name string) (ent.Value, bool) {
 		return m.Conf()
 	case backfill.FieldTotal:
 		return m.Total()
+	case backfill.FieldTally:
+		return m.Tally()
 	case backfill.FieldNext:
 		return m.Next()
 	case backfill.FieldCreatedAt:
@@ -1496,6 +1551,8 @@ func (m *BackfillMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldConf(ctx)
 	case backfill.FieldTotal:
 		return m.OldTotal(ctx)
+	case backfill.FieldTally:
+		return m.OldTally(ctx)
 	case backfill.FieldNext:
 		return m.OldNext(ctx)
 	case backfill.FieldCreatedAt:
@@ -1573,6 +1630,13 @@ func (m *BackfillMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetTotal(v)
+		return nil
+	case backfill.FieldTally:
+		v, ok := value.(*api.BackfillTally)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTally(v)
 		return nil
 	case backfill.FieldNext:
 		v, ok := value.(time.Time)
@@ -1655,6 +1719,9 @@ func (m *BackfillMutation) ClearedFields() []string {
 	if m.FieldCleared(backfill.FieldConf) {
 		fields = append(fields, backfill.FieldConf)
 	}
+	if m.FieldCleared(backfill.FieldTally) {
+		fields = append(fields, backfill.FieldTally)
+	}
 	if m.FieldCleared(backfill.FieldNext) {
 		fields = append(fields, backfill.FieldNext)
 	}
@@ -1674,6 +1741,9 @@ func (m *BackfillMutation) ClearField(name string) error {
 	switch name {
 	case backfill.FieldConf:
 		m.ClearConf()
+		return nil
+	case backfill.FieldTally:
+		m.ClearTally()
 		return nil
 	case backfill.FieldNext:
 		m.ClearNext()
@@ -1712,6 +1782,9 @@ func (m *BackfillMutation) ResetField(name string) error {
 		return nil
 	case backfill.FieldTotal:
 		m.ResetTotal()
+		return nil
+	case backfill.FieldTally:
+		m.ResetTally()
 		return nil
 	case backfill.FieldNext:
 		m.ResetNext()
@@ -3314,6 +3387,8 @@ type DagMutation struct {
 	registered_at          *time.Time
 	awake_at               *time.Time
 	last_interval          **timetable.Interval
+	scheduled_from         *time.Time
+	history                **timetable.History
 	clearedFields          map[string]struct{}
 	versions               map[int]struct{}
 	removedversions        map[int]struct{}
@@ -4100,6 +4175,104 @@ func (m *DagMutation) ResetLastInterval() {
 	delete(m.clearedFields, dag.FieldLastInterval)
 }
 
+// SetScheduledFrom sets the "scheduled_from" field.
+func (m *DagMutation) SetScheduledFrom(t time.Time) {
+	m.scheduled_from = &t
+}
+
+// ScheduledFrom returns the value of the "scheduled_from" field in the mutation.
+func (m *DagMutation) ScheduledFrom() (r time.Time, exists bool) {
+	v := m.scheduled_from
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldScheduledFrom returns the old "scheduled_from" field's value of the Dag entity.
+// If the Dag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagMutation) OldScheduledFrom(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldScheduledFrom is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldScheduledFrom requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldScheduledFrom: %w", err)
+	}
+	return oldValue.ScheduledFrom, nil
+}
+
+// ClearScheduledFrom clears the value of the "scheduled_from" field.
+func (m *DagMutation) ClearScheduledFrom() {
+	m.scheduled_from = nil
+	m.clearedFields[dag.FieldScheduledFrom] = struct{}{}
+}
+
+// ScheduledFromCleared returns if the "scheduled_from" field was cleared in this mutation.
+func (m *DagMutation) ScheduledFromCleared() bool {
+	_, ok := m.clearedFields[dag.FieldScheduledFrom]
+	return ok
+}
+
+// ResetScheduledFrom resets all changes to the "scheduled_from" field.
+func (m *DagMutation) ResetScheduledFrom() {
+	m.scheduled_from = nil
+	delete(m.clearedFields, dag.FieldScheduledFrom)
+}
+
+// SetHistory sets the "history" field.
+func (m *DagMutation) SetHistory(t *timetable.History) {
+	m.history = &t
+}
+
+// History returns the value of the "history" field in the mutation.
+func (m *DagMutation) History() (r *timetable.History, exists bool) {
+	v := m.history
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldHistory returns the old "history" field's value of the Dag entity.
+// If the Dag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagMutation) OldHistory(ctx context.Context) (v *timetable.History, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldHistory is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldHistory requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldHistory: %w", err)
+	}
+	return oldValue.History, nil
+}
+
+// ClearHistory clears the value of the "history" field.
+func (m *DagMutation) ClearHistory() {
+	m.history = nil
+	m.clearedFields[dag.FieldHistory] = struct{}{}
+}
+
+// HistoryCleared returns if the "history" field was cleared in this mutation.
+func (m *DagMutation) HistoryCleared() bool {
+	_, ok := m.clearedFields[dag.FieldHistory]
+	return ok
+}
+
+// ResetHistory resets all changes to the "history" field.
+func (m *DagMutation) ResetHistory() {
+	m.history = nil
+	delete(m.clearedFields, dag.FieldHistory)
+}
+
 // AddVersionIDs adds the "versions" edge to the DagVersion entity by ids.
 func (m *DagMutation) AddVersionIDs(ids ...int) {
 	if m.versions == nil {
@@ -4458,7 +4631,7 @@ func (m *DagMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagMutation) Fields() []string {
-	fields := make([]string, 0, 16)
+	fields := make([]string, 0, 18)
 	if m.name != nil {
 		fields = append(fields, dag.FieldName)
 	}
@@ -4507,6 +4680,12 @@ func (m *DagMutation) Fields() []string {
 	if m.last_interval != nil {
 		fields = append(fields, dag.FieldLastInterval)
 	}
+	if m.scheduled_from != nil {
+		fields = append(fields, dag.FieldScheduledFrom)
+	}
+	if m.history != nil {
+		fields = append(fields, dag.FieldHistory)
+	}
 	return fields
 }
 
@@ -4547,6 +4726,10 @@ func (m *DagMutation) Field(name string) (ent.Value, bool) {
 		return m.AwakeAt()
 	case dag.FieldLastInterval:
 		return m.LastInterval()
+	case dag.FieldScheduledFrom:
+		return m.ScheduledFrom()
+	case dag.FieldHistory:
+		return m.History()
 	}
 	return nil, false
 }
@@ -4588,6 +4771,10 @@ func (m *DagMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldAwakeAt(ctx)
 	case dag.FieldLastInterval:
 		return m.OldLastInterval(ctx)
+	case dag.FieldScheduledFrom:
+		return m.OldScheduledFrom(ctx)
+	case dag.FieldHistory:
+		return m.OldHistory(ctx)
 	}
 	return nil, fmt.Errorf("unknown Dag field %s", name)
 }
@@ -4709,6 +4896,20 @@ func (m *DagMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetLastInterval(v)
 		return nil
+	case dag.FieldScheduledFrom:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetScheduledFrom(v)
+		return nil
+	case dag.FieldHistory:
+		v, ok := value.(*timetable.History)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetHistory(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Dag field %s", name)
 }
@@ -4781,6 +4982,12 @@ func (m *DagMutation) ClearedFields() []string {
 	if m.FieldCleared(dag.FieldLastInterval) {
 		fields = append(fields, dag.FieldLastInterval)
 	}
+	if m.FieldCleared(dag.FieldScheduledFrom) {
+		fields = append(fields, dag.FieldScheduledFrom)
+	}
+	if m.FieldCleared(dag.FieldHistory) {
+		fields = append(fields, dag.FieldHistory)
+	}
 	return fields
 }
 
@@ -4797,6 +5004,12 @@ func (m *DagMutation) ClearField(name string) error {
 	switch name {
 	case dag.FieldLastInterval:
 		m.ClearLastInterval()
+		return nil
+	case dag.FieldScheduledFrom:
+		m.ClearScheduledFrom()
+		return nil
+	case dag.FieldHistory:
+		m.ClearHistory()
 		return nil
 	}
 	return fmt.Errorf("unknown Dag nullable field %s", name)
@@ -4853,6 +5066,12 @@ func (m *DagMutation) ResetField(name string) error {
 		return nil
 	case dag.FieldLastInterval:
 		m.ResetLastInterval()
+		return nil
+	case dag.FieldScheduledFrom:
+		m.ResetScheduledFrom()
+		return nil
+	case dag.FieldHistory:
+		m.ResetHistory()
 		return nil
 	}
 	return fmt.Errorf("unknown Dag field %s", name)
@@ -5100,6 +5319,7 @@ type DagRunMutation struct {
 	spent                 *int64
 	addspent              *int64
 	error                 *string
+	stop_cause            *api.StopCause
 	note                  *string
 	created_by            *string
 	clearedFields         map[string]struct{}
@@ -6106,6 +6326,55 @@ func (m *DagRunMutation) ResetError() {
 	m.error = nil
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (m *DagRunMutation) SetStopCause(ac api.StopCause) {
+	m.stop_cause = &ac
+}
+
+// StopCause returns the value of the "stop_cause" field in the mutation.
+func (m *DagRunMutation) StopCause() (r api.StopCause, exists bool) {
+	v := m.stop_cause
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStopCause returns the old "stop_cause" field's value of the DagRun entity.
+// If the DagRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagRunMutation) OldStopCause(ctx context.Context) (v api.StopCause, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStopCause is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStopCause requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStopCause: %w", err)
+	}
+	return oldValue.StopCause, nil
+}
+
+// ClearStopCause clears the value of the "stop_cause" field.
+func (m *DagRunMutation) ClearStopCause() {
+	m.stop_cause = nil
+	m.clearedFields[dagrun.FieldStopCause] = struct{}{}
+}
+
+// StopCauseCleared returns if the "stop_cause" field was cleared in this mutation.
+func (m *DagRunMutation) StopCauseCleared() bool {
+	_, ok := m.clearedFields[dagrun.FieldStopCause]
+	return ok
+}
+
+// ResetStopCause resets all changes to the "stop_cause" field.
+func (m *DagRunMutation) ResetStopCause() {
+	m.stop_cause = nil
+	delete(m.clearedFields, dagrun.FieldStopCause)
+}
+
 // SetNote sets the "note" field.
 func (m *DagRunMutation) SetNote(s string) {
 	m.note = &s
@@ -6774,7 +7043,7 @@ func (m *DagRunMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagRunMutation) Fields() []string {
-	fields := make([]string, 0, 23)
+	fields := make([]string, 0, 24)
 	if m.dag != nil {
 		fields = append(fields, dagrun.FieldDagID)
 	}
@@ -6835,6 +7104,9 @@ func (m *DagRunMutation) Fields() []string {
 	if m.error != nil {
 		fields = append(fields, dagrun.FieldError)
 	}
+	if m.stop_cause != nil {
+		fields = append(fields, dagrun.FieldStopCause)
+	}
 	if m.note != nil {
 		fields = append(fields, dagrun.FieldNote)
 	}
@@ -6892,6 +7164,8 @@ func (m *DagRunMutation) Field(name string) (ent.Value, bool) {
 		return m.Spent()
 	case dagrun.FieldError:
 		return m.Error()
+	case dagrun.FieldStopCause:
+		return m.StopCause()
 	case dagrun.FieldNote:
 		return m.Note()
 	case dagrun.FieldCreatedBy:
@@ -6947,6 +7221,8 @@ func (m *DagRunMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldSpent(ctx)
 	case dagrun.FieldError:
 		return m.OldError(ctx)
+	case dagrun.FieldStopCause:
+		return m.OldStopCause(ctx)
 	case dagrun.FieldNote:
 		return m.OldNote(ctx)
 	case dagrun.FieldCreatedBy:
@@ -7102,6 +7378,13 @@ func (m *DagRunMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetError(v)
 		return nil
+	case dagrun.FieldStopCause:
+		v, ok := value.(api.StopCause)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStopCause(v)
+		return nil
 	case dagrun.FieldNote:
 		v, ok := value.(string)
 		if !ok {
@@ -7198,6 +7481,9 @@ func (m *DagRunMutation) ClearedFields() []string {
 	if m.FieldCleared(dagrun.FieldClockAt) {
 		fields = append(fields, dagrun.FieldClockAt)
 	}
+	if m.FieldCleared(dagrun.FieldStopCause) {
+		fields = append(fields, dagrun.FieldStopCause)
+	}
 	if m.FieldCleared(dagrun.FieldBackfillID) {
 		fields = append(fields, dagrun.FieldBackfillID)
 	}
@@ -7232,6 +7518,9 @@ func (m *DagRunMutation) ClearField(name string) error {
 		return nil
 	case dagrun.FieldClockAt:
 		m.ClearClockAt()
+		return nil
+	case dagrun.FieldStopCause:
+		m.ClearStopCause()
 		return nil
 	case dagrun.FieldBackfillID:
 		m.ClearBackfillID()
@@ -7303,6 +7592,9 @@ func (m *DagRunMutation) ResetField(name string) error {
 		return nil
 	case dagrun.FieldError:
 		m.ResetError()
+		return nil
+	case dagrun.FieldStopCause:
+		m.ResetStopCause()
 		return nil
 	case dagrun.FieldNote:
 		m.ResetNote()
@@ -8546,6 +8838,9 @@ type DataUpdateMutation struct {
 	key                 *string
 	task_name           *string
 	created_by          *string
+	withdrawn_at        *time.Time
+	pending_for         *[]int
+	appendpending_for   []int
 	clearedFields       map[string]struct{}
 	dataset             *int
 	cleareddataset      bool
@@ -9104,6 +9399,120 @@ func (m *DataUpdateMutation) ResetCreatedBy() {
 	m.created_by = nil
 }
 
+// SetWithdrawnAt sets the "withdrawn_at" field.
+func (m *DataUpdateMutation) SetWithdrawnAt(t time.Time) {
+	m.withdrawn_at = &t
+}
+
+// WithdrawnAt returns the value of the "withdrawn_at" field in the mutation.
+func (m *DataUpdateMutation) WithdrawnAt() (r time.Time, exists bool) {
+	v := m.withdrawn_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWithdrawnAt returns the old "withdrawn_at" field's value of the DataUpdate entity.
+// If the DataUpdate object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DataUpdateMutation) OldWithdrawnAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWithdrawnAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWithdrawnAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWithdrawnAt: %w", err)
+	}
+	return oldValue.WithdrawnAt, nil
+}
+
+// ClearWithdrawnAt clears the value of the "withdrawn_at" field.
+func (m *DataUpdateMutation) ClearWithdrawnAt() {
+	m.withdrawn_at = nil
+	m.clearedFields[dataupdate.FieldWithdrawnAt] = struct{}{}
+}
+
+// WithdrawnAtCleared returns if the "withdrawn_at" field was cleared in this mutation.
+func (m *DataUpdateMutation) WithdrawnAtCleared() bool {
+	_, ok := m.clearedFields[dataupdate.FieldWithdrawnAt]
+	return ok
+}
+
+// ResetWithdrawnAt resets all changes to the "withdrawn_at" field.
+func (m *DataUpdateMutation) ResetWithdrawnAt() {
+	m.withdrawn_at = nil
+	delete(m.clearedFields, dataupdate.FieldWithdrawnAt)
+}
+
+// SetPendingFor sets the "pending_for" field.
+func (m *DataUpdateMutation) SetPendingFor(i []int) {
+	m.pending_for = &i
+	m.appendpending_for = nil
+}
+
+// PendingFor returns the value of the "pending_for" field in the mutation.
+func (m *DataUpdateMutation) PendingFor() (r []int, exists bool) {
+	v := m.pending_for
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPendingFor returns the old "pending_for" field's value of the DataUpdate entity.
+// If the DataUpdate object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DataUpdateMutation) OldPendingFor(ctx context.Context) (v []int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPendingFor is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPendingFor requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPendingFor: %w", err)
+	}
+	return oldValue.PendingFor, nil
+}
+
+// AppendPendingFor adds i to the "pending_for" field.
+func (m *DataUpdateMutation) AppendPendingFor(i []int) {
+	m.appendpending_for = append(m.appendpending_for, i...)
+}
+
+// AppendedPendingFor returns the list of values that were appended to the "pending_for" field in this mutation.
+func (m *DataUpdateMutation) AppendedPendingFor() ([]int, bool) {
+	if len(m.appendpending_for) == 0 {
+		return nil, false
+	}
+	return m.appendpending_for, true
+}
+
+// ClearPendingFor clears the value of the "pending_for" field.
+func (m *DataUpdateMutation) ClearPendingFor() {
+	m.pending_for = nil
+	m.appendpending_for = nil
+	m.clearedFields[dataupdate.FieldPendingFor] = struct{}{}
+}
+
+// PendingForCleared returns if the "pending_for" field was cleared in this mutation.
+func (m *DataUpdateMutation) PendingForCleared() bool {
+	_, ok := m.clearedFields[dataupdate.FieldPendingFor]
+	return ok
+}
+
+// ResetPendingFor resets all changes to the "pending_for" field.
+func (m *DataUpdateMutation) ResetPendingFor() {
+	m.pending_for = nil
+	m.appendpending_for = nil
+	delete(m.clearedFields, dataupdate.FieldPendingFor)
+}
+
 // ClearDataset clears the "dataset" edge to the Dataset entity.
 func (m *DataUpdateMutation) ClearDataset() {
 	m.cleareddataset = true
@@ -9300,7 +9709,7 @@ func (m *DataUpdateMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DataUpdateMutation) Fields() []string {
-	fields := make([]string, 0, 10)
+	fields := make([]string, 0, 12)
 	if m.dataset != nil {
 		fields = append(fields, dataupdate.FieldDatasetID)
 	}
@@ -9331,6 +9740,12 @@ func (m *DataUpdateMutation) Fields() []string {
 	if m.created_by != nil {
 		fields = append(fields, dataupdate.FieldCreatedBy)
 	}
+	if m.withdrawn_at != nil {
+		fields = append(fields, dataupdate.FieldWithdrawnAt)
+	}
+	if m.pending_for != nil {
+		fields = append(fields, dataupdate.FieldPendingFor)
+	}
 	return fields
 }
 
@@ -9359,6 +9774,10 @@ func (m *DataUpdateMutation) Field(name string) (ent.Value, bool) {
 		return m.TaskName()
 	case dataupdate.FieldCreatedBy:
 		return m.CreatedBy()
+	case dataupdate.FieldWithdrawnAt:
+		return m.WithdrawnAt()
+	case dataupdate.FieldPendingFor:
+		return m.PendingFor()
 	}
 	return nil, false
 }
@@ -9388,6 +9807,10 @@ func (m *DataUpdateMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldTaskName(ctx)
 	case dataupdate.FieldCreatedBy:
 		return m.OldCreatedBy(ctx)
+	case dataupdate.FieldWithdrawnAt:
+		return m.OldWithdrawnAt(ctx)
+	case dataupdate.FieldPendingFor:
+		return m.OldPendingFor(ctx)
 	}
 	return nil, fmt.Errorf("unknown DataUpdate field %s", name)
 }
@@ -9467,6 +9890,20 @@ func (m *DataUpdateMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetCreatedBy(v)
 		return nil
+	case dataupdate.FieldWithdrawnAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWithdrawnAt(v)
+		return nil
+	case dataupdate.FieldPendingFor:
+		v, ok := value.([]int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPendingFor(v)
+		return nil
 	}
 	return fmt.Errorf("unknown DataUpdate field %s", name)
 }
@@ -9512,6 +9949,12 @@ func (m *DataUpdateMutation) ClearedFields() []string {
 	if m.FieldCleared(dataupdate.FieldRunID) {
 		fields = append(fields, dataupdate.FieldRunID)
 	}
+	if m.FieldCleared(dataupdate.FieldWithdrawnAt) {
+		fields = append(fields, dataupdate.FieldWithdrawnAt)
+	}
+	if m.FieldCleared(dataupdate.FieldPendingFor) {
+		fields = append(fields, dataupdate.FieldPendingFor)
+	}
 	return fields
 }
 
@@ -9537,6 +9980,12 @@ func (m *DataUpdateMutation) ClearField(name string) error {
 		return nil
 	case dataupdate.FieldRunID:
 		m.ClearRunID()
+		return nil
+	case dataupdate.FieldWithdrawnAt:
+		m.ClearWithdrawnAt()
+		return nil
+	case dataupdate.FieldPendingFor:
+		m.ClearPendingFor()
 		return nil
 	}
 	return fmt.Errorf("unknown DataUpdate nullable field %s", name)
@@ -9575,6 +10024,12 @@ func (m *DataUpdateMutation) ResetField(name string) error {
 		return nil
 	case dataupdate.FieldCreatedBy:
 		m.ResetCreatedBy()
+		return nil
+	case dataupdate.FieldWithdrawnAt:
+		m.ResetWithdrawnAt()
+		return nil
+	case dataupdate.FieldPendingFor:
+		m.ResetPendingFor()
 		return nil
 	}
 	return fmt.Errorf("unknown DataUpdate field %s", name)
@@ -17656,6 +18111,8 @@ type OutsideRunMutation struct {
 	parent         *string
 	instance_id    *int
 	addinstance_id *int
+	try_number     *int
+	addtry_number  *int
 	first_at       *time.Time
 	received_at    *time.Time
 	merged         *[]byte
@@ -17954,6 +18411,76 @@ func (m *OutsideRunMutation) ResetInstanceID() {
 	delete(m.clearedFields, outsiderun.FieldInstanceID)
 }
 
+// SetTryNumber sets the "try_number" field.
+func (m *OutsideRunMutation) SetTryNumber(i int) {
+	m.try_number = &i
+	m.addtry_number = nil
+}
+
+// TryNumber returns the value of the "try_number" field in the mutation.
+func (m *OutsideRunMutation) TryNumber() (r int, exists bool) {
+	v := m.try_number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTryNumber returns the old "try_number" field's value of the OutsideRun entity.
+// If the OutsideRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *OutsideRunMutation) OldTryNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTryNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTryNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTryNumber: %w", err)
+	}
+	return oldValue.TryNumber, nil
+}
+
+// AddTryNumber adds i to the "try_number" field.
+func (m *OutsideRunMutation) AddTryNumber(i int) {
+	if m.addtry_number != nil {
+		*m.addtry_number += i
+	} else {
+		m.addtry_number = &i
+	}
+}
+
+// AddedTryNumber returns the value that was added to the "try_number" field in this mutation.
+func (m *OutsideRunMutation) AddedTryNumber() (r int, exists bool) {
+	v := m.addtry_number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearTryNumber clears the value of the "try_number" field.
+func (m *OutsideRunMutation) ClearTryNumber() {
+	m.try_number = nil
+	m.addtry_number = nil
+	m.clearedFields[outsiderun.FieldTryNumber] = struct{}{}
+}
+
+// TryNumberCleared returns if the "try_number" field was cleared in this mutation.
+func (m *OutsideRunMutation) TryNumberCleared() bool {
+	_, ok := m.clearedFields[outsiderun.FieldTryNumber]
+	return ok
+}
+
+// ResetTryNumber resets all changes to the "try_number" field.
+func (m *OutsideRunMutation) ResetTryNumber() {
+	m.try_number = nil
+	m.addtry_number = nil
+	delete(m.clearedFields, outsiderun.FieldTryNumber)
+}
+
 // SetFirstAt sets the "first_at" field.
 func (m *OutsideRunMutation) SetFirstAt(t time.Time) {
 	m.first_at = &t
@@ -18096,7 +18623,7 @@ func (m *OutsideRunMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *OutsideRunMutation) Fields() []string {
-	fields := make([]string, 0, 7)
+	fields := make([]string, 0, 8)
 	if m.uuid != nil {
 		fields = append(fields, outsiderun.FieldUUID)
 	}
@@ -18108,6 +18635,9 @@ func (m *OutsideRunMutation) Fields() []string {
 	}
 	if m.instance_id != nil {
 		fields = append(fields, outsiderun.FieldInstanceID)
+	}
+	if m.try_number != nil {
+		fields = append(fields, outsiderun.FieldTryNumber)
 	}
 	if m.first_at != nil {
 		fields = append(fields, outsiderun.FieldFirstAt)
@@ -18134,6 +18664,8 @@ func (m *OutsideRunMutation) Field(name string) (ent.Value, bool) {
 		return m.Parent()
 	case outsiderun.FieldInstanceID:
 		return m.InstanceID()
+	case outsiderun.FieldTryNumber:
+		return m.TryNumber()
 	case outsiderun.FieldFirstAt:
 		return m.FirstAt()
 	case outsiderun.FieldReceivedAt:
@@ -18157,6 +18689,8 @@ func (m *OutsideRunMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldParent(ctx)
 	case outsiderun.FieldInstanceID:
 		return m.OldInstanceID(ctx)
+	case outsiderun.FieldTryNumber:
+		return m.OldTryNumber(ctx)
 	case outsiderun.FieldFirstAt:
 		return m.OldFirstAt(ctx)
 	case outsiderun.FieldReceivedAt:
@@ -18200,6 +18734,13 @@ func (m *OutsideRunMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetInstanceID(v)
 		return nil
+	case outsiderun.FieldTryNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTryNumber(v)
+		return nil
 	case outsiderun.FieldFirstAt:
 		v, ok := value.(time.Time)
 		if !ok {
@@ -18232,6 +18773,9 @@ func (m *OutsideRunMutation) AddedFields() []string {
 	if m.addinstance_id != nil {
 		fields = append(fields, outsiderun.FieldInstanceID)
 	}
+	if m.addtry_number != nil {
+		fields = append(fields, outsiderun.FieldTryNumber)
+	}
 	return fields
 }
 
@@ -18242,6 +18786,8 @@ func (m *OutsideRunMutation) AddedField(name string) (ent.Value, bool) {
 	switch name {
 	case outsiderun.FieldInstanceID:
 		return m.AddedInstanceID()
+	case outsiderun.FieldTryNumber:
+		return m.AddedTryNumber()
 	}
 	return nil, false
 }
@@ -18258,6 +18804,13 @@ func (m *OutsideRunMutation) AddField(name string, value ent.Value) error {
 		}
 		m.AddInstanceID(v)
 		return nil
+	case outsiderun.FieldTryNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTryNumber(v)
+		return nil
 	}
 	return fmt.Errorf("unknown OutsideRun numeric field %s", name)
 }
@@ -18271,6 +18824,9 @@ func (m *OutsideRunMutation) ClearedFields() []string {
 	}
 	if m.FieldCleared(outsiderun.FieldInstanceID) {
 		fields = append(fields, outsiderun.FieldInstanceID)
+	}
+	if m.FieldCleared(outsiderun.FieldTryNumber) {
+		fields = append(fields, outsiderun.FieldTryNumber)
 	}
 	return fields
 }
@@ -18292,6 +18848,9 @@ func (m *OutsideRunMutation) ClearField(name string) error {
 	case outsiderun.FieldInstanceID:
 		m.ClearInstanceID()
 		return nil
+	case outsiderun.FieldTryNumber:
+		m.ClearTryNumber()
+		return nil
 	}
 	return fmt.Errorf("unknown OutsideRun nullable field %s", name)
 }
@@ -18311,6 +18870,9 @@ func (m *OutsideRunMutation) ResetField(name string) error {
 		return nil
 	case outsiderun.FieldInstanceID:
 		m.ResetInstanceID()
+		return nil
+	case outsiderun.FieldTryNumber:
+		m.ResetTryNumber()
 		return nil
 	case outsiderun.FieldFirstAt:
 		m.ResetFirstAt()
@@ -19403,6 +19965,7 @@ type RunInputMutation struct {
 	task_name          *string
 	source_task_name   *string
 	at                 *time.Time
+	partial_from       *time.Time
 	clearedFields      map[string]struct{}
 	run                *int
 	clearedrun         bool
@@ -19791,6 +20354,55 @@ func (m *RunInputMutation) ResetAt() {
 	m.at = nil
 }
 
+// SetPartialFrom sets the "partial_from" field.
+func (m *RunInputMutation) SetPartialFrom(t time.Time) {
+	m.partial_from = &t
+}
+
+// PartialFrom returns the value of the "partial_from" field in the mutation.
+func (m *RunInputMutation) PartialFrom() (r time.Time, exists bool) {
+	v := m.partial_from
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPartialFrom returns the old "partial_from" field's value of the RunInput entity.
+// If the RunInput object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RunInputMutation) OldPartialFrom(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPartialFrom is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPartialFrom requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPartialFrom: %w", err)
+	}
+	return oldValue.PartialFrom, nil
+}
+
+// ClearPartialFrom clears the value of the "partial_from" field.
+func (m *RunInputMutation) ClearPartialFrom() {
+	m.partial_from = nil
+	m.clearedFields[runinput.FieldPartialFrom] = struct{}{}
+}
+
+// PartialFromCleared returns if the "partial_from" field was cleared in this mutation.
+func (m *RunInputMutation) PartialFromCleared() bool {
+	_, ok := m.clearedFields[runinput.FieldPartialFrom]
+	return ok
+}
+
+// ResetPartialFrom resets all changes to the "partial_from" field.
+func (m *RunInputMutation) ResetPartialFrom() {
+	m.partial_from = nil
+	delete(m.clearedFields, runinput.FieldPartialFrom)
+}
+
 // ClearRun clears the "run" edge to the DagRun entity.
 func (m *RunInputMutation) ClearRun() {
 	m.clearedrun = true
@@ -19919,7 +20531,7 @@ func (m *RunInputMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *RunInputMutation) Fields() []string {
-	fields := make([]string, 0, 7)
+	fields := make([]string, 0, 8)
 	if m.run != nil {
 		fields = append(fields, runinput.FieldRunID)
 	}
@@ -19940,6 +20552,9 @@ func (m *RunInputMutation) Fields() []string {
 	}
 	if m.at != nil {
 		fields = append(fields, runinput.FieldAt)
+	}
+	if m.partial_from != nil {
+		fields = append(fields, runinput.FieldPartialFrom)
 	}
 	return fields
 }
@@ -19963,6 +20578,8 @@ func (m *RunInputMutation) Field(name string) (ent.Value, bool) {
 		return m.UpdateID()
 	case runinput.FieldAt:
 		return m.At()
+	case runinput.FieldPartialFrom:
+		return m.PartialFrom()
 	}
 	return nil, false
 }
@@ -19986,6 +20603,8 @@ func (m *RunInputMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldUpdateID(ctx)
 	case runinput.FieldAt:
 		return m.OldAt(ctx)
+	case runinput.FieldPartialFrom:
+		return m.OldPartialFrom(ctx)
 	}
 	return nil, fmt.Errorf("unknown RunInput field %s", name)
 }
@@ -20044,6 +20663,13 @@ func (m *RunInputMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetAt(v)
 		return nil
+	case runinput.FieldPartialFrom:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPartialFrom(v)
+		return nil
 	}
 	return fmt.Errorf("unknown RunInput field %s", name)
 }
@@ -20083,6 +20709,9 @@ func (m *RunInputMutation) ClearedFields() []string {
 	if m.FieldCleared(runinput.FieldUpdateID) {
 		fields = append(fields, runinput.FieldUpdateID)
 	}
+	if m.FieldCleared(runinput.FieldPartialFrom) {
+		fields = append(fields, runinput.FieldPartialFrom)
+	}
 	return fields
 }
 
@@ -20102,6 +20731,9 @@ func (m *RunInputMutation) ClearField(name string) error {
 		return nil
 	case runinput.FieldUpdateID:
 		m.ClearUpdateID()
+		return nil
+	case runinput.FieldPartialFrom:
+		m.ClearPartialFrom()
 		return nil
 	}
 	return fmt.Errorf("unknown RunInput nullable field %s", name)
@@ -20131,6 +20763,9 @@ func (m *RunInputMutation) ResetField(name string) error {
 		return nil
 	case runinput.FieldAt:
 		m.ResetAt()
+		return nil
+	case runinput.FieldPartialFrom:
+		m.ResetPartialFrom()
 		return nil
 	}
 	return fmt.Errorf("unknown RunInput field %s", name)
@@ -23132,6 +23767,7 @@ type TaskInstanceMutation struct {
 	runner             *string
 	claim              *string
 	error              *string
+	stop_cause         *api.StopCause
 	rendered           *json.RawMessage
 	appendrendered     json.RawMessage
 	detail             *api.InstanceDetail
@@ -23915,6 +24551,55 @@ func (m *TaskInstanceMutation) ResetError() {
 	m.error = nil
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (m *TaskInstanceMutation) SetStopCause(ac api.StopCause) {
+	m.stop_cause = &ac
+}
+
+// StopCause returns the value of the "stop_cause" field in the mutation.
+func (m *TaskInstanceMutation) StopCause() (r api.StopCause, exists bool) {
+	v := m.stop_cause
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStopCause returns the old "stop_cause" field's value of the TaskInstance entity.
+// If the TaskInstance object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskInstanceMutation) OldStopCause(ctx context.Context) (v api.StopCause, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStopCause is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStopCause requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStopCause: %w", err)
+	}
+	return oldValue.StopCause, nil
+}
+
+// ClearStopCause clears the value of the "stop_cause" field.
+func (m *TaskInstanceMutation) ClearStopCause() {
+	m.stop_cause = nil
+	m.clearedFields[taskinstance.FieldStopCause] = struct{}{}
+}
+
+// StopCauseCleared returns if the "stop_cause" field was cleared in this mutation.
+func (m *TaskInstanceMutation) StopCauseCleared() bool {
+	_, ok := m.clearedFields[taskinstance.FieldStopCause]
+	return ok
+}
+
+// ResetStopCause resets all changes to the "stop_cause" field.
+func (m *TaskInstanceMutation) ResetStopCause() {
+	m.stop_cause = nil
+	delete(m.clearedFields, taskinstance.FieldStopCause)
+}
+
 // SetRendered sets the "rendered" field.
 func (m *TaskInstanceMutation) SetRendered(jm json.RawMessage) {
 	m.rendered = &jm
@@ -24252,7 +24937,7 @@ func (m *TaskInstanceMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *TaskInstanceMutation) Fields() []string {
-	fields := make([]string, 0, 17)
+	fields := make([]string, 0, 18)
 	if m.run != nil {
 		fields = append(fields, taskinstance.FieldRunID)
 	}
@@ -24298,6 +24983,9 @@ func (m *TaskInstanceMutation) Fields() []string {
 	if m.error != nil {
 		fields = append(fields, taskinstance.FieldError)
 	}
+	if m.stop_cause != nil {
+		fields = append(fields, taskinstance.FieldStopCause)
+	}
 	if m.rendered != nil {
 		fields = append(fields, taskinstance.FieldRendered)
 	}
@@ -24342,6 +25030,8 @@ func (m *TaskInstanceMutation) Field(name string) (ent.Value, bool) {
 		return m.Claim()
 	case taskinstance.FieldError:
 		return m.Error()
+	case taskinstance.FieldStopCause:
+		return m.StopCause()
 	case taskinstance.FieldRendered:
 		return m.Rendered()
 	case taskinstance.FieldDetail:
@@ -24385,6 +25075,8 @@ func (m *TaskInstanceMutation) OldField(ctx context.Context, name string) (ent.V
 		return m.OldClaim(ctx)
 	case taskinstance.FieldError:
 		return m.OldError(ctx)
+	case taskinstance.FieldStopCause:
+		return m.OldStopCause(ctx)
 	case taskinstance.FieldRendered:
 		return m.OldRendered(ctx)
 	case taskinstance.FieldDetail:
@@ -24503,6 +25195,13 @@ func (m *TaskInstanceMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetError(v)
 		return nil
+	case taskinstance.FieldStopCause:
+		v, ok := value.(api.StopCause)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStopCause(v)
+		return nil
 	case taskinstance.FieldRendered:
 		v, ok := value.(json.RawMessage)
 		if !ok {
@@ -24601,6 +25300,9 @@ func (m *TaskInstanceMutation) ClearedFields() []string {
 	if m.FieldCleared(taskinstance.FieldDueAt) {
 		fields = append(fields, taskinstance.FieldDueAt)
 	}
+	if m.FieldCleared(taskinstance.FieldStopCause) {
+		fields = append(fields, taskinstance.FieldStopCause)
+	}
 	if m.FieldCleared(taskinstance.FieldRendered) {
 		fields = append(fields, taskinstance.FieldRendered)
 	}
@@ -24635,6 +25337,9 @@ func (m *TaskInstanceMutation) ClearField(name string) error {
 		return nil
 	case taskinstance.FieldDueAt:
 		m.ClearDueAt()
+		return nil
+	case taskinstance.FieldStopCause:
+		m.ClearStopCause()
 		return nil
 	case taskinstance.FieldRendered:
 		m.ClearRendered()
@@ -24694,6 +25399,9 @@ func (m *TaskInstanceMutation) ResetField(name string) error {
 		return nil
 	case taskinstance.FieldError:
 		m.ResetError()
+		return nil
+	case taskinstance.FieldStopCause:
+		m.ResetStopCause()
 		return nil
 	case taskinstance.FieldRendered:
 		m.ResetRendered()

@@ -25,6 +25,8 @@ type OutsideRun struct {
 	Parent string `json:"parent,omitempty"`
 	// The task instance that it is, or descends from.
 	InstanceID int `json:"instance_id,omitempty"`
+	// The try of that instance, if it is known.
+	TryNumber int `json:"try_number,omitempty"`
 	// The time of its earliest event.
 	FirstAt time.Time `json:"first_at,omitempty"`
 	// When an event last changed it.
@@ -41,7 +43,7 @@ func (*OutsideRun) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case outsiderun.FieldMerged:
 			values[i] = new([]byte)
-		case outsiderun.FieldID, outsiderun.FieldInstanceID:
+		case outsiderun.FieldID, outsiderun.FieldInstanceID, outsiderun.FieldTryNumber:
 			values[i] = new(sql.NullInt64)
 		case outsiderun.FieldUUID, outsiderun.FieldJob, outsiderun.FieldParent:
 			values[i] = new(sql.NullString)
@@ -91,6 +93,12 @@ func (_m *OutsideRun) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field instance_id", values[i])
 			} else if value.Valid {
 				_m.InstanceID = int(value.Int64)
+			}
+		case outsiderun.FieldTryNumber:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field try_number", values[i])
+			} else if value.Valid {
+				_m.TryNumber = int(value.Int64)
 			}
 		case outsiderun.FieldFirstAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -157,6 +165,9 @@ func (_m *OutsideRun) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("instance_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.InstanceID))
+	builder.WriteString(", ")
+	builder.WriteString("try_number=")
+	builder.WriteString(fmt.Sprintf("%v", _m.TryNumber))
 	builder.WriteString(", ")
 	builder.WriteString("first_at=")
 	builder.WriteString(_m.FirstAt.Format(time.ANSIC))

@@ -60,6 +60,20 @@ func (_c *OutsideRunCreate) SetNillableInstanceID(v *int) *OutsideRunCreate {
 	return _c
 }
 
+// SetTryNumber sets the "try_number" field.
+func (_c *OutsideRunCreate) SetTryNumber(v int) *OutsideRunCreate {
+	_c.mutation.SetTryNumber(v)
+	return _c
+}
+
+// SetNillableTryNumber sets the "try_number" field if the given value is not nil.
+func (_c *OutsideRunCreate) SetNillableTryNumber(v *int) *OutsideRunCreate {
+	if v != nil {
+		_c.SetTryNumber(*v)
+	}
+	return _c
+}
+
 // SetFirstAt sets the "first_at" field.
 func (_c *OutsideRunCreate) SetFirstAt(v time.Time) *OutsideRunCreate {
 	_c.mutation.SetFirstAt(v)
@@ -168,6 +182,10 @@ func (_c *OutsideRunCreate) createSpec() (*OutsideRun, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.InstanceID(); ok {
 		_spec.SetField(outsiderun.FieldInstanceID, field.TypeInt, value)
 		_node.InstanceID = value
+	}
+	if value, ok := _c.mutation.TryNumber(); ok {
+		_spec.SetField(outsiderun.FieldTryNumber, field.TypeInt, value)
+		_node.TryNumber = value
 	}
 	if value, ok := _c.mutation.FirstAt(); ok {
 		_spec.SetField(outsiderun.FieldFirstAt, field.TypeTime, value)

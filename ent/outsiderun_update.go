@@ -104,6 +104,33 @@ func (_u *OutsideRunUpdate) ClearInstanceID() *OutsideRunUpdate {
 	return _u
 }
 
+// SetTryNumber sets the "try_number" field.
+func (_u *OutsideRunUpdate) SetTryNumber(v int) *OutsideRunUpdate {
+	_u.mutation.ResetTryNumber()
+	_u.mutation.SetTryNumber(v)
+	return _u
+}
+
+// SetNillableTryNumber sets the "try_number" field if the given value is not nil.
+func (_u *OutsideRunUpdate) SetNillableTryNumber(v *int) *OutsideRunUpdate {
+	if v != nil {
+		_u.SetTryNumber(*v)
+	}
+	return _u
+}
+
+// AddTryNumber adds value to the "try_number" field.
+func (_u *OutsideRunUpdate) AddTryNumber(v int) *OutsideRunUpdate {
+	_u.mutation.AddTryNumber(v)
+	return _u
+}
+
+// ClearTryNumber clears the value of the "try_number" field.
+func (_u *OutsideRunUpdate) ClearTryNumber() *OutsideRunUpdate {
+	_u.mutation.ClearTryNumber()
+	return _u
+}
+
 // SetFirstAt sets the "first_at" field.
 func (_u *OutsideRunUpdate) SetFirstAt(v time.Time) *OutsideRunUpdate {
 	_u.mutation.SetFirstAt(v)
@@ -205,6 +232,15 @@ func (_u *OutsideRunUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if _u.mutation.InstanceIDCleared() {
 		_spec.ClearField(outsiderun.FieldInstanceID, field.TypeInt)
+	}
+	if value, ok := _u.mutation.TryNumber(); ok {
+		_spec.SetField(outsiderun.FieldTryNumber, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedTryNumber(); ok {
+		_spec.AddField(outsiderun.FieldTryNumber, field.TypeInt, value)
+	}
+	if _u.mutation.TryNumberCleared() {
+		_spec.ClearField(outsiderun.FieldTryNumber, field.TypeInt)
 	}
 	if value, ok := _u.mutation.FirstAt(); ok {
 		_spec.SetField(outsiderun.FieldFirstAt, field.TypeTime, value)
@@ -309,6 +345,33 @@ func (_u *OutsideRunUpdateOne) AddInstanceID(v int) *OutsideRunUpdateOne {
 // ClearInstanceID clears the value of the "instance_id" field.
 func (_u *OutsideRunUpdateOne) ClearInstanceID() *OutsideRunUpdateOne {
 	_u.mutation.ClearInstanceID()
+	return _u
+}
+
+// SetTryNumber sets the "try_number" field.
+func (_u *OutsideRunUpdateOne) SetTryNumber(v int) *OutsideRunUpdateOne {
+	_u.mutation.ResetTryNumber()
+	_u.mutation.SetTryNumber(v)
+	return _u
+}
+
+// SetNillableTryNumber sets the "try_number" field if the given value is not nil.
+func (_u *OutsideRunUpdateOne) SetNillableTryNumber(v *int) *OutsideRunUpdateOne {
+	if v != nil {
+		_u.SetTryNumber(*v)
+	}
+	return _u
+}
+
+// AddTryNumber adds value to the "try_number" field.
+func (_u *OutsideRunUpdateOne) AddTryNumber(v int) *OutsideRunUpdateOne {
+	_u.mutation.AddTryNumber(v)
+	return _u
+}
+
+// ClearTryNumber clears the value of the "try_number" field.
+func (_u *OutsideRunUpdateOne) ClearTryNumber() *OutsideRunUpdateOne {
+	_u.mutation.ClearTryNumber()
 	return _u
 }
 
@@ -443,6 +506,15 @@ func (_u *OutsideRunUpdateOne) sqlSave(ctx context.Context) (_node *OutsideRun, 
 	}
 	if _u.mutation.InstanceIDCleared() {
 		_spec.ClearField(outsiderun.FieldInstanceID, field.TypeInt)
+	}
+	if value, ok := _u.mutation.TryNumber(); ok {
+		_spec.SetField(outsiderun.FieldTryNumber, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedTryNumber(); ok {
+		_spec.AddField(outsiderun.FieldTryNumber, field.TypeInt, value)
+	}
+	if _u.mutation.TryNumberCleared() {
+		_spec.ClearField(outsiderun.FieldTryNumber, field.TypeInt)
 	}
 	if value, ok := _u.mutation.FirstAt(); ok {
 		_spec.SetField(outsiderun.FieldFirstAt, field.TypeTime, value)

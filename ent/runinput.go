@@ -34,6 +34,8 @@ type RunInput struct {
 	UpdateID int `json:"update_id,omitempty"`
 	// When it was consumed.
 	At time.Time `json:"at,omitempty"`
+	// Where the upstream DAG starts, if that is why the run got less than its whole period.
+	PartialFrom *time.Time `json:"partial_from,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the RunInputQuery when eager-loading is set.
 	Edges        RunInputEdges `json:"edges"`
@@ -97,7 +99,7 @@ func (*RunInput) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case runinput.FieldKind, runinput.FieldTaskName, runinput.FieldSourceTaskName:
 			values[i] = new(sql.NullString)
-		case runinput.FieldAt:
+		case runinput.FieldAt, runinput.FieldPartialFrom:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -161,6 +163,13 @@ func (_m *RunInput) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field at", values[i])
 			} else if value.Valid {
 				_m.At = value.Time
+			}
+		case runinput.FieldPartialFrom:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field partial_from", values[i])
+			} else if value.Valid {
+				_m.PartialFrom = new(time.Time)
+				*_m.PartialFrom = value.Time
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -233,6 +242,11 @@ func (_m *RunInput) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("at=")
 	builder.WriteString(_m.At.Format(time.ANSIC))
+	builder.WriteString(", ")
+	if v := _m.PartialFrom; v != nil {
+		builder.WriteString("partial_from=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -97,6 +97,20 @@ func (_c *RunInputCreate) SetAt(v time.Time) *RunInputCreate {
 	return _c
 }
 
+// SetPartialFrom sets the "partial_from" field.
+func (_c *RunInputCreate) SetPartialFrom(v time.Time) *RunInputCreate {
+	_c.mutation.SetPartialFrom(v)
+	return _c
+}
+
+// SetNillablePartialFrom sets the "partial_from" field if the given value is not nil.
+func (_c *RunInputCreate) SetNillablePartialFrom(v *time.Time) *RunInputCreate {
+	if v != nil {
+		_c.SetPartialFrom(*v)
+	}
+	return _c
+}
+
 // SetRun sets the "run" edge to the DagRun entity.
 func (_c *RunInputCreate) SetRun(v *DagRun) *RunInputCreate {
 	return _c.SetRunID(v.ID)
@@ -237,6 +251,10 @@ func (_c *RunInputCreate) createSpec() (*RunInput, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.At(); ok {
 		_spec.SetField(runinput.FieldAt, field.TypeTime, value)
 		_node.At = value
+	}
+	if value, ok := _c.mutation.PartialFrom(); ok {
+		_spec.SetField(runinput.FieldPartialFrom, field.TypeTime, value)
+		_node.PartialFrom = &value
 	}
 	if nodes := _c.mutation.RunIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

@@ -142,6 +142,26 @@ func (_u *RunInputUpdate) SetNillableAt(v *time.Time) *RunInputUpdate {
 	return _u
 }
 
+// SetPartialFrom sets the "partial_from" field.
+func (_u *RunInputUpdate) SetPartialFrom(v time.Time) *RunInputUpdate {
+	_u.mutation.SetPartialFrom(v)
+	return _u
+}
+
+// SetNillablePartialFrom sets the "partial_from" field if the given value is not nil.
+func (_u *RunInputUpdate) SetNillablePartialFrom(v *time.Time) *RunInputUpdate {
+	if v != nil {
+		_u.SetPartialFrom(*v)
+	}
+	return _u
+}
+
+// ClearPartialFrom clears the value of the "partial_from" field.
+func (_u *RunInputUpdate) ClearPartialFrom() *RunInputUpdate {
+	_u.mutation.ClearPartialFrom()
+	return _u
+}
+
 // SetRun sets the "run" edge to the DagRun entity.
 func (_u *RunInputUpdate) SetRun(v *DagRun) *RunInputUpdate {
 	return _u.SetRunID(v.ID)
@@ -263,6 +283,12 @@ func (_u *RunInputUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.At(); ok {
 		_spec.SetField(runinput.FieldAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.PartialFrom(); ok {
+		_spec.SetField(runinput.FieldPartialFrom, field.TypeTime, value)
+	}
+	if _u.mutation.PartialFromCleared() {
+		_spec.ClearField(runinput.FieldPartialFrom, field.TypeTime)
 	}
 	if _u.mutation.RunCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -483,6 +509,26 @@ func (_u *RunInputUpdateOne) SetNillableAt(v *time.Time) *RunInputUpdateOne {
 	return _u
 }
 
+// SetPartialFrom sets the "partial_from" field.
+func (_u *RunInputUpdateOne) SetPartialFrom(v time.Time) *RunInputUpdateOne {
+	_u.mutation.SetPartialFrom(v)
+	return _u
+}
+
+// SetNillablePartialFrom sets the "partial_from" field if the given value is not nil.
+func (_u *RunInputUpdateOne) SetNillablePartialFrom(v *time.Time) *RunInputUpdateOne {
+	if v != nil {
+		_u.SetPartialFrom(*v)
+	}
+	return _u
+}
+
+// ClearPartialFrom clears the value of the "partial_from" field.
+func (_u *RunInputUpdateOne) ClearPartialFrom() *RunInputUpdateOne {
+	_u.mutation.ClearPartialFrom()
+	return _u
+}
+
 // SetRun sets the "run" edge to the DagRun entity.
 func (_u *RunInputUpdateOne) SetRun(v *DagRun) *RunInputUpdateOne {
 	return _u.SetRunID(v.ID)
@@ -634,6 +680,12 @@ func (_u *RunInputUpdateOne) sqlSave(ctx context.Context) (_node *RunInput, err 
 	}
 	if value, ok := _u.mutation.At(); ok {
 		_spec.SetField(runinput.FieldAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.PartialFrom(); ok {
+		_spec.SetField(runinput.FieldPartialFrom, field.TypeTime, value)
+	}
+	if _u.mutation.PartialFromCleared() {
+		_spec.ClearField(runinput.FieldPartialFrom, field.TypeTime)
 	}
 	if _u.mutation.RunCleared() {
 		edge := &sqlgraph.EdgeSpec{

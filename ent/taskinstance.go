@@ -50,6 +50,8 @@ type TaskInstance struct {
 	Claim string `json:"claim,omitempty"`
 	// Why its latest try failed, or why it did not run.
 	Error string `json:"error,omitempty"`
+	// What ended it early; null if nothing did.
+	StopCause api.StopCause `json:"stop_cause,omitempty"`
 	// The templated fields of its latest try, with their values in place.
 	Rendered json.RawMessage `json:"rendered,omitempty"`
 	// What only some instances have.
@@ -128,7 +130,7 @@ func (*TaskInstance) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case taskinstance.FieldID, taskinstance.FieldRunID, taskinstance.FieldMapIndex, taskinstance.FieldTryNumber, taskinstance.FieldFailures:
 			values[i] = new(sql.NullInt64)
-		case taskinstance.FieldTaskName, taskinstance.FieldCallback, taskinstance.FieldState, taskinstance.FieldRunner, taskinstance.FieldClaim, taskinstance.FieldError:
+		case taskinstance.FieldTaskName, taskinstance.FieldCallback, taskinstance.FieldState, taskinstance.FieldRunner, taskinstance.FieldClaim, taskinstance.FieldError, taskinstance.FieldStopCause:
 			values[i] = new(sql.NullString)
 		case taskinstance.FieldScheduledAt, taskinstance.FieldStartedAt, taskinstance.FieldFirstStartedAt, taskinstance.FieldEndedAt, taskinstance.FieldDueAt:
 			values[i] = new(sql.NullTime)
@@ -247,6 +249,12 @@ func (_m *TaskInstance) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field error", values[i])
 			} else if value.Valid {
 				_m.Error = value.String
+			}
+		case taskinstance.FieldStopCause:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field stop_cause", values[i])
+			} else if value.Valid {
+				_m.StopCause = api.StopCause(value.String)
 			}
 		case taskinstance.FieldRendered:
 			if value, ok := values[i].(*[]byte); !ok {
@@ -374,6 +382,9 @@ func (_m *TaskInstance) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("error=")
 	builder.WriteString(_m.Error)
+	builder.WriteString(", ")
+	builder.WriteString("stop_cause=")
+	builder.WriteString(fmt.Sprintf("%v", _m.StopCause))
 	builder.WriteString(", ")
 	builder.WriteString("rendered=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Rendered))

@@ -204,6 +204,20 @@ func (_c *TaskInstanceCreate) SetNillableError(v *string) *TaskInstanceCreate {
 	return _c
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (_c *TaskInstanceCreate) SetStopCause(v api.StopCause) *TaskInstanceCreate {
+	_c.mutation.SetStopCause(v)
+	return _c
+}
+
+// SetNillableStopCause sets the "stop_cause" field if the given value is not nil.
+func (_c *TaskInstanceCreate) SetNillableStopCause(v *api.StopCause) *TaskInstanceCreate {
+	if v != nil {
+		_c.SetStopCause(*v)
+	}
+	return _c
+}
+
 // SetRendered sets the "rendered" field.
 func (_c *TaskInstanceCreate) SetRendered(v json.RawMessage) *TaskInstanceCreate {
 	_c.mutation.SetRendered(v)
@@ -456,6 +470,10 @@ func (_c *TaskInstanceCreate) createSpec() (*TaskInstance, *sqlgraph.CreateSpec)
 	if value, ok := _c.mutation.Error(); ok {
 		_spec.SetField(taskinstance.FieldError, field.TypeString, value)
 		_node.Error = value
+	}
+	if value, ok := _c.mutation.StopCause(); ok {
+		_spec.SetField(taskinstance.FieldStopCause, field.TypeString, value)
+		_node.StopCause = value
 	}
 	if value, ok := _c.mutation.Rendered(); ok {
 		_spec.SetField(taskinstance.FieldRendered, field.TypeJSON, value)

@@ -297,6 +297,26 @@ func (_u *TaskInstanceUpdate) SetNillableError(v *string) *TaskInstanceUpdate {
 	return _u
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (_u *TaskInstanceUpdate) SetStopCause(v api.StopCause) *TaskInstanceUpdate {
+	_u.mutation.SetStopCause(v)
+	return _u
+}
+
+// SetNillableStopCause sets the "stop_cause" field if the given value is not nil.
+func (_u *TaskInstanceUpdate) SetNillableStopCause(v *api.StopCause) *TaskInstanceUpdate {
+	if v != nil {
+		_u.SetStopCause(*v)
+	}
+	return _u
+}
+
+// ClearStopCause clears the value of the "stop_cause" field.
+func (_u *TaskInstanceUpdate) ClearStopCause() *TaskInstanceUpdate {
+	_u.mutation.ClearStopCause()
+	return _u
+}
+
 // SetRendered sets the "rendered" field.
 func (_u *TaskInstanceUpdate) SetRendered(v json.RawMessage) *TaskInstanceUpdate {
 	_u.mutation.SetRendered(v)
@@ -582,6 +602,12 @@ func (_u *TaskInstanceUpdate) sqlSave(ctx context.Context) (_node int, err error
 	}
 	if value, ok := _u.mutation.Error(); ok {
 		_spec.SetField(taskinstance.FieldError, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.StopCause(); ok {
+		_spec.SetField(taskinstance.FieldStopCause, field.TypeString, value)
+	}
+	if _u.mutation.StopCauseCleared() {
+		_spec.ClearField(taskinstance.FieldStopCause, field.TypeString)
 	}
 	if value, ok := _u.mutation.Rendered(); ok {
 		_spec.SetField(taskinstance.FieldRendered, field.TypeJSON, value)
@@ -1047,6 +1073,26 @@ func (_u *TaskInstanceUpdateOne) SetNillableError(v *string) *TaskInstanceUpdate
 	return _u
 }
 
+// SetStopCause sets the "stop_cause" field.
+func (_u *TaskInstanceUpdateOne) SetStopCause(v api.StopCause) *TaskInstanceUpdateOne {
+	_u.mutation.SetStopCause(v)
+	return _u
+}
+
+// SetNillableStopCause sets the "stop_cause" field if the given value is not nil.
+func (_u *TaskInstanceUpdateOne) SetNillableStopCause(v *api.StopCause) *TaskInstanceUpdateOne {
+	if v != nil {
+		_u.SetStopCause(*v)
+	}
+	return _u
+}
+
+// ClearStopCause clears the value of the "stop_cause" field.
+func (_u *TaskInstanceUpdateOne) ClearStopCause() *TaskInstanceUpdateOne {
+	_u.mutation.ClearStopCause()
+	return _u
+}
+
 // SetRendered sets the "rendered" field.
 func (_u *TaskInstanceUpdateOne) SetRendered(v json.RawMessage) *TaskInstanceUpdateOne {
 	_u.mutation.SetRendered(v)
@@ -1362,6 +1408,12 @@ func (_u *TaskInstanceUpdateOne) sqlSave(ctx context.Context) (_node *TaskInstan
 	}
 	if value, ok := _u.mutation.Error(); ok {
 		_spec.SetField(taskinstance.FieldError, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.StopCause(); ok {
+		_spec.SetField(taskinstance.FieldStopCause, field.TypeString, value)
+	}
+	if _u.mutation.StopCauseCleared() {
+		_spec.ClearField(taskinstance.FieldStopCause, field.TypeString)
 	}
 	if value, ok := _u.mutation.Rendered(); ok {
 		_spec.SetField(taskinstance.FieldRendered, field.TypeJSON, value)

@@ -13,13 +13,19 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/graph/generated"
-	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-func (r *backfillResolver) Progress(ctx context.Context, obj *ent.Backfill) (*model.BackfillProgress, error) {
-	return load(ctx, "backfill progress", obj.ID, store.Chunk, r.backfillProgress)
+func (r *backfillResolver) Progress(ctx context.Context, obj *ent.Backfill) (*api.BackfillTally, error) {
+	if obj.Tally != nil {
+		return obj.Tally, nil
+	}
+	return load(ctx, "backfill progress", obj.ID, store.Chunk, func(ctx context.Context, ids []int) (map[int]*api.BackfillTally, error) {
+		return facts.BackfillTallies(ctx, r.db, ids)
+	})
 }
 
 func (r *backfillPlanResolver) Backfill(ctx context.Context, obj *state.BackfillPlan) (*ent.Backfill, error) {

@@ -58,31 +58,6 @@ func (r *Resolver) taskCounts(ctx context.Context, runIDs []int) (map[int][]*mod
 	return counts, err
 }
 
-func (r *Resolver) backfillProgress(ctx context.Context, ids []int) (map[int]*model.BackfillProgress, error) {
-	var rows []struct {
-		BackfillID int          `json:"backfill_id"`
-		State      api.RunState `json:"state"`
-		Count      int          `json:"count"`
-	}
-	err := r.db.DagRun.Query().Where(dagrun.BackfillIDIn(ids...)).GroupBy(dagrun.FieldBackfillID, dagrun.FieldState).
-		Aggregate(ent.As(ent.Count(), "count")).Scan(ctx, &rows)
-	progress := map[int]*model.BackfillProgress{}
-	for _, id := range ids {
-		progress[id] = &model.BackfillProgress{}
-	}
-	for _, row := range rows {
-		switch one := progress[row.BackfillID]; row.State {
-		case api.RunSuccess:
-			one.Succeeded = row.Count
-		case api.RunFailed:
-			one.Failed = row.Count
-		default:
-			one.Active += row.Count
-		}
-	}
-	return progress, err
-}
-
 func (r *Resolver) callbacks(ctx context.Context, runIDs []int) (map[int][]*model.Callback, error) {
 	rows, err := r.db.TaskInstance.Query().Where(taskinstance.RunIDIn(runIDs...), taskinstance.CallbackNEQ("")).
 		Order(taskinstance.ByID()).All(access.WithCallbacks(ctx))

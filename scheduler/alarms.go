@@ -30,8 +30,9 @@ const (
 // alarms keeps one wake-up for each subject. Those of the same moment, such as every daily DAG's, share one gocron job.
 // A wake-up only says to look: the stored state says what is due.
 type alarms struct {
-	cron gocron.Scheduler
-	bell chan struct{}
+	cron    gocron.Scheduler
+	timerAt func(time.Time) time.Time
+	bell    chan struct{}
 
 	at    map[subject]int64
 	slots map[int64]*slot
@@ -45,8 +46,8 @@ type slot struct {
 	subjects map[subject]struct{}
 }
 
-func newAlarms(cron gocron.Scheduler) *alarms {
-	return &alarms{cron: cron, bell: make(chan struct{}, 1), at: map[subject]int64{}, slots: map[int64]*slot{}}
+func newAlarms(cron gocron.Scheduler, timerAt func(time.Time) time.Time) *alarms {
+	return &alarms{cron: cron, timerAt: timerAt, bell: make(chan struct{}, 1), at: map[subject]int64{}, slots: map[int64]*slot{}}
 }
 
 // set replaces a subject's wake-up, or with the zero time cancels it.
@@ -74,7 +75,7 @@ func (a *alarms) set(who subject, at time.Time) {
 			ring(a.bell)
 		}
 		// Without the grace, gocron would silently drop a job whose moment passes while it is being added.
-		job, err := a.cron.NewJob(gocron.OneTimeJob(gocron.OneTimeJobStartDateTime(at)), gocron.NewTask(fire),
+		job, err := a.cron.NewJob(gocron.OneTimeJob(gocron.OneTimeJobStartDateTime(a.timerAt(at))), gocron.NewTask(fire),
 			gocron.WithStartAtGrace(24*time.Hour), gocron.WithLimitedRuns(1))
 		if err != nil { // it has passed already
 			fire()

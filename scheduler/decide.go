@@ -111,7 +111,7 @@ func (l *leader) advance(decisions *api.Decisions, world plan.Reader, now time.T
 
 // makeRuns asks for the runs that a DAG's schedule, datasets and backfills call for.
 func (l *leader) makeRuns(decisions *api.Decisions, world plan.Reader, now time.Time, d *dagState) {
-	due, next := d.Due(now, l.upSince, d.line.Places(d.Graph.MaxActiveRuns))
+	due, next := d.Due(now, l.outages, d.line.Places(d.Graph.MaxActiveRuns))
 	if l.NoSchedules {
 		due, next = nil, time.Time{}
 	}
@@ -158,10 +158,7 @@ func (l *leader) matchUpdates(decisions *api.Decisions, world plan.Reader, d *da
 	}
 	var made []plan.Interval
 	hasRun := func(interval plan.Interval) bool {
-		same := func(other plan.Interval) bool {
-			return other.Start.Equal(interval.Start) && other.End.Equal(interval.End)
-		}
-		return slices.ContainsFunc(made, same) || world.Matched(d.ID, interval)
+		return slices.ContainsFunc(made, interval.Equal) || world.Matched(d.ID, interval)
 	}
 	for range most {
 		updates := d.matcher.Next(hasRun)

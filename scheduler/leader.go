@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -42,7 +43,7 @@ type run struct {
 type leader struct {
 	*Scheduler
 	epoch   int
-	upSince time.Time
+	outages []plan.Interval // a new one ends the term
 	cursor  int
 	fresh   bool // nothing has been read yet
 
@@ -60,18 +61,18 @@ type leader struct {
 	next           api.Decisions // what the next pass will ask for, beside its plans
 }
 
-func (s *Scheduler) newLeader(epoch int, upSince time.Time) *leader {
-	return &leader{Scheduler: s, epoch: epoch, upSince: upSince, fresh: true, dags: map[string]*dagState{}, runs: map[int]*run{},
-		watches: watches{}, backfilled: map[*dagState]struct{}{}, alarms: newAlarms(s.cron), staleDags: map[string]struct{}{}, staleRuns: map[int]struct{}{}}
+func (s *Scheduler) newLeader(epoch int) *leader {
+	return &leader{Scheduler: s, epoch: epoch, fresh: true, dags: map[string]*dagState{}, runs: map[int]*run{},
+		watches: watches{}, backfilled: map[*dagState]struct{}{}, alarms: newAlarms(s.cron, s.timerAt), staleDags: map[string]struct{}{}, staleRuns: map[int]struct{}{}}
 }
 
 // lead schedules until ctx ends. After a failure that is not one run's or one DAG's, it reads everything again.
-func (s *Scheduler) lead(ctx context.Context, epoch int, upSince time.Time) {
+func (s *Scheduler) lead(ctx context.Context, epoch int) {
 	for logged := ""; ; {
-		l := s.newLeader(epoch, upSince)
+		l := s.newLeader(epoch)
 		err := l.loop(ctx)
 		l.alarms.close()
-		if ctx.Err() == nil && api.CodeOf(err) != api.NotLeader && err.Error() != logged {
+		if ctx.Err() == nil && api.CodeOf(err) != api.NotLeader && !errors.Is(err, errOutage) && err.Error() != logged {
 			s.Logger.Error().Err(err).Msg("scheduling failed, and starts again")
 			logged = err.Error()
 		}
@@ -110,12 +111,17 @@ func (l *leader) busy() bool {
 	return l.fresh || l.staleBackfills || len(l.staleDags)+len(l.staleRuns)+len(l.dirtyDags)+len(l.dirtyRuns) > 0 || !l.next.Empty()
 }
 
+// errOutage keeps a leader from planning across an outage that is not on record yet. The next beat records it.
+var errOutage = errors.New("there has been an outage")
+
 // pass reads what is stale, plans what has changed, and asks for the result.
 func (l *leader) pass(ctx context.Context) error {
-	now := l.now()
-	if now.Sub(*l.heard.Load()) > longOutage {
-		l.upSince = now // the term is about to end; until then, nothing that was missed is made up
+	reading := l.clock.read()
+	if reading.skip != nil {
+		ring(l.beats)
+		return errOutage
 	}
+	now := reading.wall
 	world, err := l.server.ReadFacts(ctx)
 	if err != nil {
 		return err

@@ -14,6 +14,9 @@ import (
 // What it reads may be ahead of the cursor. That is harmless: within one revision a run only moves forward, and the
 // events in between lead to the same state.
 func (l *leader) read(world plan.Reader) {
+	if l.fresh {
+		l.outages = world.Outages()
+	}
 	if l.fresh || len(l.staleDags) > 0 {
 		l.readDags(world)
 	}

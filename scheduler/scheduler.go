@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
@@ -57,9 +56,7 @@ const (
 	beat = time.Second
 
 	// A server that reaches its database later than it meant to by more than outage was down: no runner could be heard meanwhile.
-	// After longOutage, the DAGs without catchup skip to their latest interval.
-	outage     = 2 * beat
-	longOutage = 30 * time.Second
+	outage = 2 * beat
 )
 
 // Scheduler contends for the lead, and schedules while it has it.
@@ -72,9 +69,9 @@ type Scheduler struct {
 	settled context.Context
 	settle  context.CancelFunc
 
-	heard   atomic.Pointer[time.Time] // when the database last answered
-	upSince time.Time
-	pace    time.Duration // from the last beat to the next
+	clock *clockWatch
+	beats chan struct{}
+	pace  time.Duration // from the last beat to the next
 }
 
 // New returns a scheduler that has not started.
@@ -85,9 +82,9 @@ func New(server Server, config Config) *Scheduler {
 	if config.Wall == nil {
 		config.Wall = config.Clock.Now
 	}
-	s := &Scheduler{server: server, Config: config, boot: rand.Text()}
-	s.upSince = s.now()
-	s.heard.Store(new(s.upSince))
+	s := &Scheduler{server: server, Config: config, boot: rand.Text(), beats: make(chan struct{}, 1)}
+	s.clock = &clockWatch{steady: config.Clock, wall: config.Wall}
+	s.clock.mark(s.clock.read())
 	if s.settled, s.settle = context.WithCancel(context.Background()); config.Folder == "" {
 		s.settle()
 	}
@@ -97,8 +94,10 @@ func New(server Server, config Config) *Scheduler {
 // Settled returns a channel that closes once the DAG folder has first been registered, or is not for this server to register.
 func (s *Scheduler) Settled() <-chan struct{} { return s.settled.Done() }
 
-// now has no monotonic reading, which would stand still while the machine sleeps.
-func (s *Scheduler) now() time.Time { return s.Wall().UTC().Truncate(time.Microsecond) }
+func (s *Scheduler) now() time.Time { return s.clock.now() }
+
+// timerAt returns the moment, by the clock that timers run on, at which the wall clock is to show a time.
+func (s *Scheduler) timerAt(at time.Time) time.Time { return s.Clock.Now().Add(at.Sub(s.now())) }
 
 // Run works until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) (err error) {
@@ -107,8 +106,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	}
 	s.cron.Start()
 	defer func() { _ = s.cron.Shutdown() }()
-	beats := make(chan struct{}, 1)
-	ringing, set := gocron.NewTask(func() { ring(beats) }), beat
+	ringing, set := gocron.NewTask(func() { ring(s.beats) }), beat
 	pulse, err := s.cron.NewJob(gocron.DurationJob(set), ringing)
 	if err != nil {
 		return fmt.Errorf("start the clock: %w", err)
@@ -132,7 +130,7 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 			}
 		}
 		select {
-		case <-beats:
+		case <-s.beats:
 		case <-ctx.Done():
 		}
 	}
@@ -171,19 +169,23 @@ func (s *Scheduler) contend(ctx context.Context, current *term, begin func(conte
 	s.pace = beat
 	standing, err := s.server.Lead(ctx, s.Name, s.boot, false)
 	if err != nil {
+		s.clock.fail()
 		return current, err
 	}
-	now := s.now()
-	away := now.Sub(*s.heard.Load()).Abs()
-	if current != nil && (!standing.Leading || standing.Epoch != current.epoch || away > longOutage) {
+	reading := s.clock.read()
+	now, away := reading.wall, reading.passed
+	if current != nil && (!standing.Leading || standing.Epoch != current.epoch || reading.skip != nil) {
 		current.end()
 		current = nil
 		s.Logger.Info().Msg("stopped leading the scheduler")
 	}
-	if away > longOutage {
-		s.upSince = now
+	if skip := reading.skip; skip != nil && standing.Leading {
+		s.Logger.Warn().Time("from", skip.From).Time("to", skip.To).Bool("clock_jumped", skip.Jumped).Msg("there was an outage")
+		if _, err := s.server.ApplyDecisions(ctx, api.Decisions{Epoch: standing.Epoch, Skip: skip}); err != nil {
+			return nil, err
+		}
 	}
-	s.heard.Store(&now)
+	s.clock.mark(reading)
 	switch {
 	case !standing.Leading:
 		return nil, nil
@@ -204,8 +206,7 @@ func (s *Scheduler) contend(ctx context.Context, current *term, begin func(conte
 func (s *Scheduler) begin(ctx context.Context, epoch int) *term {
 	t := &term{epoch: epoch, watchedSince: s.now()}
 	ctx, t.stop = context.WithCancel(ctx)
-	upSince := s.upSince
-	t.done.Go(func() { s.lead(ctx, epoch, upSince) })
+	t.done.Go(func() { s.lead(ctx, epoch) })
 	if s.Folder != "" {
 		t.done.Go(func() { s.followFolder(ctx) })
 	}

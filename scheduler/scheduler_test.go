@@ -29,7 +29,6 @@ func TestAFreezeIsABlinkOrEndsTheWatch(t *testing.T) {
 	server, clock := &unrivalled{}, clockwork.NewFakeClock()
 	s := New(server, Config{Clock: clock})
 	s.pace = beat
-	s.heard.Store(new(s.now()))
 	current := &term{epoch: 1, watchedSince: s.now()}
 	for _, step := range []struct{ gap, watched time.Duration }{{beat, beat}, {beat + outage, 2*beat + outage}, {2*beat + outage, 0}} {
 		clock.Advance(step.gap)

@@ -24,6 +24,11 @@ func (s *Stepper) Beat(ctx context.Context) (err error) {
 
 // Pass takes in the feed and the wake-ups that are due, and plans once. It reports whether there was anything to do.
 func (s *Stepper) Pass(ctx context.Context) (worked bool, err error) {
+	if s.scheduler.clock.read().skip != nil { // as Run does, where a pass rings for the beat
+		if err := s.Beat(ctx); err != nil {
+			return false, err
+		}
+	}
 	if s.term == nil {
 		return false, nil
 	}
@@ -33,7 +38,7 @@ func (s *Stepper) Pass(ctx context.Context) (worked bool, err error) {
 		}
 	}()
 	if s.leader == nil {
-		s.leader = s.scheduler.newLeader(s.term.epoch, s.scheduler.upSince)
+		s.leader = s.scheduler.newLeader(s.term.epoch)
 		if s.leader.cursor, err = s.scheduler.server.FeedHead(ctx); err != nil {
 			return false, err
 		}

@@ -34,6 +34,8 @@ const (
 	FieldConf = "conf"
 	// FieldTotal holds the string denoting the total field in the database.
 	FieldTotal = "total"
+	// FieldTally holds the string denoting the tally field in the database.
+	FieldTally = "tally"
 	// FieldNext holds the string denoting the next field in the database.
 	FieldNext = "next"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
@@ -74,6 +76,7 @@ var Columns = []string{
 	FieldMaxActiveRuns,
 	FieldConf,
 	FieldTotal,
+	FieldTally,
 	FieldNext,
 	FieldCreatedAt,
 	FieldCreatedBy,

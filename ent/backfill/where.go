@@ -340,6 +340,16 @@ func TotalLTE(v int) predicate.Backfill {
 	return predicate.Backfill(sql.FieldLTE(FieldTotal, v))
 }
 
+// TallyIsNil applies the IsNil predicate on the "tally" field.
+func TallyIsNil() predicate.Backfill {
+	return predicate.Backfill(sql.FieldIsNull(FieldTally))
+}
+
+// TallyNotNil applies the NotNil predicate on the "tally" field.
+func TallyNotNil() predicate.Backfill {
+	return predicate.Backfill(sql.FieldNotNull(FieldTally))
+}
+
 // NextEQ applies the EQ predicate on the "next" field.
 func NextEQ(v time.Time) predicate.Backfill {
 	return predicate.Backfill(sql.FieldEQ(FieldNext, v))

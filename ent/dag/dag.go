@@ -44,6 +44,10 @@ const (
 	FieldAwakeAt = "awake_at"
 	// FieldLastInterval holds the string denoting the last_interval field in the database.
 	FieldLastInterval = "last_interval"
+	// FieldScheduledFrom holds the string denoting the scheduled_from field in the database.
+	FieldScheduledFrom = "scheduled_from"
+	// FieldHistory holds the string denoting the history field in the database.
+	FieldHistory = "history"
 	// EdgeVersions holds the string denoting the versions edge name in mutations.
 	EdgeVersions = "versions"
 	// EdgeRuns holds the string denoting the runs edge name in mutations.
@@ -121,6 +125,8 @@ var Columns = []string{
 	FieldRegisteredAt,
 	FieldAwakeAt,
 	FieldLastInterval,
+	FieldScheduledFrom,
+	FieldHistory,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -226,6 +232,11 @@ func ByRegisteredAt(opts ...sql.OrderTermOption) OrderOption {
 // ByAwakeAt orders the results by the awake_at field.
 func ByAwakeAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldAwakeAt, opts...).ToFunc()
+}
+
+// ByScheduledFrom orders the results by the scheduled_from field.
+func ByScheduledFrom(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldScheduledFrom, opts...).ToFunc()
 }
 
 // ByVersionsCount orders the results by versions count.

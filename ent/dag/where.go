@@ -125,6 +125,11 @@ func AwakeAt(v time.Time) predicate.Dag {
 	return predicate.Dag(sql.FieldEQ(FieldAwakeAt, v))
 }
 
+// ScheduledFrom applies equality check predicate on the "scheduled_from" field. It's identical to ScheduledFromEQ.
+func ScheduledFrom(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldEQ(FieldScheduledFrom, v))
+}
+
 // NameEQ applies the EQ predicate on the "name" field.
 func NameEQ(v string) predicate.Dag {
 	return predicate.Dag(sql.FieldEQ(FieldName, v))
@@ -753,6 +758,66 @@ func LastIntervalIsNil() predicate.Dag {
 // LastIntervalNotNil applies the NotNil predicate on the "last_interval" field.
 func LastIntervalNotNil() predicate.Dag {
 	return predicate.Dag(sql.FieldNotNull(FieldLastInterval))
+}
+
+// ScheduledFromEQ applies the EQ predicate on the "scheduled_from" field.
+func ScheduledFromEQ(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldEQ(FieldScheduledFrom, v))
+}
+
+// ScheduledFromNEQ applies the NEQ predicate on the "scheduled_from" field.
+func ScheduledFromNEQ(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldNEQ(FieldScheduledFrom, v))
+}
+
+// ScheduledFromIn applies the In predicate on the "scheduled_from" field.
+func ScheduledFromIn(vs ...time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldIn(FieldScheduledFrom, vs...))
+}
+
+// ScheduledFromNotIn applies the NotIn predicate on the "scheduled_from" field.
+func ScheduledFromNotIn(vs ...time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldNotIn(FieldScheduledFrom, vs...))
+}
+
+// ScheduledFromGT applies the GT predicate on the "scheduled_from" field.
+func ScheduledFromGT(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldGT(FieldScheduledFrom, v))
+}
+
+// ScheduledFromGTE applies the GTE predicate on the "scheduled_from" field.
+func ScheduledFromGTE(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldGTE(FieldScheduledFrom, v))
+}
+
+// ScheduledFromLT applies the LT predicate on the "scheduled_from" field.
+func ScheduledFromLT(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldLT(FieldScheduledFrom, v))
+}
+
+// ScheduledFromLTE applies the LTE predicate on the "scheduled_from" field.
+func ScheduledFromLTE(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldLTE(FieldScheduledFrom, v))
+}
+
+// ScheduledFromIsNil applies the IsNil predicate on the "scheduled_from" field.
+func ScheduledFromIsNil() predicate.Dag {
+	return predicate.Dag(sql.FieldIsNull(FieldScheduledFrom))
+}
+
+// ScheduledFromNotNil applies the NotNil predicate on the "scheduled_from" field.
+func ScheduledFromNotNil() predicate.Dag {
+	return predicate.Dag(sql.FieldNotNull(FieldScheduledFrom))
+}
+
+// HistoryIsNil applies the IsNil predicate on the "history" field.
+func HistoryIsNil() predicate.Dag {
+	return predicate.Dag(sql.FieldIsNull(FieldHistory))
+}
+
+// HistoryNotNil applies the NotNil predicate on the "history" field.
+func HistoryNotNil() predicate.Dag {
+	return predicate.Dag(sql.FieldNotNull(FieldHistory))
 }
 
 // HasVersions applies the HasEdge predicate on the "versions" edge.

@@ -56,6 +56,8 @@ const (
 	FieldSpent = "spent"
 	// FieldError holds the string denoting the error field in the database.
 	FieldError = "error"
+	// FieldStopCause holds the string denoting the stop_cause field in the database.
+	FieldStopCause = "stop_cause"
 	// FieldNote holds the string denoting the note field in the database.
 	FieldNote = "note"
 	// FieldCreatedBy holds the string denoting the created_by field in the database.
@@ -188,6 +190,7 @@ var Columns = []string{
 	FieldClockAt,
 	FieldSpent,
 	FieldError,
+	FieldStopCause,
 	FieldNote,
 	FieldCreatedBy,
 	FieldBackfillID,
@@ -332,6 +335,11 @@ func BySpent(opts ...sql.OrderTermOption) OrderOption {
 // ByError orders the results by the error field.
 func ByError(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldError, opts...).ToFunc()
+}
+
+// ByStopCause orders the results by the stop_cause field.
+func ByStopCause(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldStopCause, opts...).ToFunc()
 }
 
 // ByNote orders the results by the note field.

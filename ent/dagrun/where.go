@@ -136,6 +136,12 @@ func Error(v string) predicate.DagRun {
 	return predicate.DagRun(sql.FieldEQ(FieldError, v))
 }
 
+// StopCause applies equality check predicate on the "stop_cause" field. It's identical to StopCauseEQ.
+func StopCause(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldEQ(FieldStopCause, vc))
+}
+
 // Note applies equality check predicate on the "note" field. It's identical to NoteEQ.
 func Note(v string) predicate.DagRun {
 	return predicate.DagRun(sql.FieldEQ(FieldNote, v))
@@ -944,6 +950,100 @@ func ErrorEqualFold(v string) predicate.DagRun {
 // ErrorContainsFold applies the ContainsFold predicate on the "error" field.
 func ErrorContainsFold(v string) predicate.DagRun {
 	return predicate.DagRun(sql.FieldContainsFold(FieldError, v))
+}
+
+// StopCauseEQ applies the EQ predicate on the "stop_cause" field.
+func StopCauseEQ(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldEQ(FieldStopCause, vc))
+}
+
+// StopCauseNEQ applies the NEQ predicate on the "stop_cause" field.
+func StopCauseNEQ(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldNEQ(FieldStopCause, vc))
+}
+
+// StopCauseIn applies the In predicate on the "stop_cause" field.
+func StopCauseIn(vs ...api.StopCause) predicate.DagRun {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.DagRun(sql.FieldIn(FieldStopCause, v...))
+}
+
+// StopCauseNotIn applies the NotIn predicate on the "stop_cause" field.
+func StopCauseNotIn(vs ...api.StopCause) predicate.DagRun {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.DagRun(sql.FieldNotIn(FieldStopCause, v...))
+}
+
+// StopCauseGT applies the GT predicate on the "stop_cause" field.
+func StopCauseGT(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldGT(FieldStopCause, vc))
+}
+
+// StopCauseGTE applies the GTE predicate on the "stop_cause" field.
+func StopCauseGTE(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldGTE(FieldStopCause, vc))
+}
+
+// StopCauseLT applies the LT predicate on the "stop_cause" field.
+func StopCauseLT(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldLT(FieldStopCause, vc))
+}
+
+// StopCauseLTE applies the LTE predicate on the "stop_cause" field.
+func StopCauseLTE(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldLTE(FieldStopCause, vc))
+}
+
+// StopCauseContains applies the Contains predicate on the "stop_cause" field.
+func StopCauseContains(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldContains(FieldStopCause, vc))
+}
+
+// StopCauseHasPrefix applies the HasPrefix predicate on the "stop_cause" field.
+func StopCauseHasPrefix(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldHasPrefix(FieldStopCause, vc))
+}
+
+// StopCauseHasSuffix applies the HasSuffix predicate on the "stop_cause" field.
+func StopCauseHasSuffix(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldHasSuffix(FieldStopCause, vc))
+}
+
+// StopCauseIsNil applies the IsNil predicate on the "stop_cause" field.
+func StopCauseIsNil() predicate.DagRun {
+	return predicate.DagRun(sql.FieldIsNull(FieldStopCause))
+}
+
+// StopCauseNotNil applies the NotNil predicate on the "stop_cause" field.
+func StopCauseNotNil() predicate.DagRun {
+	return predicate.DagRun(sql.FieldNotNull(FieldStopCause))
+}
+
+// StopCauseEqualFold applies the EqualFold predicate on the "stop_cause" field.
+func StopCauseEqualFold(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldEqualFold(FieldStopCause, vc))
+}
+
+// StopCauseContainsFold applies the ContainsFold predicate on the "stop_cause" field.
+func StopCauseContainsFold(v api.StopCause) predicate.DagRun {
+	vc := string(v)
+	return predicate.DagRun(sql.FieldContainsFold(FieldStopCause, vc))
 }
 
 // NoteEQ applies the EQ predicate on the "note" field.

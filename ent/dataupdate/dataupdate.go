@@ -32,6 +32,10 @@ const (
 	FieldTaskName = "task_name"
 	// FieldCreatedBy holds the string denoting the created_by field in the database.
 	FieldCreatedBy = "created_by"
+	// FieldWithdrawnAt holds the string denoting the withdrawn_at field in the database.
+	FieldWithdrawnAt = "withdrawn_at"
+	// FieldPendingFor holds the string denoting the pending_for field in the database.
+	FieldPendingFor = "pending_for"
 	// EdgeDataset holds the string denoting the dataset edge name in mutations.
 	EdgeDataset = "dataset"
 	// EdgeRun holds the string denoting the run edge name in mutations.
@@ -85,6 +89,8 @@ var Columns = []string{
 	FieldRunID,
 	FieldTaskName,
 	FieldCreatedBy,
+	FieldWithdrawnAt,
+	FieldPendingFor,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -150,6 +156,11 @@ func ByTaskName(opts ...sql.OrderTermOption) OrderOption {
 // ByCreatedBy orders the results by the created_by field.
 func ByCreatedBy(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCreatedBy, opts...).ToFunc()
+}
+
+// ByWithdrawnAt orders the results by the withdrawn_at field.
+func ByWithdrawnAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldWithdrawnAt, opts...).ToFunc()
 }
 
 // ByDatasetField orders the results by dataset field.

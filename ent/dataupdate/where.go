@@ -95,6 +95,11 @@ func CreatedBy(v string) predicate.DataUpdate {
 	return predicate.DataUpdate(sql.FieldEQ(FieldCreatedBy, v))
 }
 
+// WithdrawnAt applies equality check predicate on the "withdrawn_at" field. It's identical to WithdrawnAtEQ.
+func WithdrawnAt(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldEQ(FieldWithdrawnAt, v))
+}
+
 // DatasetIDEQ applies the EQ predicate on the "dataset_id" field.
 func DatasetIDEQ(v int) predicate.DataUpdate {
 	return predicate.DataUpdate(sql.FieldEQ(FieldDatasetID, v))
@@ -488,6 +493,66 @@ func CreatedByEqualFold(v string) predicate.DataUpdate {
 // CreatedByContainsFold applies the ContainsFold predicate on the "created_by" field.
 func CreatedByContainsFold(v string) predicate.DataUpdate {
 	return predicate.DataUpdate(sql.FieldContainsFold(FieldCreatedBy, v))
+}
+
+// WithdrawnAtEQ applies the EQ predicate on the "withdrawn_at" field.
+func WithdrawnAtEQ(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldEQ(FieldWithdrawnAt, v))
+}
+
+// WithdrawnAtNEQ applies the NEQ predicate on the "withdrawn_at" field.
+func WithdrawnAtNEQ(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldNEQ(FieldWithdrawnAt, v))
+}
+
+// WithdrawnAtIn applies the In predicate on the "withdrawn_at" field.
+func WithdrawnAtIn(vs ...time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldIn(FieldWithdrawnAt, vs...))
+}
+
+// WithdrawnAtNotIn applies the NotIn predicate on the "withdrawn_at" field.
+func WithdrawnAtNotIn(vs ...time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldNotIn(FieldWithdrawnAt, vs...))
+}
+
+// WithdrawnAtGT applies the GT predicate on the "withdrawn_at" field.
+func WithdrawnAtGT(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldGT(FieldWithdrawnAt, v))
+}
+
+// WithdrawnAtGTE applies the GTE predicate on the "withdrawn_at" field.
+func WithdrawnAtGTE(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldGTE(FieldWithdrawnAt, v))
+}
+
+// WithdrawnAtLT applies the LT predicate on the "withdrawn_at" field.
+func WithdrawnAtLT(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldLT(FieldWithdrawnAt, v))
+}
+
+// WithdrawnAtLTE applies the LTE predicate on the "withdrawn_at" field.
+func WithdrawnAtLTE(v time.Time) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldLTE(FieldWithdrawnAt, v))
+}
+
+// WithdrawnAtIsNil applies the IsNil predicate on the "withdrawn_at" field.
+func WithdrawnAtIsNil() predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldIsNull(FieldWithdrawnAt))
+}
+
+// WithdrawnAtNotNil applies the NotNil predicate on the "withdrawn_at" field.
+func WithdrawnAtNotNil() predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldNotNull(FieldWithdrawnAt))
+}
+
+// PendingForIsNil applies the IsNil predicate on the "pending_for" field.
+func PendingForIsNil() predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldIsNull(FieldPendingFor))
+}
+
+// PendingForNotNil applies the NotNil predicate on the "pending_for" field.
+func PendingForNotNil() predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldNotNull(FieldPendingFor))
 }
 
 // HasDataset applies the HasEdge predicate on the "dataset" edge.

@@ -42,6 +42,7 @@ var (
 		{Name: "max_active_runs", Type: field.TypeInt, Default: 0},
 		{Name: "conf", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "total", Type: field.TypeInt, Default: 0},
+		{Name: "tally", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "next", Type: field.TypeTime, Nullable: true},
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "created_by", Type: field.TypeString, Size: 2147483647, Default: ""},
@@ -55,7 +56,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "backfills_dags_backfills",
-				Columns:    []*schema.Column{BackfillsColumns[12]},
+				Columns:    []*schema.Column{BackfillsColumns[13]},
 				RefColumns: []*schema.Column{DagsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -64,7 +65,7 @@ var (
 			{
 				Name:    "backfill_dag_id",
 				Unique:  false,
-				Columns: []*schema.Column{BackfillsColumns[12]},
+				Columns: []*schema.Column{BackfillsColumns[13]},
 			},
 		},
 	}
@@ -135,6 +136,8 @@ var (
 		{Name: "registered_at", Type: field.TypeTime},
 		{Name: "awake_at", Type: field.TypeTime},
 		{Name: "last_interval", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "scheduled_from", Type: field.TypeTime, Nullable: true},
+		{Name: "history", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 	}
 	// DagsTable holds the schema information for the "dags" table.
 	DagsTable = &schema.Table{
@@ -163,6 +166,7 @@ var (
 		{Name: "clock_at", Type: field.TypeTime, Nullable: true},
 		{Name: "spent", Type: field.TypeInt64, Default: 0},
 		{Name: "error", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "stop_cause", Type: field.TypeString, Nullable: true},
 		{Name: "note", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "created_by", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "backfill_id", Type: field.TypeInt, Nullable: true},
@@ -177,19 +181,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "dag_runs_backfills_runs",
-				Columns:    []*schema.Column{DagRunsColumns[21]},
+				Columns:    []*schema.Column{DagRunsColumns[22]},
 				RefColumns: []*schema.Column{BackfillsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "dag_runs_dags_runs",
-				Columns:    []*schema.Column{DagRunsColumns[22]},
+				Columns:    []*schema.Column{DagRunsColumns[23]},
 				RefColumns: []*schema.Column{DagsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 			{
 				Symbol:     "dag_runs_dag_versions_runs",
-				Columns:    []*schema.Column{DagRunsColumns[23]},
+				Columns:    []*schema.Column{DagRunsColumns[24]},
 				RefColumns: []*schema.Column{DagVersionsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -198,22 +202,22 @@ var (
 			{
 				Name:    "dagrun_dag_id_key",
 				Unique:  true,
-				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[2]},
+				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[2]},
 			},
 			{
 				Name:    "dagrun_dag_id_logical_date",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[6]},
+				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[6]},
 			},
 			{
 				Name:    "dagrun_dag_id_data_interval_end_data_interval_start",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[8], DagRunsColumns[7]},
+				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[8], DagRunsColumns[7]},
 			},
 			{
 				Name:    "dagrun_dag_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[22], DagRunsColumns[0]},
+				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[0]},
 			},
 			{
 				Name:    "dagrun_state_id",
@@ -223,12 +227,20 @@ var (
 			{
 				Name:    "dagrun_version_id",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[23]},
+				Columns: []*schema.Column{DagRunsColumns[24]},
+			},
+			{
+				Name:    "dagrun_stop_cause",
+				Unique:  false,
+				Columns: []*schema.Column{DagRunsColumns[19]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "stop_cause IS NOT NULL",
+				},
 			},
 			{
 				Name:    "dagrun_backfill_id",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[21]},
+				Columns: []*schema.Column{DagRunsColumns[22]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "backfill_id IS NOT NULL",
 				},
@@ -277,6 +289,8 @@ var (
 		{Name: "key", Type: field.TypeString, Nullable: true},
 		{Name: "task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "created_by", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "withdrawn_at", Type: field.TypeTime, Nullable: true},
+		{Name: "pending_for", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "run_id", Type: field.TypeInt, Nullable: true},
 		{Name: "dataset_id", Type: field.TypeInt},
 	}
@@ -288,13 +302,13 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "data_updates_dag_runs_updates",
-				Columns:    []*schema.Column{DataUpdatesColumns[9]},
+				Columns:    []*schema.Column{DataUpdatesColumns[11]},
 				RefColumns: []*schema.Column{DagRunsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "data_updates_datasets_updates",
-				Columns:    []*schema.Column{DataUpdatesColumns[10]},
+				Columns:    []*schema.Column{DataUpdatesColumns[12]},
 				RefColumns: []*schema.Column{DatasetsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -303,7 +317,7 @@ var (
 			{
 				Name:    "dataupdate_dataset_id_key",
 				Unique:  true,
-				Columns: []*schema.Column{DataUpdatesColumns[10], DataUpdatesColumns[6]},
+				Columns: []*schema.Column{DataUpdatesColumns[12], DataUpdatesColumns[6]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "key IS NOT NULL",
 				},
@@ -311,17 +325,17 @@ var (
 			{
 				Name:    "dataupdate_dataset_id_data_interval_end_data_interval_start",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[10], DataUpdatesColumns[3], DataUpdatesColumns[2]},
+				Columns: []*schema.Column{DataUpdatesColumns[12], DataUpdatesColumns[3], DataUpdatesColumns[2]},
 			},
 			{
 				Name:    "dataupdate_dataset_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[10], DataUpdatesColumns[0]},
+				Columns: []*schema.Column{DataUpdatesColumns[12], DataUpdatesColumns[0]},
 			},
 			{
 				Name:    "dataupdate_run_id",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[9]},
+				Columns: []*schema.Column{DataUpdatesColumns[11]},
 			},
 		},
 	}
@@ -638,6 +652,7 @@ var (
 		{Name: "job", Type: field.TypeString},
 		{Name: "parent", Type: field.TypeString, Nullable: true},
 		{Name: "instance_id", Type: field.TypeInt, Nullable: true},
+		{Name: "try_number", Type: field.TypeInt, Nullable: true},
 		{Name: "first_at", Type: field.TypeTime},
 		{Name: "received_at", Type: field.TypeTime},
 		{Name: "merged", Type: field.TypeBytes},
@@ -651,7 +666,7 @@ var (
 			{
 				Name:    "outsiderun_job_first_at",
 				Unique:  false,
-				Columns: []*schema.Column{OutsideRunsColumns[2], OutsideRunsColumns[5]},
+				Columns: []*schema.Column{OutsideRunsColumns[2], OutsideRunsColumns[6]},
 			},
 			{
 				Name:    "outsiderun_parent",
@@ -730,6 +745,7 @@ var (
 		{Name: "task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "source_task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "at", Type: field.TypeTime},
+		{Name: "partial_from", Type: field.TypeTime, Nullable: true},
 		{Name: "run_id", Type: field.TypeInt},
 		{Name: "source_run_id", Type: field.TypeInt, Nullable: true},
 		{Name: "update_id", Type: field.TypeInt, Nullable: true},
@@ -742,19 +758,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "run_inputs_dag_runs_inputs",
-				Columns:    []*schema.Column{RunInputsColumns[5]},
-				RefColumns: []*schema.Column{DagRunsColumns[0]},
-				OnDelete:   schema.Cascade,
-			},
-			{
-				Symbol:     "run_inputs_dag_runs_uses",
 				Columns:    []*schema.Column{RunInputsColumns[6]},
 				RefColumns: []*schema.Column{DagRunsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 			{
-				Symbol:     "run_inputs_data_updates_inputs",
+				Symbol:     "run_inputs_dag_runs_uses",
 				Columns:    []*schema.Column{RunInputsColumns[7]},
+				RefColumns: []*schema.Column{DagRunsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "run_inputs_data_updates_inputs",
+				Columns:    []*schema.Column{RunInputsColumns[8]},
 				RefColumns: []*schema.Column{DataUpdatesColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -763,17 +779,17 @@ var (
 			{
 				Name:    "runinput_run_id",
 				Unique:  false,
-				Columns: []*schema.Column{RunInputsColumns[5]},
+				Columns: []*schema.Column{RunInputsColumns[6]},
 			},
 			{
 				Name:    "runinput_source_run_id",
 				Unique:  false,
-				Columns: []*schema.Column{RunInputsColumns[6]},
+				Columns: []*schema.Column{RunInputsColumns[7]},
 			},
 			{
 				Name:    "runinput_update_id",
 				Unique:  false,
-				Columns: []*schema.Column{RunInputsColumns[7]},
+				Columns: []*schema.Column{RunInputsColumns[8]},
 			},
 		},
 	}
@@ -911,6 +927,7 @@ var (
 		{Name: "runner", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "claim", Type: field.TypeString, Default: ""},
 		{Name: "error", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "stop_cause", Type: field.TypeString, Nullable: true},
 		{Name: "rendered", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "detail", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "run_id", Type: field.TypeInt},
@@ -923,7 +940,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "task_instances_dag_runs_task_instances",
-				Columns:    []*schema.Column{TaskInstancesColumns[17]},
+				Columns:    []*schema.Column{TaskInstancesColumns[18]},
 				RefColumns: []*schema.Column{DagRunsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -932,17 +949,25 @@ var (
 			{
 				Name:    "taskinstance_run_id_task_name_map_index_callback",
 				Unique:  true,
-				Columns: []*schema.Column{TaskInstancesColumns[17], TaskInstancesColumns[1], TaskInstancesColumns[2], TaskInstancesColumns[3]},
+				Columns: []*schema.Column{TaskInstancesColumns[18], TaskInstancesColumns[1], TaskInstancesColumns[2], TaskInstancesColumns[3]},
 			},
 			{
 				Name:    "taskinstance_run_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{TaskInstancesColumns[17], TaskInstancesColumns[0]},
+				Columns: []*schema.Column{TaskInstancesColumns[18], TaskInstancesColumns[0]},
 			},
 			{
 				Name:    "taskinstance_state_id",
 				Unique:  false,
 				Columns: []*schema.Column{TaskInstancesColumns[4], TaskInstancesColumns[0]},
+			},
+			{
+				Name:    "taskinstance_stop_cause",
+				Unique:  false,
+				Columns: []*schema.Column{TaskInstancesColumns[15]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "stop_cause IS NOT NULL",
+				},
 			},
 		},
 	}

@@ -19,6 +19,8 @@ const (
 	FieldParent = "parent"
 	// FieldInstanceID holds the string denoting the instance_id field in the database.
 	FieldInstanceID = "instance_id"
+	// FieldTryNumber holds the string denoting the try_number field in the database.
+	FieldTryNumber = "try_number"
 	// FieldFirstAt holds the string denoting the first_at field in the database.
 	FieldFirstAt = "first_at"
 	// FieldReceivedAt holds the string denoting the received_at field in the database.
@@ -36,6 +38,7 @@ var Columns = []string{
 	FieldJob,
 	FieldParent,
 	FieldInstanceID,
+	FieldTryNumber,
 	FieldFirstAt,
 	FieldReceivedAt,
 	FieldMerged,
@@ -77,6 +80,11 @@ func ByParent(opts ...sql.OrderTermOption) OrderOption {
 // ByInstanceID orders the results by the instance_id field.
 func ByInstanceID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldInstanceID, opts...).ToFunc()
+}
+
+// ByTryNumber orders the results by the try_number field.
+func ByTryNumber(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTryNumber, opts...).ToFunc()
 }
 
 // ByFirstAt orders the results by the first_at field.

@@ -74,6 +74,11 @@ func InstanceID(v int) predicate.OutsideRun {
 	return predicate.OutsideRun(sql.FieldEQ(FieldInstanceID, v))
 }
 
+// TryNumber applies equality check predicate on the "try_number" field. It's identical to TryNumberEQ.
+func TryNumber(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldEQ(FieldTryNumber, v))
+}
+
 // FirstAt applies equality check predicate on the "first_at" field. It's identical to FirstAtEQ.
 func FirstAt(v time.Time) predicate.OutsideRun {
 	return predicate.OutsideRun(sql.FieldEQ(FieldFirstAt, v))
@@ -342,6 +347,56 @@ func InstanceIDIsNil() predicate.OutsideRun {
 // InstanceIDNotNil applies the NotNil predicate on the "instance_id" field.
 func InstanceIDNotNil() predicate.OutsideRun {
 	return predicate.OutsideRun(sql.FieldNotNull(FieldInstanceID))
+}
+
+// TryNumberEQ applies the EQ predicate on the "try_number" field.
+func TryNumberEQ(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldEQ(FieldTryNumber, v))
+}
+
+// TryNumberNEQ applies the NEQ predicate on the "try_number" field.
+func TryNumberNEQ(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldNEQ(FieldTryNumber, v))
+}
+
+// TryNumberIn applies the In predicate on the "try_number" field.
+func TryNumberIn(vs ...int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldIn(FieldTryNumber, vs...))
+}
+
+// TryNumberNotIn applies the NotIn predicate on the "try_number" field.
+func TryNumberNotIn(vs ...int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldNotIn(FieldTryNumber, vs...))
+}
+
+// TryNumberGT applies the GT predicate on the "try_number" field.
+func TryNumberGT(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldGT(FieldTryNumber, v))
+}
+
+// TryNumberGTE applies the GTE predicate on the "try_number" field.
+func TryNumberGTE(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldGTE(FieldTryNumber, v))
+}
+
+// TryNumberLT applies the LT predicate on the "try_number" field.
+func TryNumberLT(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldLT(FieldTryNumber, v))
+}
+
+// TryNumberLTE applies the LTE predicate on the "try_number" field.
+func TryNumberLTE(v int) predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldLTE(FieldTryNumber, v))
+}
+
+// TryNumberIsNil applies the IsNil predicate on the "try_number" field.
+func TryNumberIsNil() predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldIsNull(FieldTryNumber))
+}
+
+// TryNumberNotNil applies the NotNil predicate on the "try_number" field.
+func TryNumberNotNil() predicate.OutsideRun {
+	return predicate.OutsideRun(sql.FieldNotNull(FieldTryNumber))
 }
 
 // FirstAtEQ applies the EQ predicate on the "first_at" field.

@@ -30,6 +30,8 @@ const (
 	FieldUpdateID = "update_id"
 	// FieldAt holds the string denoting the at field in the database.
 	FieldAt = "at"
+	// FieldPartialFrom holds the string denoting the partial_from field in the database.
+	FieldPartialFrom = "partial_from"
 	// EdgeRun holds the string denoting the run edge name in mutations.
 	EdgeRun = "run"
 	// EdgeSourceRun holds the string denoting the source_run edge name in mutations.
@@ -71,6 +73,7 @@ var Columns = []string{
 	FieldSourceTaskName,
 	FieldUpdateID,
 	FieldAt,
+	FieldPartialFrom,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -141,6 +144,11 @@ func ByUpdateID(opts ...sql.OrderTermOption) OrderOption {
 // ByAt orders the results by the at field.
 func ByAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldAt, opts...).ToFunc()
+}
+
+// ByPartialFrom orders the results by the partial_from field.
+func ByPartialFrom(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPartialFrom, opts...).ToFunc()
 }
 
 // ByRunField orders the results by run field.

@@ -86,6 +86,11 @@ func At(v time.Time) predicate.RunInput {
 	return predicate.RunInput(sql.FieldEQ(FieldAt, v))
 }
 
+// PartialFrom applies equality check predicate on the "partial_from" field. It's identical to PartialFromEQ.
+func PartialFrom(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldEQ(FieldPartialFrom, v))
+}
+
 // RunIDEQ applies the EQ predicate on the "run_id" field.
 func RunIDEQ(v int) predicate.RunInput {
 	return predicate.RunInput(sql.FieldEQ(FieldRunID, v))
@@ -364,6 +369,56 @@ func AtLT(v time.Time) predicate.RunInput {
 // AtLTE applies the LTE predicate on the "at" field.
 func AtLTE(v time.Time) predicate.RunInput {
 	return predicate.RunInput(sql.FieldLTE(FieldAt, v))
+}
+
+// PartialFromEQ applies the EQ predicate on the "partial_from" field.
+func PartialFromEQ(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldEQ(FieldPartialFrom, v))
+}
+
+// PartialFromNEQ applies the NEQ predicate on the "partial_from" field.
+func PartialFromNEQ(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldNEQ(FieldPartialFrom, v))
+}
+
+// PartialFromIn applies the In predicate on the "partial_from" field.
+func PartialFromIn(vs ...time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldIn(FieldPartialFrom, vs...))
+}
+
+// PartialFromNotIn applies the NotIn predicate on the "partial_from" field.
+func PartialFromNotIn(vs ...time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldNotIn(FieldPartialFrom, vs...))
+}
+
+// PartialFromGT applies the GT predicate on the "partial_from" field.
+func PartialFromGT(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldGT(FieldPartialFrom, v))
+}
+
+// PartialFromGTE applies the GTE predicate on the "partial_from" field.
+func PartialFromGTE(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldGTE(FieldPartialFrom, v))
+}
+
+// PartialFromLT applies the LT predicate on the "partial_from" field.
+func PartialFromLT(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldLT(FieldPartialFrom, v))
+}
+
+// PartialFromLTE applies the LTE predicate on the "partial_from" field.
+func PartialFromLTE(v time.Time) predicate.RunInput {
+	return predicate.RunInput(sql.FieldLTE(FieldPartialFrom, v))
+}
+
+// PartialFromIsNil applies the IsNil predicate on the "partial_from" field.
+func PartialFromIsNil() predicate.RunInput {
+	return predicate.RunInput(sql.FieldIsNull(FieldPartialFrom))
+}
+
+// PartialFromNotNil applies the NotNil predicate on the "partial_from" field.
+func PartialFromNotNil() predicate.RunInput {
+	return predicate.RunInput(sql.FieldNotNull(FieldPartialFrom))
 }
 
 // HasRun applies the HasEdge predicate on the "run" edge.

@@ -35,8 +35,10 @@ func (Dag) Fields() []ent.Field {
 		field.Int("confined_through").Default(0).Annotations(hidden).
 			Comment("The ID of the latest version that anyone less than an admin registered. Runs of earlier ones are confined too, as they share its file."),
 		moment("registered_at", "When it was first registered."),
-		field.Time("awake_at").Comment("Since when it has been active and unpaused, with this schedule.").Annotations(hidden),
+		field.Time("awake_at").Comment("Since when it has been active and unpaused, in this version. Its promises of freshness count from here.").Annotations(hidden),
 		hiddenJSON("last_interval", &timetable.Interval{}, "The latest interval that the scheduler has dealt with."),
+		field.Time("scheduled_from").Optional().Nillable().Comment("The logical date of the first such interval.").Annotations(hidden),
+		hiddenJSON("history", &timetable.History{}, "Its earlier schedules, and its pauses. Null stands for one schedule, and one pause up to awake_at."),
 	}
 }
 

@@ -52,7 +52,9 @@ func (DataUpdate) Fields() []ent.Field {
 		field.String("key").Optional().Comment("Makes a repeat harmless.").Annotations(hidden),
 		optionalKey("run_id"),
 		text("task_name", "The task that made it; empty if it came from outside."),
-		text("created_by", "The caller or outside job that reported it; empty for a task."),
+		text("created_by", "The caller or outside job that reported it; empty for a task's own outlet."),
+		optionalMoment("withdrawn_at", "When it stopped counting, because the task that made it was cleared or marked."),
+		hiddenJSON("pending_for", []int{}, "The DAGs for which it was pending when it was withdrawn, until another takes its place."),
 	}
 }
 

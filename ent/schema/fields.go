@@ -62,6 +62,10 @@ func key(name string) ent.Field { return field.Int(name).Annotations(hidden) }
 
 func optionalKey(name string) ent.Field { return field.Int(name).Optional().Annotations(hidden) }
 
+func stopCause(comment string) ent.Field {
+	return field.String("stop_cause").GoType(api.StopCause("")).Optional().Comment(comment).Annotations(hidden)
+}
+
 func taskState(comment string) ent.Field {
 	return field.Enum("state").GoType(api.TaskState("")).Comment(comment).Annotations(entgql.Type("TaskState"))
 }

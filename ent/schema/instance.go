@@ -3,6 +3,7 @@ package schema
 import (
 	"entgo.io/contrib/entgql"
 	"entgo.io/ent"
+	"entgo.io/ent/dialect/entsql"
 	"entgo.io/ent/schema"
 	"entgo.io/ent/schema/edge"
 	"entgo.io/ent/schema/field"
@@ -35,6 +36,7 @@ func (TaskInstance) Fields() []ent.Field {
 		text("runner", "The runner of its latest try."),
 		field.String("claim").Default("").Comment("The boot and key of the claim that holds it.").Annotations(hidden),
 		text("error", "Why its latest try failed, or why it did not run."),
+		stopCause("What ended it early; null if nothing did."),
 		anyJSON("rendered", "The templated fields of its latest try, with their values in place."),
 		hiddenJSON("detail", api.InstanceDetail{}, "What only some instances have."),
 	}
@@ -54,6 +56,7 @@ func (TaskInstance) Indexes() []ent.Index {
 		index.Fields("run_id", "task_name", "map_index", "callback").Unique(),
 		index.Fields("run_id", "id"),
 		index.Fields("state", "id"),
+		index.Fields("stop_cause").Annotations(entsql.IndexWhere("stop_cause IS NOT NULL")),
 	}
 }
 

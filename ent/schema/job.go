@@ -39,6 +39,7 @@ func (OutsideRun) Fields() []ent.Field {
 		field.String("job"),
 		field.String("parent").Optional().Comment("The UUID of the run that started it."),
 		field.Int("instance_id").Optional().Comment("The task instance that it is, or descends from."),
+		field.Int("try_number").Optional().Comment("The try of that instance, if it is known."),
 		field.Time("first_at").Comment("The time of its earliest event."),
 		field.Time("received_at").Comment("When an event last changed it."),
 		merged(),

@@ -36,12 +36,13 @@ func (DagRun) Fields() []ent.Field {
 		anyJSON("conf", "The values that it was triggered with."),
 		moment("due_at", "When it fell due. SLAs count from here."),
 		moment("created_at", "When it was made."),
-		optionalMoment("cleared_at", "When it was last cleared."),
+		optionalMoment("cleared_at", "When it was last cleared, sent back to wait, or had a success in it marked as something else."),
 		optionalMoment("started_at", "When it began to run."),
 		optionalMoment("ended_at", "When it ended."),
 		field.Time("clock_at").Optional().Nillable().Comment("While it runs: where run_timeout counts from.").Annotations(hidden),
 		field.Int64("spent").Default(0).Comment("While it does not: the nanoseconds that it has run for.").Annotations(hidden),
 		text("error", "Why it failed, if no task's failure says so."),
+		stopCause("What ended it early; null if nothing did."),
 		text("note", "A person's note."),
 		text("created_by", "Who triggered it; empty for the scheduler."),
 		optionalKey("backfill_id"),
@@ -72,6 +73,7 @@ func (DagRun) Indexes() []ent.Index {
 		index.Fields("dag_id", "id"),
 		index.Fields("state", "id"),
 		index.Fields("version_id"),
+		index.Fields("stop_cause").Annotations(entsql.IndexWhere("stop_cause IS NOT NULL")),
 		index.Fields("backfill_id").Annotations(entsql.IndexWhere("backfill_id IS NOT NULL")),
 	}
 }
@@ -92,6 +94,7 @@ func (RunInput) Fields() []ent.Field {
 		text("source_task_name", "The task that produced it; empty for the run as a whole."),
 		optionalKey("update_id"),
 		moment("at", "When it was consumed."),
+		optionalMoment("partial_from", "Where the upstream DAG starts, if that is why the run got less than its whole period."),
 	}
 }
 
@@ -157,8 +160,9 @@ func (Backfill) Fields() []ent.Field {
 		field.Enum("redo").Values("NONE", "FAILED", "ALL").Comment("Which existing runs it runs again.").Annotations(unfiltered),
 		field.Bool("downstream").Comment("Whether its dataset updates start consumers.").Annotations(unfiltered),
 		number("max_active_runs", "How many of its runs may be under way at once."),
-		anyJSON("conf", "The values that its new runs get."),
+		anyJSON("conf", "The values that its runs get."),
 		number("total", "How many runs it set out to make or redo."),
+		hiddenJSON("tally", &api.BackfillTally{}, "Its runs as they were when it ended."),
 		field.Time("next").Optional().Nillable().Comment("The earliest date still to do; null when none is left.").Annotations(hidden),
 		moment("created_at", "When it was asked for."),
 		text("created_by", "Who asked for it."),

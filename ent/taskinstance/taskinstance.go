@@ -46,6 +46,8 @@ const (
 	FieldClaim = "claim"
 	// FieldError holds the string denoting the error field in the database.
 	FieldError = "error"
+	// FieldStopCause holds the string denoting the stop_cause field in the database.
+	FieldStopCause = "stop_cause"
 	// FieldRendered holds the string denoting the rendered field in the database.
 	FieldRendered = "rendered"
 	// FieldDetail holds the string denoting the detail field in the database.
@@ -108,6 +110,7 @@ var Columns = []string{
 	FieldRunner,
 	FieldClaim,
 	FieldError,
+	FieldStopCause,
 	FieldRendered,
 	FieldDetail,
 }
@@ -228,6 +231,11 @@ func ByClaim(opts ...sql.OrderTermOption) OrderOption {
 // ByError orders the results by the error field.
 func ByError(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldError, opts...).ToFunc()
+}
+
+// ByStopCause orders the results by the stop_cause field.
+func ByStopCause(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldStopCause, opts...).ToFunc()
 }
 
 // ByRunField orders the results by run field.

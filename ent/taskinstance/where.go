@@ -126,6 +126,12 @@ func Error(v string) predicate.TaskInstance {
 	return predicate.TaskInstance(sql.FieldEQ(FieldError, v))
 }
 
+// StopCause applies equality check predicate on the "stop_cause" field. It's identical to StopCauseEQ.
+func StopCause(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldEQ(FieldStopCause, vc))
+}
+
 // RunIDEQ applies the EQ predicate on the "run_id" field.
 func RunIDEQ(v int) predicate.TaskInstance {
 	return predicate.TaskInstance(sql.FieldEQ(FieldRunID, v))
@@ -869,6 +875,100 @@ func ErrorEqualFold(v string) predicate.TaskInstance {
 // ErrorContainsFold applies the ContainsFold predicate on the "error" field.
 func ErrorContainsFold(v string) predicate.TaskInstance {
 	return predicate.TaskInstance(sql.FieldContainsFold(FieldError, v))
+}
+
+// StopCauseEQ applies the EQ predicate on the "stop_cause" field.
+func StopCauseEQ(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldEQ(FieldStopCause, vc))
+}
+
+// StopCauseNEQ applies the NEQ predicate on the "stop_cause" field.
+func StopCauseNEQ(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldNEQ(FieldStopCause, vc))
+}
+
+// StopCauseIn applies the In predicate on the "stop_cause" field.
+func StopCauseIn(vs ...api.StopCause) predicate.TaskInstance {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.TaskInstance(sql.FieldIn(FieldStopCause, v...))
+}
+
+// StopCauseNotIn applies the NotIn predicate on the "stop_cause" field.
+func StopCauseNotIn(vs ...api.StopCause) predicate.TaskInstance {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.TaskInstance(sql.FieldNotIn(FieldStopCause, v...))
+}
+
+// StopCauseGT applies the GT predicate on the "stop_cause" field.
+func StopCauseGT(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldGT(FieldStopCause, vc))
+}
+
+// StopCauseGTE applies the GTE predicate on the "stop_cause" field.
+func StopCauseGTE(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldGTE(FieldStopCause, vc))
+}
+
+// StopCauseLT applies the LT predicate on the "stop_cause" field.
+func StopCauseLT(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldLT(FieldStopCause, vc))
+}
+
+// StopCauseLTE applies the LTE predicate on the "stop_cause" field.
+func StopCauseLTE(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldLTE(FieldStopCause, vc))
+}
+
+// StopCauseContains applies the Contains predicate on the "stop_cause" field.
+func StopCauseContains(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldContains(FieldStopCause, vc))
+}
+
+// StopCauseHasPrefix applies the HasPrefix predicate on the "stop_cause" field.
+func StopCauseHasPrefix(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldHasPrefix(FieldStopCause, vc))
+}
+
+// StopCauseHasSuffix applies the HasSuffix predicate on the "stop_cause" field.
+func StopCauseHasSuffix(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldHasSuffix(FieldStopCause, vc))
+}
+
+// StopCauseIsNil applies the IsNil predicate on the "stop_cause" field.
+func StopCauseIsNil() predicate.TaskInstance {
+	return predicate.TaskInstance(sql.FieldIsNull(FieldStopCause))
+}
+
+// StopCauseNotNil applies the NotNil predicate on the "stop_cause" field.
+func StopCauseNotNil() predicate.TaskInstance {
+	return predicate.TaskInstance(sql.FieldNotNull(FieldStopCause))
+}
+
+// StopCauseEqualFold applies the EqualFold predicate on the "stop_cause" field.
+func StopCauseEqualFold(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldEqualFold(FieldStopCause, vc))
+}
+
+// StopCauseContainsFold applies the ContainsFold predicate on the "stop_cause" field.
+func StopCauseContainsFold(v api.StopCause) predicate.TaskInstance {
+	vc := string(v)
+	return predicate.TaskInstance(sql.FieldContainsFold(FieldStopCause, vc))
 }
 
 // RenderedIsNil applies the IsNil predicate on the "rendered" field.

@@ -93,7 +93,7 @@ type Backfill struct {
 	CreatedBy string `json:"createdBy"`
 	// The DAG.
 	Dag BackfillDag `json:"dag"`
-	// How far it has got.
+	// How far it has got. Once it has ended, this no longer changes.
 	Progress BackfillProgress `json:"progress"`
 }
 
@@ -168,7 +168,7 @@ func (v *BackfillPlan) GetDates() []BackfillPlanDatesBackfillDate { return v.Dat
 //
 // One interval of a backfill.
 type BackfillPlanDatesBackfillDate struct {
-	// Its start, which is the logical date.
+	// Its start.
 	Start time.Time `json:"start"`
 	// Its end.
 	End time.Time `json:"end"`

@@ -12,7 +12,6 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
-	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -31,6 +30,29 @@ type BackfillPlanResolver interface {
 // endregion ***************************** args.gotpl *****************************
 
 // region    **************************** field.gotpl *****************************
+
+func (ec *executionContext) _BackfillDate_logicalDate(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BackfillDate_logicalDate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LogicalDate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BackfillDate_logicalDate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BackfillDate", field, false, false, "Time")
+}
 
 func (ec *executionContext) _BackfillDate_start(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
@@ -211,7 +233,7 @@ func (ec *executionContext) fieldContext_BackfillPlan_dates(_ context.Context, f
 	return fc, nil
 }
 
-func (ec *executionContext) _BackfillProgress_active(ctx context.Context, field graphql.CollectedField, obj *model.BackfillProgress) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillProgress_active(ctx context.Context, field graphql.CollectedField, obj *api.BackfillTally) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -234,7 +256,7 @@ func (ec *executionContext) fieldContext_BackfillProgress_active(_ context.Conte
 	return graphql.NewScalarFieldContext("BackfillProgress", field, false, false, "Int")
 }
 
-func (ec *executionContext) _BackfillProgress_succeeded(ctx context.Context, field graphql.CollectedField, obj *model.BackfillProgress) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillProgress_succeeded(ctx context.Context, field graphql.CollectedField, obj *api.BackfillTally) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -257,7 +279,7 @@ func (ec *executionContext) fieldContext_BackfillProgress_succeeded(_ context.Co
 	return graphql.NewScalarFieldContext("BackfillProgress", field, false, false, "Int")
 }
 
-func (ec *executionContext) _BackfillProgress_failed(ctx context.Context, field graphql.CollectedField, obj *model.BackfillProgress) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillProgress_failed(ctx context.Context, field graphql.CollectedField, obj *api.BackfillTally) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -303,6 +325,11 @@ func (ec *executionContext) _BackfillDate(ctx context.Context, sel ast.Selection
 		switch field.Name {
 		case "__typename":
 			out.Values[i] = graphql.MarshalString("BackfillDate")
+		case "logicalDate":
+			out.Values[i] = ec._BackfillDate_logicalDate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "start":
 			out.Values[i] = ec._BackfillDate_start(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -386,7 +413,7 @@ func (ec *executionContext) _BackfillPlan(ctx context.Context, sel ast.Selection
 
 var backfillProgressImplementors = []string{"BackfillProgress"}
 
-func (ec *executionContext) _BackfillProgress(ctx context.Context, sel ast.SelectionSet, obj *model.BackfillProgress) graphql.Marshaler {
+func (ec *executionContext) _BackfillProgress(ctx context.Context, sel ast.SelectionSet, obj *api.BackfillTally) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, backfillProgressImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -475,7 +502,7 @@ func (ec *executionContext) marshalNBackfillPlan2ᚖgithubᚗcomᚋfreshetᚑdev
 	return ec._BackfillPlan(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNBackfillProgress2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐBackfillProgress(ctx context.Context, sel ast.SelectionSet, v *model.BackfillProgress) graphql.Marshaler {
+func (ec *executionContext) marshalNBackfillProgress2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐBackfillTally(ctx context.Context, sel ast.SelectionSet, v *api.BackfillTally) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "BackfillProgress!")
 		return graphql.Null

@@ -953,7 +953,7 @@ func (ec *executionContext) unmarshalInputNeedInput(ctx context.Context, obj any
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"dag", "task", "dataset", "allowedStates", "offset", "lookback", "timeout"}
+	fieldsInOrder := [...]string{"dag", "task", "dataset", "allowedStates", "offset", "lookback", "onlyEnded", "timeout"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -1003,6 +1003,13 @@ func (ec *executionContext) unmarshalInputNeedInput(ctx context.Context, obj any
 				return it, err
 			}
 			it["lookback"] = data
+		case "onlyEnded":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("onlyEnded"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["onlyEnded"] = data
 		case "timeout":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timeout"))
 			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)

@@ -31,7 +31,7 @@ import (
 // region    ************************** generated!.gotpl **************************
 
 type BackfillResolver interface {
-	Progress(ctx context.Context, obj *ent.Backfill) (*model.BackfillProgress, error)
+	Progress(ctx context.Context, obj *ent.Backfill) (*api.BackfillTally, error)
 }
 type DagResolver interface {
 	CanOperate(ctx context.Context, obj *ent.Dag) (bool, error)
@@ -2603,8 +2603,8 @@ func (ec *executionContext) _Backfill_progress(ctx context.Context, field graphq
 			return ec.Resolvers.Backfill().Progress(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.BackfillProgress) graphql.Marshaler {
-			return ec.marshalNBackfillProgress2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐBackfillProgress(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *api.BackfillTally) graphql.Marshaler {
+			return ec.marshalNBackfillProgress2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐBackfillTally(ctx, selections, v)
 		},
 		true,
 		true,
@@ -5403,6 +5403,29 @@ func (ec *executionContext) _DataUpdate_createdBy(ctx context.Context, field gra
 }
 func (ec *executionContext) fieldContext_DataUpdate_createdBy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("DataUpdate", field, false, false, "String")
+}
+
+func (ec *executionContext) _DataUpdate_withdrawnAt(ctx context.Context, field graphql.CollectedField, obj *ent.DataUpdate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DataUpdate_withdrawnAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WithdrawnAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DataUpdate_withdrawnAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DataUpdate", field, false, false, "Time")
 }
 
 func (ec *executionContext) _DataUpdate_dataset(ctx context.Context, field graphql.CollectedField, obj *ent.DataUpdate) (ret graphql.Marshaler) {
@@ -8779,6 +8802,29 @@ func (ec *executionContext) _RunInput_at(ctx context.Context, field graphql.Coll
 	)
 }
 func (ec *executionContext) fieldContext_RunInput_at(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RunInput", field, false, false, "Time")
+}
+
+func (ec *executionContext) _RunInput_partialFrom(ctx context.Context, field graphql.CollectedField, obj *ent.RunInput) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RunInput_partialFrom(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PartialFrom, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_RunInput_partialFrom(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("RunInput", field, false, false, "Time")
 }
 
@@ -13597,6 +13643,11 @@ func (ec *executionContext) _DataUpdate(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "withdrawnAt":
+			out.Values[i] = ec._DataUpdate_withdrawnAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "dataset":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -14559,6 +14610,11 @@ func (ec *executionContext) _RunInput(ctx context.Context, sel ast.SelectionSet,
 		case "at":
 			out.Values[i] = ec._RunInput_at(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "partialFrom":
+			out.Values[i] = ec._RunInput_partialFrom(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "run":

@@ -428,7 +428,9 @@ type BackfillPlan @goModel(model: "github.com/freshet-dev/freshet/internal/state
 
 "One interval of a backfill."
 type BackfillDate @goModel(model: "github.com/freshet-dev/freshet/internal/state.BackfillDate") {
-  "Its start, which is the logical date."
+  "The logical date of its run: its start, unless it stretches back over a change of schedule."
+  logicalDate: Time!
+  "Its start."
   start: Time!
   "Its end."
   end: Time!
@@ -439,12 +441,12 @@ type BackfillDate @goModel(model: "github.com/freshet-dev/freshet/internal/state
 }
 
 extend type Backfill {
-  "How far it has got."
+  "How far it has got. Once it has ended, this no longer changes."
   progress: BackfillProgress!
 }
 
 "The runs of a backfill so far."
-type BackfillProgress {
+type BackfillProgress @goModel(model: "github.com/freshet-dev/freshet/internal/api.BackfillTally") {
   "Those that have not ended."
   active: Int!
   "Those that succeeded."
@@ -994,6 +996,8 @@ input NeedInput @goModel(model: "map[string]interface{}") {
   offset: JSON
   "Extends this run's interval backwards. Text such as 1h30m, or a number of seconds."
   lookback: JSON
+  "Waits only for the upstream intervals that had ended by the end of this run's."
+  onlyEnded: Boolean
   "How long to wait before failing. Default: for ever. Text such as 1h30m, or a number of seconds."
   timeout: JSON
 }
@@ -1615,7 +1619,7 @@ type Backfill implements Node {
   """
   maxActiveRuns: Int!
   """
-  The values that its new runs get.
+  The values that its runs get.
   """
   conf: JSON
   """
@@ -2075,7 +2079,7 @@ type DagRun implements Node {
   """
   createdAt: Time!
   """
-  When it was last cleared.
+  When it was last cleared, sent back to wait, or had a success in it marked as something else.
   """
   clearedAt: Time
   """
@@ -2729,9 +2733,13 @@ type DataUpdate implements Node {
   """
   taskName: String!
   """
-  The caller or outside job that reported it; empty for a task.
+  The caller or outside job that reported it; empty for a task's own outlet.
   """
   createdBy: String!
+  """
+  When it stopped counting, because the task that made it was cleared or marked.
+  """
+  withdrawnAt: Time
   """
   The dataset.
   """
@@ -3481,6 +3489,10 @@ type RunInput implements Node {
   When it was consumed.
   """
   at: Time!
+  """
+  Where the upstream DAG starts, if that is why the run got less than its whole period.
+  """
+  partialFrom: Time
   """
   The run that consumed it.
   """
@@ -5778,6 +5790,8 @@ func (ec *executionContext) childFields_BackfillConnection(ctx context.Context, 
 
 func (ec *executionContext) childFields_BackfillDate(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
+	case "logicalDate":
+		return ec.fieldContext_BackfillDate_logicalDate(ctx, field)
 	case "start":
 		return ec.fieldContext_BackfillDate_start(ctx, field)
 	case "end":
@@ -6180,6 +6194,8 @@ func (ec *executionContext) childFields_DataUpdate(ctx context.Context, field gr
 		return ec.fieldContext_DataUpdate_taskName(ctx, field)
 	case "createdBy":
 		return ec.fieldContext_DataUpdate_createdBy(ctx, field)
+	case "withdrawnAt":
+		return ec.fieldContext_DataUpdate_withdrawnAt(ctx, field)
 	case "dataset":
 		return ec.fieldContext_DataUpdate_dataset(ctx, field)
 	case "run":
@@ -6952,6 +6968,8 @@ func (ec *executionContext) childFields_RunInput(ctx context.Context, field grap
 		return ec.fieldContext_RunInput_sourceTaskName(ctx, field)
 	case "at":
 		return ec.fieldContext_RunInput_at(ctx, field)
+	case "partialFrom":
+		return ec.fieldContext_RunInput_partialFrom(ctx, field)
 	case "run":
 		return ec.fieldContext_RunInput_run(ctx, field)
 	case "sourceRun":

@@ -17,16 +17,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
-// The runs of a backfill so far.
-type BackfillProgress struct {
-	// Those that have not ended.
-	Active int `json:"active"`
-	// Those that succeeded.
-	Succeeded int `json:"succeeded"`
-	// Those that failed.
-	Failed int `json:"failed"`
-}
-
 // A column of a dataset.
 type Column struct {
 	// Its name. That of a nested field is joined to its parent's with a dot.

@@ -47,7 +47,7 @@ func startAfter(table timetable.Timetable, cutover time.Time) (time.Time, bool) 
 	}
 	// Of two dates with the same runs the earlier is better, since it lets the DAG be triggered by hand at once.
 	table.Start = cutover
-	if same, ok := table.Next(nil, before, time.Time{}); ok && same.Start.Equal(first.Start) {
+	if same, ok := table.AsRegistered(before).Next(nil, before, time.Time{}); ok && same.Start.Equal(first.Start) {
 		return cutover, true
 	}
 	return first.Start, true

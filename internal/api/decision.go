@@ -21,6 +21,9 @@ type Decisions struct {
 	Deadlines bool           `json:"deadlines,omitempty"` // judge the SLAs that are due
 	Freshness []string       `json:"freshness,omitempty"` // judge these DAGs' promises about datasets
 
+	// Skip tells of a jump of the clock, or of a time in which the database could not be reached.
+	Skip *timetable.Skip `json:"skip,omitempty"`
+
 	// Watched asks to give up the tries of runners that were silent for a whole lease, up to its end. No outage lies within it.
 	Watched *timetable.Interval `json:"watched,omitempty"`
 	// Blink is the time from the watch's previous look to its end, which may hide a freeze too short to count as an outage.
@@ -30,20 +33,20 @@ type Decisions struct {
 // Empty reports whether there is nothing to ask for.
 func (d *Decisions) Empty() bool {
 	return len(d.Runs)+len(d.NewRuns)+len(d.Backfills)+len(d.Freshness) == 0 &&
-		!d.Deadlines && d.Watched == nil
+		!d.Deadlines && d.Watched == nil && d.Skip == nil
 }
 
 // RunPlan moves a run's task instances and then, if To is set, the run.
 // It is refused unless the run still has this revision and is in state From.
 type RunPlan struct {
-	RunID    int      `json:"runId"`
-	Revision int      `json:"revision"`
-	From     RunState `json:"from"`
-	Steps    []Step   `json:"steps,omitempty"`
-	To       RunState `json:"to,omitempty"`
-	Reason   string   `json:"reason,omitempty"`
-	Abort    bool     `json:"abort,omitempty"` // stop whatever has not ended
-	Inputs   []Input  `json:"inputs,omitempty"`
+	RunID    int       `json:"runId"`
+	Revision int       `json:"revision"`
+	From     RunState  `json:"from"`
+	Steps    []Step    `json:"steps,omitempty"`
+	To       RunState  `json:"to,omitempty"`
+	Reason   string    `json:"reason,omitempty"`
+	Stop     StopCause `json:"stop,omitempty"` // stop whatever has not ended
+	Inputs   []Input   `json:"inputs,omitempty"`
 }
 
 // Step moves one task instance, if it is still in state From on this try.
@@ -57,6 +60,7 @@ type Step struct {
 	Gate       bool      `json:"gate,omitempty"`   // DEFERRED for its needs, which begins no try
 	Begins     bool      `json:"begins,omitempty"` // it is a try, although no runner is involved
 	Retry      bool      `json:"retry,omitempty"`  // a failure that may be retried
+	GaveUp     bool      `json:"gaveUp,omitempty"` // a failure because its wait timed out
 	Choice     *Choice   `json:"choice,omitempty"`
 	Inputs     []Input   `json:"inputs,omitempty"`
 }
@@ -68,6 +72,8 @@ type Input struct {
 	Revision int      `json:"revision,omitempty"`
 	Task     string   `json:"task,omitempty"`
 	UpdateID int      `json:"updateId,omitempty"`
+
+	PartialFrom time.Time `json:"partialFrom,omitzero"` // where upstream starts, if that cut the period short
 }
 
 // NewRun makes a run: of a timetable's interval, or from the pending dataset updates that it lists.

@@ -144,7 +144,7 @@ func compileNeeds(docs []needDoc) []Need {
 	var needs []Need
 	for _, n := range docs {
 		needs = append(needs, Need{
-			Dag: string(n.Dag), Task: n.Task, Dataset: string(n.Dataset),
+			Dag: string(n.Dag), Task: n.Task, Dataset: string(n.Dataset), OnlyEnded: n.OnlyEnded,
 			AllowedStates: stateNames(n.AllowedStates, []state{"success"}),
 			Offset:        time.Duration(n.Offset), Lookback: time.Duration(n.Lookback), Timeout: time.Duration(n.Timeout),
 		})

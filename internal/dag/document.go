@@ -129,6 +129,7 @@ type needDoc struct {
 	AllowedStates []state  `json:"allowed_states,omitzero" doc:"States that meet the need besides success."`
 	Offset        duration `json:"offset,omitzero" doc:"Shifts this run's interval first, as in -1d."`
 	Lookback      duration `json:"lookback,omitzero" min:"0" doc:"Extends this run's interval backwards."`
+	OnlyEnded     bool     `json:"only_ended,omitzero" doc:"Waits only for the upstream intervals that had ended by the end of this run's."`
 	Timeout       duration `json:"timeout,omitzero" min:"0" doc:"How long to wait before failing. Default: for ever."`
 }
 

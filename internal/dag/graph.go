@@ -174,6 +174,7 @@ type Need struct {
 	AllowedStates []string // upper case; states that meet it besides SUCCESS
 	Offset        time.Duration
 	Lookback      time.Duration
+	OnlyEnded     bool
 	Timeout       time.Duration // 0 waits for ever
 }
 

@@ -5,14 +5,26 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // Dag puts a stored DAG in the planner's terms.
 func Dag(row *ent.Dag, graph *dag.Graph) *plan.Dag {
+	history := History(row)
 	return &plan.Dag{ID: row.ID, VersionID: row.VersionID, Graph: graph, Paused: row.Paused, Active: row.Active,
-		RegisteredAt: row.RegisteredAt, AwakeAt: row.AwakeAt, LastInterval: row.LastInterval}
+		RegisteredAt: row.RegisteredAt, AwakeAt: row.AwakeAt, Timetable: graph.Timetable.With(history), History: history,
+		LastInterval: row.LastInterval, ScheduledFrom: deref(row.ScheduledFrom)}
+}
+
+// History returns the history of a DAG's schedule.
+func History(row *ent.Dag) timetable.History {
+	if row.History != nil {
+		return *row.History
+	}
+	return timetable.History{Pauses: []plan.Interval{{End: row.AwakeAt}}}.Paused(row.Paused || !row.Active, row.AwakeAt)
 }
 
 // Run puts a stored run in the planner's terms.
@@ -21,7 +33,7 @@ func Run(row *ent.DagRun, graph *dag.Graph) *plan.RunFact {
 		ID: row.ID, Revision: row.Revision, Name: row.Name, Graph: graph, Kind: row.Kind, State: row.State,
 		LogicalDate: row.LogicalDate, Interval: plan.Interval{Start: row.DataIntervalStart, End: row.DataIntervalEnd},
 		Claims: row.Claims, BackfillID: row.BackfillID, Started: row.StartedAt != nil, Cleared: row.ClearedAt != nil,
-		Aborted: row.Error != "", WaitsSince: *cmp.Or(row.ClearedAt, &row.CreatedAt), RunsSince: deref(row.ClockAt),
+		Aborted: row.StopCause != "", WaitsSince: *cmp.Or(row.ClearedAt, &row.CreatedAt), RunsSince: deref(row.ClockAt),
 	}
 }
 
@@ -29,7 +41,7 @@ func Run(row *ent.DagRun, graph *dag.Graph) *plan.RunFact {
 func Instance(row *ent.TaskInstance, task *dag.Task) *plan.Instance {
 	return &plan.Instance{
 		ID: row.ID, Task: task, MapIndex: row.MapIndex, State: row.State, TryNumber: row.TryNumber, HasItem: row.Detail.Item != nil,
-		Gated: row.Detail.Gated, DueAt: deref(row.DueAt), Since: Since(row, task), Dates: row.Detail.Dates, Choice: row.Detail.Choice,
+		Gated: row.Detail.Gated, Canceled: row.StopCause == api.Canceled, DueAt: deref(row.DueAt), Since: Since(row, task), Dates: row.Detail.Dates, Choice: row.Detail.Choice,
 	}
 }
 

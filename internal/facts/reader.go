@@ -3,6 +3,7 @@ package facts
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -14,12 +15,14 @@ import (
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
+	"github.com/freshet-dev/freshet/ent/setting"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // Unended lists the states of a run that has not ended.
@@ -166,14 +169,14 @@ func (r *Reader) instances(where ...predicate.TaskInstance) []*ent.TaskInstance 
 	rows, err := r.db.TaskInstance.Query().Where(where...).Where(taskinstance.Callback("")).
 		Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState,
 			taskinstance.FieldTryNumber, taskinstance.FieldScheduledAt, taskinstance.FieldStartedAt, taskinstance.FieldFirstStartedAt,
-			taskinstance.FieldDueAt, taskinstance.FieldDetail).All(r.ctx)
+			taskinstance.FieldDueAt, taskinstance.FieldStopCause, taskinstance.FieldDetail).All(r.ctx)
 	r.check(err)
 	return rows
 }
 
-// Pending lists, oldest first, a DAG's pending updates whose IDs are above after.
+// Pending lists, oldest first, a DAG's pending updates whose IDs are above after, of the datasets that now start it.
 func (r *Reader) Pending(dagID, after int) []*plan.Update {
-	return r.updates(r.db.DataUpdate.Query().Where(pendingFor(dagID, after)).Order(ent.Asc(dataupdate.FieldID)), "")
+	return r.updates(r.db.DataUpdate.Query().Where(pendingFor(dagID, after), Starting(dagID)).Order(ent.Asc(dataupdate.FieldID)), "")
 }
 
 // PendingDags lists the IDs of the DAGs that have pending updates.
@@ -216,3 +219,19 @@ func (r *Reader) Backfills() []*plan.Backfill {
 	}
 	return found
 }
+
+// UptimeSetting names the setting that holds the timetable.Uptime.
+const UptimeSetting = "uptime"
+
+// Uptime reads the record of outages and of the clock's jumps.
+func (r *Reader) Uptime() (uptime timetable.Uptime) {
+	row, err := r.db.Setting.Query().Where(setting.Name(UptimeSetting)).First(r.ctx)
+	if err == nil {
+		err = json.Unmarshal(row.Value, &uptime)
+	}
+	r.check(err)
+	return uptime
+}
+
+// Outages lists the times in which no server was up.
+func (r *Reader) Outages() []plan.Interval { return r.Uptime().Outages }

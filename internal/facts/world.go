@@ -8,9 +8,11 @@ import (
 	"entgo.io/ent/dialect/sql"
 
 	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -53,13 +55,13 @@ func first[T any](found []*T) *T {
 	return found[0]
 }
 
-// ofDag narrows to one DAG's runs, and to none if it is not registered.
+// ofDag narrows to one DAG's runs, and to none if it is not registered. Those that a wrong clock made do not count.
 func (r *Reader) ofDag(name string, where ...predicate.DagRun) *ent.DagRunQuery {
 	id := 0
 	if d := r.Dag(name); d != nil {
 		id = d.ID
 	}
-	return r.db.DagRun.Query().Where(dagrun.DagID(id)).Where(where...)
+	return r.db.DagRun.Query().Where(dagrun.DagID(id), dagrun.Or(dagrun.StopCauseIsNil(), dagrun.StopCauseNEQ(api.WrongClock))).Where(where...)
 }
 
 // overlapping and instantAfter serve runs and updates, whose intervals have the same columns.
@@ -131,7 +133,7 @@ func (r *Reader) ofDataset(uri string) *ent.DataUpdateQuery {
 		r.check(err)
 		return id
 	})
-	return r.db.DataUpdate.Query().Where(dataupdate.DatasetID(id))
+	return r.db.DataUpdate.Query().Where(dataupdate.DatasetID(id), dataupdate.WithdrawnAtIsNil())
 }
 
 // UpdatesOver lists, newest first, the updates whose interval lies in or overlaps this one, and the latest instant after it.
@@ -184,6 +186,25 @@ func pendingFor(dagID, after int) predicate.DataUpdate {
 		s.Where(sql.In(s.C(dataupdate.FieldID), sql.Select(pending.C(pendingupdate.FieldUpdateID)).From(pending).
 			Where(sql.And(sql.EQ(pending.C(pendingupdate.FieldDagID), dagID), sql.GT(pending.C(pendingupdate.FieldUpdateID), after)))))
 	}
+}
+
+// Starting matches the updates of the datasets that now start a DAG.
+func Starting(dagID int) predicate.DataUpdate {
+	return func(s *sql.Selector) {
+		links := sql.Table(dependency.Table)
+		s.Where(sql.Exists(sql.Select(links.C(dependency.FieldID)).From(links).Where(sql.And(sql.EQ(links.C(dependency.FieldDagID), dagID),
+			sql.EQ(links.C(dependency.FieldKind), string(api.DatasetLink)), sql.ColumnsEQ(links.C(dependency.FieldDatasetID), s.C(dataupdate.FieldDatasetID))))))
+	}
+}
+
+// Producers lists, by name, the DAGs that have a dataset among their outlets.
+func (r *Reader) Producers(uri string) []string {
+	return remember(r, question{what: "producers", name: uri}, func() []string {
+		names, err := r.db.Dataset.Query().Where(dataset.URI(uri)).QueryDependencies().Where(dependency.KindEQ(api.OutletLink)).
+			QueryDag().Order(entdag.ByName()).Select(entdag.FieldName).Strings(r.ctx)
+		r.check(err)
+		return names
+	})
 }
 
 // Holds lists what keeps a cleared run, or tasks in it, waiting.

@@ -123,6 +123,7 @@ func staysInInterval(d, upstream *dag.Graph, offset time.Duration) bool {
 		return false
 	}
 	mine := d.Timetable.Span(run)
-	last, _ := upstream.Timetable.LastNeeded(timetable.Interval{Start: mine.Start.Add(offset), End: mine.End.Add(offset)})
+	period := timetable.Interval{Start: mine.Start.Add(offset), End: mine.End.Add(offset)}
+	last := upstream.Timetable.Needed(timetable.Need{Period: period, OnlyEnded: true}).Last
 	return !last.End.Before(run.End)
 }

@@ -39,7 +39,7 @@ func (r *Run) Advance(w World, now time.Time) Advance {
 	case r.State == api.RunWaiting:
 		out = r.release(plan, w, now)
 	}
-	if plan.To != "" && !plan.Abort { // a stopped run keeps its place until it is read again, since teardowns may be left
+	if plan.To != "" && plan.Stop == "" { // a stopped run keeps its place until it is read again, since teardowns may be left
 		r.State = plan.To
 	}
 	if plan.To != "" || len(plan.Steps) > 0 {
@@ -73,7 +73,10 @@ func (r *Run) release(plan *api.RunPlan, w World, now time.Time) Advance {
 	case verdict.Step == nil:
 		return Advance{Waits: []Wait{{0, verdict.Watches}}, Until: verdict.Until}
 	case verdict.Step.To == api.Failed:
-		plan.To, plan.Abort, plan.Reason = api.RunFailed, true, verdict.Step.Reason
+		plan.To, plan.Stop, plan.Reason = api.RunFailed, api.Canceled, verdict.Step.Reason
+		if verdict.Step.GaveUp {
+			plan.Stop = api.GaveUp
+		}
 	default:
 		plan.To, plan.Inputs = api.RunQueued, verdict.Step.Inputs
 	}
@@ -83,7 +86,7 @@ func (r *Run) release(plan *api.RunPlan, w World, now time.Time) Advance {
 // resume queues a run that gave up its place to wait for its tasks' needs, once one of them can move.
 func (r *Run) resume(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 	if r.open == 0 { // a person has marked what was left
-		plan.To = r.outcome()
+		plan.To, plan.Reason = r.outcome()
 		return out
 	}
 	r.alarms.next(now, r.touch)
@@ -104,7 +107,7 @@ func (r *Run) resume(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 func (r *Run) proceed(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 	if limit := r.Graph.RunTimeout; limit > 0 && r.open > 0 && !r.Aborted {
 		if out.Until = r.RunsSince.Add(limit); !now.Before(out.Until) {
-			plan.To, plan.Abort = api.RunFailed, true
+			plan.To, plan.Stop = api.RunFailed, api.Canceled
 			plan.Reason = fmt.Sprintf("it ran past its run_timeout of %s", timetable.FormatDuration(limit))
 			return Advance{}
 		}
@@ -117,7 +120,7 @@ func (r *Run) proceed(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 	out.More = len(r.dirty) > 0
 	switch {
 	case r.open == 0:
-		plan.To = r.outcome()
+		plan.To, plan.Reason = r.outcome()
 	case r.busy == 0 && r.gated > 0 && !out.More && len(plan.Steps) == 0:
 		plan.To, plan.Reason = api.RunWaiting, "all that is left waits for its needs"
 	}
@@ -197,17 +200,20 @@ func (r *Run) nextDirty() *Instance {
 	return inst
 }
 
-// outcome is the state of a run whose tasks have all ended.
-func (r *Run) outcome() api.RunState {
+// outcome is the state of a run whose tasks have all ended, with the reason if no task's failure says why.
+func (r *Run) outcome() (api.RunState, string) {
 	if r.Aborted {
-		return api.RunFailed
+		return api.RunFailed, ""
+	}
+	if r.canceled > 0 {
+		return api.RunFailed, "some of the tasks that were canceled have not run since"
 	}
 	for _, task := range Leaves(r.Graph) {
 		if r.tasks[task.Index].own.failures() > 0 {
-			return api.RunFailed
+			return api.RunFailed, ""
 		}
 	}
-	return api.RunSuccess
+	return api.RunSuccess, ""
 }
 
 // Leaves lists the tasks whose failure fails a run: its last, teardowns aside.

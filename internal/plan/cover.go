@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // parts returns what a run or an update covers.
@@ -127,16 +128,7 @@ func (c cover) joined() []Interval {
 	if !c.until.IsZero() {
 		all = append(all, Interval{End: c.until})
 	}
-	slices.SortFunc(all, func(a, b Interval) int { return a.Start.Compare(b.Start) })
-	var out []Interval
-	for _, next := range all {
-		if n := len(out); n > 0 && !next.Start.After(out[n-1].End) {
-			out[n-1].End = latest(out[n-1].End, next.End)
-		} else {
-			out = append(out, next)
-		}
-	}
-	return out
+	return timetable.Join(all)
 }
 
 // meet returns what both cover.

@@ -44,7 +44,9 @@ func (r *Run) Awaited(w World, inst *Instance) []Reason {
 }
 
 func timedOut(limit time.Duration, waited Reason) Verdict {
-	return move(api.Failed, fmt.Sprintf("timed out after %s: %s", timetable.FormatDuration(limit), waited.Message))
+	verdict := move(api.Failed, fmt.Sprintf("timed out after %s: %s", timetable.FormatDuration(limit), waited.Message))
+	verdict.Step.GaveUp = true
+	return verdict
 }
 
 // failWith fails a try, because what it waits for has failed.
@@ -82,19 +84,15 @@ func (r *Run) waitFor(inst *Instance, w World) Verdict {
 	if target == nil {
 		return unknownDag(sensor.Dag)
 	}
-	dates := inst.Dates
-	if len(sensor.LogicalDates) == 0 {
-		dates = []time.Time{r.LogicalDate.Add(-sensor.ExecutionDelta)}
-	}
 	var waiting Verdict
 	var inputs []api.Input
 	var skipped string
-	for _, date := range dates {
+	for _, date := range r.sensedDates(inst) {
 		watch := Watch{Dag: sensor.Dag, Task: watched(target.Graph, sensor.Tasks...), Interval: instant(date)}
 		run := w.RunAt(sensor.Dag, date)
 		reasons := len(waiting.Reasons)
 		if run == nil {
-			interval, _ := target.Graph.Timetable.At(date)
+			interval, _ := target.Timetable.At(date)
 			message := fmt.Sprintf("%s has no run with logical date %s", sensor.Dag, stamp(date, r.zone()))
 			waiting.Reasons = append(waiting.Reasons, Reason{Cause: CauseNoRun, Message: message, Dag: sensor.Dag, Interval: Interval{Start: date, End: interval.End}})
 		}

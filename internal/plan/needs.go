@@ -9,16 +9,12 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 )
 
-// MaxNeeded is the most upstream intervals that one need may come to.
-const MaxNeeded = 100_000
-
 // gate judges the holds and needs of a task, or with no name of the run. Its Step is to Scheduled or to Failed.
 func (r *Run) gate(w World, now time.Time, task string, needs []dag.Need, since time.Time) Verdict {
 	all := r.held(w, task, needs)
 	var inputs []api.Input
 	for _, need := range needs {
-		mine := r.Graph.Timetable.Span(r.Interval)
-		verdict := judgeNeed(w, need, Window(need, mine, r.zone()), r.zone())
+		verdict := r.judgeNeed(w, need)
 		if step := verdict.Step; step != nil {
 			if step.To == api.Failed {
 				return verdict
@@ -46,45 +42,27 @@ func (r *Run) Unmet(w World, task string, needs []dag.Need) []Reason {
 	return r.gate(w, time.Time{}, task, needs, time.Time{}).Reasons
 }
 
-// Window returns the interval that a need asks about, given its holder's own.
-// Whole days are counted on the calendar, so that a clock change does not move midnight.
-func Window(need dag.Need, mine Interval, zone *time.Location) Interval {
-	shift := func(t time.Time, by time.Duration) time.Time {
-		const day = 24 * time.Hour
-		if by%day == 0 {
-			return t.In(zone).AddDate(0, 0, int(by/day)).UTC()
-		}
-		return t.Add(by)
-	}
-	if need.Offset != 0 {
-		start, end := shift(mine.Start, need.Offset), shift(mine.End, need.Offset)
-		if !end.After(start) { // an hour that the other day lacks
-			end = start.Add(mine.End.Sub(mine.Start))
-		}
-		mine = Interval{Start: start, End: end}
-	}
-	if need.Lookback != 0 {
-		mine.Start = shift(mine.Start, -need.Lookback)
-	}
-	return mine
-}
-
 func met(inputs []api.Input) Verdict {
 	return Verdict{Step: &api.Step{To: api.Scheduled, Reason: "its needs are met", Inputs: inputs}}
 }
 
-func judgeNeed(w World, need dag.Need, mine Interval, zone *time.Location) Verdict {
-	if need.Dataset != "" {
-		return needDataset(w, need.Dataset, mine, zone)
-	}
-	upstream := w.Dag(need.Dag)
+func (r *RunFact) judgeNeed(w World, need dag.Need) Verdict {
+	asked := r.Ask(w, need)
+	var verdict Verdict
 	switch {
-	case upstream == nil:
-		return unknownDag(need.Dag)
-	case upstream.Graph.Timetable.Dated():
-		return needSchedule(w, need, upstream, mine)
+	case need.Dataset != "":
+		verdict = needDataset(w, need.Dataset, asked.Period, r.Graph.Timetable.Location)
+	case asked.Upstream == nil:
+		verdict = unknownDag(need.Dag)
+	case asked.Scheduled:
+		verdict = needSchedule(w, need, asked)
+	default:
+		verdict = needRuns(w, need, asked.Upstream, asked.Period)
 	}
-	return needRuns(w, need, upstream, mine)
+	if verdict.Step == nil {
+		verdict.Watches = append(verdict.Watches, asked.watches...)
+	}
+	return verdict
 }
 
 // meets reports whether a run meets a need, with what is then consumed, or else with the reasons why not.
@@ -114,62 +92,6 @@ func needWatch(need dag.Need, upstream *Dag, interval Interval) Watch {
 		watch.Task = watched(upstream.Graph, need.Task)
 	}
 	return watch
-}
-
-// needSchedule asks for a run of each interval of the upstream schedule that lies mostly inside mine.
-func needSchedule(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
-	var needed []Interval
-	for interval := range upstream.Graph.Timetable.Needed(mine) {
-		if needed = append(needed, interval); len(needed) > MaxNeeded {
-			return move(api.Failed, fmt.Sprintf("it needs more than %d runs of %s", MaxNeeded, need.Dag))
-		}
-	}
-	zone := upstream.Graph.Timetable.Location
-	if len(needed) == 0 {
-		message := fmt.Sprintf("the schedule of %s has no interval for %s", need.Dag, Describe(mine, zone))
-		return wait(Reason{Cause: CauseNoRun, Message: message, Dag: need.Dag, Interval: mine}, Watch{Dag: need.Dag, Interval: mine})
-	}
-	// A run serves each needed interval that its own holds: normally one, but more after a change of schedule.
-	serving := make([][]*RunFact, len(needed))
-	for _, run := range w.RunsOver(need.Dag, Interval{Start: needed[0].Start, End: needed[len(needed)-1].End}) {
-		for _, part := range parts(run.Interval, run.Claims) {
-			at, _ := slices.BinarySearchFunc(needed, part.Start, func(i Interval, t time.Time) int { return i.Start.Compare(t) })
-			for ; at < len(needed) && !needed[at].End.After(part.End); at++ {
-				serving[at] = append(serving[at], run)
-			}
-		}
-	}
-	var waiting Verdict
-	var inputs []api.Input
-	for i, interval := range needed {
-		var reasons []Reason
-		if len(serving[i]) == 0 {
-			message := fmt.Sprintf("%s has no run for %s", need.Dag, Describe(interval, zone))
-			reasons = []Reason{{Cause: CauseNoRun, Message: message, Dag: need.Dag, Task: need.Task, Interval: interval}}
-		}
-		for _, run := range serving[i] {
-			consumed, against := meets(w, need, run)
-			if len(against) == 0 {
-				inputs, reasons = append(inputs, consumed...), nil
-				break
-			}
-			if reasons == nil {
-				reasons = against
-			}
-		}
-		if len(reasons) == 0 {
-			continue
-		}
-		// All are needed, so watching one is enough; the last usually comes last.
-		waiting.Watches = append(waiting.Watches[:0], needWatch(need, upstream, interval))
-		if len(waiting.Reasons) < MaxReasons {
-			waiting.Reasons = append(waiting.Reasons, reasons...)
-		}
-	}
-	if len(waiting.Reasons) > 0 {
-		return waiting
-	}
-	return met(slices.Compact(inputs))
 }
 
 // needRuns asks that the runs of a DAG with no schedule cover mine.

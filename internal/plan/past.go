@@ -35,7 +35,7 @@ func (r *Run) past(task *dag.Task, w World) (Verdict, bool) {
 		looked = append(looked, looked[0].Downstream...)
 	}
 	for _, other := range looked {
-		for _, state := range w.States(previous.ID, other.Name) {
+		for _, state := range w.StoredStates(previous.ID, other.Name) {
 			if state != api.Success && state != api.Skipped && state != api.Removed {
 				message := fmt.Sprintf("it depends on its past, and %s is %s in run %s", other.Name, state, previous.Name)
 				return wait(Reason{Cause: CausePast, Message: message, Dag: r.Graph.Name, Run: previous, Task: other.Name},

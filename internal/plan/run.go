@@ -18,6 +18,7 @@ type Instance struct {
 	TryNumber int
 	HasItem   bool // its list has been read
 	Gated     bool // DEFERRED for its needs
+	Canceled  bool // its run was stopped before it could finish
 	DueAt     time.Time
 	Since     time.Time // where its wait's timeout counts from
 	Dates     []time.Time
@@ -32,6 +33,17 @@ type Instance struct {
 func (i *Instance) busy() bool {
 	return !i.State.Ended() && i.State != api.None && !i.gated()
 }
+
+// CountsAs returns the state that trigger rules, needs and outlets see in an instance. One that a cancel skipped has
+// not been found unnecessary: its work is undone.
+func CountsAs(state api.TaskState, canceled bool) api.TaskState {
+	if canceled && state == api.Skipped {
+		return api.UpstreamFailed
+	}
+	return state
+}
+
+func (i *Instance) counted() api.TaskState { return CountsAs(i.State, i.Canceled) }
 
 func (i *Instance) gated() bool { return i.State == api.Deferred && i.Gated }
 
@@ -64,7 +76,7 @@ type Run struct {
 	reached  []*dag.Task // whose waiting instances are all to be judged again
 	outdated []*dag.Task
 
-	open, busy, gated, pastBlocked int
+	open, busy, gated, canceled, pastBlocked int
 }
 
 // Loaded reports whether the run has its instances. One that has not started needs none.
@@ -147,6 +159,9 @@ func (r *Run) Observe(e *api.Event) bool {
 		task := r.Graph.Task(e.TaskName)
 		return task != nil && r.tasks[task.Index].outdated
 	}
+	if inst.Canceled { // only a later revision undoes that, so this event is older than what was read
+		return true
+	}
 	var detail api.EventDetail
 	if e.Detail != nil {
 		detail = *e.Detail
@@ -195,14 +210,14 @@ func (r *Run) Upstream(inst *Instance) []*Instance {
 func (r *Run) tally(task *dag.Task, of *Instance) Tally {
 	if partners := r.partners(task, of); len(partners) == 1 {
 		var one Tally
-		one.add(partners[0].State, 1)
+		one.add(partners[0].counted(), 1)
 		return one
 	}
 	return r.tasks[task.Index].own
 }
 
 func (r *Run) count(inst *Instance, n int) {
-	r.tasks[inst.Task.Index].own.add(inst.State, int32(n))
+	r.tasks[inst.Task.Index].own.add(inst.counted(), int32(n))
 	if !inst.State.Ended() {
 		r.open += n
 	}
@@ -212,13 +227,17 @@ func (r *Run) count(inst *Instance, n int) {
 	if inst.gated() {
 		r.gated += n
 	}
+	if inst.Canceled {
+		r.canceled += n
+	}
 }
 
 func (r *Run) set(inst *Instance, to api.TaskState, gated bool) {
-	from := inst.State
+	from := inst.counted()
 	r.count(inst, -1)
 	inst.State, inst.Gated = to, gated
 	r.count(inst, 1)
+	to = inst.counted()
 	r.blockByPast(inst, false)
 	if from == to || !from.Ended() && !to.Ended() {
 		return

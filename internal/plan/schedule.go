@@ -10,21 +10,21 @@ const maxDue = 100
 
 // Due lists the intervals that get a run now, and says when to ask again: the zero time for when a place is free, or never.
 //
-// An interval that ended while the DAG was watched always gets its run on time, if only to queue, so that its SLA is judged.
-// One from before then waits for one of the free places. upSince is when this server began to watch.
-func (d *Dag) Due(now, upSince time.Time, places int) (due []Interval, next time.Time) {
+// An interval that ends while the DAG is unpaused and a server is up always gets its run, however late that is seen and
+// if only to queue, so that its SLA is judged. One that catches up on a pause or an outage waits for one of the free places.
+func (d *Dag) Due(now time.Time, outages []Interval, places int) (due []Interval, next time.Time) {
 	if d.Paused || !d.Active || d.Graph.TrackOnly {
 		return nil, time.Time{}
 	}
-	awake := latest(d.AwakeAt, upSince)
+	breaks := d.History.Breaks(outages, now)
 	for last := d.LastInterval; len(due) < maxDue; places-- {
-		interval, ok := d.Graph.Timetable.Next(last, d.RegisteredAt, awake)
+		interval, ok := d.Timetable.NextAround(last, d.RegisteredAt, breaks)
 		switch {
 		case !ok:
 			return due, time.Time{}
 		case interval.End.After(now):
 			return due, interval.End
-		case places <= 0 && d.Graph.Timetable.Catchup && !interval.End.After(awake):
+		case places <= 0 && d.Timetable.Catchup && len(breaks) > 0 && !interval.End.After(breaks[len(breaks)-1].End):
 			return due, time.Time{}
 		}
 		due, last = append(due, interval), &interval
@@ -32,7 +32,19 @@ func (d *Dag) Due(now, upSince time.Time, places int) (due []Interval, next time
 	return due, now
 }
 
-// Upcoming returns the next interval that would get a run, were the DAG active and unpaused.
+// Upcoming returns the next interval that would get a run, were the DAG active and unpaused now.
 func (d *Dag) Upcoming(now time.Time) (Interval, bool) {
-	return d.Graph.Timetable.Next(d.LastInterval, d.RegisteredAt, now)
+	return d.Timetable.NextAround(d.LastInterval, d.RegisteredAt, d.History.Breaks(nil, now))
+}
+
+// firstScheduled returns the logical date of the DAG's first scheduled interval, or of the one that is set to be.
+func (d *Dag) firstScheduled() time.Time {
+	if !d.ScheduledFrom.IsZero() {
+		return d.ScheduledFrom
+	}
+	if d.LastInterval != nil {
+		return d.Timetable.LogicalDate(*d.LastInterval)
+	}
+	first, _ := d.Upcoming(time.Time{})
+	return d.Timetable.LogicalDate(first)
 }

@@ -21,8 +21,12 @@ type Dag struct {
 	Paused       bool
 	Active       bool
 	RegisteredAt time.Time
-	AwakeAt      time.Time
-	LastInterval *Interval // the latest that the scheduler has dealt with
+	AwakeAt      time.Time // where its promises of freshness count from
+
+	Timetable     timetable.Timetable // the graph's, with the schedules that it had before
+	History       timetable.History
+	LastInterval  *Interval // the latest that the scheduler has dealt with
+	ScheduledFrom time.Time // the logical date of the first; zero if that is not known
 }
 
 // RunFact is what is known of a run, its task instances aside.
@@ -75,12 +79,16 @@ type World interface {
 	RunBefore(dagName string, logicalDate time.Time) *RunFact
 	// Child returns the run that a trigger_dag task instance started.
 	Child(dagName string, instanceID int) *RunFact
-	// States lists the distinct states of a task's instances in a run.
+	// States lists the distinct states that a task's instances in a run count as. StoredStates lists those that they are in.
 	States(runID int, task string) []api.TaskState
+	StoredStates(runID int, task string) []api.TaskState
 	HasFailedTask(runID int) bool
-	// UpdatesOver and LatestUpdate are for datasets what RunsOver and LatestRun are for DAGs.
+	// UpdatesOver and LatestUpdate are for datasets what RunsOver and LatestRun are for DAGs. They leave out withdrawn updates.
 	UpdatesOver(uri string, interval Interval) []*Update
 	LatestUpdate(uri string, endedBy time.Time) *Update
+	// Producers lists the DAGs that have a dataset among their outlets.
+	Producers(uri string) []string
+
 	Holds(runID int) []Hold
 	// BackfillStart returns the first logical date of a backfill.
 	BackfillStart(id int) time.Time
@@ -95,7 +103,7 @@ type Reader interface {
 	Runs(ids ...int) []*RunFact
 	Instances(runs ...*RunFact) map[int][]*Instance
 	InstancesOf(run *RunFact, tasks []*dag.Task) []*Instance
-	// Pending lists, oldest first, a DAG's pending updates whose IDs are above after.
+	// Pending lists, oldest first, a DAG's pending updates whose IDs are above after, of the datasets that now start it.
 	Pending(dagID, after int) []*Update
 	// PendingDags lists the IDs of the DAGs that have any.
 	PendingDags() []int
@@ -104,6 +112,8 @@ type Reader interface {
 	// LastEnd returns when a run of a DAG last ended, or the zero time. It looks at all of them.
 	LastEnd(dagID int) time.Time
 	Backfills() []*Backfill
+	// Outages lists the times in which no server was up.
+	Outages() []Interval
 	// Err returns the first failure to read. After one, no answer can be trusted.
 	Err() error
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
+	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -74,6 +75,12 @@ func (h *Horizons) Updates(ctx context.Context, db *ent.Client, dataset *ent.Dat
 		none(`pending_updates x WHERE x.update_id = data_updates.id`),
 		none(`run_inputs x WHERE x.update_id = data_updates.id`),
 	), err
+}
+
+// PendingUpdates is the condition for the updates that were pending before the cutoff for a DAG which no longer listens to their dataset.
+func PendingUpdates(cutoff time.Time) predicate.PendingUpdate {
+	return pendingupdate.And(pendingupdate.SinceLT(cutoff), none(`dependencies x JOIN data_updates u ON u.dataset_id = x.dataset_id
+		WHERE u.id = pending_updates.update_id AND x.dag_id = pending_updates.dag_id AND x.kind = '`+string(api.DatasetLink)+`'`))
 }
 
 // Backfills is the condition for the backfills that have ended, and have no run left.

@@ -56,7 +56,7 @@ func Survey(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, cutoff 
 // interval that the cutoff falls in, so that a run which is kept may be cleared and find what it needs.
 func scheduledFrom(d *plan.Dag, cutoff time.Time) time.Time {
 	from := cutoff
-	if latest, ok := d.Graph.Timetable.LatestEndedBy(cutoff); ok && d.Graph.Timetable.Repeats() {
+	if latest, ok := d.Timetable.LatestEndedBy(cutoff); ok && d.Timetable.Repeats() {
 		from = latest.Start
 	}
 	if next, ok := d.Upcoming(cutoff); ok && !d.Graph.TrackOnly && next.Start.Before(from) {

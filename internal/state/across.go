@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // consumers is what a clear across DAGs stores beside the instances that it resets.
@@ -43,9 +45,19 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 		if r.uses, err = tx.DB.RunInput.Query().Where(runinput.SourceRunID(part.run.ID)).Order(runinput.ByID()).All(tx.ctx); err != nil {
 			return nil, fmt.Errorf("find the consumers of %s: %w", part.run.Name, err)
 		}
+		overwritten, err := tx.overwrittenUses(part.run)
+		if err != nil {
+			return nil, err
+		}
+		r.uses = append(r.uses, overwritten...)
 		reached[part.run.ID], order, queue = r, append(order, r), append(queue, r)
 		return r, nil
 	}
+	waits, err := tx.openWaits()
+	if err != nil {
+		return nil, found, err
+	}
+	var held []*ent.RunInput
 	for _, part := range parts {
 		if _, err := enter(part); err != nil {
 			return nil, found, err
@@ -53,7 +65,7 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 	}
 	for count := 0; len(queue) > 0; queue = queue[1:] {
 		source := queue[0]
-		uses := source.uses
+		uses := append(source.uses, waits.take(source)...)
 		source.uses = nil
 		for _, use := range uses {
 			if !source.affects(use) {
@@ -81,11 +93,15 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 			}
 			consumer.take(use)
 			queue = append(queue, consumer)
-			if !awaitsChild(consumer.run.Graph, use) {
-				found.holds = append(found.holds, int64(use.RunID), use.TaskName, int64(use.SourceRunID), use.SourceTaskName)
+			if use.ID != 0 && !awaitsChild(consumer.run.Graph, use) {
+				held = append(held, use)
 			}
 		}
 	}
+	if err := waits.world.Err(); err != nil {
+		return nil, found, fmt.Errorf("find the runs that waited in vain: %w", err)
+	}
+	found.holds = holdsFor(held, reached, order)
 	parts = nil
 	for _, r := range order {
 		r.instances = slices.DeleteFunc(r.all, func(in Instance) bool { return !r.chosen[in.ID] || in.State == api.Removed })
@@ -95,6 +111,45 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 		parts = append(parts, r.selected)
 	}
 	return parts, found, nil
+}
+
+// overwrittenUses lists where needs took the updates of the DAG's other runs of a run's interval, as uses of that run:
+// once it has run again, the data that they read is gone.
+func (tx *Tx) overwrittenUses(run *Run) ([]*ent.RunInput, error) {
+	if !slices.ContainsFunc(run.Graph.Tasks, func(task *dag.Task) bool { return len(task.Outlets) > 0 }) {
+		return nil, nil
+	}
+	twins, err := tx.DB.DagRun.Query().Where(dagrun.DagID(run.DagID), dagrun.DataIntervalEnd(run.DataIntervalEnd),
+		dagrun.DataIntervalStart(run.DataIntervalStart), dagrun.IDNEQ(run.ID)).Order(ent.Desc(dagrun.FieldID)).Limit(store.Chunk).IDs(tx.ctx)
+	if len(twins) == 0 {
+		return nil, err
+	}
+	uses, err := tx.DB.RunInput.Query().Where(runinput.SourceRunIDIn(twins...), runinput.KindEQ(api.NeedsLink), runinput.UpdateIDNotNil(),
+		runinput.RunIDNEQ(run.ID)).Order(runinput.ByID()).All(tx.ctx)
+	for _, use := range uses {
+		use.SourceRunID = run.ID
+	}
+	return uses, err
+}
+
+// holdsFor returns the rows of the holds that some uses call for. The user of an update is also held for the other cleared runs
+// that write the same interval, since whichever of them ends last would leave it stale.
+func holdsFor(uses []*ent.RunInput, reached map[int]*reach, order []*reach) (rows []any) {
+	keyOf := func(r *reach) [3]int64 {
+		return [3]int64{int64(r.run.DagID), r.run.DataIntervalStart.UnixMicro(), r.run.DataIntervalEnd.UnixMicro()}
+	}
+	twins := map[[3]int64][]*reach{}
+	for _, r := range order {
+		twins[keyOf(r)] = append(twins[keyOf(r)], r)
+	}
+	for _, use := range uses {
+		for _, source := range twins[keyOf(reached[use.SourceRunID])] {
+			if source.run.ID == use.SourceRunID || use.UpdateID != 0 && source.run.ID != use.RunID && source.tasks[use.SourceTaskName] {
+				rows = append(rows, int64(use.RunID), use.TaskName, int64(source.run.ID), use.SourceTaskName)
+			}
+		}
+	}
+	return rows
 }
 
 // affects reports whether what has been cleared of the run is what a consumer used.

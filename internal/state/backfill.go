@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // maxBackfill is the most intervals that one backfill may span.
@@ -41,8 +42,9 @@ type BackfillPlan struct {
 // BackfillDate is one interval of a BackfillPlan.
 type BackfillDate struct {
 	plan.Interval
-	Action   string        // CREATE, REDO or KEEP
-	Existing *api.RunState // of the run that it has
+	LogicalDate time.Time
+	Action      string        // CREATE, REDO or KEEP
+	Existing    *api.RunState // of the run that it has
 }
 
 // Backfill starts a backfill, and with Upstream those that it needs. It returns their plans, the one asked for last.
@@ -73,15 +75,15 @@ func (s *State) Backfill(ctx context.Context, request BackfillRequest) (plans []
 	return plans, err
 }
 
-// ended lists the intervals of a DAG that start in a range and have ended.
-func (tx *Tx) ended(d Dag, from, to time.Time, most int) (intervals []plan.Interval) {
-	for interval := range d.Graph.Timetable.Between(from, to) {
-		if interval.End.After(tx.Now) || len(intervals) == most {
+// ended lists the intervals of a DAG whose logical dates lie in a range, and which have ended.
+func (tx *Tx) ended(table timetable.Timetable, from, to time.Time, most int) (dates []BackfillDate) {
+	for interval := range table.Between(from, to) {
+		if interval.End.After(tx.Now) || len(dates) == most {
 			break
 		}
-		intervals = append(intervals, interval)
+		dates = append(dates, BackfillDate{Interval: interval, LogicalDate: table.LogicalDate(interval)})
 	}
-	return intervals
+	return dates
 }
 
 func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err error) {
@@ -96,7 +98,7 @@ func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err err
 	if !d.Graph.Timetable.Dated() {
 		return made, api.Errorf(api.BadInput, "DAG %s has no schedule, so it has no intervals to fill: trigger it, or backfill its producers", d.Name)
 	}
-	intervals := tx.ended(d, request.From, request.To, maxBackfill+1)
+	intervals := tx.ended(d.Timetable(), request.From, request.To, maxBackfill+1)
 	if len(intervals) > maxBackfill {
 		return made, api.Errorf(api.LimitExceeded, "the range has more than the limit of %d intervals of %s", maxBackfill, d.Name)
 	}
@@ -111,9 +113,10 @@ func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err err
 	}
 	made.Dag = d.Name
 	total := 0
-	for _, interval := range intervals {
-		date := BackfillDate{Interval: interval, Existing: states[facts.DateKey(interval.Start)]}
-		if date.Action = backfillAction(request.Redo, date.Existing); date.Action != keep {
+	for _, date := range intervals {
+		date.Existing = states[facts.DateKey(date.LogicalDate)]
+		date.Action = backfillAction(request.Redo, date.Existing)
+		if date.Action != keep {
 			total++
 		}
 		made.Dates = append(made.Dates, date)
@@ -121,7 +124,7 @@ func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err err
 	if request.DryRun || total == 0 {
 		return made, nil
 	}
-	from, to := intervals[0].Start, intervals[len(intervals)-1].Start
+	from, to := intervals[0].LogicalDate, intervals[len(intervals)-1].LogicalDate
 	if request.MaxActiveRuns == 0 {
 		request.MaxActiveRuns = d.Graph.MaxActiveRuns
 	}
@@ -166,15 +169,14 @@ func (tx *Tx) stepBackfill(step api.BackfillStep) error {
 		if busy, err := tx.DB.DagRun.Query().Where(dagrun.BackfillID(row.ID), dagrun.StateIn(facts.Unended...)).Exist(tx.ctx); busy || err != nil {
 			return errors.Join(err, errStale)
 		}
-		tx.emitBackfill(step.Dag, row.ID, backfill.StateDONE)
-		return update.SetState(backfill.StateDONE).Exec(tx.ctx)
+		return tx.endBackfill(step.Dag, row.ID, backfill.StateDONE)
 	}
 	d, err := tx.dag(step.Dag)
 	if err != nil {
 		return err
 	}
 	const mostLookedAt = 200 // so that a long stretch of dates to keep does not hold up other writes
-	intervals := tx.ended(d, *row.Next, row.To, mostLookedAt+1)
+	intervals := tx.ended(d.Timetable(), *row.Next, row.To, mostLookedAt+1)
 	for looked := 0; len(intervals) > 0 && step.Places > 0 && looked < mostLookedAt; intervals, looked = intervals[1:], looked+1 {
 		took, err := tx.fill(d, row, intervals[0])
 		if err != nil {
@@ -185,32 +187,49 @@ func (tx *Tx) stepBackfill(step api.BackfillStep) error {
 		}
 	}
 	if len(intervals) > 0 {
-		return update.SetNext(intervals[0].Start).Exec(tx.ctx)
+		return update.SetNext(intervals[0].LogicalDate).Exec(tx.ctx)
 	}
 	tx.emitBackfill(d.Name, row.ID, backfill.StateRUNNING)
 	return update.ClearNext().Exec(tx.ctx)
 }
 
-func (tx *Tx) fill(d Dag, row *ent.Backfill, interval plan.Interval) (took bool, _ error) {
-	key := facts.DateKey(interval.Start)
+// endBackfill keeps a backfill's tally as it is now, since its runs may be cleared, or redone by another.
+func (tx *Tx) endBackfill(dagName string, id int, state backfill.State) error {
+	tallies, err := facts.BackfillTallies(tx.ctx, tx.DB, []int{id})
+	if err != nil {
+		return err
+	}
+	tally := tallies[id]
+	tally.Failed, tally.Active = tally.Failed+tally.Active, 0 // canceled, with only their teardowns left
+	tx.emitBackfill(dagName, id, state)
+	return tx.DB.Backfill.Update().Where(backfill.ID(id)).SetState(state).SetTally(tally).Exec(tx.ctx)
+}
+
+func (tx *Tx) fill(d Dag, row *ent.Backfill, date BackfillDate) (took bool, _ error) {
+	key := facts.DateKey(date.LogicalDate)
 	run, err := tx.RunByKey(d, key)
 	if err != nil {
 		return false, err
 	}
+	conf := row.Conf
+	if string(conf) == "null" {
+		conf = nil
+	}
 	if run == nil {
-		conf := row.Conf
-		if string(conf) == "null" {
-			conf = nil
-		}
-		_, err := tx.CreateRun(d, RunSpec{Kind: api.BackfillRun, Key: key, LogicalDate: interval.Start, Interval: interval, Conf: conf, BackfillID: row.ID})
+		_, err := tx.CreateRun(d, RunSpec{Kind: api.BackfillRun, Key: key, LogicalDate: date.LogicalDate, Interval: date.Interval, Conf: conf, BackfillID: row.ID})
 		return true, err
 	}
 	if backfillAction(row.Redo, &run.State) == keep {
 		return false, nil
 	}
-	run.BackfillID = row.ID
-	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetBackfillID(row.ID).Exec(tx.ctx); err != nil {
+	run.BackfillID, run.Conf = row.ID, conf
+	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetBackfillID(row.ID).SetConf(conf).Exec(tx.ctx); err != nil {
 		return false, err
+	}
+	if !run.interval().Holds(date.Interval) { // it was made under another schedule
+		if err := tx.reshape(run, date.Interval, nil); err != nil {
+			return false, err
+		}
 	}
 	if err := tx.rerun(run, "a backfill redoes it"); err != nil {
 		return false, err
@@ -239,12 +258,11 @@ func (s *State) CancelBackfill(ctx context.Context, id int) error {
 			return err
 		}
 		for _, run := range runs {
-			if err := tx.abort(run, change{reason: "its backfill was canceled by " + auth.Caller(ctx).Name, forced: true}); err != nil {
+			if err := tx.abort(run, api.Canceled, change{reason: "its backfill was canceled by " + auth.Caller(ctx).Name, forced: true}); err != nil {
 				return err
 			}
 		}
-		tx.emitBackfill(name, id, backfill.StateCANCELED)
-		if err := tx.DB.Backfill.Update().Where(backfill.ID(id)).SetState(backfill.StateCANCELED).Exec(ctx); err != nil {
+		if err := tx.endBackfill(name, id, backfill.StateCANCELED); err != nil {
 			return err
 		}
 		return tx.Audit("cancelBackfill", name, fmt.Sprint(id))

@@ -1,17 +1,13 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/freshet-dev/freshet/ent/backfill"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
-	"github.com/freshet-dev/freshet/ent/dataset"
-	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // withUpstream returns, furthest upstream first, the requests that give a backfill's runs what they need, and then its own.
@@ -34,7 +30,7 @@ func (tx *Tx) withUpstream(request BackfillRequest) ([]BackfillRequest, error) {
 			}
 		}
 		ranges[name] = dates
-		intervals := tx.ended(d, dates.Start, dates.End, maxBackfill)
+		intervals := tx.ended(d.Timetable(), dates.Start, dates.End, maxBackfill)
 		if len(intervals) > 0 {
 			needed, err := tx.neededDates(d, intervals[0], intervals[len(intervals)-1])
 			if err != nil {
@@ -69,59 +65,50 @@ type neededDates struct {
 	dates  plan.Interval // the first and the last logical date
 }
 
-// neededDates lists the scheduled DAGs that a DAG's runs from one interval to another wait for, with the dates.
-func (tx *Tx) neededDates(d Dag, first, last plan.Interval) (found []neededDates, _ error) {
+// neededDates lists the scheduled DAGs that a DAG's runs from one date to another wait for, with the dates.
+func (tx *Tx) neededDates(d Dag, first, last BackfillDate) (found []neededDates, _ error) {
 	world := tx.Facts()
-	add := func(name string, starts bool, dates func(*plan.Dag, plan.Interval) []plan.Interval) {
+	add := func(name string, starts bool, dates func(*plan.Dag, BackfillDate) []time.Time) {
 		upstream := world.Dag(name)
-		if upstream == nil || !upstream.Active || upstream.Graph.TrackOnly || !upstream.Graph.Timetable.Dated() {
+		if upstream == nil || !upstream.Active || upstream.Graph.TrackOnly || !upstream.Timetable.Dated() {
 			return
 		}
 		if all := append(dates(upstream, first), dates(upstream, last)...); len(all) > 0 {
-			byStart := func(a, b plan.Interval) int { return a.Start.Compare(b.Start) }
-			found = append(found, neededDates{name, starts, plan.Interval{Start: slices.MinFunc(all, byStart).Start, End: slices.MaxFunc(all, byStart).Start}})
+			found = append(found, neededDates{name, starts, plan.Interval{Start: slices.MinFunc(all, time.Time.Compare), End: slices.MaxFunc(all, time.Time.Compare)}})
 		}
 	}
 	needs := slices.Clone(d.Graph.Needs)
 	for _, task := range d.Graph.Tasks {
 		needs = append(needs, task.Needs...)
 		if sensor := task.WaitFor; sensor != nil && len(sensor.LogicalDates) == 0 {
-			add(sensor.Dag, false, func(_ *plan.Dag, mine plan.Interval) []plan.Interval {
-				return []plan.Interval{{Start: mine.Start.Add(-sensor.ExecutionDelta)}}
+			add(sensor.Dag, false, func(_ *plan.Dag, mine BackfillDate) []time.Time {
+				return []time.Time{mine.LogicalDate.Add(-sensor.ExecutionDelta)}
 			})
 		}
 	}
 	for _, need := range needs {
-		window := func(mine plan.Interval) plan.Interval {
-			return plan.Window(need, d.Graph.Timetable.Span(mine), d.Graph.Timetable.Location)
+		ask := func(mine BackfillDate) plan.Asked {
+			run := plan.RunFact{Graph: d.Graph, Kind: api.BackfillRun, LogicalDate: mine.LogicalDate, Interval: mine.Interval}
+			return run.Ask(world, need)
 		}
 		var uris []string
 		if upstream := world.Dag(need.Dag); need.Dag == "" {
 			uris = []string{need.Dataset}
-		} else if upstream != nil && !upstream.Graph.Timetable.Dated() {
+		} else if upstream != nil && !upstream.Timetable.Dated() {
 			uris = upstream.Graph.OnDatasets.Datasets()
 		}
-		add(need.Dag, false, func(upstream *plan.Dag, mine plan.Interval) (needed []plan.Interval) {
-			for interval := range upstream.Graph.Timetable.Needed(window(mine)) {
-				if needed = append(needed, interval); len(needed) > maxBackfill {
-					break
-				}
-			}
-			return needed
+		add(need.Dag, false, func(upstream *plan.Dag, mine BackfillDate) []time.Time {
+			needed := ask(mine).Intervals
+			return []time.Time{upstream.Timetable.LogicalDate(needed.First), upstream.Timetable.LogicalDate(needed.Last)}
 		})
 		// A producer with no schedule is reached through the datasets that start it.
 		for i := 0; i < len(uris); i++ {
-			producers, err := tx.DB.Dataset.Query().Where(dataset.URI(uris[i])).QueryDependencies().Where(dependency.KindEQ(api.OutletLink)).
-				QueryDag().Order(entdag.ByName()).Select(entdag.FieldName).Strings(tx.ctx)
-			if err != nil {
-				return nil, fmt.Errorf("find the producers of %s: %w", uris[i], err)
-			}
-			for _, name := range producers {
-				if producer := world.Dag(name); producer != nil && !producer.Graph.Timetable.Dated() {
+			for _, name := range world.Producers(uris[i]) {
+				if producer := world.Dag(name); producer != nil && !producer.Timetable.Dated() {
 					uris = append(uris, slices.DeleteFunc(producer.Graph.OnDatasets.Datasets(), func(uri string) bool { return slices.Contains(uris, uri) })...)
 				}
-				add(name, uris[i] != need.Dataset, func(upstream *plan.Dag, mine plan.Interval) []plan.Interval {
-					return tx.touching(upstream.Graph, window(mine))
+				add(name, uris[i] != need.Dataset, func(upstream *plan.Dag, mine BackfillDate) []time.Time {
+					return tx.touching(upstream.Timetable, ask(mine).Period)
 				})
 			}
 		}
@@ -129,13 +116,16 @@ func (tx *Tx) neededDates(d Dag, first, last plan.Interval) (found []neededDates
 	return found, world.Err()
 }
 
-// touching lists the intervals of a producer whose updates would cover one that is wanted.
-func (tx *Tx) touching(producer *dag.Graph, wanted plan.Interval) []plan.Interval {
+// touching lists the logical dates of a producer whose updates would cover an interval that is wanted.
+func (tx *Tx) touching(producer timetable.Timetable, wanted plan.Interval) (dates []time.Time) {
 	from := wanted.Start
-	if before, ok := producer.Timetable.LatestEndedBy(from); ok && wanted.Instant() {
-		return []plan.Interval{before}
+	if before, ok := producer.LatestEndedBy(from); ok && wanted.Instant() {
+		return []time.Time{producer.LogicalDate(before)}
 	} else if ok {
 		from = before.End
 	}
-	return tx.ended(Dag{Graph: producer}, from, wanted.End.Add(-time.Microsecond), maxBackfill)
+	for _, date := range tx.ended(producer, from, wanted.End.Add(-time.Microsecond), maxBackfill) {
+		dates = append(dates, date.LogicalDate)
+	}
+	return dates
 }

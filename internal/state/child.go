@@ -69,7 +69,7 @@ func (tx *Tx) childSpec(in Instance) (Dag, RunSpec, error) {
 				return err
 			}
 			if !spec.LogicalDate.Equal(in.Run.LogicalDate) {
-				spec.Interval, _ = d.Graph.Timetable.At(spec.LogicalDate)
+				spec.Interval, _ = d.Timetable().At(spec.LogicalDate)
 				spec.Claims = nil
 			}
 		}

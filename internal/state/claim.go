@@ -8,7 +8,6 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
-	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 // maxClaim is the most tries that one claim gets.
@@ -191,7 +190,7 @@ func (tx *Tx) work(in Instance) (*api.Work, error) {
 	}
 	if run.common == nil {
 		common := NewWork(run.DagRun, run.Graph)
-		if run.Kind == api.DatasetRun || run.Graph.Match == dag.MatchInterval {
+		if run.startedByUpdates() {
 			if common.Updates, err = tx.consumedUpdates(run); err != nil {
 				return nil, err
 			}

@@ -7,13 +7,9 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/hold"
-	"github.com/freshet-dev/freshet/ent/runinput"
-	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
-	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
-	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // ClearOptions says how to clear.
@@ -69,26 +65,6 @@ func (s *State) Clear(ctx context.Context, selection Selection, options ClearOpt
 	return ids, err
 }
 
-// storedAsFailed is failedAmong's test, for the database.
-var storedAsFailed = taskinstance.Or(facts.StateIn(api.Failed, api.UpstreamFailed), taskinstance.And(facts.StateIn(api.Skipped), taskinstance.ErrorNEQ("")))
-
-// failedAmong keeps the instances that failed, and those that a stopped run skipped.
-// Teardowns that have run are kept with their setups, so that a task which runs again finds what it needs.
-func failedAmong(instances []Instance) []Instance {
-	failed := func(in Instance) bool {
-		return in.State == api.Failed || in.State == api.UpstreamFailed || in.State == api.Skipped && in.Error != ""
-	}
-	scope := map[*dag.Task]bool{}
-	for _, in := range instances {
-		if failed(in) && len(in.Task.Teardowns) > 0 {
-			for _, task := range slices.Concat(in.Task.Setups, in.Task.Teardowns) {
-				scope[task] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(instances, func(in Instance) bool { return !failed(in) && !scope[in.Task] })
-}
-
 // rerun clears a whole run.
 func (tx *Tx) rerun(run *Run, reason string) error {
 	instances, err := tx.Instances(run)
@@ -101,20 +77,48 @@ func (tx *Tx) rerun(run *Run, reason string) error {
 
 func (tx *Tx) clear(part *selected, reason string) error {
 	run := part.run
-	run.ClearedAt, run.Error, run.common = &tx.Now, "", nil
+	hadResults := run.State.Ended() || slices.ContainsFunc(part.instances, func(in Instance) bool { return in.State.Ended() })
+	run.ClearedAt, run.Error, run.StopCause, run.common = &tx.Now, "", "", nil
 	tx.revise(run)
 	for _, in := range part.instances {
 		if err := tx.reset(in, reason); err != nil {
 			return err
 		}
 	}
-	for names := range slices.Chunk(part.taskNames(), store.Chunk) {
-		if _, err := tx.DB.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskNameIn(names...)).Exec(tx.ctx); err != nil {
-			return fmt.Errorf("drop the inputs of %s: %w", run.Name, err)
+	if hadResults {
+		if err := tx.takeBack(run, part.taskNames()); err != nil {
+			return err
 		}
 	}
-	if run.State == api.RunRunning && !part.whole {
-		return nil
+	begun, err := tx.begunTasks(run)
+	if err != nil {
+		return err
+	}
+	if err := tx.dropInputs(run, part.taskNames(), begun); err != nil {
+		return err
+	}
+	if run.State == api.RunRunning {
+		// It keeps its place, unless it has to start afresh on what it consumes.
+		if !part.whole && (len(begun) > 0 || len(run.Graph.Needs) == 0 && !run.startedByUpdates()) {
+			return nil
+		}
+		ready, err := tx.Instances(run, facts.StateIn(api.Scheduled))
+		if err == nil {
+			err = tx.unschedule(run, ready, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return tx.requeue(run, len(begun) == 0, reason)
+}
+
+// requeue sends a run back to wait for its needs and holds, and then for a place. afresh tells that no try of it stands.
+func (tx *Tx) requeue(run *Run, afresh bool, reason string) error {
+	if afresh {
+		if err := tx.renewInputs(run); err != nil {
+			return err
+		}
 	}
 	waits, err := tx.DB.Hold.Query().Where(hold.RunID(run.ID), hold.TaskName("")).Exist(tx.ctx)
 	if err != nil {

@@ -19,7 +19,8 @@ func (s *State) SetPaused(ctx context.Context, name string, paused bool) error {
 		if err != nil || d.Paused == paused {
 			return err
 		}
-		if err := tx.DB.Dag.Update().Where(entdag.ID(d.ID)).SetPaused(paused).SetAwakeAt(tx.Now).Exec(ctx); err != nil {
+		history := tx.pausedHistory(d.Dag, paused || !d.Active || !isScheduledHere(d.Graph))
+		if err := tx.DB.Dag.Update().Where(entdag.ID(d.ID)).SetPaused(paused).SetAwakeAt(tx.Now).SetHistory(history).Exec(ctx); err != nil {
 			return fmt.Errorf("pause or unpause %s: %w", name, err)
 		}
 		if !paused {
@@ -38,10 +39,8 @@ func (s *State) SetPaused(ctx context.Context, name string, paused bool) error {
 			if err != nil {
 				return err
 			}
-			for _, in := range ready {
-				if err := tx.move(in, api.None, change{reason: "its DAG was paused"}); err != nil {
-					return err
-				}
+			if err := tx.unschedule(run, ready, "its DAG was paused"); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -69,8 +68,8 @@ func (s *State) DeleteDag(ctx context.Context, name string) (warnings []lineage.
 			return err
 		}
 		for _, run := range runs {
-			run.Error = "its DAG was deleted" // as if aborted before, so that no teardown is spared
-			if err := tx.abort(run, change{reason: run.Error, forced: true}); err != nil {
+			run.StopCause = api.Canceled // as if aborted before, so that no teardown is spared
+			if err := tx.abort(run, api.Canceled, change{reason: "its DAG was deleted", forced: true}); err != nil {
 				return err
 			}
 		}

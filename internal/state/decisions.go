@@ -3,11 +3,9 @@ package state
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -45,6 +43,9 @@ func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Appli
 	}
 	if d.Deadlines {
 		items = append(items, item{do: func(tx *Tx) (err error) { applied.NextDeadline, err = tx.judgeDeadlines(); return err }})
+	}
+	if d.Skip != nil {
+		items = append(items, item{do: func(tx *Tx) error { return tx.noteSkip(*d.Skip) }})
 	}
 	if d.Watched != nil {
 		items = append(items, item{do: func(tx *Tx) (err error) { applied.Rest, err = tx.watchRunners(*d.Watched, d.Blink); return err }})
@@ -149,60 +150,19 @@ func (tx *Tx) applyPlan(run *Run, p *api.RunPlan) error {
 			return err
 		}
 	}
-	if len(p.Inputs) > 0 {
-		if _, err := tx.DB.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskName(""), runinput.KindEQ(api.NeedsLink)).Exec(tx.ctx); err != nil {
-			return err
-		}
-		if err := tx.consume(run, "", p.Inputs...); err != nil {
-			return err
-		}
+	if err := tx.consume(run, "", p.Inputs...); err != nil {
+		return err
 	}
 	switch {
-	case p.Abort:
-		return tx.abort(run, change{reason: p.Reason})
+	case p.Stop != "":
+		return tx.abort(run, p.Stop, change{reason: p.Reason})
+	case p.To == api.RunFailed && p.Reason != "":
+		run.Error, run.StopCause = p.Reason, api.Canceled
+		fallthrough
 	case p.To != "":
 		return tx.moveRun(run, p.To, change{reason: p.Reason})
 	}
 	return nil
-}
-
-// checkInputs refuses a plan that rests on a run which has been cleared or marked since it was read.
-func (tx *Tx) checkInputs(inputs []api.Input) error {
-	var ids []int
-	for _, input := range inputs {
-		if input.UpdateID == 0 {
-			ids = append(ids, input.RunID)
-		}
-	}
-	if err := tx.readRuns(ids); err != nil {
-		return err
-	}
-	for _, input := range inputs {
-		if source := tx.writer.runs[input.RunID]; input.UpdateID == 0 && (source == nil || source.Revision != input.Revision) {
-			return errStale
-		}
-	}
-	return nil
-}
-
-var inputInserter = store.NewInserter(runinput.Table, "", "run_id", "task_name", "kind", "source_run_id", "source_task_name", "update_id", "at")
-
-// consume records what a task, or with no name the run, has consumed.
-func (tx *Tx) consume(run *Run, task string, inputs ...api.Input) error {
-	orNil := func(id int) any {
-		if id == 0 {
-			return nil
-		}
-		return int64(id)
-	}
-	var rows []any
-	for _, input := range inputs {
-		rows = append(rows, int64(run.ID), task, string(input.Kind), orNil(input.RunID), input.Task, orNil(input.UpdateID), tx.Now)
-	}
-	if err := tx.writer.conn.Insert(inputInserter, rows); err != nil {
-		return fmt.Errorf("record the inputs of %s: %w", run.Name, err)
-	}
-	return tx.dropHolds(run, task, inputs)
 }
 
 func (tx *Tx) applyStep(in Instance, step api.Step) error {
@@ -219,6 +179,9 @@ func (tx *Tx) applyStep(in Instance, step api.Step) error {
 			return err
 		}
 		in.ScheduledAt, in.Detail.Choice = &tx.Now, step.Choice
+	}
+	if step.GaveUp {
+		in.StopCause = api.GaveUp
 	}
 	switch {
 	case step.Retry:

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,8 +21,9 @@ func (tx *Tx) scheduleRun(d Dag, interval plan.Interval) error {
 	if last := d.LastInterval; last != nil && !interval.Start.After(last.Start) && !interval.End.After(last.End) {
 		return errStale
 	}
-	d.LastInterval = &interval
-	tx.due = append(tx.due, draftRun{RunSpec{Kind: api.ScheduledRun, Key: facts.DateKey(interval.Start), LogicalDate: interval.Start, Interval: interval}, d})
+	date := d.Timetable().LogicalDate(interval)
+	d.LastInterval, d.ScheduledFrom = &interval, cmp.Or(d.ScheduledFrom, &date)
+	tx.due = append(tx.due, draftRun{RunSpec{Kind: api.ScheduledRun, Key: facts.DateKey(date), LogicalDate: date, Interval: interval}, d})
 	tx.touched++
 	tx.dueTasks += len(d.Graph.Tasks)
 	if tx.dueTasks >= mostDueTasks || slices.ContainsFunc(d.Graph.Tasks, expandsAtOnce) {
@@ -30,7 +32,7 @@ func (tx *Tx) scheduleRun(d Dag, interval plan.Interval) error {
 	return nil
 }
 
-var scheduleUpdater = store.NewUpdater(entdag.Table, []string{"last_interval json"}, []string{"id bigint"})
+var scheduleUpdater = store.NewUpdater(entdag.Table, []string{"last_interval json", "scheduled_from timestamptz"}, []string{"id bigint"})
 
 func (tx *Tx) flushDue() error {
 	due := tx.due
@@ -45,10 +47,12 @@ func (tx *Tx) flushDue() error {
 	var free []draftRun
 	for i, draft := range due {
 		if draft.dag.LastInterval.Start.Equal(draft.Interval.Start) {
-			schedules = append(schedules, jsonText(draft.Interval), int64(draft.dag.ID))
+			schedules = append(schedules, jsonText(draft.Interval), *draft.dag.ScheduledFrom, int64(draft.dag.ID))
 		}
-		if taken[i] == nil { // or else a person or a backfill came first
+		if taken[i] == nil {
 			free = append(free, draft)
+		} else if err := tx.takeOver(taken[i], draft); err != nil {
+			return err
 		}
 	}
 	if err := tx.writer.conn.Update(scheduleUpdater, schedules); err != nil {
@@ -56,4 +60,30 @@ func (tx *Tx) flushDue() error {
 	}
 	_, err = tx.createRuns(free)
 	return err
+}
+
+// takeOver deals with the run that a due interval's date already has. One that a person or a backfill made in time stands.
+// One that a wrong clock made, or that was made under another schedule and leaves some of the interval out, runs again for it.
+func (tx *Tx) takeOver(run *Run, due draftRun) error {
+	tooShort := (run.Kind == api.ManualRun || run.Kind == api.BackfillRun) && !run.interval().Holds(due.Interval)
+	if run.StopCause != api.WrongClock && !tooShort {
+		return nil
+	}
+	if err := tx.reshape(run, due.Interval, nil); err != nil {
+		return err
+	}
+	wrongClock := run.StopCause == api.WrongClock
+	if err := tx.rerun(run, "its interval has fallen due"); err != nil {
+		return err
+	}
+	if err := tx.upgrade(run); err != nil || !wrongClock || run.Kind != api.ScheduledRun {
+		return err
+	}
+	e := run.stateEvent("its deadlines are set again")
+	var deadlines []any
+	deadlines, e.Detail.DueAt = newDeadlines(nil, run)
+	if len(deadlines) > 0 {
+		tx.Emit(e)
+	}
+	return tx.writer.conn.Insert(deadlineInserter, deadlines)
 }

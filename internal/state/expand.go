@@ -70,6 +70,7 @@ func (tx *Tx) expand(run *Run, task *dag.Task) error {
 	if err != nil {
 		return err
 	}
+	stand[0].StopCause = ""
 	if without != api.Skipped {
 		stand[0].Error = Storable(cause)
 	}
@@ -86,6 +87,7 @@ func (tx *Tx) remove(in Instance, reason string) error {
 			return err
 		}
 	}
+	in.StopCause = ""
 	return tx.move(in, api.Removed, change{reason: reason, forced: true})
 }
 

@@ -101,16 +101,24 @@ func (s *State) SyncFolder(ctx context.Context, files []*api.DagFile) (notes []*
 			return err
 		}
 		for _, name := range removed {
-			if err := tx.DB.Dag.Update().Where(entdag.Name(name)).SetActive(false).Exec(ctx); err != nil {
-				return fmt.Errorf("deactivate %s: %w", name, err)
-			}
-			if err := tx.dagChanged(name, api.Deactivated, "syncDagFolder", "its file no longer has it"); err != nil {
+			if err := tx.deactivate(name); err != nil {
 				return err
 			}
 		}
 		return tx.storeFileErrors(broken)
 	})
 	return notes, err
+}
+
+func (tx *Tx) deactivate(name string) error {
+	row, err := tx.dagRow(name)
+	if err != nil {
+		return err
+	}
+	if err := tx.DB.Dag.Update().Where(entdag.ID(row.ID)).SetActive(false).SetAwakeAt(tx.Now).SetHistory(tx.pausedHistory(row, true)).Exec(tx.ctx); err != nil {
+		return fmt.Errorf("deactivate %s: %w", name, err)
+	}
+	return tx.dagChanged(name, api.Deactivated, "syncDagFolder", "its file no longer has it")
 }
 
 // inBrokenFile reports whether a DAG has moved to a file that parses but was refused.

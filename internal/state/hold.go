@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/ent/runinput"
@@ -13,19 +14,18 @@ import (
 
 var holdInserter = store.NewInserter(hold.Table, "ON CONFLICT DO NOTHING", "run_id", "task_name", "source_run_id", "source_task_name")
 
-// replaceInputs gives a cleared producer's new update to the runs that are held for it, in place of its old one.
+// serveHeld gives a cleared producer's new update to the runs that are held for it, in place of its old one.
 // It returns the IDs of the DAGs for which that update is thereby consumed.
-func (tx *Tx) replaceInputs(update *ent.DataUpdate, producer Instance) (served []int, err error) {
-	if producer.Run.ClearedAt == nil {
-		return nil, nil
-	}
+func (tx *Tx) serveHeld(update *ent.DataUpdate, producer Instance) (served []int, err error) {
 	holds, err := tx.DB.Hold.Query().Where(hold.SourceRunID(producer.RunID), hold.SourceTaskName(producer.TaskName), hold.TaskName("")).All(tx.ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the holds on %s: %w", producer.TaskName, err)
 	}
 	for _, h := range holds {
-		old, err := tx.DB.RunInput.Query().Where(runinput.RunID(h.RunID), runinput.KindEQ(api.DatasetLink), runinput.SourceRunID(producer.RunID),
-			runinput.SourceTaskName(producer.TaskName)).WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.DatasetID(update.DatasetID)) }).All(tx.ctx)
+		old, err := tx.DB.RunInput.Query().Where(runinput.RunID(h.RunID), runinput.KindEQ(api.DatasetLink), runinput.SourceTaskName(producer.TaskName)).
+			WithDataUpdate(func(q *ent.DataUpdateQuery) {
+				q.Where(dataupdate.DatasetID(update.DatasetID), dataupdate.Or(dataupdate.RunID(producer.RunID), sameInterval(update)))
+			}).All(tx.ctx)
 		if err != nil {
 			return nil, fmt.Errorf("read the inputs of a held run: %w", err)
 		}
@@ -42,23 +42,26 @@ func (tx *Tx) replaceInputs(update *ent.DataUpdate, producer Instance) (served [
 		if err != nil {
 			return nil, err
 		}
-		if _, err := tx.DB.RunInput.Delete().Where(runinput.IDIn(replaced...)).Exec(tx.ctx); err != nil {
-			return nil, fmt.Errorf("replace the inputs of %s: %w", run.Name, err)
-		}
-		if err := tx.consume(run, "", api.Input{Kind: api.DatasetLink, UpdateID: update.ID, RunID: producer.RunID, Task: producer.TaskName}); err != nil {
+		if err := tx.replaceInputs(run, replaced, update); err != nil {
 			return nil, err
 		}
-		run.common, served = nil, append(served, run.DagID)
+		served = append(served, run.DagID)
 	}
 	return served, nil
 }
 
 // releaseHolds lets go the runs that were held until a cleared task had run again. They are watching for its event.
-func (tx *Tx) releaseHolds(producer Instance) error {
+// If it was skipped, the runs that its withdrawn update started have nothing to work on, and stay held.
+func (tx *Tx) releaseHolds(producer Instance, skipped bool) error {
 	if producer.Run.ClearedAt == nil {
 		return nil
 	}
-	_, err := tx.DB.Hold.Delete().Where(hold.SourceRunID(producer.RunID), hold.SourceTaskName(producer.TaskName)).Exec(tx.ctx)
+	release := tx.DB.Hold.Delete().Where(hold.SourceRunID(producer.RunID), hold.SourceTaskName(producer.TaskName))
+	if skipped {
+		release.Where(hold.Or(hold.TaskNameNEQ(""), hold.Not(hold.HasRunWith(dagrun.HasInputsWith(runinput.KindEQ(api.DatasetLink),
+			runinput.SourceRunID(producer.RunID), runinput.SourceTaskName(producer.TaskName))))))
+	}
+	_, err := release.Exec(tx.ctx)
 	return err
 }
 

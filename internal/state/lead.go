@@ -50,6 +50,9 @@ func (s *State) Lead(ctx context.Context, server, boot string, resign bool) (ter
 		if !mine {
 			term.Epoch++
 			tx.Changed("LEADER", server)
+			if err := tx.noteStart(current); err != nil {
+				return err
+			}
 		}
 		tx.writer.epoch = term.Epoch
 		return update.SetHolder(holder).SetEpoch(term.Epoch).SetExpiresAt(tx.Now.Add(LeaderLease)).Exec(ctx)

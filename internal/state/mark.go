@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -25,7 +24,7 @@ func (s *State) Mark(ctx context.Context, selection Selection, to api.TaskState,
 			return err
 		}
 		for _, part := range parts {
-			part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool { return in.State == to })
+			part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool { return in.State == to && !in.canceled() })
 		}
 		if ids = idsOf(parts); dryRun {
 			return nil
@@ -34,10 +33,15 @@ func (s *State) Mark(ctx context.Context, selection Selection, to api.TaskState,
 			if len(part.instances) == 0 {
 				continue
 			}
+			all, err := tx.Instances(part.run)
+			if err != nil {
+				return err
+			}
+			again := append(canceledAfter(part.instances, all), doomedAfter(part.instances, all, to)...)
 			if err := tx.mark(part, to); err != nil {
 				return err
 			}
-			if err := tx.reopen(part); err != nil {
+			if err := tx.reopen(part.run, again); err != nil {
 				return err
 			}
 			if err := tx.Audit("markTasks", part.run.Graph.Name, part.describe()+" "+string(to)); err != nil {
@@ -52,59 +56,82 @@ func (s *State) Mark(ctx context.Context, selection Selection, to api.TaskState,
 func (tx *Tx) mark(part *selected, to api.TaskState) error {
 	reason := fmt.Sprintf("marked %s by %s", to, auth.Caller(tx.ctx).Name)
 	tx.revise(part.run)
+	var undone []string
 	for _, in := range part.instances {
 		if in.State.Ended() { // the try keeps its own outcome
 			if err := tx.archive(in, in.State); err != nil {
 				return err
 			}
+			undone = append(undone, in.TaskName)
 		}
-		if in.Error, in.Detail.Choice = "", nil; to == api.Failed {
+		in.Error, in.StopCause, in.Detail.Choice = "", "", nil
+		if to == api.Failed {
 			in.Error = reason
 		}
-		if err := tx.move(in, to, change{reason: reason, forced: true}); err != nil {
+		if err := tx.move(in, to, change{reason: reason, forced: true, unsettled: true}); err != nil {
 			return err
 		}
+	}
+	if to != api.Success && len(undone) > 0 {
+		if err := tx.takeBack(part.run, slices.Compact(undone)); err != nil {
+			return err
+		}
+	}
+	// A mapped task is settled only now, or its first items would speak for those that were yet to be marked.
+	settled := map[string]bool{}
+	for _, in := range part.instances {
+		if to != api.Failed && !settled[in.TaskName] {
+			if err := tx.settle(in, nil); err != nil {
+				return err
+			}
+		}
+		settled[in.TaskName] = true
 	}
 	return nil
 }
 
-// reopen has a run judged again after some of its tasks were marked.
-func (tx *Tx) reopen(part *selected) error {
-	run := part.run
-	var marked []*dag.Task
-	for _, in := range part.instances {
-		if in.State != api.Failed {
-			marked = append(marked, in.Task)
-		}
-	}
-	after := map[*dag.Task]bool{}
-	for _, task := range plan.Descendants(marked...) {
-		after[task] = true
-	}
-	doomed, err := tx.Instances(run, facts.StateIn(api.UpstreamFailed))
-	if err != nil {
-		return err
-	}
-	for _, in := range doomed {
-		if after[in.Task] {
-			if err := tx.reset(in, "a task before it was marked"); err != nil {
-				return err
-			}
-		}
-	}
-	if !run.State.Ended() {
+// doomedAfter returns the instances that could not run because of some that are to be marked.
+func doomedAfter(marked, all []Instance, to api.TaskState) []Instance {
+	if to == api.Failed {
 		return nil
 	}
-	// A run that was stopped stays failed while it has tasks that were skipped for that.
-	stopped, err := tx.Instances(run, facts.StateIn(api.Skipped))
-	if err != nil {
-		return err
+	ids, tasks := map[int]bool{}, make([]*dag.Task, len(marked))
+	for i, in := range marked {
+		ids[in.ID], tasks[i] = true, in.Task
 	}
-	if !slices.ContainsFunc(stopped, func(in Instance) bool { return in.Error != "" }) {
-		run.Error = ""
+	after := setOf(plan.Descendants(tasks...))
+	return those(all, func(in Instance) bool { return in.State == api.UpstreamFailed && after[in.Task] && !ids[in.ID] })
+}
+
+// reopen has a run, and some instances in it, judged again after others were marked.
+func (tx *Tx) reopen(run *Run, again []Instance) error {
+	var undone []string
+	for _, in := range again {
+		if in.State == api.Success { // a setup or a teardown
+			undone = append(undone, in.TaskName)
+		}
+		if err := tx.reset(in, "a task before it was marked"); err != nil {
+			return err
+		}
+	}
+	if len(undone) > 0 {
+		if err := tx.takeBack(run, undone); err != nil {
+			return err
+		}
+	}
+	if len(again) > 0 || run.State.Ended() {
+		run.Error, run.StopCause = "", ""
+	}
+	const reason = "a task of it was marked"
+	switch {
+	case !run.State.Ended():
+		return nil
+	case run.StartedAt == nil && len(again) > 0: // it never got past its needs, and no task may start without them
+		run.ClearedAt = &tx.Now
+		return tx.requeue(run, true, reason)
 	}
 	run.Spent = 0
-	return tx.moveRun(run, api.RunQueued, change{reason: "a task of it was marked", forced: true})
+	return tx.moveRun(run, api.RunQueued, change{reason: reason, forced: true})
 }
 
 // MarkRun ends a run at a person's word, and returns the IDs of the instances that it changes.
@@ -134,19 +161,23 @@ func (s *State) endRun(ctx context.Context, runID int, to api.RunState, action s
 			return api.Errorf(api.Conflict, "run %s has already ended as %s", run.Name, run.State)
 		}
 		part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool {
-			return in.State == api.Success || in.State == api.Skipped && in.Error == "" || to == api.RunFailed && in.State.Ended()
+			return in.State == api.Success || in.State == api.Skipped && !in.canceled() || to == api.RunFailed && in.State.Ended()
 		})
 		if ids = idsOf(parts); dryRun || run.State == to && len(ids) == 0 {
 			return nil
 		}
 		how := change{reason: fmt.Sprintf("marked %s by %s", to, auth.Caller(ctx).Name), forced: true}
+		wasSuccess := run.State == api.RunSuccess
 		if action == cancelRun {
 			how.reason = "canceled by " + auth.Caller(ctx).Name
 		}
 		if to == api.RunFailed {
-			err = tx.abort(run, how)
+			err = tx.abort(run, api.Canceled, how)
+			if err == nil && wasSuccess {
+				err = tx.takeBack(run, nil) // its tasks' results stand, but not its own
+			}
 		} else if err = tx.mark(part, api.Success); err == nil {
-			run.Error = ""
+			run.Error, run.StopCause = "", ""
 			err = tx.moveRun(run, to, how)
 		}
 		if err != nil {

@@ -3,19 +3,16 @@ package state
 import (
 	"slices"
 
-	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/deadline"
-	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
 )
 
 // change is how an instance moves, beside where to.
 type change struct {
-	reason  string
-	forced  bool          // by a person or an abort, and so outside the table of transitions, and with no callback
-	aborted bool          // its run was stopped, so a skip settles nothing
-	details outletDetails // for the updates of its outlets
+	reason    string
+	forced    bool          // by a person or an abort, and so outside the table of transitions, and with no callback
+	unsettled bool          // its outlets, SLA and holds are left to the caller
+	details   outletDetails // for the updates of its outlets
 }
 
 // move is the one way that an instance changes state. It makes the event, and whatever follows from the new state.
@@ -27,11 +24,15 @@ func (tx *Tx) move(in Instance, to api.TaskState, how change) error {
 	if how.forced && held(in.TaskInstance) {
 		detail.StopOn = in.Runner
 	}
-	if in.State = to; to.Ended() || to == api.UpForRetry {
+	in.State = to
+	if (to.Ended() || to == api.UpForRetry) && (!how.forced || in.EndedAt == nil) { // a try that has ended keeps its times
 		in.EndedAt = &tx.Now
 	}
 	if to != api.Deferred {
-		in.Detail.Gated, in.Detail.Dates = false, nil
+		in.Detail.Gated = false
+		if in.StopCause != api.GaveUp { // a clear across DAGs finds it by them
+			in.Detail.Dates = nil
+		}
 	}
 	switch {
 	case to == api.UpForRetry || to == api.UpForReschedule:
@@ -49,7 +50,12 @@ func (tx *Tx) move(in Instance, to api.TaskState, how change) error {
 	if in.Callback != "" {
 		return nil
 	}
-	if to == api.Success || to == api.Removed || to == api.Skipped && !how.aborted {
+	if to == api.Success && in.Detail.HasJobs {
+		if err := tx.releaseOutputs(in); err != nil {
+			return err
+		}
+	}
+	if (to == api.Success || to == api.Removed || to == api.Skipped) && !how.unsettled {
 		if err := tx.settle(in, how.details); err != nil {
 			return err
 		}
@@ -70,46 +76,4 @@ func (tx *Tx) emitInstance(in Instance, message string, detail api.EventDetail) 
 		e.Detail = &detail
 	}
 	tx.Emit(e)
-}
-
-// settle does what is due once every instance of a task has ended well: its outlets, its SLA, and the runs held for it.
-func (tx *Tx) settle(in Instance, details outletDetails) error {
-	task, run := in.Task, in.Run
-	if len(task.Outlets) == 0 && task.SLA == 0 && run.ClearedAt == nil {
-		return nil
-	}
-	succeeded := in.State == api.Success
-	if in.MapIndex >= 0 {
-		// The last indexes tend to end last, so this search from the end is short.
-		siblings := func(states ...api.TaskState) (bool, error) {
-			found, err := tx.DB.TaskInstance.Query().Where(taskinstance.RunID(run.ID), taskinstance.TaskName(task.Name), taskinstance.Callback(""),
-				taskinstance.Not(facts.StateIn(states...))).Order(ent.Desc(taskinstance.FieldMapIndex)).Limit(1).IDs(tx.ctx)
-			return len(found) == 0, err
-		}
-		if settled, err := siblings(api.Success, api.Skipped, api.Removed); !settled || err != nil {
-			return err
-		}
-		if succeeded {
-			var err error
-			if succeeded, err = siblings(api.Success, api.Removed); err != nil {
-				return err
-			}
-		}
-	}
-	if succeeded {
-		if err := tx.updateOutlets(in, details); err != nil {
-			return err
-		}
-	}
-	if task.SLA > 0 {
-		if err := tx.meetDeadline(run, task.Name); err != nil {
-			return err
-		}
-	}
-	return tx.releaseHolds(in)
-}
-
-func (tx *Tx) meetDeadline(run *Run, task string) error {
-	_, err := tx.DB.Deadline.Delete().Where(deadline.RunID(run.ID), deadline.TaskName(task), deadline.AtGTE(tx.Now)).Exec(tx.ctx)
-	return err
 }

@@ -21,8 +21,13 @@ type outsideRun struct {
 	was          openlineage.State
 	changed      bool
 
-	instanceID int  // the task instance that it is or descends from; 0 if none
-	tracked    bool // this transaction has found that it is that instance
+	try      api.TryRef // that it is or descends from; zero if none
+	attached bool       // it was stored with no try, so any that it has is new
+	tracked  bool       // this transaction has found that it is that instance
+}
+
+func (r *outsideRun) stateEvent() *api.Event {
+	return &api.Event{Kind: api.JobEvent, State: string(r.State()), RunName: r.id, Message: r.Job.Value, MapIndex: -1}
 }
 
 // family is the outside runs that a transaction has read, by ID.
@@ -32,8 +37,12 @@ type family struct {
 	children map[string][]*outsideRun
 }
 
+func (tx *Tx) newFamily() *family {
+	return &family{tx: tx, runs: map[string]*outsideRun{}, children: map[string][]*outsideRun{}}
+}
+
 func (tx *Tx) storeOutsideRuns(events []*openlineage.Event) error {
-	f := &family{tx: tx, runs: map[string]*outsideRun{}, children: map[string][]*outsideRun{}}
+	f := tx.newFamily()
 	changed, err := f.merge(slices.DeleteFunc(slices.Clone(events), func(e *openlineage.Event) bool { return e.RunID == "" }))
 	if err != nil || len(changed) == 0 {
 		return err
@@ -45,8 +54,8 @@ func (tx *Tx) storeOutsideRuns(events []*openlineage.Event) error {
 		return err
 	}
 	for _, r := range changed {
-		if state := r.State(); state != r.was {
-			tx.Emit(&api.Event{Kind: api.JobEvent, State: string(state), RunName: r.id, Message: r.Job.Value, MapIndex: -1})
+		if r.State() != r.was {
+			tx.Emit(r.stateEvent())
 		}
 	}
 	if err := tx.updateOutputs(changed); err != nil {
@@ -96,7 +105,8 @@ func (f *family) read(query *ent.OutsideRunQuery) (added []*outsideRun, _ error)
 		if err != nil {
 			return nil, fmt.Errorf("read run %s: %w", row.UUID, err)
 		}
-		f.runs[row.UUID] = &outsideRun{Run: run, id: row.UUID, was: run.State(), instanceID: row.InstanceID}
+		f.runs[row.UUID] = &outsideRun{Run: run, id: row.UUID, was: run.State(), try: api.TryRef{InstanceID: row.InstanceID, TryNumber: row.TryNumber},
+			attached: row.InstanceID == 0}
 		added = append(added, f.runs[row.UUID])
 	}
 	return added, nil
@@ -112,13 +122,13 @@ func (f *family) relate(runs []*outsideRun) {
 // attach finds the task instance of each of these runs, and hands it down to their descendants, which may have reported
 // before them. It returns the runs given, and the others that it has changed. A run that has an instance keeps it.
 func (f *family) attach(changed []*outsideRun) ([]*outsideRun, error) {
-	above, err := f.instancesOfParents(changed)
+	above, err := f.triesOfParents(changed)
 	if err != nil {
 		return nil, err
 	}
 	var gained []*outsideRun
 	for _, r := range changed {
-		if r.instanceID != 0 && !r.tracked {
+		if r.try.InstanceID != 0 && !r.tracked {
 			continue
 		}
 		self, err := f.tx.ownTry(r.id, r.Namespace.Value) // one of our own events, come back
@@ -129,7 +139,8 @@ func (f *family) attach(changed []*outsideRun) ([]*outsideRun, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.instanceID = cmp.Or(r.instanceID, self, parent, above[r.parent.Run.ID]); r.instanceID != 0 {
+		r.try = cmp.Or(r.try, self, parent, above[r.parent.Run.ID])
+		if r.try.InstanceID != 0 {
 			gained = append(gained, r)
 		}
 	}
@@ -148,10 +159,11 @@ func (f *family) attach(changed []*outsideRun) ([]*outsideRun, error) {
 		}
 		for _, r := range gained {
 			for _, child := range f.children[r.id] {
-				if child.instanceID != 0 {
+				if child.try.InstanceID != 0 {
 					continue
 				}
-				if child.instanceID, next = r.instanceID, append(next, child); !child.changed {
+				child.try, next = r.try, append(next, child)
+				if !child.changed {
 					child.changed, changed = true, append(changed, child)
 				}
 			}
@@ -161,45 +173,45 @@ func (f *family) attach(changed []*outsideRun) ([]*outsideRun, error) {
 	return changed, nil
 }
 
-// instancesOfParents returns the task instances that the parents of these runs are stored with, by run ID.
-func (f *family) instancesOfParents(runs []*outsideRun) (map[string]int, error) {
-	instances := map[string]int{}
+// triesOfParents returns the tries that the parents of these runs are stored with, by run ID.
+func (f *family) triesOfParents(runs []*outsideRun) (map[string]api.TryRef, error) {
+	tries := map[string]api.TryRef{}
 	for _, r := range runs {
-		if r.instanceID == 0 && r.parent.Run.ID != "" {
-			instances[r.parent.Run.ID] = 0
+		if r.try.InstanceID == 0 && r.parent.Run.ID != "" {
+			tries[r.parent.Run.ID] = api.TryRef{}
 		}
 	}
-	if len(instances) == 0 {
+	if len(tries) == 0 {
 		return nil, nil
 	}
-	rows, err := f.tx.DB.OutsideRun.Query().Where(outsiderun.UUIDIn(slices.Collect(maps.Keys(instances))...)).
-		Select(outsiderun.FieldUUID, outsiderun.FieldInstanceID).All(f.tx.ctx)
+	rows, err := f.tx.DB.OutsideRun.Query().Where(outsiderun.UUIDIn(slices.Collect(maps.Keys(tries))...)).
+		Select(outsiderun.FieldUUID, outsiderun.FieldInstanceID, outsiderun.FieldTryNumber).All(f.tx.ctx)
 	for _, row := range rows {
-		instances[row.UUID] = row.InstanceID
+		tries[row.UUID] = api.TryRef{InstanceID: row.InstanceID, TryNumber: row.TryNumber}
 	}
-	return instances, err
+	return tries, err
 }
 
 func (run *Run) own(namespace string) openlineage.OwnRun {
 	return openlineage.OwnRun{Namespace: namespace, Dag: run.Graph.Name, Name: run.Name, ID: run.ID}
 }
 
-// ownTry returns the task instance that an OpenLineage run is a try of, or 0 if it is not ours.
-func (tx *Tx) ownTry(runID, namespace string) (int, error) {
+// ownTry returns the try that an OpenLineage run is, or the zero value if it is not ours.
+func (tx *Tx) ownTry(runID, namespace string) (api.TryRef, error) {
 	ref, ok := openlineage.TryOf(runID)
 	if !ok {
-		return 0, nil
+		return api.TryRef{}, nil
 	}
 	found, err := tx.instances([]int{ref.InstanceID})
 	if len(found) == 0 || found[0].Run.own(namespace).Try("", ref).Run.ID != runID {
-		return 0, err
+		return api.TryRef{}, err
 	}
-	return ref.InstanceID, nil
+	return ref, nil
 }
 
 var outsideRunInserter = store.NewInserter(outsiderun.Table, `ON CONFLICT (uuid) DO UPDATE SET job = excluded.job, parent = excluded.parent,
-	instance_id = excluded.instance_id, first_at = excluded.first_at, received_at = excluded.received_at, merged = excluded.merged`,
-	"uuid", "job", "parent", "instance_id", "first_at", "received_at", "merged")
+	instance_id = excluded.instance_id, try_number = excluded.try_number, first_at = excluded.first_at, received_at = excluded.received_at, merged = excluded.merged`,
+	"uuid", "job", "parent", "instance_id", "try_number", "first_at", "received_at", "merged")
 
 func (f *family) save(runs []*outsideRun) error {
 	var rows []any
@@ -208,7 +220,8 @@ func (f *family) save(runs []*outsideRun) error {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, r.id, r.Job.Value, unlessZero(r.parent.Run.ID), unlessZero(int64(r.instanceID)), r.First.Time(), f.tx.Now, merged)
+		rows = append(rows, r.id, r.Job.Value, unlessZero(r.parent.Run.ID), unlessZero(int64(r.try.InstanceID)),
+			unlessZero(int64(r.try.TryNumber)), r.First.Time(), f.tx.Now, merged)
 	}
 	if err := f.tx.writer.conn.Insert(outsideRunInserter, rows); err != nil {
 		return fmt.Errorf("store the runs of outside jobs: %w", err)

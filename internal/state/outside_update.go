@@ -39,13 +39,24 @@ func (tx *Tx) updateOutputs(runs []*outsideRun) error {
 
 // updatesDue amends the updates that a run has made, and returns those that it has yet to.
 func (tx *Tx) updatesDue(r *outsideRun) (due []UpdateSpec, _ error) {
-	declared, around, err := tx.declaredAbove(r)
+	owner, err := tx.ownerOf(r)
 	if err != nil {
 		return nil, err
 	}
+	declared, around, err := tx.declaredAbove(r, owner)
+	if err != nil {
+		return nil, err
+	}
+	if owner.row != nil && owner.Callback != "" {
+		owner = Instance{}
+	}
+	withheld := owner.row != nil && !tx.mayRelease(r, owner)
+	if withheld && !r.attached {
+		return nil, nil
+	}
 	interval := *cmp.Or(r.Nominal(), around, &plan.Interval{Start: r.Completed.Time(), End: r.Completed.Time()})
 	for uri, use := range r.Outputs {
-		if use.Dropped() {
+		if use.Dropped() || withheld {
 			declared = append(declared, uri)
 		}
 	}
@@ -55,9 +66,14 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []UpdateSpec, _ error) {
 			return nil, err
 		}
 	}
-	spec := UpdateSpec{Interval: interval, Key: "openlineage " + r.id, By: r.Job.Value}
+	spec := UpdateSpec{Interval: interval, Key: "openlineage " + r.id, By: r.Job.Value, producer: owner}
 	if err := tx.amendUpdates(r.Updated, spec, spared); err != nil {
 		return nil, err
+	}
+	if r.attached && owner.row != nil {
+		if err := tx.adoptUpdates(r.Updated, spec, withheld); err != nil {
+			return nil, err
+		}
 	}
 	updated := map[string]bool{}
 	for _, spec.URI = range slices.Sorted(maps.Keys(r.Outputs)) {
@@ -80,13 +96,9 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []UpdateSpec, _ error) {
 
 // declaredAbove returns the outlets of the task that a run is or descends from, which that task's success updates, and
 // the interval of the task's run. Until the runs in between have reported, the task may be any in its DAG.
-func (tx *Tx) declaredAbove(r *outsideRun) (outlets []string, _ *plan.Interval, _ error) {
-	if r.instanceID != 0 {
-		found, err := tx.instances([]int{r.instanceID})
-		if len(found) == 0 {
-			return nil, nil, err
-		}
-		return slices.Clone(found[0].Task.Outlets), new(found[0].Run.interval()), nil
+func (tx *Tx) declaredAbove(r *outsideRun, owner Instance) (outlets []string, _ *plan.Interval, _ error) {
+	if owner.row != nil {
+		return slices.Clone(owner.Task.Outlets), new(owner.Run.interval()), nil
 	}
 	id, ok := openlineage.RunOf(r.root.Run.ID)
 	if !ok {

@@ -42,7 +42,7 @@ func (s *State) Render(ctx context.Context, dagName, taskName string, date *time
 		if date != nil {
 			logical = date.UTC()
 		}
-		interval, _ := d.Graph.Timetable.At(logical)
+		interval, _ := d.Timetable().At(logical)
 		run := &ent.DagRun{DagID: d.ID, VersionID: d.VersionID, Name: runName(api.ManualRun, logical), Kind: api.ManualRun,
 			LogicalDate: logical, DataIntervalStart: interval.Start, DataIntervalEnd: interval.End}
 		stored, err := tx.RunByKey(d, facts.DateKey(logical))

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
+	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -124,6 +125,9 @@ func (p *pruner) logs(cutoff time.Time) error {
 
 // history deletes runs, and then what only they used.
 func (p *pruner) history(cutoff time.Time) error {
+	if err := p.pendingUpdates(retention.PendingUpdates(cutoff)); err != nil {
+		return err
+	}
 	horizons, err := retention.Survey(p.ctx, p.db, p.Graphs, cutoff)
 	if err != nil {
 		return err
@@ -198,6 +202,14 @@ func (p *pruner) updates(expired predicate.DataUpdate) error {
 		return p.db.DataUpdate.Query().Where(expired, dataupdate.IDGT(after)).Order(dataupdate.ByID()).Limit(rowsAtOnce).IDs(p.ctx)
 	}, func(tx *Tx, ids []int) (int, error) {
 		return tx.DB.DataUpdate.Delete().Where(expired, dataupdate.IDIn(ids...)).Exec(p.ctx)
+	})
+}
+
+func (p *pruner) pendingUpdates(expired predicate.PendingUpdate) error {
+	return p.sweep(new(0), func(after int) ([]int, error) {
+		return p.db.PendingUpdate.Query().Where(expired, pendingupdate.IDGT(after)).Order(pendingupdate.ByID()).Limit(rowsAtOnce).IDs(p.ctx)
+	}, func(tx *Tx, ids []int) (int, error) {
+		return tx.DB.PendingUpdate.Delete().Where(expired, pendingupdate.IDIn(ids...)).Exec(p.ctx)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // Effect is what registering did to a DAG.
@@ -48,6 +49,7 @@ type entry struct {
 
 	stored  *ent.Dag // nil for a new DAG
 	changed bool     // it needs a new version
+	history timetable.History
 }
 
 // changesHands reports whether an unchanged document needs a new version all the same: an admin takes it from an author,
@@ -163,6 +165,9 @@ func (tx *Tx) compare(entries []*entry) error {
 		}
 		for _, e := range chunk {
 			e.changed = e.stored == nil || digests[e.stored.VersionID] != e.Digest || e.changesHands()
+			if err := tx.workOutHistory(e); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -180,6 +185,11 @@ func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []li
 	}
 	visible := func(name string) bool { return auth.Caller(tx.ctx).Can(auth.View, name) }
 	err = tx.writer.state.Estate.View(tx.ctx, func(estate *lineage.Graph) { refusals, warnings = estate.CheckFor(visible, graphs, removed) })
+	for _, e := range entries {
+		if notice, ok := e.bridgeNotice(); ok {
+			warnings = append(warnings, notice)
+		}
+	}
 	for _, graph := range graphs {
 		named := []string{"", plan.DefaultPool}
 		for _, task := range graph.Tasks {

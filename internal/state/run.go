@@ -1,11 +1,11 @@
 package state
 
 import (
-	"slices"
+	"fmt"
 	"time"
 
+	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -57,46 +57,13 @@ func (tx *Tx) moveRun(run *Run, to api.RunState, how change) error {
 			return err
 		}
 	}
+	if to.Ended() && run.ClearedAt != nil { // or it would take an update that no task of it will read
+		if _, err := tx.DB.Hold.Delete().Where(hold.RunID(run.ID)).Exec(tx.ctx); err != nil {
+			return fmt.Errorf("drop the holds of %s: %w", run.Name, err)
+		}
+	}
 	if how.forced || !to.Ended() {
 		return nil
 	}
 	return tx.callRunBack(run)
-}
-
-// abort fails a run and stops whatever it has not finished. It lets teardowns whose setup has succeeded run first,
-// unless it has been aborted before.
-func (tx *Tx) abort(run *Run, how change) error {
-	instances, err := tx.Instances(run)
-	if err != nil {
-		return err
-	}
-	again := run.Error != ""
-	tx.revise(run)
-	run.Error = Storable(how.reason)
-	setUp := map[*dag.Task]bool{}
-	for _, in := range instances {
-		setUp[in.Task] = setUp[in.Task] || in.Task.Setup && in.State == api.Success
-	}
-	spared := false
-	for _, in := range instances {
-		if in.State.Ended() {
-			continue
-		}
-		if !again && run.StartedAt != nil && in.Task.Teardown && slices.ContainsFunc(in.Task.Upstream, func(up *dag.Task) bool { return setUp[up] }) {
-			spared = true
-			continue
-		}
-		to := api.Failed
-		if in.StartedAt == nil {
-			to = api.Skipped
-		}
-		in.Error = "the run was stopped: " + run.Error
-		if err := tx.move(in, to, change{reason: in.Error, forced: true, aborted: true}); err != nil {
-			return err
-		}
-	}
-	if spared {
-		return nil
-	}
-	return tx.moveRun(run, api.RunFailed, how)
 }

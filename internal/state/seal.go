@@ -95,9 +95,13 @@ func (tx *Tx) pinKeys(ids ...secret.KeyID) error {
 	for _, id := range ids {
 		value = append(value, id...)
 	}
-	count, err := tx.DB.Setting.Update().Where(setting.Name(keysSetting)).SetValue(value).Save(tx.ctx)
+	return tx.storeSetting(keysSetting, value)
+}
+
+func (tx *Tx) storeSetting(name string, value []byte) error {
+	count, err := tx.DB.Setting.Update().Where(setting.Name(name)).SetValue(value).Save(tx.ctx)
 	if err == nil && count == 0 {
-		err = tx.DB.Setting.Create().SetName(keysSetting).SetValue(value).Exec(tx.ctx)
+		err = tx.DB.Setting.Create().SetName(name).SetValue(value).Exec(tx.ctx)
 	}
 	return err
 }

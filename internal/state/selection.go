@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -34,7 +35,8 @@ type selected struct {
 	instances []Instance
 }
 
-// selectRuns resolves a selection. withScope adds the setups and teardowns that the tasks rely on.
+// selectRuns resolves a selection. withScope adds the setups and teardowns that the tasks rely on,
+// and the tasks after them that a cancel skipped.
 func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 	first, err := tx.Run(s.RunID, auth.Operate)
 	if err != nil {
@@ -58,7 +60,7 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 			query.Where(dagrun.LogicalDateLTE(first.LogicalDate))
 		}
 		if s.failedOnly {
-			query.Where(dagrun.HasTaskInstancesWith(storedAsFailed))
+			query.Where(dagrun.HasTaskInstancesWith(facts.CountsAsFailed))
 		}
 		ids, err := query.Order(dagrun.ByLogicalDate(), dagrun.ByID()).Limit(maxCleared + 1).IDs(tx.ctx)
 		if err == nil && len(ids) > maxCleared {
@@ -80,14 +82,16 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 	var parts []*selected
 	count := 0
 	for _, run := range runs {
-		instances, err := tx.Instances(run)
+		all, err := tx.Instances(run)
 		if err != nil {
 			return nil, err
 		}
-		wanted := s.within(run.Graph, withScope)
-		instances = slices.DeleteFunc(instances, func(in Instance) bool { return in.State == api.Removed || !wanted(in) })
+		instances := those(all, s.within(run.Graph, withScope))
 		if s.failedOnly {
-			instances = failedAmong(instances)
+			instances = withTheirSetups(instances, Instance.countsAsFailed)
+		}
+		if withScope {
+			instances = append(instances, canceledAfter(instances, all)...)
 		}
 		if count += len(instances); count > maxCleared {
 			return nil, errTooMany
@@ -133,6 +137,30 @@ func withSetups(tasks []*dag.Task) []*dag.Task {
 		tasks = append(append(tasks, task.Setups...), task.Teardowns...)
 	}
 	return tasks
+}
+
+// those returns the instances that pass a test, but for the removed.
+func those(instances []Instance, test func(Instance) bool) (passed []Instance) {
+	for _, in := range instances {
+		if in.State != api.Removed && test(in) {
+			passed = append(passed, in)
+		}
+	}
+	return passed
+}
+
+// withTheirSetups returns the instances that pass a test. Teardowns that have run are kept with their setups,
+// so that a task which runs again finds what it needs.
+func withTheirSetups(instances []Instance, test func(Instance) bool) []Instance {
+	scope := map[*dag.Task]bool{}
+	for _, in := range instances {
+		if test(in) && len(in.Task.Teardowns) > 0 {
+			for _, task := range slices.Concat(in.Task.Setups, in.Task.Teardowns) {
+				scope[task] = true
+			}
+		}
+	}
+	return those(instances, func(in Instance) bool { return test(in) || scope[in.Task] })
 }
 
 func idsOf(parts []*selected) []int {

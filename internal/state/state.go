@@ -39,6 +39,7 @@ type State struct {
 	Estate *catalog.Estate
 	Tries  auth.TrySigner
 
+	found     signOfLife
 	writer    *writer
 	snapshots *store.Snapshots
 	folder    folderCache
@@ -65,6 +66,9 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 		return nil, err
 	}
 	s := &State{Config: config, Store: db, Feed: events, Graphs: catalog.NewGraphs(db.Read), snapshots: db.NewSnapshots()}
+	if s.found, err = readSignOfLife(ctx, db.Read); err != nil {
+		return nil, err
+	}
 	s.Estate = catalog.NewEstate(db.Read, s.Graphs, events)
 	s.writer = newWriter(s)
 	s.intake.turn = make(chan struct{}, 1)

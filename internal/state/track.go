@@ -121,7 +121,7 @@ func (tx *Tx) trackTry(run *Run, r *outsideRun, a *openlineage.AirflowRun) error
 	if in.row == nil || err != nil {
 		return err
 	}
-	r.instanceID, r.tracked = in.ID, true
+	r.try, r.tracked = api.TryRef{InstanceID: in.ID, TryNumber: a.Try}, true
 	started, ended := cmp.Or(r.Started, r.First).TimeOrNil(), r.Ended.TimeOrNil()
 	to := api.Running
 	if r.State() == openlineage.Completed {
@@ -139,6 +139,9 @@ func (tx *Tx) trackTry(run *Run, r *outsideRun, a *openlineage.AirflowRun) error
 	settled := run.State.Ended() && !cmp.Or(ended, started).After(*run.EndedAt)
 	if a.Try > in.TryNumber && !settled && in.State.Ended() { // it was cleared, so a second success is news
 		in.State = api.None
+		if err := tx.takeBack(run, []string{in.TaskName}); err != nil {
+			return err
+		}
 	}
 	in.TryNumber, in.StartedAt, in.FirstStartedAt, in.Error, in.DueAt = a.Try, started, started, Storable(r.Problem()), nil
 	switch {

@@ -30,12 +30,12 @@ func (s *State) Trigger(ctx context.Context, name string, logicalDate *time.Time
 		}
 		var onTimetable bool
 		spec.Key = facts.DateKey(spec.LogicalDate)
-		spec.Interval, onTimetable = d.Graph.Timetable.At(spec.LogicalDate)
+		spec.Interval, onTimetable = d.Timetable().At(spec.LogicalDate)
 		zone := d.Graph.Timetable.Location
 		switch {
 		case logicalDate == nil:
 			if onTimetable && spec.Interval.End.After(tx.Now) {
-				spec.Interval, _ = d.Graph.Timetable.At(spec.LogicalDate.Add(time.Microsecond))
+				spec.Interval, _ = d.Timetable().At(spec.LogicalDate.Add(time.Microsecond))
 			}
 		case onTimetable && spec.Interval.End.After(tx.Now):
 			return api.Errorf(api.BadInput, "the interval of %s that starts at %s does not end until %s: trigger an earlier one, or give no date",

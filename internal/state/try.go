@@ -21,7 +21,7 @@ func (tx *Tx) beginTry(in Instance) error {
 		}
 	}
 	in.TryNumber++
-	in.StartedAt, in.EndedAt, in.DueAt, in.Runner, in.Error = &tx.Now, nil, nil, "", ""
+	in.StartedAt, in.EndedAt, in.DueAt, in.Runner, in.Error, in.StopCause = &tx.Now, nil, nil, "", "", ""
 	if in.FirstStartedAt == nil {
 		in.FirstStartedAt = &tx.Now
 	}
@@ -113,7 +113,7 @@ func (tx *Tx) wipe(in Instance, reason string) error {
 	if err := tx.dropXComs(in); err != nil {
 		return err
 	}
-	in.Failures, in.Runner, in.Claim, in.Error, in.Detail = 0, "", "", "", api.InstanceDetail{}
+	in.Failures, in.Runner, in.Claim, in.Error, in.StopCause, in.Detail = 0, "", "", "", "", api.InstanceDetail{}
 	in.ScheduledAt, in.StartedAt, in.FirstStartedAt, in.EndedAt, in.DueAt = nil, nil, nil, nil, nil
 	return tx.move(in, api.None, change{reason: reason, forced: true})
 }

@@ -110,9 +110,9 @@ func jsonText(value any) string {
 var (
 	instanceUpdater = store.NewUpdater(taskinstance.Table, []string{"state text", "try_number bigint", "failures bigint", "scheduled_at timestamptz",
 		"started_at timestamptz", "first_started_at timestamptz", "ended_at timestamptz", "due_at timestamptz", "runner text", "claim text",
-		"error text", "detail json"}, []string{"id bigint", "state text", "try_number bigint"})
+		"error text", "stop_cause text", "detail json"}, []string{"id bigint", "state text", "try_number bigint"})
 	runUpdater = store.NewUpdater(dagrun.Table, []string{"state text", "revision bigint", "cleared_at timestamptz", "started_at timestamptz",
-		"ended_at timestamptz", "clock_at timestamptz", "spent bigint", "error text"}, []string{"id bigint", "revision bigint"})
+		"ended_at timestamptz", "clock_at timestamptz", "spent bigint", "error text", "stop_cause text"}, []string{"id bigint", "revision bigint"})
 )
 
 // flush makes the runs that are due, and writes the runs and instances that have changed, each guarded by what it was when it was read.
@@ -120,10 +120,10 @@ func (tx *Tx) flush() error {
 	if err := tx.flushDue(); err != nil {
 		return err
 	}
-	values := make([]any, 0, 15*len(tx.dirtyRows))
+	values := make([]any, 0, 16*len(tx.dirtyRows))
 	for _, r := range tx.dirtyRows {
 		values = append(values, string(r.State), int64(r.TryNumber), int64(r.Failures), orNull(r.ScheduledAt), orNull(r.StartedAt),
-			orNull(r.FirstStartedAt), orNull(r.EndedAt), orNull(r.DueAt), r.Runner, r.Claim, r.Error, detailText(&r.Detail),
+			orNull(r.FirstStartedAt), orNull(r.EndedAt), orNull(r.DueAt), r.Runner, r.Claim, r.Error, unlessZero(string(r.StopCause)), detailText(&r.Detail),
 			int64(r.ID), string(r.storedState), int64(r.storedTry))
 		r.dirty, r.storedState, r.storedTry = false, r.State, r.TryNumber
 	}
@@ -133,7 +133,7 @@ func (tx *Tx) flush() error {
 	values = values[:0]
 	for _, r := range tx.dirtyRuns {
 		values = append(values, string(r.State), int64(r.Revision), orNull(r.ClearedAt), orNull(r.StartedAt), orNull(r.EndedAt),
-			orNull(r.ClockAt), r.Spent, r.Error, int64(r.ID), int64(r.storedRevision))
+			orNull(r.ClockAt), r.Spent, r.Error, unlessZero(string(r.StopCause)), int64(r.ID), int64(r.storedRevision))
 		r.dirty, r.storedRevision = false, r.Revision
 	}
 	tx.dirtyRows, tx.dirtyRuns = tx.dirtyRows[:0], tx.dirtyRuns[:0]

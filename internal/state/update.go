@@ -166,7 +166,7 @@ func (u *draftUpdate) fill(create *ent.DataUpdateCreate) {
 	}
 	if in := u.producer; in.row != nil {
 		create.SetRunID(in.RunID).SetTaskName(in.TaskName)
-		if claims := in.Run.Claims; claims != nil {
+		if claims := in.Run.Claims; claims != nil && u.Interval.Equal(in.Run.interval()) {
 			if create.SetClaims(claims); len(claims) > 0 {
 				interval = plan.Hull(claims...)
 			}
@@ -204,31 +204,41 @@ func (tx *Tx) consumersOf(drafts []*draftUpdate) (map[int][]consumer, error) {
 	return byDataset, nil
 }
 
-// wanting returns those of a dataset's consumers for which an update is to be pending.
-// It leaves out those with a run that is held for the producer, which takes the update in place of the one that it had.
+// wanting returns the DAGs for which an update is to be pending: its dataset's consumers, and those for which it takes the place
+// of a withdrawn one. It leaves out those with a run that is held for the producer, which takes the update in place of its own.
 func (tx *Tx) wanting(u *draftUpdate, row *ent.DataUpdate, consumers []consumer) (wanting []consumer, err error) {
 	var served []int
-	if u.producer.row != nil {
-		if served, err = tx.replaceInputs(row, u.producer); err != nil {
-			return nil, err
-		}
-		if id := u.producer.Run.BackfillID; id != 0 {
-			quiet, err := tx.DB.Backfill.Query().Where(backfill.ID(id), backfill.Downstream(false), backfill.StateEQ(backfill.StateRUNNING)).Exist(tx.ctx)
-			if quiet || err != nil {
+	if in := u.producer; in.row != nil {
+		if in.Run.ClearedAt != nil {
+			if served, err = tx.serveHeld(row, in); err != nil {
 				return nil, err
+			}
+			wanting, err = tx.takePendingPlaces(dataupdate.RunID(in.RunID), dataupdate.TaskName(in.TaskName), dataupdate.DatasetID(u.datasetID))
+			if err != nil {
+				return nil, fmt.Errorf("replace a pending update of %s: %w", u.URI, err)
+			}
+		}
+		if id := in.Run.BackfillID; id != 0 {
+			quiet, err := tx.DB.Backfill.Query().Where(backfill.ID(id), backfill.Downstream(false), backfill.StateEQ(backfill.StateRUNNING)).Exist(tx.ctx)
+			if err != nil {
+				return nil, err
+			}
+			if quiet {
+				consumers = nil
 			}
 		}
 	}
+	replaced := len(wanting)
 	for _, c := range consumers {
 		had, err := tx.hasHadTwin(c.Name, u)
 		if err != nil {
 			return nil, err
 		}
-		if !had && !slices.Contains(served, c.ID) {
+		if !had && !slices.ContainsFunc(wanting[:replaced], func(other consumer) bool { return other.ID == c.ID }) {
 			wanting = append(wanting, c)
 		}
 	}
-	return wanting, nil
+	return slices.DeleteFunc(wanting, func(c consumer) bool { return slices.Contains(served, c.ID) }), nil
 }
 
 func (tx *Tx) updateOutlets(in Instance, details outletDetails) error {

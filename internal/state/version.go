@@ -6,9 +6,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
-	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
-	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
@@ -86,13 +84,14 @@ func describe(m *ent.DagMutation, e *entry) {
 	m.SetActive(true)
 	m.SetFile(e.file)
 	m.SetSynced(e.synced)
+	m.SetHistory(&e.history)
 }
 
 func (tx *Tx) updateDag(e *entry) error {
 	update := tx.DB.Dag.Update().Where(entdag.ID(e.stored.ID))
 	describe(update.Mutation(), e)
 	if !e.stored.Active || e.changed {
-		update.SetAwakeAt(tx.Now) // so that without catchup, a new schedule or start date replays nothing
+		update.SetAwakeAt(tx.Now)
 	}
 	if e.changed {
 		e.stored.Version++
@@ -196,14 +195,10 @@ func (tx *Tx) storeDependencies(entries []*entry) error {
 	}
 	var rows []any
 	for i, e := range entries {
-		var starting []int
 		for _, l := range links[i] {
 			var datasetID any
 			if l.uri != "" {
 				datasetID = int64(datasets[l.uri])
-			}
-			if l.kind == api.DatasetLink {
-				starting = append(starting, datasets[l.uri])
 			}
 			rows = append(rows, int64(e.stored.ID), string(l.kind), l.task, l.dag, datasetID)
 		}
@@ -211,10 +206,6 @@ func (tx *Tx) storeDependencies(entries []*entry) error {
 			continue
 		}
 		if _, err := tx.DB.Dependency.Delete().Where(dependency.DagID(e.stored.ID)).Exec(tx.ctx); err != nil {
-			return err
-		}
-		if _, err := tx.DB.PendingUpdate.Delete().Where(pendingupdate.DagID(e.stored.ID),
-			pendingupdate.HasDataUpdateWith(dataupdate.DatasetIDNotIn(starting...))).Exec(tx.ctx); err != nil {
 			return err
 		}
 	}

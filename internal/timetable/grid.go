@@ -14,12 +14,21 @@ func (t Timetable) floor(moment time.Time) time.Time {
 		return time.Unix(t.cron.seek(t.Location, moment.Unix(), backward), 0).UTC()
 	}
 	past := phase(moment, t.every)
-	if t.Catchup && !t.Start.IsZero() {
-		if past -= phase(t.Start, t.every); past < 0 {
-			past += t.every
-		}
+	if origin := t.origin(); !origin.IsZero() {
+		past -= phase(origin, t.every)
+	}
+	if past < 0 {
+		past += t.every
 	}
 	return moment.UTC().Add(-past)
+}
+
+// origin returns where a duration counts from. The zero time stands for the Unix epoch.
+func (t Timetable) origin() time.Time {
+	if t.every > 0 && t.Catchup && t.anchor.IsZero() {
+		return t.Start
+	}
+	return t.anchor
 }
 
 // after returns the first firing later than moment.

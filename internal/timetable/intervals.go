@@ -10,11 +10,15 @@ const lastYear = 9999
 
 // Next returns the next interval to get a run, which is due at its End.
 //
-// last is the previous scheduled run's interval, or nil; it may stem from another schedule, and is neither
-// overlapped nor repeated. registered is when the DAG was first registered. awake is the moment since which
-// it has been registered, unpaused and watched without a break: without Catchup, of the intervals that
-// ended by then only the latest is returned.
+// last is the previous scheduled run's interval, or nil; it is neither overlapped nor repeated. registered is when
+// the DAG was first registered. Without Catchup, of the intervals that ended by awake only the latest is returned.
 func (t Timetable) Next(last *Interval, registered, awake time.Time) (Interval, bool) {
+	return t.NextAround(last, registered, []Interval{{End: awake}})
+}
+
+// NextAround is Next for a DAG that went unscheduled in any number of pauses and outages, as History.Breaks lists them.
+// Without Catchup, of the intervals that ended in one of them only the latest is returned.
+func (t Timetable) NextAround(last *Interval, registered time.Time, breaks []Interval) (Interval, bool) {
 	if t.once && last == nil {
 		if t.Start.IsZero() {
 			return t.bounded(instant(registered))
@@ -24,24 +28,25 @@ func (t Timetable) Next(last *Interval, registered, awake time.Time) (Interval, 
 	if !t.Repeats() {
 		return Interval{}, false
 	}
-	var earliest time.Time
+	var next Interval
 	switch {
 	case last != nil:
-		earliest = later(later(last.End, last.Start.Add(1)), t.Start)
+		next = t.firstFrom(later(later(last.End, last.Start.Add(1)), t.Start))
 	case t.Start.IsZero():
-		earliest = t.endingAt(t.after(registered)).Start
+		next = t.following(registered)
 	default:
-		earliest = t.Start
+		next = t.firstFrom(t.Start)
 	}
-	next := t.startingAt(t.ceil(earliest))
-	if !t.Catchup && next.End.Before(awake) {
-		next = t.endingAt(t.floor(awake))
+	for _, gap := range breaks {
+		if !t.Catchup && next.End.After(gap.Start) && next.End.Before(gap.End) {
+			next = t.latest(gap.End)
+		}
 	}
 	return t.bounded(next)
 }
 
 func (t Timetable) bounded(interval Interval) (Interval, bool) {
-	if !t.InBounds(interval.Start) || interval.End.Year() > lastYear {
+	if !t.InBounds(t.LogicalDate(interval)) || interval.End.Year() > lastYear {
 		return Interval{}, false
 	}
 	return interval, true
@@ -49,6 +54,7 @@ func (t Timetable) bounded(interval Interval) (Interval, bool) {
 
 // Preview returns the first count intervals that would get a run, were the DAG registered at now.
 func (t Timetable) Preview(now time.Time, count int) []Interval {
+	t = t.AsRegistered(now)
 	var intervals []Interval
 	for next, ok := t.Next(nil, now, now); ok && len(intervals) < count; next, ok = t.Next(&next, now, now) {
 		intervals = append(intervals, next)
@@ -63,17 +69,16 @@ func (t Timetable) At(logical time.Time) (interval Interval, onTimetable bool) {
 	if !t.Repeats() {
 		return instant(logical), t.once && logical.Equal(t.Start)
 	}
-	switch firing := t.floor(logical); {
-	case firing.Equal(logical):
-		return t.startingAt(firing), true
-	case t.Trigger:
-		return instant(logical), false
-	default:
-		return t.endingAt(firing), false
+	if interval := t.firstFrom(logical); t.LogicalDate(interval).Equal(logical) {
+		return interval, true
 	}
+	if t.Trigger {
+		return instant(logical), false
+	}
+	return t.latest(logical), false
 }
 
-// Between yields, oldest first, the intervals whose start lies in [from, to] and between Start and End.
+// Between yields, oldest first, the intervals whose logical date lies in [from, to] and between Start and End.
 func (t Timetable) Between(from, to time.Time) iter.Seq[Interval] {
 	return func(yield func(Interval) bool) {
 		if only, ok := t.only(); ok && !only.Start.Before(from) && !only.Start.After(to) {
@@ -82,13 +87,9 @@ func (t Timetable) Between(from, to time.Time) iter.Seq[Interval] {
 		if !t.Repeats() {
 			return
 		}
-		for start := t.ceil(later(from, t.Start)); !start.After(to); {
-			interval, ok := t.bounded(t.startingAt(start))
-			if !ok || !yield(interval) {
+		for interval := t.firstFrom(later(from, t.Start)); !t.LogicalDate(interval).After(to); interval = t.successor(interval) {
+			if _, ok := t.bounded(interval); !ok || !yield(interval) {
 				return
-			}
-			if start = interval.End; t.Trigger {
-				start = t.after(start)
 			}
 		}
 	}
@@ -102,9 +103,9 @@ func (t Timetable) LatestEndedBy(moment time.Time) (Interval, bool) {
 	if !t.Repeats() {
 		return Interval{}, false
 	}
-	latest := t.endingAt(t.floor(moment))
-	if !t.End.IsZero() && latest.Start.After(t.End) {
-		latest = t.startingAt(t.floor(t.End))
+	latest := t.latest(moment)
+	if !t.End.IsZero() && t.LogicalDate(latest).After(t.End) {
+		latest = t.latest(t.firstFrom(t.End.Add(1)).End.Add(-1))
 	}
 	return t.bounded(latest)
 }
@@ -120,8 +121,8 @@ func (t Timetable) only() (Interval, bool) {
 // Span returns the time that a run stands for in needs. A firing in trigger mode spans from the previous one;
 // any other interval, a manual run's instant between firings included, is unchanged.
 func (t Timetable) Span(interval Interval) Interval {
-	if t.Trigger && t.Repeats() && interval.Instant() && t.floor(interval.End).Equal(interval.End) {
-		return Interval{t.before(interval.End), interval.End.UTC()}
+	if grid := t.owner(interval); grid.Trigger && grid.Repeats() && interval.Instant() && grid.floor(interval.End).Equal(interval.End) {
+		return Interval{grid.before(interval.End), interval.End.UTC()}
 	}
 	return Interval{interval.Start.UTC(), interval.End.UTC()}
 }

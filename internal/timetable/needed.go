@@ -9,66 +9,72 @@ import (
 // It does not without a schedule, nor for @once without a start_date.
 func (t Timetable) Dated() bool { return t.Repeats() || t.once && !t.Start.IsZero() }
 
-// Needed yields, oldest first, the intervals of this timetable's runs that a run downstream waits for.
-// mine is that run's Span, after any offset and lookback. It yields at least one if t is Dated, and none if not.
-func (t Timetable) Needed(mine Interval) iter.Seq[Interval] {
-	return func(yield func(Interval) bool) {
-		if !t.Repeats() {
-			if t.Dated() {
-				yield(instant(t.Start))
-			}
-			return
-		}
-		first, last := t.dueWithin(mine)
-		if t.beforeStart(t.endingAt(first).Start) {
-			if opening := t.startingAt(t.ceil(t.Start)).End; !opening.After(last) {
-				first = opening
-			}
-		}
-		for interval := t.endingAt(first); yield(interval) && interval.End.Before(last); {
-			if t.Trigger {
-				interval = instant(t.after(interval.End))
-			} else {
-				interval = t.startingAt(interval.End)
-			}
-		}
-	}
+// Need is what a run downstream asks of a timetable.
+type Need struct {
+	Period    Interval  // that run's Span, after any offset and lookback
+	OnlyEnded bool      // leave out the intervals that end after the period
+	From      time.Time // where a timetable with no start_date starts; zero if it has always been there
 }
 
-// LastNeeded returns the last interval that Needed yields, without going through the others.
-func (t Timetable) LastNeeded(mine Interval) (Interval, bool) {
+// Range is the intervals of a timetable from one to another, both included.
+type Range struct {
+	First, Last Interval
+	Partial     bool // the timetable starts too late to give all that the period asks for
+}
+
+// Needed returns the intervals of this timetable's runs that a run downstream waits for. The timetable must be Dated.
+func (t Timetable) Needed(need Need) Range {
 	if !t.Repeats() {
-		return instant(t.Start), t.Dated()
+		return Range{First: instant(t.Start), Last: instant(t.Start)}
 	}
-	_, last := t.dueWithin(mine)
-	return t.endingAt(last), true
+	mine := need.Period
+	latest := t.latest(mine.End)
+	needed := Range{First: t.following(mine.Start), Last: t.successor(latest)}
+	if !t.counts(needed.First, mine) {
+		needed.First = t.successor(needed.First)
+	}
+	if need.OnlyEnded || !t.counts(needed.Last, mine) {
+		needed.Last = latest
+	}
+	if needed.First.End.After(needed.Last.End) {
+		needed = Range{First: latest, Last: latest}
+	}
+	start := t.Start
+	if start.IsZero() {
+		start = need.From
+	}
+	if !t.LogicalDate(needed.First).Before(start) {
+		return needed
+	}
+	switch opening := t.firstFrom(start); {
+	case !opening.End.After(needed.Last.End):
+		return Range{First: opening, Last: needed.Last, Partial: true}
+	case t.Start.IsZero() && !need.OnlyEnded && t.Span(opening).Start.Before(mine.End):
+		// No earlier interval will ever be scheduled, and this one holds the end of the period.
+		return Range{First: opening, Last: opening, Partial: true}
+	}
+	return needed
 }
 
-// dueWithin returns the ends of the first and last spans that lie mostly inside mine.
-// If there is none, both are the end of the latest that ended by mine's.
-func (t Timetable) dueWithin(mine Interval) (first, last time.Time) {
-	latest := t.floor(mine.End)
-	first, last = t.after(mine.Start), t.after(latest)
-	if !mostlyInside(Interval{t.before(first), first}, mine) {
-		first = t.after(first)
+// Intervals yields the intervals of a range, oldest first.
+func (t Timetable) Intervals(r Range) iter.Seq[Interval] {
+	return func(yield func(Interval) bool) {
+		for interval := r.First; yield(interval) && interval.End.Before(r.Last.End); {
+			interval = t.successor(interval)
+		}
 	}
-	if !mostlyInside(Interval{latest, last}, mine) {
-		last = latest
-	}
-	if first.After(last) {
-		return latest, latest
-	}
-	return first, last
 }
 
-// mostlyInside reports whether more than half of span lies in mine, or exactly half and it ends there.
-func mostlyInside(span, mine Interval) bool {
+// counts reports whether enough of an interval lies in mine: more than half of its length, or of the schedule's usual
+// length if that is shorter. Exactly half is enough if it ends there.
+func (t Timetable) counts(interval, mine Interval) bool {
+	span := t.Span(interval)
 	endsInside := !span.End.After(mine.End)
 	end := mine.End
 	if endsInside {
 		end = span.End
 	}
 	inside := max(end.Sub(later(span.Start, mine.Start)), 0)
-	outside := span.End.Sub(span.Start) - inside
-	return inside > outside || inside == outside && endsInside
+	rest := min(span.End.Sub(span.Start), t.owner(interval).Usual()) - inside
+	return inside > rest || inside == rest && endsInside
 }

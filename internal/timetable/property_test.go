@@ -113,7 +113,7 @@ func TestEveryMethodSeesOneGrid(t *testing.T) {
 	}
 }
 
-// Consecutive long intervals share out the upstream runs: each is needed by exactly one of them.
+// Consecutive long intervals share out the upstream runs: each is needed by exactly one of them, or if it is unusually long by both.
 func TestNeededPartitions(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(5, 6))
@@ -121,7 +121,12 @@ func TestNeededPartitions(t *testing.T) {
 		name, upstream, moment := randomTable(t, r)
 		var got []Interval
 		for mine := range parse(t, pick(r, "@monthly", "0 12 1 * *", "50d"), Timetable{}).Between(moment.Add(-60*day), moment.Add(40*day)) {
-			got = slices.AppendSeq(got, upstream.Needed(mine))
+			got = slices.AppendSeq(got, needed(upstream, Need{Period: mine}))
+		}
+		for i := len(got) - 1; i > 0; i-- {
+			if s := upstream.Span(got[i]); got[i] == got[i-1] && s.End.Sub(s.Start) > upstream.Usual() {
+				got = slices.Delete(got, i, i+1)
+			}
 		}
 		if want := slices.Collect(upstream.Between(got[0].Start, got[len(got)-1].Start)); !slices.Equal(got, want) {
 			t.Fatalf("%s: %d runs are needed, of %d", name, len(got), len(want))
@@ -142,18 +147,15 @@ func TestNeededFollowsTheRule(t *testing.T) {
 		for run := range upstream.Between(opening.Start, upstream.after(mine.End)) {
 			s := upstream.Span(run)
 			twice := 2 * (min(s.End.UnixNano(), mine.End.UnixNano()) - max(s.Start.UnixNano(), mine.Start.UnixNano()))
-			if length := int64(s.End.Sub(s.Start)); twice > length || twice == length && !s.End.After(mine.End) {
+			if length := int64(min(s.End.Sub(s.Start), upstream.Usual())); twice > length || twice == length && !s.End.After(mine.End) {
 				want = append(want, run)
 			}
 		}
 		if want == nil {
 			want = []Interval{latest}
 		}
-		if got := slices.Collect(upstream.Needed(mine)); !slices.Equal(got, want) {
+		if got := slices.Collect(needed(upstream, Need{Period: mine})); !slices.Equal(got, want) {
 			t.Fatalf("%s: %v needs %v, want %v", name, mine, got, want)
-		}
-		if got, _ := upstream.LastNeeded(mine); got != want[len(want)-1] {
-			t.Fatalf("%s: the last that %v needs is %v, of %v", name, mine, got, want)
 		}
 	}
 }

@@ -2,8 +2,10 @@
 package timetable
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -20,6 +22,29 @@ type Interval struct {
 // Instant reports whether the interval has no length.
 func (i Interval) Instant() bool { return i.Start.Equal(i.End) }
 
+// Equal reports whether two intervals have the same ends, in whatever zones.
+func (i Interval) Equal(other Interval) bool {
+	return i.Start.Equal(other.Start) && i.End.Equal(other.End)
+}
+
+// Holds reports whether another interval lies within this one.
+func (i Interval) Holds(other Interval) bool {
+	return !other.Start.Before(i.Start) && !other.End.After(i.End)
+}
+
+// Join sorts intervals in place, and returns them with those that touch or overlap made one.
+func Join(intervals []Interval) (joined []Interval) {
+	slices.SortFunc(intervals, func(a, b Interval) int { return a.Start.Compare(b.Start) })
+	for _, next := range intervals {
+		if n := len(joined); n > 0 && !next.Start.After(joined[n-1].End) {
+			joined[n-1].End = later(joined[n-1].End, next.End)
+		} else {
+			joined = append(joined, next)
+		}
+	}
+	return joined
+}
+
 func instant(moment time.Time) Interval { return Interval{moment.UTC(), moment.UTC()} }
 
 // Timetable is a schedule with its zone and bounds. Its zero value, given a Location, has no schedule.
@@ -34,6 +59,10 @@ type Timetable struct {
 	cron  *cron
 	every time.Duration
 	once  bool
+
+	text   string    // the schedule, in one spelling
+	anchor time.Time // where a duration counts from, if catchup does not decide that
+	eras   []Era     // see With
 }
 
 var presets = map[string]string{
@@ -76,6 +105,10 @@ func Parse(schedule string, base Timetable) (Timetable, error) {
 	}
 	if err != nil {
 		return Timetable{}, fmt.Errorf("schedule %q: %w", schedule, err)
+	}
+	t.text = strings.Join(strings.Fields(cmp.Or(presets[strings.ToLower(text)], strings.ToLower(text))), " ")
+	if t.every > 0 {
+		t.text = FormatDuration(t.every)
 	}
 	return t, nil
 }

@@ -2,6 +2,7 @@ package timetable
 
 import (
 	"encoding/json"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -227,6 +228,13 @@ func TestBounds(t *testing.T) {
 	}
 }
 
+func needed(t Timetable, need Need) iter.Seq[Interval] {
+	if !t.Dated() {
+		return slices.Values([]Interval{})
+	}
+	return t.Intervals(t.Needed(need))
+}
+
 func TestNeeded(t *testing.T) {
 	t.Parallel()
 	warsaw := Timetable{Location: zone(t, "Europe/Warsaw")}
@@ -251,12 +259,16 @@ func TestNeeded(t *testing.T) {
 		{"days past end_date stay", "@daily", Timetable{End: at("2024-01-08")}, myWeek, "2024-01-07 2024-01-08", 7},
 		{"a firing spans from the previous", "@daily", Timetable{Trigger: true}, myWeek, "2024-01-08", 7},
 		{"the first firing counts", "@daily", Timetable{Trigger: true, Start: at("2024-01-12")}, myWeek, "2024-01-12", 3},
+		{"Friday's run comes with Friday", "0 0 * * 1-5", Timetable{}, "2024-01-05 2024-01-06", "2024-01-05 2024-01-08", 1},
+		{"and with Sunday", "0 0 * * 1-5", Timetable{}, "2024-01-07 2024-01-08", "2024-01-05 2024-01-08", 1},
+		{"a month that ends on a Friday has it", "0 0 * * 1-5", Timetable{}, "2023-06 2023-07", "2023-06-01 2023-06-02", 22},
+		{"and so has the next", "0 0 * * 1-5", Timetable{}, "2023-07 2023-08", "2023-06-30 2023-07-03", 22},
 		{"once is always its one run", "@once", Timetable{Start: at("2025")}, myWeek, "2025", 1},
 		{"no schedule names no run", "", Timetable{}, myWeek, "", 0},
 	}
 	for _, tt := range tests {
 		table := parse(t, tt.schedule, tt.base)
-		got := slices.Collect(table.Needed(span(tt.mine)))
+		got := slices.Collect(needed(table, Need{Period: span(tt.mine)}))
 		if len(got) != tt.count || table.Dated() != (tt.count > 0) || tt.count > 0 && got[0] != span(tt.first) {
 			t.Errorf("%s: got %v, want %d from %s", tt.name, got, tt.count, tt.first)
 		}

@@ -1,0 +1,161 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/pendingupdate"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/runinput"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// checkInputs refuses a plan that rests on a run or an update which has been cleared or marked since it was read.
+func (tx *Tx) checkInputs(inputs []api.Input) error {
+	var runs, updates []int
+	for _, input := range inputs {
+		if input.UpdateID == 0 {
+			runs = append(runs, input.RunID)
+		} else if input.RunID != 0 {
+			updates = append(updates, input.UpdateID)
+		}
+	}
+	if err := tx.readRuns(runs); err != nil {
+		return err
+	}
+	for _, input := range inputs {
+		if source := tx.writer.runs[input.RunID]; input.UpdateID == 0 && (source == nil || source.Revision != input.Revision) {
+			return errStale
+		}
+	}
+	for chunk := range slices.Chunk(updates, store.Chunk) {
+		withdrawn, err := tx.DB.DataUpdate.Query().Where(dataupdate.IDIn(chunk...), dataupdate.WithdrawnAtNotNil()).Exist(tx.ctx)
+		if err != nil {
+			return fmt.Errorf("check the updates of a plan: %w", err)
+		}
+		if withdrawn {
+			return errStale
+		}
+	}
+	return nil
+}
+
+var inputInserter = store.NewInserter(runinput.Table, "", "run_id", "task_name", "kind", "source_run_id", "source_task_name", "update_id", "at", "partial_from")
+
+// consume records what a task, or with no name the run, has consumed. Where part of a run is cleared, what the rest
+// consumed stays on record with its time, and so stays stale if it is.
+func (tx *Tx) consume(run *Run, task string, inputs ...api.Input) error {
+	if len(inputs) == 0 {
+		return nil
+	}
+	known := map[api.Input]bool{}
+	if run.ClearedAt != nil {
+		rows, err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.TaskName(task)).All(tx.ctx)
+		if err != nil {
+			return fmt.Errorf("read the inputs of %s: %w", run.Name, err)
+		}
+		for _, row := range rows {
+			known[api.Input{Kind: row.Kind, RunID: row.SourceRunID, Task: row.SourceTaskName, UpdateID: row.UpdateID}] = true
+		}
+	}
+	var rows []any
+	for _, input := range inputs {
+		if !known[api.Input{Kind: input.Kind, RunID: input.RunID, Task: input.Task, UpdateID: input.UpdateID}] {
+			rows = append(rows, int64(run.ID), task, string(input.Kind), unlessZero(int64(input.RunID)), input.Task,
+				unlessZero(int64(input.UpdateID)), tx.Now, unlessZero(input.PartialFrom))
+		}
+	}
+	if err := tx.writer.conn.Insert(inputInserter, rows); err != nil {
+		return fmt.Errorf("record the inputs of %s: %w", run.Name, err)
+	}
+	return tx.dropHolds(run, task, inputs)
+}
+
+// begunTasks returns the tasks of a run that have an instance whose try stands or is under way.
+func (tx *Tx) begunTasks(run *Run) (map[string]bool, error) {
+	names, err := tx.DB.TaskInstance.Query().Where(taskinstance.RunID(run.ID), taskinstance.Callback(""), taskinstance.StartedAtNotNil(),
+		taskinstance.Not(facts.StateIn(api.Restarting, api.Removed))).Unique(true).Select(taskinstance.FieldTaskName).Strings(tx.ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find the tasks of %s that have begun: %w", run.Name, err)
+	}
+	begun := make(map[string]bool, len(names))
+	for _, name := range names {
+		begun[name] = true
+	}
+	return begun, nil
+}
+
+// dropInputs forgets what some tasks consumed, but for those that have begun on it.
+func (tx *Tx) dropInputs(run *Run, tasks []string, begun map[string]bool) error {
+	for names := range slices.Chunk(slices.DeleteFunc(tasks, func(name string) bool { return begun[name] }), store.Chunk) {
+		if _, err := tx.DB.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskNameIn(names...)).Exec(tx.ctx); err != nil {
+			return fmt.Errorf("drop the inputs of %s: %w", run.Name, err)
+		}
+	}
+	return nil
+}
+
+// renewInputs readies a run in which no try stands to start afresh. Its needs will be judged again. In place of each
+// withdrawn update that started it, it takes the one that has come since, or else is held until one does.
+func (tx *Tx) renewInputs(run *Run) error {
+	if len(run.Graph.Needs) > 0 {
+		if _, err := tx.DB.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskName(""), runinput.KindEQ(api.NeedsLink)).Exec(tx.ctx); err != nil {
+			return fmt.Errorf("drop the inputs of %s: %w", run.Name, err)
+		}
+	}
+	if !run.startedByUpdates() {
+		return nil
+	}
+	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
+		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()) }).Order(runinput.ByID()).All(tx.ctx)
+	if err != nil {
+		return fmt.Errorf("read the inputs of %s: %w", run.Name, err)
+	}
+	var holds []any
+	for _, input := range inputs {
+		old := input.Edges.DataUpdate
+		if old == nil {
+			continue
+		}
+		next, err := tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(old.DatasetID), dataupdate.IDGT(old.ID), dataupdate.WithdrawnAtIsNil(),
+			dataupdate.Or(dataupdate.And(dataupdate.RunID(old.RunID), dataupdate.TaskName(old.TaskName)), sameInterval(old))).
+			Order(ent.Desc(dataupdate.FieldID)).First(tx.ctx)
+		if ent.IsNotFound(err) {
+			holds = append(holds, int64(run.ID), "", int64(input.SourceRunID), input.SourceTaskName)
+			continue
+		}
+		if err == nil {
+			_, err = tx.DB.PendingUpdate.Delete().Where(pendingupdate.DagID(run.DagID), pendingupdate.UpdateID(next.ID)).Exec(tx.ctx)
+		}
+		if err == nil {
+			err = tx.replaceInputs(run, []int{input.ID}, next)
+		}
+		if err != nil {
+			return fmt.Errorf("replace a withdrawn input of %s: %w", run.Name, err)
+		}
+	}
+	return tx.writer.conn.Insert(holdInserter, holds)
+}
+
+func sameInterval(update *ent.DataUpdate) predicate.DataUpdate {
+	return dataupdate.And(dataupdate.DataIntervalStart(update.DataIntervalStart), dataupdate.DataIntervalEnd(update.DataIntervalEnd))
+}
+
+// replaceInputs gives a run an update in place of some of those that started it.
+func (tx *Tx) replaceInputs(run *Run, inputIDs []int, update *ent.DataUpdate) error {
+	if _, err := tx.DB.RunInput.Delete().Where(runinput.IDIn(inputIDs...)).Exec(tx.ctx); err != nil {
+		return fmt.Errorf("replace the inputs of %s: %w", run.Name, err)
+	}
+	run.common = nil
+	return tx.consume(run, "", api.Input{Kind: api.DatasetLink, UpdateID: update.ID, RunID: update.RunID, Task: update.TaskName})
+}
+
+func (run *Run) startedByUpdates() bool {
+	return run.Kind == api.DatasetRun || run.Graph.Match == dag.MatchInterval
+}

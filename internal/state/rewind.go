@@ -1,0 +1,123 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/deadline"
+	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/plan"
+)
+
+// rewind takes back all that is dated later than now. The scheduler reads everything again afterwards.
+func (tx *Tx) rewind() error {
+	for _, step := range []func() error{tx.voidEarlyRuns, tx.rewindDelays, tx.rewindUpdates, tx.rewindSchedules} {
+		if err := step(); err != nil {
+			return fmt.Errorf("take back what a wrong clock did: %w", err)
+		}
+	}
+	return nil
+}
+
+// voidEarlyRuns has the runs of intervals that have not really ended stop counting. Their tries and logs stay.
+func (tx *Tx) voidEarlyRuns() error {
+	runs, err := tx.FindRuns(dagrun.DataIntervalEndGT(tx.Now), dagrun.CreatedAtGT(tx.Now), dagrun.KindNEQ(api.TrackedRun))
+	if err != nil {
+		return err
+	}
+	const reason = "the clock was ahead when it was made, and its interval has not ended"
+	for _, run := range runs {
+		if run.StopCause == api.WrongClock {
+			continue
+		}
+		if err := tx.rerun(run, reason); err != nil {
+			return err
+		}
+		if err := tx.abort(run, api.WrongClock, change{reason: reason, forced: true}); err != nil {
+			return err
+		}
+		if _, err := tx.DB.Deadline.Delete().Where(deadline.RunID(run.ID)).Exec(tx.ctx); err != nil {
+			return err
+		}
+		if err := tx.Audit("voidRun", run.Graph.Name, run.Name); err != nil {
+			return err
+		}
+	}
+	_, err = tx.DB.SlaMiss.Delete().Where(slamiss.DeadlineGT(tx.Now)).Exec(tx.ctx)
+	return err
+}
+
+// rewindDelays ends the waits for a retry or a poke that the wrong clock began.
+func (tx *Tx) rewindDelays() error {
+	delayed, err := tx.find(taskinstance.StateIn(api.UpForRetry, api.UpForReschedule), taskinstance.DueAtGT(tx.Now))
+	for _, in := range delayed {
+		if in.State == api.UpForReschedule || lastNews(in).After(tx.Now) {
+			in.DueAt = &tx.Now
+			tx.save(in)
+		}
+	}
+	return err
+}
+
+// rewindUpdates dates now the updates that were dated by the wrong clock. One for "now" would otherwise cover the future.
+func (tx *Tx) rewindUpdates() error {
+	forNow := sql.AndPredicates(sql.FieldsEQ(dataupdate.FieldDataIntervalStart, dataupdate.FieldAt), sql.FieldsEQ(dataupdate.FieldDataIntervalEnd, dataupdate.FieldAt))
+	early := dataupdate.AtGT(tx.Now)
+	return errors.Join(
+		tx.DB.DataUpdate.Update().Where(early, dataupdate.RunIDIsNil(), forNow).SetDataIntervalStart(tx.Now).SetDataIntervalEnd(tx.Now).Exec(tx.ctx),
+		tx.DB.DataUpdate.Update().Where(early).SetAt(tx.Now).Exec(tx.ctx))
+}
+
+func (tx *Tx) rewindSchedules() error {
+	rows, err := tx.DB.Dag.Query().Order(entdag.ByID()).All(tx.ctx)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if row.AwakeAt.After(tx.Now) || row.LastInterval != nil && row.LastInterval.End.After(tx.Now) {
+			if err := tx.rewindSchedule(row); err != nil && api.CodeOf(err) != api.InvalidDag {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) rewindSchedule(row *ent.Dag) error {
+	graph, err := tx.writer.state.Graphs.Get(tx.ctx, row.VersionID)
+	if err != nil {
+		return err
+	}
+	update, last := tx.DB.Dag.Update().Where(entdag.ID(row.ID)), row.LastInterval
+	if last != nil && last.End.After(tx.Now) {
+		run, err := tx.DB.DagRun.Query().Where(dagrun.DagID(row.ID), dagrun.KindEQ(api.ScheduledRun), dagrun.DataIntervalEndLTE(tx.Now)).
+			Order(ent.Desc(dagrun.FieldDataIntervalEnd)).First(tx.ctx)
+		switch {
+		case err == nil:
+			last = &plan.Interval{Start: run.DataIntervalStart, End: run.DataIntervalEnd}
+			update.SetLastInterval(last)
+		case ent.IsNotFound(err):
+			last = nil
+			update.ClearLastInterval().ClearScheduledFrom()
+		default:
+			return err
+		}
+	}
+	if row.RegisteredAt.After(tx.Now) {
+		update.SetRegisteredAt(tx.Now)
+	}
+	if err := update.SetAwakeAt(tx.Now).SetHistory(new(facts.History(row).Rewound(graph.Timetable, last, tx.Now))).Exec(tx.ctx); err != nil {
+		return err
+	}
+	delete(tx.writer.dags, row.Name)
+	return nil
+}

@@ -1,0 +1,90 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/event"
+	"github.com/freshet-dev/freshet/ent/lease"
+	"github.com/freshet-dev/freshet/ent/runner"
+	"github.com/freshet-dev/freshet/ent/setting"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/timetable"
+)
+
+// signOfLife is what a server finds of its predecessors when it starts.
+type signOfLife struct {
+	at    time.Time // when one last wrote; zero in a new database
+	lease ent.Lease // the leader's, as it was
+}
+
+// readSignOfLife must be called before this server has written anything.
+func readSignOfLife(ctx context.Context, db *ent.Client) (sign signOfLife, _ error) {
+	held, leaseErr := db.Lease.Query().Where(lease.Name(schedulerLease)).First(ctx)
+	newest, eventErr := db.Event.Query().Order(ent.Desc(event.FieldID)).Select(event.FieldAt).First(ctx)
+	heard, runnerErr := db.Runner.Query().Order(ent.Desc(runner.FieldSeenAt)).Select(runner.FieldSeenAt).First(ctx)
+	if err := errors.Join(ent.MaskNotFound(leaseErr), ent.MaskNotFound(eventErr), ent.MaskNotFound(runnerErr)); err != nil {
+		return sign, fmt.Errorf("find when a server was last up: %w", err)
+	}
+	sign.lease = *orEmpty(held)
+	renewed := sign.lease.ExpiresAt
+	if sign.lease.Holder != "" {
+		renewed = renewed.Add(-LeaderLease)
+	}
+	sign.at = slices.MaxFunc([]time.Time{renewed, orEmpty(newest).At, orEmpty(heard).SeenAt}, time.Time.Compare)
+	return sign, nil
+}
+
+// noteStart records the outage before this server took the lead, unless another has led since it started.
+func (tx *Tx) noteStart(current *ent.Lease) error {
+	if err := tx.beginUptime(); err != nil {
+		return err
+	}
+	sign := tx.writer.state.found
+	if sign.at.IsZero() || current.Epoch != sign.lease.Epoch || sign.lease.ID != 0 && !current.ExpiresAt.Equal(sign.lease.ExpiresAt) {
+		return nil
+	}
+	return tx.noteSkip(timetable.Skip{From: sign.at, To: tx.Now})
+}
+
+// noteSkip records an outage or a jump of the clock, and takes back what a clock that ran ahead has done.
+func (tx *Tx) noteSkip(skip timetable.Skip) error {
+	world := tx.Facts()
+	uptime := world.Uptime()
+	if err := world.Err(); err != nil {
+		return fmt.Errorf("read the record of outages: %w", err)
+	}
+	putRight := uptime.Note(skip)
+	if err := tx.storeSetting(facts.UptimeSetting, jsontext.Must(uptime)); err != nil {
+		return fmt.Errorf("record an outage: %w", err)
+	}
+	if skip.To.Before(skip.From) { // so that the next start finds no sign of life in its future
+		tx.Changed("CLOCK", "")
+		err := errors.Join(tx.DB.Runner.Update().Where(runner.SeenAtGT(tx.Now)).SetSeenAt(tx.Now).Exec(tx.ctx),
+			tx.DB.Lease.Update().Where(lease.ExpiresAtGT(tx.Now.Add(LeaderLease))).SetExpiresAt(tx.Now.Add(LeaderLease)).Exec(tx.ctx))
+		if err != nil {
+			return fmt.Errorf("renew the leases: %w", err)
+		}
+	}
+	if !putRight {
+		return nil
+	}
+	return tx.rewind()
+}
+
+// beginUptime starts the record of outages in a database that has none, and frees the schedules that a jump had stopped before then.
+func (tx *Tx) beginUptime() error {
+	known, err := tx.DB.Setting.Query().Where(setting.Name(facts.UptimeSetting)).Exist(tx.ctx)
+	if known || err != nil {
+		return err
+	}
+	if err := tx.storeSetting(facts.UptimeSetting, jsontext.Must(timetable.Uptime{})); err != nil {
+		return err
+	}
+	return tx.rewind()
+}

@@ -1,0 +1,109 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/pendingupdate"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// takeBack has the results of some of a run's tasks stop counting, because they are being cleared or marked.
+// What has not begun on them waits again. What has goes on, and is stale.
+func (tx *Tx) takeBack(run *Run, tasks []string) error {
+	run.ClearedAt = &tx.Now
+	tx.saveRun(run)
+	for names := range slices.Chunk(tasks, store.Chunk) {
+		if err := tx.withdraw(dataupdate.RunID(run.ID), dataupdate.TaskNameIn(names...)); err != nil {
+			return fmt.Errorf("withdraw the updates of %s: %w", run.Name, err)
+		}
+	}
+	if err := tx.recallFollowers(run, tasks); err != nil {
+		return err
+	}
+	return tx.recallConsumers(run, tasks)
+}
+
+// withdraw has updates stop counting. Each remembers the DAGs for which it was pending, for the one that takes its place.
+func (tx *Tx) withdraw(where ...predicate.DataUpdate) error {
+	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.WithdrawnAtIsNil()).Where(where...).Select(dataupdate.FieldID).WithPending().All(tx.ctx)
+	if err != nil {
+		return err
+	}
+	for _, update := range updates {
+		change := tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).SetWithdrawnAt(tx.Now)
+		if pending := update.Edges.Pending; len(pending) > 0 {
+			dags := make([]int, len(pending))
+			for i, row := range pending {
+				dags[i] = row.DagID
+			}
+			change.SetPendingFor(dags)
+			if _, err := tx.DB.PendingUpdate.Delete().Where(pendingupdate.UpdateID(update.ID)).Exec(tx.ctx); err != nil {
+				return err
+			}
+		}
+		if err := change.Exec(tx.ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takePendingPlaces returns the DAGs for which some withdrawn updates were pending, and has those updates forget them.
+func (tx *Tx) takePendingPlaces(where ...predicate.DataUpdate) (consumers []consumer, _ error) {
+	where = append(where, dataupdate.PendingForNotNil())
+	updates, err := tx.DB.DataUpdate.Query().Where(where...).Select(dataupdate.FieldPendingFor).All(tx.ctx)
+	if len(updates) == 0 {
+		return nil, err
+	}
+	var ids []int
+	for _, update := range updates {
+		ids = append(ids, update.PendingFor...)
+	}
+	if err := tx.DB.Dag.Query().Where(entdag.IDIn(ids...)).Order(entdag.ByID()).Select(entdag.FieldID, entdag.FieldName).Scan(tx.ctx, &consumers); err != nil {
+		return nil, err
+	}
+	return consumers, tx.DB.DataUpdate.Update().Where(where...).ClearPendingFor().Exec(tx.ctx)
+}
+
+// restoreUnbuilt has the withdrawn outputs of a task's outside jobs count again, where its rerun has not made them anew.
+func (tx *Tx) restoreUnbuilt(in Instance) error {
+	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.RunID(in.RunID), dataupdate.TaskName(in.TaskName), dataupdate.CreatedByNEQ("")).
+		Order(ent.Desc(dataupdate.FieldID)).WithDataset().All(tx.ctx)
+	if err != nil {
+		return fmt.Errorf("read the outputs of %s: %w", in.TaskName, err)
+	}
+	seen := map[[3]int64]bool{}
+	for _, update := range updates {
+		key := [3]int64{int64(update.DatasetID), update.DataIntervalStart.UnixMicro(), update.DataIntervalEnd.UnixMicro()}
+		if !seen[key] && update.WithdrawnAt != nil {
+			if err := tx.restore(update); err != nil {
+				return fmt.Errorf("restore an output of %s: %w", in.TaskName, err)
+			}
+		}
+		seen[key] = true
+	}
+	return nil
+}
+
+func (tx *Tx) restore(update *ent.DataUpdate) error {
+	consumers, err := tx.takePendingPlaces(dataupdate.ID(update.ID))
+	if err != nil {
+		return err
+	}
+	e := &api.Event{Kind: api.DatasetEvent, State: api.Revised, DatasetURI: update.Edges.Dataset.URI, MapIndex: -1,
+		Detail: &api.EventDetail{Interval: &plan.Interval{Start: update.DataIntervalStart, End: update.DataIntervalEnd}}}
+	var pending []any
+	for _, c := range consumers {
+		pending, e.Detail.Consumers = append(pending, int64(c.ID), int64(update.ID), tx.Now), append(e.Detail.Consumers, c.Name)
+	}
+	tx.Emit(e)
+	return errors.Join(tx.writer.conn.Insert(pendingInserter, pending), tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.ctx))
+}
