@@ -13,34 +13,50 @@ func (s *Scheduler) followFolder(ctx context.Context) {
 	options := s.Files
 	options.OnError = func(err error) { s.Logger.Warn().Err(err).Msg("cannot read the DAG folder") }
 	logged := map[api.FileNote]bool{}
-	err := dagfiles.Watch(ctx, s.Folder, options, func(found []dagfiles.File) {
-		files := make([]*api.DagFile, len(found))
-		for i, file := range found {
-			if files[i] = (&api.DagFile{Path: file.Path, Source: string(file.Source)}); file.Err != nil {
-				files[i].Error = file.Err.Error()
-			}
+	var lastFailure string
+	dagfiles.Watch(ctx, s.Folder, options, func(found []dagfiles.File) bool {
+		defer s.settle()
+		notes, err := s.syncFolder(ctx, found)
+		if err == nil {
+			logged, lastFailure = s.logNotes(notes, logged), ""
+			return true
 		}
-		notes, err := s.server.SyncDagFolder(ctx, files)
-		for api.CodeOf(err) == api.Unavailable && pause(ctx) {
-			notes, err = s.server.SyncDagFolder(ctx, files)
-		}
-		if err != nil && ctx.Err() == nil {
+		if ctx.Err() == nil && err.Error() != lastFailure {
 			s.Logger.Error().Err(err).Msg("cannot register the DAG folder")
 		}
-		current := map[api.FileNote]bool{}
-		for _, note := range notes {
-			switch current[*note] = true; {
-			case logged[*note]:
-			case note.Refused:
-				s.Logger.Error().Str("file", note.Path).Msg(note.Message)
-			default:
-				s.Logger.Warn().Str("file", note.Path).Msg(note.Message)
-			}
-		}
-		logged = current
-		s.settle()
+		lastFailure = err.Error()
+		// A refusal stands until the files change, but a fault of the server's may pass.
+		return api.CodeOf(err) != ""
 	})
-	if err != nil {
-		s.Logger.Error().Err(err).Msg("cannot follow the DAG folder")
+}
+
+func (s *Scheduler) syncFolder(ctx context.Context, found []dagfiles.File) ([]*api.FileNote, error) {
+	files := make([]*api.DagFile, len(found))
+	for i, file := range found {
+		files[i] = &api.DagFile{Path: file.Path, Source: string(file.Source)}
+		if file.Err != nil {
+			files[i].Error = file.Err.Error()
+		}
 	}
+	notes, err := s.server.SyncDagFolder(ctx, files)
+	for api.CodeOf(err) == api.Unavailable && pause(ctx) {
+		notes, err = s.server.SyncDagFolder(ctx, files)
+	}
+	return notes, err
+}
+
+// logNotes logs the notes that are not among those already logged, and returns all of them.
+func (s *Scheduler) logNotes(notes []*api.FileNote, logged map[api.FileNote]bool) map[api.FileNote]bool {
+	current := map[api.FileNote]bool{}
+	for _, note := range notes {
+		current[*note] = true
+		switch {
+		case logged[*note]:
+		case note.Refused:
+			s.Logger.Error().Str("file", note.Path).Msg(note.Message)
+		default:
+			s.Logger.Warn().Str("file", note.Path).Msg(note.Message)
+		}
+	}
+	return current
 }

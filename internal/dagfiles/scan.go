@@ -4,15 +4,12 @@ package dagfiles
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 // Options say how a folder is read.
@@ -40,17 +37,13 @@ func Scan(dir string, opts Options) ([]File, error) {
 type scanner struct {
 	opts     Options
 	previous map[string]reading // by real path
-	observer *observer          // nil outside Watch
+	observer *observer          // nil for a pass that watches nothing
 
 	root     string // real path
 	files    []File
 	readings map[string]reading
 	visited  map[string]bool // real paths
-}
-
-type reading struct {
-	info   fs.FileInfo
-	source []byte
+	listed   int             // the entries of all folders, which is what the pass cost
 }
 
 func (s *scanner) scan(dir string) ([]File, error) {
@@ -95,6 +88,7 @@ func (s *scanner) folder(shown, real, relative string, rules ignoreRules) error 
 	if err != nil {
 		return err
 	}
+	s.listed += len(entries)
 	for _, entry := range entries {
 		if name := entry.Name(); isIgnoreFile(name) {
 			if entry.Type()&fs.ModeSymlink != 0 {
@@ -143,12 +137,7 @@ func (s *scanner) file(shown, real string) {
 		return
 	}
 	s.visited[real] = true
-	info, err := os.Stat(real)
-	now, known := s.previous[real]
-	if err == nil && (!known || !unchanged(now.info, info)) {
-		now.info = info
-		now.source, err = readFile(real)
-	}
+	now, err := s.previous[real].refresh(real)
 	if err != nil {
 		s.fail(shown, err)
 		return
@@ -161,27 +150,6 @@ func (s *scanner) fail(shown string, err error) {
 	if err != nil {
 		s.files = append(s.files, File{Path: shown, Err: err})
 	}
-}
-
-func unchanged(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-}
-
-func readFile(name string) ([]byte, error) {
-	// Opening a named pipe would block.
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(file, dag.MaxSourceBytes+1))
-	if len(source) > dag.MaxSourceBytes {
-		return nil, fmt.Errorf("the file is larger than %d MiB: split it, or list it in %s", dag.MaxSourceBytes>>20, freshetIgnore)
-	}
-	return source, err
 }
 
 // isDagFile passes over JSON Schemas, such as the one that freshet init writes.

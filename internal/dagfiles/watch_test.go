@@ -1,9 +1,11 @@
 package dagfiles
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 )
@@ -11,9 +13,10 @@ import (
 // watch starts Watch and returns a function that waits until the folder is reported to hold want.
 func watch(t *testing.T, root string, opts Options) (expect func(want string) []File) {
 	t.Parallel()
-	calls, done := make(chan []File, 1000), make(chan error, 1)
-	go func() { done <- Watch(t.Context(), root, opts, func(files []File) { calls <- files }) }()
-	t.Cleanup(func() { must(t, <-done) })
+	calls := make(chan []File, 1000)
+	var watching sync.WaitGroup
+	watching.Go(func() { Watch(t.Context(), root, opts, func(files []File) bool { calls <- files; return true }) })
+	t.Cleanup(watching.Wait)
 	return func(want string) []File {
 		t.Helper()
 		for got := "no call"; ; {
@@ -108,5 +111,51 @@ func TestFilesOfAnUnreadableFolderDoNotLookDeleted(t *testing.T) {
 	found := []File{{Path: "/d/x", Err: fs.ErrPermission}, {Path: "/d/z.yaml"}}
 	if got := listing("/d", keepUnreadable(found, before)); got != "x! x/a.yaml! z.yaml" {
 		t.Errorf("got %q", got)
+	}
+}
+
+// A write through a hard link in another folder sends no notice to this one, like a write on another NFS client.
+func TestWatchSeesAnEditThatSendsNoNotice(t *testing.T) {
+	root, outside := t.TempDir(), filepath.Join(t.TempDir(), "a.yaml")
+	write := func(text string) {
+		must(t, os.WriteFile(outside, []byte(text), 0o600))
+		must(t, os.Chtimes(outside, time.Unix(1, 0), time.Unix(1, 0)))
+	}
+	write("1")
+	must(t, os.Link(outside, filepath.Join(root, "a.yaml")))
+	expect := watch(t, root, Options{})
+	expect("a.yaml=1")
+	write("2")
+	expect("a.yaml=2")
+}
+
+// The watches stay with the old folder, as they do when another is mounted over it.
+func TestWatchSeesAFolderAboveBeingReplaced(t *testing.T) {
+	base := t.TempDir()
+	put(t, base, "app/release/dags/a.yaml=1", "next/release/dags/b.yaml=1")
+	root := filepath.Join(base, "app/release/dags")
+	expect := watch(t, root, Options{})
+	expect("a.yaml=1")
+	must(t, os.Rename(filepath.Join(base, "app"), filepath.Join(base, "old")))
+	must(t, os.Rename(filepath.Join(base, "next"), filepath.Join(base, "app")))
+	expect("b.yaml=1")
+	put(t, root, "b.yaml=2")
+	expect("b.yaml=2")
+}
+
+func TestWatchRepeatsACallThatWasNotHandled(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)
+	defer stop()
+	calls := 0
+	Watch(ctx, t.TempDir(), Options{}, func([]File) bool {
+		calls++
+		if calls == 2 {
+			stop()
+		}
+		return false
+	})
+	if calls != 2 {
+		t.Errorf("it was called %d times, want 2", calls)
 	}
 }
