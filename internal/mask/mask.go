@@ -27,22 +27,36 @@ const (
 
 // Set is the secrets to hide. The zero value is empty, and it is safe for concurrent use.
 type Set struct {
-	mu    sync.Mutex
-	forms [][]byte // only appended to, so a snapshot stays valid
+	mu       sync.Mutex
+	secrets  []string // as they were added
+	patterns patterns
 }
 
-// Add hides a secret from now on, along with its forms in URLs, in JSON and between quotes.
+// patterns is what to search for. Its slices are only appended to or replaced, so a snapshot stays valid.
+type patterns struct {
+	exact   [][]byte
+	encoded []encoded
+}
+
+// Add hides a secret from now on, along with its forms in URLs, in JSON, between quotes and in base64.
 func (s *Set) Add(secret string) {
-	secret = strings.TrimSpace(secret)
-	if len(secret) < MinLength {
+	trimmed := strings.TrimSpace(secret)
+	if len(trimmed) < MinLength {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, form := range forms(secret) {
-		if !slices.ContainsFunc(s.forms, func(known []byte) bool { return string(known) == form }) {
-			s.forms = append(s.forms, []byte(form))
+	if slices.Contains(s.secrets, secret) {
+		return
+	}
+	s.secrets = append(s.secrets, secret)
+	for _, form := range forms(trimmed) {
+		if !slices.ContainsFunc(s.patterns.exact, func(known []byte) bool { return string(known) == form }) {
+			s.patterns.exact = append(s.patterns.exact, []byte(form))
 		}
+	}
+	for _, text := range slices.Compact([]string{trimmed, secret}) {
+		s.patterns.encoded = withEncoded(s.patterns.encoded, base64Forms(text))
 	}
 }
 
@@ -95,24 +109,23 @@ func ascii(text string) string {
 	return out.String()
 }
 
-func (s *Set) snapshot() [][]byte {
+func (s *Set) snapshot() patterns {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.forms
+	return s.patterns
 }
 
-// All returns every form that is hidden, from which another Set can be filled.
+// All returns the secrets, from which another Set can be filled.
 func (s *Set) All() []string {
-	var all []string
-	for _, form := range s.snapshot() {
-		all = append(all, string(form))
-	}
-	return all
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.secrets)
 }
 
 // Holds reports whether data holds a secret in any of its forms.
 func (s *Set) Holds(data []byte) bool {
-	return slices.ContainsFunc(s.snapshot(), func(form []byte) bool { return bytes.Contains(data, form) })
+	found, _ := s.snapshot().find(data, 0)
+	return len(found) > 0
 }
 
 // String returns text with its secrets hidden.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"iter"
 	"slices"
 )
 
@@ -21,11 +22,12 @@ type Writer struct {
 func (s *Set) Writer(out io.Writer) *Writer { return &Writer{set: s, out: out} }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	data, forms := p, w.set.snapshot()
+	data := p
 	if len(w.held) > 0 {
 		data = append(w.held, p...)
 	}
-	return len(p), w.pass(data, len(data)-openEnd(data, forms), forms)
+	found, open := w.set.snapshot().find(data, w.covered)
+	return len(p), w.pass(data, open, found)
 }
 
 // Flush passes on what was held back. Call it when the stream has ended.
@@ -33,13 +35,14 @@ func (w *Writer) Flush() error {
 	if len(w.held) == 0 {
 		return nil
 	}
-	return w.pass(w.held, len(w.held), w.set.snapshot())
+	found, _ := w.set.snapshot().find(w.held, w.covered)
+	return w.pass(w.held, len(w.held), found)
 }
 
 // pass writes data[:cut] and holds the rest.
-func (w *Writer) pass(data []byte, cut int, forms [][]byte) error {
+func (w *Writer) pass(data []byte, cut int, found []span) error {
 	out, at := data[:cut], 0
-	if found := find(data, w.covered, forms); len(found) > 0 {
+	if len(found) > 0 {
 		out = make([]byte, 0, cut+len(Hidden))
 		for _, secret := range found {
 			if secret.start >= cut {
@@ -70,34 +73,46 @@ func (w *Writer) pass(data []byte, cut int, forms [][]byte) error {
 type span struct{ start, end int }
 
 // find returns the places of secrets in order, the first covered bytes among them.
-func find(data []byte, covered int, forms [][]byte) []span {
-	var found []span
+// From open on, more bytes could turn the end of data into a secret.
+func (p patterns) find(data []byte, covered int) (found []span, open int) {
+	open = len(data)
 	if covered > 0 {
 		found = append(found, span{0, covered})
 	}
-	for _, form := range forms {
-		for at := 0; ; at++ {
-			i := bytes.Index(data[at:], form)
-			if i < 0 {
-				break
-			}
-			at += i
+	for _, form := range p.exact {
+		open = min(open, len(data)-openEnd(data, form))
+		for at := range occurrences(data, form) {
 			found = append(found, span{at, at + len(form)})
 		}
 	}
+	for _, group := range p.encoded {
+		var groupOpen int
+		found, groupOpen = group.find(data, found)
+		open = min(open, groupOpen)
+	}
 	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	return found
+	return found, open
 }
 
-// openEnd returns the length of the longest end of data that more bytes could turn into a secret.
-func openEnd(data []byte, forms [][]byte) int {
-	longest := 0
-	for _, form := range forms {
-		for n := min(len(form)-1, len(data)); n > longest; n-- {
-			if end := data[len(data)-n:]; end[0] == form[0] && bytes.HasPrefix(form, end) {
-				longest = n
+// occurrences yields each place at which form starts, overlapping or not.
+func occurrences(data, form []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at++ {
+			i := bytes.Index(data[at:], form)
+			if i < 0 || !yield(at+i) {
+				return
 			}
+			at += i
 		}
 	}
-	return longest
+}
+
+// openEnd returns the length of the longest end of data that more bytes could turn into form.
+func openEnd(data, form []byte) int {
+	for n := min(len(form)-1, len(data)); n > 0; n-- {
+		if end := data[len(data)-n:]; end[0] == form[0] && bytes.HasPrefix(form, end) {
+			return n
+		}
+	}
+	return 0
 }
