@@ -13,14 +13,11 @@ import (
 
 // How long a clean stop waits, unless Config.Drain says, for a try that would run again and for one that would fail.
 const (
-	ShortDrain = 4 * time.Second
+	shortDrain = 4 * time.Second
 	longDrain  = time.Hour
 )
 
-// survivesAStop reports whether the server has a try done again when its runner cuts it short.
-func survivesAStop(work *api.Work) bool {
-	return work.Task.Retries > 0 || work.Task.Sensor != nil || work.Callback != ""
-}
+func survivesAStop(work *api.Work) bool { return api.SurvivesAStop(work.Task, work.Callback != "") }
 
 // drain gives running tasks their time, unless the runner was refused, and then ends them.
 func (r *Runner) drain(refused <-chan struct{}) {
@@ -39,7 +36,7 @@ func (r *Runner) drain(refused <-chan struct{}) {
 	}
 	limit := cmp.Or(r.config.Drain, longDrain)
 	if r.config.Drain == 0 {
-		defer time.AfterFunc(ShortDrain, func() { r.cancel(survivesAStop) }).Stop()
+		defer time.AfterFunc(shortDrain, func() { r.cancel(survivesAStop) }).Stop()
 	}
 	r.log.Info().Int("tasks", running).Int("without_retries", fragile).Stringer("at_most", max(limit, 0)).
 		Msg("waiting for running tasks; a second signal ends them, which fails those without retries")

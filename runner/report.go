@@ -29,13 +29,14 @@ func (r *Runner) report(ctx context.Context, tasksOver <-chan struct{}) {
 			r.deliver(ctx, b)
 			continue
 		}
-		if last {
+		if last && !r.awaitsResend() {
 			return
 		}
 		select {
 		case <-r.reportDue:
 		case <-tasksOver:
-			last = true
+			last, tasksOver = true, nil
+		case <-ctx.Done():
 		}
 	}
 }
@@ -78,10 +79,10 @@ func (r *Runner) deliver(ctx context.Context, b batch) {
 			return
 		case outage.Refusal(err) == "":
 			if !backoff.Begun() && ctx.Err() == nil {
-				r.log.Warn().Err(err).Msg("cannot report; trying again")
+				r.warnUnreported(err)
 			}
 		case len(b.reports) == 1:
-			r.settle(b, []*api.Receipt{{InstanceID: b.reports[0].InstanceID, TryNumber: b.reports[0].TryNumber, Refused: err.Error()}})
+			r.failRefused(ctx, b, err)
 			return
 		default: // one bad report must fail alone
 			for i := range b.reports {
@@ -96,6 +97,20 @@ func (r *Runner) deliver(ctx context.Context, b batch) {
 	}
 }
 
+// failRefused fails the try of a lone report whose whole request was refused. Left unreported, it would only seem lost.
+func (r *Runner) failRefused(ctx context.Context, b batch, refusal error) {
+	ref := b.tries[0].work.Ref()
+	failure := []*api.Report{{InstanceID: ref.InstanceID, TryNumber: ref.TryNumber,
+		Result: &api.Result{Outcome: api.Errored, Error: "the server refused its report: " + refusal.Error()}}}
+	_, err := outage.Retry(ctx, func(ctx context.Context) ([]*api.Receipt, error) { return r.server.ReportTries(ctx, failure) }, r.warnUnreported)
+	if err != nil {
+		r.log.Error().Err(err).Msg("cannot report why a try's report was refused")
+	}
+	r.settle(b, []*api.Receipt{{InstanceID: ref.InstanceID, TryNumber: ref.TryNumber, Refused: refusal.Error()}})
+}
+
+func (r *Runner) warnUnreported(err error) { r.log.Warn().Err(err).Msg("cannot report; trying again") }
+
 // current leaves out the tries that have been claimed again, whose reports did arrive.
 func (r *Runner) current(b batch) (kept batch) {
 	r.mu.Lock()
@@ -109,15 +124,18 @@ func (r *Runner) current(b batch) (kept batch) {
 }
 
 func (r *Runner) settle(b batch, receipts []*api.Receipt) {
-	refusals := map[api.TryRef]string{}
+	refusals := make(map[api.TryRef]string, len(receipts))
 	for _, receipt := range receipts {
-		if receipt.Refused != "" {
-			refusals[api.TryRef{InstanceID: receipt.InstanceID, TryNumber: receipt.TryNumber}] = receipt.Refused
-		}
+		refusals[api.TryRef{InstanceID: receipt.InstanceID, TryNumber: receipt.TryNumber}] = receipt.Refused
 	}
 	for i, t := range b.tries {
 		over := b.reports[i].Result != nil
-		if reason, refused := refusals[t.work.Ref()]; refused {
+		reason, answered := refusals[t.work.Ref()]
+		if !answered {
+			t.resendLater(b.reports[i])
+			continue
+		}
+		if reason != "" {
 			r.log.Debug().Str("dag", t.work.DagName).Str("task", t.work.Task.Name).Str("reason", reason).Msg("a report was refused")
 			t.cancel(action.ErrStopped)
 			r.mu.Lock()

@@ -33,6 +33,10 @@ type try struct {
 	restful time.Time   // no live flush before this
 	listed  bool        // it is among the runner's news
 	done    bool        // nothing more is to be sent
+
+	unstored  *api.Report // one that got no receipt
+	resendDue bool        // its pause is over
+	warned    bool        // the runner's log tells of it
 }
 
 func (t *try) run(ctx context.Context) {
@@ -116,6 +120,9 @@ func (t *try) flushSoon() {
 // take moves as much news as fits in room into a report, and says whether any is left.
 // A result that is larger than all the room goes only if alone is true. It needs the mutex.
 func (t *try) take(room int, alone bool) (report *api.Report, size int, more bool) {
+	if t.unstored != nil {
+		return t.takeUnstored(room, alone)
+	}
 	if size = reportOverhead + len(t.rendered); size > room {
 		return nil, 0, true
 	}

@@ -72,7 +72,7 @@ func runnerCommand() *cobra.Command {
 	flags.StringVar(&config.Name, "name", "", "its name, which no other runner may have (default: the host's, with the process ID if the executor is local)")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks it runs at once")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that it serves (default all)")
-	flags.DurationVar(&config.Drain, "drain", 0, "how long running tasks get to finish after SIGTERM (default: 4s, but 1h for those without retries, which would fail)")
+	drainFlag(flags, &config.Drain)
 	flags.StringVar(&namespace, "openlineage-namespace", openlineage.DefaultNamespace, "the server's OpenLineage namespace, for the jobs that tasks start")
 	flags.StringVar(&executor, "executor", "local", "where tasks run: local or kubernetes")
 	flags.StringVar(&cluster.Image, "kubernetes-image", "", "an image with this version of freshet on its PATH")

@@ -8,7 +8,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
+
+func drainFlag(flags *pflag.FlagSet, drain *time.Duration) {
+	flags.DurationVar(drain, "drain", 0, "how long running tasks get to finish after SIGTERM (default: 4s, but 1h for those without retries, which would fail)")
+}
 
 // settleDrain tells a drain of 0 from none. It returns a context that a second signal ends, after which a third ends the process.
 func settleDrain(cmd *cobra.Command, drain *time.Duration) (hurried context.Context, hurry context.CancelFunc) {

@@ -58,12 +58,13 @@ func serveCommand() *cobra.Command {
 				}
 			}
 			life := running.State.Feed.Life()
+			defer context.AfterFunc(life, hurry)() // no result could be stored
 			select {
 			case <-cmd.Context().Done():
 			case <-life.Done():
-				hurry() // no result could be stored
 			}
 			config.Logger.Info().Err(context.Cause(life)).Msg("stopping")
+			running.Drain() // before the withdrawal, so that commands find the server for as long as it answers
 			return context.Cause(life)
 		},
 	}
@@ -75,8 +76,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")
-	// While its only runner drains, a server starts no task at all. So it does not wait as long as freshet runner.
-	flags.DurationVar(&config.Drain, "drain", runner.ShortDrain, "how long running tasks get to finish after SIGTERM; those without retries then fail")
+	drainFlag(flags, &config.Drain)
 	flags.StringSliceVar(&config.ConfinedRead, "confined-read", nil, "private paths, such as dot-files, that the tasks of authors who are not admins may read")
 	flags.StringSliceVar(&config.ConfinedWrite, "confined-write", nil, "paths that those tasks may write, besides their own folders")
 	flags.BoolVar(&config.TrustAuthors, "trust-authors", false, "do not confine those tasks, which lets any author become an admin")

@@ -167,6 +167,7 @@ type Result struct {
 }
 
 // Receipt answers a Report. A refused report must not be sent again, and its try must stop.
+// A report that gets no receipt was not stored, and must be sent again.
 type Receipt struct {
 	InstanceID int    `json:"instanceId"`
 	TryNumber  int    `json:"tryNumber"`

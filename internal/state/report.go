@@ -15,48 +15,73 @@ import (
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
-// Report stores news of tries. Each report is stored or refused alone.
+// Report stores news of tries. Each report is stored or refused alone. One that could not be stored this time gets
+// no receipt, and its runner sends it again.
 func (s *State) Report(ctx context.Context, reports []*api.Report) ([]*api.Receipt, error) {
 	if err := auth.RequireSome(ctx, auth.Run); err != nil {
 		return nil, err
 	}
-	receipts := make([]*api.Receipt, len(reports))
+	refusals := make([]string, len(reports))
 	errs := s.WriteEach(ctx, len(reports), func(tx *Tx, i int, _ []error) (err error) {
-		receipts[i] = &api.Receipt{InstanceID: reports[i].InstanceID, TryNumber: reports[i].TryNumber}
-		receipts[i].Refused, err = tx.report(reports[i])
+		refusals[i], err = tx.report(reports[i])
 		return err
 	})
-	for i, err := range errs {
+	receipts := make([]*api.Receipt, 0, len(reports))
+	for i, r := range reports {
+		err := errs[i]
+		if err != nil && s.unstorable(r, err) {
+			refusals[i], err = s.failUnstored(ctx, r, err)
+		}
 		if api.CodeOf(err) == api.Unavailable {
 			return nil, err
 		}
-		if err != nil {
-			receipts[i] = &api.Receipt{InstanceID: reports[i].InstanceID, TryNumber: reports[i].TryNumber, Refused: err.Error()}
+		if err == nil {
+			receipts = append(receipts, &api.Receipt{InstanceID: r.InstanceID, TryNumber: r.TryNumber, Refused: refusals[i]})
 		}
 	}
 	return receipts, nil
 }
 
-// report returns the reason if it refuses all of a report but its log.
+// reportedInstance returns the instance that a report is about, or else why the caller cannot report that try.
+func (tx *Tx) reportedInstance(r *api.Report) (in Instance, refused string, err error) {
+	in, err = tx.instance(r.InstanceID)
+	if err == nil {
+		err = auth.Require(tx.ctx, auth.Run, in.Run.Graph.Name)
+	}
+	if err == nil {
+		err = tx.mayBeRunner(auth.Caller(tx.ctx), in.Runner)
+	}
+	switch code := api.CodeOf(err); {
+	case code != "" && code != api.Unavailable:
+		return in, err.Error(), nil
+	case err == nil && (r.TryNumber < 1 || r.TryNumber > in.TryNumber):
+		return in, fmt.Sprintf("try %d of %s has not begun", r.TryNumber, in.TaskName), nil
+	}
+	return in, "", err
+}
+
+// staleReport says why a report can no longer change its instance, or returns "".
+func staleReport(in Instance, r *api.Report) string {
+	// A sensor keeps its try number when a runner loses it. If that runner comes back, it is ordered to stop, and its
+	// report of that must not end the poke of the runner that has the try now.
+	superseded := r.Result != nil && r.Result.Outcome == api.Stopped && in.Task.Sensor != nil && in.State != api.Restarting
+	if r.TryNumber != in.TryNumber || !held(in.TaskInstance) || superseded {
+		return fmt.Sprintf("try %d of %s is no longer running", r.TryNumber, in.TaskName)
+	}
+	return ""
+}
+
+// report returns the reason if it refuses a report. It keeps the log of a try that is over. An error is a failure to store.
 func (tx *Tx) report(r *api.Report) (refused string, _ error) {
-	in, err := tx.instance(r.InstanceID)
-	if err != nil {
-		return "", err
-	}
-	if err := auth.Require(tx.ctx, auth.Run, in.Run.Graph.Name); err != nil {
-		return "", err
-	}
-	if err := tx.mayBeRunner(auth.Caller(tx.ctx), in.Runner); err != nil {
-		return "", err
-	}
-	if r.TryNumber < 1 || r.TryNumber > in.TryNumber {
-		return "", api.Errorf(api.Conflict, "try %d of %s has not begun", r.TryNumber, in.TaskName)
+	in, refused, err := tx.reportedInstance(r)
+	if refused != "" || err != nil {
+		return refused, err
 	}
 	if err := tx.storeLog(in, r.TryNumber, r.Log); err != nil {
 		return "", err
 	}
-	if r.TryNumber != in.TryNumber || !held(in.TaskInstance) {
-		return fmt.Sprintf("try %d of %s is no longer running", r.TryNumber, in.TaskName), nil
+	if refused := staleReport(in, r); refused != "" {
+		return refused, nil
 	}
 	if err := tx.storeRendered(in, r.Rendered); err != nil {
 		return "", err
@@ -105,10 +130,7 @@ func (tx *Tx) finish(in Instance, result *api.Result) error {
 	case api.Fatal:
 		return tx.fail(in, result.Error, never)
 	}
-	if in.Task.Sensor != nil { // a poke is made to be repeated
-		return tx.reschedule(in, &api.Result{Error: "its runner stopped its poke", Resume: in.Detail.Resume})
-	}
-	return tx.fail(in, cmp.Or(result.Error, "its runner stopped it"), uncounted)
+	return tx.interrupt(in, cmp.Or(result.Error, "its runner stopped it"))
 }
 
 // restart frees a cleared instance once its runner has let go of it.

@@ -151,13 +151,6 @@ func (tx *Tx) saveRunner(beat api.Heartbeat, known *ent.Runner, unlisted []api.T
 	return nil
 }
 
-func (tx *Tx) lose(in Instance, cause string) error {
-	if in.State == api.Restarting {
-		return tx.restart(in)
-	}
-	return tx.fail(in, "the try was lost: "+cause, atOnce)
-}
-
 // watchRunners gives up each runner that was silent for the last whole lease of a watch. Silence outside the watch does not
 // count, nor does the time since it ended: a runner cannot be heard while the servers or the database are away.
 // A runner must also have been late before the blink, so that no lease is short enough for a brief freeze to end it.

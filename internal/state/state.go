@@ -44,6 +44,8 @@ type State struct {
 	snapshots *store.Snapshots
 	folder    folderCache
 
+	reportFailures reportFailures
+
 	riskCursor atomic.Int64 // the last deadline that RaiseRisks has judged
 
 	intake intake

@@ -61,7 +61,7 @@ const (
 	never     retry = iota
 	delayed         // after retry_delay, if it has retries left
 	atOnce          // the task was not at fault, so there is nothing to wait out
-	uncounted       // at once, and using none of its retries; but a task with none must not run twice
+	uncounted       // at once, and using none of its retries; only for a try that survives a stop
 )
 
 // fail ends a try badly.
@@ -74,7 +74,7 @@ func (tx *Tx) fail(in Instance, cause string, again retry) error {
 	if in.Callback != "" && again >= atOnce {
 		retries = callbackRestarts
 	}
-	if again == never || retries == 0 || in.Failures > retries {
+	if again == never || in.Failures > retries {
 		return tx.move(in, api.Failed, change{reason: in.Error})
 	}
 	if err := tx.archive(in, api.Failed); err != nil {

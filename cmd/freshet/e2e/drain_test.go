@@ -49,21 +49,6 @@ tasks:
 	}
 }
 
-func TestAServerStopsWithoutWaitingForALongTask(t *testing.T) {
-	t.Parallel()
-	p := servertest.Serve(t, "")
-	p.Apply(`{name: d, tasks: [{name: once, bash: %[1]q}, {name: again, retries: 1, bash: %[1]q}]}`, newLatch(t).wait())
-	run := p.Trigger("d")
-	p.AwaitTask(run, "once", "RUNNING")
-	p.AwaitTask(run, "again", "RUNNING")
-	p.Signal(syscall.SIGTERM)
-	p.AwaitExit()
-	p.Start()
-	p.AwaitReady()
-	p.AwaitTask(run, "once", "FAILED")
-	p.AwaitTask(run, "again", "RUNNING")
-}
-
 func TestAContainerEndsWithARunnerThatIsKilled(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

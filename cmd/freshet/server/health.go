@@ -15,7 +15,8 @@ const readyLimit = 2 * time.Second
 func (s *Server) readiness() http.Handler {
 	const away = "the database is not available"
 	return http.TimeoutHandler(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if s.stopping.Load() {
+		// A drain may take an hour. Replicas take the requests meanwhile, but a server on SQLite has none.
+		if s.stopping.Load() || s.draining.Load() && s.State.Store.Shared() {
 			http.Error(w, "the server is stopping", http.StatusServiceUnavailable)
 		} else if _, err := s.State.Store.Head(request.Context()); err != nil || s.State.Feed.Life().Err() != nil {
 			http.Error(w, away, http.StatusServiceUnavailable)

@@ -76,11 +76,13 @@ type Server struct {
 	State      *state.State
 	Resolver   *graph.Resolver
 
-	config  Config
-	closers []func() // in the order of starting
+	config     Config
+	closers    []func() // in the order of starting
+	stopRunner func()   // nil with no local runner
 
 	access   *access.Access
 	metrics  *metrics.Metrics
+	draining atomic.Bool
 	stopping atomic.Bool
 }
 
@@ -147,14 +149,23 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	s.serve(listener)
 	if config.Slots > 0 {
-		s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain, Hurry: config.Hurry,
+		s.stopRunner = s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain, Hurry: config.Hurry,
 			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Confine: confinement, Logger: config.Logger}).Run)
 	}
 	return s, nil
 }
 
-// Stop ends the local runner's tasks, then the API and the scheduler, and closes the store.
+// Drain stops the local runner, and returns once its tasks have ended. The API and the scheduler go on.
+func (s *Server) Drain() {
+	s.draining.Store(true)
+	if s.stopRunner != nil {
+		s.stopRunner()
+	}
+}
+
+// Stop drains, then ends the API and the scheduler, and closes the store.
 func (s *Server) Stop() {
+	s.Drain()
 	s.stopping.Store(true)
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
@@ -164,8 +175,8 @@ func (s *Server) Stop() {
 
 func (s *Server) onStop(closer func()) { s.closers = append(s.closers, closer) }
 
-// start runs a part of the server, as a caller with every permission, until Stop.
-func (s *Server) start(name string, run func(context.Context) error) {
+// start runs a part of the server, as a caller with every permission, until Stop or its own stop.
+func (s *Server) start(name string, run func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(auth.With(context.Background(), auth.Root(name)))
 	var done sync.WaitGroup
 	done.Go(func() {
@@ -173,10 +184,12 @@ func (s *Server) start(name string, run func(context.Context) error) {
 			s.config.Logger.Error().Err(err).Msg("the " + name + " has stopped")
 		}
 	})
-	s.onStop(func() {
+	stop = func() {
 		cancel()
 		done.Wait()
-	})
+	}
+	s.onStop(stop)
+	return stop
 }
 
 // chores lists what the leading server does at intervals.
