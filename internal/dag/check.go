@@ -57,7 +57,16 @@ func (it *item) checkKeys(d *decoder, n *node, group bool) {
 	}
 }
 
-func (s *settings) check(d *decoder, n *node) { d.checkEnv(s.Env, n) }
+func (s *settings) check(d *decoder, n *node) {
+	d.checkEnv(s.Env, n)
+	if s.Pool != nil || s.Queue != nil {
+		d.refuseTemplates(n, "pool", "queue")
+	}
+	if s.ExecutorConfig != nil {
+		// Only the image: an annotation may hold a template for another tool.
+		d.refuseTemplates(n.at("executor_config"), "image")
+	}
+}
 
 func (c *Container) check(d *decoder, n *node) { d.checkEnv(c.Env, n) }
 
@@ -65,6 +74,7 @@ func (d *decoder) checkEnv(env map[string]string, owner *node) {
 	if len(env) == 0 {
 		return
 	}
+	d.refuseTemplates(owner, "env")
 	for key := range owner.at("env").pairs {
 		if key.text == "" || strings.Contains(key.text, "=") {
 			d.report(key, "%s cannot be the name of an environment variable", quote(key.text))
@@ -76,9 +86,16 @@ func (a *axisDoc) check(d *decoder, n *node) {
 	if (a.Values == nil) == (a.Xcom == "") || a.Key != "" && a.Xcom == "" {
 		d.report(n, "expected either values, or xcom with an optional key")
 	}
+	if values := n.get("values"); values != nil && isTemplate(values.text) {
+		d.report(values, "a template cannot give the whole list: write a list, or have a task return one and name it under xcom")
+	}
+	if isTemplate(a.Key) && !d.stored {
+		d.report(n, "the key of an XCom is not rendered, so it cannot hold a template: write the key itself")
+	}
 }
 
 func (need *needDoc) check(d *decoder, n *node) {
+	d.refuseTemplates(n, "task")
 	switch {
 	case (need.Dag == "") == (need.Dataset == ""):
 		d.report(n, "a need names either a dag or a dataset")
@@ -111,6 +128,7 @@ func (d *decoder) checkMapping(value json.RawMessage, n *node) {
 }
 
 func (h *HTTP) check(d *decoder, n *node) {
+	d.refuseTemplates(n, "headers")
 	if h.Connection == "" && h.URL != "" && !isTemplate(h.URL) {
 		if scheme, _, _ := strings.Cut(strings.ToLower(h.URL), "://"); scheme != "http" && scheme != "https" {
 			d.report(n.at("url"), "the URL %s must start with http:// or https://, unless a connection gives the host", quote(h.URL))
@@ -142,10 +160,15 @@ func (t *triggerDagDoc) check(d *decoder, n *node) {
 	}
 	d.checkMapping(t.Conf, n.at("conf"))
 	d.checkDate(t.LogicalDate, n.at("logical_date"))
+	before := d.reported
 	d.checkStates(n, true, t.AllowedStates, t.FailedStates)
+	if !t.Wait && len(t.AllowedStates)+len(t.FailedStates) > 0 && !d.stored && d.reported == before {
+		d.report(n, "allowed_states and failed_states count only when the task waits for the run: add wait: true, or remove them")
+	}
 }
 
 func (w *waitForDoc) check(d *decoder, n *node) {
+	d.refuseTemplates(n, "tasks", "group")
 	if w.ExecutionDelta != 0 && len(w.LogicalDates) > 0 {
 		d.report(n.at("logical_dates"), "execution_delta and logical_dates are both set: keep one")
 	}

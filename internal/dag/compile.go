@@ -125,9 +125,8 @@ func (c *compiler) checkStart() {
 	if g.OnDatasets == nil && g.Match != MatchUpdate {
 		c.report(src.at("match"), "match says how updates of on_datasets become runs, but there is no on_datasets")
 	}
-	if used := c.templates.dateName; used != "" && c.doc.Match == "" && g.OnDatasets != nil && g.OnDatasets.needsSeveral() {
-		c.report(src.at("on_datasets"), "the DAG needs several datasets and uses %s, but one run may then hold several days: "+
-			"set match: interval to pair updates by data interval, or match: update or batch to accept that", used)
+	if used := c.templates.dateName; used != "" && c.lacksMatch() {
+		c.report(src.at("on_datasets"), "%v", matchRequired(used))
 	}
 	if g.TrackOnly || g.Schedule == "" && g.OnDatasets == nil {
 		return

@@ -62,7 +62,7 @@ func (c *compiler) flatten(group *member, from inheritance) {
 			if from.mapped != nil {
 				c.report(it.src.at("expand"), "%s cannot be mapped inside the mapped group %s", quote(m.fullName), quote(from.mapped.fullName))
 			}
-			m.expansion, handed.mapped = new(Expansion), m
+			m.expansion, handed.mapped = &Expansion{Templated: it.Expand.templated()}, m
 		}
 		if it.Tasks != nil {
 			if valueOr(it.Prefix, true) {
@@ -132,6 +132,7 @@ func (c *compiler) addTask(m *member, from inheritance) {
 	if (task.Branch || task.ShortCircuit) && !task.NeedsRunner() && !task.External {
 		c.report(m.src, "%s has no result to branch or short-circuit on: give it an action that returns one, such as bash", quote(m.fullName))
 	}
+	task.LacksMatch = task.hasTemplateFile() && c.lacksMatch()
 	if task.Teardown {
 		task.TriggerRule = AllDone
 	}

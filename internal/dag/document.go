@@ -117,7 +117,7 @@ type settings struct {
 type axisDoc struct {
 	origin
 	Name   string            `json:"name" is:"required" doc:"The name under which templates read the value, as item.NAME."`
-	Values []json.RawMessage `json:"values,omitzero" doc:"The values, when they are known in advance."`
+	Values []json.RawMessage `json:"values,omitzero" template:"item" doc:"The values, when they are known in advance."`
 	Xcom   string            `json:"xcom,omitzero" doc:"The task whose XCom holds the values. It becomes upstream."`
 	Key    string            `json:"key,omitzero" doc:"The XCom's key. Default: return_value."`
 }

@@ -85,6 +85,7 @@ type Task struct {
 	Pool             string            `json:"pool,omitempty"` // empty is no pool
 	Branch           bool              `json:"branch,omitempty"`
 	ShortCircuit     bool              `json:"short_circuit,omitempty"`
+	LacksMatch       bool              `json:"lacks_match,omitempty"` // its template file may not use a single date: see CheckFile
 
 	Index      int               `json:"-"` // its place in Graph.Tasks
 	Group      string            `json:"-"` // the innermost group's full name
@@ -96,10 +97,10 @@ type Task struct {
 	TriggerRule TriggerRule `json:"-"`
 	Setup       bool        `json:"-"`
 	Teardown    bool        `json:"-"`
-	FailsRun    bool        `json:"-"` // a teardown whose failure fails the run
-	Setups      []*Task     `json:"-"` // the setups in whose scope it lies, direct or not; none for a teardown
-	Teardowns   []*Task     `json:"-"` // the teardowns of those setups, or its own if it is a setup
-	Expand      *Expansion  `json:"-"` // members of one mapped group share the pointer
+	FailsRun    bool        `json:"-"`                // a teardown whose failure fails the run
+	Setups      []*Task     `json:"-"`                // the setups in whose scope it lies, direct or not; none for a teardown
+	Teardowns   []*Task     `json:"-"`                // the teardowns of those setups, or its own if it is a setup
+	Expand      *Expansion  `json:"expand,omitempty"` // members of one mapped group share the pointer
 	Needs       []Need      `json:"-"`
 
 	RetryDelay         time.Duration `json:"-"`
@@ -138,7 +139,9 @@ const MaxMapped = 100_000
 
 // Expansion maps a task or a group over the cross product of its axes, the last varying fastest.
 type Expansion struct {
-	Axes []Axis
+	Axes []Axis `json:"-"`
+	// Templated names the axes whose values were typed in the document and hold templates. Those of an XCom are never rendered.
+	Templated []string `json:"templated,omitempty"`
 }
 
 // Axis is one key of expand: a literal list, or an XCom when From is set.

@@ -233,12 +233,22 @@ func jsonNumber(text string) string {
 	if whole, err := strconv.ParseInt(text, 0, 64); err == nil {
 		return strconv.FormatInt(whole, 10)
 	}
-	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
-	if err != nil || math.IsInf(number, 0) || math.IsNaN(number) {
+	text = strings.TrimPrefix(strings.ReplaceAll(text, "_", ""), "+")
+	if number, err := strconv.ParseFloat(text, 64); err != nil || math.IsInf(number, 0) || math.IsNaN(number) {
 		return ""
 	}
-	if text = strconv.FormatFloat(number, 'g', -1, 64); !strings.ContainsAny(text, ".e") {
-		text += ".0"
+	// The digits stay as they were typed. JSON only wants one on each side of the point.
+	if whole, rest, pointed := strings.Cut(text, "."); pointed {
+		if whole == "" || whole == "-" {
+			whole += "0"
+		}
+		if rest == "" || !isDigit(rest[0]) {
+			rest = "0" + rest
+		}
+		text = whole + "." + rest
+	}
+	if !json.Valid([]byte(text)) {
+		return ""
 	}
 	return text
 }

@@ -9,8 +9,11 @@ import (
 
 // templateModes gives the values of the template tag their meaning. One more, "expression", is a bare expression.
 var templateModes = map[string]template.Mode{
-	"text": template.Text, "bash": template.Bash, "sql": template.SQL, "url": template.URL, "header": template.Header,
+	"text": template.Text, "bash": template.Bash, "sql": template.SQL, "url": template.URL, "header": template.Header, itemMode: template.Text,
 }
+
+// itemMode is the mode of the values of expand.
+const itemMode = "item"
 
 // dateNames are the context names that stand for a single date.
 var dateNames = []string{"logical_date", "ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz"}
@@ -22,8 +25,8 @@ type templateChecker struct {
 }
 
 type checkedTemplate struct {
-	dateName string
-	err      error
+	names []string // of the context, that it uses
+	err   error
 }
 
 func isTemplate(text string) bool {
@@ -41,23 +44,21 @@ func (d *decoder) checkTemplates(n *node, mode string) {
 		}
 	}
 	if n.text != "" && (mode == "expression" || isTemplate(n.text)) {
-		if err := d.templates.check(n.text, mode); err != nil {
-			d.report(n, "bad template: %v", err)
+		if result := d.templates.check(n.text, mode); result.err != nil {
+			d.report(n, "bad template: %v", result.err)
+		} else if mode == itemMode && slices.Contains(result.names, "item") {
+			d.report(n, "a value of expand cannot use item, which it is part of: combine the values in the action")
 		}
 	}
 }
 
-func (t *templateChecker) check(text, mode string) error {
+func (t *templateChecker) check(text, mode string) checkedTemplate {
 	result, known := t.checked[[2]string{mode, text}]
 	if !known {
-		var names []string
 		if mode == "expression" {
-			names, result.err = template.CheckExpression(text)
+			result.names, result.err = template.CheckExpression(text)
 		} else {
-			names, result.err = template.Check(text, templateModes[mode])
-		}
-		if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(dateNames, name) }); i >= 0 {
-			result.dateName = names[i]
+			result.names, result.err = template.Check(text, templateModes[mode])
 		}
 		if t.checked == nil {
 			t.checked = map[[2]string]checkedTemplate{}
@@ -65,7 +66,36 @@ func (t *templateChecker) check(text, mode string) error {
 		t.checked[[2]string{mode, text}] = result
 	}
 	if t.dateName == "" {
-		t.dateName = result.dateName
+		t.dateName = firstDateName(result.names)
 	}
-	return result.err
+	return result
+}
+
+func firstDateName(names []string) string {
+	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(dateNames, name) }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+// refuseTemplates refuses a template in a key that is never rendered, where it would be taken as it stands.
+// It looks at the key's text, at the items of its list, or at the names of its mapping.
+func (d *decoder) refuseTemplates(owner *node, keys ...string) {
+	for _, key := range keys {
+		value := owner.at(key)
+		if d.stored || value == owner {
+			continue
+		}
+		refuse := func(n *node, what string) {
+			if isTemplate(n.text) {
+				d.report(n, "%s is not rendered, so it cannot hold a template: write the value itself", what)
+			}
+		}
+		for _, item := range value.items {
+			refuse(item, key)
+		}
+		for name := range value.pairs {
+			refuse(name, "a name in "+key)
+		}
+	}
 }

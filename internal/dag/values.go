@@ -1,7 +1,9 @@
 package dag
 
 import (
+	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -117,11 +119,21 @@ func (v *axes) decode(d *decoder, n *node) {
 			d.report(value, "expected a list, or {xcom: TASK} with an optional key, but found %s", value.describe())
 			continue
 		default:
-			d.list(value, reflect.ValueOf(&axis.Values).Elem(), &field{})
+			d.list(value, reflect.ValueOf(&axis.Values).Elem(), &field{template: itemMode})
 		}
 		axis.check(d, key)
 		*v = append(*v, axis)
 	}
+}
+
+// templated names the axes that have a template among their values.
+func (v axes) templated() (names []string) {
+	for _, axis := range v {
+		if slices.ContainsFunc(axis.Values, func(value json.RawMessage) bool { return isTemplate(string(value)) }) {
+			names = append(names, axis.Name)
+		}
+	}
+	return names
 }
 
 // MarshalJSON writes several axes as a list, whose order survives any store of JSON.

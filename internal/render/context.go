@@ -18,6 +18,9 @@ func (c *Context) scope(extra map[string]any) (template.Scope, error) {
 		}
 		c.zone = zone
 	}
+	if err := c.RenderItem(); err != nil {
+		return template.Scope{}, err
+	}
 	return template.Scope{Now: time.Now, Lookup: func(name string) (any, bool) {
 		if value, ok := extra[name]; ok {
 			return value, true
@@ -51,9 +54,9 @@ func (c *Context) lookup(name string) (any, bool) {
 	case "test_mode":
 		return false, true
 	case "params":
-		return orEmpty(w.Params), true
+		return template.Document(orEmpty(w.Params)), true
 	case "item":
-		return w.Item, len(w.Item) > 0 && string(w.Item) != "null"
+		return template.Document(c.item), c.item != nil
 	case "dag_run":
 		return object(fmt.Sprintf("<DagRun %s: %s>", w.DagName, w.RunName), c.runFields()), true
 	case "dag":
@@ -128,7 +131,7 @@ func (c *Context) runFields() template.Pairs {
 		kind = "manual"
 	}
 	return append(c.shared("run_id", "logical_date", "execution_date", "data_interval_start", "data_interval_end"),
-		pairs("id", w.RunID, "dag_id", w.DagName, "run_type", kind, "external_trigger", kind == "manual", "conf", orEmpty(w.Conf))...)
+		pairs("id", w.RunID, "dag_id", w.DagName, "run_type", kind, "external_trigger", kind == "manual", "conf", template.Document(orEmpty(w.Conf)))...)
 }
 
 func (c *Context) dagFields() template.Pairs {

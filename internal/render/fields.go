@@ -15,6 +15,9 @@ import (
 // With an error, which names every field that failed, it still returns the others.
 func Fields(work *api.Work, source Source) (json.RawMessage, error) {
 	p := &preview{Context: New(work, source)}
+	if err := p.RenderItem(); err != nil {
+		return orEmpty(p.Rendered()), err
+	}
 	task := work.Task
 	p.probe("", &dag.Sensor{Bash: task.Bash, Python: task.Python, HTTP: task.HTTP, SQL: task.SQL})
 	if task.Sensor != nil {

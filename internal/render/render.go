@@ -35,6 +35,10 @@ type Context struct {
 	zone     *time.Location // nil until a template is rendered
 	answers  map[any]any    // from source, by question, so that every field sees the same
 	rendered template.Pairs
+
+	item      json.RawMessage // rendered; nil until then, and for a task that is not mapped
+	itemBegun bool
+	itemErr   error
 }
 
 // New returns the context of a try. It asks source for nothing until a template does.

@@ -16,14 +16,14 @@ func (c *Context) JSON(field string, raw json.RawMessage) (json.RawMessage, erro
 	if !mayChange(raw) {
 		return raw, nil
 	}
-	rendered, changed, err := c.structure(field, raw, 0)
+	rendered, changed, err := c.structure(field, raw, 0, true)
 	if err != nil {
 		return nil, err
 	}
 	if !changed {
 		return raw, nil
 	}
-	c.record(field, rendered)
+	c.record(field, template.Document(rendered))
 	return rendered, nil
 }
 
@@ -32,8 +32,8 @@ func mayChange(raw json.RawMessage) bool {
 	return template.HasMarkers(string(raw)) || bytes.Contains(raw, []byte(`"xcom"`)) || bytes.Contains(raw, []byte(`\u`))
 }
 
-// structure renders the value at a path such as kwargs.tables[0].
-func (c *Context) structure(path string, raw json.RawMessage, depth int) (rendered json.RawMessage, changed bool, err error) {
+// structure renders the value at a path such as kwargs.tables[0]. Without pulls, {xcom: TASK} is a mapping like any other.
+func (c *Context) structure(path string, raw json.RawMessage, depth int, pulls bool) (rendered json.RawMessage, changed bool, err error) {
 	if raw = bytes.TrimSpace(raw); !mayChange(raw) {
 		return raw, false, nil
 	}
@@ -48,7 +48,7 @@ func (c *Context) structure(path string, raw json.RawMessage, depth int) (render
 	if err != nil {
 		return nil, false, fieldError(path, err)
 	}
-	if query, ok := xcomReference(keys, values); ok {
+	if query, ok := xcomReference(keys, values); ok && pulls {
 		rendered, err = c.pull(query)
 		return rendered, true, fieldError(path, err)
 	}
@@ -62,7 +62,7 @@ func (c *Context) structure(path string, raw json.RawMessage, depth int) (render
 			key, _ := jsontext.Marshal(keys[i])
 			inner, rendered = path+"."+keys[i], append(append(rendered, key...), ':')
 		}
-		value, valueChanged, err := c.structure(inner, value, depth+1)
+		value, valueChanged, err := c.structure(inner, value, depth+1, pulls)
 		if err != nil {
 			return nil, false, err
 		}

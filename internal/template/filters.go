@@ -56,7 +56,7 @@ func textFilters() table {
 			style.sorted, style.html = true, true
 			return e.toJSON(v, style)
 		}),
-		"fromjson": define("", func(e *evaluator, s string, _ *args) any { return e.fromJSON(s) }),
+		"fromjson": define("", func(e *evaluator, s string, _ *args) any { return e.fromJSON(s, false) }),
 		"default": lenient(define("default_value? boolean?", func(e *evaluator, v any, a *args) any {
 			if _, missing := v.(*undefined); missing || a.flag(1) && !truthy(e.settle(v)) {
 				return a.or(0, "")

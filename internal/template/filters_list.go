@@ -144,8 +144,8 @@ func (e *evaluator) sorted(items []any, key func(any) any, descending bool) []an
 func (e *evaluator) sum(total any, items []any) any {
 	lost := 0.0
 	for _, item := range items {
-		a, totalIsFloat := total.(float64)
-		b, itemIsFloat := item.(float64)
+		a, totalIsFloat := untyped(total).(float64)
+		b, itemIsFloat := untyped(item).(float64)
 		if total = e.binary("+", total, item); totalIsFloat && itemIsFloat {
 			if max(a, -a) < max(b, -b) {
 				a, b = b, a

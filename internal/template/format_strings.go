@@ -98,7 +98,7 @@ func (e *evaluator) convert(spec formatSpec, v any) string {
 			spec.verb = 's'
 		}
 	case 'd', 'i', 'u':
-		if f, ok := v.(float64); ok {
+		if f, ok := untyped(v).(float64); ok {
 			v = truncate(f)
 		}
 		spec.verb = 'd'

@@ -15,18 +15,19 @@ import (
 )
 
 // fromJSON decodes as Python does: objects keep their order, and 1 and 1.0 stay apart.
-func (e *evaluator) fromJSON(text string) any {
+// With asTyped, a float also keeps its digits.
+func (e *evaluator) fromJSON(text string, asTyped bool) any {
 	e.spend(len(text) / bytesPerStep)
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	v := e.decode(decoder, 0)
+	v := e.decode(decoder, 0, asTyped)
 	if _, err := decoder.Token(); err != io.EOF {
 		panic(failure("the text is not JSON: more follows the first value"))
 	}
 	return v
 }
 
-func (e *evaluator) decode(decoder *json.Decoder, depth int) any {
+func (e *evaluator) decode(decoder *json.Decoder, depth int, asTyped bool) any {
 	if e.spend(1); depth > MaxNesting {
 		panic(failure("a JSON value is nested more than %d deep", MaxNesting))
 	}
@@ -41,6 +42,9 @@ func (e *evaluator) decode(decoder *json.Decoder, depth int) any {
 	case json.Number:
 		if strings.ContainsAny(string(token), ".eE") {
 			f, _ := parseFloat(string(token))
+			if asTyped && floatRepr(f) != string(token) {
+				return typedFloat{value: f, digits: string(token)}
+			}
 			return f
 		}
 		if n, err := strconv.Atoi(string(token)); err == nil {
@@ -51,14 +55,14 @@ func (e *evaluator) decode(decoder *json.Decoder, depth int) any {
 		if token == '[' {
 			l := &list{}
 			for decoder.More() {
-				l.items = append(l.items, e.decode(decoder, depth+1))
+				l.items = append(l.items, e.decode(decoder, depth+1, asTyped))
 			}
 			next()
 			return l
 		}
 		d := &dict{}
 		for decoder.More() {
-			e.put(d, next(), e.decode(decoder, depth+1))
+			e.put(d, next(), e.decode(decoder, depth+1, asTyped))
 		}
 		next()
 		return d
@@ -117,7 +121,7 @@ func (e *evaluator) encode(v any, style *jsonStyle, margin string) string {
 		return "null"
 	case bool:
 		return strconv.FormatBool(v)
-	case int, hugeInt:
+	case int, hugeInt, typedFloat:
 		return e.repr(v)
 	case float64:
 		if style.finite && (math.IsNaN(v) || math.IsInf(v, 0)) {

@@ -158,7 +158,7 @@ func relativeDeltaModule() table {
 
 func jsonModule() table {
 	return table{
-		"loads": callable("s", func(e *evaluator, a *args) any { return e.fromJSON(a.str(0)) }),
+		"loads": callable("s", func(e *evaluator, a *args) any { return e.fromJSON(a.str(0), false) }),
 		"dumps": callable("obj indent? sort_keys? ensure_ascii? separators?", func(e *evaluator, a *args) any {
 			style := pythonJSON.indented(a, 1)
 			style.sorted, style.ascii = a.flag(2), truthy(a.or(3, true))

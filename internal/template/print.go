@@ -44,6 +44,8 @@ func (e *evaluator) repr(v any) string {
 		return strconv.Itoa(v)
 	case hugeInt:
 		return string(v)
+	case typedFloat:
+		return v.digits
 	case float64:
 		return floatRepr(v)
 	case string:

@@ -331,7 +331,7 @@ func (w *sqlWriter) literal(e *evaluator, v any) string {
 		return "NULL"
 	case bool:
 		return strings.ToUpper(e.str(v))
-	case int, hugeInt:
+	case int, hugeInt, typedFloat:
 		return e.str(v)
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {

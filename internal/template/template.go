@@ -74,12 +74,15 @@ func HasMarkers(source string) bool { return nextMarker(source, 0) >= 0 }
 
 // Scope is what a template can see.
 //
-// A value is nil, a bool, an int, a float64, a string, a time.Time, a *time.Location, a json.RawMessage,
+// A value is nil, a bool, an int, a float64, a string, a time.Time, a *time.Location, a json.RawMessage, a Document,
 // a []any, a map[string]any, Pairs or an *Object. A template changes only its own copies.
 type Scope struct {
 	Lookup func(name string) (value any, found bool)
 	Now    func() time.Time
 }
+
+// Document is a JSON value that a person wrote. Its numbers print with the digits that were typed, so version 1.10 is not 1.1.
+type Document json.RawMessage
 
 // Pairs is a mapping that keeps its order.
 type Pairs []Pair

@@ -14,6 +14,21 @@ import (
 // hugeInt is an integer from JSON that needs more than 64 bits. It can be printed and passed on, but not computed with.
 type hugeInt string
 
+// typedFloat is a float from a Document that Python would print with other digits, such as 1.10. It prints as it was typed.
+// Whatever is computed from it is an ordinary float.
+type typedFloat struct {
+	value  float64
+	digits string
+}
+
+// untyped returns the float that a typedFloat stands for, and any other value as it is.
+func untyped(v any) any {
+	if typed, ok := v.(typedFloat); ok {
+		return typed.value
+	}
+	return v
+}
+
 // list is a list, or one of Python's other sequences.
 type list struct {
 	items  []any
@@ -107,7 +122,9 @@ func (e *evaluator) adopt(v any) any {
 		if len(v) == 0 {
 			return nil
 		}
-		return e.fromJSON(string(v))
+		return e.fromJSON(string(v), false)
+	case Document:
+		return e.fromJSON(string(v), true)
 	case []any:
 		return &list{items: mapItems(v, e.adopt)}
 	case Pairs:
@@ -141,7 +158,7 @@ func typeName(v any) string {
 		return "None"
 	case string:
 		return "str"
-	case float64:
+	case float64, typedFloat:
 		return "float"
 	case hugeInt:
 		return "int of over 64 bits"
@@ -179,7 +196,7 @@ func typeName(v any) string {
 }
 
 func truthy(v any) bool {
-	switch v := v.(type) {
+	switch v := untyped(v).(type) {
 	case nil:
 		return false
 	case bool:
@@ -215,7 +232,7 @@ func asFloat(v any) (float64, bool) {
 	if n, ok := asInt(v); ok {
 		return float64(n), true
 	}
-	f, ok := v.(float64)
+	f, ok := untyped(v).(float64)
 	return f, ok
 }
 
@@ -232,6 +249,7 @@ func overflow() *Error { return failure("a number is too large: integers have 64
 // hashKey returns a Go map key that is the same for values that Python finds equal.
 func (e *evaluator) hashKey(v any) any {
 	type tupleKey string
+	v = untyped(v)
 	switch v := v.(type) {
 	case string:
 		e.spend(len(v) / bytesPerStep)

@@ -128,6 +128,9 @@ func loadScript(t *Try, field string, spec *dag.SQL, dialect render.Dialect) ([]
 		if src, err = readSQLFile(t.Path(name)); err != nil {
 			return nil, err
 		}
+		if err := t.Work.Task.CheckFile(src); err != nil {
+			return nil, Fatal(fmt.Errorf("%s: %w", name, err))
+		}
 	}
 	script, err := r.SQL(field+".query", src, dialect)
 	if err != nil {

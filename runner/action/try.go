@@ -88,6 +88,12 @@ func (t *Try) act(ctx context.Context) (err error) {
 	if action == nil {
 		return Fatal(errors.New("this runner does not know the task's action: upgrade it to the server's version"))
 	}
+	// A python action reads its item with no template, so an error in the item has to come out here.
+	if expansion := t.Work.Task.Expand; expansion != nil && len(expansion.Templated) > 0 {
+		if err := t.Render().RenderItem(); err != nil {
+			return err
+		}
+	}
 	return action.Run(ctx, t)
 }
 
