@@ -10,7 +10,7 @@ from airflow.sdk import DAG, TaskGroup
 from airflow.sdk.definitions._internal.types import NOTSET
 
 from . import secrets
-from .conventions import EARLIER_RUNS, WHOLE_DAG
+from .conventions import EARLIER_RUNS, IMPORTED_STRUCTURE, WHOLE_DAG, structure
 from .notes import Notes
 from .schedule import schedule
 from .settings import Json, Settings, duration, given, unless
@@ -64,7 +64,7 @@ def document(dag: DAG, file: str, settings: Settings, notes: Notes) -> Json:
         run_timeout=duration(dag.dagrun_timeout),
         params=params(dag, notes),
         **tasks.callbacks(dag, WHOLE_DAG),
-        default_args=None if settings.track_only else {"env": env},
+        default_args=None if settings.track_only else {"env": env | {IMPORTED_STRUCTURE: structure(dag)}},
         tasks=items,
         dependencies=tasks.dependencies,
         doc_md=secrets.hide(dag.doc_md),

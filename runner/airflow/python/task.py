@@ -23,14 +23,14 @@ from airflow.listeners.listener import get_listener_manager
 from airflow.models.dagbag import BundleDagBag
 from airflow.sdk import DAG, Context, timezone
 from airflow.sdk.api.datamodels._generated import DagRun, TaskInstanceState, TIRunContext
-from airflow.sdk.definitions._internal.dag_parsing_context import _airflow_parsing_context_manager
+from airflow.sdk.definitions._internal.dag_parsing_context import _AIRFLOW_PARSING_CONTEXT_TASK_ID, _airflow_parsing_context_manager
 from airflow.sdk.execution_time import comms, task_runner
 from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 from airflow.timetables.trigger import CronTriggerTimetable, DeltaTriggerTimetable
 
 from . import assets, bridge, mapping, triggers
 from .channel import Channel
-from .conventions import COUNTER_SUFFIX, WHOLE_DAG, listed
+from .conventions import COUNTER_SUFFIX, IMPORTED_STRUCTURE, WHOLE_DAG, listed, structure
 from .supervisor import Supervisor
 
 # The Task SDK takes SIGTERM for itself, and lets the task carry on after it.
@@ -65,18 +65,19 @@ class Attempt:
         signal.signal(STOP, self.stop)
         signal.signal(TIMED_OUT, self.time_out)
         name = self.work["task"]
-        dag = self.supervisor.dag = self.parse()
+        dag = self.supervisor.dag = self.parse(None if self.of_dag else name.removesuffix(COUNTER_SUFFIX))
         if self.work["callback"]:
-            return self.call_back(dag)
+            return self.call_back(dag)  # even if the file has changed, since it may be the alert about that
+        self.check_structure(dag)
         if name not in dag.task_dict and name.endswith(COUNTER_SUFFIX):
             return self.count(dag, name.removesuffix(COUNTER_SUFFIX))
         return self.execute(self.find(dag, name))
 
-    def parse(self) -> DAG:
+    def parse(self, task: str | None) -> DAG:
         file, name = self.work["file"], self.work["dag"]
         if not os.path.isfile(file):
             raise FileNotFoundError(f"this runner has no {file}: put the Airflow DAG files at the same path on every runner")
-        task = None if self.of_dag else self.work["task"].removesuffix(COUNTER_SUFFIX)
+        os.environ.pop(_AIRFLOW_PARSING_CONTEXT_TASK_ID, None)  # the manager leaves that of an earlier parse behind
         with _airflow_parsing_context_manager(dag_id=name, task_id=task):
             bag = BundleDagBag(dag_folder=file, safe_mode=False, load_op_links=False, bundle_path=self.bundle.path)
         signal.signal(TIMED_OUT, self.time_out)  # the bag leaves its own handlers behind,
@@ -86,6 +87,16 @@ class Attempt:
         for error in bag.import_errors.values():
             raise ImportError(f"{file} does not load: {error.strip().splitlines()[-1]}")
         raise AirflowFailException(f"{file} defines no DAG {name!r}: import the folder again")
+
+    def check_structure(self, dag: DAG) -> None:
+        """Fails if the file has changed in a way that its document does not follow, which would leave work out of a green run."""
+        imported = dict(entry.split("=", 1) for entry in self.work["env"] or []).get(IMPORTED_STRUCTURE)
+        # A file may build only the task that it is told about, so it gets a second look as the import saw it.
+        if imported and structure(dag) != imported and structure(self.parse(None)) != imported:
+            raise AirflowFailException(
+                f"DAG {dag.dag_id!r} in {dag.fileloc} no longer matches its document, since its tasks, edges, trigger rules or "
+                "mapped lists have changed: import the folder again, and clear this run onto the current version"
+            )
 
     def find(self, dag: DAG, name: str) -> Any:
         if name not in dag.task_dict:
