@@ -69,7 +69,7 @@ func TestCompiledValues(t *testing.T) {
   {name: c, sql: {connection: c, query: q, parameters: {n: [{xcom: b, key: k}]}}}]}]}`).Graph
 	for i, pair := range [][2]any{
 		{g.Timetable.Start, time.Date(2024, 1, 30, 23, 0, 0, 0, time.UTC)},
-		{g.Needs[0], Need{"daily", "load", "", []string{"SKIPPED"}, -24 * time.Hour, 7 * 24 * time.Hour, time.Hour}},
+		{g.Needs[0], Need{"daily", "load", "", []string{"SKIPPED"}, -24 * time.Hour, 7 * 24 * time.Hour, false, time.Hour}},
 		{g.Freshness[0].Text + ", " + g.Freshness[1].Text, "updated by 10:00, never older than 6h"},
 		{g.Task("list").Retries, 0},
 		{g.Task("call").Retries, 2},
