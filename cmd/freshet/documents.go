@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -124,7 +125,7 @@ func (d *documents) check() {
 		graphs[i] = found.Graph
 	}
 	incomplete := len(d.problems) > 0
-	refusals, warnings := lineage.New().Check(graphs, nil)
+	refusals, warnings := lineage.New().CheckFor(nil, time.Now(), graphs, nil)
 	for _, refusal := range refusals {
 		d.blame(refusal.Dag, refusal.Message, false)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
 )
@@ -16,6 +17,9 @@ const (
 	CodeDeadlock       Code = "DEADLOCK"
 	CodeEndlessLoop    Code = "ENDLESS_LOOP"
 	CodeNeverMeets     Code = "SENSOR_NEVER_MEETS"
+	CodeNeverMet       Code = "NEED_NEVER_MET"
+	CodeLongWait       Code = "LONG_WAIT"
+	CodeNoEffect       Code = "NO_EFFECT"
 	CodeUnknownDag     Code = "UNKNOWN_DAG"
 	CodeUnknownTask    Code = "UNKNOWN_TASK"
 	CodeRemovedDag     Code = "REMOVED_DAG"
@@ -33,12 +37,13 @@ type Finding struct {
 // Check judges the DAGs as they would be with these changes, and changes nothing.
 // Its cost follows the changes and what they wait for or are started by.
 func (g *Graph) Check(changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
-	return g.CheckFor(nil, changed, removed)
+	return g.CheckFor(nil, time.Time{}, changed, removed)
 }
 
-// CheckFor is Check with findings that tell nothing of the DAGs that their reader may not see.
-func (g *Graph) CheckFor(visible Visible, changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
-	e := &estate{visible: visible, base: g, changes: New(), replaced: map[string]struct{}{}, meetings: map[meeting]bool{}}
+// CheckFor is Check with findings that tell nothing of the DAGs that their reader may not see, and that know the date.
+func (g *Graph) CheckFor(visible Visible, now time.Time, changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
+	e := &estate{visible: visible, base: g, changes: New(), replaced: map[string]struct{}{}, meetings: map[meeting]bool{},
+		waits: map[meeting]time.Duration{}, now: now}
 	var touched []string
 	for _, d := range changed {
 		e.changes.Put(d)
@@ -77,6 +82,8 @@ type estate struct {
 	changes  *Graph
 	replaced map[string]struct{} // changed or removed
 	meetings map[meeting]bool
+	waits    map[meeting]time.Duration
+	now      time.Time
 	warnings []Finding
 	visible  Visible
 }

@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestCheck(t *testing.T) {
 	t.Parallel()
 	const (
-		hen     = `{name: hen, schedule: "@daily", tasks: [{name: t, outlets: [x]}]}`
-		egg     = `{name: egg, schedule: "@daily", needs: [{dag: hen}], tasks: [{name: t}]}`
-		relay   = `{name: relay, on_datasets: [x], tasks: [{name: t, outlets: [y]}]}`
-		watcher = `{name: watcher, schedule: "0 0 * * *", tasks: [{name: w, wait_for: {dag: hen, tasks: [t]}}]}`
-		crossed = `{name: b, tasks: [{name: t1}, {name: t2, upstream: t1, needs: [{dag: a, task: t1}]}]}`
+		hen      = `{name: hen, schedule: "@daily", tasks: [{name: t, outlets: [x]}]}`
+		egg      = `{name: egg, schedule: "@daily", needs: [{dag: hen}], tasks: [{name: t}]}`
+		relay    = `{name: relay, on_datasets: [x], tasks: [{name: t, outlets: [y]}]}`
+		watcher  = `{name: watcher, schedule: "0 0 * * *", tasks: [{name: w, wait_for: {dag: hen, tasks: [t]}}]}`
+		weekdays = `{name: weekdays, schedule: "0 0 * * 1-5", tasks: [{name: t}]}`
+		crossed  = `{name: b, tasks: [{name: t1}, {name: t2, upstream: t1, needs: [{dag: a, task: t1}]}]}`
 	)
 	henWith := func(keys, task string) []string {
 		return []string{fmt.Sprintf(`{name: hen, schedule: "@daily", %s tasks: [{name: t, %s}]}`, keys, task)}
@@ -30,7 +32,7 @@ func TestCheck(t *testing.T) {
 		{"needs that cross", list(hen, egg), henWith("needs: [{dag: egg}],", ""), nil, "refused DEADLOCK hen (hen -> egg/t -> egg -> hen/t -> hen)"},
 		{"a loop within one batch", nil, append(henWith("needs: [{dag: egg}],", ""), egg), nil, "refused DEADLOCK hen egg"},
 		{"a negative offset", list(egg), henWith("needs: [{dag: egg, offset: -1d}],", ""), nil, ""},
-		{"an offset that is too small", list(egg), henWith("needs: [{dag: egg, offset: -1h}],", ""), nil, "warned DEADLOCK hen too small"},
+		{"any negative offset", list(egg), henWith("needs: [{dag: egg, offset: -1h}],", ""), nil, ""},
 		{"a sensor in a loop", list(egg), henWith("", "wait_for: {dag: egg}"), nil, "refused DEADLOCK hen egg"},
 		{"a positive execution_delta", list(egg), henWith("", "wait_for: {dag: egg, execution_delta: 1d}"), nil, ""},
 		{"a child that needs its waiting parent", list(egg), henWith("", "trigger_dag: {dag: egg, wait: true}"), nil, "refused DEADLOCK hen egg"},
@@ -69,6 +71,15 @@ func TestCheck(t *testing.T) {
 		{"zones that agree only in winter", list(hen), watching(`"@daily", timezone: Europe/London, start_date: 2024-04-01`, ""), nil, ""},
 		{"the target moves", list(hen, watcher), list(`{name: hen, schedule: "0 1 * * *", tasks: [{name: t}]}`), nil, `warned SENSOR_NEVER_MEETS hen "watcher"`},
 
+		{"a weekend upstream", list(weekdays), henWith("needs: [{dag: weekdays}],", ""), nil, "warned LONG_WAIT hen wait 2d for one to end: to go on with what had ended, set only_ended"},
+		{"only_ended does not wait for it", list(weekdays), henWith("needs: [{dag: weekdays, only_ended: true}],", ""), nil, ""},
+		{"the same weekend", list(weekdays), list(`{name: b, schedule: "5 0 * * 1-5", needs: [{dag: weekdays}], tasks: [{name: t}]}`), nil, ""},
+		{"upstream drops its weekends", list(hen, egg), list(strings.ReplaceAll(weekdays, "weekdays", "hen")), nil, `warned LONG_WAIT hen "egg"`},
+		{"only_ended with no schedule", list(relay), henWith("needs: [{dag: relay, only_ended: true}],", "outlets: [z]"), nil, "warned NO_EFFECT hen only_ended"},
+		{"upstream has ended", list(egg), henWith("end_date: 2020-01-01,", ""), nil, "warned NEED_NEVER_MET hen 2020-01-01"},
+		{"upstream will end", list(egg), henWith("end_date: 2030-01-01,", ""), nil, ""},
+		{"both have ended", henWith("end_date: 2020-01-01,", ""), list(strings.Replace(egg, "needs", "end_date: 2020-01-01, needs", 1)), nil, ""},
+
 		{"an unknown DAG", nil, list(egg), nil, `warned UNKNOWN_DAG egg "hen"`},
 		{"a target in the same batch", nil, list(egg, hen), nil, ""},
 		{"an unknown task", list(hen), watching(`"@daily"`, "tasks: [typo]"), nil, `warned UNKNOWN_TASK w "typo"`},
@@ -81,7 +92,7 @@ func TestCheck(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			g := build(t, tt.before...)
-			refusals, warnings := g.Check(compile(t, tt.changed...), tt.removed)
+			refusals, warnings := g.CheckFor(nil, time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), compile(t, tt.changed...), tt.removed)
 			got := append(refusals, warnings...)
 			if len(g.dags) != len(tt.before) || len(got) != min(len(tt.want), 1) {
 				t.Fatalf("got %+v, want %q", got, tt.want)

@@ -2,10 +2,8 @@ package lineage
 
 import (
 	"slices"
-	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // deadlocks finds what can never finish, because it waits for itself in the same interval.
@@ -15,8 +13,6 @@ var deadlocks = loopKind{
 	wire:    (*wiring).wireWaits,
 	certain: "these wait for one another in the same interval, each for the next, so none can finish (%s): " +
 		"remove one wait, or point it at an earlier interval with a negative offset or a positive execution_delta",
-	possible: "these wait for one another, each for the next (%s), and an offset among them is too small " +
-		"to reach an earlier interval: make it a whole period",
 }
 
 func (*wiring) waiters(d *dag.Graph) []point {
@@ -54,7 +50,7 @@ func (w *wiring) wireWaits(p point) {
 	}
 	switch task := d.Task(p.task); {
 	case p.role == startRole:
-		w.wireNeeds(d, d.Needs)
+		w.wireNeeds(d.Needs)
 	case p.role == endRole:
 		w.wireTasks(d, d.Tasks)
 	case task == nil:
@@ -82,7 +78,7 @@ func (w *wiring) wireTask(d *dag.Graph, task *dag.Task) {
 	default:
 		w.wireTasks(d, task.Upstream)
 	}
-	w.wireNeeds(d, task.Needs)
+	w.wireNeeds(task.Needs)
 	if wait := task.WaitFor; wait != nil && wait.ExecutionDelta <= 0 && len(wait.LogicalDates) == 0 && !metEarly(wait.AllowedStates) {
 		for _, name := range awaited(wait) {
 			w.input(pointAt(wait.Dag, name))
@@ -93,11 +89,11 @@ func (w *wiring) wireTask(d *dag.Graph, task *dag.Task) {
 	}
 }
 
-func (w *wiring) wireNeeds(d *dag.Graph, needs []dag.Need) {
+func (w *wiring) wireNeeds(needs []dag.Need) {
 	for _, need := range needs {
 		switch {
 		case metEarly(need.AllowedStates):
-		case need.Offset < 0 && (!staysInInterval(d, w.dag(need.Dag), need.Offset) || !w.doubt()):
+		case need.Offset < 0: // in a loop it implies only_ended, and so always reaches an earlier interval
 		case need.Dataset != "":
 			w.input(point{role: datasetRole, name: need.Dataset})
 		default:
@@ -111,19 +107,4 @@ func metEarly(allowed []string) bool {
 	return slices.ContainsFunc(allowed, func(state string) bool {
 		return !slices.Contains([]string{"SUCCESS", "FAILED", "SKIPPED", "UPSTREAM_FAILED", "REMOVED"}, state)
 	})
-}
-
-// staysInInterval reports whether, in spite of a negative offset, d needs an upstream run that is due no sooner than its own.
-func staysInInterval(d, upstream *dag.Graph, offset time.Duration) bool {
-	if upstream == nil || !d.Timetable.Repeats() || !upstream.Timetable.Repeats() {
-		return false
-	}
-	run, ok := firstFrom(d.Timetable, sampleStart(d.Timetable, upstream.Timetable))
-	if !ok {
-		return false
-	}
-	mine := d.Timetable.Span(run)
-	period := timetable.Interval{Start: mine.Start.Add(offset), End: mine.End.Add(offset)}
-	last := upstream.Timetable.Needed(timetable.Need{Period: period, OnlyEnded: true}).Last
-	return !last.End.Before(run.End)
 }

@@ -15,6 +15,7 @@ func (e *estate) checkTargets(d *dag.Graph) {
 		for _, need := range needs {
 			if need.Dag != "" {
 				e.checkTarget(d, task, "needs", need.Dag, need.Task)
+				e.checkNeed(d, task, need, d.Name)
 			}
 		}
 	}
@@ -68,6 +69,7 @@ func (e *estate) checkDependents(old *dag.Graph) {
 				old.Name, task, e.listDags(dependents))
 		default:
 			e.recheckSensors(dependents, old.Name)
+			e.recheckNeeds(dependents, old.Name)
 		}
 	}
 	if stranded != nil {

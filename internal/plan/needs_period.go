@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
@@ -61,51 +60,9 @@ func (r *RunFact) onlyEnded(w World, need dag.Need, asked *Asked) bool {
 	if need.OnlyEnded || need.Offset >= 0 {
 		return need.OnlyEnded
 	}
-	queue, seen := awaitedDags(w, []dag.Need{need}), map[string]bool{}
-	for ; len(queue) > 0; queue = queue[1:] {
-		name := queue[0]
-		if name == r.Graph.Name {
-			return true
-		}
-		if seen[name] {
-			continue
-		}
-		seen[name] = true
+	return WaitsFor(worldLinks{w}, need, r.Graph.Name, func(name string) {
 		asked.watches = append(asked.watches, Watch{Dag: name, Interval: instant(endOfTime)}) // which only an edit touches
-		if d := w.Dag(name); d != nil && !d.Graph.TrackOnly {
-			queue = append(queue, waitsOf(w, d.Graph)...)
-		}
-	}
-	return false
-}
-
-// waitsOf lists the DAGs that a DAG's runs wait for, or are started by through datasets.
-func waitsOf(w World, graph *dag.Graph) []string {
-	needs := slices.Clone(graph.Needs)
-	for _, uri := range graph.OnDatasets.Datasets() {
-		needs = append(needs, dag.Need{Dataset: uri})
-	}
-	for _, task := range graph.Tasks {
-		needs = append(needs, task.Needs...)
-		if task.WaitFor != nil {
-			needs = append(needs, dag.Need{Dag: task.WaitFor.Dag})
-		}
-		if task.TriggerDag != nil && task.TriggerDag.Wait {
-			needs = append(needs, dag.Need{Dag: task.TriggerDag.Dag})
-		}
-	}
-	return awaitedDags(w, needs)
-}
-
-func awaitedDags(w World, needs []dag.Need) (names []string) {
-	for _, need := range needs {
-		if need.Dataset != "" {
-			names = append(names, w.Producers(need.Dataset)...)
-		} else {
-			names = append(names, need.Dag)
-		}
-	}
-	return names
+	})
 }
 
 // endedPart cuts a period back to the last interval of a dataset's scheduled producers that had ended by its end.

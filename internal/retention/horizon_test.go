@@ -43,7 +43,7 @@ func TestNoRunToComeNeedsWhatMayBeDeleted(t *testing.T) {
 		horizon := NewHorizons(cutoff, []Work{{down, mine.Start}}).Dag("up")
 		edge, _ := up.LatestEndedBy(horizon.Add(-1))
 		for range 5 {
-			for needed := range up.Needed(plan.Window(need, down.Timetable.Span(mine), down.Timetable.Location)) {
+			for needed := range up.Intervals(up.Needed(timetable.Need{Period: plan.Window(need, down.Timetable.Span(mine), down.Timetable.Location)})) {
 				if needed.End.Before(edge.End) {
 					t.Fatalf("the run for %v, with %+v, needs %v, which lies before the horizon %s", mine, need, needed, horizon)
 				}

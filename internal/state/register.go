@@ -184,7 +184,7 @@ func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []li
 		graphs[i] = e.Graph
 	}
 	visible := func(name string) bool { return auth.Caller(tx.ctx).Can(auth.View, name) }
-	err = tx.writer.state.Estate.View(tx.ctx, func(estate *lineage.Graph) { refusals, warnings = estate.CheckFor(visible, graphs, removed) })
+	err = tx.writer.state.Estate.View(tx.ctx, func(estate *lineage.Graph) { refusals, warnings = estate.CheckFor(visible, tx.Now, graphs, removed) })
 	for _, e := range entries {
 		if notice, ok := e.bridgeNotice(); ok {
 			warnings = append(warnings, notice)

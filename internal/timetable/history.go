@@ -131,11 +131,13 @@ func (h History) Edited(e Edit) History {
 	switch n := len(eras); {
 	case last == nil || n == 0:
 		h.Eras, wasBehind = []Era{{Rule: next.rule()}}, false
-	case eras[n-1].Rule == next.rule():
-		h.Eras = eras
-	default:
+	case eras[n-1].Rule != next.rule() || n < len(h.Eras):
+		// An edit that is undone needs a bridge too, if the schedule would have fired meanwhile.
 		era, beforePause := h.nextEra(eras[n-1].table(), next, *last, e)
-		h.Eras, wasBehind = append(eras[max(0, n+1-maxEras):], era), beforePause
+		h.Eras, wasBehind = eras, beforePause
+		if era.Rule != eras[n-1].Rule || !era.First.Equal(next.endingAt(era.First.End)) {
+			h.Eras = append(eras[max(0, n+1-maxEras):], era)
+		}
 	}
 	// What the edit has put in the past was never due on a running schedule. What was due already must still run.
 	if !wasBehind || next.Catchup {
