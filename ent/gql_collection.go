@@ -38,13 +38,12 @@ func (_q *AuditEntryQuery) CollectFields(ctx context.Context, satisfies ...strin
 }
 
 func (_q *AuditEntryQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(auditentry.Columns))
 		selectedFields = []string{auditentry.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 		case "at":
 			if _, ok := fieldSeen[auditentry.FieldAt]; !ok {
@@ -125,19 +124,18 @@ func (_q *BackfillQuery) CollectFields(ctx context.Context, satisfies ...string)
 }
 
 func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(backfill.Columns))
 		selectedFields = []string{backfill.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dag":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagImplementors)...); err != nil {
@@ -151,8 +149,8 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 
 		case "runs":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			args := newDagRunPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -166,8 +164,8 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -195,7 +193,7 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -206,7 +204,7 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -234,7 +232,7 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedRuns(alias, func(wq *DagRunQuery) {
+			_q.WithNamedRuns(field.Alias, func(wq *DagRunQuery) {
 				*wq = *query
 			})
 		case "state":
@@ -341,19 +339,18 @@ func (_q *DagQuery) CollectFields(ctx context.Context, satisfies ...string) (*Da
 }
 
 func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(dag.Columns))
 		selectedFields = []string{dag.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "versions":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagVersionClient{config: _q.config}).Query()
 			)
 			args := newDagVersionPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -367,8 +364,8 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -396,7 +393,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[0] == nil {
 								nodes[i].Edges.totalCount[0] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[0][alias] = n
+							nodes[i].Edges.totalCount[0][field.Alias] = n
 						}
 						return nil
 					})
@@ -407,7 +404,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[0] == nil {
 								nodes[i].Edges.totalCount[0] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[0][alias] = n
+							nodes[i].Edges.totalCount[0][field.Alias] = n
 						}
 						return nil
 					})
@@ -435,14 +432,14 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedVersions(alias, func(wq *DagVersionQuery) {
+			_q.WithNamedVersions(field.Alias, func(wq *DagVersionQuery) {
 				*wq = *query
 			})
 
 		case "runs":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			args := newDagRunPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -456,8 +453,8 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -485,7 +482,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -496,7 +493,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -524,14 +521,14 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedRuns(alias, func(wq *DagRunQuery) {
+			_q.WithNamedRuns(field.Alias, func(wq *DagRunQuery) {
 				*wq = *query
 			})
 
 		case "dependencies":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DependencyClient{config: _q.config}).Query()
 			)
 			args := newDependencyPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -545,8 +542,8 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -574,7 +571,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[2] == nil {
 								nodes[i].Edges.totalCount[2] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[2][alias] = n
+							nodes[i].Edges.totalCount[2][field.Alias] = n
 						}
 						return nil
 					})
@@ -585,7 +582,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[2] == nil {
 								nodes[i].Edges.totalCount[2] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[2][alias] = n
+							nodes[i].Edges.totalCount[2][field.Alias] = n
 						}
 						return nil
 					})
@@ -613,14 +610,14 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedDependencies(alias, func(wq *DependencyQuery) {
+			_q.WithNamedDependencies(field.Alias, func(wq *DependencyQuery) {
 				*wq = *query
 			})
 
 		case "pendingUpdates":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&PendingUpdateClient{config: _q.config}).Query()
 			)
 			args := newPendingUpdatePaginateArgs(fieldArgs(ctx, nil, path...))
@@ -634,8 +631,8 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -663,7 +660,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[3] == nil {
 								nodes[i].Edges.totalCount[3] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[3][alias] = n
+							nodes[i].Edges.totalCount[3][field.Alias] = n
 						}
 						return nil
 					})
@@ -674,7 +671,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[3] == nil {
 								nodes[i].Edges.totalCount[3] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[3][alias] = n
+							nodes[i].Edges.totalCount[3][field.Alias] = n
 						}
 						return nil
 					})
@@ -702,14 +699,14 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedPendingUpdates(alias, func(wq *PendingUpdateQuery) {
+			_q.WithNamedPendingUpdates(field.Alias, func(wq *PendingUpdateQuery) {
 				*wq = *query
 			})
 
 		case "backfills":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&BackfillClient{config: _q.config}).Query()
 			)
 			args := newBackfillPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -723,8 +720,8 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -752,7 +749,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[4] == nil {
 								nodes[i].Edges.totalCount[4] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[4][alias] = n
+							nodes[i].Edges.totalCount[4][field.Alias] = n
 						}
 						return nil
 					})
@@ -763,7 +760,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[4] == nil {
 								nodes[i].Edges.totalCount[4] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[4][alias] = n
+							nodes[i].Edges.totalCount[4][field.Alias] = n
 						}
 						return nil
 					})
@@ -791,14 +788,14 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedBackfills(alias, func(wq *BackfillQuery) {
+			_q.WithNamedBackfills(field.Alias, func(wq *BackfillQuery) {
 				*wq = *query
 			})
 
 		case "slaMisses":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&SlaMissClient{config: _q.config}).Query()
 			)
 			args := newSlaMissPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -812,8 +809,8 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -841,7 +838,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[5] == nil {
 								nodes[i].Edges.totalCount[5] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[5][alias] = n
+							nodes[i].Edges.totalCount[5][field.Alias] = n
 						}
 						return nil
 					})
@@ -852,7 +849,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 							if nodes[i].Edges.totalCount[5] == nil {
 								nodes[i].Edges.totalCount[5] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[5][alias] = n
+							nodes[i].Edges.totalCount[5][field.Alias] = n
 						}
 						return nil
 					})
@@ -880,7 +877,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedSLAMisses(alias, func(wq *SlaMissQuery) {
+			_q.WithNamedSLAMisses(field.Alias, func(wq *SlaMissQuery) {
 				*wq = *query
 			})
 		case "name":
@@ -1019,19 +1016,18 @@ func (_q *DagRunQuery) CollectFields(ctx context.Context, satisfies ...string) (
 }
 
 func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(dagrun.Columns))
 		selectedFields = []string{dagrun.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dag":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagImplementors)...); err != nil {
@@ -1045,8 +1041,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 
 		case "version":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagVersionClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagversionImplementors)...); err != nil {
@@ -1060,8 +1056,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 
 		case "backfill":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&BackfillClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, backfillImplementors)...); err != nil {
@@ -1075,8 +1071,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 
 		case "taskInstances":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&TaskInstanceClient{config: _q.config}).Query()
 			)
 			args := newTaskInstancePaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1090,8 +1086,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1119,7 +1115,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[3] == nil {
 								nodes[i].Edges.totalCount[3] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[3][alias] = n
+							nodes[i].Edges.totalCount[3][field.Alias] = n
 						}
 						return nil
 					})
@@ -1130,7 +1126,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[3] == nil {
 								nodes[i].Edges.totalCount[3] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[3][alias] = n
+							nodes[i].Edges.totalCount[3][field.Alias] = n
 						}
 						return nil
 					})
@@ -1158,14 +1154,14 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedTaskInstances(alias, func(wq *TaskInstanceQuery) {
+			_q.WithNamedTaskInstances(field.Alias, func(wq *TaskInstanceQuery) {
 				*wq = *query
 			})
 
 		case "inputs":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&RunInputClient{config: _q.config}).Query()
 			)
 			args := newRunInputPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1179,8 +1175,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1208,7 +1204,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[4] == nil {
 								nodes[i].Edges.totalCount[4] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[4][alias] = n
+							nodes[i].Edges.totalCount[4][field.Alias] = n
 						}
 						return nil
 					})
@@ -1219,7 +1215,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[4] == nil {
 								nodes[i].Edges.totalCount[4] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[4][alias] = n
+							nodes[i].Edges.totalCount[4][field.Alias] = n
 						}
 						return nil
 					})
@@ -1247,14 +1243,14 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedInputs(alias, func(wq *RunInputQuery) {
+			_q.WithNamedInputs(field.Alias, func(wq *RunInputQuery) {
 				*wq = *query
 			})
 
 		case "uses":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&RunInputClient{config: _q.config}).Query()
 			)
 			args := newRunInputPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1268,8 +1264,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1297,7 +1293,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[5] == nil {
 								nodes[i].Edges.totalCount[5] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[5][alias] = n
+							nodes[i].Edges.totalCount[5][field.Alias] = n
 						}
 						return nil
 					})
@@ -1308,7 +1304,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[5] == nil {
 								nodes[i].Edges.totalCount[5] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[5][alias] = n
+							nodes[i].Edges.totalCount[5][field.Alias] = n
 						}
 						return nil
 					})
@@ -1336,14 +1332,14 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedUses(alias, func(wq *RunInputQuery) {
+			_q.WithNamedUses(field.Alias, func(wq *RunInputQuery) {
 				*wq = *query
 			})
 
 		case "updates":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DataUpdateClient{config: _q.config}).Query()
 			)
 			args := newDataUpdatePaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1357,8 +1353,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1386,7 +1382,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[6] == nil {
 								nodes[i].Edges.totalCount[6] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[6][alias] = n
+							nodes[i].Edges.totalCount[6][field.Alias] = n
 						}
 						return nil
 					})
@@ -1397,7 +1393,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[6] == nil {
 								nodes[i].Edges.totalCount[6] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[6][alias] = n
+							nodes[i].Edges.totalCount[6][field.Alias] = n
 						}
 						return nil
 					})
@@ -1425,14 +1421,14 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedUpdates(alias, func(wq *DataUpdateQuery) {
+			_q.WithNamedUpdates(field.Alias, func(wq *DataUpdateQuery) {
 				*wq = *query
 			})
 
 		case "slaMisses":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&SlaMissClient{config: _q.config}).Query()
 			)
 			args := newSlaMissPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1446,8 +1442,8 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1475,7 +1471,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[7] == nil {
 								nodes[i].Edges.totalCount[7] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[7][alias] = n
+							nodes[i].Edges.totalCount[7][field.Alias] = n
 						}
 						return nil
 					})
@@ -1486,7 +1482,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 							if nodes[i].Edges.totalCount[7] == nil {
 								nodes[i].Edges.totalCount[7] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[7][alias] = n
+							nodes[i].Edges.totalCount[7][field.Alias] = n
 						}
 						return nil
 					})
@@ -1514,7 +1510,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedSLAMisses(alias, func(wq *SlaMissQuery) {
+			_q.WithNamedSLAMisses(field.Alias, func(wq *SlaMissQuery) {
 				*wq = *query
 			})
 		case "name":
@@ -1668,19 +1664,18 @@ func (_q *DagVersionQuery) CollectFields(ctx context.Context, satisfies ...strin
 }
 
 func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(dagversion.Columns))
 		selectedFields = []string{dagversion.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dag":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagImplementors)...); err != nil {
@@ -1694,8 +1689,8 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 
 		case "tasks":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&TaskClient{config: _q.config}).Query()
 			)
 			args := newTaskPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1709,8 +1704,8 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1738,7 +1733,7 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -1749,7 +1744,7 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -1777,7 +1772,7 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedTasks(alias, func(wq *TaskQuery) {
+			_q.WithNamedTasks(field.Alias, func(wq *TaskQuery) {
 				*wq = *query
 			})
 		case "version":
@@ -1841,19 +1836,18 @@ func (_q *DataUpdateQuery) CollectFields(ctx context.Context, satisfies ...strin
 }
 
 func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(dataupdate.Columns))
 		selectedFields = []string{dataupdate.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dataset":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DatasetClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, datasetImplementors)...); err != nil {
@@ -1867,8 +1861,8 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 
 		case "run":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {
@@ -1882,8 +1876,8 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 
 		case "pending":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&PendingUpdateClient{config: _q.config}).Query()
 			)
 			args := newPendingUpdatePaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1897,8 +1891,8 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -1926,7 +1920,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 							if nodes[i].Edges.totalCount[2] == nil {
 								nodes[i].Edges.totalCount[2] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[2][alias] = n
+							nodes[i].Edges.totalCount[2][field.Alias] = n
 						}
 						return nil
 					})
@@ -1937,7 +1931,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 							if nodes[i].Edges.totalCount[2] == nil {
 								nodes[i].Edges.totalCount[2] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[2][alias] = n
+							nodes[i].Edges.totalCount[2][field.Alias] = n
 						}
 						return nil
 					})
@@ -1965,14 +1959,14 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedPending(alias, func(wq *PendingUpdateQuery) {
+			_q.WithNamedPending(field.Alias, func(wq *PendingUpdateQuery) {
 				*wq = *query
 			})
 
 		case "inputs":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&RunInputClient{config: _q.config}).Query()
 			)
 			args := newRunInputPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -1986,8 +1980,8 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -2015,7 +2009,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 							if nodes[i].Edges.totalCount[3] == nil {
 								nodes[i].Edges.totalCount[3] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[3][alias] = n
+							nodes[i].Edges.totalCount[3][field.Alias] = n
 						}
 						return nil
 					})
@@ -2026,7 +2020,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 							if nodes[i].Edges.totalCount[3] == nil {
 								nodes[i].Edges.totalCount[3] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[3][alias] = n
+							nodes[i].Edges.totalCount[3][field.Alias] = n
 						}
 						return nil
 					})
@@ -2054,7 +2048,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedInputs(alias, func(wq *RunInputQuery) {
+			_q.WithNamedInputs(field.Alias, func(wq *RunInputQuery) {
 				*wq = *query
 			})
 		case "at":
@@ -2143,19 +2137,18 @@ func (_q *DatasetQuery) CollectFields(ctx context.Context, satisfies ...string) 
 }
 
 func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(dataset.Columns))
 		selectedFields = []string{dataset.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "updates":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DataUpdateClient{config: _q.config}).Query()
 			)
 			args := newDataUpdatePaginateArgs(fieldArgs(ctx, nil, path...))
@@ -2169,8 +2162,8 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -2198,7 +2191,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 							if nodes[i].Edges.totalCount[0] == nil {
 								nodes[i].Edges.totalCount[0] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[0][alias] = n
+							nodes[i].Edges.totalCount[0][field.Alias] = n
 						}
 						return nil
 					})
@@ -2209,7 +2202,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 							if nodes[i].Edges.totalCount[0] == nil {
 								nodes[i].Edges.totalCount[0] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[0][alias] = n
+							nodes[i].Edges.totalCount[0][field.Alias] = n
 						}
 						return nil
 					})
@@ -2237,14 +2230,14 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedUpdates(alias, func(wq *DataUpdateQuery) {
+			_q.WithNamedUpdates(field.Alias, func(wq *DataUpdateQuery) {
 				*wq = *query
 			})
 
 		case "dependencies":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DependencyClient{config: _q.config}).Query()
 			)
 			args := newDependencyPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -2258,8 +2251,8 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -2287,7 +2280,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -2298,7 +2291,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 							if nodes[i].Edges.totalCount[1] == nil {
 								nodes[i].Edges.totalCount[1] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[1][alias] = n
+							nodes[i].Edges.totalCount[1][field.Alias] = n
 						}
 						return nil
 					})
@@ -2326,14 +2319,14 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedDependencies(alias, func(wq *DependencyQuery) {
+			_q.WithNamedDependencies(field.Alias, func(wq *DependencyQuery) {
 				*wq = *query
 			})
 
 		case "slaMisses":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&SlaMissClient{config: _q.config}).Query()
 			)
 			args := newSlaMissPaginateArgs(fieldArgs(ctx, nil, path...))
@@ -2347,8 +2340,8 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...)
-			if hasCollectedField(ctx, append(path, totalCountField)...) || (ignoredEdges || paginateLimit(args.first, args.last) == 1) && hasCollectedField(ctx, append(path, pageInfoField)...) {
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
 					query := query.Clone()
@@ -2376,7 +2369,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 							if nodes[i].Edges.totalCount[2] == nil {
 								nodes[i].Edges.totalCount[2] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[2][alias] = n
+							nodes[i].Edges.totalCount[2][field.Alias] = n
 						}
 						return nil
 					})
@@ -2387,7 +2380,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 							if nodes[i].Edges.totalCount[2] == nil {
 								nodes[i].Edges.totalCount[2] = make(map[string]int)
 							}
-							nodes[i].Edges.totalCount[2][alias] = n
+							nodes[i].Edges.totalCount[2][field.Alias] = n
 						}
 						return nil
 					})
@@ -2415,7 +2408,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			} else {
 				query = pager.applyOrder(query)
 			}
-			_q.WithNamedSLAMisses(alias, func(wq *SlaMissQuery) {
+			_q.WithNamedSLAMisses(field.Alias, func(wq *SlaMissQuery) {
 				*wq = *query
 			})
 		case "uri":
@@ -2504,19 +2497,18 @@ func (_q *DependencyQuery) CollectFields(ctx context.Context, satisfies ...strin
 }
 
 func (_q *DependencyQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(dependency.Columns))
 		selectedFields = []string{dependency.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dag":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagImplementors)...); err != nil {
@@ -2530,8 +2522,8 @@ func (_q *DependencyQuery) collectField(ctx context.Context, oneNode bool, opCtx
 
 		case "dataset":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DatasetClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, datasetImplementors)...); err != nil {
@@ -2608,19 +2600,18 @@ func (_q *PendingUpdateQuery) CollectFields(ctx context.Context, satisfies ...st
 }
 
 func (_q *PendingUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(pendingupdate.Columns))
 		selectedFields = []string{pendingupdate.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dag":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagImplementors)...); err != nil {
@@ -2634,8 +2625,8 @@ func (_q *PendingUpdateQuery) collectField(ctx context.Context, oneNode bool, op
 
 		case "dataUpdate":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DataUpdateClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dataupdateImplementors)...); err != nil {
@@ -2702,19 +2693,18 @@ func (_q *RunInputQuery) CollectFields(ctx context.Context, satisfies ...string)
 }
 
 func (_q *RunInputQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(runinput.Columns))
 		selectedFields = []string{runinput.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "run":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {
@@ -2728,8 +2718,8 @@ func (_q *RunInputQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 
 		case "sourceRun":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {
@@ -2743,8 +2733,8 @@ func (_q *RunInputQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 
 		case "dataUpdate":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DataUpdateClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dataupdateImplementors)...); err != nil {
@@ -2831,19 +2821,18 @@ func (_q *SlaMissQuery) CollectFields(ctx context.Context, satisfies ...string) 
 }
 
 func (_q *SlaMissQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(slamiss.Columns))
 		selectedFields = []string{slamiss.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "dag":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagImplementors)...); err != nil {
@@ -2857,8 +2846,8 @@ func (_q *SlaMissQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 
 		case "run":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {
@@ -2872,8 +2861,8 @@ func (_q *SlaMissQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 
 		case "dataset":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DatasetClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, datasetImplementors)...); err != nil {
@@ -2963,13 +2952,12 @@ func (_q *TaskQuery) CollectFields(ctx context.Context, satisfies ...string) (*T
 }
 
 func (_q *TaskQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(task.Columns))
 		selectedFields = []string{task.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 		case "name":
 			if _, ok := fieldSeen[task.FieldName]; !ok {
@@ -3037,19 +3025,18 @@ func (_q *TaskInstanceQuery) CollectFields(ctx context.Context, satisfies ...str
 }
 
 func (_q *TaskInstanceQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
-	path = append([]string(nil), path...)
 	var (
 		unknownSeen    bool
 		fieldSeen      = make(map[string]struct{}, len(taskinstance.Columns))
 		selectedFields = []string{taskinstance.FieldID}
 	)
-	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+	for _, field := range paging.Fields(opCtx, collected.Selections, satisfies) {
 		switch field.Name {
 
 		case "run":
 			var (
-				alias = field.Alias
-				path  = append(path, alias)
+				ctx   = paging.Within(ctx, field)
+				path  []string
 				query = (&DagRunClient{config: _q.config}).Query()
 			)
 			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {

@@ -67,23 +67,7 @@ func validateFirstLast(first, last *int) (err *gqlerror.Error) {
 }
 
 func collectedField(ctx context.Context, path ...string) *graphql.CollectedField {
-	fc := graphql.GetFieldContext(ctx)
-	if fc == nil {
-		return nil
-	}
-	field := fc.Field
-	oc := graphql.GetOperationContext(ctx)
-walk:
-	for _, name := range path {
-		for _, f := range graphql.CollectFields(oc, field.Selections, nil) {
-			if f.Alias == name {
-				field = f
-				continue walk
-			}
-		}
-		return nil
-	}
-	return &field
+	return paging.Selected(ctx, path...)
 }
 
 func hasCollectedField(ctx context.Context, path ...string) bool {
@@ -124,8 +108,8 @@ type AuditEntryConnection struct {
 }
 
 func (c *AuditEntryConnection) build(nodes []*AuditEntry, pager *auditentryPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -285,8 +269,8 @@ func (_m *AuditEntryQuery) Paginate(
 		return nil, err
 	}
 	conn := &AuditEntryConnection{Edges: []*AuditEntryEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -377,8 +361,8 @@ type BackfillConnection struct {
 }
 
 func (c *BackfillConnection) build(nodes []*Backfill, pager *backfillPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -538,8 +522,8 @@ func (_m *BackfillQuery) Paginate(
 		return nil, err
 	}
 	conn := &BackfillConnection{Edges: []*BackfillEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -630,8 +614,8 @@ type DagConnection struct {
 }
 
 func (c *DagConnection) build(nodes []*Dag, pager *dagPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -791,8 +775,8 @@ func (_m *DagQuery) Paginate(
 		return nil, err
 	}
 	conn := &DagConnection{Edges: []*DagEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -930,8 +914,8 @@ type DagRunConnection struct {
 }
 
 func (c *DagRunConnection) build(nodes []*DagRun, pager *dagrunPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -1091,8 +1075,8 @@ func (_m *DagRunQuery) Paginate(
 		return nil, err
 	}
 	conn := &DagRunConnection{Edges: []*DagRunEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -1230,8 +1214,8 @@ type DagVersionConnection struct {
 }
 
 func (c *DagVersionConnection) build(nodes []*DagVersion, pager *dagversionPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -1391,8 +1375,8 @@ func (_m *DagVersionQuery) Paginate(
 		return nil, err
 	}
 	conn := &DagVersionConnection{Edges: []*DagVersionEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -1483,8 +1467,8 @@ type DataUpdateConnection struct {
 }
 
 func (c *DataUpdateConnection) build(nodes []*DataUpdate, pager *dataupdatePager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -1644,8 +1628,8 @@ func (_m *DataUpdateQuery) Paginate(
 		return nil, err
 	}
 	conn := &DataUpdateConnection{Edges: []*DataUpdateEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -1736,8 +1720,8 @@ type DatasetConnection struct {
 }
 
 func (c *DatasetConnection) build(nodes []*Dataset, pager *datasetPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -1897,8 +1881,8 @@ func (_m *DatasetQuery) Paginate(
 		return nil, err
 	}
 	conn := &DatasetConnection{Edges: []*DatasetEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -2036,8 +2020,8 @@ type DependencyConnection struct {
 }
 
 func (c *DependencyConnection) build(nodes []*Dependency, pager *dependencyPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -2197,8 +2181,8 @@ func (_m *DependencyQuery) Paginate(
 		return nil, err
 	}
 	conn := &DependencyConnection{Edges: []*DependencyEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -2289,8 +2273,8 @@ type PendingUpdateConnection struct {
 }
 
 func (c *PendingUpdateConnection) build(nodes []*PendingUpdate, pager *pendingupdatePager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -2450,8 +2434,8 @@ func (_m *PendingUpdateQuery) Paginate(
 		return nil, err
 	}
 	conn := &PendingUpdateConnection{Edges: []*PendingUpdateEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -2542,8 +2526,8 @@ type RunInputConnection struct {
 }
 
 func (c *RunInputConnection) build(nodes []*RunInput, pager *runinputPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -2703,8 +2687,8 @@ func (_m *RunInputQuery) Paginate(
 		return nil, err
 	}
 	conn := &RunInputConnection{Edges: []*RunInputEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -2795,8 +2779,8 @@ type SlaMissConnection struct {
 }
 
 func (c *SlaMissConnection) build(nodes []*SlaMiss, pager *slamissPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -2956,8 +2940,8 @@ func (_m *SlaMissQuery) Paginate(
 		return nil, err
 	}
 	conn := &SlaMissConnection{Edges: []*SlaMissEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -3048,8 +3032,8 @@ type TaskConnection struct {
 }
 
 func (c *TaskConnection) build(nodes []*Task, pager *taskPager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -3209,8 +3193,8 @@ func (_m *TaskQuery) Paginate(
 		return nil, err
 	}
 	conn := &TaskConnection{Edges: []*TaskEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()
@@ -3301,8 +3285,8 @@ type TaskInstanceConnection struct {
 }
 
 func (c *TaskInstanceConnection) build(nodes []*TaskInstance, pager *taskinstancePager, after *Cursor, first *int, before *Cursor, last *int) {
-	c.PageInfo.HasNextPage = before != nil
-	c.PageInfo.HasPreviousPage = after != nil
+	c.PageInfo.HasNextPage = before != nil || first != nil && *first == 0 && c.TotalCount > 0
+	c.PageInfo.HasPreviousPage = after != nil || last != nil && *last == 0 && c.TotalCount > 0
 	if first != nil && *first+1 == len(nodes) {
 		c.PageInfo.HasNextPage = true
 		nodes = nodes[:len(nodes)-1]
@@ -3462,8 +3446,8 @@ func (_m *TaskInstanceQuery) Paginate(
 		return nil, err
 	}
 	conn := &TaskInstanceConnection{Edges: []*TaskInstanceEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField)
-	if hasCollectedField(ctx, totalCountField) || (ignoredEdges || paginateLimit(first, last) == 1) && hasCollectedField(ctx, pageInfoField) {
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
 			c := _m.Clone()

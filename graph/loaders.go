@@ -62,6 +62,17 @@ func load[K comparable, V any](ctx context.Context, name string, key K, batch in
 	return loader.Load(ctx, key)
 }
 
+// placeInQuery is the same for the items of a list, and differs wherever a field may have other arguments or selections.
+// A loader that reads only what is selected needs it in its name.
+func placeInQuery(ctx context.Context) (place string) {
+	for field := graphql.GetFieldContext(ctx); field != nil; field = field.Parent {
+		if field.Field.Field != nil {
+			place += " " + field.Object + "." + field.Field.Alias
+		}
+	}
+	return place
+}
+
 func inList(ctx context.Context) bool {
 	for field := graphql.GetFieldContext(ctx); field != nil; field = field.Parent {
 		if field.Index != nil {

@@ -2,9 +2,9 @@ package graph
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
-	"github.com/99designs/gqlgen/graphql"
+	"entgo.io/ent/dialect/sql"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -31,16 +31,25 @@ func (r *Resolver) recentRuns(ctx context.Context, dagID, count int) ([]*ent.Dag
 	if count < 0 || count > defaultPage {
 		return nil, api.Errorf(api.LimitExceeded, "count of recentRuns must be from 0 to %d", defaultPage)
 	}
-	name := fmt.Sprintf("recent runs %p", graphql.GetFieldContext(ctx).Field.Field) // each place in a query asks for its own fields
-	return load(ctx, name, dagID, views.EachBatch, func(ctx context.Context, ids []int) (map[int][]*ent.DagRun, error) {
+	return load(ctx, "recent runs at "+placeInQuery(ctx), dagID, views.EachBatch, func(ctx context.Context, ids []int) (map[int][]*ent.DagRun, error) {
 		query, err := r.db.DagRun.Query().Where(views.FirstOfEach(dagrun.Table, dagrun.FieldDagID, "ORDER BY logical_date DESC", ids, count)).
-			Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID)).Select(dagrun.FieldDagID).CollectFields(ctx)
+			Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID)).CollectFields(ctx)
 		if err != nil {
 			return nil, err
 		}
-		runs, err := query.All(ctx)
+		runs, err := query.Modify(alsoSelect(dagrun.FieldDagID)).All(ctx)
 		return grouped(runs, func(run *ent.DagRun) int { return run.DagID }), err
 	})
+}
+
+// alsoSelect adds a column to those that CollectFields has chosen. Select would not do: where CollectFields wants every
+// column it names none, and that one would then be all that is read.
+func alsoSelect(column string) func(*sql.Selector) {
+	return func(s *sql.Selector) {
+		if !slices.Contains(s.SelectedColumns(), s.C(column)) {
+			s.AppendSelect(s.C(column))
+		}
+	}
 }
 
 func (r *Resolver) taskCounts(ctx context.Context, runIDs []int) (map[int][]*model.TaskCount, error) {

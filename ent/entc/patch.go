@@ -29,16 +29,36 @@ var checkedBounds = []patch{
 }
 
 // entgql counts all the rows that match whenever pageInfo is asked for, which on a long history takes a hundred times as
-// long as the page. It then uses the count only if no page is read, so this makes it count only then.
+// long as the page. It then uses the count only if the page is empty by request, so this makes it count only then.
 func spareCount(condition, pageSize string) patch {
-	return patch{regexp.QuoteMeta(condition), "(ignoredEdges || paginateLimit(" + pageSize + ") == 1) && $0"}
+	return patch{regexp.QuoteMeta(condition), "paginateLimit(" + pageSize + ") == 1 && $0"}
 }
 
+// A field must not depend on what is selected beside it. entgql would work out pageInfo without the page unless edges is
+// selected, miss the parts of a connection that have aliases, and read for only one of an edge's aliases.
+var (
+	independentPages = []patch{
+		{`ignoredEdges := .*`, "$0 && !hasCollectedField(ctx, pageInfoField)"},
+		{`c.PageInfo.HasNextPage = before != nil`, "$0 || first != nil && *first == 0 && c.TotalCount > 0"},
+		{`c.PageInfo.HasPreviousPage = after != nil`, "$0 || last != nil && *last == 0 && c.TotalCount > 0"},
+		{`(?s)(func collectedField\(.*?\{\n).*?\n\}\n`, "${1}return paging.Selected(ctx, path...)\n}\n"},
+	}
+	independentEdges = []patch{
+		{`ignoredEdges := .*`, "$0 && !hasCollectedField(ctx, pageInfoField)"},
+		{`range graphql.CollectFields\(`, "range paging.Fields("},
+		{`alias = field.Alias\n\s*path +=.*`, "ctx = paging.Within(ctx, field)\npath []string"},
+		{`\tpath = append\(\[\]string\(nil\), path...\)\n`, ""},
+		{`\balias\b`, "field.Alias"},
+	}
+)
+
 var patches = map[string][]patch{
-	"client.go":         noSchema,
-	"gql_node.go":       ownPaging,
-	"gql_pagination.go": slices.Concat(checkedBounds, []patch{spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, ownPaging),
-	"gql_collection.go": append([]patch{spareCount("hasCollectedField(ctx, append(path, pageInfoField)...)", "args.first, args.last")}, ownPaging...),
+	"client.go":   noSchema,
+	"gql_node.go": ownPaging,
+	"gql_pagination.go": slices.Concat(checkedBounds,
+		[]patch{spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, independentPages, ownPaging),
+	"gql_collection.go": slices.Concat(
+		[]patch{spareCount("hasCollectedField(ctx, append(path, pageInfoField)...)", "args.first, args.last")}, independentEdges, ownPaging),
 }
 
 func patchGenerated() error {
