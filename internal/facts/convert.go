@@ -41,7 +41,8 @@ func Run(row *ent.DagRun, graph *dag.Graph) *plan.RunFact {
 func Instance(row *ent.TaskInstance, task *dag.Task) *plan.Instance {
 	return &plan.Instance{
 		ID: row.ID, Task: task, MapIndex: row.MapIndex, State: row.State, TryNumber: row.TryNumber, HasItem: row.Detail.Item != nil,
-		Gated: row.Detail.Gated, Canceled: row.StopCause == api.Canceled, DueAt: deref(row.DueAt), Since: Since(row, task), Dates: row.Detail.Dates, Choice: row.Detail.Choice,
+		Gated: row.Detail.Gated, Canceled: row.StopCause == api.Canceled, DueAt: deref(row.DueAt), Since: Since(row, task),
+		TrySince: deref(row.StartedAt), Dates: row.Detail.Dates, Choice: row.Detail.Choice,
 	}
 }
 

@@ -14,19 +14,30 @@ import (
 func (r *Run) judgeDeferred(inst *Instance, w World, now time.Time) Verdict {
 	task := inst.Task
 	var verdict Verdict
-	limit := task.ExecutionTimeout
+	var allTries time.Duration
 	switch {
 	case task.WaitFor != nil:
-		verdict, limit = r.waitFor(inst, w), task.WaitFor.Timeout
+		verdict, allTries = r.waitFor(inst, w), task.WaitFor.Timeout
 	case task.TriggerDag != nil:
 		verdict = awaitChild(inst, w)
 	default:
 		verdict = wait(Reason{Cause: CauseExternal, Message: "it runs elsewhere, and its end has not been reported"})
 	}
-	if verdict.Step == nil && limit > 0 {
-		if verdict.Until = inst.Since.Add(limit); !now.Before(verdict.Until) {
-			verdict = timedOut(limit, verdict.Reasons[0])
-			verdict.Step.Retry = task.WaitFor == nil // a sensor's timeout is for all its tries, execution_timeout for one
+	if verdict.Step != nil {
+		return verdict
+	}
+	// As in Airflow, a sensor's timeout is for all its tries and leaves no retry, and execution_timeout is for one.
+	if allTries > 0 {
+		verdict.Until = inst.Since.Add(allTries)
+		if !now.Before(verdict.Until) {
+			return timedOut(allTries, verdict.Reasons[0])
+		}
+	}
+	if oneTry := task.ExecutionTimeout; oneTry > 0 {
+		verdict.Until = earliest(verdict.Until, inst.TrySince.Add(oneTry))
+		if !now.Before(verdict.Until) {
+			verdict = timedOut(oneTry, verdict.Reasons[0])
+			verdict.Step.Retry = true
 		}
 	}
 	return verdict

@@ -21,6 +21,7 @@ type Instance struct {
 	Canceled  bool // its run was stopped before it could finish
 	DueAt     time.Time
 	Since     time.Time // where its wait's timeout counts from
+	TrySince  time.Time // where execution_timeout counts from, for a try that no runner has
 	Dates     []time.Time
 	Choice    *api.Choice
 
@@ -167,6 +168,10 @@ func (r *Run) Observe(e *api.Event) bool {
 		detail = *e.Detail
 	}
 	inst.TryNumber, inst.DueAt, inst.Since, inst.Dates, inst.Choice = e.TryNumber, detail.DueAt, detail.Since, detail.Dates, detail.Choice
+	inst.TrySince = detail.Since
+	if inst.Task.WaitFor != nil { // its Since is that of its first try, and each try is deferred as it begins
+		inst.TrySince = e.At
+	}
 	r.set(inst, api.TaskState(e.State), detail.Gated)
 	r.touch(inst)
 	return true

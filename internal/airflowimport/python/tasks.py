@@ -44,6 +44,8 @@ class Tasks:
         self.note_losses(task)
         keys = self.action(task)
         retries = task.retries or None
+        # A wait_for does not poke, so there the limit would be for the whole wait.
+        limits_each_poke = "wait_for" in keys and getattr(task, "mode", None) == "reschedule"
         if task.pool != "default_pool":
             self.notes.fix(f"pool {task.pool!r} must exist in Freshet, with the slots that it has in Airflow", task)
         return given(
@@ -60,7 +62,7 @@ class Tasks:
             retry_delay=retries and duration(unless(timedelta(minutes=5), task.retry_delay)),
             retry_exponential_backoff=retries and (bool(task.retry_exponential_backoff) or None),
             max_retry_delay=retries and duration(task.max_retry_delay),
-            execution_timeout=duration(task.execution_timeout),
+            execution_timeout=None if limits_each_poke else duration(task.execution_timeout),
             depends_on_past=task.depends_on_past or None,
             wait_for_downstream=task.wait_for_downstream or None,
             pool=unless("default_pool", task.pool),
