@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -16,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/feed"
 )
 
@@ -44,6 +46,7 @@ type encodings [2048]atomic.Pointer[encoding]
 
 type encoding struct {
 	id       int
+	message  string // an event is the same for all who see it, but for this
 	response *graphql.Response
 	payload  []byte // the response, as it is sent
 }
@@ -52,6 +55,7 @@ type encoding struct {
 type subscriber struct {
 	audience *audience
 	feed     *feed.Feed
+	caller   *auth.Principal
 	wanted   func(*api.Event) bool
 	batched  bool
 	offer    func(*model.Event) // makes the event gqlgen's next response
@@ -67,22 +71,44 @@ func subscribe[T any](ctx context.Context, r *Resolver, dags []string, kinds []a
 	if err := auth.RequireSome(ctx, auth.View); err != nil {
 		return nil, err
 	}
+	named, err := dagFilter(dags)
+	if err != nil {
+		return nil, err
+	}
 	position, err := r.state.Feed.Position(ctx, after)
 	if err != nil {
 		return nil, err
 	}
 	caller, out := auth.Caller(ctx), make(chan T, 1)
-	sorted := slices.Sorted(slices.Values(dags))
 	operationOf(ctx).subscriber = &subscriber{
-		audience: r.audience, feed: r.state.Feed, position: position, shared: r.audience.encodingsFor(ctx),
+		audience: r.audience, feed: r.state.Feed, caller: caller, position: position, shared: r.audience.encodingsFor(ctx),
 		batched: graphql.GetFieldContext(ctx).Field.Definition.Type.Elem != nil,
 		offer:   func(e *model.Event) { out <- wrap(e) },
 		wanted: func(e *api.Event) bool {
-			_, named := slices.BinarySearch(sorted, e.DagName)
-			return (dags == nil || named) && (kinds == nil || slices.Contains(kinds, e.Kind)) && access.Sees(caller, e)
+			return (dags == nil || named(e.DagName)) && (kinds == nil || slices.Contains(kinds, e.Kind)) && access.Sees(caller, e)
 		},
 	}
 	return out, nil
+}
+
+// dagFilter returns a test for some names and patterns. There may be any number of names, so they are looked up.
+func dagFilter(dags []string) (func(dagName string) bool, error) {
+	names := map[string]bool{}
+	var patterns []string
+	for _, one := range dags {
+		if strings.ContainsFunc(one, func(r rune) bool { return !dag.IsNameRune(r) }) {
+			patterns = append(patterns, one)
+		} else {
+			names[one] = true
+		}
+	}
+	return func(dagName string) bool {
+		return names[dagName] || dagName != "" && auth.MatchesAny(patterns, dagName)
+	}, auth.CheckPatterns(patterns)
+}
+
+func (known *encoding) shows(e *api.Event) bool {
+	return known != nil && known.id == e.ID && known.message == e.Message
 }
 
 func (a *audience) encodingsFor(ctx context.Context) *encodings {
@@ -127,14 +153,14 @@ func (s *subscriber) next(ctx context.Context, encode graphql.ResponseHandler) (
 
 func (s *subscriber) show(ctx context.Context, e *api.Event, encode graphql.ResponseHandler) *graphql.Response {
 	slot := &s.shared[e.ID%len(s.shared)]
-	if known := slot.Load(); known != nil && known.id == e.ID {
+	if known := slot.Load(); known.shows(e) {
 		return known.response
 	}
 	s.offer(model.NewEvent(e))
 	response := encode(ctx)
 	if response != nil {
 		response = &graphql.Response{Data: bytes.Clone(response.Data)} // gqlgen uses its buffer again
-		slot.Store(&encoding{e.ID, response, payloadOf(response.Data)})
+		slot.Store(&encoding{e.ID, e.Message, response, payloadOf(response.Data)})
 	}
 	return response
 }
@@ -142,9 +168,8 @@ func (s *subscriber) show(ctx context.Context, e *api.Event, encode graphql.Resp
 // takeEncoded adds the next messages for as long as there is room, and another subscriber has encoded them.
 func (s *subscriber) takeEncoded(payloads [][]byte, room int) ([][]byte, int) {
 	for ; len(s.pending) > 0 && room > 0 && !s.batched; s.pending = s.pending[1:] {
-		id := s.pending[0].ID
-		known := s.shared[id%len(s.shared)].Load()
-		if known == nil || known.id != id {
+		known := s.shared[s.pending[0].ID%len(s.shared)].Load()
+		if !known.shows(s.pending[0]) {
 			break
 		}
 		payloads, room = append(payloads, known.payload), room-len(known.payload)
@@ -170,6 +195,7 @@ func (s *subscriber) fill(ctx context.Context) error {
 		if slices.ContainsFunc(events, s.unwanted) {
 			s.pending = slices.DeleteFunc(slices.Clone(events), s.unwanted)
 		}
+		s.pending = hideInEvents(s.caller, s.pending)
 	}
 	return nil
 }

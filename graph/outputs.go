@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/values"
 )
 
-// These read what a try left. They use the unguarded client, for a task instance that the caller has already been let see.
+// These read what a try left. Logs and XComs come from the unguarded client, for a task instance that the caller has already been let see.
 
 // maxOutputBytes bounds the logs and XComs that one request reads.
 const maxOutputBytes = 256 << 20
@@ -64,6 +64,9 @@ func (r *Resolver) readXComs(ctx context.Context, instanceID int) ([]*api.XCom, 
 
 func (r *Resolver) xcoms(ctx context.Context, instanceIDs []int) (map[int][]*api.XCom, error) {
 	rows, err := r.state.Store.Read.XCom.Query().Where(xcom.InstanceIDIn(instanceIDs...)).Order(xcom.ByKey()).All(ctx)
+	if err != nil {
+		return nil, err
+	}
 	found := map[int][]*api.XCom{}
 	for _, row := range rows {
 		shown := &api.XCom{Key: row.Key, Value: row.Value, Secret: row.Secret}
@@ -72,13 +75,13 @@ func (r *Resolver) xcoms(ctx context.Context, instanceIDs []int) (map[int][]*api
 		}
 		found[row.InstanceID] = append(found[row.InstanceID], shown)
 	}
-	return found, err
+	return found, r.hideChildRuns(ctx, found)
 }
 
 // tries lists an instance's stored tries, and its latest if the instance still stands for that.
 func (r *Resolver) tries(ctx context.Context, ti *ent.TaskInstance) ([]*ent.Try, error) {
 	stored, err := load(ctx, "tries", ti.ID, store.Chunk, func(ctx context.Context, ids []int) (map[int][]*ent.Try, error) {
-		rows, err := r.state.Store.Read.Try.Query().Where(try.InstanceIDIn(ids...)).Order(try.ByNumber()).All(ctx)
+		rows, err := r.db.Try.Query().Where(try.InstanceIDIn(ids...)).Order(try.ByNumber()).All(ctx)
 		return grouped(rows, func(t *ent.Try) int { return t.InstanceID }), err
 	})
 	if err != nil || ti.StartedAt == nil || len(stored) > 0 && stored[len(stored)-1].Number >= ti.TryNumber {

@@ -129,7 +129,7 @@ const logPause = 200 * time.Millisecond
 func (r *Resolver) followLog(ctx context.Context, id int, number *int, position int) (<-chan *model.LogPiece, error) {
 	find := r.db.TaskInstance.Query().Where(taskinstance.ID(id)).Select(taskinstance.FieldState, taskinstance.FieldTryNumber)
 	ctx = access.WithCallbacks(ctx)
-	ti, err := find.Clone().Only(ctx)
+	ti, err := find.Clone().Select(taskinstance.FieldDetail).Only(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +138,12 @@ func (r *Resolver) followLog(ctx context.Context, id int, number *int, position 
 		try.TryNumber = *number
 	}
 	return stream(ctx, func(send func(*model.LogPiece) bool) error {
+		if access.WithholdsLog(auth.Caller(ctx), ti) {
+			if position == 0 {
+				send(&model.LogPiece{Text: access.WithheldLog, End: len(access.WithheldLog)})
+			}
+			return nil
+		}
 		for {
 			ti, err := find.Clone().Only(ctx)
 			if err != nil {

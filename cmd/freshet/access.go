@@ -171,6 +171,9 @@ func auditCommand() *cobra.Command {
 	cmd := newCommand("audit [DAG]", "List who changed what, the latest first", "audit", "audit hello --actor dev@example.com")
 	actor, limit := cmd.Flags().String("actor", "", "only what this user or token did"), limitFlag(cmd, 50)
 	return online(cmd, func(s *session, args []string) error {
+		if strings.Contains(arg(args, 0), "*") { // any other name may be that of a DAG which has been deleted
+			return misusef("audit takes one DAG's name, and no pattern: leave it out for all")
+		}
 		type entry = *client.ListAuditLogAuditLogAuditEntryConnectionEdgesAuditEntryEdgeNodeAuditEntry
 		entries, err := pages(s, *limit, func(size int, before *string) ([]entry, client.Page, error) {
 			answer, err := client.ListAuditLog(s.ctx, s.api, optional(arg(args, 0)), optional(*actor), size, before)

@@ -18,9 +18,9 @@ func taskOf(event client.Event) string {
 }
 
 func eventsCommand() *cobra.Command {
-	cmd := newCommand("events [DAG...]", "Follow every change, as it happens", "events", "events hello --kind run_state --json", "events --after 1200 --limit 50")
+	cmd := newCommand("events [DAG...]", "Follow every change, as it happens", "events", "events hello --kind run_state --json", "events 'sales_*'", "events --after 1200 --limit 50")
 	cmd.Long = "Prints events until it is interrupted, each line beginning with its cursor. If the server goes away, it waits and goes on\n" +
-		"with no gap and no repeat."
+		"with no gap and no repeat. In DAG, * stands for any text."
 	kindNames := cmd.Flags().StringSlice("kind", nil, "only these: "+spell(client.AllEventKind, ", "))
 	after, limit := cmd.Flags().String("after", "", "first replay the events past this cursor; 0 for all"), limitFlag(cmd, 0)
 	completeFlag(cmd, "kind", spell(client.AllEventKind, "|"))

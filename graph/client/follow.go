@@ -11,6 +11,7 @@ import (
 
 // EventFilter chooses events. Its zero value takes all, from now on.
 type EventFilter struct {
+	// Dags holds names, or patterns in which * stands for any text.
 	Dags  []string
 	Kinds []EventKind
 	// After is the cursor of an event, or one from [EventCursor]. Every later event is replayed first.

@@ -38,6 +38,6 @@ func (r *webhookReceiver) messages(_ context.Context, e *api.Event) ([]message, 
 		return nil, r.broken
 	}
 	id := "msg_" + r.stream + "_" + e.Cursor()
-	body, err := webhook.Body(id, e)
+	body, err := webhook.Body(id, r.filter.Shown(e))
 	return []message{{r.url, body, func(now time.Time) http.Header { return webhook.Sign(r.key, id, now, body) }}}, err
 }

@@ -112,9 +112,14 @@ func (tx *Tx) callRunBack(run *Run) error {
 
 // callBack schedules the callbacks that a task, or with no name the run, has for an occasion.
 func (tx *Tx) callBack(run *Run, taskName string, mapIndex int, occasion string, about api.InstanceDetail) error {
-	if run.Graph.TrackOnly {
+	if run.Graph.TrackOnly || len(callbacksOf(run.Graph, taskName, occasion)) == 0 {
 		return nil
 	}
+	told, err := tx.causeForAuthor(run, about.Cause)
+	if err != nil {
+		return err
+	}
+	about.Cause = told
 	cause := tx.writer.head + len(tx.events)
 	for index := range callbacksOf(run.Graph, taskName, occasion) {
 		made, err := tx.DB.TaskInstance.Create().SetRunID(run.ID).SetTaskName(taskName).SetMapIndex(mapIndex).SetState(api.None).

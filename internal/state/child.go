@@ -11,6 +11,9 @@ import (
 	"github.com/freshet-dev/freshet/internal/render"
 )
 
+// ChildRunKey is the XCom in which a trigger_dag task leaves the name of the run that it started.
+const ChildRunKey = "trigger_run_id"
+
 // triggerChild carries out a trigger_dag task. Its child is made once; cleared tells that it is to be run again.
 func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 	call := in.Task.TriggerDag
@@ -38,7 +41,7 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 		}
 	}
 	if err == nil {
-		err = tx.storeXComs(in, api.XCom{Key: "trigger_run_id", Value: json.RawMessage(jsonText(child.Name))})
+		err = tx.storeXComs(in, api.XCom{Key: ChildRunKey, Value: json.RawMessage(jsonText(child.Name))})
 	}
 	if err != nil {
 		return err
@@ -75,8 +78,12 @@ func (tx *Tx) childSpec(in Instance) (Dag, RunSpec, error) {
 		}
 		return nil
 	})
-	if err == nil {
-		spec.Conf, err = runnable(d, spec.Conf)
+	if err != nil {
+		return d, spec, err
+	}
+	spec.Conf, err = runnable(d, spec.Conf)
+	if api.CodeOf(err) == api.BadInput { // it tells of the child's params, and auth.HideDags must know whose they are
+		err = api.Errorf(api.BadInput, "DAG %s refused the conf: %s", d.Name, err)
 	}
 	return d, spec, err
 }

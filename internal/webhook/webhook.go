@@ -31,6 +31,16 @@ func (f Filter) Passes(e *api.Event) bool {
 	return oneOf(f.Kinds, string(e.Kind)) && oneOf(f.States, e.State) && fits(f.Dags, e.DagName) && fits(f.Datasets, e.DatasetURI)
 }
 
+// Shown returns an event as it is sent. A webhook for some DAGs is told of others no more than a viewer of those would be.
+func (f Filter) Shown(e *api.Event) *api.Event {
+	if len(f.Dags) == 0 {
+		return e
+	}
+	shown := *e
+	shown.Message = auth.HideDags(e.Message, func(name string) bool { return auth.MatchesAny(f.Dags, name) })
+	return &shown
+}
+
 const maxText = 2000 // bytes in a URL or a pattern
 
 // Check refuses a filter that is too large, or that no event could pass because of how it is spelt.
