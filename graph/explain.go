@@ -19,8 +19,8 @@ import (
 func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id *int, of *model.LineageRef) (_ *explain.Impact, err error) {
 	var origin explain.Origin
 	switch {
-	case (id == nil) == (of == nil) || of != nil && of.Job != nil:
-		err = api.Errorf(api.BadInput, "give impact either the id of a run or a task instance, or of with a dataset, a dag, or a dag and a task")
+	case (id == nil) == (of == nil):
+		err = api.Errorf(api.BadInput, "give impact either the id of a run or a task instance, or of with a dataset, a job, a dag, or a dag and a task")
 	case id != nil:
 		origin, err = explainer.OriginOf(*id)
 	default:
@@ -29,18 +29,16 @@ func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id 
 	if err != nil {
 		return nil, err
 	}
-	downstream, err := r.walkLineage(ctx, nil, func(estate *lineage.Graph, visible lineage.Visible) lineage.Result {
-		return estate.Walk(origin.Downstream(visible))
-	})
-	if err != nil {
-		return nil, err
-	}
-	if of != nil { // a run may outlive its DAG's place in the graph
-		if _, err := known(downstream, origin.Ref); err != nil {
-			return nil, err
+	return explainer.Impact(origin, func(query lineage.Query) (lineage.Result, error) {
+		result, err := r.walkLineage(ctx, nil, func(estate *lineage.Graph, visible lineage.Visible) lineage.Result {
+			query.Visible = visible
+			return estate.Walk(query)
+		})
+		if err == nil && of != nil { // a run may outlive its DAG's place in the graph
+			_, err = known(result, origin.Ref)
 		}
-	}
-	return explainer.Impact(origin, downstream)
+		return result, err
+	})
 }
 
 func (r *Resolver) expectedEnds(ctx context.Context, runIDs []int) (map[int]*time.Time, error) {

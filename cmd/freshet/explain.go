@@ -74,7 +74,7 @@ func whyCommand() *cobra.Command {
 func impactCommand() *cobra.Command {
 	cmd := newCommand("impact NODE [RUN]", "Say what something blocks, has left stale, and puts at risk", "impact hello", "impact hello/count 2024-07-01", "impact demo://rows")
 	cmd.Long = "Says what depends on something: the runs that it blocks or has left stale, the deadlines at stake, and whose they are.\n" +
-		"NODE is a DAG, DAG/TASK or a dataset's URI. RUN, a run's name or its logical date, narrows it from all runs to one."
+		nodeHelp + "\nRUN, a run's name or its logical date, narrows it from all runs to one."
 	index := indexFlag(cmd)
 	return online(cmd, func(s *session, args []string) (err error) {
 		id, title, of := "", args[0], (*client.LineageRef)(nil)
@@ -119,8 +119,8 @@ func impactTree(title string, impact client.GetImpactImpact) []ui.Branch {
 	if len(tree) == 1 {
 		add(1, "Nothing is blocked, stale or at risk now.")
 	}
-	for i, names := range [][]string{impact.Owners, impact.Dags, impact.Datasets} {
-		section([]string{"Owners to tell", "DAGs downstream", "Datasets downstream"}[i], len(names))
+	for i, names := range [][]string{impact.Owners, impact.Dags, impact.Datasets, impact.Jobs} {
+		section([]string{"Owners to tell", "DAGs downstream", "Datasets downstream", "Outside jobs downstream"}[i], len(names))
 		for _, name := range names {
 			add(2, name)
 		}
@@ -179,7 +179,7 @@ func provenanceLinks(p client.GetProvenanceProvenance) map[string][]ui.Link {
 }
 
 func risksCommand() *cobra.Command {
-	return online(newCommand("risks", "List the deadlines in danger, and the datasets that are not fresh", "risks"), func(s *session, _ []string) error {
+	return online(newCommand("risks", "List the deadlines in danger, and the datasets that are or will be late", "risks"), func(s *session, _ []string) error {
 		answer, err := client.ListRisks(s.ctx, s.api)
 		if err != nil {
 			return err

@@ -231,7 +231,9 @@ func (s *session) findNode(name string) (client.LineageRef, error) {
 		return client.LineageRef{Dag: &dagName, Task: optional(task)}, noDag
 	}
 	dataset := client.LineageRef{Dataset: &name}
-	switch found, _ := client.Identify(s.ctx, s.api, name); { // a name that is no URI is refused as one
+	switch found, err := client.Identify(s.ctx, s.api, name); {
+	case err != nil && client.Code(err) != client.CodeBadInput: // a name that is no URI is refused as one
+		return client.LineageRef{}, err
 	case found.Dataset != nil:
 		return dataset, nil
 	case found.Job != nil:

@@ -23,7 +23,7 @@ func directionFlags(cmd *cobra.Command) *directions {
 	return d
 }
 
-// arrow is an edge of a graph, from upstream to downstream.
+// arrow is an edge of a graph, from upstream to downstream. Its ends are the nodes' lines, so no two nodes may have the same.
 type arrow struct{ from, to, label string }
 
 // walk is one direction's answer: the value for --json, and what a tree is made of.
@@ -96,35 +96,60 @@ func lineageCommand() *cobra.Command {
 		}
 		return ways.show(s, func(direction client.Direction) (walk, error) {
 			answer, err := client.GetLineage(s.ctx, s.api, from, direction, given(s, "depth", depth), kinds)
-			return lineageWalk(args[0], answer.Lineage, direction), err
+			return lineageWalk(args[0], from, answer.Lineage, direction), err
 		})
 	})
 }
 
-// lineageWalk hangs from the start whatever no edge leads to: the start may be a group, or of a kind that is not shown.
-func lineageWalk(start string, lineage client.Lineage, direction client.Direction) walk {
-	if i := slices.IndexFunc(lineage.Nodes, func(n client.LineageNodesLineageNode) bool { return n.Depth == 0 && strings.Contains(start, "://") }); i >= 0 {
-		start = lineage.Nodes[i].Name // as the server spells it
+// lineageLines returns what to call a node. It adds the kind to a name that several share, as a DAG and a dataset may.
+func lineageLines(nodes []client.LineageNodesLineageNode) func(client.LineageKind, string) string {
+	kinds, shared := map[string]client.LineageKind{}, map[string]bool{}
+	for _, node := range nodes {
+		kind, seen := kinds[node.Name]
+		kinds[node.Name], shared[node.Name] = node.Kind, shared[node.Name] || seen && kind != node.Kind
 	}
+	return func(kind client.LineageKind, name string) string {
+		return name + when(shared[name], " ["+strings.ToLower(string(kind))+"]")
+	}
+}
+
+func kindOf(ref client.LineageRef) client.LineageKind {
+	switch {
+	case ref.Dataset != nil:
+		return client.LineageKindDataset
+	case ref.Job != nil:
+		return client.LineageKindJob
+	case ref.Task != nil:
+		return client.LineageKindTask
+	}
+	return client.LineageKindDag
+}
+
+// lineageWalk hangs from the start whatever no edge leads to: the start may be a group, or of a kind that is not shown.
+func lineageWalk(name string, from client.LineageRef, lineage client.Lineage, direction client.Direction) walk {
+	if i := slices.IndexFunc(lineage.Nodes, func(n client.LineageNodesLineageNode) bool { return n.Depth == 0 && from.Dataset != nil }); i >= 0 {
+		name = lineage.Nodes[i].Name // as the server spells it
+	}
+	lineOf := lineageLines(append(slices.Clip(lineage.Nodes), client.LineageNodesLineageNode{Kind: kindOf(from), Name: name}))
+	start := lineOf(kindOf(from), name)
 	found := walk{value: lineage, starts: []string{start}, truncated: lineage.Truncated}
 	depths, reached := map[string]int{}, map[string]bool{start: true}
 	for _, node := range lineage.Nodes {
-		depths[node.Name] = node.Depth
+		depths[lineOf(node.Kind, node.Name)] = node.Depth
 	}
 	for _, edge := range lineage.Edges {
-		label := when(slices.Contains(crossings, edge.Kind), strings.ToLower(string(edge.Kind)))
-		found.arrows = append(found.arrows, arrow{edge.From, edge.To, label})
-		near, far := edge.From, edge.To
+		near, far := lineOf(edge.FromKind, edge.From), lineOf(edge.ToKind, edge.To)
+		found.arrows = append(found.arrows, arrow{near, far, when(slices.Contains(crossings, edge.Kind), strings.ToLower(string(edge.Kind)))})
 		if direction == client.DirectionUpstream {
 			near, far = far, near
 		}
 		reached[far] = reached[far] || depths[near] < depths[far]
 	}
 	for _, node := range lineage.Nodes {
-		if !reached[node.Name] && direction == client.DirectionUpstream {
-			found.arrows = append(found.arrows, arrow{from: node.Name, to: start})
-		} else if !reached[node.Name] {
-			found.arrows = append(found.arrows, arrow{from: start, to: node.Name})
+		if line := lineOf(node.Kind, node.Name); !reached[line] && direction == client.DirectionUpstream {
+			found.arrows = append(found.arrows, arrow{from: line, to: start})
+		} else if !reached[line] {
+			found.arrows = append(found.arrows, arrow{from: start, to: line})
 		}
 	}
 	return found
@@ -163,8 +188,9 @@ func (s *session) showPath(from client.LineageRef, names []string) error {
 		return missingf("no path joins %s and %s", names[0], names[1])
 	}
 	return s.show(answer.LineagePath, func() {
+		lineOf := lineageLines(answer.LineagePath.Nodes)
 		for i, node := range answer.LineagePath.Nodes {
-			s.out.Sayf("%s%s", ui.Faint(when(i > 0, "→ ")), node.Name)
+			s.out.Sayf("%s%s", ui.Faint(when(i > 0, "→ ")), lineOf(node.Kind, node.Name))
 		}
 	})
 }

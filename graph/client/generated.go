@@ -969,7 +969,7 @@ func (v *GetDagSourceResponse) GetDag() *GetDagSourceDag { return v.Dag }
 type GetImpactImpact struct {
 	// The runs, and runs yet to be made, that wait for it or failed because of it, at any distance. A tree in reading order.
 	Blocked []Affected `json:"blocked"`
-	// The runs that consumed a result of it which has since been redone, and those that consumed theirs. A tree in reading order.
+	// The runs that consumed a result of it which has since been redone, and those at any distance that have yet to catch up with that. A tree in reading order.
 	Stale []Affected `json:"stale"`
 	// The deadlines of what is blocked, and the promises about the datasets that it writes; earliest first.
 	Deadlines []Risk `json:"deadlines"`
@@ -977,7 +977,9 @@ type GetImpactImpact struct {
 	Dags []string `json:"dags"`
 	// Every dataset downstream, nearest first.
 	Datasets []string `json:"datasets"`
-	// Who answers for what is blocked, stale or at risk.
+	// Every outside job downstream, nearest first.
+	Jobs []string `json:"jobs"`
+	// Who answers for what is blocked, stale or at risk, and for the DAGs, tasks and promises downstream.
 	Owners []string `json:"owners"`
 	// Whether a limit left something out.
 	Truncated bool `json:"truncated"`
@@ -997,6 +999,9 @@ func (v *GetImpactImpact) GetDags() []string { return v.Dags }
 
 // GetDatasets returns GetImpactImpact.Datasets, and is useful for accessing the field via an interface.
 func (v *GetImpactImpact) GetDatasets() []string { return v.Datasets }
+
+// GetJobs returns GetImpactImpact.Jobs, and is useful for accessing the field via an interface.
+func (v *GetImpactImpact) GetJobs() []string { return v.Jobs }
 
 // GetOwners returns GetImpactImpact.Owners, and is useful for accessing the field via an interface.
 func (v *GetImpactImpact) GetOwners() []string { return v.Owners }
@@ -1590,8 +1595,12 @@ func (v *Lineage) GetTruncated() bool { return v.Truncated }
 type LineageEdgesLineageEdge struct {
 	// The name of the upstream node.
 	From string `json:"from"`
+	// The kind of the upstream node. Nodes of different kinds may have the same name.
+	FromKind LineageKind `json:"fromKind"`
 	// The name of the downstream node.
 	To string `json:"to"`
+	// The kind of the downstream node.
+	ToKind LineageKind `json:"toKind"`
 	// Why they are joined.
 	Kind EdgeKind `json:"kind"`
 }
@@ -1599,8 +1608,14 @@ type LineageEdgesLineageEdge struct {
 // GetFrom returns LineageEdgesLineageEdge.From, and is useful for accessing the field via an interface.
 func (v *LineageEdgesLineageEdge) GetFrom() string { return v.From }
 
+// GetFromKind returns LineageEdgesLineageEdge.FromKind, and is useful for accessing the field via an interface.
+func (v *LineageEdgesLineageEdge) GetFromKind() LineageKind { return v.FromKind }
+
 // GetTo returns LineageEdgesLineageEdge.To, and is useful for accessing the field via an interface.
 func (v *LineageEdgesLineageEdge) GetTo() string { return v.To }
+
+// GetToKind returns LineageEdgesLineageEdge.ToKind, and is useful for accessing the field via an interface.
+func (v *LineageEdgesLineageEdge) GetToKind() LineageKind { return v.ToKind }
 
 // GetKind returns LineageEdgesLineageEdge.Kind, and is useful for accessing the field via an interface.
 func (v *LineageEdgesLineageEdge) GetKind() EdgeKind { return v.Kind }
@@ -2233,7 +2248,7 @@ func (v *ListPoolsResponse) GetPools() []Pool { return v.Pools }
 
 // ListRisksResponse is returned by ListRisks on success.
 type ListRisksResponse struct {
-	// The deadlines still ahead that are expected to be missed, and the datasets that are not fresh now; earliest first.
+	// The deadlines still ahead that are expected to be missed, and the datasets that are not fresh or are not expected to stay so; earliest first.
 	Risks []Risk `json:"risks"`
 }
 
@@ -5415,6 +5430,7 @@ query GetImpact ($id: ID, $of: LineageRef) {
 		}
 		dags
 		datasets
+		jobs
 		owners
 		truncated
 	}
@@ -5487,7 +5503,9 @@ fragment Lineage on Lineage {
 	}
 	edges {
 		from
+		fromKind
 		to
+		toKind
 		kind
 	}
 	truncated
@@ -5541,7 +5559,9 @@ fragment Lineage on Lineage {
 	}
 	edges {
 		from
+		fromKind
 		to
+		toKind
 		kind
 	}
 	truncated

@@ -245,6 +245,29 @@ func (ec *executionContext) fieldContext_LineageEdge_from(_ context.Context, fie
 	return graphql.NewScalarFieldContext("LineageEdge", field, false, false, "String")
 }
 
+func (ec *executionContext) _LineageEdge_fromKind(ctx context.Context, field graphql.CollectedField, obj *lineage.Edge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LineageEdge_fromKind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FromKind(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v lineage.Kind) graphql.Marshaler {
+			return ec.marshalNLineageKind2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlineageᚐKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LineageEdge_fromKind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LineageEdge", field, true, false, "LineageKind")
+}
+
 func (ec *executionContext) _LineageEdge_to(ctx context.Context, field graphql.CollectedField, obj *lineage.Edge) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -266,6 +289,29 @@ func (ec *executionContext) _LineageEdge_to(ctx context.Context, field graphql.C
 }
 func (ec *executionContext) fieldContext_LineageEdge_to(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("LineageEdge", field, false, false, "String")
+}
+
+func (ec *executionContext) _LineageEdge_toKind(ctx context.Context, field graphql.CollectedField, obj *lineage.Edge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LineageEdge_toKind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ToKind(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v lineage.Kind) graphql.Marshaler {
+			return ec.marshalNLineageKind2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlineageᚐKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LineageEdge_toKind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LineageEdge", field, true, false, "LineageKind")
 }
 
 func (ec *executionContext) _LineageEdge_kind(ctx context.Context, field graphql.CollectedField, obj *lineage.Edge) (ret graphql.Marshaler) {
@@ -588,8 +634,18 @@ func (ec *executionContext) _LineageEdge(ctx context.Context, sel ast.SelectionS
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "fromKind":
+			out.Values[i] = ec._LineageEdge_fromKind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "to":
 			out.Values[i] = ec._LineageEdge_to(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "toKind":
+			out.Values[i] = ec._LineageEdge_toKind(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

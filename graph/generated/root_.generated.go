@@ -4004,7 +4004,7 @@ scalar Time
 extend type Subscription {
   "Every change, in order."
   events(
-    "Only those of these DAGs."
+    "Only those of these DAGs: names, or patterns in which * stands for any text."
     dags: [String!]
     "Only those of these kinds."
     kinds: [EventKind!]
@@ -4013,7 +4013,7 @@ extend type Subscription {
   ): Event!
   "The same events, as many at a time as have come: for a client that may get thousands a second."
   eventBatches(
-    "Only those of these DAGs."
+    "Only those of these DAGs: names, or patterns in which * stands for any text."
     dags: [String!]
     "Only those of these kinds."
     kinds: [EventKind!]
@@ -4095,10 +4095,10 @@ type Event @goModel(model: "github.com/freshet-dev/freshet/graph/model.Event") {
   impact(
     "A run or a task instance."
     id: ID
-    "A dataset, a DAG, or a DAG and a task, in all of their runs."
+    "A dataset, an outside job, a DAG, or a DAG and a task, in all of their runs."
     of: LineageRef
   ): Impact!
-  "The deadlines still ahead that are expected to be missed, and the datasets that are not fresh now; earliest first."
+  "The deadlines still ahead that are expected to be missed, and the datasets that are not fresh or are not expected to stay so; earliest first."
   risks("At most this many, up to 1,000." limit: Int! = 100): [Risk!]!
 }
 
@@ -4246,7 +4246,7 @@ type ProvenanceEdge @goModel(model: "github.com/freshet-dev/freshet/internal/exp
 type Impact @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Impact") {
   "The runs, and runs yet to be made, that wait for it or failed because of it, at any distance. A tree in reading order."
   blocked: [Affected!]!
-  "The runs that consumed a result of it which has since been redone, and those that consumed theirs. A tree in reading order."
+  "The runs that consumed a result of it which has since been redone, and those at any distance that have yet to catch up with that. A tree in reading order."
   stale: [Affected!]!
   "The deadlines of what is blocked, and the promises about the datasets that it writes; earliest first."
   deadlines: [Risk!]!
@@ -4254,7 +4254,9 @@ type Impact @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Imp
   dags: [String!]!
   "Every dataset downstream, nearest first."
   datasets: [String!]!
-  "Who answers for what is blocked, stale or at risk."
+  "Every outside job downstream, nearest first."
+  jobs: [String!]!
+  "Who answers for what is blocked, stale or at risk, and for the DAGs, tasks and promises downstream."
   owners: [String!]!
   "Whether a limit left something out."
   truncated: Boolean!
@@ -4333,7 +4335,7 @@ type Freshness @goModel(model: "github.com/freshet-dev/freshet/internal/explain.
     direction: Direction!
     "How many edges to follow; by default, all."
     depth: Int
-    "Which nodes to return. The others are still walked, and edges bridge them."
+    "Which nodes to return. The others are still walked, and edges bridge them. With DAG and without TASK, a DAG stands for its tasks."
     kinds: [LineageKind!]
     "At most this many nodes."
     limit: Int
@@ -4437,8 +4439,12 @@ type LineageNode @goModel(model: "github.com/freshet-dev/freshet/internal/lineag
 type LineageEdge @goModel(model: "github.com/freshet-dev/freshet/internal/lineage.Edge") {
   "The name of the upstream node."
   from: String!
+  "The kind of the upstream node. Nodes of different kinds may have the same name."
+  fromKind: LineageKind!
   "The name of the downstream node."
   to: String!
+  "The kind of the downstream node."
+  toKind: LineageKind!
   "Why they are joined."
   kind: EdgeKind!
 }
@@ -6492,6 +6498,8 @@ func (ec *executionContext) childFields_Impact(ctx context.Context, field graphq
 		return ec.fieldContext_Impact_dags(ctx, field)
 	case "datasets":
 		return ec.fieldContext_Impact_datasets(ctx, field)
+	case "jobs":
+		return ec.fieldContext_Impact_jobs(ctx, field)
 	case "owners":
 		return ec.fieldContext_Impact_owners(ctx, field)
 	case "truncated":
@@ -6600,8 +6608,12 @@ func (ec *executionContext) childFields_LineageEdge(ctx context.Context, field g
 	switch field.Name {
 	case "from":
 		return ec.fieldContext_LineageEdge_from(ctx, field)
+	case "fromKind":
+		return ec.fieldContext_LineageEdge_fromKind(ctx, field)
 	case "to":
 		return ec.fieldContext_LineageEdge_to(ctx, field)
+	case "toKind":
+		return ec.fieldContext_LineageEdge_toKind(ctx, field)
 	case "kind":
 		return ec.fieldContext_LineageEdge_kind(ctx, field)
 	}

@@ -30,9 +30,11 @@ var (
 		"depth": func(w io.Writer, n *lineage.Node) { _, _ = io.WriteString(w, strconv.Itoa(n.Depth)) },
 	}
 	edgeFields = map[string]writer[lineage.Edge]{
-		"from": text(func(e *lineage.Edge) string { return e.From }),
-		"to":   text(func(e *lineage.Edge) string { return e.To }),
-		"kind": text(func(e *lineage.Edge) lineage.EdgeKind { return e.Kind }),
+		"from":     text(func(e *lineage.Edge) string { return e.From }),
+		"to":       text(func(e *lineage.Edge) string { return e.To }),
+		"fromKind": text((*lineage.Edge).FromKind),
+		"toKind":   text((*lineage.Edge).ToKind),
+		"kind":     text(func(e *lineage.Edge) lineage.EdgeKind { return e.Kind }),
 	}
 )
 

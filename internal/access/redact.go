@@ -17,8 +17,11 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-// redact empties the fields in which a visible row names a hidden DAG or its task.
+// redact empties or rewords the fields in which a visible row names a hidden DAG or its task.
 func redact(client, all *ent.Client) {
+	client.DagRun.Intercept(hideDagsIn(func(run *ent.DagRun) *string { return &run.Error }))
+	client.TaskInstance.Intercept(hideDagsIn(func(ti *ent.TaskInstance) *string { return &ti.Error }))
+	client.Try.Intercept(hideDagsIn(func(try *ent.Try) *string { return &try.Error }))
 	client.SlaMiss.Intercept(forLimited(func(_ context.Context, caller *auth.Principal, misses []*ent.SlaMiss) error {
 		for _, miss := range misses {
 			miss.BlockingTasks = slices.DeleteFunc(miss.BlockingTasks, func(task string) bool {
@@ -39,6 +42,24 @@ func redact(client, all *ent.Client) {
 		})
 	}))
 }
+
+func hideDagsIn[T any](field func(*T) *string) ent.Interceptor {
+	return forLimited(func(_ context.Context, caller *auth.Principal, rows []*T) error {
+		for _, row := range rows {
+			*field(row) = caller.Hide(*field(row))
+		}
+		return nil
+	})
+}
+
+// WithholdsLog reports whether a caller may not read the log of a callback, because that was given an error about a hidden
+// DAG. It may have printed the error in any form, so no part of the log can be shown.
+func WithholdsLog(caller *auth.Principal, callback *ent.TaskInstance) bool {
+	return caller.Hide(callback.Detail.Cause) != callback.Detail.Cause
+}
+
+// WithheldLog stands in for such a log.
+const WithheldLog = "This log is not shown, because the callback was about a DAG that you may not view.\n"
 
 // ofHiddenRun also matches where the run has been deleted, since whose it was is no longer known.
 func ofHiddenRun(caller *auth.Principal, column string) filter {
@@ -85,7 +106,11 @@ func (a *Access) TrimLineage(ctx context.Context, result *lineage.Result) error 
 	if caller.Can(auth.View, auth.Everything) {
 		return nil
 	}
-	hidden := map[string]bool{}
+	type key struct {
+		kind lineage.Kind
+		name string
+	}
+	hidden := map[key]bool{}
 	for chunk := range slices.Chunk(result.Nodes, store.Chunk) {
 		names := map[lineage.Kind][]string{}
 		for _, node := range chunk {
@@ -101,14 +126,19 @@ func (a *Access) TrimLineage(ctx context.Context, result *lineage.Result) error 
 		if err != nil {
 			return err
 		}
-		for _, name := range append(uris, jobs...) {
-			hidden[name] = true
+		for _, uri := range uris {
+			hidden[key{lineage.KindDataset, uri}] = true
+		}
+		for _, name := range jobs {
+			hidden[key{lineage.KindJob, name}] = true
 		}
 	}
-	if slices.ContainsFunc(result.Nodes, func(node lineage.Node) bool { return node.Depth == 0 && hidden[node.Name] }) {
+	if slices.ContainsFunc(result.Nodes, func(node lineage.Node) bool { return node.Depth == 0 && hidden[key{node.Kind, node.Name}] }) {
 		*result = lineage.Result{Unknown: true}
 	}
-	result.Nodes = slices.DeleteFunc(result.Nodes, func(node lineage.Node) bool { return node.Dag() == "" && hidden[node.Name] })
-	result.Edges = slices.DeleteFunc(result.Edges, func(edge lineage.Edge) bool { return hidden[edge.From] || hidden[edge.To] })
+	result.Nodes = slices.DeleteFunc(result.Nodes, func(node lineage.Node) bool { return hidden[key{node.Kind, node.Name}] })
+	result.Edges = slices.DeleteFunc(result.Edges, func(edge lineage.Edge) bool {
+		return hidden[key{edge.FromKind(), edge.From}] || hidden[key{edge.ToKind(), edge.To}]
+	})
 	return nil
 }

@@ -90,6 +90,7 @@ type Impact struct {
 	Deadlines []*Risk
 	Dags      []string
 	Datasets  []string
+	Jobs      []string
 	Owners    []string
 	Truncated bool
 }

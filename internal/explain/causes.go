@@ -18,6 +18,7 @@ type subject struct {
 	run      int
 	instance int
 	interval plan.Interval // zero for whichever comes next
+	exact    bool          // of a dataset: only an update of just that interval will do
 }
 
 type sort uint8

@@ -59,6 +59,16 @@ func (e *Explainer) check(err error) {
 // failure returns the first failure to read. After one, no answer can be trusted.
 func (e *Explainer) failure() error { return cmp.Or(e.err, e.world.Err()) }
 
+// graph returns that of a version, or nil. One that is gone or no longer compiles is left out, as the planner leaves it
+// out, so that it spoils no answer about other DAGs. Any other failure spoils the answer.
+func (e *Explainer) graph(versionID int) *dag.Graph {
+	graph, err := e.Graphs.Get(e.ctx, versionID)
+	if code := api.CodeOf(err); code != api.NotFound && code != api.InvalidDag {
+		e.check(err)
+	}
+	return graph
+}
+
 // once answers each question once. Its key must be of a type that no other question has.
 func once[T any](e *Explainer, key any, ask func() (T, error)) T {
 	if answer, ok := e.answers[key]; ok {
@@ -106,11 +116,15 @@ func (r *run) place(task string) Place {
 }
 
 func placeIn(graph *dag.Graph, task string) Place {
-	owner := graph.Owner
+	return Place{Owner: optional(ownerOf(graph, task)), TaskName: optional(task)}
+}
+
+// ownerOf returns who answers for a task, or with no name for the DAG.
+func ownerOf(graph *dag.Graph, task string) string {
 	if t := graph.Task(task); t != nil {
-		owner = t.Owner
+		return t.Owner
 	}
-	return Place{Owner: optional(owner), TaskName: optional(task)}
+	return graph.Owner
 }
 
 // optional turns a zero value into nil.

@@ -10,7 +10,9 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -33,25 +35,25 @@ func (e *Explainer) OriginOf(id int) (Origin, error) {
 	return Origin{lineage.Ref{Dag: s.dag, Task: s.task}, s.run}, err
 }
 
-// Downstream is the walk of the lineage graph whose result Impact takes.
-func (o Origin) Downstream(visible lineage.Visible) lineage.Query {
-	return lineage.Query{From: o.Ref, Direction: lineage.Downstream, Visible: visible, MaxNodes: maxDownstream}
-}
+// Walk walks the lineage graph as the caller may see it.
+type Walk func(lineage.Query) (lineage.Result, error)
 
 // search finds which subjects are held back by an origin.
 type search struct {
 	*Explainer
 	Origin
-	tasks  map[string]bool      // those of the origin, if it is a task or a group
-	toward map[subject]*subject // the next step to the origin; nil if there is no way
+	tasks    map[string]bool       // those of the origin, if it is a task or a group
+	datasets []string              // the origin, if it is a dataset; for an outside job, those that it writes
+	graphs   map[string]*dag.Graph // of the origin and the DAGs downstream
+	toward   map[subject]*subject  // the next step to the origin; nil if there is no way
 
 	truncated bool
 }
 
 func (s *search) isOrigin(at subject) bool {
 	switch {
-	case s.Dataset != "":
-		return at.sort == ofDataset && at.dataset == s.Dataset
+	case s.Dag == "":
+		return at.sort == ofDataset && slices.Contains(s.datasets, at.dataset)
 	case at.dag != s.Dag || s.runID != 0 && at.run != s.runID:
 		return false
 	}
@@ -81,40 +83,76 @@ func (s *search) reaches(from subject) bool {
 }
 
 // Impact says what an origin blocks, what it has left stale, and whose deadlines are at stake.
-func (e *Explainer) Impact(origin Origin, downstream lineage.Result) (*Impact, error) {
-	found := &Impact{}
-	seen := map[string]bool{origin.Dag: true}
-	for _, node := range downstream.Nodes {
-		if node.Kind == lineage.KindDataset && node.Name != origin.Dataset {
-			found.Datasets = append(found.Datasets, node.Name)
-		} else if node.Dag() != "" && !seen[node.Dag()] {
-			seen[node.Dag()], found.Dags = true, append(found.Dags, node.Dag())
-		}
+func (e *Explainer) Impact(origin Origin, walk Walk) (*Impact, error) {
+	query := lineage.Query{From: origin.Ref, Direction: lineage.Downstream, MaxNodes: maxDownstream, NoEdges: true}
+	downstream, err := walk(query)
+	if err != nil {
+		return nil, err
 	}
-	s := &search{Explainer: e, Origin: origin, tasks: map[string]bool{origin.Task: true}, toward: map[subject]*subject{}}
-	if d := e.world.Dag(origin.Dag); d != nil {
-		for _, task := range d.Graph.Members(origin.Task) {
+	s := &search{Explainer: e, Origin: origin, tasks: map[string]bool{origin.Task: true}, graphs: map[string]*dag.Graph{}, toward: map[subject]*subject{}}
+	found := s.list(downstream)
+	for _, d := range e.world.KeepDags(append([]string{s.Dag}, found.Dags...)...) {
+		s.graphs[d.Graph.Name] = d.Graph
+	}
+	if graph := s.graphs[origin.Dag]; graph != nil {
+		for _, task := range graph.Members(origin.Task) {
 			s.tasks[task.Name] = true
 		}
 	}
-	blocked := s.blocked(found.Dags)
+	blocked, promises := s.blocked(found.Dags), s.promisesAbout(found.Datasets)
 	found.Blocked = s.describeBlocked(blocked)
 	found.Stale = s.stale()
-	found.Deadlines = append(s.deadlines(blocked), s.promised(found.Datasets)...)
+	found.Deadlines = append(s.deadlines(blocked), s.promised(promises)...)
 	sortRisks(found.Deadlines)
-	owned := func(place Place) {
-		if place.Owner != nil {
-			found.Owners = append(found.Owners, *place.Owner)
+
+	// A run in which some tasks have succeeded and others have not bears only on what follows those others.
+	bearsOn := downstream
+	query.FromTasks = s.unfinished()
+	if len(query.FromTasks) > 0 {
+		bearsOn, err = walk(query)
+	}
+	found.Owners, found.Truncated = s.owners(found, bearsOn, promises), downstream.Truncated || s.truncated || e.exhausted()
+	return found, cmp.Or(err, e.failure())
+}
+
+// list begins an answer with what lies downstream, and notes which datasets are the origin's.
+func (s *search) list(downstream lineage.Result) *Impact {
+	found := &Impact{}
+	if s.Dataset != "" {
+		s.datasets = []string{s.Dataset}
+	}
+	seen := map[string]bool{s.Dag: true}
+	for _, node := range downstream.Nodes {
+		switch {
+		case node.Kind == lineage.KindDataset && node.Name != s.Dataset:
+			found.Datasets = append(found.Datasets, node.Name)
+			if s.Job != "" && node.Depth == 1 {
+				s.datasets = append(s.datasets, node.Name)
+			}
+		case node.Kind == lineage.KindJob && node.Name != s.Job:
+			found.Jobs = append(found.Jobs, node.Name)
+		case node.Dag() != "" && !seen[node.Dag()]:
+			seen[node.Dag()], found.Dags = true, append(found.Dags, node.Dag())
 		}
 	}
-	for _, one := range slices.Concat(found.Blocked, found.Stale) {
-		owned(one.Place)
+	return found
+}
+
+// unfinished lists the tasks that have yet to end well, if the origin is a whole run.
+func (s *search) unfinished() (names []string) {
+	r := s.run(s.runID)
+	if r == nil || s.Task != "" {
+		return nil
 	}
-	for _, risk := range found.Deadlines {
-		owned(risk.Place)
+	for _, task := range r.Graph.Tasks {
+		if slices.ContainsFunc(s.load(r).Instances(task), func(inst *plan.Instance) bool { return !r.fine(inst) }) {
+			names = append(names, task.Name)
+		}
 	}
-	found.Owners, found.Truncated = distinct(found.Owners), downstream.Truncated || s.truncated || e.exhausted()
-	return found, e.failure()
+	if len(names) == len(r.Graph.Tasks) {
+		return nil
+	}
+	return names
 }
 
 // upTo cuts a list short, and the answer with it.
@@ -203,17 +241,23 @@ func (s *search) deadlines(blocked []subject) (risks []*Risk) {
 	return risks
 }
 
-// promised lists the promises about those datasets downstream whose next update waits for the origin.
-func (s *search) promised(uris []string) (risks []*Risk) {
+// promisesAbout lists the promises about the origin and some datasets downstream.
+func (s *search) promisesAbout(uris []string) (found []promise) {
 	for chunk := range slices.Chunk(append(slices.Clip(uris), s.Dataset), store.Chunk) {
-		for _, p := range s.promises(s.DB.Dependency.Query().Where(ofDatasets(chunk...))) {
-			if next := (subject{sort: ofDataset, dataset: p.dataset.URI}); p.Due != nil && s.reaches(next) {
-				risk := p.risk()
-				if len(s.links(next)) > 0 {
-					risk.ExpectedEnd = s.estimate(next).shown()
-				}
-				risks = append(risks, risk)
+		found = append(found, s.promises(s.DB.Dependency.Query().Where(ofDatasets(chunk...)))...)
+	}
+	return found
+}
+
+// promised lists those of some promises whose next update waits for the origin.
+func (s *search) promised(promises []promise) (risks []*Risk) {
+	for _, p := range promises {
+		if next := p.nextUpdate(); p.Due != nil && s.reaches(next) {
+			risk := p.risk()
+			if len(s.links(next)) > 0 {
+				risk.ExpectedEnd = s.estimate(next).shown()
 			}
+			risks = append(risks, risk)
 		}
 	}
 	return risks

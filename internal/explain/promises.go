@@ -22,15 +22,18 @@ type promise struct {
 	Freshness
 	graph   *dag.Graph
 	dataset *ent.Dataset
+	opens   time.Time // an update before then would not count towards the one that is due
 }
 
+func (p promise) nextUpdate() subject { return subject{sort: ofDataset, dataset: p.dataset.URI} }
+
 func (p promise) risk() *Risk {
-	outlook := "was not at"
+	status := "was not at"
 	if p.Fresh {
-		outlook = "its next update is due by"
+		status = "its next update is due by"
 	}
 	return &Risk{Place: placeIn(p.graph, ""), DagName: p.DagName, DatasetURI: &p.dataset.URI, Deadline: *p.Due, Missed: !p.Fresh,
-		Message: fmt.Sprintf("dataset %s is to be %s, and %s %s", p.dataset.URI, p.Promise, outlook, stamp(*p.Due, p.graph))}
+		Message: fmt.Sprintf("dataset %s is to be %s, and %s %s", p.dataset.URI, p.Promise, status, stamp(*p.Due, p.graph))}
 }
 
 // Freshness returns, by dataset, the promises about some datasets.
@@ -68,15 +71,16 @@ func (e *Explainer) judgePromises(rows []*ent.Dependency, seen map[[2]int]bool) 
 	updated := e.lastUpdated(distinct(datasets))
 	for _, row := range rows {
 		d, pair := row.Edges.Dag, [2]int{row.DagID, row.DatasetID}
-		graph, err := e.Graphs.Get(e.ctx, d.VersionID)
-		if err != nil || seen[pair] {
+		graph := e.graph(d.VersionID)
+		if graph == nil || seen[pair] {
 			continue
 		}
 		seen[pair] = true
 		for _, made := range graph.Freshness {
 			if made.Dataset == row.Edges.Dataset.URI {
 				fresh, due := plan.Fresh(made, updated[row.DatasetID], d.RegisteredAt, d.AwakeAt, e.Now)
-				found = append(found, promise{Freshness{DagName: d.Name, Owner: optional(graph.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)}, graph, row.Edges.Dataset})
+				status := Freshness{DagName: d.Name, Owner: optional(graph.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)}
+				found = append(found, promise{status, graph, row.Edges.Dataset, plan.CountsFrom(made, due)})
 			}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -48,6 +50,7 @@ func (e *Explainer) inputs(keys []int, where func(...int) predicate.RunInput, bu
 var updateColumns = slices.DeleteFunc(slices.Clone(dataupdate.Columns), func(c string) bool { return c == dataupdate.FieldDetails })
 
 // Provenance lists what a run consumed, up to depth runs away, or with nil at any distance.
+// Of a run further up it follows only what went into the result that was consumed.
 func (e *Explainer) Provenance(runID int, depth *int) (*Provenance, error) {
 	if e.visibleRun(runID) == nil {
 		return nil, cmp.Or(e.failure(), error(api.Errorf(api.NotFound, "there is no run with ID %d", runID)))
@@ -61,10 +64,13 @@ func (e *Explainer) Provenance(runID int, depth *int) (*Provenance, error) {
 	}
 	var used []*ent.RunInput
 	budget := maxEdges
-	for level, away := []int{runID}, 1; len(level) > 0 && !found.Truncated && (depth == nil || away <= *depth); away++ {
-		inputs, complete := e.inputs(level, runinput.RunIDIn, &budget)
-		known := len(found.RunIDs)
-		for _, input := range inputs {
+	// A run may be reached again, for another of its tasks. So its inputs are kept until one of these uses takes them.
+	untaken := map[int][]*ent.RunInput{}
+	level := []*ent.RunInput{{SourceRunID: runID}}
+	for away := 1; len(level) > 0 && !found.Truncated && (depth == nil || away <= *depth); away++ {
+		found.Truncated = !e.readInputs(level, untaken, &budget)
+		known := len(used)
+		for _, input := range e.takeInputs(level, untaken) {
 			if input.SourceRunID != 0 && e.visibleRun(input.SourceRunID) == nil {
 				continue
 			}
@@ -77,11 +83,81 @@ func (e *Explainer) Provenance(runID int, depth *int) (*Provenance, error) {
 			add(&found.RunIDs, input.SourceRunID)
 			found.Edges, used = append(found.Edges, edge), append(used, input)
 		}
-		level, found.Truncated = found.RunIDs[known:], !complete
+		level = used[known:]
 	}
-	redone := e.redone(used)
+	standings := e.standings(used)
 	for i, input := range used {
-		_, found.Edges[i].Stale = redone[input.ID]
+		found.Edges[i].Stale = standings[input.ID].stale
 	}
 	return found, e.failure()
+}
+
+// readInputs adds, by run, the inputs of the sources of some uses that it does not hold yet. It reports whether they all fitted.
+func (e *Explainer) readInputs(uses []*ent.RunInput, byRun map[int][]*ent.RunInput, budget *int) bool {
+	var unread []int
+	for _, use := range uses {
+		if _, read := byRun[use.SourceRunID]; !read && use.SourceRunID != 0 {
+			unread, byRun[use.SourceRunID] = append(unread, use.SourceRunID), nil
+		}
+	}
+	inputs, complete := e.inputs(unread, runinput.RunIDIn, budget)
+	for _, input := range inputs {
+		byRun[input.RunID] = append(byRun[input.RunID], input)
+	}
+	return complete
+}
+
+// takeInputs removes and returns, in the order in which they were consumed, the inputs that went into what some uses consumed.
+func (e *Explainer) takeInputs(uses []*ent.RunInput, byRun map[int][]*ent.RunInput) (taken []*ent.RunInput) {
+	for _, use := range uses {
+		if len(byRun[use.SourceRunID]) == 0 {
+			continue
+		}
+		wentInto := e.run(use.SourceRunID).wentInto(use)
+		byRun[use.SourceRunID] = slices.DeleteFunc(byRun[use.SourceRunID], func(input *ent.RunInput) bool {
+			if !wentInto(input) {
+				return false
+			}
+			taken = append(taken, input)
+			return true
+		})
+	}
+	slices.SortFunc(taken, func(a, b *ent.RunInput) int { return a.ID - b.ID })
+	return taken
+}
+
+// wentInto returns a test of whether an input of the run went into what a use consumed of it. A task's result rests on
+// the inputs of the run as a whole, on its own, and on those of the tasks before it: not on those of the tasks beside it.
+func (r *run) wentInto(use *ent.RunInput) func(*ent.RunInput) bool {
+	task := r.Graph.Task(use.SourceTaskName)
+	if task == nil {
+		return func(*ent.RunInput) bool { return true }
+	}
+	before, mayNotWait := map[string]bool{"": true}, false
+	for _, one := range append(plan.Ancestors(task), task) {
+		before[one.Name], mayNotWait = true, mayNotWait || startsEarly(one)
+	}
+	made := use.At
+	if update := use.Edges.DataUpdate; update != nil {
+		made = update.At
+	}
+	// Where a trigger rule lets a task go ahead of some before it, only the time tells. After a clear it no longer does.
+	timed := mayNotWait && (r.row.ClearedAt == nil || !r.row.ClearedAt.After(made))
+	return func(input *ent.RunInput) bool {
+		if use.Kind == api.TriggerLink && input.TaskName == task.Name && r.awaitsChild(input) {
+			return false // it started its children before it waited for any
+		}
+		return before[input.TaskName] && (!timed || !input.At.After(made))
+	}
+}
+
+// startsEarly reports whether a task may run while some of those before it have not ended.
+func startsEarly(task *dag.Task) bool {
+	return plan.Rule(task.TriggerRule, plan.Tally{Succeeded: 1, Failed: 1, Unfinished: 1}).Next == api.Scheduled
+}
+
+// awaitsChild reports whether an input of the run is a trigger_dag task's wait for a run that it started.
+func (r *run) awaitsChild(input *ent.RunInput) bool {
+	task := r.Graph.Task(input.TaskName)
+	return input.Kind == api.SensorLink && task != nil && task.TriggerDag != nil
 }

@@ -13,31 +13,35 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-// redone finds the inputs whose source has been cleared or written again since they were consumed.
-// It gives each the ID of the update that replaces it, if there is one.
-func (e *Explainer) redone(inputs []*ent.RunInput) map[int]int {
-	newer, tasks := e.newerUpdates(inputs), e.clearedTasks(inputs)
-	found := map[int]int{}
+// standing is what has become of an input's source.
+type standing struct {
+	stale       bool // it has been cleared or written again since it was consumed
+	newerUpdate int  // the update that has taken its place, if one has
+	reread      bool // it has been written again, but the consumer has run again since
+	repeat      bool // what was consumed was itself made anew: by a run that had been cleared, or for an interval that had an update
+}
+
+// standings returns that of each input, by its ID.
+func (e *Explainer) standings(inputs []*ent.RunInput) map[int]standing {
+	newer, repeats := e.rewrittenUpdates(inputs)
+	tasks := e.clearedTasks(inputs)
+	found := make(map[int]standing, len(inputs))
 	for _, input := range inputs {
-		consumer := e.run(input.RunID)
+		consumer, source := e.run(input.RunID), e.run(input.SourceRunID)
 		if consumer == nil {
 			continue
 		}
-		// A run keeps the updates that started it when it is cleared, but reads the data as it is by then.
-		again := consumer.row.ClearedAt
-		rereadAfter := func(at time.Time) bool { return input.Kind == api.DatasetLink && again != nil && again.After(at) }
+		one := standing{repeat: repeats[input.UpdateID] || source != nil && source.Cleared}
 		if update := newer[input.UpdateID]; update != nil {
-			if !rereadAfter(update.At) {
-				found[input.ID] = update.ID
-			}
-			continue
+			// A run keeps the updates that started it when it is cleared, but reads the data as it is by then.
+			again := consumer.row.ClearedAt
+			one.reread = input.Kind == api.DatasetLink && again != nil && again.After(update.At)
+			one.stale, one.newerUpdate = !one.reread, update.ID
+		} else if e.clearedSince(input) {
+			began, ok := tasks[actorIn{input.SourceRunID, input.SourceTaskName}]
+			one.stale = input.SourceTaskName == "" || ok && began.After(input.At)
 		}
-		if !e.clearedSince(input) {
-			continue
-		}
-		if began, ok := tasks[actorIn{input.SourceRunID, input.SourceTaskName}]; input.SourceTaskName == "" || ok && began.After(input.At) {
-			found[input.ID] = 0
-		}
+		found[input.ID] = one
 	}
 	return found
 }
@@ -77,8 +81,9 @@ func (e *Explainer) clearedTasks(inputs []*ent.RunInput) map[actorIn]time.Time {
 	return began
 }
 
-// newerUpdates finds, for the updates that were consumed, the latest that the same writer has since made for the same interval.
-func (e *Explainer) newerUpdates(inputs []*ent.RunInput) map[int]*ent.DataUpdate {
+// rewrittenUpdates finds, for the updates that were consumed, the latest that the same writer has since made for the same
+// interval, and whether it had made one before.
+func (e *Explainer) rewrittenUpdates(inputs []*ent.RunInput) (newer map[int]*ent.DataUpdate, repeats map[int]bool) {
 	type likeness struct {
 		dataset, dag int
 		task         string
@@ -93,13 +98,12 @@ func (e *Explainer) newerUpdates(inputs []*ent.RunInput) map[int]*ent.DataUpdate
 			consumed = append(consumed, update)
 		}
 	}
-	latest := map[likeness]*ent.DataUpdate{}
+	latest, earliest := map[likeness]*ent.DataUpdate{}, map[likeness]int{}
 	for chunk := range slices.Chunk(consumed, store.Chunk/2) {
 		var datasets []int
 		var ends []time.Time
-		oldest := chunk[0].ID
 		for _, u := range chunk {
-			datasets, ends, oldest = append(datasets, u.DatasetID), append(ends, u.DataIntervalEnd), min(oldest, u.ID)
+			datasets, ends = append(datasets, u.DatasetID), append(ends, u.DataIntervalEnd)
 		}
 		rows, err := e.DB.DataUpdate.Query().Where(dataupdate.DatasetIDIn(distinct(datasets)...), dataupdate.DataIntervalEndIn(ends...)).
 			Select(updateColumns...).WithRun(func(q *ent.DagRunQuery) { q.Select(dagrun.FieldDagID) }).All(e.ctx)
@@ -109,20 +113,24 @@ func (e *Explainer) newerUpdates(inputs []*ent.RunInput) map[int]*ent.DataUpdate
 			if u.Edges.Run != nil {
 				dagID = u.Edges.Run.DagID
 			}
-			if like := likenessOf(u, dagID); u.ID > oldest && (latest[like] == nil || u.ID > latest[like].ID) {
+			like := likenessOf(u, dagID)
+			if latest[like] == nil || u.ID > latest[like].ID {
 				latest[like] = u
 			}
+			earliest[like] = min(cmp.Or(earliest[like], u.ID), u.ID)
 		}
 	}
-	newer := map[int]*ent.DataUpdate{}
+	newer, repeats = map[int]*ent.DataUpdate{}, map[int]bool{}
 	for _, u := range consumed {
 		dagID := 0
 		if r := e.run(u.RunID); r != nil {
 			dagID = r.row.DagID
 		}
-		if last := latest[likenessOf(u, dagID)]; last != nil && last.ID > u.ID {
+		like := likenessOf(u, dagID)
+		if last := latest[like]; last != nil && last.ID > u.ID {
 			newer[u.ID] = last
 		}
+		repeats[u.ID] = earliest[like] != 0 && earliest[like] < u.ID
 	}
-	return newer
+	return newer, repeats
 }

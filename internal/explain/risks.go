@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/deadline"
+	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 const (
@@ -17,7 +18,8 @@ const (
 	riskPage    = 200
 )
 
-// Risks lists, earliest first, those of some deadlines that are ahead and expected to be missed, and the datasets that are not fresh.
+// Risks lists, earliest first, those of some deadlines that are ahead and expected to be missed, and the promises
+// about datasets that are broken or are expected to be.
 // It passes over none that has been raised: where it can look no further, the leader's finding stands.
 // among must be of e.DB, or one that is raised meanwhile would be in neither pass.
 func (e *Explainer) Risks(among *ent.DeadlineQuery, limit int) ([]*Risk, error) {
@@ -25,11 +27,7 @@ func (e *Explainer) Risks(among *ent.DeadlineQuery, limit int) ([]*Risk, error) 
 	risks := slices.Concat(
 		e.earliestRisks(among.Clone().Where(deadline.ExpectedAtNotNil()), limit, math.MaxInt),
 		e.earliestRisks(among.Clone().Where(deadline.ExpectedAtIsNil()), limit, maxUnraised))
-	for _, p := range e.promises(e.DB.Dependency.Query()) {
-		if !p.Fresh {
-			risks = append(risks, p.risk())
-		}
-	}
+	risks = append(risks, e.datasetRisks()...)
 	sortRisks(risks)
 	return risks[:min(len(risks), limit)], e.failure()
 }
@@ -39,7 +37,8 @@ func (e *Explainer) earliestRisks(pages *ent.DeadlineQuery, enough, most int) (r
 	for read, page := 0, pages.Clone(); len(risks) < enough && read < most && e.failure() == nil; read += riskPage {
 		open, err := page.All(e.ctx)
 		e.check(err)
-		endangered, judged, _ := e.Endangered(open)
+		endangered, judged, err := e.Endangered(open)
+		e.check(err)
 		for i, due := range open {
 			if risk := endangered[due.ID]; risk != nil {
 				risks = append(risks, risk)
@@ -54,6 +53,44 @@ func (e *Explainer) earliestRisks(pages *ent.DeadlineQuery, enough, most int) (r
 		page = pages.Clone().Where(deadline.Or(deadline.AtGT(last.At), deadline.And(deadline.At(last.At), deadline.IDGT(last.ID))))
 	}
 	return risks
+}
+
+// datasetRisks lists the promises that are broken, and among those that are due soonest the ones that are expected to be.
+func (e *Explainer) datasetRisks() (risks []*Risk) {
+	var ahead []promise
+	for _, p := range e.promises(e.DB.Dependency.Query()) {
+		if !p.Fresh {
+			risks = append(risks, p.risk())
+		} else if p.Due != nil && !p.opens.After(e.Now) {
+			ahead = append(ahead, p)
+		}
+	}
+	slices.SortStableFunc(ahead, func(a, b promise) int { return a.Due.Compare(*b.Due) })
+	for _, p := range ahead[:min(len(ahead), maxUnraised)] {
+		if next := e.estimateUpdate(p); next.hopeless() || next.at.After(*p.Due) {
+			risk := p.risk()
+			risk.Message += ", but the task that writes it " + outlook(next, p.graph)
+			risk.ExpectedEnd = next.shown()
+			risks = append(risks, risk)
+		}
+	}
+	return risks
+}
+
+// estimateUpdate says when a promise will get its next update. Any run of a producer may bring that, so one that has
+// failed does no harm if the schedule is sure to bring another in time.
+func (e *Explainer) estimateUpdate(p promise) estimate {
+	next := e.estimate(p.nextUpdate())
+	if !next.hopeless() {
+		return next
+	}
+	for _, producer := range e.producers(p.dataset.URI) {
+		later := e.estimate(subject{sort: ofComing, dag: producer.dag, task: producer.task})
+		if at := later.shown(); at != nil && !at.After(*p.Due) {
+			return later
+		}
+	}
+	return next
 }
 
 func sortRisks(risks []*Risk) {
@@ -83,18 +120,22 @@ func (e *Explainer) Endangered(deadlines []*ent.Deadline) (risks map[int]*Risk, 
 
 func (e *Explainer) risk(r *run, task string, due time.Time) *Risk {
 	end := e.estimate(r.task(task))
-	outlook := "is expected at " + stamp(end.at, r.Graph)
-	if end.hopeless() {
-		outlook = "cannot succeed until a person acts"
-	} else if end.unsure {
-		outlook = "cannot succeed before " + stamp(end.at, r.Graph)
-	}
-	risk := e.riskOf(r, task, due, outlook)
+	risk := e.riskOf(r, task, due, outlook(end, r.Graph))
 	risk.ExpectedEnd = end.shown()
 	return risk
 }
 
-func (e *Explainer) riskOf(r *run, task string, due time.Time, outlook string) *Risk {
+func outlook(end estimate, graph *dag.Graph) string {
+	switch {
+	case end.hopeless():
+		return "cannot succeed until a person acts"
+	case end.unsure:
+		return "cannot succeed before " + stamp(end.at, graph)
+	}
+	return "is expected at " + stamp(end.at, graph)
+}
+
+func (e *Explainer) riskOf(r *run, task string, due time.Time, prospect string) *Risk {
 	what := fmt.Sprintf("run %s of %s", r.Name, r.Graph.Name)
 	if task != "" {
 		what = "task " + task + " in " + what
@@ -104,5 +145,5 @@ func (e *Explainer) riskOf(r *run, task string, due time.Time, outlook string) *
 		tense = "was"
 	}
 	return &Risk{Place: r.place(task), DagName: r.Graph.Name, Deadline: due, Missed: missed,
-		Message: fmt.Sprintf("%s %s due by %s, and %s", what, tense, stamp(due, r.Graph), outlook)}
+		Message: fmt.Sprintf("%s %s due by %s, and %s", what, tense, stamp(due, r.Graph), prospect)}
 }

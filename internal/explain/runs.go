@@ -57,11 +57,8 @@ func (e *Explainer) findRuns(query *ent.DagRunQuery) (found []*run) {
 	e.check(err)
 	for _, row := range rows {
 		if e.runs[row.ID] == nil {
-			graph, err := e.Graphs.Get(e.ctx, row.VersionID)
-			if err != nil {
-				if api.CodeOf(err) == "" {
-					e.check(err)
-				}
+			graph := e.graph(row.VersionID)
+			if graph == nil {
 				continue
 			}
 			r := &run{Run: plan.Run{RunFact: *facts.Run(row, graph)}, row: row}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -12,56 +14,123 @@ import (
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
-// stale lists the runs that consumed something of the origin which has since been redone, and those that consumed theirs.
-// It leaves out a run that is about to run again, and one whose DAG has made another from the new update.
-func (s *search) stale() []*Affected {
-	budget := maxEdges
-	uses := s.usesOfOrigin(&budget)
-	redone := s.redone(uses)
-	caughtUp := s.caughtUp(redone)
-	uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool {
-		update, ok := redone[use.ID]
-		return !ok || use.Kind == api.DatasetLink && caughtUp[[2]int{update, s.run(use.RunID).row.DagID}]
-	})
-	var entries []*Affected
-	index := map[int]int{}
-	tainted := map[int]map[string]bool{} // by run, the tasks that worked on stale data; "" for all
-	for first := true; len(uses) > 0; first = false {
-		var changed []int
-		for _, use := range uses {
-			r := s.visibleRun(use.RunID)
-			if r == nil || !r.Started || r.ID == s.runID || tainted[r.ID][""] || tainted[r.ID][use.TaskName] {
-				continue
-			}
-			if tainted[r.ID] == nil {
-				entry := r.affected(use.TaskName, s.describeStale(r, use, first))
-				if !first {
-					entry.Parent = new(index[use.SourceRunID])
-				}
-				tainted[r.ID], index[r.ID], entries = map[string]bool{}, len(entries), append(entries, entry)
-			}
-			tainted[r.ID][use.TaskName], changed = true, append(changed, r.ID)
-			if task := r.Graph.Task(use.TaskName); task != nil {
-				for _, after := range plan.Descendants(task) {
-					tainted[r.ID][after.Name] = true
-				}
+// exposure is how a task stands to a result of the origin that has been redone. A greater one outranks a lesser.
+type exposure uint8
+
+const (
+	unreached exposure = iota
+	reached            // it lies downstream, and has the new result; what consumed it may not have
+	tainted            // it worked on stale data
+)
+
+// exposures holds that of each task in a run. Under the empty name is that of the run as a whole, and so of all its tasks.
+type exposures map[string]exposure
+
+// passedTo returns the exposure of what a use consumed of the run.
+func (x exposures) passedTo(use *ent.RunInput) exposure {
+	switch {
+	case use.SourceTaskName == "":
+		return x[anyTask]
+	case use.Kind == api.TriggerLink:
+		return max(x[""], x[beforeWait+use.SourceTaskName])
+	}
+	return max(x[""], x[use.SourceTaskName])
+}
+
+// Keys of exposures that no task's name can be.
+const (
+	anyTask    = "*"
+	beforeWait = "^" // with a trigger_dag task's name: when it started its children, which owe nothing to those that it then waited for
+)
+
+// raise records that a run has made a use with some exposure, and reports whether that is news.
+func (x exposures) raise(r *run, use *ent.RunInput, to exposure) (raised bool) {
+	set := func(key string) {
+		if x[key] < to {
+			x[key], raised = to, true
+		}
+	}
+	set(anyTask)
+	set(use.TaskName)
+	task := r.Graph.Task(use.TaskName)
+	if task != nil && !r.awaitsChild(use) {
+		set(beforeWait + task.Name)
+	}
+	if task != nil && raised {
+		for _, after := range plan.Descendants(task) {
+			set(after.Name)
+			if after.TriggerDag != nil {
+				set(beforeWait + after.Name)
 			}
 		}
+	}
+	return raised
+}
+
+// stale lists the runs that a redone result of the origin has left behind, at any distance. The walk goes on through
+// those that have caught up, since what consumed them before then has not. It lists neither those, nor a run that is
+// about to run again, nor one whose DAG has made another from the new update.
+func (s *search) stale() []*Affected {
+	budget := maxEdges
+	var entries []*Affected
+	index := map[int]int{}
+	exposed := map[int]exposures{}
+	uses := s.usesOfOrigin(&budget)
+	for first := true; len(uses) > 0; first = false {
+		standings := s.standings(uses)
+		caughtUp := s.caughtUp(standings)
+		var changed []int
+		for _, use := range uses {
+			r, standing := s.visibleRun(use.RunID), standings[use.ID]
+			level := exposed[use.SourceRunID].passedTo(use)
+			switch {
+			case standing.stale:
+				level = tainted
+			case standing.reread, first && standing.repeat:
+				level = reached
+			}
+			if r == nil || r.ID == s.runID || level == unreached {
+				continue
+			}
+			if exposed[r.ID] == nil {
+				exposed[r.ID] = exposures{}
+			}
+			if exposed[r.ID].raise(r, use, level) {
+				changed = append(changed, r.ID)
+			}
+			_, listed := index[r.ID]
+			if listed || level != tainted || !r.Started || use.Kind == api.DatasetLink && caughtUp[[2]int{standing.newerUpdate, r.row.DagID}] {
+				continue
+			}
+			entry := r.affected(use.TaskName, s.describeStale(r, use, standing.stale))
+			if parent, ok := index[use.SourceRunID]; ok && !first {
+				entry.Parent = &parent
+			}
+			index[r.ID], entries = len(entries), append(entries, entry)
+		}
 		uses = slices.DeleteFunc(s.uses(distinct(changed), runinput.SourceRunIDIn, &budget), func(use *ent.RunInput) bool {
-			tasks := tainted[use.SourceRunID]
-			return use.SourceTaskName != "" && !tasks[""] && !tasks[use.SourceTaskName]
+			return exposed[use.SourceRunID].passedTo(use) == unreached
 		})
 	}
 	return inReadingOrder(entries)
 }
 
+// sharesInterval matches a run whose DAG has another of the same interval, which may have written its datasets again.
+func sharesInterval(s *sql.Selector) {
+	other := sql.Table(dagrun.Table).As("other")
+	equal := func(column string) *sql.Predicate { return sql.ColumnsEQ(other.C(column), s.C(column)) }
+	s.Where(sql.Exists(sql.Select(other.C(dagrun.FieldID)).From(other).Where(sql.And(equal(dagrun.FieldDagID),
+		equal(dagrun.FieldDataIntervalEnd), equal(dagrun.FieldDataIntervalStart), sql.ColumnsNEQ(other.C(dagrun.FieldID), s.C(dagrun.FieldID))))))
+}
+
 func (s *search) usesOfOrigin(budget *int) []*ent.RunInput {
-	if s.Dataset != "" {
-		ids, err := s.DB.DataUpdate.Query().Where(ofDatasets(s.Dataset)).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
-		s.check(err)
+	if s.Dag == "" {
+		ids := inChunks(s.Explainer, s.datasets, func(uris []string) ([]int, error) {
+			return s.DB.DataUpdate.Query().Where(ofDatasets(uris...)).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
+		})
 		return s.uses(upTo(s, ids, maxRecent), runinput.UpdateIDIn, budget)
 	}
-	uses := s.uses(s.recentRuns(dagrun.ClearedAtNotNil()), runinput.SourceRunIDIn, budget)
+	uses := s.uses(s.recentRuns(dagrun.Or(dagrun.ClearedAtNotNil(), sharesInterval)), runinput.SourceRunIDIn, budget)
 	if d := s.world.Dag(s.Dag); d != nil && s.Task != "" {
 		members := d.Graph.Members(s.Task)
 		wanted := map[string]bool{"": true}
@@ -74,10 +143,12 @@ func (s *search) usesOfOrigin(budget *int) []*ent.RunInput {
 }
 
 // caughtUp finds the pairs of a new update and the ID of a DAG that it has started.
-func (s *search) caughtUp(redone map[int]int) map[[2]int]bool {
+func (s *search) caughtUp(standings map[int]standing) map[[2]int]bool {
 	var updates []int
-	for _, id := range redone {
-		updates = append(updates, id)
+	for _, one := range standings {
+		if one.stale && one.newerUpdate != 0 {
+			updates = append(updates, one.newerUpdate)
+		}
 	}
 	pairs := map[[2]int]bool{}
 	for _, use := range s.uses(distinct(updates), runinput.UpdateIDIn, new(maxEdges)) {
@@ -88,14 +159,14 @@ func (s *search) caughtUp(redone map[int]int) map[[2]int]bool {
 	return pairs
 }
 
-func (s *search) describeStale(r *run, use *ent.RunInput, direct bool) string {
+func (s *search) describeStale(r *run, use *ent.RunInput, redone bool) string {
 	what := "a run"
 	if update := use.Edges.DataUpdate; update != nil && update.Edges.Dataset != nil {
 		what = "an update of " + update.Edges.Dataset.URI
 	} else if source := s.visibleRun(use.SourceRunID); source != nil {
 		what = fmt.Sprintf("run %s of %s", source.Name, source.Graph.Name)
 	}
-	if direct {
+	if redone {
 		return fmt.Sprintf("run %s of %s consumed %s, which has since been redone", r.Name, r.Graph.Name, what)
 	}
 	return fmt.Sprintf("run %s of %s consumed %s, which is stale", r.Name, r.Graph.Name, what)

@@ -17,13 +17,7 @@ func (e *Explainer) whyNoRun(s subject) []link {
 	if d == nil {
 		return nil
 	}
-	lacks := s.dag + " has no new run"
-	switch zone := d.Graph.Timetable.Location; {
-	case s.interval.End.After(s.interval.Start):
-		lacks = fmt.Sprintf("%s has no run for %s", s.dag, plan.Describe(s.interval, zone))
-	case !s.interval.Start.IsZero():
-		lacks = fmt.Sprintf("%s has no run for %s", s.dag, stamp(s.interval.Start, d.Graph))
-	}
+	lacks := noRunFor(d, s.interval)
 	// Each of these would start a run.
 	links := slices.Concat(e.bySchedule(d, s.interval, lacks), e.byDatasets(d, s.interval, lacks), e.byTriggers(d, s.interval, lacks))
 	if len(links) == 0 {
@@ -34,6 +28,17 @@ func (e *Explainer) whyNoRun(s subject) []link {
 		links[i].LogicalDate, links[i].either = optional(s.interval.Start), true
 	}
 	return append(links, e.ifAsleep(s.dag, true)...)
+}
+
+// noRunFor words that a DAG lacks the run of an interval, or with none a new run.
+func noRunFor(d *plan.Dag, interval plan.Interval) string {
+	switch {
+	case interval.End.After(interval.Start):
+		return fmt.Sprintf("%s has no run for %s", d.Graph.Name, plan.Describe(interval, d.Graph.Timetable.Location))
+	case !interval.Start.IsZero():
+		return fmt.Sprintf("%s has no run for %s", d.Graph.Name, stamp(interval.Start, d.Graph))
+	}
+	return d.Graph.Name + " has no new run"
 }
 
 // scheduled returns the interval that the schedule has yet to give a run: the wanted one, or with none the next.
@@ -96,32 +101,48 @@ func (e *Explainer) byDatasets(d *plan.Dag, wanted plan.Interval, lacks string) 
 	if condition == nil || d.Graph.TrackOnly {
 		return nil
 	}
-	type pendingOf int
-	pending := once(e, pendingOf(d.ID), func() ([]*plan.Update, error) { return e.world.Pending(d.ID, 0), nil })
-	paired := d.Graph.Match == dag.MatchInterval
-	if paired && wanted.Start.IsZero() && len(pending) > 0 {
-		wanted = utc(pending[len(pending)-1].Interval)
+	if d.Graph.Match == dag.MatchInterval {
+		return e.byIntervals(d, wanted, lacks)
 	}
-	has := map[string]bool{}
-	for _, update := range pending {
-		if !paired || !update.Interval.Start.Before(wanted.Start) && !update.Interval.End.After(wanted.End) {
-			has[update.URI] = true
-		}
-	}
-	if condition.Holds(func(uri string) bool { return has[uri] }) {
+	if condition.Holds(updated(e.pending(d))) {
 		return []link{e.whyUnmatched(d, lacks)}
 	}
+	return []link{e.waitsForDatasets(d, lacks, e.pending(d), func(uri string) link { return e.lackingFor(d, uri, wanted) })}
+}
+
+func (e *Explainer) pending(d *plan.Dag) []*plan.Update {
+	type pendingOf int
+	return once(e, pendingOf(d.ID), func() ([]*plan.Update, error) { return e.world.Pending(d.ID, 0), nil })
+}
+
+// updated returns a test of whether a dataset is among those of some updates.
+func updated(updates []*plan.Update) func(uri string) bool {
+	has := map[string]bool{}
+	for _, update := range updates {
+		has[update.URI] = true
+	}
+	return func(uri string) bool { return has[uri] }
+}
+
+// waitsForDatasets leads to the datasets that a DAG's condition lacks beside some updates.
+func (e *Explainer) waitsForDatasets(d *plan.Dag, lacks string, updates []*plan.Update, linkTo func(uri string) link) link {
+	condition, has := d.Graph.OnDatasets, updated(updates)
 	var missing []link
-	for _, uri := range lackingIn(condition, func(uri string) bool { return has[uri] }) {
-		message := "dataset " + uri + " has no update that " + d.Graph.Name + " has yet to consume"
-		if !wanted.Start.IsZero() {
-			message += ", for " + plan.Describe(wanted, d.Graph.Timetable.Location)
-		}
-		l := e.lacking(uri, wanted, message)
-		l.either = condition.Holds(func(other string) bool { return has[other] || other == uri })
+	for _, uri := range lackingIn(condition, has) {
+		l := linkTo(uri)
+		l.either = condition.Holds(func(other string) bool { return has(other) || other == uri })
 		missing = append(missing, l)
 	}
-	return []link{say(NotDue, "%s yet: it waits for datasets", lacks).because(e.aside(missing))}
+	return say(NotDue, "%s yet: it waits for datasets", lacks).because(e.aside(missing))
+}
+
+// lackingFor describes an update that a DAG waits for: of an interval, or with none of any.
+func (e *Explainer) lackingFor(d *plan.Dag, uri string, wanted plan.Interval) link {
+	message := "dataset " + uri + " has no update that " + d.Graph.Name + " has yet to consume"
+	if !wanted.Start.IsZero() {
+		message += ", for " + plan.Describe(wanted, d.Graph.Timetable.Location)
+	}
+	return e.lacking(uri, wanted, message)
 }
 
 // whyUnmatched is the reason of a DAG whose updates are all there.

@@ -70,7 +70,7 @@ func (e *Explainer) lacking(uri string, wanted plan.Interval, message string) li
 
 func (e *Explainer) whyNoUpdate(s subject) []link {
 	wanted := s.interval
-	if wanted.Instant() {
+	if wanted.Instant() && !s.exact {
 		wanted = plan.Interval{} // any update will do
 	}
 	return eitherOf(e.producers(s.dataset), "write "+s.dataset, func(producer actor) link { return through(e.aside(e.awaitTask(producer, wanted))) })
@@ -113,7 +113,7 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 		switch at := slices.IndexFunc(runs, pending); {
 		case at >= 0:
 			links = append(links, towards(runs[at], "has not succeeded"))
-		case len(runs) > 0 && d.Graph.Timetable.Dated():
+		case len(runs) > 0 && (d.Graph.Timetable.Dated() || same(runs[0].Interval, part) && runs[0].Claims == nil):
 			links = append(links, towards(runs[0], "has ended without doing what is waited for"))
 		default:
 			links = append(links, coming(part))

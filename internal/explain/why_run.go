@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/auth"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -40,12 +42,45 @@ func (e *Explainer) whyFailed(r *run) []link {
 		}
 		return []link{say(RunFailed, "run %s of %s failed: clear it to run it again", r.Name, r.Graph.Name).at(r, "").dead()}
 	}
-	stopped := say(RunFailed, "run %s of %s was stopped (%s): clear it to run it again", r.Name, r.Graph.Name, r.row.Error).at(r, "").dead()
+	stopped := say(RunFailed, "run %s of %s was stopped (%s)", r.Name, r.Graph.Name, e.shown(r.row.Error)).at(r, "").dead()
+	var unmet []link
 	if r.Started {
-		return []link{stopped}
+		unmet = e.cutShort(r)
+	} else {
+		unmet = e.follow(r.Unmet(e.world, "", r.Graph.Needs))
 	}
-	// It gave up waiting, or was canceled meanwhile. Clearing it would not be enough while its needs are unmet.
-	return append([]link{stopped}, e.follow(r.Unmet(e.world, "", r.Graph.Needs))...)
+	// One that gave up is not the root while what it waited for is still amiss.
+	if len(unmet) > 0 && (r.Started || r.row.StopCause == api.GaveUp) {
+		stopped.Root = false
+		stopped.Message += ": clear it once what it waited for is there"
+		return []link{stopped.because(e.aside(unmet))}
+	}
+	// Clearing a run that was canceled would not be enough while its needs are unmet.
+	stopped.Message += ": clear it to run it again"
+	return append([]link{stopped}, unmet...)
+}
+
+// cutShort leads to what the tasks of a run were waiting for when it passed its run_timeout, if that is still amiss.
+// It leads nowhere if a runner had a task then, which may have been what took too long.
+func (e *Explainer) cutShort(r *run) (links []link) {
+	if limit := r.Graph.RunTimeout; limit == 0 || time.Duration(r.row.Spent) < limit {
+		return nil
+	}
+	for _, task := range r.Graph.Tasks {
+		for _, inst := range e.load(r).Instances(task) {
+			row := r.rows[inst.ID]
+			if inst.State != api.Failed || row.StopCause != api.Canceled {
+				continue
+			}
+			if row.Runner != "" {
+				return nil
+			}
+			if wait := r.part(ofWait, inst); len(links) < maxAlike && len(e.links(wait)) > 0 {
+				links = append(links, through(wait))
+			}
+		}
+	}
+	return links
 }
 
 // frontier leads to the instances that failed or are under way, and to those that nothing in their own run holds back.
@@ -149,7 +184,7 @@ func (e *Explainer) whyInstance(r *run, inst *plan.Instance) []link {
 		return []link{e.behind(r, inst, name+" waits for the tasks before it")}
 	case plan.CauseDelay:
 		if inst.State == api.UpForRetry {
-			return []link{say(Delay, "%s failed (%s), and %s", name, brief(row.Error), first.Message).on(r, inst).until(verdict.Until)}
+			return []link{say(Delay, "%s failed (%s), and %s", name, brief(e.shown(row.Error)), first.Message).on(r, inst).until(verdict.Until)}
 		}
 		return []link{say(Delay, "%s has not found what it looks for, and %s", name, first.Message).on(r, inst).until(verdict.Until)}
 	case plan.CauseExternal:
@@ -174,6 +209,9 @@ func wants(inst *plan.Instance, first plan.Reason) string {
 	return "another DAG"
 }
 
+// shown returns a stored error as the caller may read it.
+func (e *Explainer) shown(text string) string { return auth.HideDags(text, e.Visible) }
+
 // brief shortens an error to its first line.
 func brief(text string) string {
 	const most = 300
@@ -186,11 +224,11 @@ func brief(text string) string {
 
 // failed describes a failed instance. One that failed with what it waited for is not the root while that is still amiss.
 func (e *Explainer) failed(r *run, inst *plan.Instance) link {
-	l := say(TaskFailed, "%s failed in run %s of %s (%s)", label(inst), r.Name, r.Graph.Name, brief(r.rows[inst.ID].Error)).on(r, inst).dead()
+	l := say(TaskFailed, "%s failed in run %s of %s (%s)", label(inst), r.Name, r.Graph.Name, brief(e.shown(r.rows[inst.ID].Error))).on(r, inst).dead()
 	if wait := r.part(ofWait, inst); len(e.links(wait)) > 0 {
 		l.Root, l.next = false, []subject{wait}
 	} else {
-		l.Message += ": mend the cause, and clear it"
+		l.Message += ": fix the cause, and clear it"
 	}
 	return l
 }

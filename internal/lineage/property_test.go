@@ -182,6 +182,38 @@ func TestWalkAgreesWithANaiveOne(t *testing.T) {
 	}
 }
 
+func TestAWalkByDagIsTheWalkByTaskWithEachTaskAsItsDag(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(7, 8))
+	dagOf := func(name string) string { dagName, _, _ := strings.Cut(name, "/"); return dagName }
+	for range 100 {
+		g, _ := churned(t, r)
+		for i := range randomDatasets {
+			q := Query{From: Ref{Dataset: fmt.Sprint("x", i)}, Direction: []Direction{Upstream, Downstream, Both}[r.IntN(3)], Depth: new(r.IntN(12))}
+			var want Result
+			byTask, depths, joined := g.Walk(q), map[string]int{}, map[Edge]bool{}
+			for _, node := range byTask.Nodes {
+				if old, ok := depths[dagOf(node.Name)]; !ok || node.Depth < old {
+					depths[dagOf(node.Name)] = node.Depth
+				}
+			}
+			for name, depth := range depths {
+				want.Nodes = append(want.Nodes, Node{Name: name, Depth: depth})
+			}
+			for _, edge := range byTask.Edges {
+				if outer := (Edge{From: dagOf(edge.From), To: dagOf(edge.To)}); outer.From != outer.To && !joined[outer] {
+					joined[outer], want.Edges = true, append(want.Edges, outer)
+				}
+			}
+			q.Kinds = []Kind{KindDag, KindDataset}
+			nodes, edges := shown(g.Walk(q))
+			if wantNodes, wantEdges := shown(want); nodes != wantNodes || edges != wantEdges {
+				t.Fatalf("%s of %s:\n got %s | %s\nwant %s | %s", q.Direction, q.From.Dataset, nodes, edges, wantNodes, wantEdges)
+			}
+		}
+	}
+}
+
 func TestHistoryLeavesNoTrace(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(3, 4))

@@ -87,9 +87,10 @@ const (
 // Query describes a walk.
 type Query struct {
 	From      Ref
+	FromTasks []string // if there are any, the walk starts at these tasks of From.Dag instead
 	Direction Direction
 	Depth     *int    // in edges, those to nodes that Kinds leaves out included; nil is the whole closure
-	Kinds     []Kind  // what is returned, not what is walked; empty is all
+	Kinds     []Kind  // what is returned, not what is walked; empty is all. Without tasks, DAGs stand for them
 	Visible   Visible // a hidden DAG is neither returned nor passed through
 	MaxNodes  int
 	MaxEdges  int
@@ -117,12 +118,21 @@ func (n Node) owner() (dagName, task string) {
 	return dagName, task
 }
 
-// Edge joins two nodes' names, from upstream to downstream. An answer has at most one for each pair.
+// Edge joins two nodes, from upstream to downstream. An answer has at most one for each pair.
+// A name alone does not tell a node: a DAG and a dataset may share one, as may a task and a job.
 type Edge struct {
 	From string
 	To   string
 	Kind EdgeKind
+
+	fromRole, toRole role // a byte each, since an answer may have millions of edges
 }
+
+// FromKind returns the kind of the upstream node.
+func (e Edge) FromKind() Kind { return kindOf[e.fromRole] }
+
+// ToKind returns the kind of the downstream node.
+func (e Edge) ToKind() Kind { return kindOf[e.toRole] }
 
 // Result is the answer to a walk. In each direction, nearer nodes come first.
 type Result struct {

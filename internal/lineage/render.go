@@ -27,11 +27,12 @@ func (w *walker) render() {
 	}
 	w.result.Edges = slices.Grow(w.result.Edges, len(w.pairs))
 	for _, p := range w.pairs {
-		from, to := w.result.Nodes[p.from].Name, w.result.Nodes[p.to].Name
+		from, to := p.from, p.to
 		if w.side == up {
 			from, to = to, from
 		}
-		w.result.Edges = append(w.result.Edges, Edge{from, to, edgeKindOf[p.kind]})
+		w.result.Edges = append(w.result.Edges, Edge{From: w.result.Nodes[from].Name, To: w.result.Nodes[to].Name, Kind: edgeKindOf[p.kind],
+			fromRole: w.roles[from], toRole: w.roles[to]})
 	}
 }
 
@@ -50,12 +51,12 @@ func (w *walker) renderNodes() {
 			nodes[place].Depth = min(nodes[place].Depth, int(v.depth))
 			continue
 		}
-		n := &w.graph.nodes[v.node]
+		n := &w.graph.nodes[v.shownAs]
 		shown := Node{Kind: kindOf[n.role], Name: n.name, Depth: int(v.depth)}
 		if v.node == asked {
 			shown.Name = w.query.From.Dataset
 		}
-		nodes = append(nodes, shown)
+		nodes, w.roles = append(nodes, shown), append(w.roles[:len(nodes)], n.role)
 	}
 	w.result.Nodes = nodes
 }
@@ -111,7 +112,7 @@ func (w *walker) join(from, to *visit, kind linkKind) bool {
 	if from.shownAs == to.shownAs || kind == endsLink && w.startsJoin(target.shownAs) {
 		return true
 	}
-	// Stamps keep one visit's edges distinct. Only a DAG, with its two visits, or a second direction can repeat one.
+	// Stamps keep one visit's edges distinct. Only a DAG, with its several visits, or a second direction can repeat one.
 	if from.isDag || to.isDag || len(w.query.Direction.sides()) > 1 {
 		if w.joined == nil {
 			w.joined = map[[2]nodeID]struct{}{}

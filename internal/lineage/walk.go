@@ -68,7 +68,7 @@ const none = -1
 // visit is a node that the walk has reached.
 type visit struct {
 	node        nodeID
-	shownAs     nodeID // the same, except that a DAG's end is shown as its start
+	shownAs     nodeID // the same, except that a DAG's end, and a task that its DAG stands for, is shown as its start
 	depth       int32
 	parent      int32 // the visit that led here, or none
 	first, last int32 // its range of walker.steps
@@ -96,6 +96,7 @@ type mark struct {
 type scratch struct {
 	marks  []mark   // by node
 	shown  []nodeID // by place in the answer
+	roles  []role   // likewise
 	visits []visit
 	steps  []step
 	stack  []step
@@ -192,6 +193,14 @@ func (w *walker) warm(from int) int {
 }
 
 func (w *walker) seed(from nodeID) {
+	if len(w.query.FromTasks) > 0 {
+		for _, task := range w.query.FromTasks {
+			if id, ok := w.graph.ids[taskRole][taskName(w.query.From.Dag, task)]; ok {
+				w.reach(id, none, 0, memberLink)
+			}
+		}
+		return
+	}
 	n := &w.graph.nodes[from]
 	if n.group {
 		for _, member := range n.arcs[up] {
@@ -255,7 +264,13 @@ func (w *walker) reach(id nodeID, parent, depth int32, via linkKind) int32 {
 		}
 		v.shownAs = w.graph.ids[startRole][n.name]
 	}
-	if v.kept = w.wanted[n.role] && !n.group; v.kept && !w.show(v.shownAs) {
+	v.kept = w.wanted[n.role] && !n.group
+	// A walk may pass through a DAG's tasks and touch neither its start nor its end.
+	if n.role == taskRole && !n.group && !v.kept && w.wanted[startRole] {
+		dagName, _ := n.owner()
+		v.shownAs, v.kept, v.isDag = w.graph.ids[startRole][dagName], true, true
+	}
+	if v.kept && !w.show(v.shownAs) {
 		return none
 	}
 	w.visits = append(w.visits, v)

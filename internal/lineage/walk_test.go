@@ -70,7 +70,11 @@ func TestWalk(t *testing.T) {
 		},
 		{
 			"DAGs are bridged", Query{From: Ref{Dag: "load"}, Direction: Downstream, Kinds: []Kind{KindDag}},
-			"join@4 load@0 mail@7 week@5", "join>week load>join week>mail",
+			"audit@6 join@4 load@0 mail@7 week@5", "join>audit join>week load>join week>mail",
+		},
+		{
+			"a DAG stands for the tasks that a walk passes", Query{From: Ref{Dataset: "raw"}, Direction: Downstream, Kinds: []Kind{KindDag, KindDataset}, Depth: new(6)},
+			"audit@6 clean@3 join@4 joined@6 load@1 raw@0 week@5", "clean>join join>audit join>joined join>week load>clean raw>load",
 		},
 		{"depth zero is the start", Query{From: Ref{Dag: "join"}, Direction: Both, Depth: new(0)}, "join@0", ""},
 		{
@@ -118,13 +122,26 @@ func TestWalk(t *testing.T) {
 func TestNodesAndEdgesSayWhatTheyAre(t *testing.T) {
 	t.Parallel()
 	got := sample(t).Walk(Query{From: Ref{Dag: "join", Task: "g.b"}, Direction: Downstream, Depth: new(1)})
-	for _, want := range []Edge{{"join/g.b", "audit/t", EdgeSensor}, {"join/g.b", "joined", EdgeWrites}, {"join/g.b", "join", EdgeEnds}} {
+	for _, want := range []Edge{{"join/g.b", "audit/t", EdgeSensor, taskRole, taskRole}, {"join/g.b", "joined", EdgeWrites, taskRole, datasetRole},
+		{"join/g.b", "join", EdgeEnds, taskRole, startRole}} {
 		if !slices.Contains(got.Edges, want) {
 			t.Errorf("%v lacks %v", got.Edges, want)
 		}
 	}
 	if want := (Node{KindTask, "audit/t", 1}); !slices.Contains(got.Nodes, want) || want.Dag() != "audit" || want.Task() != "t" {
 		t.Errorf("%v lacks %v", got.Nodes, want)
+	}
+}
+
+func TestADagAndADatasetOfOneNameStayApart(t *testing.T) {
+	t.Parallel()
+	g := build(t, `{name: orders, tasks: [{name: t, outlets: [orders]}]}`, `{name: report, on_datasets: [orders], tasks: [{name: t}]}`)
+	var got []string
+	for _, edge := range g.Walk(Query{From: Ref{Dag: "report"}, Direction: Upstream, Kinds: []Kind{KindDag, KindDataset}}).Edges {
+		got = append(got, fmt.Sprint(edge.FromKind(), " ", edge.From, ">", edge.ToKind(), " ", edge.To))
+	}
+	if want := []string{"DATASET orders>DAG report", "DAG orders>DATASET orders"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

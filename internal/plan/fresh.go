@@ -25,3 +25,12 @@ func Fresh(promise dag.Freshness, updated, registered, awake, now time.Time) (fr
 	}
 	return true, next.End
 }
+
+// CountsFrom returns the moment after which an update meets the deadline that Fresh gave, or zero if any will.
+func CountsFrom(promise dag.Freshness, due time.Time) time.Time {
+	if promise.By == nil || due.IsZero() {
+		return time.Time{}
+	}
+	window, _ := promise.By.LatestEndedBy(due)
+	return window.Start
+}

@@ -29,10 +29,7 @@ func (tx *Tx) move(in Instance, to api.TaskState, how change) error {
 		in.EndedAt = &tx.Now
 	}
 	if to != api.Deferred {
-		in.Detail.Gated = false
-		if in.StopCause != api.GaveUp { // a clear across DAGs finds it by them
-			in.Detail.Dates = nil
-		}
+		in.Detail.Gated = false // a wait_for keeps its dates until its next try: why and a clear across DAGs go by them
 	}
 	switch {
 	case to == api.UpForRetry || to == api.UpForReschedule:

@@ -1402,7 +1402,7 @@ export type ImpactQueryVariables = Exact<{
 }>;
 
 
-export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, stale: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, deadlines: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }> } };
+export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, jobs: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, stale: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, deadlines: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }> } };
 
 export type AffectedFragment = { message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null };
 
@@ -1503,7 +1503,7 @@ export type LineageQueryVariables = Exact<{
 }>;
 
 
-export type LineageQuery = { lineage: { truncated: boolean, nodes: Array<{ kind: LineageKind, name: string, dag: string, task: string, depth: number }>, edges: Array<{ from: string, to: string, kind: EdgeKind }> } };
+export type LineageQuery = { lineage: { truncated: boolean, nodes: Array<{ kind: LineageKind, name: string, dag: string, task: string, depth: number }>, edges: Array<{ from: string, fromKind: LineageKind, to: string, toKind: LineageKind, kind: EdgeKind }> } };
 
 export type ColumnLineageQueryVariables = Exact<{
   dataset: Scalars['String']['input'];
@@ -3076,6 +3076,7 @@ export const ImpactDocument = new TypedDocumentString(`
     }
     dags
     datasets
+    jobs
     owners
     truncated
   }
@@ -3379,7 +3380,9 @@ export const LineageDocument = new TypedDocumentString(`
     }
     edges {
       from
+      fromKind
       to
+      toKind
       kind
     }
     truncated

@@ -2,7 +2,7 @@ import { ofKind } from '@/api/feed';
 import { ImpactDocument, type AffectedFragment, type ImpactQueryVariables, type RiskFragment } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { plural } from '@/lib/words';
-import { DagLink, DatasetLink, RunLink } from '@/ui/links';
+import { DagLink, DatasetLink, JobLink, RunLink } from '@/ui/links';
 import { Loaded } from '@/ui/Loaded';
 import { Mark } from '@/ui/State';
 import { Ago, Told } from '@/ui/Time';
@@ -16,7 +16,7 @@ const LISTED = 50;
 export function Impact(subject: ImpactQueryVariables) {
   return (
     <Loaded query={useApi(ImpactDocument, subject, IMPACT_LIVENESS)}>
-      {({ impact: { blocked, stale, deadlines, dags, datasets, owners, truncated } }) => (
+      {({ impact: { blocked, stale, deadlines, dags, datasets, jobs, owners, truncated } }) => (
         <div className="stack">
           {!blocked.length && !stale.length && !deadlines.length && (
             <p className="quiet">It blocks nothing now, and has left nothing stale.</p>
@@ -38,10 +38,11 @@ export function Impact(subject: ImpactQueryVariables) {
               <b>People to tell:</b> {owners.join(', ')}
             </p>
           )}
-          {dags.length + datasets.length > 0 && (
+          {dags.length + datasets.length + jobs.length > 0 && (
             <details>
               <summary>
                 Downstream: {plural(dags.length, 'DAG')} and {plural(datasets.length, 'dataset')}
+                {jobs.length > 0 && `, with ${plural(jobs.length, 'outside job')}`}
               </summary>
               <ul className="downstream">
                 {dags.slice(0, 10 * LISTED).map((name) => (
@@ -52,6 +53,11 @@ export function Impact(subject: ImpactQueryVariables) {
                 {datasets.slice(0, 10 * LISTED).map((uri) => (
                   <li key={uri} className="clip">
                     <DatasetLink uri={uri} />
+                  </li>
+                ))}
+                {jobs.slice(0, 10 * LISTED).map((name) => (
+                  <li key={name} className="clip">
+                    <JobLink name={name} />
                   </li>
                 ))}
               </ul>

@@ -15,7 +15,7 @@ import { Segments } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Page, Scroll, Side } from '@/ui/Page';
 import { ColumnGraph } from './ColumnGraph';
-import { byDag, splitUri, within, type Graph } from './reach';
+import { byDag, identified, splitUri, within, type Graph } from './reach';
 
 const centring = (on: Params) => ({ dataset: null, dag: null, task: null, job: null, column: null, ...on });
 
@@ -40,11 +40,9 @@ export default function LineagePage() {
       actions={
         name && (
           <>
-            {!job && (
-              <button className="button" aria-pressed={!!impact} onClick={() => setFilter({ impact: impact ? null : 1 })}>
-                Impact
-              </button>
-            )}
+            <button className="button" aria-pressed={!!impact} onClick={() => setFilter({ impact: impact ? null : 1 })}>
+              Impact
+            </button>
             <Link className="button" href={page}>
               Open the {dataset ? 'dataset' : job ? 'job' : 'DAG'}
             </Link>
@@ -72,10 +70,10 @@ export default function LineagePage() {
               <NodeGraph from={{ dataset, dag, task, job }} tasks={level === 'tasks'} />
             )}
           </div>
-          {impact && !job && (
+          {impact && (
             <Side title="Impact" narrow onClose={() => setFilter({ impact: null })}>
               <Scroll className="scroll pad">
-                <Impact of={{ dataset, dag, task }} />
+                <Impact of={{ dataset, dag, task, job }} />
               </Scroll>
             </Side>
           )}
@@ -109,21 +107,28 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
   const query = useApi(LineageDocument, { from, direction }, { refreshOn: ofKind('DAG_CHANGE', 'JOB_STATE'), keepPrevious: true });
   const whole = query.data?.lineage;
   const { nodes, shape, focus } = useMemo(() => {
-    const graph = whole ? within(tasks ? whole : byDag(whole), direction, depth) : { nodes: [], edges: [] };
+    const graph = whole ? within(tasks ? identified(whole) : byDag(identified(whole)), direction, depth) : { nodes: [], edges: [] };
     const size = ({ title, detail }: ReturnType<typeof cardOf>) => cardSize(title, detail);
     return {
-      nodes: new Map(graph.nodes.map((node) => [node.name, node])),
-      focus: graph.nodes.find((node) => node.depth === 0)?.name,
-      shape: { nodes: graph.nodes.map((node) => ({ id: node.name, ...size(cardOf(node)) })), edges: graph.edges },
+      nodes: new Map(graph.nodes.map((node) => [node.id, node])),
+      focus: graph.nodes.find((node) => node.depth === 0)?.id,
+      shape: { nodes: graph.nodes.map((node) => ({ id: node.id, ...size(cardOf(node)) })), edges: graph.edges },
     };
   }, [whole, tasks, direction, depth]);
   const [inSight, setInSight] = useState<string[]>([]);
-  const dags = useLatestRuns(inSight.filter((id) => nodes.get(id)?.kind === 'DAG'));
+  const dags = useLatestRuns(inSight.map((id) => nodes.get(id)).flatMap((node) => (node?.kind === 'DAG' ? [node.name] : [])));
   const draw = (id: string) => {
     const node = nodes.get(id);
     if (!node) return null;
     const { centre, ...card } = cardOf(node);
-    return <NodeCard {...card} state={dags?.get(id)?.state} current={node.depth === 0} href={withParams(search, centring(centre))} />;
+    return (
+      <NodeCard
+        {...card}
+        state={node.kind === 'DAG' ? dags?.get(node.name)?.state : undefined}
+        current={node.depth === 0}
+        href={withParams(search, centring(centre))}
+      />
+    );
   };
   return (
     <Loaded query={query}>

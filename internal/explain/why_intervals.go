@@ -1,0 +1,145 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/internal/plan"
+)
+
+// pairing is what the planner's matcher makes of the pending updates of a DAG with match: interval.
+type pairing struct {
+	ready     []plan.Interval  // each is about to get its run, or to run again
+	unmatched [][]*plan.Update // by interval
+}
+
+func (e *Explainer) pairing(d *plan.Dag) pairing {
+	type pairingOf int
+	return once(e, pairingOf(d.ID), func() (found pairing, _ error) {
+		pending := e.pending(d)
+		matcher := plan.NewMatcher(d.Graph)
+		matcher.Add(pending)
+		// Each look for an interval's run is a query, and orphaned updates may have piled up. One that has a run is
+		// consumed within moments, so only those at the end can be.
+		recent := pending[max(len(pending)-plan.MaxReasons, 0):]
+		hasRun := func(interval plan.Interval) bool {
+			return slices.ContainsFunc(recent, func(u *plan.Update) bool { return same(u.Interval, interval) }) && e.world.Matched(d.ID, interval)
+		}
+		for updates := matcher.Next(hasRun); len(updates) > 0; updates = matcher.Next(hasRun) {
+			found.ready = append(found.ready, updates[0].Interval)
+		}
+		found.unmatched = matcher.Unmatched()
+		return found, nil
+	})
+}
+
+func same(a, b plan.Interval) bool { return a.Start.Equal(b.Start) && a.End.Equal(b.End) }
+
+// byIntervals is byDatasets under match: interval, where each interval waits for its own updates.
+// It explains those that touch the wanted one, or with none all that have some update.
+func (e *Explainer) byIntervals(d *plan.Dag, wanted plan.Interval, lacks string) (links []link) {
+	found := e.pairing(d)
+	next := wanted.Start.IsZero()
+	concerns := func(interval plan.Interval) bool { return next || overlap(interval, wanted) }
+	begun := slices.DeleteFunc(slices.Clone(found.ready), func(interval plan.Interval) bool { return !concerns(interval) })
+	if len(begun) > 0 {
+		links = append(links, e.whyUnmatched(d, lacks))
+	}
+	groups := slices.DeleteFunc(slices.Clone(found.unmatched), func(updates []*plan.Update) bool { return !concerns(updates[0].Interval) })
+	for i, updates := range groups {
+		begun = append(begun, updates[0].Interval)
+		if i >= len(groups)-plan.MaxReasons {
+			links = append(links, e.whyUnpaired(d, updates))
+		}
+	}
+	if len(groups) > plan.MaxReasons {
+		links = append(links, leftOut("%d earlier intervals of %s lack updates too", len(groups)-plan.MaxReasons, d.Graph.Name))
+	}
+	if len(begun) == 0 {
+		return []link{e.waitsForDatasets(d, lacks, nil, func(uri string) link { return e.lackingFor(d, uri, wanted) })}
+	}
+	if next {
+		return links
+	}
+	for _, gap := range uncovered(wanted, begun) {
+		links = append(links, e.waitsForDatasets(d, noRunFor(d, gap), nil, func(uri string) link { return e.lackingFor(d, uri, gap) }))
+	}
+	// What waits for a long interval needs the runs of all its parts.
+	if len(links) > 1 {
+		for i := range links {
+			links[i] = links[i].in(d.Graph, "")
+		}
+		return []link{say(NotDue, "%s yet: each interval in it gets its own", lacks).because(e.aside(links))}
+	}
+	return links
+}
+
+// uncovered returns the first few parts of an interval that none of some others overlaps.
+func uncovered(whole plan.Interval, others []plan.Interval) (gaps []plan.Interval) {
+	slices.SortFunc(others, func(a, b plan.Interval) int { return a.Start.Compare(b.Start) })
+	from := whole.Start
+	for _, other := range append(others, plan.Interval{Start: whole.End, End: whole.End}) {
+		if other.Start.After(from) && len(gaps) < plan.MaxReasons {
+			gaps = append(gaps, plan.Interval{Start: from, End: other.Start})
+		}
+		if other.End.After(from) {
+			from = other.End
+		}
+	}
+	return gaps
+}
+
+// whyUnpaired leads to the updates that one interval still lacks.
+func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
+	interval, zone := utc(updates[0].Interval), d.Graph.Timetable.Location
+	return e.waitsForDatasets(d, noRunFor(d, interval), updates, func(uri string) link {
+		l := e.lackingFor(d, uri, interval)
+		l.next[0].exact = true
+		others := e.world.UpdatesOver(uri, interval)
+		other := slices.IndexFunc(others, func(u *plan.Update) bool { return overlap(u.Interval, interval) })
+		switch {
+		case slices.ContainsFunc(others, func(u *plan.Update) bool { return same(u.Interval, interval) }):
+			// A producer that is running again will fix this by itself.
+			if !e.isRedoing(uri, interval) {
+				l.Message = fmt.Sprintf("dataset %s was updated for %s, but not for %s to consume, as when that was registered later: "+
+					"clear the task that wrote it, or report it again", uri, plan.Describe(interval, zone), d.Graph.Name)
+				return l.because().dead()
+			}
+		case len(e.producers(uri)) > 0 && !e.mayWrite(uri, interval):
+			l.Message += "; no task that writes it has that interval, and match: interval pairs only equal ones: " +
+				"give the producers the same schedule, or use needs"
+			return l.because().dead()
+		case len(e.producers(uri)) == 0 && other >= 0:
+			l.Message += fmt.Sprintf(" for just that interval, since match: interval does not pair it with its update for %s", plan.Describe(others[other].Interval, zone))
+		}
+		return l
+	})
+}
+
+// runsOf lists a DAG's runs that have just this interval.
+func (e *Explainer) runsOf(dagName string, interval plan.Interval) []*plan.RunFact {
+	return slices.DeleteFunc(slices.Clone(e.world.RunsOver(dagName, interval)), func(r *plan.RunFact) bool { return !same(r.Interval, interval) })
+}
+
+// isRedoing reports whether a task that writes a dataset has yet to succeed in a run of an interval.
+func (e *Explainer) isRedoing(uri string, interval plan.Interval) bool {
+	return slices.ContainsFunc(e.producers(uri), func(producer actor) bool {
+		return slices.ContainsFunc(e.runsOf(producer.dag, interval), func(fact *plan.RunFact) bool {
+			r := e.run(fact.ID)
+			return r != nil && len(e.links(r.task(producer.task))) > 0
+		})
+	})
+}
+
+// mayWrite reports whether a task that writes a dataset has a run of just this interval, or could get one.
+// The schedule of a hidden DAG is not looked at.
+func (e *Explainer) mayWrite(uri string, interval plan.Interval) bool {
+	return slices.ContainsFunc(e.producers(uri), func(producer actor) bool {
+		d := e.world.Dag(producer.dag)
+		if d == nil || !e.Visible(producer.dag) || !d.Timetable.Dated() || d.Graph.OnDatasets != nil {
+			return true
+		}
+		own, exists := d.Timetable.At(interval.Start)
+		return exists && same(own, interval) || len(e.runsOf(producer.dag, interval)) > 0
+	})
+}
