@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/state"
@@ -29,10 +30,16 @@ func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id 
 	if err != nil {
 		return nil, err
 	}
-	return explainer.Impact(origin, func(query lineage.Query) (lineage.Result, error) {
+	return explainer.Impact(origin, func(query lineage.Query, graphs map[string]*dag.Graph) (lineage.Result, error) {
 		result, err := r.walkLineage(ctx, nil, func(estate *lineage.Graph, visible lineage.Visible) lineage.Result {
 			query.Visible = visible
-			return estate.Walk(query)
+			result := estate.Walk(query)
+			for _, node := range result.Nodes {
+				if name := node.Dag(); name != "" {
+					graphs[name] = estate.Dag(name)
+				}
+			}
+			return result
 		})
 		if err == nil && of != nil { // a run may outlive its DAG's place in the graph
 			_, err = known(result, origin.Ref)

@@ -20,14 +20,11 @@ import (
 // blocked asks the runs downstream that have not ended, and the DAGs that something upstream starts, what they wait for.
 // Runs that failed with what they waited for are found through their inputs, and those that gave up have none.
 func (s *search) blocked(downstream []string) (blocked []subject) {
-	var dags []*plan.Dag
-	var ids []int
 	names := upTo(s, append([]string{s.Dag}, downstream...), maxCandidates)
-	for _, name := range names {
-		if s.graphs[name] != nil {
-			d := s.world.Dag(name)
-			dags, ids = append(dags, d), append(ids, d.ID)
-		}
+	dags := s.world.KeepDags(names...)
+	ids := make([]int, len(dags))
+	for i, d := range dags {
+		ids[i] = d.ID
 	}
 	var candidates []*run
 	for chunk := range slices.Chunk(ids, store.Chunk) {

@@ -35,8 +35,9 @@ func (e *Explainer) OriginOf(id int) (Origin, error) {
 	return Origin{lineage.Ref{Dag: s.dag, Task: s.task}, s.run}, err
 }
 
-// Walk walks the lineage graph as the caller may see it.
-type Walk func(lineage.Query) (lineage.Result, error)
+// Walk walks the lineage graph as the caller may see it, and adds the DAGs that it meets to graphs.
+// There may be too many of those to read from the database.
+type Walk func(query lineage.Query, graphs map[string]*dag.Graph) (lineage.Result, error)
 
 // search finds which subjects are held back by an origin.
 type search struct {
@@ -85,17 +86,14 @@ func (s *search) reaches(from subject) bool {
 // Impact says what an origin blocks, what it has left stale, and whose deadlines are at stake.
 func (e *Explainer) Impact(origin Origin, walk Walk) (*Impact, error) {
 	query := lineage.Query{From: origin.Ref, Direction: lineage.Downstream, MaxNodes: maxDownstream, NoEdges: true}
-	downstream, err := walk(query)
+	s := &search{Explainer: e, Origin: origin, tasks: map[string]bool{origin.Task: true}, graphs: map[string]*dag.Graph{}, toward: map[subject]*subject{}}
+	downstream, err := walk(query, s.graphs)
 	if err != nil {
 		return nil, err
 	}
-	s := &search{Explainer: e, Origin: origin, tasks: map[string]bool{origin.Task: true}, graphs: map[string]*dag.Graph{}, toward: map[subject]*subject{}}
 	found := s.list(downstream)
-	for _, d := range e.world.KeepDags(append([]string{s.Dag}, found.Dags...)...) {
-		s.graphs[d.Graph.Name] = d.Graph
-	}
-	if graph := s.graphs[origin.Dag]; graph != nil {
-		for _, task := range graph.Members(origin.Task) {
+	if d := e.world.Dag(origin.Dag); d != nil {
+		for _, task := range d.Graph.Members(origin.Task) {
 			s.tasks[task.Name] = true
 		}
 	}
@@ -109,7 +107,7 @@ func (e *Explainer) Impact(origin Origin, walk Walk) (*Impact, error) {
 	bearsOn := downstream
 	query.FromTasks = s.unfinished()
 	if len(query.FromTasks) > 0 {
-		bearsOn, err = walk(query)
+		bearsOn, err = walk(query, s.graphs)
 	}
 	found.Owners, found.Truncated = s.owners(found, bearsOn, promises), downstream.Truncated || s.truncated || e.exhausted()
 	return found, cmp.Or(err, e.failure())
