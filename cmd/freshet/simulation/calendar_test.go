@@ -22,10 +22,12 @@ func (i interval) overlap(o interval) time.Duration {
 // coveredBy reports whether the parts together cover it. An instant covers whatever had ended by then.
 func (i interval) coveredBy(parts []interval) bool {
 	reached := i.start
-	for _, part := range slices.SortedFunc(slices.Values(parts), func(a, b interval) int { return a.start.Compare(b.start) }) {
-		if part.length() == 0 && !part.end.Before(i.end) {
-			return true
+	for _, part := range parts {
+		if part.length() == 0 {
+			reached = later(reached, part.end)
 		}
+	}
+	for _, part := range slices.SortedFunc(slices.Values(parts), func(a, b interval) int { return a.start.Compare(b.start) }) {
 		if !part.start.After(reached) {
 			reached = later(reached, part.end)
 		}

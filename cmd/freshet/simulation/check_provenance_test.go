@@ -60,7 +60,7 @@ func (w *world) checkProvenance(r *run) {
 		}
 		// A rerun's update takes the place of the one that a cleared run had, before the run begins again.
 		replaced := reading.kind == api.DatasetLink && !slices.Contains(r.inputs, reading.inputs[0].update) && r.held
-		if reading.real && !replaced && !reading.metBy(listed) {
+		if r.hasRead(reading) && !replaced && !reading.metBy(listed) {
 			violate(provenanceIsComplete, "%s read %s through %s, which its provenance leaves out", source{r, reading.task}, reading.inputs[0].source, reading.kind)
 		}
 	}
@@ -82,7 +82,7 @@ func (w *world) checkEdge(r *run, e edge) {
 	for _, reading := range r.readings {
 		named := filter(reading.inputs, func(in input) bool { return e.names(reading, in) })
 		read = append(read, named...)
-		if reading.real {
+		if r.hasRead(reading) {
 			really = append(really, named...)
 		}
 	}

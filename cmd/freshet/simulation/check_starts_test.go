@@ -39,7 +39,7 @@ func (w *world) admit(r *run) {
 	if r.admitted || w.unmet(r, r.dag.Needs) != "" {
 		return
 	}
-	r.admitted = true
+	r.admitted, r.worked = true, false
 	w.read(r, "", r.dag.Needs)
 	w.readUpdates(r)
 }
@@ -54,6 +54,7 @@ func (w *world) checkStart(t *task) {
 	if !r.admitted {
 		violate(startsOnNeeds, "%s started, although %s", t, w.unmet(r, r.dag.Needs))
 	}
+	r.worked = true
 	if t.begun {
 		return
 	}
@@ -67,7 +68,7 @@ func (w *world) checkStart(t *task) {
 
 // checkLinkTask follows a wait_for or a trigger_dag task, which no runner takes part in.
 func (w *world) checkLinkTask(t *task, from, to api.TaskState) {
-	if to != api.Deferred && to != api.Success {
+	if to != api.Deferred && to != api.Success && to != api.Failed {
 		return
 	}
 	if from == api.None && w.cause == "" {
@@ -77,7 +78,7 @@ func (w *world) checkLinkTask(t *task, from, to api.TaskState) {
 			w.adoptChild(t)
 		}
 	}
-	if to != api.Success || t.TriggerDag != nil && !t.TriggerDag.Wait {
+	if to == api.Deferred || t.TriggerDag != nil && !t.TriggerDag.Wait {
 		return
 	}
 	target := source{run: t.child}
@@ -93,12 +94,15 @@ func (w *world) checkLinkTask(t *task, from, to api.TaskState) {
 		}
 	}
 	switch r := target.run; {
+	case r == nil && to == api.Failed:
+		return
+	case to == api.Failed: // it has read its target's failure, unless it has timed out
 	case r == nil:
 		violate(waitsForTarget, "%s succeeded, although there is no such run", t)
 	case r.premature, target.task == "" && r.state != api.RunSuccess, target.task != "" && !r.task(target.task).succeeded():
 		violate(waitsForTarget, "%s succeeded, although %s has not", t, target)
 	}
-	t.run.record(&reading{task: t.Name, kind: api.SensorLink, demand: demand{anyOne: true}, real: true}, result{source: target})
+	t.run.record(&reading{task: t.Name, kind: api.SensorLink, demand: demand{anyOne: true}, real: to == api.Success}, result{source: target})
 }
 
 // adoptChild records that a trigger_dag task has started its child, or has started it again.

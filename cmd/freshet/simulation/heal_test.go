@@ -41,7 +41,7 @@ func (w *world) actOnWhy(r *run, attempts map[string]int, deadline time.Time) bo
 			violate(rootsUnlock, "%s is still %s because:%s", r, r.state, outline(reasons))
 		}
 		w.note("%s waits, so the user acts on %s: %s", r, root.Kind, root.Message)
-		w.actOn(root, w.waiter(r, reasons[:at+1]), attempts[key])
+		w.actOn(root, r, w.waiter(r, reasons[:at+1]), attempts[key])
 		return true
 	}
 	next := endOfTime
@@ -76,8 +76,8 @@ func (w *world) waiter(top *run, reasons []reason) *run {
 	return top
 }
 
-// actOn does what the docs tell a user to do about a root.
-func (w *world) actOn(root reason, waiter *run, attempt int) {
+// actOn does what the docs tell a user to do about a root, which holds the top run back through the waiter.
+func (w *world) actOn(root reason, top, waiter *run, attempt int) {
 	s := step{Dag: root.DagName, Task: root.TaskName}
 	r := w.runs[root.RunID]
 	if r != nil {
@@ -92,11 +92,18 @@ func (w *world) actOn(root reason, waiter *run, attempt int) {
 		w.clear(s)
 	case "RUN_FAILED":
 		w.clear(step{Dag: s.Dag, Run: s.Run})
-	case "WRONG_STATE", "CYCLE":
+	case "WRONG_STATE":
+		s.As, s.Downstream = "success", true
+		if attempt%2 == 1 { // the docs offer both
+			w.clear(s)
+		} else {
+			w.mark(s)
+		}
+	case "CYCLE":
 		s.As = "success"
 		w.mark(s)
 	case "NO_RUN":
-		w.supplyRun(root, waiter)
+		w.supplyRun(root, top, waiter)
 	case "DATASET":
 		from := waiter.start
 		if attempt > 1 {
@@ -108,7 +115,7 @@ func (w *world) actOn(root reason, waiter *run, attempt int) {
 	}
 }
 
-func (w *world) supplyRun(root reason, waiter *run) {
+func (w *world) supplyRun(root reason, top, waiter *run) {
 	d, s := w.dag(root.DagName), step{Dag: root.DagName, At: root.LogicalDate}
 	switch {
 	case d.timeline == nil:
@@ -117,7 +124,7 @@ func (w *world) supplyRun(root reason, waiter *run) {
 		w.trigger(step{Dag: d.Name})
 	case s.At.Before(d.StartDate):
 		// Nothing can be run before its start_date, so all that the user can do is give up.
-		w.cancel(step{Dag: waiter.dag.Name, Run: slices.Index(waiter.dag.runs, waiter)})
+		w.cancel(step{Dag: top.dag.Name, Run: slices.Index(top.dag.runs, top)})
 	case !w.tryBackfill(s):
 		w.trigger(s)
 	}

@@ -62,7 +62,7 @@ func (d demand) metBy(results []result) bool {
 
 func (d demand) wants(i interval) bool {
 	return d.anyOne || !d.certain || slices.ContainsFunc(d.periods, func(period interval) bool {
-		return period.overlap(i) > 0 || i.length() == 0 && !i.end.Before(period.end)
+		return period.overlap(i) > 0 || i.length() == 0 && i.end.After(period.start)
 	})
 }
 

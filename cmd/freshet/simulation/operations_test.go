@@ -40,11 +40,16 @@ func (w *world) clearAndFollow(s step) (reached []source) {
 			return s.Task == "" || t.Name == s.Task || s.Downstream && r.dag.leadsTo(s.Task, t.Name)
 		}))
 	}
+	// The task that started this run is only to wait for it again, so the run has still read what that task gave it.
+	current := filter(r.readings, func(old *reading) bool { return old.kind == api.TriggerLink && !old.outdated() })
 	variables["downstream"], variables["across"], variables["failedOnly"] = s.Downstream, s.Across, s.FailedOnly
 	accepted := w.mutate("clear", `mutation($run: ID!, $tasks: [String!], $items: [Int!], $downstream: Boolean, $across: Boolean, $failedOnly: Boolean) {
 		clear(run: $run, tasks: $tasks, mapIndexes: $items, downstream: $downstream, acrossDags: $across, failedOnly: $failedOnly) { count } }`, variables)
 	if !accepted {
 		return nil
+	}
+	for _, started := range current {
+		started.inputs[0].withdrawalsThen = started.inputs[0].withdrawals()
 	}
 	for _, t := range w.changedTasks {
 		t.run.held = t.run.held || s.Across && t.run != r

@@ -42,6 +42,9 @@ func (r *reading) metBy(keep func(input) bool) bool {
 	return r.demand.metBy(results)
 }
 
+// hasRead reports whether a task has really used what was found. A run that is only marked reads nothing.
+func (r *run) hasRead(reading *reading) bool { return reading.real && (r.worked || reading.task != "") }
+
 func (r *run) record(reading *reading, results ...result) {
 	for _, found := range results {
 		in := input{result: found, withdrawalsThen: found.withdrawals()}
