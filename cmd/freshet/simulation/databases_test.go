@@ -32,6 +32,8 @@ func newDatabases(t *testing.T, postgres bool) *databases {
 	if postgres {
 		address = pgtest.URL(t)
 		d.template = address
+		// The server is this package's own, and no scenario crashes it, so nothing need wait for the disk.
+		d.administer("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
 	}
 	db, err := store.Open(t.Context(), folder, address)
 	d.must(err)
@@ -49,17 +51,23 @@ func (d *databases) fresh() string {
 	address, err := url.Parse(d.template)
 	d.must(err)
 	name := strings.TrimPrefix(address.Path, "/")
+	d.administer("DROP DATABASE IF EXISTS "+name+"_copy WITH (FORCE)", "CREATE DATABASE "+name+"_copy TEMPLATE "+name)
+	address.Path += "_copy"
+	return address.String()
+}
+
+// administer runs statements on the PostgreSQL server, outside the template, which cannot be copied while it is in use.
+func (d *databases) administer(statements ...string) {
+	address, err := url.Parse(d.template)
+	d.must(err)
 	address.Path = "/postgres"
 	admin, err := sql.Open("postgres", address.String())
 	d.must(err)
 	defer admin.Close()
-	for _, statement := range []string{"DROP DATABASE IF EXISTS " + name + "_copy WITH (FORCE)", "CREATE DATABASE " + name + "_copy TEMPLATE " + name} {
+	for _, statement := range statements {
 		_, err = admin.Exec(statement)
 		d.must(err)
 	}
-	// No scenario crashes PostgreSQL, so no commit need wait for the disk.
-	address.Path, address.RawQuery = "/"+name+"_copy", address.RawQuery+"&synchronous_commit=off"
-	return address.String()
 }
 
 func (d *databases) must(err error) {

@@ -2,10 +2,12 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 
 	"github.com/rs/zerolog"
 
@@ -63,6 +65,10 @@ func (s *server) ApplyDecisions(ctx context.Context, decisions api.Decisions) (*
 		s.beforeWrite = nil
 		step()
 	}
+	// The scheduler wakes its runs and DAGs in the order of Go's maps. Only the order within a run or a DAG has a meaning.
+	slices.SortStableFunc(decisions.Runs, func(a, b api.RunPlan) int { return cmp.Compare(a.RunID, b.RunID) })
+	slices.SortStableFunc(decisions.NewRuns, func(a, b api.NewRun) int { return cmp.Compare(a.Dag, b.Dag) })
+	slices.SortStableFunc(decisions.Backfills, func(a, b api.BackfillStep) int { return cmp.Compare(a.ID, b.ID) })
 	return s.Local.ApplyDecisions(ctx, decisions)
 }
 
