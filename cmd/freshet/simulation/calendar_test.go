@@ -151,9 +151,7 @@ func (c *calendar) from(t time.Time) interval {
 	return interval{start, c.after(start)}
 }
 
-func (c *calendar) sameDate(a, b time.Time) bool {
-	return a.In(c.zone).Format(time.DateOnly) == b.In(c.zone).Format(time.DateOnly)
-}
+func (c *calendar) ds(t time.Time) string { return t.In(c.zone).Format(time.DateOnly) }
 
 // usualLength is the median length of its intervals over a year, on a clock that never changes.
 func (c *calendar) usualLength() time.Duration {

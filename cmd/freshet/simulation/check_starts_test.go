@@ -39,8 +39,8 @@ func (w *world) admit(r *run) {
 	if r.admitted || w.unmet(r, r.dag.Needs) != "" {
 		return
 	}
-	r.admitted, r.worked = true, false
 	w.read(r, "", r.dag.Needs)
+	r.admitted, r.worked = true, false
 	w.readUpdates(r)
 }
 
@@ -54,7 +54,7 @@ func (w *world) checkStart(t *task) {
 	if !r.admitted {
 		violate(startsOnNeeds, "%s started, although %s", t, w.unmet(r, r.dag.Needs))
 	}
-	r.worked = true
+	r.worked, r.begun = true, true
 	if t.begun {
 		return
 	}

@@ -151,7 +151,9 @@ func (w *world) readUpdates(r *run) {
 		superseded := slices.ContainsFunc(r.inputs, func(other *update) bool {
 			return other.uri == u.uri && other.counts() && u.coveredBy([]interval{other.interval})
 		})
-		if !u.counts() && !superseded && !r.begun && r.count(api.None) > 0 {
+		// A rerun need not start the outside job again, and then there is nothing more to wait for.
+		rerun := u.run != nil && u.uri == jobDataset(u.run.dag.Name) && u.run.task(u.task).succeeded()
+		if !u.counts() && !superseded && !rerun && !r.begun && r.count(api.None) > 0 {
 			violate(startsOnUpdates, "%s began on %s, which no longer counts", r, u)
 		}
 		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, real: u.counts() || !superseded}
@@ -160,7 +162,6 @@ func (w *world) readUpdates(r *run) {
 			read.inputs[0].withdrawalsThen = -1
 		}
 	}
-	r.begun = true
 }
 
 // checkGivenUpdates checks that a try is told of the same updates as its run lists.

@@ -86,18 +86,17 @@ func (w *world) setWall(skew time.Duration) {
 	w.clock.skew = skew
 	to := w.now()
 	w.note("the wall clock reads %s", stamp(to))
-	w.needsBeat, w.idle = true, false
+	w.needsBeat, w.idle, w.idleAt = true, false, earlier(w.idleAt, to)
 	if to.After(from) {
 		w.outage(from, to)
-	} else {
+	} else if skew == 0 {
 		w.turnBack(to)
 	}
 	w.beat()
 }
 
-// turnBack records that intervals which seemed to have ended have not.
+// turnBack records that a clock that was ahead has been put right: intervals which seemed to have ended have not.
 func (w *world) turnBack(to time.Time) {
-	w.idleAt = earlier(w.idleAt, to)
 	for _, d := range w.dags {
 		if d.timeline != nil {
 			d.timeline.turnBack(to)

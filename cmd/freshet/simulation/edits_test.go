@@ -47,7 +47,7 @@ func (w *world) reschedule(s step) {
 	edited.Schedule, edited.Timezone = s.Schedule, s.Timezone
 	if w.apply(&edited) {
 		d.document = &edited
-		d.timeline.calendar, d.timeline.edited = newCalendar(&edited, d.timeline.registered), w.now()
+		d.timeline.calendar, d.timeline.edited = newCalendar(&edited, w.now()), w.now()
 	}
 	w.observe()
 }

@@ -116,7 +116,10 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 	switch {
 	case from.Ended() && !to.Ended():
 		// A mark lets a run go on where it was, and anything else has it pass its needs again.
-		r.admitted, r.markedAs = r.admitted && w.cause == "mark" && to != api.RunWaiting, ""
+		r.admitted, r.markedAs = r.admitted && r.worked && w.cause == "mark" && to != api.RunWaiting, ""
+		r.blockers = nil
+	case from == api.RunRunning && !to.Ended() && !r.worked:
+		r.admitted = false // none of its tasks has begun, so it has read nothing yet
 	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted:
 		r.blockers = w.blockers(r, r.dag.Needs)
 	}

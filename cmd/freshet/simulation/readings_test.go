@@ -76,7 +76,7 @@ func (w *world) mayRead(r *run, task string, needs []need) {
 // read records what a run or a task reads as it begins, in place of what it read before it was cleared.
 func (w *world) read(r *run, task string, needs []need) {
 	r.readings = filter(r.readings, func(old *reading) bool {
-		return old.task != task || old.real || old.kind == api.TriggerLink || old.kind == api.DatasetLink
+		return old.task != task || r.hasRead(old) || old.kind == api.TriggerLink || old.kind == api.DatasetLink
 	})
 	known := len(r.readings)
 	w.mayRead(r, task, needs)

@@ -34,7 +34,7 @@ type run struct {
 
 	admitted  bool // it has begun on needs that were met, and has not been started afresh since
 	worked    bool // a task of it has started since it was last admitted
-	begun     bool // it has ever been running
+	begun     bool // a task of it has ever started
 	held      bool // a clear across DAGs has reached it, and it has not run since
 	premature bool // the clock was turned back to before its end, and it has not been run when due since
 	markedAs  api.RunState

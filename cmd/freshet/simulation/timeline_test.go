@@ -59,29 +59,44 @@ func (t *timeline) upcoming(now time.Time) []slot {
 	if last.calendar == c {
 		return []slot{t.regular(last.end)}
 	}
-	choices := []slot{t.bridge(last.end, c.after(last.end))}
-	if !t.catchup {
-		// The latest firing that has passed is that at the edit, or that at any time until the scheduler comes to it.
-		choices = nil
-		for end := later(c.after(last.end), c.latest(t.edited)); len(choices) == 0 || !end.After(now); end = c.after(end) {
-			choices = append(choices, t.bridge(last.end, end))
+	if t.catchup {
+		return t.bridges(last, c.after(last.end))
+	}
+	// The latest firing that has passed is that at the edit, or that at any time until the scheduler comes to it.
+	// A bridge may end in a pause, but spans none in which the schedule fired.
+	from, until := t.edited, now
+	pauses := filter(t.absences, func(a absence) bool { return a.pause && a.end.After(last.end) })
+	for _, pause := range pauses {
+		from = earlier(from, pause.start)
+		if firing := c.after(pause.start); firing.Before(pause.end) {
+			until = earlier(until, firing)
 		}
 	}
+	var choices []slot
+	for end := later(c.after(last.end), c.latest(from)); len(choices) == 0 || !end.After(until); end = c.after(end) {
+		choices = append(choices, t.bridges(last, end)...)
+	}
 	// A schedule that fires where the old one stopped needs no bridge, and none is owed across a pause.
-	pausedSince := slices.ContainsFunc(t.absences, func(a absence) bool { return a.pause && a.end.After(last.end) })
-	if c.fires(last.end) || pausedSince && !t.catchup {
+	if c.fires(last.end) || len(pauses) > 0 {
 		choices = append(choices, t.regular(last.end))
 	}
 	return distinct(choices...)
 }
 
-func (t *timeline) bridge(start, end time.Time) slot {
-	c := t.calendar
-	ordinary := c.fires(start) && c.after(start).Equal(end)
-	if !ordinary && c.sameDate(start, end) {
-		return slot{interval: interval{start, c.after(end)}, date: end, calendar: c}
+// bridges lists the ways from the last interval to a firing of the new schedule.
+func (t *timeline) bridges(last slot, end time.Time) []slot {
+	c, start := t.calendar, last.end
+	plain := slot{interval: interval{start, end}, date: start, calendar: c}
+	stretched := slot{interval: interval{start, c.after(end)}, date: end, calendar: c}
+	switch {
+	case c.fires(start) && c.after(start).Equal(end):
+		return []slot{plain}
+	case c.ds(start) == c.ds(end):
+		return []slot{stretched}
+	case c.zone.String() != last.calendar.zone.String() && c.ds(start) <= last.calendar.ds(last.date):
+		return []slot{stretched, plain} // it ends on another date, but in the new zone its ds is one that has run
 	}
-	return slot{interval: interval{start, end}, date: start, calendar: c}
+	return []slot{plain}
 }
 
 func distinct(slots ...slot) (list []slot) {
@@ -111,6 +126,9 @@ func (t *timeline) mustSkip(s slot) bool {
 // turnBack forgets what lies after a moment to which the wall clock has gone back.
 func (t *timeline) turnBack(to time.Time) {
 	t.past = filter(t.past, func(s slot) bool { return !s.end.After(to) })
+	for len(t.past) > 0 && t.past[len(t.past)-1].skipped { // the latest that has really ended is owed a run after all
+		t.past = t.past[:len(t.past)-1]
+	}
 	t.edited = earlier(t.edited, to)
 	for i := range t.absences {
 		a := &t.absences[i]
