@@ -60,8 +60,8 @@ func (w *world) checkProvenance(r *run) {
 		}
 		// A rerun's update takes the place of the one that a cleared run had, before the run begins again.
 		replaced := reading.kind == api.DatasetLink && !slices.Contains(r.inputs, reading.inputs[0].update) && r.held
-		if r.hasRead(reading) && !replaced && !reading.metBy(listed) {
-			violate(provenanceIsComplete, "%s read %s through %s, which its provenance leaves out", source{r, reading.task}, reading.inputs[0].source, reading.kind)
+		if reading.used() && !replaced && !reading.metBy(listed) {
+			violate(provenanceIsComplete, "%s read %s through %s, which its provenance leaves out: %+v", source{r, reading.task}, reading.inputs[0].source, reading.kind, direct)
 		}
 	}
 	for _, e := range edges {
@@ -82,7 +82,7 @@ func (w *world) checkEdge(r *run, e edge) {
 	for _, reading := range r.readings {
 		named := filter(reading.inputs, func(in input) bool { return e.names(reading, in) })
 		read = append(read, named...)
-		if r.hasRead(reading) {
+		if reading.used() {
 			really = append(really, named...)
 		}
 	}
@@ -92,7 +92,7 @@ func (w *world) checkEdge(r *run, e edge) {
 	case len(read) == 0 && !consumed:
 		violate(provenanceIsTrue, "there is %s, which was not read", w.describe(e))
 	case len(really) == 0:
-	case !e.Stale && every(read, input.outdated):
+	case !e.Stale && slices.ContainsFunc(really, input.outdated):
 		violate(staleIsTrue, "%s is not stale, although its source has been cleared", w.describe(e))
 	case e.Stale && every(read, w.isUntouched):
 		violate(staleIsTrue, "%s is stale, although nothing has happened to its source", w.describe(e))

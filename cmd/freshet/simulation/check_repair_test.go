@@ -33,7 +33,7 @@ func (w *world) downstreamOf(tasks []*task) (reached []source) {
 		for _, d := range w.dags {
 			for _, r := range d.runs {
 				for _, reading := range r.readings {
-					follows := r.hasRead(reading) && slices.ContainsFunc(reading.needed(), func(in input) bool {
+					follows := reading.used() && slices.ContainsFunc(reading.needed(), func(in input) bool {
 						return affected(in.source) && (reading.kind != api.TriggerLink || restarted[in.source])
 					})
 					for _, t := range r.tasks {
@@ -92,7 +92,7 @@ func (w *world) checkNothingIsStale(r *run, redone []source) {
 	}
 	for _, reading := range r.readings {
 		for _, in := range reading.needed() {
-			if r.hasRead(reading) && reading.kind != api.TriggerLink && wasRedone(in.source) && in.outdated() {
+			if reading.used() && reading.kind != api.TriggerLink && wasRedone(in.source) && in.outdated() {
 				violate(nothingStaysStale, "%s last read %s before that was redone", source{r, reading.task}, in.source)
 			}
 		}

@@ -39,7 +39,7 @@ func (w *world) admit(r *run) {
 	if r.admitted || w.unmet(r, r.dag.Needs) != "" {
 		return
 	}
-	w.read(r, "", r.dag.Needs)
+	w.mayRead(r, "", r.dag.Needs)
 	r.admitted, r.worked = true, false
 	w.readUpdates(r)
 }
@@ -63,7 +63,8 @@ func (w *world) checkStart(t *task) {
 	}
 	t.begun = true
 	r.held = r.held && r.count(api.None, api.Deferred, api.Restarting) > 0
-	w.read(r, t.Name, t.Needs)
+	w.mayRead(r, t.Name, t.Needs)
+	t.use()
 }
 
 // checkLinkTask follows a wait_for or a trigger_dag task, which no runner takes part in.
@@ -102,7 +103,11 @@ func (w *world) checkLinkTask(t *task, from, to api.TaskState) {
 	case r.premature, target.task == "" && r.state != api.RunSuccess, target.task != "" && !r.task(target.task).succeeded():
 		violate(waitsForTarget, "%s succeeded, although %s has not", t, target)
 	}
-	t.run.record(&reading{task: t.Name, kind: api.SensorLink, demand: demand{anyOne: true}, real: to == api.Success}, result{source: target})
+	found := &reading{task: t.Name, kind: api.SensorLink, demand: demand{anyOne: true}}
+	if to == api.Success {
+		found.users = []*task{t}
+	}
+	t.run.record(found, result{source: target})
 }
 
 // adoptChild records that a trigger_dag task has started its child, or has started it again.
@@ -118,6 +123,6 @@ func (w *world) adoptChild(t *task) {
 	// A task that only waits again for a cleared child has not started it again, and then the first reading stands.
 	if made != nil || t.child.readings[0].outdated() {
 		t.child.readings = slices.DeleteFunc(t.child.readings, func(old *reading) bool { return old.kind == api.TriggerLink })
-		t.child.record(&reading{kind: api.TriggerLink, demand: demand{anyOne: true}, real: true}, result{source: source{t.run, t.Name}})
+		t.child.record(&reading{kind: api.TriggerLink, demand: demand{anyOne: true}, latest: true}, result{source: source{t.run, t.Name}})
 	}
 }

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
 )
@@ -21,6 +22,7 @@ type update struct {
 	interval
 	id        int
 	uri       string
+	at        time.Time
 	withdrawn bool
 }
 
@@ -31,6 +33,11 @@ func (u *update) String() string {
 	return fmt.Sprintf("the update of %s for %s from %s", u.uri, u.interval, u.source)
 }
 func (u *update) counts() bool { return !u.withdrawn && (u.run == nil || !u.run.premature) }
+
+// rewrites reports whether the same task of the same DAG has written the same data again.
+func (u *update) rewrites(old *update) bool {
+	return u.id > old.id && u.uri == old.uri && u.equal(old.interval) && u.run != nil && old.run != nil && u.run.dag == old.run.dag && u.task == old.task
+}
 
 // takeInUpdate records the update that the first of the events that are left tells of.
 func (w *world) takeInUpdate(e *api.Event, left []*api.Event) {
@@ -48,7 +55,7 @@ func (w *world) takeInUpdate(e *api.Event, left []*api.Event) {
 	w.query(`query($uri: String!, $last: Int!) { dataset(uri: $uri) { updates(last: $last) { edges { node { id inputs(first: 50) { edges { node { run { id } } } } } } } } }`,
 		vars{"uri": e.DatasetURI, "last": len(since)}, &answer)
 	stored := answer.Dataset.Updates.nodes()[0]
-	u := &update{id: stored.ID, uri: e.DatasetURI, interval: interval{e.Detail.Interval.Start, e.Detail.Interval.End}, source: source{w.runs[e.RunID], e.TaskName}}
+	u := &update{id: stored.ID, at: e.At, uri: e.DatasetURI, interval: interval{e.Detail.Interval.Start, e.Detail.Interval.End}, source: source{w.runs[e.RunID], e.TaskName}}
 	w.note("  %s is recorded", u)
 	if w.cause != "update" {
 		w.checkUpdateIsDue(u)
@@ -131,8 +138,10 @@ func (w *world) readConsumedUpdates(r *run) {
 func (w *world) consume(r *run, u *update) {
 	d := r.dag
 	w.note("  %s consumes %s", r.dag.Name, u)
-	// A rerun's update takes the place of its earlier one, in however many runs had that.
-	replaces := u.run != nil && slices.ContainsFunc(r.consumed, func(old *update) bool { return old.source == u.source && old.uri == u.uri })
+	// The newest update of the same data takes the place of one that was withdrawn, in however many runs had that.
+	replaces := slices.ContainsFunc(r.consumed, func(old *update) bool {
+		return old.uri == u.uri && (u.rewrites(old) && r.held || !old.counts() && (old.source == u.source || old.equal(u.interval)))
+	})
 	switch {
 	case !u.counts():
 		violate(startsOnUpdates, "%s consumed %s, which no longer counts", r, u)
@@ -140,13 +149,19 @@ func (w *world) consume(r *run, u *update) {
 		violate(noUpdateIsUsedTwice, "%s consumed %s, which was not pending for its DAG", r, u)
 	}
 	r.consumed = append(r.consumed, u)
-	d.owed, d.updatesChanged = filter(d.owed, func(other *update) bool { return other != u }), true
+	// Of two reruns that write the same data in one commit, a run that is held for them keeps the later update.
+	d.owed = filter(d.owed, func(other *update) bool {
+		return other != u && (!replaces && !r.held || !u.rewrites(other) || !other.at.Equal(u.at))
+	})
+	d.updatesChanged = true
 }
 
 // readUpdates checks the updates of a run that begins, and records that it has read them. A run that a person has cleared
 // alone goes on with the updates that it has, whatever has become of them.
 func (w *world) readUpdates(r *run) {
-	r.readings = filter(r.readings, func(old *reading) bool { return old.kind != api.DatasetLink })
+	for _, old := range r.readings {
+		old.latest = old.latest && old.kind != api.DatasetLink
+	}
 	for _, u := range r.inputs {
 		superseded := slices.ContainsFunc(r.inputs, func(other *update) bool {
 			return other.uri == u.uri && other.counts() && u.coveredBy([]interval{other.interval})
@@ -156,9 +171,10 @@ func (w *world) readUpdates(r *run) {
 		if !u.counts() && !superseded && !rerun && !r.begun && r.count(api.None) > 0 {
 			violate(startsOnUpdates, "%s began on %s, which no longer counts", r, u)
 		}
-		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, real: u.counts() || !superseded}
+		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, latest: u.counts() || !superseded}
 		r.record(read, result{source: u.source, interval: u.interval, update: u})
-		if !u.counts() {
+		// It reads the data as it is now, which is good if the producer has succeeded again.
+		if u.run != nil && !u.run.task(u.task).succeeded() {
 			read.inputs[0].withdrawalsThen = -1
 		}
 	}

@@ -46,8 +46,11 @@ func (w *world) reschedule(s step) {
 	edited := *d.document
 	edited.Schedule, edited.Timezone = s.Schedule, s.Timezone
 	if w.apply(&edited) {
-		d.document = &edited
-		d.timeline.calendar, d.timeline.edited = newCalendar(&edited, w.now()), w.now()
+		c := newCalendar(&edited, w.now())
+		if edited.Schedule == d.Schedule { // a duration goes on counting from where it did
+			c.anchor = d.timeline.calendar.anchor
+		}
+		d.document, d.timeline.calendar, d.timeline.edited = &edited, c, w.now()
 	}
 	w.observe()
 }

@@ -192,12 +192,11 @@ func (w *world) reset(in *instance) {
 	t, r := in.task, in.task.run
 	in.try = nil
 	t.begun, r.blockers = false, nil
-	r.forget(t.Name)
+	t.forget()
 	if !r.end.After(w.now()) {
 		r.premature = false
 	}
 	if every(r.tasks, func(t *task) bool { return t.all(api.None, api.Restarting) }) {
 		r.admitted = false
-		r.forget("")
 	}
 }

@@ -12,7 +12,8 @@ type reading struct {
 	kind   api.LinkKind
 	demand demand
 	inputs []input
-	real   bool // false if it was only let through and has not begun, or has been cleared since
+	latest bool    // tasks that start from now on use it
+	users  []*task // those that have started on it, and have not been cleared since
 }
 
 // input is a result, as it stood when it was read.
@@ -42,9 +43,6 @@ func (r *reading) metBy(keep func(input) bool) bool {
 	return r.demand.metBy(results)
 }
 
-// hasRead reports whether a task has really used what was found. A run that is only marked reads nothing.
-func (r *run) hasRead(reading *reading) bool { return reading.real && (r.worked || reading.task != "") }
-
 func (r *run) record(reading *reading, results ...result) {
 	for _, found := range results {
 		in := input{result: found, withdrawalsThen: found.withdrawals()}
@@ -56,31 +54,34 @@ func (r *run) record(reading *reading, results ...result) {
 	r.readings = append(r.readings, reading)
 }
 
-// forget records that a task, or with no name the run, has been cleared. Its old inputs may be listed until it begins again.
-func (r *run) forget(task string) {
+// used reports whether some task's work rests on it. A run or a task that is only marked reads nothing.
+func (r *reading) used() bool { return len(r.users) > 0 }
+
+// mayRead records what a run or a task finds, now that it has been let through. It may yet be stopped before it reads that.
+func (w *world) mayRead(r *run, task string, needs []need) {
 	for _, old := range r.readings {
-		if old.task == task && old.kind != api.TriggerLink {
-			old.real = false
+		old.latest = old.latest && (old.task != task || old.kind != api.NeedsLink)
+	}
+	for _, n := range needs {
+		d := w.demand(r, n)
+		r.record(&reading{task: task, kind: api.NeedsLink, demand: d, latest: true}, w.results(n, d)...)
+	}
+}
+
+// use records what a task reads as it starts. What it or its run found earlier, and no task's work rests on, is then past.
+func (t *task) use() {
+	r := t.run
+	r.readings = filter(r.readings, func(old *reading) bool { return old.latest || old.used() || old.task != "" && old.task != t.Name })
+	for _, found := range r.readings {
+		if found.latest && (found.task == "" || found.task == t.Name) {
+			found.users = append(found.users, t)
 		}
 	}
 }
 
-// mayRead records what a run or a task would read, now that it has been let through. It may yet be stopped before it does.
-func (w *world) mayRead(r *run, task string, needs []need) {
-	for _, n := range needs {
-		d := w.demand(r, n)
-		r.record(&reading{task: task, kind: api.NeedsLink, demand: d}, w.results(n, d)...)
-	}
-}
-
-// read records what a run or a task reads as it begins, in place of what it read before it was cleared.
-func (w *world) read(r *run, task string, needs []need) {
-	r.readings = filter(r.readings, func(old *reading) bool {
-		return old.task != task || r.hasRead(old) || old.kind == api.TriggerLink || old.kind == api.DatasetLink
-	})
-	known := len(r.readings)
-	w.mayRead(r, task, needs)
-	for _, fresh := range r.readings[known:] {
-		fresh.real = true
+// forget records that a task has been cleared. Its old inputs may still be listed until it starts again.
+func (t *task) forget() {
+	for _, old := range t.run.readings {
+		old.users = filter(old.users, func(user *task) bool { return user != t })
 	}
 }
