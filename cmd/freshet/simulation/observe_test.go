@@ -120,7 +120,7 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 		r.blockers = nil
 	case from == api.RunRunning && !to.Ended() && !r.worked:
 		r.admitted = false // none of its tasks has begun, so it has read nothing yet
-	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted:
+	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted && !r.premature:
 		r.blockers = w.blockers(r, r.dag.Needs)
 	}
 	switch to {
@@ -165,7 +165,8 @@ func (w *world) moveInstance(in *instance, to api.TaskState) {
 		}
 	}
 	switch {
-	case to == api.Restarting || to == api.None && (from != api.Scheduled && from != api.Deferred || w.cause == "clear"):
+	case to == api.None && from == api.Scheduled && r.dag.paused && w.cause == "": // the pause has taken it out of line
+	case to == api.None || to == api.Restarting:
 		w.reset(in)
 	case w.cause == "mark" || w.cause == "cancel":
 		if to == api.Success && in.try != nil && in.try.hasJob && from != api.Success {

@@ -63,13 +63,13 @@ func (t *timeline) upcoming(now time.Time) []slot {
 		return t.bridges(last, c.after(last.end))
 	}
 	// The latest firing that has passed is that at the edit, or that at any time until the scheduler comes to it.
-	// A bridge may end in a pause, but spans none in which the schedule fired.
+	// A bridge may end in a pause, but spans none in which the old schedule would have fired.
 	from, until := t.edited, now
 	pauses := filter(t.absences, func(a absence) bool { return a.pause && a.end.After(last.end) })
 	for _, pause := range pauses {
 		from = earlier(from, pause.start)
-		if firing := c.after(pause.start); firing.Before(pause.end) {
-			until = earlier(until, firing)
+		if last.calendar.after(later(pause.start, last.end)).Before(pause.end) {
+			until = earlier(until, c.after(pause.start))
 		}
 	}
 	var choices []slot
@@ -101,7 +101,7 @@ func (t *timeline) bridges(last slot, end time.Time) []slot {
 
 func distinct(slots ...slot) (list []slot) {
 	for _, s := range slots {
-		if !slices.ContainsFunc(list, func(other slot) bool { return other.equal(s.interval) }) {
+		if !slices.ContainsFunc(list, func(other slot) bool { return other.equal(s.interval) && other.date.Equal(s.date) }) {
 			list = append(list, s)
 		}
 	}
