@@ -165,10 +165,12 @@ func TestAFieldIsTheSameWhateverIsSelectedBesideIt(t *testing.T) {
 		end := r[len(r)-1].to
 		seen[end.Name] = true
 		// The server is running, so only a difference that lasts counts.
-		if len(s.differences(r)) > 0 && len(s.differences(r)) > 0 {
-			for _, difference := range s.differences(r) {
-				t.Error(difference)
-			}
+		found := s.differences(r)
+		for again := 0; len(found) > 0 && again < 2; again++ {
+			found = s.differences(r)
+		}
+		for _, difference := range found {
+			t.Error(difference)
 		}
 		if len(r) < maxHops {
 			queue = append(queue, s.longer(r, end, tried)...)
