@@ -64,18 +64,16 @@ type calendar struct {
 }
 
 func newCalendar(d *document, registered time.Time) *calendar {
-	zone, err := time.LoadLocation(cmp.Or(d.Timezone, "UTC"))
-	if err != nil {
-		panic(err)
-	}
-	c := &calendar{zone: zone, anchor: time.Unix(0, 0)}
+	c := &calendar{zone: d.location(), anchor: time.Unix(0, 0)}
 	if fields := strings.Fields(d.Schedule); len(fields) == 5 {
 		c.minute, c.hours, c.dates, c.weekdays = cronField(fields[0])[0], cronField(fields[1]), cronField(fields[2]), cronField(fields[4])
 		return c
 	}
-	if c.every, err = time.ParseDuration(d.Schedule); err != nil {
+	length, err := time.ParseDuration(d.Schedule)
+	if err != nil {
 		panic(err)
 	}
+	c.every = length
 	if !d.StartDate.IsZero() && (d.Catchup || d.StartDate.Add(c.every).After(registered)) {
 		c.anchor = d.StartDate
 	}

@@ -105,7 +105,7 @@ func (w *world) isUntouched(in input) bool {
 		return u.uri == in.update.uri && u.id > in.update.id && (u.overlap(in.interval) > 0 || u.equal(in.interval))
 	})
 	switch {
-	case rewritten || in.outdated():
+	case rewritten || in.outdated() || in.update != nil && in.update.withdrawn:
 		return false
 	case in.run == nil:
 		return true

@@ -24,6 +24,7 @@ type update struct {
 	uri       string
 	at        time.Time
 	withdrawn bool
+	misdated  bool // it reaches past the moment at which the clock was put right, so it may not count for all of that
 }
 
 // output is the output of an outside job that is due to become an update.

@@ -97,6 +97,9 @@ func (w *world) setWall(skew time.Duration) {
 
 // turnBack records that a clock that was ahead has been put right: intervals which seemed to have ended have not.
 func (w *world) turnBack(to time.Time) {
+	for _, u := range w.updates {
+		u.misdated = u.misdated || u.end.After(to)
+	}
 	for _, d := range w.dags {
 		if d.timeline != nil {
 			d.timeline.turnBack(to)

@@ -80,6 +80,14 @@ func (c *condition) holds(has func(uri string) bool) bool {
 	return every(c.All, has)
 }
 
+func (d *document) location() *time.Location {
+	zone, err := time.LoadLocation(d.Timezone)
+	if err != nil {
+		panic(err)
+	}
+	return zone
+}
+
 // leadsTo reports whether a task is another, or lies before it.
 func (d *document) leadsTo(from, to string) bool {
 	at := slices.IndexFunc(d.Tasks, func(t taskSpec) bool { return t.Name == to })

@@ -68,11 +68,16 @@ func (d demand) wants(i interval) bool {
 
 func (w *world) demand(r *run, n need) demand {
 	mine := interval{r.start.Add(time.Duration(n.Offset - n.Lookback)), r.end.Add(time.Duration(n.Offset))}
+	// The docs do not say whether a shift of a day follows the local clock when that changes.
+	_, before := mine.start.In(r.zone).Zone()
+	_, after := r.end.In(r.zone).Zone()
+	exact := before == after || n.Offset == 0 && n.Lookback == 0
 	up := w.dag(n.Dag)
 	if up == nil || up.timeline == nil {
-		return demand{periods: []interval{mine}, anyOne: mine.length() == 0, certain: true}
+		return demand{periods: []interval{mine}, anyOne: mine.length() == 0, certain: exact}
 	}
 	slots, certain := up.timeline.around(mine, w.now())
+	certain = certain && exact
 	ended := filter(slots, func(s slot) bool { return !s.end.After(mine.end) })
 	needed := filter(slots, func(s slot) bool {
 		twice, length := 2*s.overlap(mine), min(s.length(), s.calendar.usualLength())
@@ -104,7 +109,7 @@ func (w *world) demand(r *run, n need) demand {
 func (w *world) results(n need, d demand) (found []result) {
 	for _, u := range w.updates {
 		if u.uri == n.Dataset && u.counts() && d.wants(u.interval) {
-			found = append(found, result{u.source, u.interval, u, u.run == nil || u.run.claimsAll()})
+			found = append(found, result{u.source, u.interval, u, !u.misdated && (u.run == nil || u.run.claimsAll())})
 		}
 	}
 	if n.Dag == "" {

@@ -89,6 +89,7 @@ func (w *world) readRun(r *run) {
 
 func (w *world) addRun(e *api.Event) {
 	r := &run{id: e.RunID, dag: w.dag(e.DagName), state: api.RunState(e.State), unchecked: true}
+	r.zone = r.dag.location()
 	for i := range r.dag.Tasks {
 		t := &task{taskSpec: &r.dag.Tasks[i], run: r}
 		for range max(len(t.Expand["item"]), 1) {
@@ -120,7 +121,7 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 		r.blockers = nil
 	case from == api.RunRunning && !to.Ended() && !r.worked:
 		r.admitted = false // none of its tasks has begun, so it has read nothing yet
-	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted && !r.premature:
+	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted && !r.end.After(w.now()):
 		r.blockers = w.blockers(r, r.dag.Needs)
 	}
 	switch to {

@@ -28,6 +28,7 @@ type run struct {
 	dag   *dag
 	kind  api.RunKind
 	date  time.Time
+	zone  *time.Location
 	state api.RunState
 	tasks []*task
 	conf  int // what a backfill gave it; 0 for nothing
@@ -56,6 +57,7 @@ type task struct {
 	instances []*instance // one, or one for each item
 	expanded  bool
 	begun     bool // since it was last cleared
+	startsJob bool // one of its tries has started an outside job
 	child     *run
 	blockers  []source // what it timed out waiting for
 	updates   []*update

@@ -88,7 +88,7 @@ func (w *world) stopTries() bool {
 	return len(unwanted) > 0
 }
 
-// work lets every try succeed, until there is none left to start.
+// work lets every try succeed, until there is none left to start. A task that has started an outside job does so again.
 func (w *world) work() {
 	const mostRounds = 200
 	for range mostRounds {
@@ -99,14 +99,20 @@ func (w *world) work() {
 		if len(w.tries) == 0 {
 			return
 		}
+		for _, t := range w.tries {
+			if t.instance.task.startsJob {
+				w.completeJob(t.instance)
+			}
+		}
 		w.report(api.Succeeded, w.tries...)
 	}
 	violate("work comes to an end", "tasks are still starting after %d rounds", mostRounds)
 }
 
-// reportJob has an outside job complete under the latest try of a task, as Spark or dbt would tell it.
-func (w *world) reportJob(s step) {
-	in := w.instanceOf(s)
+func (w *world) reportJob(s step) { w.completeJob(w.instanceOf(s)) }
+
+// completeJob has an outside job complete under the latest try of an instance, as Spark or dbt would tell it.
+func (w *world) completeJob(in *instance) {
 	if in == nil || in.try == nil || in.try.hasJob || in.task.Expand != nil {
 		return
 	}
@@ -119,9 +125,9 @@ func (w *world) reportJob(s step) {
 	parent := vars{"run": vars{"runId": env["RUN_ID"]}, "job": vars{"namespace": env["JOB_NAMESPACE"], "name": env["JOB_NAME"]}}
 	event := vars{"eventType": "COMPLETE", "eventTime": w.now().Format(time.RFC3339Nano), "producer": "simulation",
 		"run":     vars{"runId": fmt.Sprintf("00000000-0000-4000-8000-%012d", w.jobs), "facets": vars{"parent": parent}},
-		"job":     vars{"namespace": "spark", "name": s.Dag},
-		"outputs": []vars{{"namespace": "s3://jobs", "name": s.Dag}}}
-	in.try.hasJob = true
+		"job":     vars{"namespace": "spark", "name": in.try.DagName},
+		"outputs": []vars{{"namespace": "s3://jobs", "name": in.try.DagName}}}
+	in.try.hasJob, in.task.startsJob = true, true
 	if in.state == api.Success {
 		// Where a person marked the success, the try itself has not succeeded, and the docs do not say which counts.
 		in.task.outputs = append(in.task.outputs, output{optional: in.try.outcome != api.Succeeded || in.task.run.premature})

@@ -85,7 +85,7 @@ func (t *timeline) upcoming(now time.Time) []slot {
 
 // bridges lists the ways from the last interval to a firing of the new schedule.
 func (t *timeline) bridges(last slot, end time.Time) []slot {
-	c, start := t.calendar, last.end
+	c, old, start := t.calendar, last.calendar, last.end
 	plain := slot{interval: interval{start, end}, date: start, calendar: c}
 	stretched := slot{interval: interval{start, c.after(end)}, date: end, calendar: c}
 	switch {
@@ -93,8 +93,9 @@ func (t *timeline) bridges(last slot, end time.Time) []slot {
 		return []slot{plain}
 	case c.ds(start) == c.ds(end):
 		return []slot{stretched}
-	case c.zone.String() != last.calendar.zone.String() && c.ds(start) <= last.calendar.ds(last.date):
-		return []slot{stretched, plain} // it ends on another date, but in the new zone its ds is one that has run
+	case c.zone.String() != old.zone.String() && (old.ds(start) == old.ds(end) || c.ds(start) <= old.ds(last.date)):
+		// It ends on the date that it starts only in the old zone, or in the new one its ds is one that has run.
+		return []slot{stretched, plain}
 	}
 	return []slot{plain}
 }
