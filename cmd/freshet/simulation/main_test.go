@@ -9,6 +9,7 @@ package simulation
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -16,11 +17,11 @@ import (
 )
 
 var (
-	firstSeed  = flag.Uint64("seed", 1, "the seed of the first scenario; each further scenario takes the next")
-	totalSteps = flag.Int("steps", 0, "start scenarios until this many steps have been made on each database; 0 is the short form")
-	scriptFile = flag.String("script", "", "the file that TestReplay plays")
-	survey     = flag.Bool("survey", false, "go on after a failure, and report the first scenario that breaks each invariant")
-	shrinkRuns = flag.Int("shrink", 400, "the most replays to spend on shrinking one failure")
+	firstSeed   = flag.Uint64("seed", 1, "the seed of the first scenario; each further scenario takes the next")
+	totalSteps  = flag.Int("steps", 0, "start scenarios until this many steps have been made on each database; 0 is the short form")
+	scriptFiles = flag.String("script", "testdata/*.txt", "the files that TestReplay plays")
+	survey      = flag.Bool("survey", false, "go on after a failure, and report the first scenario that breaks each invariant")
+	shrinkRuns  = flag.Int("shrink", 400, "the most replays to spend on shrinking one failure")
 )
 
 // The steps of the short form.
@@ -67,23 +68,24 @@ func TestSimulation(t *testing.T) {
 	})
 }
 
+// TestReplay plays scripts. Those in testdata hold faults that few seeds meet.
 func TestReplay(t *testing.T) {
-	if *scriptFile == "" {
-		t.Skip("name a script with -script")
-	}
-	text, err := os.ReadFile(*scriptFile)
-	if err != nil {
-		t.Fatal(err)
-	}
-	steps, err := parseScript(string(text))
-	if err != nil {
-		t.Fatal(err)
+	files, err := filepath.Glob(*scriptFiles)
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no script matches %s", *scriptFiles)
 	}
 	eachDatabase(t, func(t *testing.T, db *databases) {
-		result := replay(db, steps)
-		t.Log("\n" + result.transcript())
-		if result.failure != nil {
-			t.Error(result.failure)
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			db.must(err)
+			steps, err := parseScript(string(text))
+			db.must(err)
+			result := replay(db, steps)
+			if result.failure != nil {
+				t.Errorf("%s: %s\n%s", file, result.failure, result.transcript())
+			} else if len(files) == 1 {
+				t.Log("\n" + result.transcript())
+			}
 		}
 	})
 }
