@@ -17,8 +17,8 @@ const (
 
 // unmet describes the first need that is not met, or returns "".
 func (w *world) unmet(r *run, needs []need) string {
-	for _, n := range needs {
-		d := w.demand(r, n)
+	for i, n := range needs {
+		d := w.demandOnStart(r, &needs[i])
 		if results := w.results(n, d); !d.metBy(results) {
 			var have []interval
 			for _, found := range results {

@@ -105,11 +105,29 @@ func (w *world) demand(r *run, n need) demand {
 	return d
 }
 
+// demandOnStart is what a need asks of a consumer that starts. One that has been let through is not judged anew by an edit
+// of upstream's schedule, although it is by a clear.
+func (w *world) demandOnStart(r *run, n *need) demand {
+	d := w.demand(r, *n)
+	if passed, ok := r.passed[n]; ok && !d.metBy(w.results(*n, d)) {
+		return passed
+	}
+	return d
+}
+
+// reach is the most that a result of a run can cover: an instant among its inputs covers whatever had ended by then.
+func (r *run) reach(i interval) interval {
+	if r != nil && slices.ContainsFunc(r.consumed, func(u *update) bool { return u.run.reach(u.interval).length() == 0 }) {
+		return interval{i.end, i.end}
+	}
+	return i
+}
+
 // results lists what counts toward a need now.
 func (w *world) results(n need, d demand) (found []result) {
 	for _, u := range w.updates {
-		if u.uri == n.Dataset && u.counts() && d.wants(u.interval) {
-			found = append(found, result{u.source, u.interval, u, !u.misdated && (u.run == nil || u.run.claimsAll())})
+		if u.uri == n.Dataset && u.counts() && d.wants(u.run.reach(u.interval)) {
+			found = append(found, result{u.source, u.run.reach(u.interval), u, !u.misdated && (u.run == nil || u.run.claimsAll())})
 		}
 	}
 	if n.Dag == "" {
@@ -121,9 +139,9 @@ func (w *world) results(n need, d demand) (found []result) {
 			sure = t.all(api.Success) || n.AllowedStates != nil && t.all(api.Success, api.Skipped)
 			counts = sure || t.succeeded()
 		}
-		if counts && !r.premature && d.wants(r.interval) {
+		if counts && !r.premature && d.wants(r.reach(r.interval)) {
 			regular := r.dag.timeline == nil || r.kind == api.ScheduledRun || r.kind == api.BackfillRun
-			found = append(found, result{source{r, n.Task}, r.interval, nil, sure && regular && r.claimsAll()})
+			found = append(found, result{source{r, n.Task}, r.reach(r.interval), nil, sure && regular && r.claimsAll()})
 		}
 	}
 	return found

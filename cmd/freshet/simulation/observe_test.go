@@ -88,7 +88,7 @@ func (w *world) readRun(r *run) {
 }
 
 func (w *world) addRun(e *api.Event) {
-	r := &run{id: e.RunID, dag: w.dag(e.DagName), state: api.RunState(e.State), unchecked: true}
+	r := &run{id: e.RunID, dag: w.dag(e.DagName), state: api.RunState(e.State), passed: map[*need]demand{}, unchecked: true}
 	r.zone = r.dag.location()
 	for i := range r.dag.Tasks {
 		t := &task{taskSpec: &r.dag.Tasks[i], run: r}
@@ -119,6 +119,7 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 		// A mark lets a run go on where it was, and anything else has it pass its needs again.
 		r.admitted, r.markedAs = r.admitted && r.worked && w.cause == "mark" && to != api.RunWaiting, ""
 		r.blockers = nil
+		clear(r.passed)
 	case from == api.RunRunning && !to.Ended() && !r.worked:
 		r.admitted = false // none of its tasks has begun, so it has read nothing yet
 	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted && !r.end.After(w.now()):

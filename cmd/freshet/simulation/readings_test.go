@@ -62,9 +62,13 @@ func (w *world) mayRead(r *run, task string, needs []need) {
 	for _, old := range r.readings {
 		old.latest = old.latest && (old.task != task || old.kind != api.NeedsLink)
 	}
-	for _, n := range needs {
-		d := w.demand(r, n)
-		r.record(&reading{task: task, kind: api.NeedsLink, demand: d, latest: true}, w.results(n, d)...)
+	for i, n := range needs {
+		d := w.demandOnStart(r, &needs[i])
+		results := w.results(n, d)
+		if d.metBy(results) {
+			r.passed[&needs[i]] = d
+		}
+		r.record(&reading{task: task, kind: api.NeedsLink, demand: d, latest: true}, results...)
 	}
 }
 

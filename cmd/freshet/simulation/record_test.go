@@ -40,6 +40,7 @@ type run struct {
 	premature bool // the clock was turned back to before its end, and it has not been run when due since
 	markedAs  api.RunState
 
+	passed   map[*need]demand // what each need came to when it was last met
 	readings []*reading
 	inputs   []*update // what it has through on_datasets now
 	consumed []*update // and all that it has ever had
