@@ -93,6 +93,10 @@ func (w *world) actOn(root reason, top, waiter *run, attempt int) {
 	case "RUN_FAILED":
 		w.clear(step{Dag: s.Dag, Run: s.Run})
 	case "WRONG_STATE":
+		// A task that has succeeded without writing what is waited for has not started its outside job. The user fixes that.
+		if t := r.task(s.Task); t != nil && t.succeeded() {
+			t.startsJob = true
+		}
 		s.As, s.Downstream = "success", true
 		if attempt%2 == 1 { // the docs offer both
 			w.clear(s)
