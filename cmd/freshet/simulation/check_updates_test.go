@@ -186,7 +186,7 @@ func (w *world) checkGivenUpdates(t *try) {
 	r := t.instance.task.run
 	given := func(u *update) bool {
 		return slices.ContainsFunc(t.Updates, func(told api.Update) bool {
-			return told.URI == u.uri && u.equal(interval{told.DataIntervalStart, told.DataIntervalEnd})
+			return told.URI == u.uri && (u.misdated || u.equal(interval{told.DataIntervalStart, told.DataIntervalEnd}))
 		})
 	}
 	if len(t.Updates) != len(r.inputs) || !every(r.inputs, given) {

@@ -44,6 +44,11 @@ func (w *world) actOnWhy(r *run, attempts map[string]int, deadline time.Time) bo
 		w.actOn(root, r, w.waiter(r, reasons[:at+1]), attempts[key])
 		return true
 	}
+	if at := slices.IndexFunc(reasons, func(why reason) bool { return why.Kind == "MAX_ACTIVE_RUNS" }); at >= 0 && at+1 < len(reasons) && attempts[""] <= mostActions {
+		if holder := w.runs[reasons[at+1].RunID]; holder != nil && holder != r {
+			return w.actOnWhy(holder, attempts, deadline)
+		}
+	}
 	next := endOfTime
 	for _, why := range reasons {
 		if slices.Contains(passing, why.Kind) && !why.Until.IsZero() {
