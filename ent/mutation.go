@@ -19965,6 +19965,7 @@ type RunInputMutation struct {
 	task_name          *string
 	source_task_name   *string
 	at                 *time.Time
+	undone             *bool
 	partial_from       *time.Time
 	clearedFields      map[string]struct{}
 	run                *int
@@ -20354,6 +20355,42 @@ func (m *RunInputMutation) ResetAt() {
 	m.at = nil
 }
 
+// SetUndone sets the "undone" field.
+func (m *RunInputMutation) SetUndone(b bool) {
+	m.undone = &b
+}
+
+// Undone returns the value of the "undone" field in the mutation.
+func (m *RunInputMutation) Undone() (r bool, exists bool) {
+	v := m.undone
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUndone returns the old "undone" field's value of the RunInput entity.
+// If the RunInput object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RunInputMutation) OldUndone(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUndone is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUndone requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUndone: %w", err)
+	}
+	return oldValue.Undone, nil
+}
+
+// ResetUndone resets all changes to the "undone" field.
+func (m *RunInputMutation) ResetUndone() {
+	m.undone = nil
+}
+
 // SetPartialFrom sets the "partial_from" field.
 func (m *RunInputMutation) SetPartialFrom(t time.Time) {
 	m.partial_from = &t
@@ -20531,7 +20568,7 @@ func (m *RunInputMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *RunInputMutation) Fields() []string {
-	fields := make([]string, 0, 8)
+	fields := make([]string, 0, 9)
 	if m.run != nil {
 		fields = append(fields, runinput.FieldRunID)
 	}
@@ -20552,6 +20589,9 @@ func (m *RunInputMutation) Fields() []string {
 	}
 	if m.at != nil {
 		fields = append(fields, runinput.FieldAt)
+	}
+	if m.undone != nil {
+		fields = append(fields, runinput.FieldUndone)
 	}
 	if m.partial_from != nil {
 		fields = append(fields, runinput.FieldPartialFrom)
@@ -20578,6 +20618,8 @@ func (m *RunInputMutation) Field(name string) (ent.Value, bool) {
 		return m.UpdateID()
 	case runinput.FieldAt:
 		return m.At()
+	case runinput.FieldUndone:
+		return m.Undone()
 	case runinput.FieldPartialFrom:
 		return m.PartialFrom()
 	}
@@ -20603,6 +20645,8 @@ func (m *RunInputMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldUpdateID(ctx)
 	case runinput.FieldAt:
 		return m.OldAt(ctx)
+	case runinput.FieldUndone:
+		return m.OldUndone(ctx)
 	case runinput.FieldPartialFrom:
 		return m.OldPartialFrom(ctx)
 	}
@@ -20662,6 +20706,13 @@ func (m *RunInputMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetAt(v)
+		return nil
+	case runinput.FieldUndone:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUndone(v)
 		return nil
 	case runinput.FieldPartialFrom:
 		v, ok := value.(time.Time)
@@ -20763,6 +20814,9 @@ func (m *RunInputMutation) ResetField(name string) error {
 		return nil
 	case runinput.FieldAt:
 		m.ResetAt()
+		return nil
+	case runinput.FieldUndone:
+		m.ResetUndone()
 		return nil
 	case runinput.FieldPartialFrom:
 		m.ResetPartialFrom()

@@ -34,6 +34,8 @@ type RunInput struct {
 	UpdateID int `json:"update_id,omitempty"`
 	// When it was consumed.
 	At time.Time `json:"at,omitempty"`
+	// Whether what it took has since been cleared, or marked as anything but a success.
+	Undone bool `json:"undone,omitempty"`
 	// Where the upstream DAG starts, if that is why the run got less than its whole period.
 	PartialFrom *time.Time `json:"partial_from,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -95,6 +97,8 @@ func (*RunInput) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case runinput.FieldUndone:
+			values[i] = new(sql.NullBool)
 		case runinput.FieldID, runinput.FieldRunID, runinput.FieldSourceRunID, runinput.FieldUpdateID:
 			values[i] = new(sql.NullInt64)
 		case runinput.FieldKind, runinput.FieldTaskName, runinput.FieldSourceTaskName:
@@ -163,6 +167,12 @@ func (_m *RunInput) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field at", values[i])
 			} else if value.Valid {
 				_m.At = value.Time
+			}
+		case runinput.FieldUndone:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field undone", values[i])
+			} else if value.Valid {
+				_m.Undone = value.Bool
 			}
 		case runinput.FieldPartialFrom:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -242,6 +252,9 @@ func (_m *RunInput) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("at=")
 	builder.WriteString(_m.At.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("undone=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Undone))
 	builder.WriteString(", ")
 	if v := _m.PartialFrom; v != nil {
 		builder.WriteString("partial_from=")

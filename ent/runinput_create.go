@@ -97,6 +97,20 @@ func (_c *RunInputCreate) SetAt(v time.Time) *RunInputCreate {
 	return _c
 }
 
+// SetUndone sets the "undone" field.
+func (_c *RunInputCreate) SetUndone(v bool) *RunInputCreate {
+	_c.mutation.SetUndone(v)
+	return _c
+}
+
+// SetNillableUndone sets the "undone" field if the given value is not nil.
+func (_c *RunInputCreate) SetNillableUndone(v *bool) *RunInputCreate {
+	if v != nil {
+		_c.SetUndone(*v)
+	}
+	return _c
+}
+
 // SetPartialFrom sets the "partial_from" field.
 func (_c *RunInputCreate) SetPartialFrom(v time.Time) *RunInputCreate {
 	_c.mutation.SetPartialFrom(v)
@@ -183,6 +197,10 @@ func (_c *RunInputCreate) defaults() {
 		v := runinput.DefaultSourceTaskName
 		_c.mutation.SetSourceTaskName(v)
 	}
+	if _, ok := _c.mutation.Undone(); !ok {
+		v := runinput.DefaultUndone
+		_c.mutation.SetUndone(v)
+	}
 }
 
 // check runs all checks and user-defined validators on the builder.
@@ -206,6 +224,9 @@ func (_c *RunInputCreate) check() error {
 	}
 	if _, ok := _c.mutation.At(); !ok {
 		return &ValidationError{Name: "at", err: errors.New(`ent: missing required field "RunInput.at"`)}
+	}
+	if _, ok := _c.mutation.Undone(); !ok {
+		return &ValidationError{Name: "undone", err: errors.New(`ent: missing required field "RunInput.undone"`)}
 	}
 	if len(_c.mutation.RunIDs()) == 0 {
 		return &ValidationError{Name: "run", err: errors.New(`ent: missing required edge "RunInput.run"`)}
@@ -251,6 +272,10 @@ func (_c *RunInputCreate) createSpec() (*RunInput, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.At(); ok {
 		_spec.SetField(runinput.FieldAt, field.TypeTime, value)
 		_node.At = value
+	}
+	if value, ok := _c.mutation.Undone(); ok {
+		_spec.SetField(runinput.FieldUndone, field.TypeBool, value)
+		_node.Undone = value
 	}
 	if value, ok := _c.mutation.PartialFrom(); ok {
 		_spec.SetField(runinput.FieldPartialFrom, field.TypeTime, value)

@@ -142,6 +142,20 @@ func (_u *RunInputUpdate) SetNillableAt(v *time.Time) *RunInputUpdate {
 	return _u
 }
 
+// SetUndone sets the "undone" field.
+func (_u *RunInputUpdate) SetUndone(v bool) *RunInputUpdate {
+	_u.mutation.SetUndone(v)
+	return _u
+}
+
+// SetNillableUndone sets the "undone" field if the given value is not nil.
+func (_u *RunInputUpdate) SetNillableUndone(v *bool) *RunInputUpdate {
+	if v != nil {
+		_u.SetUndone(*v)
+	}
+	return _u
+}
+
 // SetPartialFrom sets the "partial_from" field.
 func (_u *RunInputUpdate) SetPartialFrom(v time.Time) *RunInputUpdate {
 	_u.mutation.SetPartialFrom(v)
@@ -283,6 +297,9 @@ func (_u *RunInputUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.At(); ok {
 		_spec.SetField(runinput.FieldAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Undone(); ok {
+		_spec.SetField(runinput.FieldUndone, field.TypeBool, value)
 	}
 	if value, ok := _u.mutation.PartialFrom(); ok {
 		_spec.SetField(runinput.FieldPartialFrom, field.TypeTime, value)
@@ -509,6 +526,20 @@ func (_u *RunInputUpdateOne) SetNillableAt(v *time.Time) *RunInputUpdateOne {
 	return _u
 }
 
+// SetUndone sets the "undone" field.
+func (_u *RunInputUpdateOne) SetUndone(v bool) *RunInputUpdateOne {
+	_u.mutation.SetUndone(v)
+	return _u
+}
+
+// SetNillableUndone sets the "undone" field if the given value is not nil.
+func (_u *RunInputUpdateOne) SetNillableUndone(v *bool) *RunInputUpdateOne {
+	if v != nil {
+		_u.SetUndone(*v)
+	}
+	return _u
+}
+
 // SetPartialFrom sets the "partial_from" field.
 func (_u *RunInputUpdateOne) SetPartialFrom(v time.Time) *RunInputUpdateOne {
 	_u.mutation.SetPartialFrom(v)
@@ -680,6 +711,9 @@ func (_u *RunInputUpdateOne) sqlSave(ctx context.Context) (_node *RunInput, err 
 	}
 	if value, ok := _u.mutation.At(); ok {
 		_spec.SetField(runinput.FieldAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Undone(); ok {
+		_spec.SetField(runinput.FieldUndone, field.TypeBool, value)
 	}
 	if value, ok := _u.mutation.PartialFrom(); ok {
 		_spec.SetField(runinput.FieldPartialFrom, field.TypeTime, value)

@@ -53,6 +53,7 @@ func init() {
 	pool.DefaultDescription = ""
 	runinput.DefaultTaskName = ""
 	runinput.DefaultSourceTaskName = ""
+	runinput.DefaultUndone = false
 	slamiss.DefaultMessage = ""
 	task.DefaultName = ""
 	task.DefaultAction = ""

@@ -745,6 +745,7 @@ var (
 		{Name: "task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "source_task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "at", Type: field.TypeTime},
+		{Name: "undone", Type: field.TypeBool, Default: false},
 		{Name: "partial_from", Type: field.TypeTime, Nullable: true},
 		{Name: "run_id", Type: field.TypeInt},
 		{Name: "source_run_id", Type: field.TypeInt, Nullable: true},
@@ -758,19 +759,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "run_inputs_dag_runs_inputs",
-				Columns:    []*schema.Column{RunInputsColumns[6]},
-				RefColumns: []*schema.Column{DagRunsColumns[0]},
-				OnDelete:   schema.Cascade,
-			},
-			{
-				Symbol:     "run_inputs_dag_runs_uses",
 				Columns:    []*schema.Column{RunInputsColumns[7]},
 				RefColumns: []*schema.Column{DagRunsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 			{
-				Symbol:     "run_inputs_data_updates_inputs",
+				Symbol:     "run_inputs_dag_runs_uses",
 				Columns:    []*schema.Column{RunInputsColumns[8]},
+				RefColumns: []*schema.Column{DagRunsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "run_inputs_data_updates_inputs",
+				Columns:    []*schema.Column{RunInputsColumns[9]},
 				RefColumns: []*schema.Column{DataUpdatesColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -779,17 +780,17 @@ var (
 			{
 				Name:    "runinput_run_id",
 				Unique:  false,
-				Columns: []*schema.Column{RunInputsColumns[6]},
+				Columns: []*schema.Column{RunInputsColumns[7]},
 			},
 			{
 				Name:    "runinput_source_run_id",
 				Unique:  false,
-				Columns: []*schema.Column{RunInputsColumns[7]},
+				Columns: []*schema.Column{RunInputsColumns[8]},
 			},
 			{
 				Name:    "runinput_update_id",
 				Unique:  false,
-				Columns: []*schema.Column{RunInputsColumns[8]},
+				Columns: []*schema.Column{RunInputsColumns[9]},
 			},
 		},
 	}

@@ -30,6 +30,8 @@ const (
 	FieldUpdateID = "update_id"
 	// FieldAt holds the string denoting the at field in the database.
 	FieldAt = "at"
+	// FieldUndone holds the string denoting the undone field in the database.
+	FieldUndone = "undone"
 	// FieldPartialFrom holds the string denoting the partial_from field in the database.
 	FieldPartialFrom = "partial_from"
 	// EdgeRun holds the string denoting the run edge name in mutations.
@@ -73,6 +75,7 @@ var Columns = []string{
 	FieldSourceTaskName,
 	FieldUpdateID,
 	FieldAt,
+	FieldUndone,
 	FieldPartialFrom,
 }
 
@@ -91,6 +94,8 @@ var (
 	DefaultTaskName string
 	// DefaultSourceTaskName holds the default value on creation for the "source_task_name" field.
 	DefaultSourceTaskName string
+	// DefaultUndone holds the default value on creation for the "undone" field.
+	DefaultUndone bool
 )
 
 // KindValidator is a validator for the "kind" field enum values. It is called by the builders before save.
@@ -144,6 +149,11 @@ func ByUpdateID(opts ...sql.OrderTermOption) OrderOption {
 // ByAt orders the results by the at field.
 func ByAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldAt, opts...).ToFunc()
+}
+
+// ByUndone orders the results by the undone field.
+func ByUndone(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldUndone, opts...).ToFunc()
 }
 
 // ByPartialFrom orders the results by the partial_from field.

@@ -86,6 +86,11 @@ func At(v time.Time) predicate.RunInput {
 	return predicate.RunInput(sql.FieldEQ(FieldAt, v))
 }
 
+// Undone applies equality check predicate on the "undone" field. It's identical to UndoneEQ.
+func Undone(v bool) predicate.RunInput {
+	return predicate.RunInput(sql.FieldEQ(FieldUndone, v))
+}
+
 // PartialFrom applies equality check predicate on the "partial_from" field. It's identical to PartialFromEQ.
 func PartialFrom(v time.Time) predicate.RunInput {
 	return predicate.RunInput(sql.FieldEQ(FieldPartialFrom, v))
@@ -369,6 +374,16 @@ func AtLT(v time.Time) predicate.RunInput {
 // AtLTE applies the LTE predicate on the "at" field.
 func AtLTE(v time.Time) predicate.RunInput {
 	return predicate.RunInput(sql.FieldLTE(FieldAt, v))
+}
+
+// UndoneEQ applies the EQ predicate on the "undone" field.
+func UndoneEQ(v bool) predicate.RunInput {
+	return predicate.RunInput(sql.FieldEQ(FieldUndone, v))
+}
+
+// UndoneNEQ applies the NEQ predicate on the "undone" field.
+func UndoneNEQ(v bool) predicate.RunInput {
+	return predicate.RunInput(sql.FieldNEQ(FieldUndone, v))
 }
 
 // PartialFromEQ applies the EQ predicate on the "partial_from" field.

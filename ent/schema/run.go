@@ -94,6 +94,7 @@ func (RunInput) Fields() []ent.Field {
 		text("source_task_name", "The task that produced it; empty for the run as a whole."),
 		optionalKey("update_id"),
 		moment("at", "When it was consumed."),
+		field.Bool("undone").Default(false).Comment("Whether what it took has since been cleared, or marked as anything but a success.").Annotations(hidden),
 		optionalMoment("partial_from", "Where the upstream DAG starts, if that is why the run got less than its whole period."),
 	}
 }

@@ -66,6 +66,11 @@ func (g *Graph) CheckFor(visible Visible, now time.Time, changed []*dag.Graph, r
 		if old := g.Dag(name); old != nil {
 			e.checkDependents(old)
 			suspects = append(suspects, e.checkOutlets(old, dropped)...)
+		} else if d := e.dag(name); d != nil {
+			e.recheckNeeds(e.kept(endRole, name, down), name)
+			for _, task := range d.Tasks {
+				e.recheckNeeds(e.kept(taskRole, taskName(name, task.Name), down), name)
+			}
 		}
 	}
 	for _, kind := range []loopKind{deadlocks, endlessLoops} {

@@ -40,7 +40,7 @@ func (s *State) Lead(ctx context.Context, server, boot string, resign bool) (ter
 		switch {
 		case resign && mine:
 			return update.SetHolder("").SetExpiresAt(tx.Now).Exec(ctx)
-		case resign, !mine && !alone && current.ExpiresAt.After(tx.Now) && !strings.HasPrefix(current.Holder, server+" "):
+		case resign, !mine && s.isHeldByAnother(current, server, tx.Now):
 			return nil
 		}
 		term = api.Term{Leading: true, Epoch: current.Epoch}
@@ -50,7 +50,7 @@ func (s *State) Lead(ctx context.Context, server, boot string, resign bool) (ter
 		if !mine {
 			term.Epoch++
 			tx.Changed("LEADER", server)
-			if err := tx.noteStart(current); err != nil {
+			if err := tx.noteStart(current, server); err != nil {
 				return err
 			}
 		}
@@ -58,6 +58,11 @@ func (s *State) Lead(ctx context.Context, server, boot string, resign bool) (ter
 		return update.SetHolder(holder).SetEpoch(term.Epoch).SetExpiresAt(tx.Now.Add(LeaderLease)).Exec(ctx)
 	})
 	return term, err
+}
+
+// isHeldByAnother reports whether a server of another name has the lead at a moment.
+func (s *State) isHeldByAnother(held *ent.Lease, server string, at time.Time) bool {
+	return s.Store.Shared() && held.ExpiresAt.After(at) && !strings.HasPrefix(held.Holder, server+" ")
 }
 
 // requireEpoch refuses a scheduler that has been replaced, such as one that was frozen and has woken.

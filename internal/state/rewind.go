@@ -20,7 +20,7 @@ import (
 
 // rewind takes back all that is dated later than now. The scheduler reads everything again afterwards.
 func (tx *Tx) rewind() error {
-	for _, step := range []func() error{tx.voidEarlyRuns, tx.rewindDelays, tx.rewindUpdates, tx.rewindSchedules} {
+	for _, step := range []func() error{tx.voidEarlyRuns, tx.rewindDelays, tx.rewindDates, tx.rewindSchedules, tx.Outdate} {
 		if err := step(); err != nil {
 			return fmt.Errorf("take back what a wrong clock did: %w", err)
 		}
@@ -68,11 +68,12 @@ func (tx *Tx) rewindDelays() error {
 	return err
 }
 
-// rewindUpdates dates now the updates that were dated by the wrong clock. One for "now" would otherwise cover the future.
-func (tx *Tx) rewindUpdates() error {
+// rewindDates dates now the clears and updates that were dated by the wrong clock. An update for "now" would otherwise cover the future.
+func (tx *Tx) rewindDates() error {
 	forNow := sql.AndPredicates(sql.FieldsEQ(dataupdate.FieldDataIntervalStart, dataupdate.FieldAt), sql.FieldsEQ(dataupdate.FieldDataIntervalEnd, dataupdate.FieldAt))
 	early := dataupdate.AtGT(tx.Now)
 	return errors.Join(
+		tx.DB.DagRun.Update().Where(dagrun.ClearedAtGT(tx.Now)).SetClearedAt(tx.Now).Exec(tx.ctx),
 		tx.DB.DataUpdate.Update().Where(early, dataupdate.RunIDIsNil(), forNow).SetDataIntervalStart(tx.Now).SetDataIntervalEnd(tx.Now).Exec(tx.ctx),
 		tx.DB.DataUpdate.Update().Where(early).SetAt(tx.Now).Exec(tx.ctx))
 }
@@ -115,9 +116,5 @@ func (tx *Tx) rewindSchedule(row *ent.Dag) error {
 	if row.RegisteredAt.After(tx.Now) {
 		update.SetRegisteredAt(tx.Now)
 	}
-	if err := update.SetAwakeAt(tx.Now).SetHistory(new(facts.History(row).Rewound(graph.Timetable, last, tx.Now))).Exec(tx.ctx); err != nil {
-		return err
-	}
-	delete(tx.writer.dags, row.Name)
-	return nil
+	return update.SetAwakeAt(tx.Now).SetHistory(new(facts.History(row).Rewound(graph.Timetable, last, tx.Now))).Exec(tx.ctx)
 }

@@ -39,7 +39,7 @@ type State struct {
 	Estate *catalog.Estate
 	Tries  auth.TrySigner
 
-	found     signOfLife
+	lastLife  signOfLife
 	writer    *writer
 	snapshots *store.Snapshots
 	folder    folderCache
@@ -68,7 +68,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 		return nil, err
 	}
 	s := &State{Config: config, Store: db, Feed: events, Graphs: catalog.NewGraphs(db.Read), snapshots: db.NewSnapshots()}
-	if s.found, err = readSignOfLife(ctx, db.Read); err != nil {
+	if s.lastLife, err = readSignOfLife(ctx, db.Read, s.Now()); err != nil {
 		return nil, err
 	}
 	s.Estate = catalog.NewEstate(db.Read, s.Graphs, events)

@@ -20,18 +20,19 @@ import (
 // signOfLife is what a server finds of its predecessors when it starts.
 type signOfLife struct {
 	at    time.Time // when one last wrote; zero in a new database
+	found time.Time // when this one started
 	lease ent.Lease // the leader's, as it was
 }
 
 // readSignOfLife must be called before this server has written anything.
-func readSignOfLife(ctx context.Context, db *ent.Client) (sign signOfLife, _ error) {
+func readSignOfLife(ctx context.Context, db *ent.Client, now time.Time) (sign signOfLife, _ error) {
 	held, leaseErr := db.Lease.Query().Where(lease.Name(schedulerLease)).First(ctx)
 	newest, eventErr := db.Event.Query().Order(ent.Desc(event.FieldID)).Select(event.FieldAt).First(ctx)
 	heard, runnerErr := db.Runner.Query().Order(ent.Desc(runner.FieldSeenAt)).Select(runner.FieldSeenAt).First(ctx)
 	if err := errors.Join(ent.MaskNotFound(leaseErr), ent.MaskNotFound(eventErr), ent.MaskNotFound(runnerErr)); err != nil {
 		return sign, fmt.Errorf("find when a server was last up: %w", err)
 	}
-	sign.lease = *orEmpty(held)
+	sign.found, sign.lease = now.UTC().Truncate(time.Microsecond), *orEmpty(held)
 	renewed := sign.lease.ExpiresAt
 	if sign.lease.Holder != "" {
 		renewed = renewed.Add(-LeaderLease)
@@ -40,16 +41,18 @@ func readSignOfLife(ctx context.Context, db *ent.Client) (sign signOfLife, _ err
 	return sign, nil
 }
 
-// noteStart records the outage before this server took the lead, unless another has led since it started.
-func (tx *Tx) noteStart(current *ent.Lease) error {
+// noteStart records the outage before this server started, as it takes the lead. There was none if another has led since.
+func (tx *Tx) noteStart(current *ent.Lease, server string) error {
 	if err := tx.beginUptime(); err != nil {
 		return err
 	}
-	sign := tx.writer.state.found
-	if sign.at.IsZero() || current.Epoch != sign.lease.Epoch || sign.lease.ID != 0 && !current.ExpiresAt.Equal(sign.lease.ExpiresAt) {
+	s := tx.writer.state
+	was := s.lastLife.lease
+	ledSince := current.Epoch != was.Epoch || was.ID != 0 && !current.ExpiresAt.Equal(was.ExpiresAt)
+	if s.lastLife.at.IsZero() || ledSince || s.isHeldByAnother(&was, server, s.lastLife.found) {
 		return nil
 	}
-	return tx.noteSkip(timetable.Skip{From: sign.at, To: tx.Now})
+	return tx.noteSkip(timetable.Skip{From: s.lastLife.at, To: s.lastLife.found})
 }
 
 // noteSkip records an outage or a jump of the clock, and takes back what a clock that ran ahead has done.

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -20,9 +21,14 @@ import (
 func (tx *Tx) takeBack(run *Run, tasks []string) error {
 	run.ClearedAt = &tx.Now
 	tx.saveRun(run)
-	for names := range slices.Chunk(tasks, store.Chunk) {
+	for names := range slices.Chunk(append([]string{""}, tasks...), store.Chunk) { // no name is the run as a whole
 		if err := tx.withdraw(dataupdate.RunID(run.ID), dataupdate.TaskNameIn(names...)); err != nil {
 			return fmt.Errorf("withdraw the updates of %s: %w", run.Name, err)
+		}
+		// A child is run again with its parent task, or else was meant not to be.
+		if err := tx.DB.RunInput.Update().Where(runinput.SourceRunID(run.ID), runinput.SourceTaskNameIn(names...),
+			runinput.KindNEQ(api.TriggerLink)).SetUndone(true).Exec(tx.ctx); err != nil {
+			return fmt.Errorf("mark the consumers of %s as stale: %w", run.Name, err)
 		}
 	}
 	if err := tx.recallFollowers(run, tasks); err != nil {
@@ -105,5 +111,7 @@ func (tx *Tx) restore(update *ent.DataUpdate) error {
 		pending, e.Detail.Consumers = append(pending, int64(c.ID), int64(update.ID), tx.Now), append(e.Detail.Consumers, c.Name)
 	}
 	tx.Emit(e)
-	return errors.Join(tx.writer.conn.Insert(pendingInserter, pending), tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.ctx))
+	return errors.Join(tx.writer.conn.Insert(pendingInserter, pending),
+		tx.DB.RunInput.Update().Where(runinput.UpdateID(update.ID)).SetUndone(false).Exec(tx.ctx),
+		tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.ctx))
 }

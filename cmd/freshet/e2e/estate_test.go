@@ -57,6 +57,7 @@ type estateUpdate struct {
 	ID, URI           string
 	DataIntervalStart time.Time
 	DataIntervalEnd   time.Time
+	WithdrawnAt       *time.Time
 	Pending           servertest.Connection[struct{ Dag struct{ Name string } }]
 	Inputs            servertest.Connection[struct {
 		Run struct {
@@ -74,7 +75,7 @@ func estateUpdates(s *servertest.Server) (updates []estateUpdate) {
 			Updates servertest.Connection[estateUpdate]
 		}]
 	}
-	s.Do(`{ datasets(first: 10) { edges { node { uri updates(first: 300) { edges { node { id dataIntervalStart dataIntervalEnd
+	s.Do(`{ datasets(first: 10) { edges { node { uri updates(first: 300) { edges { node { id dataIntervalStart dataIntervalEnd withdrawnAt
 		pending(first: 10) { edges { node { dag { name } } } } inputs(first: 10) { edges { node { run { id dag { name } } } } } } } } } } } }`, nil, &data)
 	for _, dataset := range data.Datasets.Nodes() {
 		for _, update := range dataset.Updates.Nodes() {
@@ -93,6 +94,10 @@ func (d estateDag) audit(t *testing.T, updates []estateUpdate) {
 		has map[string]bool
 		run string // that consumed its updates; empty while they are pending
 	}
+	// A producer that reruns an interval withdraws its update, and the new one takes that place out of order.
+	rerun := slices.ContainsFunc(updates, func(update estateUpdate) bool {
+		return update.WithdrawnAt != nil && slices.Contains(slices.Concat(d.clauses...), update.URI)
+	})
 	open, closed := map[string]*gathering{}, map[string]bool{}
 	for _, update := range updates {
 		var fates []string
@@ -106,9 +111,10 @@ func (d estateDag) audit(t *testing.T, updates []estateUpdate) {
 				fates = append(fates, input.Run.ID)
 			}
 		}
-		if wanted := slices.Contains(slices.Concat(d.clauses...), update.URI); wanted && len(fates) != 1 || !wanted && len(fates) > 0 {
+		if wanted := slices.Contains(slices.Concat(d.clauses...), update.URI); wanted && len(fates) != 1 && update.WithdrawnAt == nil ||
+			!wanted && len(fates) > 0 || update.WithdrawnAt != nil && (len(fates) > 1 || slices.Contains(fates, "")) {
 			t.Fatalf("for %+v, update %s of %s went to %q", d, update.ID, update.URI, fates)
-		} else if !wanted {
+		} else if !wanted || rerun {
 			continue
 		}
 		key := map[string]string{"interval": fmt.Sprint(update.DataIntervalStart, update.DataIntervalEnd), "batch": fates[0]}[d.match]

@@ -18,7 +18,7 @@ on_datasets: {any: [s3://lake/a, {all: [s3://lake/b, s3://lake/c]}]}
 match: interval
 needs:
   - {dag: daily, task: load, allowed_states: [skipped], offset: -1d, lookback: 7d, timeout: 1h}
-  - dataset: s3://lake/d
+  - {dataset: s3://lake/d, only_ended: true}
 freshness:
   - {dataset: s3://lake/out, by: "10:00", max_age: 6h}
 max_active_runs: 2

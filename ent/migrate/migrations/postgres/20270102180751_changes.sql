@@ -12,7 +12,7 @@ ALTER TABLE "data_updates" ADD COLUMN "withdrawn_at" timestamptz NULL, ADD COLUM
 -- modify "outside_runs" table
 ALTER TABLE "outside_runs" ADD COLUMN "try_number" bigint NULL;
 -- modify "run_inputs" table
-ALTER TABLE "run_inputs" ADD COLUMN "partial_from" timestamptz NULL;
+ALTER TABLE "run_inputs" ADD COLUMN "undone" boolean NOT NULL DEFAULT false, ADD COLUMN "partial_from" timestamptz NULL;
 -- modify "task_instances" table
 ALTER TABLE "task_instances" ADD COLUMN "stop_cause" character varying NULL;
 -- create index "taskinstance_stop_cause" to table: "task_instances"
@@ -27,3 +27,8 @@ UPDATE data_updates SET withdrawn_at = coalesce((SELECT r.cleared_at FROM dag_ru
   WHERE EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name
     AND t.callback = '' AND t.state || '' NOT IN ('SUCCESS', 'SKIPPED', 'REMOVED'));
 DELETE FROM pending_updates WHERE update_id IN (SELECT id FROM data_updates WHERE withdrawn_at IS NOT NULL);
+-- Until now only the times told whether what a run took had been cleared since.
+UPDATE run_inputs SET undone = true WHERE kind <> 'TRIGGER'
+  AND EXISTS (SELECT 1 FROM dag_runs r WHERE r.id = run_inputs.source_run_id AND r.cleared_at > run_inputs.at)
+  AND (source_task_name = '' OR EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = run_inputs.source_run_id
+    AND t.task_name = run_inputs.source_task_name AND t.callback = '' AND (t.ended_at IS NULL OR coalesce(t.started_at, t.ended_at) > run_inputs.at)));

@@ -8,6 +8,7 @@ ALTER TABLE `dags` ADD COLUMN `history` json NULL;
 ALTER TABLE `data_updates` ADD COLUMN `withdrawn_at` datetime NULL;
 ALTER TABLE `data_updates` ADD COLUMN `pending_for` json NULL;
 ALTER TABLE `outside_runs` ADD COLUMN `try_number` integer NULL;
+ALTER TABLE `run_inputs` ADD COLUMN `undone` bool NOT NULL DEFAULT (false);
 ALTER TABLE `run_inputs` ADD COLUMN `partial_from` datetime NULL;
 ALTER TABLE `task_instances` ADD COLUMN `stop_cause` text NULL;
 CREATE INDEX `taskinstance_stop_cause` ON `task_instances` (`stop_cause`) WHERE stop_cause IS NOT NULL;
@@ -21,3 +22,8 @@ UPDATE data_updates SET withdrawn_at = coalesce((SELECT r.cleared_at FROM dag_ru
   WHERE EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name
     AND t.callback = '' AND t.state || '' NOT IN ('SUCCESS', 'SKIPPED', 'REMOVED'));
 DELETE FROM pending_updates WHERE update_id IN (SELECT id FROM data_updates WHERE withdrawn_at IS NOT NULL);
+-- Until now only the times told whether what a run took had been cleared since.
+UPDATE run_inputs SET undone = true WHERE kind <> 'TRIGGER'
+  AND EXISTS (SELECT 1 FROM dag_runs r WHERE r.id = run_inputs.source_run_id AND r.cleared_at > run_inputs.at)
+  AND (source_task_name = '' OR EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = run_inputs.source_run_id
+    AND t.task_name = run_inputs.source_task_name AND t.callback = '' AND (t.ended_at IS NULL OR coalesce(t.started_at, t.ended_at) > run_inputs.at)));
