@@ -173,6 +173,9 @@ func provenanceLinks(p client.GetProvenanceProvenance) map[string][]ui.Link {
 		}
 		how := "(" + strings.ToLower(string(edge.Kind)) + when(edge.ToTask != nil, " of "+orZero(edge.ToTask)) + ")"
 		parts = append(parts, ui.Faint(how), ui.Bad(when(edge.Stale, "redone since")))
+		if from := edge.PartialFrom; from != nil {
+			parts = append(parts, ui.Doubtful("less than the whole period: that DAG starts at "+from.Format(time.RFC3339)))
+		}
 		links[edge.ToRunId] = append(links[edge.ToRunId], ui.Link{To: orZero(edge.FromRunId), Parts: parts})
 	}
 	return links

@@ -1124,6 +1124,8 @@ type GetProvenanceProvenanceEdgesProvenanceEdge struct {
 	Depth int `json:"depth"`
 	// Whether it has been redone since it was consumed.
 	Stale bool `json:"stale"`
+	// Where the upstream DAG starts, if that is why the run got less than its whole period.
+	PartialFrom *time.Time `json:"partialFrom"`
 }
 
 // GetKind returns GetProvenanceProvenanceEdgesProvenanceEdge.Kind, and is useful for accessing the field via an interface.
@@ -1152,6 +1154,11 @@ func (v *GetProvenanceProvenanceEdgesProvenanceEdge) GetDepth() int { return v.D
 
 // GetStale returns GetProvenanceProvenanceEdgesProvenanceEdge.Stale, and is useful for accessing the field via an interface.
 func (v *GetProvenanceProvenanceEdgesProvenanceEdge) GetStale() bool { return v.Stale }
+
+// GetPartialFrom returns GetProvenanceProvenanceEdgesProvenanceEdge.PartialFrom, and is useful for accessing the field via an interface.
+func (v *GetProvenanceProvenanceEdgesProvenanceEdge) GetPartialFrom() *time.Time {
+	return v.PartialFrom
+}
 
 // GetProvenanceResponse is returned by GetProvenance on success.
 type GetProvenanceResponse struct {
@@ -5656,6 +5663,7 @@ query GetProvenance ($run: ID!, $depth: Int) {
 			toTask
 			depth
 			stale
+			partialFrom
 		}
 		truncated
 	}

@@ -913,6 +913,29 @@ func (ec *executionContext) fieldContext_ProvenanceEdge_stale(_ context.Context,
 	return graphql.NewScalarFieldContext("ProvenanceEdge", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _ProvenanceEdge_partialFrom(ctx context.Context, field graphql.CollectedField, obj *explain.Edge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ProvenanceEdge_partialFrom(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PartialFrom, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ProvenanceEdge_partialFrom(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ProvenanceEdge", field, false, false, "Time")
+}
+
 func (ec *executionContext) _Reason_kind(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1803,6 +1826,11 @@ func (ec *executionContext) _ProvenanceEdge(ctx context.Context, sel ast.Selecti
 		case "stale":
 			out.Values[i] = ec._ProvenanceEdge_stale(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "partialFrom":
+			out.Values[i] = ec._ProvenanceEdge_partialFrom(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:

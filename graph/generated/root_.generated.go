@@ -4240,6 +4240,8 @@ type ProvenanceEdge @goModel(model: "github.com/freshet-dev/freshet/internal/exp
   depth: Int!
   "Whether it has been redone since it was consumed."
   stale: Boolean!
+  "Where the upstream DAG starts, if that is why the run got less than its whole period."
+  partialFrom: Time
 }
 
 "What depends on a run, a task or a dataset."
@@ -6836,6 +6838,8 @@ func (ec *executionContext) childFields_ProvenanceEdge(ctx context.Context, fiel
 		return ec.fieldContext_ProvenanceEdge_depth(ctx, field)
 	case "stale":
 		return ec.fieldContext_ProvenanceEdge_stale(ctx, field)
+	case "partialFrom":
+		return ec.fieldContext_ProvenanceEdge_partialFrom(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ProvenanceEdge", field.Name)
 }

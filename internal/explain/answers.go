@@ -81,6 +81,8 @@ type Edge struct {
 	ToTask     *string
 	Depth      int
 	Stale      bool
+
+	PartialFrom *time.Time
 }
 
 // Impact is what depends on a run, a task or a dataset.

@@ -35,7 +35,7 @@ func (e *Explainer) durations(graph *dag.Graph) map[string]time.Duration {
 		}
 		rows, err := e.DB.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...), taskinstance.Callback(""), facts.StateIn(api.Success, api.Skipped)).
 			Order(ent.Desc(taskinstance.FieldRunID)).Limit(max(2*pastInstances, len(graph.Tasks))).
-			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldState, taskinstance.FieldError, taskinstance.FieldStartedAt, taskinstance.FieldEndedAt).All(e.ctx)
+			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldState, taskinstance.FieldStopCause, taskinstance.FieldStartedAt, taskinstance.FieldEndedAt).All(e.ctx)
 		return medians(rows), err
 	})
 }
@@ -48,7 +48,7 @@ func medians(rows []*ent.TaskInstance) map[string]time.Duration {
 	usual := map[string]time.Duration{}
 	spans := map[key]plan.Interval{}
 	for _, row := range rows {
-		if row.State == api.Skipped && row.Error == "" {
+		if row.State == api.Skipped && row.StopCause != api.Canceled {
 			usual[row.TaskName] = 0
 		} else if row.State == api.Success && row.StartedAt != nil && row.EndedAt != nil {
 			span := plan.Interval{Start: *row.StartedAt, End: *row.EndedAt}

@@ -75,7 +75,7 @@ func (e *Explainer) Provenance(runID int, depth *int) (*Provenance, error) {
 				continue
 			}
 			edge := &Edge{Kind: input.Kind, FromRunID: optional(input.SourceRunID), FromTask: optional(input.SourceTaskName),
-				ToRunID: input.RunID, ToTask: optional(input.TaskName), Depth: away}
+				ToRunID: input.RunID, ToTask: optional(input.TaskName), Depth: away, PartialFrom: input.PartialFrom}
 			if update := input.Edges.DataUpdate; update != nil && update.Edges.Dataset != nil {
 				edge.UpdateID, edge.DatasetURI = &update.ID, &update.Edges.Dataset.URI
 				add(&found.UpdateIDs, update.ID)

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -24,58 +25,39 @@ type standing struct {
 // standings returns that of each input, by its ID.
 func (e *Explainer) standings(inputs []*ent.RunInput) map[int]standing {
 	newer, repeats := e.rewrittenUpdates(inputs)
-	tasks := e.clearedTasks(inputs)
+	began := e.firstStarts(inputs, newer)
 	found := make(map[int]standing, len(inputs))
 	for _, input := range inputs {
 		consumer, source := e.run(input.RunID), e.run(input.SourceRunID)
 		if consumer == nil {
 			continue
 		}
-		one := standing{repeat: repeats[input.UpdateID] || source != nil && source.Cleared}
+		one := standing{stale: input.Undone, repeat: repeats[input.UpdateID] || source != nil && source.Cleared}
 		if update := newer[input.UpdateID]; update != nil {
-			// A run keeps the updates that started it when it is cleared, but reads the data as it is by then.
-			again := consumer.row.ClearedAt
-			one.reread = input.Kind == api.DatasetLink && again != nil && again.After(update.At)
+			// A run keeps the updates that started it when it is cleared, but its tasks read the data as it is by then.
+			first, begun := began[input.RunID]
+			one.reread = input.Kind == api.DatasetLink && consumer.Cleared && (!begun || !first.Before(update.At))
 			one.stale, one.newerUpdate = !one.reread, update.ID
-		} else if e.clearedSince(input) {
-			began, ok := tasks[actorIn{input.SourceRunID, input.SourceTaskName}]
-			one.stale = input.SourceTaskName == "" || ok && began.After(input.At)
 		}
 		found[input.ID] = one
 	}
 	return found
 }
 
-// clearedSince leaves out triggers: a child is run again with its parent task, or else was meant not to be.
-func (e *Explainer) clearedSince(input *ent.RunInput) bool {
-	source := e.run(input.SourceRunID)
-	return source != nil && input.Kind != api.TriggerLink && source.row.ClearedAt != nil && source.row.ClearedAt.After(input.At)
-}
-
-type actorIn struct {
-	run  int
-	task string
-}
-
-// clearedTasks returns when the source tasks in cleared runs were last begun. One that is to run again counts as not yet begun.
-func (e *Explainer) clearedTasks(inputs []*ent.RunInput) map[actorIn]time.Time {
+// firstStarts returns when the earliest try that still stands began, in the cleared runs whose updates have been written again.
+func (e *Explainer) firstStarts(inputs []*ent.RunInput, newer map[int]*ent.DataUpdate) map[int]time.Time {
 	var runs []int
 	for _, input := range inputs {
-		if input.SourceTaskName != "" && e.clearedSince(input) {
-			runs = append(runs, input.SourceRunID)
+		if consumer := e.run(input.RunID); newer[input.UpdateID] != nil && consumer != nil && consumer.Cleared {
+			runs = append(runs, input.RunID)
 		}
 	}
-	began := map[actorIn]time.Time{}
+	began := map[int]time.Time{}
 	for _, row := range inChunks(e, distinct(runs), func(ids []int) ([]*ent.TaskInstance, error) {
-		return e.DB.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...), taskinstance.Callback("")).
-			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldState, taskinstance.FieldStartedAt, taskinstance.FieldEndedAt).All(e.ctx)
+		return e.DB.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...), facts.Begun).Select(taskinstance.FieldRunID, taskinstance.FieldStartedAt).All(e.ctx)
 	}) {
-		at := e.Now.Add(time.Hour)
-		if row.State.Ended() {
-			at = *cmp.Or(row.StartedAt, row.EndedAt, &time.Time{})
-		}
-		if key := (actorIn{row.RunID, row.TaskName}); at.After(began[key]) {
-			began[key] = at
+		if first, ok := began[row.RunID]; !ok || row.StartedAt.Before(first) {
+			began[row.RunID] = *row.StartedAt
 		}
 	}
 	return began

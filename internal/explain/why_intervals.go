@@ -23,7 +23,7 @@ func (e *Explainer) pairing(d *plan.Dag) pairing {
 		// consumed within moments, so only those at the end can be.
 		recent := pending[max(len(pending)-plan.MaxReasons, 0):]
 		hasRun := func(interval plan.Interval) bool {
-			return slices.ContainsFunc(recent, func(u *plan.Update) bool { return same(u.Interval, interval) }) && e.world.Matched(d.ID, interval)
+			return slices.ContainsFunc(recent, func(u *plan.Update) bool { return u.Interval.Equal(interval) }) && e.world.Matched(d.ID, interval)
 		}
 		for updates := matcher.Next(hasRun); len(updates) > 0; updates = matcher.Next(hasRun) {
 			found.ready = append(found.ready, updates[0].Interval)
@@ -32,8 +32,6 @@ func (e *Explainer) pairing(d *plan.Dag) pairing {
 		return found, nil
 	})
 }
-
-func same(a, b plan.Interval) bool { return a.Start.Equal(b.Start) && a.End.Equal(b.End) }
 
 // byIntervals is byDatasets under match: interval, where each interval waits for its own updates.
 // It explains those that touch the wanted one, or with none all that have some update.
@@ -98,7 +96,7 @@ func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 		others := e.world.UpdatesOver(uri, interval)
 		other := slices.IndexFunc(others, func(u *plan.Update) bool { return overlap(u.Interval, interval) })
 		switch {
-		case slices.ContainsFunc(others, func(u *plan.Update) bool { return same(u.Interval, interval) }):
+		case slices.ContainsFunc(others, func(u *plan.Update) bool { return u.Interval.Equal(interval) }):
 			// A producer that is running again will fix this by itself.
 			if !e.isRedoing(uri, interval) {
 				l.Message = fmt.Sprintf("dataset %s was updated for %s, but not for %s to consume, as when that was registered later: "+
@@ -118,7 +116,7 @@ func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 
 // runsOf lists a DAG's runs that have just this interval.
 func (e *Explainer) runsOf(dagName string, interval plan.Interval) []*plan.RunFact {
-	return slices.DeleteFunc(slices.Clone(e.world.RunsOver(dagName, interval)), func(r *plan.RunFact) bool { return !same(r.Interval, interval) })
+	return slices.DeleteFunc(slices.Clone(e.world.RunsOver(dagName, interval)), func(r *plan.RunFact) bool { return !r.Interval.Equal(interval) })
 }
 
 // isRedoing reports whether a task that writes a dataset has yet to succeed in a run of an interval.
@@ -139,7 +137,7 @@ func (e *Explainer) mayWrite(uri string, interval plan.Interval) bool {
 		if d == nil || !e.Visible(producer.dag) || !d.Timetable.Dated() || d.Graph.OnDatasets != nil {
 			return true
 		}
-		own, exists := d.Timetable.At(interval.Start)
-		return exists && same(own, interval) || len(e.runsOf(producer.dag, interval)) > 0
+		own, exists := d.Timetable.At(d.Timetable.LogicalDate(interval))
+		return exists && own.Equal(interval) || len(e.runsOf(producer.dag, interval)) > 0
 	})
 }

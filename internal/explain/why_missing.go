@@ -25,7 +25,7 @@ func (e *Explainer) whyNoRun(s subject) []link {
 	}
 	for i := range links {
 		links[i] = links[i].in(d.Graph, s.task)
-		links[i].LogicalDate, links[i].either = optional(s.interval.Start), true
+		links[i].LogicalDate, links[i].either = optional(d.Timetable.LogicalDate(s.interval)), true
 	}
 	return append(links, e.ifAsleep(s.dag, true)...)
 }
@@ -43,13 +43,14 @@ func noRunFor(d *plan.Dag, interval plan.Interval) string {
 
 // scheduled returns the interval that the schedule has yet to give a run: the wanted one, or with none the next.
 func (e *Explainer) scheduled(d *plan.Dag, wanted plan.Interval) (plan.Interval, bool) {
-	table := d.Graph.Timetable
+	table := d.Timetable
 	upcoming, more := d.Upcoming(e.Now)
 	if !more || d.Graph.TrackOnly || wanted.Start.IsZero() || !table.Dated() {
 		return upcoming, more && !d.Graph.TrackOnly
 	}
-	interval, exists := table.At(wanted.Start)
-	return interval, exists && table.InBounds(interval.Start) && !interval.Start.Before(upcoming.Start)
+	date := table.LogicalDate(wanted)
+	interval, exists := table.At(date)
+	return interval, exists && table.InBounds(date) && !interval.Start.Before(upcoming.Start)
 }
 
 func (e *Explainer) bySchedule(d *plan.Dag, wanted plan.Interval, lacks string) []link {
@@ -67,8 +68,9 @@ func (e *Explainer) bySchedule(d *plan.Dag, wanted plan.Interval, lacks string) 
 	case wanted.Start.IsZero() || !slices.ContainsFunc(e.backfills(), func(b *plan.Backfill) bool { return b.Dag == d.Graph.Name }):
 		return nil
 	}
+	date := d.Timetable.LogicalDate(wanted)
 	filling, err := e.DB.Backfill.Query().Where(backfill.DagID(d.ID), backfill.StateEQ(backfill.StateRUNNING),
-		backfill.NextLTE(wanted.Start), backfill.ToGTE(wanted.Start)).Exist(e.ctx)
+		backfill.NextLTE(date), backfill.ToGTE(date)).Exist(e.ctx)
 	if e.check(err); filling {
 		return []link{say(NotDue, "%s yet: a backfill is on its way there", lacks)}
 	}
@@ -76,8 +78,9 @@ func (e *Explainer) bySchedule(d *plan.Dag, wanted plan.Interval, lacks string) 
 }
 
 func (e *Explainer) never(d *plan.Dag, wanted plan.Interval, lacks string) link {
-	table := d.Graph.Timetable
-	_, exists := table.At(wanted.Start)
+	table := d.Timetable
+	date := table.LogicalDate(wanted)
+	_, exists := table.At(date)
 	switch {
 	case d.Graph.TrackOnly:
 		l := say(External, "%s: it runs elsewhere, and none has been reported", lacks)
@@ -87,7 +90,7 @@ func (e *Explainer) never(d *plan.Dag, wanted plan.Interval, lacks string) link 
 		return say(NoRun, "%s, and runs only when it is triggered: trigger it", lacks).outside()
 	case wanted.Start.IsZero() || !table.Dated():
 		return say(NoRun, "%s, and its schedule has ended: trigger it, or extend the schedule", lacks).dead()
-	case !table.InBounds(wanted.Start):
+	case !table.InBounds(date):
 		return say(NoRun, "%s, which is outside its start_date and end_date: move those, or change what waits for it", lacks).dead()
 	case !exists:
 		return say(NoRun, "%s, a date that is not on its schedule: trigger that date, or correct what waits for it", lacks).dead()

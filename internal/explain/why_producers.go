@@ -8,7 +8,10 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dependency"
+	"github.com/freshet-dev/freshet/ent/joblink"
+	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
@@ -45,9 +48,49 @@ func (e *Explainer) actors(key any, where ...predicate.Dependency) []actor {
 	})
 }
 
+// producers lists the tasks that have a dataset among their outlets, or whose outside jobs write it.
 func (e *Explainer) producers(uri string) []actor {
 	type producers string
-	return e.actors(producers(uri), dependency.KindEQ(api.OutletLink), ofDatasets(uri))
+	type declared string
+	return once(e, producers(uri), func() ([]actor, error) {
+		throughJobs, err := e.jobStarters(uri)
+		return distinctActors(slices.Concat(e.actors(declared(uri), dependency.KindEQ(api.OutletLink), ofDatasets(uri)), throughJobs)), err
+	})
+}
+
+// jobStarters lists the tasks that started the latest runs of the outside jobs which write a dataset.
+func (e *Explainer) jobStarters(uri string) (found []actor, _ error) {
+	jobs, err := e.DB.JobLink.Query().Where(joblink.URI(uri), joblink.Output(true)).Order(joblink.ByID()).Limit(maxActors).Select(joblink.FieldJob).Strings(e.ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, job := range jobs {
+		latest, err := e.DB.OutsideRun.Query().Where(outsiderun.Job(job)).Order(ent.Desc(outsiderun.FieldFirstAt)).Select(outsiderun.FieldInstanceID).First(e.ctx)
+		if ent.MaskNotFound(err) != nil {
+			return nil, err
+		}
+		if latest == nil || latest.InstanceID == 0 {
+			continue
+		}
+		row, err := e.DB.TaskInstance.Query().Where(taskinstance.ID(latest.InstanceID), taskinstance.Callback("")).
+			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName).First(e.ctx)
+		if ent.MaskNotFound(err) != nil {
+			return nil, err
+		}
+		if row != nil && e.run(row.RunID) != nil {
+			found = append(found, actor{e.run(row.RunID).Graph.Name, row.TaskName})
+		}
+	}
+	return found, nil
+}
+
+func distinctActors(actors []actor) (found []actor) {
+	for _, one := range actors {
+		if !slices.Contains(found, one) {
+			found = append(found, one)
+		}
+	}
+	return found
 }
 
 func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) []link {
@@ -106,14 +149,14 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 	for _, part := range parts[:min(len(parts), plan.MaxReasons)] {
 		var runs []*run
 		for _, fact := range stored {
-			if r := e.run(fact.ID); r != nil && overlap(fact.Interval, part) {
+			if r := e.run(fact.ID); r != nil && (overlap(fact.Interval, part) || !d.Timetable.Dated() && covers(fact.Interval, part)) {
 				runs = append(runs, r)
 			}
 		}
 		switch at := slices.IndexFunc(runs, pending); {
 		case at >= 0:
 			links = append(links, towards(runs[at], "has not succeeded"))
-		case len(runs) > 0 && (d.Graph.Timetable.Dated() || same(runs[0].Interval, part) && runs[0].Claims == nil):
+		case len(runs) > 0 && (d.Graph.Timetable.Dated() || runs[0].Interval.Equal(part) && runs[0].Claims == nil):
 			links = append(links, towards(runs[0], "has ended without doing what is waited for"))
 		default:
 			links = append(links, coming(part))
@@ -129,9 +172,14 @@ func overlap(a, b plan.Interval) bool {
 	return a.Start.Equal(b.Start) || a.Start.Before(b.End) && b.Start.Before(a.End)
 }
 
+// covers reports whether an instant stands for an interval, as it does for whatever had ended by then.
+func covers(instant, interval plan.Interval) bool {
+	return instant.Instant() && !instant.End.Before(interval.End)
+}
+
 // partsOf splits an interval into the first of those that a DAG's runs would have: one more than is followed, at most.
 func partsOf(d *plan.Dag, whole plan.Interval) (parts []plan.Interval) {
-	table := d.Graph.Timetable
+	table := d.Timetable.Unbounded() // so that a part which it will never have is named as such
 	from, to := whole.Start, whole.End.Add(-time.Microsecond)
 	if !whole.End.After(whole.Start) {
 		to = from

@@ -36,6 +36,10 @@ func (e *Explainer) whyRun(r *run) []link {
 }
 
 func (e *Explainer) whyFailed(r *run) []link {
+	if r.row.StopCause == api.WrongClock {
+		due := r.Interval.End
+		return []link{say(NotDue, "run %s of %s does not count, since a clock that was ahead made it: it is due at %s", r.Name, r.Graph.Name, stamp(due, r.Graph)).at(r, "").until(due)}
+	}
 	if r.row.Error == "" {
 		if links := e.frontier(e.load(r)); len(links) > 0 {
 			return links
@@ -142,7 +146,7 @@ func (e *Explainer) whyTask(r *run, name string) []link {
 
 // fine reports whether an instance has ended with nothing amiss. One that a stopped run skipped has not.
 func (r *run) fine(inst *plan.Instance) bool {
-	return inst.State == api.Success || inst.State == api.Removed || inst.State == api.Skipped && r.rows[inst.ID].Error == ""
+	return inst.State == api.Success || inst.State == api.Removed || inst.State == api.Skipped && !inst.Canceled
 }
 
 func label(inst *plan.Instance) string {

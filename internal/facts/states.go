@@ -52,6 +52,9 @@ func (r *Reader) states(runID int, task string, of func(*ent.TaskInstance) api.T
 // CountsAsFailed matches the task instances that failed, could not run, or were canceled.
 var CountsAsFailed = taskinstance.Or(StateIn(api.Failed, api.UpstreamFailed), taskinstance.And(StateIn(api.Skipped), taskinstance.StopCauseEQ(api.Canceled)))
 
+// Begun matches the task instances whose latest try stands or is under way.
+var Begun = taskinstance.And(taskinstance.Callback(""), taskinstance.StartedAtNotNil(), taskinstance.Not(StateIn(api.Restarting, api.Removed)))
+
 // HasFailedTask reports whether any task of a run counts as failed.
 func (r *Reader) HasFailedTask(runID int) bool {
 	return len(r.outcomes(question{"failed", "", int64(runID), 0}, CountsAsFailed)) > 0

@@ -79,8 +79,7 @@ func (tx *Tx) consume(run *Run, task string, inputs ...api.Input) error {
 
 // begunTasks returns the tasks of a run that have an instance whose try stands or is under way.
 func (tx *Tx) begunTasks(run *Run) (map[string]bool, error) {
-	names, err := tx.DB.TaskInstance.Query().Where(taskinstance.RunID(run.ID), taskinstance.Callback(""), taskinstance.StartedAtNotNil(),
-		taskinstance.Not(facts.StateIn(api.Restarting, api.Removed))).Unique(true).Select(taskinstance.FieldTaskName).Strings(tx.ctx)
+	names, err := tx.DB.TaskInstance.Query().Where(taskinstance.RunID(run.ID), facts.Begun).Unique(true).Select(taskinstance.FieldTaskName).Strings(tx.ctx)
 	if err != nil {
 		return nil, fmt.Errorf("find the tasks of %s that have begun: %w", run.Name, err)
 	}

@@ -110,6 +110,14 @@ func (t Timetable) LatestEndedBy(moment time.Time) (Interval, bool) {
 	return t.bounded(latest)
 }
 
+// Unbounded returns the timetable without its start_date and end_date, on the same grid.
+func (t Timetable) Unbounded() Timetable {
+	if t.Repeats() {
+		t.anchor, t.Start, t.End = t.origin(), time.Time{}, time.Time{}
+	}
+	return t
+}
+
 // only returns the interval of @once. Without a start_date its date is the registration's, and unknown here.
 func (t Timetable) only() (Interval, bool) {
 	if !t.once || t.Start.IsZero() {

@@ -516,6 +516,7 @@ export type NeedInput = {
   dataset?: InputMaybe<Scalars['String']['input']>;
   lookback?: InputMaybe<Scalars['JSON']['input']>;
   offset?: InputMaybe<Scalars['JSON']['input']>;
+  onlyEnded?: InputMaybe<Scalars['Boolean']['input']>;
   task?: InputMaybe<Scalars['String']['input']>;
   timeout?: InputMaybe<Scalars['JSON']['input']>;
 };
@@ -1358,7 +1359,7 @@ export type UpdatesQueryVariables = Exact<{
 }>;
 
 
-export type UpdatesQuery = { dataset: { updates: { edges: Array<{ cursor: string, node: { id: string, at: string, dataIntervalStart: string, dataIntervalEnd: string, details: unknown | null, taskName: string, createdBy: string, run: { id: string, dag: { name: string } } | null, inputs: { edges: Array<{ node: { run: { id: string, state: RunState, dag: { name: string } } } | null } | null> | null } } | null } | null> | null } } | null };
+export type UpdatesQuery = { dataset: { updates: { edges: Array<{ cursor: string, node: { id: string, at: string, dataIntervalStart: string, dataIntervalEnd: string, details: unknown | null, withdrawnAt: string | null, taskName: string, createdBy: string, run: { id: string, dag: { name: string } } | null, inputs: { edges: Array<{ node: { run: { id: string, state: RunState, dag: { name: string } } } | null } | null> | null } } | null } | null> | null } } | null };
 
 export type UpdateDatasetMutationVariables = Exact<{
   uri: Scalars['String']['input'];
@@ -1529,9 +1530,9 @@ export type RunQueryVariables = Exact<{
 }>;
 
 
-export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
-export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } };
+export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } };
 
 export type RunStatesQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1557,7 +1558,7 @@ export type ProvenanceQueryVariables = Exact<{
 }>;
 
 
-export type ProvenanceQuery = { provenance: { truncated: boolean, runs: Array<{ id: string, state: RunState, logicalDate: string, dag: { name: string } }>, updates: Array<{ id: string, at: string, dataset: { uri: string } }>, edges: Array<{ kind: LinkKind, fromRunId: string | null, updateId: string | null, toRunId: string, stale: boolean }> } };
+export type ProvenanceQuery = { provenance: { truncated: boolean, runs: Array<{ id: string, state: RunState, logicalDate: string, dag: { name: string } }>, updates: Array<{ id: string, at: string, dataset: { uri: string } }>, edges: Array<{ kind: LinkKind, fromRunId: string | null, updateId: string | null, toRunId: string, stale: boolean, partialFrom: string | null }> } };
 
 export type InstanceQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1961,6 +1962,7 @@ export const RunFragmentDoc = new TypedDocumentString(`
     edges {
       node {
         id
+        withdrawnAt
         dataset {
           uri
         }
@@ -2966,6 +2968,7 @@ export const UpdatesDocument = new TypedDocumentString(`
           dataIntervalStart
           dataIntervalEnd
           details
+          withdrawnAt
           taskName
           createdBy
           run {
@@ -3475,6 +3478,7 @@ export const RunDocument = new TypedDocumentString(`
     edges {
       node {
         id
+        withdrawnAt
         dataset {
           uri
         }
@@ -3564,6 +3568,7 @@ export const ProvenanceDocument = new TypedDocumentString(`
       updateId
       toRunId
       stale
+      partialFrom
     }
     truncated
   }

@@ -21,7 +21,19 @@ export function Updates({ uri }: { uri: string }) {
         rowKey={(row) => row.id}
         empty="No updates yet"
         columns={[
-          { name: 'When', cell: (row) => <Ago at={row.at} /> },
+          {
+            name: 'When',
+            cell: (row) => (
+              <>
+                <Ago at={row.at} />
+                {row.withdrawnAt && (
+                  <div className="bad" title="Its task was cleared or marked, so it no longer counts.">
+                    Withdrawn
+                  </div>
+                )}
+              </>
+            ),
+          },
           { name: 'Data interval', cell: (row) => <Interval start={row.dataIntervalStart} end={row.dataIntervalEnd} /> },
           {
             name: 'By',

@@ -63,12 +63,23 @@ function Inputs({ run, runs, updates, edges }: ProvenanceQuery['provenance'] & {
   }
   const shape = { nodes: [...cards].map(([id, { title, detail }]) => ({ id, ...cardSize(title, detail) })), edges: [...links.values()] };
   return (
-    <Flow
-      label="Provenance"
-      shape={shape}
-      focus={run.id}
-      tooLarge="Choose a smaller depth."
-      draw={(id) => cards.has(id) && <NodeCard {...cards.get(id)!} />}
-    />
+    <>
+      {edges.map(
+        ({ fromRunId, toRunId, partialFrom }, index) =>
+          partialFrom && (
+            <p key={index} role="note" className="bad">
+              {cards.get(toRunId)?.title} got less than its whole period: {cards.get(fromRunId ?? '')?.title} starts at{' '}
+              {formatTime(partialFrom, shownZone)}.
+            </p>
+          ),
+      )}
+      <Flow
+        label="Provenance"
+        shape={shape}
+        focus={run.id}
+        tooLarge="Choose a smaller depth."
+        draw={(id) => cards.has(id) && <NodeCard {...cards.get(id)!} />}
+      />
+    </>
   );
 }

@@ -47,7 +47,7 @@ export function RunButtons({ run }: { run: RunFragment }) {
 
 export function RunFacts({ run }: { run: RunFragment }) {
   const counts = run.taskCounts.toSorted((a, b) => TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state));
-  const [updates, misses] = [nodesOf(run.updates), nodesOf(run.slaMisses)];
+  const [updates, misses] = [nodesOf(run.updates).filter((update) => !update.withdrawnAt), nodesOf(run.slaMisses)];
   return (
     <Facts
       of={{
