@@ -61,7 +61,8 @@ func readFor[T any](ctx context.Context, r *Resolver, try api.TryRef, read func(
 	if err == nil {
 		value, err = read(source)
 	}
-	if err = store.Explain(err); err != nil && api.CodeOf(err) == "" && ctx.Err() == nil {
+	err = store.Explain(err)
+	if err != nil && api.CodeOf(err) == "" && ctx.Err() == nil {
 		err = r.fault("a read for a try", err)
 	}
 	return value, err

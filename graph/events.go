@@ -143,7 +143,8 @@ func (s *subscriber) next(ctx context.Context, encode graphql.ResponseHandler) (
 	// Each is shown as a list of one, {"field":[…]}, and these are joined.
 	data := bytes.Clone(response.Data)
 	for _, e := range events[1:] {
-		if response = s.show(ctx, e, encode); response == nil {
+		response = s.show(ctx, e, encode)
+		if response == nil {
 			return nil, nil
 		}
 		data = append(append(data[:len(data)-len("]}")], ','), response.Data[bytes.IndexByte(response.Data, '[')+1:]...)

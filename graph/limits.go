@@ -90,7 +90,8 @@ type measure struct {
 
 func (m *measure) walk(selections ast.SelectionSet, depth int) {
 	for _, selection := range selections {
-		if m.fields++; m.fields > maxFields || m.depth > maxDepth { // which also ends a cycle of fragments
+		m.fields++
+		if m.fields > maxFields || m.depth > maxDepth { // which also ends a cycle of fragments
 			return
 		}
 		switch s := selection.(type) {

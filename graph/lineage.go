@@ -45,7 +45,8 @@ func (r *Resolver) viewLineage(ctx context.Context, depth *int, walk func(*linea
 
 // walkLineage returns what the caller may see of a walk.
 func (r *Resolver) walkLineage(ctx context.Context, depth *int, walk func(*lineage.Graph, lineage.Visible) lineage.Result) (result lineage.Result, err error) {
-	if err = r.viewLineage(ctx, depth, func(estate *lineage.Graph, visible lineage.Visible) { result = walk(estate, visible) }); err == nil {
+	err = r.viewLineage(ctx, depth, func(estate *lineage.Graph, visible lineage.Visible) { result = walk(estate, visible) })
+	if err == nil {
 		err = r.access.TrimLineage(ctx, &result)
 	}
 	return result, err

@@ -67,7 +67,8 @@ func splitBatch(body []byte) (events []json.RawMessage, _ error) {
 		if err := decoder.Decode(&event); err != nil {
 			return nil, api.Errorf(api.BadInput, "the batch is not JSON: %w", err)
 		}
-		if events = append(events, event); len(events) > state.MaxLineageEvents {
+		events = append(events, event)
+		if len(events) > state.MaxLineageEvents {
 			return events, nil
 		}
 	}

@@ -26,7 +26,8 @@ func relay(ctx context.Context, next graphql.ResponseHandler, send func(payloads
 			payloads = append(payloads, jsontext.Must(response))
 		} else {
 			payloads, room = append(payloads, payloadOf(response.Data)), room-len(response.Data)
-			if payloads, room = op.subscriber.takeEncoded(payloads, room); room > 0 && len(op.subscriber.pending) > 0 {
+			payloads, room = op.subscriber.takeEncoded(payloads, room)
+			if room > 0 && len(op.subscriber.pending) > 0 {
 				continue
 			}
 		}

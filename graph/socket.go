@@ -129,7 +129,8 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 			if m.Payload != nil && json.Unmarshal(m.Payload, &given) != nil {
 				return closeBadRequest, `a payload must be an object, such as {"Authorization": "Bearer TOKEN"}`
 			}
-			if signedIn, err = s.signIn(ctx, given.Authorization); api.CodeOf(err) == api.Unavailable {
+			signedIn, err = s.signIn(ctx, given.Authorization)
+			if api.CodeOf(err) == api.Unavailable {
 				return websocket.StatusTryAgainLater, string(api.Unavailable)
 			} else if err != nil {
 				return closeForbidden, string(api.CodeOf(err))

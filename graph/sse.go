@@ -66,7 +66,8 @@ func (eventStream) Do(w http.ResponseWriter, request *http.Request, executor gra
 		for _, payload := range payloads {
 			*frames = append(append(append(*frames, "event: next\ndata: "...), payload...), "\n\n"...)
 		}
-		if send(*frames); cap(*frames) <= maxFrameBuffer {
+		send(*frames)
+		if cap(*frames) <= maxFrameBuffer {
 			frameBuffers.Put(frames)
 		}
 	})

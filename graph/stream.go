@@ -80,7 +80,8 @@ func (r *Resolver) follow(ctx context.Context, position int, deliver func([]*api
 			return err
 		}
 		if len(events) > 0 {
-			if position = events[len(events)-1].ID; !deliver(events) {
+			position = events[len(events)-1].ID
+			if !deliver(events) {
 				return nil
 			}
 			continue
@@ -155,7 +156,8 @@ func (r *Resolver) followLog(ctx context.Context, id int, number *int, position 
 			if err != nil || text == "" && ended {
 				return err
 			}
-			if position = end; text != "" {
+			position = end
+			if text != "" {
 				if !send(&model.LogPiece{Text: text, End: end}) {
 					return nil
 				}

@@ -67,7 +67,8 @@ func TestValuesOverTheEnvironmentLimitStayText(t *testing.T) {
 	work.Params, _ = json.Marshal(map[string]string{"v": value})
 	server := serve(t)
 	try := server.Ended(t, server.Add(work))
-	if wantOutcome(t, try, api.Succeeded, ""); try.Log() != value {
+	wantOutcome(t, try, api.Succeeded, "")
+	if try.Log() != value {
 		t.Errorf("printed %d bytes of %d: %.100q", len(try.Log()), len(value), try.Log())
 	}
 	if len(try.Rendered) == 0 || len(try.Rendered) > 600<<10 {

@@ -34,7 +34,8 @@ func benchRunner(b *testing.B, chain bool) {
 		if try.Result.Outcome != api.Succeeded {
 			b.Error(try.Result.Error)
 		}
-		if ended++; ended%benchTasks == 0 {
+		ended++
+		if ended%benchTasks == 0 {
 			done <- struct{}{}
 		} else if chain {
 			return runnertest.Work(task)
@@ -57,7 +58,8 @@ func benchMake(b *testing.B, chain bool) {
 	var targets, rules strings.Builder
 	for i := range benchTasks {
 		fmt.Fprintf(&targets, " t%d", i)
-		if fmt.Fprintf(&rules, "t%d:", i); chain && i > 0 {
+		fmt.Fprintf(&rules, "t%d:", i)
+		if chain && i > 0 {
 			fmt.Fprintf(&rules, " t%d", i-1)
 		}
 		rules.WriteString("\n\ttrue\n")

@@ -16,7 +16,8 @@ const unreportedPerSlot = 3
 func (r *Runner) claim(ctx context.Context) {
 	claim := api.Claim{Runner: r.config.Name, Boot: r.boot, Queues: r.config.Queues, Wait: true, Queued: r.config.Executor != nil}
 	for n := 1; ; n++ {
-		if claim.Limit = r.waitForSlots(ctx); claim.Limit == 0 {
+		claim.Limit = r.waitForSlots(ctx)
+		if claim.Limit == 0 {
 			return
 		}
 		claim.Key = r.boot + "-" + strconv.Itoa(n)
@@ -25,7 +26,8 @@ func (r *Runner) claim(ctx context.Context) {
 			r.reclaim(context.WithoutCancel(ctx), claim)
 			return
 		}
-		if r.start(ctx, works); len(works) == 0 {
+		r.start(ctx, works)
+		if len(works) == 0 {
 			outage.Sleep(ctx, time.Second, r.claimAgain) // a server that is stopping does not wait
 		}
 	}

@@ -78,7 +78,8 @@ func (r *Runner) keepLease(ctx context.Context, every time.Duration) error {
 		if err != nil {
 			return err
 		}
-		if every = next; away {
+		every = next
+		if away {
 			r.log.Info().Msg("the server is back")
 		}
 		r.claimAgain.ring()

@@ -17,10 +17,12 @@ func TestLogBufferKeepsTheStartAndTheEndInBoundedMemory(t *testing.T) {
 		var chunks []api.LogChunk
 		for rest := whole; len(rest) > 0; {
 			n := min(len(rest), random.IntN(128<<10))
-			if buffer.write(rest[:n]); len(buffer.head.Data)+len(buffer.tail.Data) > api.LogHeadBytes+2*api.LogTailBytes {
+			buffer.write(rest[:n])
+			if len(buffer.head.Data)+len(buffer.tail.Data) > api.LogHeadBytes+2*api.LogTailBytes {
 				t.Fatal("the buffer grows with the log")
 			}
-			if rest = rest[n:]; random.IntN(takeOneIn) == 0 {
+			rest = rest[n:]
+			if random.IntN(takeOneIn) == 0 {
 				chunks = append(chunks, buffer.take(random.IntN(batchBytes))...)
 			}
 		}

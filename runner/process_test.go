@@ -38,7 +38,8 @@ func TestAStopOrderEndsTheWholeTree(t *testing.T) {
 	server.Order(t, &api.Order{Stop: []api.TryRef{ref}})
 	try := server.Ended(t, ref)
 	wantOutcome(t, try, api.Stopped, "")
-	if wantGone(t, try.Log(), 4); !strings.Contains(try.Log(), "tidied") {
+	wantGone(t, try.Log(), 4)
+	if !strings.Contains(try.Log(), "tidied") {
 		t.Errorf("the task got no TERM first:\n%s", try.Log())
 	}
 }
@@ -95,7 +96,8 @@ func TestTasksDieWithAKilledRunner(t *testing.T) {
 	}
 	var log, dir string
 	for lines := bufio.NewScanner(stdout); lines.Scan() && lines.Text() != "ready"; {
-		if log += lines.Text() + "\n"; strings.HasPrefix(lines.Text(), "dir ") {
+		log += lines.Text() + "\n"
+		if strings.HasPrefix(lines.Text(), "dir ") {
 			dir = lines.Text()[len("dir "):]
 		}
 	}

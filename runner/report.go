@@ -51,7 +51,8 @@ func (r *Runner) gather() (b batch) {
 		if room < batchBytes/8 {
 			break
 		}
-		if taken++; t.done {
+		taken++
+		if t.done {
 			continue
 		}
 		report, size, more := t.take(room, len(b.reports) == 0)

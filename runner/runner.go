@@ -119,7 +119,8 @@ func (b bell) ring() {
 func New(server Server, config Config) *Runner {
 	if config.Name == "" {
 		hostname, _ := os.Hostname()
-		if config.Name = cmp.Or(hostname, "runner"); config.Executor == nil {
+		config.Name = cmp.Or(hostname, "runner")
+		if config.Executor == nil {
 			config.Name += "-" + strconv.Itoa(os.Getpid())
 		}
 	}
@@ -188,7 +189,8 @@ func (r *Runner) Run(ctx context.Context) error {
 	var refusal error
 	refused := make(chan struct{})
 	loops.Go(func() {
-		if refusal = r.keepLease(life, lease); refusal != nil {
+		refusal = r.keepLease(life, lease)
+		if refusal != nil {
 			close(refused)
 			stopClaiming()
 		}

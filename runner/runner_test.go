@@ -117,7 +117,8 @@ func TestARescheduledTryIsNotEndedByItsOldReport(t *testing.T) {
 	var outcomes []api.Outcome
 	claimed, lost := false, false
 	server.OnResult = func(try runnertest.Try) *api.Work {
-		if outcomes = append(outcomes, try.Result.Outcome); len(outcomes) > 1 {
+		outcomes = append(outcomes, try.Result.Outcome)
+		if len(outcomes) > 1 {
 			return nil
 		}
 		again := sensor("echo again; "+wait, time.Hour, 0)

@@ -55,7 +55,8 @@ func (t *try) run(ctx context.Context) {
 
 	r.mu.Lock()
 	r.running--
-	if t.result = result; t.timer != nil {
+	t.result = result
+	if t.timer != nil {
 		t.timer.Stop()
 	}
 	refused := t.done
@@ -123,7 +124,8 @@ func (t *try) take(room int, alone bool) (report *api.Report, size int, more boo
 	if t.unstored != nil {
 		return t.takeUnstored(room, alone)
 	}
-	if size = reportOverhead + len(t.rendered); size > room {
+	size = reportOverhead + len(t.rendered)
+	if size > room {
 		return nil, 0, true
 	}
 	report = &api.Report{InstanceID: t.work.InstanceID, TryNumber: t.work.TryNumber, Started: t.started, Rendered: t.rendered}
@@ -136,7 +138,8 @@ func (t *try) take(room int, alone bool) (report *api.Report, size int, more boo
 		}
 	}
 	if t.result == nil {
-		if t.listed = false; !t.log.empty() {
+		t.listed = false
+		if !t.log.empty() {
 			t.flushSoon()
 		}
 		return report, size, false

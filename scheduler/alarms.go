@@ -57,7 +57,8 @@ func (a *alarms) set(who subject, at time.Time) {
 		return
 	} else if ok {
 		delete(a.at, who)
-		if delete(a.slots[old].subjects, who); len(a.slots[old].subjects) == 0 {
+		delete(a.slots[old].subjects, who)
+		if len(a.slots[old].subjects) == 0 {
 			a.drop(old)
 		}
 	}

@@ -33,7 +33,8 @@ func (l *leader) decide(world plan.Reader, now time.Time) api.Decisions {
 	dags := shift(&l.dirtyDags, dagsPerPass)
 	var started []*run
 	for _, d := range dags {
-		if d.dirty = false; d.Dag == nil || d.Paused {
+		d.dirty = false
+		if d.Dag == nil || d.Paused {
 			continue
 		}
 		admit := func(line *plan.Line, limit int) {
@@ -152,7 +153,8 @@ func (l *leader) matchUpdates(decisions *api.Decisions, world plan.Reader, d *da
 	}
 	most := newRunsPerPass
 	if d.Graph.Match == dag.MatchBatch {
-		if most = 1; len(d.runs) > 0 {
+		most = 1
+		if len(d.runs) > 0 {
 			return
 		}
 	}

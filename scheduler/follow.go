@@ -41,7 +41,8 @@ func (l *leader) observe(e *api.Event) {
 	case api.DatasetEvent:
 		for _, name := range e.Detail.Consumers {
 			d := l.dag(name)
-			if d.pending = true; e.State != "" { // an update that it may have been given was revised or taken back
+			d.pending = true
+			if e.State != "" { // an update that it may have been given was revised or taken back
 				d.matcher = nil
 			}
 			l.touchDag(d)
@@ -130,7 +131,8 @@ func (l *leader) observeRun(e *api.Event) {
 	case state.Ended():
 		l.drop(r)
 	default:
-		if r.RunsSince = e.Detail.Since; r.State != state {
+		r.RunsSince = e.Detail.Since
+		if r.State != state {
 			r.State = state
 			l.place(r)
 		}

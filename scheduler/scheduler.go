@@ -85,7 +85,8 @@ func New(server Server, config Config) *Scheduler {
 	s := &Scheduler{server: server, Config: config, boot: rand.Text(), beats: make(chan struct{}, 1)}
 	s.clock = &clockWatch{steady: config.Clock, wall: config.Wall}
 	s.clock.mark(s.clock.read())
-	if s.settled, s.settle = context.WithCancel(context.Background()); config.Folder == "" {
+	s.settled, s.settle = context.WithCancel(context.Background())
+	if config.Folder == "" {
 		s.settle()
 	}
 	return s
@@ -115,13 +116,15 @@ func (s *Scheduler) Run(ctx context.Context) (err error) {
 	var current *term
 	for failing := false; ctx.Err() == nil; {
 		var err error
-		if current, err = s.contend(ctx, current, s.begin); current == nil {
+		current, err = s.contend(ctx, current, s.begin)
+		if current == nil {
 			s.settle()
 		}
 		if err != nil && !failing && ctx.Err() == nil {
 			s.Logger.Error().Err(err).Msg("the scheduler cannot reach the database, and keeps trying")
 		}
-		if failing = err != nil; failing && current != nil {
+		failing = err != nil
+		if failing && current != nil {
 			current.watchedSince = time.Time{}
 		}
 		if s.pace != set {

@@ -73,7 +73,8 @@ func (s *span) touching(found []*span, from, to int64) []*span {
 	if s == nil || s.reach < from {
 		return found
 	}
-	if found = s.left.touching(found, from, to); s.from > to {
+	found = s.left.touching(found, from, to)
+	if s.from > to {
 		return found
 	}
 	if s.to >= from {

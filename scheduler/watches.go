@@ -54,7 +54,8 @@ func (ws watches) set(r *run, wait plan.Wait) {
 	for i, wanted := range wait.Watches {
 		one := &w.watches[i]
 		*one = watch{topic{wanted.Dag, wanted.Dataset}, aspect{wanted.Task, wanted.OrLater}, span{lot: rand.Uint64(), waiter: w}}
-		if one.from, one.to = bounds(wanted.Interval); ws[one.topic] == nil {
+		one.from, one.to = bounds(wanted.Interval)
+		if ws[one.topic] == nil {
 			ws[one.topic] = map[aspect]*span{}
 		}
 		ws[one.topic][one.aspect] = ws[one.topic][one.aspect].with(&one.span)
@@ -69,8 +70,10 @@ func (ws watches) remove(w *waiter) {
 	for i := range w.watches {
 		one := &w.watches[i]
 		trees := ws[one.topic]
-		if trees[one.aspect] = trees[one.aspect].without(&one.span); trees[one.aspect] == nil {
-			if delete(trees, one.aspect); len(trees) == 0 {
+		trees[one.aspect] = trees[one.aspect].without(&one.span)
+		if trees[one.aspect] == nil {
+			delete(trees, one.aspect)
+			if len(trees) == 0 {
 				delete(ws, one.topic)
 			}
 		}

@@ -43,7 +43,8 @@ func TestAChangeWakesExactlyTheWaitsThatItConcerns(t *testing.T) {
 				want, model[id] = append(want, id), nil
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("a change to %s/%s for %v woke %v, want %v", dag, task, changed, got, want)
 		}
 		woken += len(got)

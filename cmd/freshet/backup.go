@@ -22,7 +22,8 @@ func backupCommand() *cobra.Command {
 	return offline(cmd, func(s *session, args []string) error {
 		done := s.aside.Busy("copying")
 		err := store.Backup(s.ctx, job.data, job.database, args[0], job.progress(s))
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return fmt.Errorf("back up: %w", err)
 		}
 		return job.report(s, "Backed up to "+args[0]+".",
@@ -42,7 +43,8 @@ func moveCommand() *cobra.Command {
 		}
 		done := s.aside.Busy("copying")
 		err := store.Move(s.ctx, job.data, job.database, job.progress(s))
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return fmt.Errorf("move to PostgreSQL: %w", err)
 		}
 		return job.report(s, "Moved to PostgreSQL, and every table has as many rows as its source.",
@@ -66,7 +68,8 @@ func addCopyFlags(cmd *cobra.Command, database string) *copyJob {
 
 func (j *copyJob) progress(s *session) func(store.Copied) {
 	return func(table store.Copied) {
-		if j.tables = append(j.tables, table); table.Rows > 0 && !s.asJSON {
+		j.tables = append(j.tables, table)
+		if table.Rows > 0 && !s.asJSON {
 			s.aside.Sayf("%12d  %s", table.Rows, table.Table)
 		}
 		if table.Mended > 0 {

@@ -25,7 +25,8 @@ func addServerFlags(cmd *cobra.Command) {
 }
 
 func (s *session) connect() (err error) {
-	if s.api, err = connect(s.cmd.Flags()); err == nil && !s.asJSON {
+	s.api, err = connect(s.cmd.Flags())
+	if err == nil && !s.asJSON {
 		s.api.OnBreak = func(err error) { s.aside.Sayf("%s; waiting for it to come back", err) }
 	}
 	return err
@@ -57,7 +58,8 @@ func connect(flags *pflag.FlagSet) (*client.Client, error) {
 	case found == nil:
 		return nil, api.Errorf(api.Unauthenticated, "give the token for that server, with --token")
 	case token == "":
-		if token = found.Token(os.Getenv(variableOf("admin-token"))); token == "" {
+		token = found.Token(os.Getenv(variableOf("admin-token")))
+		if token == "" {
 			return nil, api.Errorf(api.Unauthenticated, "the server at %s was given its admin token, and does not keep it: give --token or FRESHET_TOKEN", found.URL)
 		}
 	}

@@ -82,7 +82,8 @@ var traces = map[string][]string{
 func standIns(t *testing.T, trace io.Writer) []string {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if fmt.Fprintf(trace, "%s %s\n", r.URL, body); r.URL.Query().Has("list-type") {
+		fmt.Fprintf(trace, "%s %s\n", r.URL, body)
+		if r.URL.Query().Has("list-type") {
 			fmt.Fprint(w, "<ListBucketResult><Contents><Key>exports/2025-01-05/a.parquet</Key></Contents></ListBucketResult>")
 		} else {
 			fmt.Fprint(w, `{"status": "accepted"}`)
@@ -101,7 +102,8 @@ func standIns(t *testing.T, trace io.Writer) []string {
 				} else {
 					line, err = talk.ReadLine()
 				}
-				if reply = "250"; err != nil {
+				reply = "250"
+				if err != nil {
 					break
 				} else if line == "DATA" {
 					line, reply = "", "354"

@@ -13,7 +13,8 @@ func TestAFileInUTF16IsSentAsText(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 		d := documents{byName: map[string]document{}}
-		if d.add(dagfiles.File{Source: []byte(wide)}); err != nil || d.problems != nil || d.sources[0].Source != text {
+		d.add(dagfiles.File{Source: []byte(wide)})
+		if err != nil || d.problems != nil || d.sources[0].Source != text {
 			t.Errorf("sent %q, with %v and %v", d.sources[0].Source, d.problems, err)
 		}
 	}

@@ -34,7 +34,8 @@ func eventsCommand() *cobra.Command {
 			if err == nil {
 				err = s.show(event, func() { s.showEvent(event) })
 			}
-			if count++; err != nil || count == *limit {
+			count++
+			if err != nil || count == *limit {
 				return err
 			}
 		}

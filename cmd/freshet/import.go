@@ -34,7 +34,8 @@ func importCommand() *cobra.Command {
 		}
 		done := s.aside.Busy("loading the DAG files")
 		report, err := airflowimport.Import(s.ctx, options)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		} else if len(report.Failures) > 0 {
 			err = errors.New("some files or DAGs were not imported: the report says why")

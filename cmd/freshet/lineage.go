@@ -219,7 +219,8 @@ func depsCommand() *cobra.Command {
 		}
 		return s.show(all.value, func() {
 			links := linksOf(all.arrows, client.DirectionDownstream)
-			if s.out.Tree(ui.Unfold(sources(links), links)); len(links) == 0 {
+			s.out.Tree(ui.Unfold(sources(links), links))
+			if len(links) == 0 {
 				s.aside.Sayf("No DAG depends on another.")
 			}
 		})

@@ -38,7 +38,8 @@ func checkExamples(t *testing.T, text string) (count int) {
 		if err == nil {
 			err = cmd.ValidateArgs(cmd.Flags().Args())
 		}
-		if count++; err != nil {
+		count++
+		if err != nil {
 			t.Errorf("freshet %s: %v", line[1], err)
 		}
 	}

@@ -46,7 +46,8 @@ func eachDag(did string, change func(*session, string) (client.Dag, error)) func
 			if err != nil {
 				return err
 			}
-			if changed = append(changed, d); !s.asJSON {
+			changed = append(changed, d)
+			if !s.asJSON {
 				s.out.Sayf("%s %s.", did, name)
 			}
 		}
@@ -67,7 +68,8 @@ func deleteCommand() *cobra.Command {
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Delete %s, with every run and log, for good? [y/N] ", ui.Safe(args[0]))
 			line, _ := await(s, func() (string, error) { return bufio.NewReader(cmd.InOrStdin()).ReadString('\n') })
-			if line = strings.ToLower(strings.TrimSpace(line)); line != "y" && line != "yes" {
+			line = strings.ToLower(strings.TrimSpace(line))
+			if line != "y" && line != "yes" {
 				return errors.New("nothing was deleted")
 			}
 		}

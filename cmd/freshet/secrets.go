@@ -158,7 +158,8 @@ func keyCommand() *cobra.Command {
 	return parent(newCommand("key", "Change the key that encrypts secrets", "key rotate"), online(rotate, func(s *session, _ []string) error {
 		done := s.aside.Busy("encrypting")
 		answer, err := client.RotateSecretKey(s.ctx, s.api)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		}
 		return s.done(map[string]int{"changed": answer.RotateSecretKey}, "Encrypted %s again. Only the first key is needed now.", ui.Count(answer.RotateSecretKey, "secret"))

@@ -52,7 +52,8 @@ func serveCommand() *cobra.Command {
 				config.Logger.Warn().Err(err).Msg("commands on this machine will need --server and --token")
 			}
 			defer withdraw()
-			if greet(running, config, log); log.asJSON {
+			greet(running, config, log)
+			if log.asJSON {
 				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"url": running.URL}); err != nil {
 					return err
 				}

@@ -69,7 +69,8 @@ func (s *session) done(value any, format string, args ...any) error {
 // list prints items as a table, or says that there are none.
 func list[T any](s *session, nouns, headings string, items []T, row func(T) ui.Row) error {
 	return s.show(items, func() {
-		if ui.Table(s.out, headings, items, row); len(items) == 0 {
+		ui.Table(s.out, headings, items, row)
+		if len(items) == 0 {
 			s.aside.Sayf("There are no %s.", nouns)
 		} else if s.cutShort {
 			s.aside.Sayf("There are more; --limit 0 shows all.")

@@ -56,7 +56,8 @@ func (set settings) list(key string) []string {
 	}
 	items := []string{}
 	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -111,7 +111,8 @@ func (w *watcher) step(events []client.Event) (done bool, _ error) {
 		return false, nil
 	}
 	// Asking why costs more than counting, so a long wait is looked into less often.
-	if w.quiet++; w.quiet == 2 || w.quiet == 3 || w.quiet%15 == 0 {
+	w.quiet++
+	if w.quiet == 2 || w.quiet == 3 || w.quiet%15 == 0 {
 		if err := w.explain(); err != nil {
 			return true, err
 		}
@@ -140,7 +141,8 @@ func (w *watcher) showTask(event client.Event) {
 	id, state, try := orZero(event.TaskInstanceId), api.TaskState(orZero(event.State)), orZero(event.TryNumber)
 	began, ran := w.started[id]
 	details := []string{when(try > 1, fmt.Sprint("try ", try)), when(ran, ui.Took(&began, &event.At)), when(state != api.Success, orZero(event.Message))}
-	switch delete(w.started, id); state {
+	delete(w.started, id)
+	switch state {
 	case api.Scheduled, api.Queued, api.None:
 		return
 	case api.Running:

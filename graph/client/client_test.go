@@ -131,7 +131,8 @@ func TestEventsResumeWhereverTheStreamIsCut(t *testing.T) {
 		if err != nil || *event.DatasetUri != fmt.Sprint("s3://lake/", n) {
 			t.Fatalf("event %d is %+v, %v", n, event, err)
 		}
-		if n++; n == 6 {
+		n++
+		if n == 6 {
 			break
 		}
 		update(n)

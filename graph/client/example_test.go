@@ -29,7 +29,8 @@ func Example() {
 			log.Fatal(err)
 		}
 		if *event.RunId == triggered.TriggerDag.Id {
-			if fmt.Println(*event.State); *event.State == "SUCCESS" || *event.State == "FAILED" {
+			fmt.Println(*event.State)
+			if *event.State == "SUCCESS" || *event.State == "FAILED" {
 				break
 			}
 		}

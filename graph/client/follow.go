@@ -87,7 +87,8 @@ func follow[T any](ctx context.Context, c *Client, query string, variables any, 
 		stream, err := Subscribe[T](ctx, c, query, variables)
 		if err == nil {
 			began := time.Now()
-			if err = drain(stream, take); err == nil || finite && errors.Is(err, io.EOF) && Code(err) == "" {
+			err = drain(stream, take)
+			if err == nil || finite && errors.Is(err, io.EOF) && Code(err) == "" {
 				return nil
 			} else if Code(err) == "" {
 				err = c.away(ctx, errors.New("it ended the subscription"))

@@ -71,7 +71,8 @@ func TestTheDatabasesMatchPatternsAsGoDoes(t *testing.T) {
 			viewer := &auth.Principal{Grants: []api.Grant{{Role: "VIEWER", Dags: word(letters + "****")}, {Role: "AUTHOR", Dags: word(letters + "**")}, {Role: "RUNNER", Dags: "*"}}}
 			got := must(db.Dag.Query().Select(entdag.FieldName).Strings(auth.With(t.Context(), viewer)))
 			want := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !viewer.Can(auth.View, name) })
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				t.Fatalf("%v sees %q, want %q", viewer.Grants, got, want)
 			}
 		}

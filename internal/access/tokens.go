@@ -110,7 +110,8 @@ func (a *Access) CreateSignInLink(ctx context.Context, name string, expiresAt *t
 	}
 	err := a.state.Write(ctx, func(tx *state.Tx) error {
 		person, err := tx.DB.User.Query().Where(user.Name(UserName(name))).Only(ctx)
-		switch until = *cmp.Or(expiresAt, new(tx.Now.Add(linkLife))); {
+		until = *cmp.Or(expiresAt, new(tx.Now.Add(linkLife)))
+		switch {
 		case ent.IsNotFound(err):
 			return api.Errorf(api.NotFound, "there is no user %q: add them first", name)
 		case err != nil:

@@ -113,7 +113,8 @@ func compare(graph *dag.Graph, edges map[string][]string) error {
 				upstream = append(upstream, other.Name)
 			}
 		}
-		if slices.Sort(upstream); !slices.Equal(upstream, edges[name]) {
+		slices.Sort(upstream)
+		if !slices.Equal(upstream, edges[name]) {
 			return fmt.Errorf("task %q would come after %q here, but comes after %q in Airflow: rename the tasks whose short names clash",
 				name, upstream, edges[name])
 		}

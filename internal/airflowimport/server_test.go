@@ -82,7 +82,8 @@ func (c client) trigger(t *testing.T, name string) (run string) {
 // until asks until done reports true, or time has run out.
 func (c client) until(t *testing.T, query string, variables map[string]any, data any, done func() bool) {
 	for tick := time.Tick(100 * time.Millisecond); ; <-tick {
-		if c.ask(t, query, variables, data); done() || time.Now().After(c.deadline) {
+		c.ask(t, query, variables, data)
+		if done() || time.Now().After(c.deadline) {
 			return
 		}
 	}

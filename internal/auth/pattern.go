@@ -19,7 +19,8 @@ func Matches(pattern, name string) bool {
 		return ok && rest == ""
 	}
 	for ok {
-		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+		part, pattern, starred = strings.Cut(pattern, "*")
+		if !starred {
 			return strings.HasSuffix(rest, part)
 		}
 		_, rest, ok = strings.Cut(rest, part)

@@ -29,7 +29,8 @@ func parseURI(text string) (*api.Connection, error) {
 	rest, untyped := strings.CutPrefix(text, "//")
 	if !untyped {
 		var found bool
-		if c.Type, rest, found = strings.Cut(text, "://"); !found || !scheme.MatchString(c.Type) {
+		c.Type, rest, found = strings.Cut(text, "://")
+		if !found || !scheme.MatchString(c.Type) {
 			return nil, errors.New("write it as type://login:password@host:port/schema?key=value, or as a JSON object")
 		}
 	}
@@ -55,7 +56,8 @@ func parseURI(text string) (*api.Connection, error) {
 	host, port, _ := strings.Cut(authority, ":")
 	if inner, bracketed := strings.CutPrefix(authority, "["); bracketed {
 		var closed bool
-		if host, port, closed = strings.Cut(inner, "]"); !closed {
+		host, port, closed = strings.Cut(inner, "]")
+		if !closed {
 			return nil, errors.New("the host has a [ with no ]")
 		}
 		port = strings.TrimPrefix(port, ":")

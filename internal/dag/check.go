@@ -137,7 +137,8 @@ func (h *HTTP) check(d *decoder, n *node) {
 	if isTemplate(h.Method) {
 		return
 	}
-	if h.Method = strings.ToUpper(h.Method); strings.Trim(h.Method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
+	h.Method = strings.ToUpper(h.Method)
+	if strings.Trim(h.Method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
 		d.report(n.at("method"), "%s is not an HTTP method", quote(h.Method))
 	}
 	switch {

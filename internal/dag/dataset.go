@@ -63,7 +63,8 @@ func NormalizeURI(text string) (string, error) {
 		slices.Sort(parameters)
 		normal += "?" + strings.Join(parameters, "&")
 	}
-	if normal = strings.TrimSpace(normal); len(normal) > maxURIBytes { // by its port
+	normal = strings.TrimSpace(normal)
+	if len(normal) > maxURIBytes { // by its port
 		return NormalizeURI(normal)
 	}
 	return normal, nil
@@ -172,7 +173,8 @@ func (c *Condition) decode(d *decoder, n *node) {
 			d.report(n, "expected a URI, a list, {any: [...]} or {all: [...]}")
 			return
 		}
-		if list = &n.kids[1]; n.kids[0].text == "any" {
+		list = &n.kids[1]
+		if n.kids[0].text == "any" {
 			parts = &c.Any
 		}
 	}

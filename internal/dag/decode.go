@@ -25,7 +25,8 @@ type decoder struct {
 }
 
 func (d *decoder) report(n *node, format string, args ...any) {
-	if d.reported++; d.reported <= maxProblems {
+	d.reported++
+	if d.reported <= maxProblems {
 		d.findings = append(d.findings, finding{n, fmt.Sprintf(format, args...)})
 	}
 }

@@ -88,7 +88,8 @@ func (s *dependencyScanner) arrow() (step, error) {
 		return next, s.expected("a label in quotes")
 	}
 	var closed bool
-	if next.label, s.rest, closed = strings.Cut(s.rest, mark); !closed || !s.take(")") {
+	next.label, s.rest, closed = strings.Cut(s.rest, mark)
+	if !closed || !s.take(")") {
 		return next, errors.New(`a label is written Label("text")`)
 	}
 	if !s.take(arrow) {

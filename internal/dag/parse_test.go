@@ -330,7 +330,8 @@ func TestFromInput(t *testing.T) {
 	if err == nil || !strings.HasPrefix(err.Error(), `DAG "d", tasks[0].retryDelay: `) {
 		t.Errorf("got %v", err)
 	}
-	if _, err = FromInput(nil); err == nil {
+	_, err = FromInput(nil)
+	if err == nil {
 		t.Error("a nil input was accepted")
 	}
 }

@@ -116,7 +116,8 @@ func (r *yamlReader) alias(y *yaml.Node, depth int) node {
 		return place
 	}
 	r.deepest = max(r.deepest, depth+target.height)
-	if r.bytes += target.bytes; r.bytes > r.byteBudget {
+	r.bytes += target.bytes
+	if r.bytes > r.byteBudget {
 		r.stop(&place, "aliases repeat more than %d MiB of text", maxAliasBytes>>20)
 	}
 	if !r.admit(&place, target.values, depth+target.height) {

@@ -56,7 +56,8 @@ func reachable(start []*Task, next func(*Task) []*Task, enter func(*Task) bool) 
 	found = slices.Clone(start)
 	for i := 0; i < len(found); i++ {
 		for _, other := range next(found[i]) {
-			if steps++; enter(other) {
+			steps++
+			if enter(other) {
 				found = append(found, other)
 			}
 		}

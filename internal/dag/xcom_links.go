@@ -100,7 +100,8 @@ func (find finder) within(value json.RawMessage, place *node) json.RawMessage {
 				walk(&n.kids[i])
 			}
 		} else if task := find(name.text, place); task != nil {
-			if name.kind, name.text = textNode, task.Name; key != "" {
+			name.kind, name.text = textNode, task.Name
+			if key != "" {
 				n.get("key").kind = textNode
 			}
 		}

@@ -68,7 +68,8 @@ func (o *observer) watchPath(path string) {
 			folder = step
 			continue
 		}
-		if links++; filepath.IsAbs(target) {
+		links++
+		if filepath.IsAbs(target) {
 			folder = separator
 		}
 		rest = strings.TrimRight(target+separator+rest, separator)

@@ -54,7 +54,8 @@ func (s *scanner) scan(dir string) ([]File, error) {
 	}
 	s.observer.watchPath(dir)
 	var info fs.FileInfo
-	if s.root, info, err = follow(dir); err == nil && info.IsDir() {
+	s.root, info, err = follow(dir)
+	if err == nil && info.IsDir() {
 		err = s.folder(dir, s.root, "", nil)
 	} else if err == nil {
 		s.file(dir, s.root)
@@ -71,7 +72,8 @@ func sortByPath(files []File) {
 }
 
 func follow(link string) (real string, info fs.FileInfo, err error) {
-	if real, err = filepath.EvalSymlinks(link); err == nil {
+	real, err = filepath.EvalSymlinks(link)
+	if err == nil {
 		info, err = os.Stat(real)
 	}
 	return real, info, err

@@ -22,7 +22,8 @@ func watch(t *testing.T, root string, opts Options) (expect func(want string) []
 		for got := "no call"; ; {
 			select {
 			case files := <-calls:
-				if got = listing(root, files); got == want {
+				got = listing(root, files)
+				if got == want {
 					return files
 				}
 			case <-time.After(30 * time.Second):

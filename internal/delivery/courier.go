@@ -126,7 +126,8 @@ func (c *courier) deliver(ctx context.Context, e *api.Event) error {
 			return err
 		}
 	}
-	if c.cursor.Position = e.ID; len(messages) == 0 {
+	c.cursor.Position = e.ID
+	if len(messages) == 0 {
 		return nil
 	}
 	return c.save(ctx)

@@ -92,7 +92,8 @@ func (r *lineageReceiver) messages(ctx context.Context, e *api.Event) ([]message
 		r.begun[who] = e.ID
 		return []message{r.message(telling)}, nil
 	}
-	if delete(r.begun, who); telling.Task == nil {
+	delete(r.begun, who)
+	if telling.Task == nil {
 		delete(r.runs, e.RunID)
 	}
 	if begun {
@@ -107,7 +108,8 @@ func (r *lineageReceiver) messages(ctx context.Context, e *api.Event) ([]message
 		if err != nil {
 			return nil, ent.MaskNotFound(err)
 		}
-		if startedAt = ti.StartedAt; startedAt == nil && telling.Type == openlineage.Abort { // the try is an earlier one, which has ended
+		startedAt = ti.StartedAt
+		if startedAt == nil && telling.Type == openlineage.Abort { // the try is an earlier one, which has ended
 			return nil, nil
 		}
 	}
@@ -123,7 +125,8 @@ func (r *lineageReceiver) telling(ctx context.Context, e *api.Event) (t openline
 		clear(r.runs)
 		clear(r.begun)
 	}
-	if run = r.runs[e.RunID]; run == nil {
+	run = r.runs[e.RunID]
+	if run == nil {
 		if run, err = r.state.Store.Read.DagRun.Get(ctx, e.RunID); err != nil {
 			return t, nil, ent.MaskNotFound(err)
 		}

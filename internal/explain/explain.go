@@ -96,13 +96,15 @@ func (e *Explainer) find(id int) (subject, error) {
 		return r.subject(), nil
 	}
 	row, err := e.DB.TaskInstance.Query().Where(taskinstance.ID(id), taskinstance.Callback("")).Select(taskinstance.FieldRunID).First(e.ctx)
-	if e.check(err); row != nil {
+	e.check(err)
+	if row != nil {
 		if r := e.visibleRun(row.RunID); r != nil && e.load(r).Instance(id) != nil {
 			return r.part(ofInstance, r.Instance(id)), nil
 		}
 	}
 	d, err := e.DB.Dag.Get(e.ctx, id)
-	if e.check(err); d != nil && e.Visible(d.Name) {
+	e.check(err)
+	if d != nil && e.Visible(d.Name) {
 		return subject{sort: ofComing, dag: d.Name}, nil
 	}
 	return subject{}, cmp.Or(e.failure(), error(api.Errorf(api.NotFound, "there is no run, task instance or DAG with ID %d", id)))

@@ -101,7 +101,8 @@ func (e *Explainer) passing(links []link) estimate {
 		for _, next := range l.next {
 			one = one.and(e.estimate(next))
 		}
-		if one.stuck, one.fails = one.hopeless(), false; l.either {
+		one.stuck, one.fails = one.hopeless(), false
+		if l.either {
 			options = append(options, one)
 		} else {
 			all = all.and(one)

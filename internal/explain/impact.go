@@ -65,7 +65,8 @@ func (s *search) reaches(from subject) bool {
 	if next, seen := s.toward[from]; seen {
 		return next != nil
 	}
-	if s.toward[from] = nil; s.isOrigin(from) {
+	s.toward[from] = nil
+	if s.isOrigin(from) {
 		s.toward[from] = &from
 		return true
 	}

@@ -51,7 +51,8 @@ func (e *Explainer) promises(among *ent.DependencyQuery) (found []promise) {
 	seen := map[[2]int]bool{}
 	for after := 0; ; {
 		rows, err := among.Clone().Where(dependency.IDGT(after)).WithDag().WithDataset().All(e.ctx)
-		if e.check(err); len(rows) < store.Chunk {
+		e.check(err)
+		if len(rows) < store.Chunk {
 			return append(found, e.judgePromises(rows, seen)...)
 		}
 		after = rows[len(rows)-1].ID

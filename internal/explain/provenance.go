@@ -22,7 +22,8 @@ func (e *Explainer) inputs(keys []int, where func(...int) predicate.RunInput, bu
 	for chunk := range slices.Chunk(keys, store.Chunk) {
 		rows, err := e.DB.RunInput.Query().Where(where(chunk...)).Limit(*budget - len(found) + 1).All(e.ctx)
 		e.check(err)
-		if found = append(found, rows...); len(found) > *budget {
+		found = append(found, rows...)
+		if len(found) > *budget {
 			break
 		}
 	}
@@ -31,7 +32,8 @@ func (e *Explainer) inputs(keys []int, where func(...int) predicate.RunInput, bu
 	slices.SortFunc(found, func(a, b *ent.RunInput) int { return a.ID - b.ID })
 	var updateIDs []int
 	for _, input := range found {
-		if e.expect(input.RunID, input.SourceRunID); input.UpdateID != 0 {
+		e.expect(input.RunID, input.SourceRunID)
+		if input.UpdateID != 0 {
 			updateIDs = append(updateIDs, input.UpdateID)
 		}
 	}

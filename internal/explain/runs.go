@@ -62,7 +62,8 @@ func (e *Explainer) findRuns(query *ent.DagRunQuery) (found []*run) {
 				continue
 			}
 			r := &run{Run: plan.Run{RunFact: *facts.Run(row, graph)}, row: row}
-			if e.runs[row.ID] = r; r.Started && r.State != api.RunSuccess {
+			e.runs[row.ID] = r
+			if r.Started && r.State != api.RunSuccess {
 				e.unloaded = append(e.unloaded, r)
 			}
 		}

@@ -24,7 +24,8 @@ func (e *Explainer) Why(id int) ([]*Reason, error) {
 func (e *Explainer) unfold(top subject, most int) []*Reason {
 	var list []*Reason
 	add := func(reason Reason, parent *int) *int {
-		if reason.Parent = parent; parent != nil {
+		reason.Parent = parent
+		if parent != nil {
 			reason.Depth = list[*parent].Depth + 1
 		}
 		list = append(list, &reason)

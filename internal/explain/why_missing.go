@@ -71,7 +71,8 @@ func (e *Explainer) bySchedule(d *plan.Dag, wanted plan.Interval, lacks string) 
 	date := d.Timetable.LogicalDate(wanted)
 	filling, err := e.DB.Backfill.Query().Where(backfill.DagID(d.ID), backfill.StateEQ(backfill.StateRUNNING),
 		backfill.NextLTE(date), backfill.ToGTE(date)).Exist(e.ctx)
-	if e.check(err); filling {
+	e.check(err)
+	if filling {
 		return []link{say(NotDue, "%s yet: a backfill is on its way there", lacks)}
 	}
 	return nil

@@ -104,7 +104,8 @@ func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) 
 // lacking describes a dataset update that has not come.
 func (e *Explainer) lacking(uri string, wanted plan.Interval, message string) link {
 	l := say(Dataset, "%s", message).because(subject{sort: ofDataset, dataset: uri, interval: utc(wanted)})
-	if l.DatasetURI = &uri; len(e.producers(uri)) == 0 {
+	l.DatasetURI = &uri
+	if len(e.producers(uri)) == 0 {
 		l.Message += "; no task writes it: whoever does must report it"
 		return l.outside()
 	}
@@ -190,7 +191,8 @@ func partsOf(d *plan.Dag, whole plan.Interval) (parts []plan.Interval) {
 		from, to = whole.End, whole.End.AddDate(1, 0, 0)
 	}
 	for part := range table.Between(from, to) {
-		if parts = append(parts, part); len(parts) > plan.MaxReasons || table.Trigger {
+		parts = append(parts, part)
+		if len(parts) > plan.MaxReasons || table.Trigger {
 			break
 		}
 	}

@@ -120,7 +120,8 @@ func sample(r *run, instances []*plan.Instance) []link {
 	counts := map[likeness]int{}
 	for _, inst := range instances {
 		like := likeness{inst.Task.Name, inst.State}
-		if counts[like]++; counts[like] <= maxAlike {
+		counts[like]++
+		if counts[like] <= maxAlike {
 			next = append(next, r.part(ofInstance, inst))
 		} else if counts[like] == maxAlike+1 {
 			crowds = append(crowds, like)
@@ -247,7 +248,8 @@ func (e *Explainer) behind(r *run, inst *plan.Instance, message string) link {
 			if seen[up] || r.fine(up) || inst.State == api.UpstreamFailed && !up.State.Ended() {
 				continue
 			}
-			if seen[up] = true; !e.behindOthers(r, up) {
+			seen[up] = true
+			if !e.behindOthers(r, up) {
 				found = append(found, up)
 			} else if !crossed[up.Task.Name] || up.Task.Group != "" && len(queue) < maxAlike {
 				crossed[up.Task.Name], queue = true, append(queue, up)

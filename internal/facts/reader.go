@@ -189,7 +189,8 @@ func (r *Reader) PendingDags() []int {
 // Matched reports whether the run of an interval's date has consumed an update of just that interval.
 func (r *Reader) Matched(dagID int, i plan.Interval) bool {
 	id, err := r.db.DagRun.Query().Where(dagrun.DagID(dagID), dagrun.Key(DateKey(i.Start))).FirstID(r.ctx)
-	if r.check(err); err != nil {
+	r.check(err)
+	if err != nil {
 		return false
 	}
 	found, err := r.db.RunInput.Query().Where(runinput.RunID(id), runinput.KindEQ(api.DatasetLink),
@@ -201,7 +202,8 @@ func (r *Reader) Matched(dagID int, i plan.Interval) bool {
 // LastEnd returns when a run of a DAG last ended, or the zero time. It looks at all of them.
 func (r *Reader) LastEnd(dagID int) time.Time {
 	run, err := r.db.DagRun.Query().Where(dagrun.DagID(dagID), dagrun.EndedAtNotNil()).Order(ent.Desc(dagrun.FieldEndedAt)).Select(dagrun.FieldEndedAt).First(r.ctx)
-	if r.check(err); err != nil {
+	r.check(err)
+	if err != nil {
 		return time.Time{}
 	}
 	return *run.EndedAt

@@ -173,7 +173,8 @@ func (r *Reader) updates(query *ent.DataUpdateQuery, uri string) []*plan.Update 
 	r.check(err)
 	updates := make([]*plan.Update, len(rows))
 	for i, row := range rows {
-		if updates[i] = Update(row, uri); uri == "" {
+		updates[i] = Update(row, uri)
+		if uri == "" {
 			updates[i].URI = row.Edges.Dataset.URI
 		}
 	}
@@ -225,7 +226,8 @@ func (r *Reader) Holds(runID int) []plan.Hold {
 func (r *Reader) BackfillStart(id int) time.Time {
 	return remember(r, question{"backfill", "", int64(id), 0}, func() time.Time {
 		row, err := r.db.Backfill.Get(r.ctx, id)
-		if r.check(err); err != nil {
+		r.check(err)
+		if err != nil {
 			return time.Time{}
 		}
 		return row.From

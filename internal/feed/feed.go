@@ -103,7 +103,8 @@ func (f *Feed) Sync(ctx context.Context) error {
 		case events[0].ID > head+1:
 			f.lose(errLeftBehind)
 		default:
-			if f.Publish(events); len(events) < pageSize {
+			f.Publish(events)
+			if len(events) < pageSize {
 				return nil
 			}
 		}

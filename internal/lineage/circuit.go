@@ -17,7 +17,8 @@ func (c circuit) stuck() []bool {
 	outputs := make([][]int32, len(c))
 	var settled []int32
 	for i, g := range c {
-		if missing[i] = len(g.inputs); g.either {
+		missing[i] = len(g.inputs)
+		if g.either {
 			missing[i] = min(missing[i], 1)
 		}
 		if missing[i] == 0 {
@@ -29,7 +30,8 @@ func (c circuit) stuck() []bool {
 	}
 	for next := 0; next < len(settled); next++ {
 		for _, output := range outputs[settled[next]] {
-			if missing[output]--; missing[output] == 0 {
+			missing[output]--
+			if missing[output] == 0 {
 				settled = append(settled, output)
 			}
 		}

@@ -133,7 +133,8 @@ func (g *Graph) usesAt(arcs []arc) []Use {
 	for _, a := range arcs {
 		n := &g.nodes[a.to]
 		use := Use{How: edgeKindOf[a.kind], URI: g.links[a.link].uri}
-		if use.Dag, use.Task = n.owner(); n.role == jobRole {
+		use.Dag, use.Task = n.owner()
+		if n.role == jobRole {
 			use.Job = n.name
 		}
 		uses = append(uses, use)

@@ -195,7 +195,8 @@ func meets(watcher, target timetable.Timetable, delta time.Duration) bool {
 		if !ok {
 			return false
 		}
-		if from = theirs.Start.Add(delta); from.Equal(mine.Start) {
+		from = theirs.Start.Add(delta)
+		if from.Equal(mine.Start) {
 			return true
 		}
 	}

@@ -14,7 +14,8 @@ type pair struct {
 
 // render adds the visits of one direction to the answer.
 func (w *walker) render() {
-	if w.renderNodes(); w.query.NoEdges {
+	w.renderNodes()
+	if w.query.NoEdges {
 		return
 	}
 	w.pairs = w.pairs[:0]
@@ -73,7 +74,8 @@ func (w *walker) trace(i int32, budget *int) bool {
 		last := w.stack[len(w.stack)-1]
 		w.stack = w.stack[:len(w.stack)-1]
 		through := &w.visits[last.to]
-		if *budget -= int(through.last - through.first); *budget < 0 {
+		*budget -= int(through.last - through.first)
+		if *budget < 0 {
 			return false
 		}
 		for _, s := range w.steps[through.first:through.last] {

@@ -226,7 +226,8 @@ func TestJobsAndAliasesInAnyOrder(t *testing.T) {
 				t.Fatalf("the URIs are %v", got)
 			}
 			g.Remove("d")
-			if _, edges = shown(g.Walk(Query{From: Ref{Dataset: "a:table"}, Depth: new(1)})); edges != "spark>a:table" {
+			_, edges = shown(g.Walk(Query{From: Ref{Dataset: "a:table"}, Depth: new(1)}))
+			if edges != "spark>a:table" {
 				t.Fatalf("from an alias, got %s", edges)
 			}
 		}

@@ -79,7 +79,8 @@ func forms(secret string) []string {
 		}
 	}
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= minLine {
+		line = strings.TrimSpace(line)
+		if len(line) >= minLine {
 			all = append(all, line)
 		}
 	}

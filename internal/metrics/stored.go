@@ -44,7 +44,8 @@ func (m *Metrics) readStored(ctx context.Context, p *page) (failure error) {
 	var waited time.Duration
 	oldest, err := db.TaskInstance.Query().Where(taskinstance.StateEQ(api.Scheduled), taskinstance.ScheduledAtNotNil()).
 		Order(taskinstance.ByScheduledAt()).Select(taskinstance.FieldScheduledAt).First(ctx)
-	if check(err); err == nil {
+	check(err)
+	if err == nil {
 		waited = max(m.state.Now().Sub(*oldest.ScheduledAt), 0)
 	}
 	p.gauge("freshet_longest_wait_seconds", "How long the oldest task instance that is ready has waited for a slot.", waited.Seconds())

@@ -71,7 +71,8 @@ func (r *Run) Airflow() *AirflowRun {
 	moment := *cmp.Or(logical, after, a.StartedAt, r.First.TimeOrNil())
 	a.Interval = *cmp.Or(readInterval(run.Start, run.End), r.Nominal(), &timetable.Interval{Start: moment, End: moment})
 	a.LogicalDate = *cmp.Or(logical, &a.Interval.Start)
-	if a.DueAt = *cmp.Or(after, a.StartedAt, r.First.TimeOrNil()); run.RunType == "scheduled" && after == nil {
+	a.DueAt = *cmp.Or(after, a.StartedAt, r.First.TimeOrNil())
+	if run.RunType == "scheduled" && after == nil {
 		a.DueAt = a.Interval.End
 	}
 

@@ -116,7 +116,8 @@ func Parse(text []byte) (*Event, error) {
 		wire.Inputs, wire.Outputs = nil, []wireDataset{*wire.Dataset}
 	}
 	if wire.Run != nil {
-		if e.RunID, e.runFacets = RunID(wire.Run.RunID), wire.Run.Facets; e.RunID == "" {
+		e.RunID, e.runFacets = RunID(wire.Run.RunID), wire.Run.Facets
+		if e.RunID == "" {
 			return nil, fmt.Errorf("run.runId must be a UUID, not %.100q", wire.Run.RunID)
 		}
 	}

@@ -142,7 +142,8 @@ func TestAFilterBearsOnEveryColumnAndCyclesEnd(t *testing.T) {
 		wide = append(wide, Link{From: Column{"a", "n"}, To: Column{"b", fmt.Sprint(i)}})
 	}
 	var found ColumnGraph
-	if _ = found.Walk(wide, Column{"a", "n"}, false, 1); !found.Truncated || len(found.Nodes) > MaxColumns {
+	_ = found.Walk(wide, Column{"a", "n"}, false, 1)
+	if !found.Truncated || len(found.Nodes) > MaxColumns {
 		t.Errorf("a wide walk has %d columns, and truncated is %t", len(found.Nodes), found.Truncated)
 	}
 }

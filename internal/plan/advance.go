@@ -106,7 +106,8 @@ func (r *Run) resume(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 
 func (r *Run) proceed(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 	if limit := r.Graph.RunTimeout; limit > 0 && r.open > 0 && !r.Aborted {
-		if out.Until = r.RunsSince.Add(limit); !now.Before(out.Until) {
+		out.Until = r.RunsSince.Add(limit)
+		if !now.Before(out.Until) {
 			plan.To, plan.Stop = api.RunFailed, api.Canceled
 			plan.Reason = fmt.Sprintf("it ran past its run_timeout of %s", timetable.FormatDuration(limit))
 			return Advance{}
@@ -194,7 +195,8 @@ func (r *Run) spread() {
 
 func (r *Run) nextDirty() *Instance {
 	inst := r.dirty[0]
-	if r.dirty, inst.queued = r.dirty[1:], false; len(r.dirty) == 0 {
+	r.dirty, inst.queued = r.dirty[1:], false
+	if len(r.dirty) == 0 {
 		r.dirty = nil
 	}
 	return inst

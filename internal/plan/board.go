@@ -120,12 +120,14 @@ func (b *Board) Remove(instanceID int) {
 	}
 	delete(b.tickets, instanceID)
 	if l := t.lane; l != nil {
-		if heap.Remove(l, t.index); l.Len() == 0 {
+		heap.Remove(l, t.index)
+		if l.Len() == 0 {
 			delete(b.lanes, l.key)
 		}
 		return
 	}
-	if delete(b.held[t.Runner], instanceID); len(b.held[t.Runner]) == 0 {
+	delete(b.held[t.Runner], instanceID)
+	if len(b.held[t.Runner]) == 0 {
 		delete(b.held, t.Runner)
 	}
 	b.use(t, -1)
@@ -139,7 +141,8 @@ func (b *Board) use(t *Ticket, n int) {
 }
 
 func bump[K comparable](counts map[K]int, key K, n int) {
-	if counts[key] += n; counts[key] == 0 {
+	counts[key] += n
+	if counts[key] == 0 {
 		delete(counts, key)
 	}
 }

@@ -20,7 +20,8 @@ func TestGapsAreWhatNoPartHasCovered(t *testing.T) {
 			from := chance.IntN(60)
 			to := from + chance.IntN(6)
 			covered, before := []Interval{span(from, to)}, slices.Clone(missing)
-			if clear(missing[from:to]); from == to { // an instant takes the gaps that have ended, and leaves the one that it is in
+			clear(missing[from:to])
+			if from == to { // an instant takes the gaps that have ended, and leaves the one that it is in
 				for from > 0 && missing[from] && missing[from-1] {
 					from--
 				}

@@ -23,13 +23,15 @@ func Items(expansion *dag.Expansion, xcom func(dag.Axis) (json.RawMessage, error
 	lists := make([][]json.RawMessage, len(expansion.Axes))
 	count := 1
 	for i, axis := range expansion.Axes {
-		if lists[i] = axis.Values; axis.From != nil {
+		lists[i] = axis.Values
+		if axis.From != nil {
 			value, err := xcom(axis)
 			if err != nil {
 				return nil, err
 			}
 			var ok bool
-			if lists[i], ok = entries(value); !ok {
+			lists[i], ok = entries(value)
+			if !ok {
 				return nil, fmt.Errorf("expand needs a list for %s, but task %s gave %.200s", axis.Name, axis.From.Name, value)
 			}
 		}
@@ -51,7 +53,8 @@ func Items(expansion *dag.Expansion, xcom func(dag.Axis) (json.RawMessage, error
 			item = append(append(append(append(item, names[i]...), ':'), list[n/stride%len(list)]...), ',')
 		}
 		item[len(item)-1] = '}'
-		if size += len(item); size > maxItemBytes {
+		size += len(item)
+		if size > maxItemBytes {
 			return nil, fmt.Errorf("the items of expand come to more than the limit of %d MiB", maxItemBytes>>20)
 		}
 		items[n] = item

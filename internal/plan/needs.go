@@ -98,7 +98,8 @@ func needWatch(need dag.Need, upstream *Dag, interval Interval) Watch {
 func needRuns(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
 	runs := w.RunsOver(need.Dag, mine)
 	watch := needWatch(need, upstream, mine)
-	if watch.OrLater = true; mine.Instant() {
+	watch.OrLater = true
+	if mine.Instant() {
 		watch.Interval.Start = time.Time{}
 		if latest := w.LatestRun(need.Dag, mine.End); latest != nil {
 			watch.Interval.Start = latest.Interval.End
@@ -120,10 +121,12 @@ func needRuns(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
 			}
 			continue
 		}
-		if inputs = append(inputs, consumed...); mine.Instant() {
+		inputs = append(inputs, consumed...)
+		if mine.Instant() {
 			return met(inputs)
 		}
-		if left = left.without(covered); len(left) == 0 {
+		left = left.without(covered)
+		if len(left) == 0 {
 			return met(inputs)
 		}
 	}
@@ -153,7 +156,8 @@ func needDataset(w World, uri string, mine Interval, zone *time.Location) Verdic
 	var inputs []api.Input
 	for _, update := range instantsAgain(w.UpdatesOver(uri, mine), func(u *Update) Interval { return u.Interval }) {
 		if covered := parts(update.Interval, update.Claims); left.helpedBy(covered) {
-			if inputs, left = append(inputs, input(update)), left.without(covered); len(left) == 0 {
+			inputs, left = append(inputs, input(update)), left.without(covered)
+			if len(left) == 0 {
 				return met(inputs)
 			}
 		}

@@ -326,7 +326,8 @@ func (r *Run) blockByPast(inst *Instance, blocked bool) {
 	if inst.pastBlocked == blocked {
 		return
 	}
-	if inst.pastBlocked = blocked; blocked {
+	inst.pastBlocked = blocked
+	if blocked {
 		r.pastBlocked++
 	} else {
 		r.pastBlocked--

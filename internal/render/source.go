@@ -69,14 +69,16 @@ func (c *Context) xcomPull(args map[string]any) (any, error) {
 		}
 		*into = text
 	}
-	if query.Key = cmp.Or(query.Key, api.ReturnValue); query.Dag == c.work.DagName {
+	query.Key = cmp.Or(query.Key, api.ReturnValue)
+	if query.Dag == c.work.DagName {
 		query.Dag = ""
 	}
 	if query.Dag == "" && query.Run == c.work.RunName {
 		query.Run = ""
 	}
 	prior, ok := args["include_prior_dates"].(bool)
-	if query.Prior = prior; !ok && args["include_prior_dates"] != nil {
+	query.Prior = prior
+	if !ok && args["include_prior_dates"] != nil {
 		return nil, errors.New("include_prior_dates of xcom_pull must be true or false")
 	}
 	tasks, manyTasks, tasksErr := oneOrMany[string](args, "task_ids", "a task's name")
@@ -104,7 +106,8 @@ func (c *Context) xcomPull(args map[string]any) (any, error) {
 			if err != nil {
 				return nil, err
 			}
-			if results = append(results, args["default"]); value.Found {
+			results = append(results, args["default"])
+			if value.Found {
 				results[len(results)-1] = value.Value
 			}
 		}

@@ -34,7 +34,8 @@ func mayChange(raw json.RawMessage) bool {
 
 // structure renders the value at a path such as kwargs.tables[0]. Without pulls, {xcom: TASK} is a mapping like any other.
 func (c *Context) structure(path string, raw json.RawMessage, depth int, pulls bool) (rendered json.RawMessage, changed bool, err error) {
-	if raw = bytes.TrimSpace(raw); !mayChange(raw) {
+	raw = bytes.TrimSpace(raw)
+	if !mayChange(raw) {
 		return raw, false, nil
 	}
 	if depth > template.MaxNesting {
@@ -66,7 +67,8 @@ func (c *Context) structure(path string, raw json.RawMessage, depth int, pulls b
 		if err != nil {
 			return nil, false, err
 		}
-		if rendered = append(rendered, value...); len(rendered) > template.MaxOutputBytes {
+		rendered = append(rendered, value...)
+		if len(rendered) > template.MaxOutputBytes {
 			return nil, false, fieldError(path, fmt.Errorf("the value comes to more than %d MiB", template.MaxOutputBytes>>20))
 		}
 		changed = changed || valueChanged

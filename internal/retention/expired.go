@@ -128,7 +128,8 @@ func none(subquery string, args ...any) func(*sql.Selector) {
 	return func(s *sql.Selector) {
 		s.Where(sql.P(func(b *sql.Builder) {
 			for i, part := range strings.Split("NOT EXISTS (SELECT 1 FROM "+subquery+")", "?") {
-				if b.WriteString(part); i < len(args) {
+				b.WriteString(part)
+				if i < len(args) {
 					b.Arg(args[i])
 				}
 			}

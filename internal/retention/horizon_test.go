@@ -36,7 +36,8 @@ func TestNoRunToComeNeedsWhatMayBeDeleted(t *testing.T) {
 	for range 1000 {
 		need := dag.Need{Dag: "up", Offset: hours(3) - hours(10), Lookback: hours(30)}
 		up, down := drawTimetable(t, chance), &dag.Graph{Name: "down", Timetable: drawTimetable(t, chance)}
-		if down.Needs = []dag.Need{need}; chance.IntN(2) == 0 {
+		down.Needs = []dag.Need{need}
+		if chance.IntN(2) == 0 {
 			down.Needs, down.Tasks = nil, []*dag.Task{{Needs: down.Needs}}
 		}
 		mine, _ := down.Timetable.LatestEndedBy(cutoff.Add(-hours(300)))

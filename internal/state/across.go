@@ -87,7 +87,8 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 				if consumer, err = enter(&selected{run: run}); err != nil {
 					return nil, found, err
 				}
-				if count += len(consumer.all); count > maxCleared {
+				count += len(consumer.all)
+				if count > maxCleared {
 					return nil, found, errTooMany
 				}
 			}

@@ -25,7 +25,8 @@ func (tx *Tx) withUpstream(request BackfillRequest) ([]BackfillRequest, error) {
 		}
 		known, seen := ranges[name]
 		if seen {
-			if dates = plan.Hull(dates, known); dates.Start.Equal(known.Start) && dates.End.Equal(known.End) {
+			dates = plan.Hull(dates, known)
+			if dates.Start.Equal(known.Start) && dates.End.Equal(known.End) {
 				return nil
 			}
 		}

@@ -25,12 +25,14 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 	switch {
 	case err != nil:
 	case child == nil:
-		if child, err = tx.CreateRun(d, spec); err == nil {
+		child, err = tx.CreateRun(d, spec)
+		if err == nil {
 			err = tx.consume(child, "", api.Input{Kind: api.TriggerLink, RunID: in.RunID, Task: in.TaskName})
 		}
 	case cleared && call.Reset:
 		child.Conf, child.common = spec.Conf, nil
-		if err = tx.DB.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.ctx); err == nil && child.LogicalDate.Equal(spec.LogicalDate) {
+		err = tx.DB.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.ctx)
+		if err == nil && child.LogicalDate.Equal(spec.LogicalDate) {
 			err = tx.reshape(child, spec.Interval, spec.Claims) // its parent may cover more by now
 		}
 		if err == nil {

@@ -36,7 +36,8 @@ func (s *State) Claim(ctx context.Context, claim api.Claim) ([]*api.Work, error)
 		if err := tx.mayBeRunner(w.caller, claim.Runner); err != nil {
 			return err
 		}
-		if work, err = tx.reclaim(claim); err != nil || len(work) > 0 {
+		work, err = tx.reclaim(claim)
+		if err != nil || len(work) > 0 {
 			return err
 		}
 		if claim.Wait { // filled at the end, after the reports and decisions that share this transaction

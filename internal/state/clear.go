@@ -35,7 +35,8 @@ func (s *State) Clear(ctx context.Context, selection Selection, options ClearOpt
 				return err
 			}
 		}
-		if ids = idsOf(parts); options.DryRun {
+		ids = idsOf(parts)
+		if options.DryRun {
 			return nil
 		}
 		if err := tx.writer.conn.Insert(holdInserter, beyond.holds); err != nil {

@@ -110,7 +110,8 @@ func mergeExtra(stored, patch json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	for key, value := range changes {
-		if merged[key] = value; string(value) == "null" {
+		merged[key] = value
+		if string(value) == "null" {
 			delete(merged, key)
 		}
 	}

@@ -103,7 +103,8 @@ func (s *State) Backlog(ctx context.Context, cursor *ent.FeedCursor, wants func(
 		var events []*api.Event
 		events, _, err = s.Feed.Read(ctx, at)
 		for _, e := range events {
-			if at = e.ID; wants(e) {
+			at = e.ID
+			if wants(e) {
 				backlog.Count = min(backlog.Count+1, MaxBacklog)
 			} else if backlog.Count == 0 {
 				backlog.ClearTo = at

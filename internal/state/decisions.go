@@ -110,7 +110,8 @@ func (tx *Tx) applyInLine(p *api.RunPlan, unsure map[string]bool) error {
 	if p.To == api.RunRunning && unsure[run.Graph.Name] {
 		return errStale
 	}
-	if err = tx.applyPlan(run, p); err != nil && p.From == api.RunRunning {
+	err = tx.applyPlan(run, p)
+	if err != nil && p.From == api.RunRunning {
 		unsure[run.Graph.Name] = true
 	}
 	return err

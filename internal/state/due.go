@@ -36,7 +36,8 @@ var scheduleUpdater = store.NewUpdater(entdag.Table, []string{"last_interval jso
 
 func (tx *Tx) flushDue() error {
 	due := tx.due
-	if tx.due, tx.dueTasks = nil, 0; len(due) == 0 {
+	tx.due, tx.dueTasks = nil, 0
+	if len(due) == 0 {
 		return nil
 	}
 	taken, err := tx.rivals(due)

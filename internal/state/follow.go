@@ -31,7 +31,8 @@ func (tx *Tx) scheduleFollowers(done Instance) error {
 				run.ahead[in.TaskName] = in.ID
 			}
 		}
-		if ids[i] = run.ahead[task.Name]; ids[i] == 0 {
+		ids[i] = run.ahead[task.Name]
+		if ids[i] == 0 {
 			return nil
 		}
 	}

@@ -161,13 +161,15 @@ func (tx *Tx) adoptRun(found *ent.DagRun) (*Run, error) {
 }
 
 func (tx *Tx) saveRun(run *Run) {
-	if tx.touched++; !run.dirty {
+	tx.touched++
+	if !run.dirty {
 		run.dirty, tx.dirtyRuns, tx.usedRuns = true, append(tx.dirtyRuns, run), append(tx.usedRuns, run)
 	}
 }
 
 func (tx *Tx) save(in Instance) {
-	if tx.touched++; !in.dirty {
+	tx.touched++
+	if !in.dirty {
 		in.dirty, tx.dirtyRows, tx.usedRows = true, append(tx.dirtyRows, in.row), append(tx.usedRows, in.row)
 	}
 	tx.post(in)

@@ -26,7 +26,8 @@ func (s *State) Mark(ctx context.Context, selection Selection, to api.TaskState,
 		for _, part := range parts {
 			part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool { return in.State == to && !in.canceled() })
 		}
-		if ids = idsOf(parts); dryRun {
+		ids = idsOf(parts)
+		if dryRun {
 			return nil
 		}
 		for _, part := range parts {
@@ -163,7 +164,8 @@ func (s *State) endRun(ctx context.Context, runID int, to api.RunState, action s
 		part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool {
 			return in.State == api.Success || in.State == api.Skipped && !in.canceled() || to == api.RunFailed && in.State.Ended()
 		})
-		if ids = idsOf(parts); dryRun || run.State == to && len(ids) == 0 {
+		ids = idsOf(parts)
+		if dryRun || run.State == to && len(ids) == 0 {
 			return nil
 		}
 		how := change{reason: fmt.Sprintf("marked %s by %s", to, auth.Caller(ctx).Name), forced: true}

@@ -71,7 +71,8 @@ func (tx *Tx) catchUp(head int) error {
 	}
 	board, after := w.board, w.head
 	w.forget()
-	if w.head = head; board == nil || head < after || head-after > maxRemembered {
+	w.head = head
+	if board == nil || head < after || head-after > maxRemembered {
 		return nil
 	}
 	var changed []int

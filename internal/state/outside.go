@@ -32,7 +32,8 @@ func (s *State) ReportLineage(ctx context.Context, texts []json.RawMessage) ([]e
 		var sound []*arrival
 		for i := start; i < min(start+eventsPerWrite, len(texts)); i++ {
 			event, err := openlineage.Parse(texts[i])
-			if arrivals[i] = (&arrival{event: event}); err == nil {
+			arrivals[i] = (&arrival{event: event})
+			if err == nil {
 				sound = append(sound, arrivals[i])
 			} else {
 				arrivals[i].err = api.Errorf(api.BadInput, "%w", err)

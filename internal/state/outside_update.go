@@ -88,7 +88,8 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []UpdateSpec, _ error) {
 			due = append(due, spec)
 		}
 	}
-	if r.Updated = (openlineage.Updated{}); len(updated) > 0 {
+	r.Updated = (openlineage.Updated{})
+	if len(updated) > 0 {
 		r.Updated = openlineage.Updated{URIs: slices.Sorted(maps.Keys(updated)), Interval: interval}
 	}
 	return due, nil

@@ -58,7 +58,8 @@ func (s *State) Render(ctx context.Context, dagName, taskName string, date *time
 			}
 		}
 		work, source.Run, source.Graph, source.Task = NewWork(run, d.Graph), run, d.Graph, d.Graph.Task(taskName)
-		if work.Task, work.TryNumber = source.Task, 1; work.Task == nil {
+		work.Task, work.TryNumber = source.Task, 1
+		if work.Task == nil {
 			return api.Errorf(api.NotFound, "DAG %s has no task %q", dagName, taskName)
 		}
 		if work.Task.Expand == nil {

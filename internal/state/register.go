@@ -86,7 +86,8 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 		for _, e := range entries {
 			one := Registered{Name: e.Graph.Name, Version: 1, Effect: Created}
 			if stored := e.stored; stored != nil {
-				if one.Version, one.Effect = stored.Version, Unchanged; e.changed {
+				one.Version, one.Effect = stored.Version, Unchanged
+				if e.changed {
 					one.Version, one.Effect = stored.Version+1, Updated
 				}
 				if followed := stored.Synced && stored.Active; followed && e.changed && !dryRun {
@@ -108,7 +109,8 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 		if len(refusals) > 0 {
 			return api.Errorf(api.InvalidDag, "%w", problemsOf(refusals))
 		}
-		if result.Warnings = append(result.Warnings, warnings...); dryRun {
+		result.Warnings = append(result.Warnings, warnings...)
+		if dryRun {
 			return nil
 		}
 		return tx.store(entries)
@@ -151,7 +153,8 @@ func (tx *Tx) compare(entries []*entry) error {
 		}
 		var current []int
 		for _, e := range chunk {
-			if e.stored = tx.writer.dags[e.Graph.Name]; e.stored != nil {
+			e.stored = tx.writer.dags[e.Graph.Name]
+			if e.stored != nil {
 				current = append(current, e.stored.VersionID)
 			}
 		}

@@ -144,7 +144,8 @@ func (tx *Tx) restart(in Instance) error {
 func (tx *Tx) succeed(in Instance, result *api.Result) (err error) {
 	var returned json.RawMessage
 	if at := slices.IndexFunc(result.XComs, func(x api.XCom) bool { return x.Key == api.ReturnValue }); at >= 0 {
-		if returned = result.XComs[at].Value; result.XComs[at].Secret && in.Task.Branch {
+		returned = result.XComs[at].Value
+		if result.XComs[at].Secret && in.Task.Branch {
 			return tx.fail(in, "the result of the branch holds a secret", never)
 		}
 	}

@@ -44,7 +44,8 @@ func (tx *Tx) moveRun(run *Run, to api.RunState, how change) error {
 	run.State, run.EndedAt = to, nil
 	switch {
 	case to == api.RunRunning:
-		if run.ClockAt = new(tx.Now.Add(-time.Duration(run.Spent))); run.StartedAt == nil {
+		run.ClockAt = new(tx.Now.Add(-time.Duration(run.Spent)))
+		if run.StartedAt == nil {
 			run.StartedAt = &tx.Now
 		}
 	case to.Ended():

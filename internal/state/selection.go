@@ -93,7 +93,8 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 		if withScope {
 			instances = append(instances, canceledAfter(instances, all)...)
 		}
-		if count += len(instances); count > maxCleared {
+		count += len(instances)
+		if count > maxCleared {
 			return nil, errTooMany
 		}
 		parts = append(parts, &selected{run: run, whole: s.Tasks == nil && !s.failedOnly, instances: instances})

@@ -21,7 +21,8 @@ var deadlineInserter = store.NewInserter(deadline.Table, "", "run_id", "task_nam
 func newDeadlines(rows []any, run *Run) (_ []any, earliest time.Time) {
 	add := func(task string, allowed time.Duration) {
 		if at := run.DueAt.Add(allowed); allowed > 0 {
-			if rows = append(rows, int64(run.ID), task, at); earliest.IsZero() || at.Before(earliest) {
+			rows = append(rows, int64(run.ID), task, at)
+			if earliest.IsZero() || at.Before(earliest) {
 				earliest = at
 			}
 		}
@@ -102,7 +103,8 @@ func (s *State) RaiseRisks(ctx context.Context) (raised int, _ error) {
 		risks, judged, err = e.Endangered(open)
 		return risks, err
 	})
-	if judged = max(judged, 1); judged < len(open) || judged == most { // one that is too large even alone is passed over
+	judged = max(judged, 1)
+	if judged < len(open) || judged == most { // one that is too large even alone is passed over
 		s.riskCursor.Store(int64(open[judged-1].ID))
 	}
 	if len(risks) == 0 || err != nil {

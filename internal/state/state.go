@@ -85,7 +85,8 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 			}
 		})
 	})
-	if s.Tries, err = s.SharedSecret(ctx, "try tokens"); err == nil {
+	s.Tries, err = s.SharedSecret(ctx, "try tokens")
+	if err == nil {
 		err = s.checkKeys(ctx)
 	}
 	if err != nil {

@@ -21,7 +21,8 @@ func (tx *Tx) track(runs []*outsideRun) error {
 	reports := make([]*openlineage.AirflowRun, len(runs))
 	var names []string
 	for i, r := range runs {
-		if reports[i] = r.Airflow(); reports[i] != nil {
+		reports[i] = r.Airflow()
+		if reports[i] != nil {
 			names = append(names, reports[i].Dag)
 		}
 	}

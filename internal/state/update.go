@@ -167,7 +167,8 @@ func (u *draftUpdate) fill(create *ent.DataUpdateCreate) {
 	if in := u.producer; in.row != nil {
 		create.SetRunID(in.RunID).SetTaskName(in.TaskName)
 		if claims := in.Run.Claims; claims != nil && u.Interval.Equal(in.Run.interval()) {
-			if create.SetClaims(claims); len(claims) > 0 {
+			create.SetClaims(claims)
+			if len(claims) > 0 {
 				interval = plan.Hull(claims...)
 			}
 		}

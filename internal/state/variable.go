@@ -39,7 +39,8 @@ func (s *State) Administer(ctx context.Context, action, kind, name string, chang
 		return false, err
 	}
 	err := s.Write(ctx, func(tx *Tx) (err error) {
-		if changed, err = change(tx); err != nil || !changed {
+		changed, err = change(tx)
+		if err != nil || !changed {
 			return err
 		}
 		tx.Changed(kind, name)
@@ -55,7 +56,8 @@ type Listing struct {
 }
 
 func (l Listing) apply(description *string, dags *[]string) error {
-	if *description = *cmp.Or(l.Description, description); Storable(*description) != *description {
+	*description = *cmp.Or(l.Description, description)
+	if Storable(*description) != *description {
 		return api.Errorf(api.BadInput, "a description must be text of at most %d KiB", maxText>>10)
 	}
 	if l.Dags != nil || *dags == nil {

@@ -126,10 +126,12 @@ func (tx *Tx) storeWebhook(old *ent.WebhookTarget, spec WebhookSpec) (made strin
 		err = api.Errorf(api.BadInput, "there is no webhook %q, and a new one needs a URL", spec.Name)
 	default:
 		var count int
-		if count, err = tx.DB.WebhookTarget.Query().Count(tx.ctx); count >= maxWebhooks {
+		count, err = tx.DB.WebhookTarget.Query().Count(tx.ctx)
+		if count >= maxWebhooks {
 			err = api.Errorf(api.LimitExceeded, "there can be at most %d webhooks: delete one first", maxWebhooks)
 		}
-		if old = (&ent.WebhookTarget{}); spec.Secret == nil {
+		old = (&ent.WebhookTarget{})
+		if spec.Secret == nil {
 			made = webhook.NewSecret()
 		}
 		target.Secret = made
@@ -213,7 +215,8 @@ func (s *State) changeWebhook(ctx context.Context, action, name string, change f
 	}
 	return s.Write(ctx, func(tx *Tx) (err error) {
 		var hook Webhook
-		if hook.WebhookTarget, err = tx.DB.WebhookTarget.Query().Where(webhooktarget.Name(name)).First(ctx); err == nil {
+		hook.WebhookTarget, err = tx.DB.WebhookTarget.Query().Where(webhooktarget.Name(name)).First(ctx)
+		if err == nil {
 			hook.Cursor, err = tx.DB.FeedCursor.Query().Where(feedcursor.Name(cursorOfWebhook(name))).First(ctx)
 		}
 		if ent.MaskNotFound(err) != nil {

@@ -58,7 +58,8 @@ func (s *State) WriteEach(ctx context.Context, count int, do func(tx *Tx, i int,
 	for i := range ops {
 		ops[i] = &op{ctx: ctx, do: func(tx *Tx) error {
 			if i > 0 {
-				if errs[i-1] = ops[i-1].err; errs[i-1] != nil && api.CodeOf(errs[i-1]) == api.Unavailable {
+				errs[i-1] = ops[i-1].err
+				if errs[i-1] != nil && api.CodeOf(errs[i-1]) == api.Unavailable {
 					return errs[i-1]
 				}
 			}
@@ -153,10 +154,12 @@ func (w *writer) commit(ops []*op) int {
 		return len(ops)
 	}
 	count, err := tx.runAll(ops)
-	if ops = ops[:count]; err != nil {
+	ops = ops[:count]
+	if err != nil {
 		w.conn.Rollback()
 		w.forget()
-		if err = store.Explain(err); count == 1 || api.CodeOf(err) == api.Unavailable {
+		err = store.Explain(err)
+		if count == 1 || api.CodeOf(err) == api.Unavailable {
 			finish(ops, err)
 			return count
 		}
@@ -251,7 +254,8 @@ func (tx *Tx) runAll(ops []*op) (count int, err error) {
 		before := tx.changes()
 		tx.ctx = one.ctx
 		// A refusal that has changed nothing leaves the others alone. Any other error may have broken the transaction.
-		if one.err = one.do(tx); one.err != nil && (tx.changes() != before || api.CodeOf(one.err) == "") {
+		one.err = one.do(tx)
+		if one.err != nil && (tx.changes() != before || api.CodeOf(one.err) == "") {
 			return count, one.err
 		}
 		if time.Since(began) > longTransaction {

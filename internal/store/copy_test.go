@@ -49,7 +49,8 @@ func fill(t *testing.T, s *Store) {
 				strings.Repeat(", ?", len(names))[2:]), values...).Scan(&id); err != nil && n < rowsPerTable {
 				t.Fatalf("fill %s: %v", table.Name, err)
 			}
-			if ids[table] = append(ids[table], id); n == rowsPerTable {
+			ids[table] = append(ids[table], id)
+			if n == rowsPerTable {
 				if _, err := tx.Exec("DELETE FROM "+table.Name+" WHERE id = ?", id); err != nil {
 					t.Fatal(err)
 				}
@@ -144,7 +145,8 @@ func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
 
 	tables := 0
 	if err := Move(t.Context(), dir, url, func(table Copied) {
-		if tables++; table.Rows != rowsPerTable || table.Mended != 0 {
+		tables++
+		if table.Rows != rowsPerTable || table.Mended != 0 {
 			t.Errorf("copied %+v", table)
 		}
 	}); err != nil || tables != len(entmigrate.Tables) {

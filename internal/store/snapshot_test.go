@@ -35,7 +35,8 @@ func TestSnapshotsSeeOneMomentAndLeaveNothingOpen(t *testing.T) {
 								break
 							}
 							var again *ent.Pool
-							if again, err = db.Pool.Query().Where(pool.NameNEQ(fmt.Sprint(i))).Only(ctx); err == nil && again.Slots != first.Slots {
+							again, err = db.Pool.Query().Where(pool.NameNEQ(fmt.Sprint(i))).Only(ctx)
+							if err == nil && again.Slots != first.Slots {
 								t.Errorf("one snapshot saw %d and %d", first.Slots, again.Slots)
 							}
 						}

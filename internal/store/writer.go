@@ -58,7 +58,8 @@ func (s *Store) Head(ctx context.Context) (int, error) {
 func (w *Writer) Begin(known int) (head int, err error) {
 	// The server may have closed an idle connection, which only its next use shows.
 	for stale := w.conn != nil; ; stale = false {
-		if head, err = w.begin(known); err == nil {
+		head, err = w.begin(known)
+		if err == nil {
 			return head, nil
 		}
 		w.Close()

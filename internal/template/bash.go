@@ -157,7 +157,8 @@ func (s *script) reference(value, what string) string {
 			n--
 		}
 		name := variablePrefix + strconv.Itoa(len(s.env)+1)
-		if s.envBytes += len(name) + 2 + n; s.envBytes > MaxScriptValueBytes {
+		s.envBytes += len(name) + 2 + n
+		if s.envBytes > MaxScriptValueBytes {
 			panic(failure("with %s the script's values come to more than 1 MiB: pass a file's name instead", what))
 		}
 		s.env = append(s.env, name+"="+rest[:n])
@@ -204,7 +205,8 @@ func (s *script) fill(slot *slot) {
 		s.edits = append(s.edits, change)
 		return
 	}
-	if s.enforce(slot, what); slot.quoting == spliced {
+	s.enforce(slot, what)
+	if slot.quoting == spliced {
 		change.text = slot.text
 		s.edits = append(s.edits, change)
 		return

@@ -128,7 +128,8 @@ func commandIndex(words []string) int {
 func shellOperand(words []string, i int) (operand int, letters string) {
 	for i++; i < len(words) && len(words[i]) > 0 && strings.ContainsAny(words[i][:1], "-+"); i++ {
 		if !strings.HasPrefix(words[i], "--") {
-			if letters += words[i]; strings.ContainsAny(words[i], "oO") {
+			letters += words[i]
+			if strings.ContainsAny(words[i], "oO") {
 				i++
 			}
 		}
@@ -213,7 +214,8 @@ func runsInput(stmt *syntax.Stmt) bool {
 	case "source", ".":
 		return slices.Contains(words, "/dev/stdin")
 	case "ssh":
-		if words = strings.Fields(strings.Join(words[sshCommand(words, at):], " ")); len(words) == 0 {
+		words = strings.Fields(strings.Join(words[sshCommand(words, at):], " "))
+		if len(words) == 0 {
 			return true
 		}
 		at = commandIndex(words)

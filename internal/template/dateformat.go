@@ -14,7 +14,8 @@ import (
 func (m moment) strftime(format string) string {
 	var b strings.Builder
 	for s := scanner(format); ; fits(b.Len()) {
-		if b.WriteString(s.until("%")); s.take("%") == 0 {
+		b.WriteString(s.until("%"))
+		if s.take("%") == 0 {
 			return b.String()
 		}
 		flag := s.take("-_0^:")
@@ -133,7 +134,8 @@ func (e *evaluator) strptime(text, format string) moment {
 	var verbs []byte
 	var pattern strings.Builder
 	for s := scanner(strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S").Replace(format)); ; {
-		if pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(s.until("%")), " ", `\s+`)); s.take("%") == 0 {
+		pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(s.until("%")), " ", `\s+`))
+		if s.take("%") == 0 {
 			break
 		}
 		if s.take("%") != 0 {
@@ -172,7 +174,8 @@ func assemble(parts map[byte]string) moment {
 		c[0] = 1969 + (year+31)%100
 	}
 	if hour := number('I', -1); hour >= 0 {
-		if c[3] = hour % 12; strings.EqualFold(parts['p'], "pm") {
+		c[3] = hour % 12
+		if strings.EqualFold(parts['p'], "pm") {
 			c[3] += 12
 		}
 	}
@@ -210,7 +213,8 @@ func (e *evaluator) parseISO(text string) moment {
 				if err != nil {
 					continue
 				}
-				if t = t.Truncate(time.Microsecond); zone == "" {
+				t = t.Truncate(time.Microsecond)
+				if zone == "" {
 					return moment{kind: naive}.at(t)
 				}
 				return moment{}.at(t.In(fixedZone(t)))

@@ -48,7 +48,8 @@ func newEvaluator(scope Scope) *evaluator {
 
 // spend counts work and memory against MaxSteps.
 func (e *evaluator) spend(steps int) {
-	if e.steps += steps; steps > MaxSteps || e.steps > MaxSteps {
+	e.steps += steps
+	if steps > MaxSteps || e.steps > MaxSteps {
 		panic(failure("the template takes more than %d steps: do this work in a task", MaxSteps))
 	}
 }
@@ -76,7 +77,8 @@ func (e *evaluator) read(v any) {
 
 func (e *evaluator) enter() {
 	e.spend(1)
-	if e.depth++; e.depth > maxEvalDepth {
+	e.depth++
+	if e.depth > maxEvalDepth {
 		panic(failure("the template goes more than %d levels deep: does a macro call itself, or a list hold itself?", maxEvalDepth))
 	}
 }
@@ -299,7 +301,8 @@ func (e *evaluator) lookup(name string) any {
 // fetch asks an Object, or the Scope, once for each name.
 func (e *evaluator) fetch(owner *Object, name string) (v any, found bool) {
 	key := attribute{owner, name}
-	if v, found = e.adopted[key]; found {
+	v, found = e.adopted[key]
+	if found {
 		return v, true
 	}
 	if owner == nil {

@@ -58,7 +58,8 @@ func (p *parser) tuple(item func() *expr) *expr {
 
 func (p *parser) commaList(closer string, item func()) {
 	for !p.accept(closer) {
-		if item(); !p.accept(",") {
+		item()
+		if !p.accept(",") {
 			p.expect(closer)
 			return
 		}
@@ -109,7 +110,8 @@ func (p *parser) comparison() *expr {
 	for {
 		switch op := p.peek().text; op {
 		case "==", "!=", "<", "<=", ">", ">=", "in", "not":
-			if p.next++; op == "not" {
+			p.next++
+			if op == "not" {
 				p.expect("in")
 			}
 			chain.labels, chain.args = append(chain.labels, op), append(chain.args, p.sum())
@@ -192,7 +194,8 @@ func (p *parser) postfix() *expr {
 func (p *parser) subscript(x *expr) expr {
 	sub := expr{kind: sliceExpr, x: x, args: make([]*expr, 3)}
 	if p.peek().text != ":" {
-		if sub.args[0] = p.expression(); p.peek().text != ":" {
+		sub.args[0] = p.expression()
+		if p.peek().text != ":" {
 			sub.kind = indexExpr
 		}
 	}
@@ -234,7 +237,8 @@ func (p *parser) primary() *expr {
 	case t.kind == nameToken:
 		x = expr{kind: nameExpr, name: p.name()}
 	case p.accept("("):
-		if x.kind = tupleExpr; !p.accept(")") {
+		x.kind = tupleExpr
+		if !p.accept(")") {
 			inner := p.tuple(p.expression)
 			p.expect(")")
 			return inner

@@ -226,7 +226,8 @@ func roundFilter(_ *evaluator, v any, a *args) any {
 		return x
 	}
 	unit := math.Pow10(-precision)
-	if x = math.RoundToEven(x/unit) * unit; isInt {
+	x = math.RoundToEven(x/unit) * unit
+	if isInt {
 		return truncate(x)
 	}
 	return x

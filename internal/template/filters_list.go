@@ -146,7 +146,8 @@ func (e *evaluator) sum(total any, items []any) any {
 	for _, item := range items {
 		a, totalIsFloat := untyped(total).(float64)
 		b, itemIsFloat := untyped(item).(float64)
-		if total = e.binary("+", total, item); totalIsFloat && itemIsFloat {
+		total = e.binary("+", total, item)
+		if totalIsFloat && itemIsFloat {
 			if max(a, -a) < max(b, -b) {
 				a, b = b, a
 			}

@@ -66,7 +66,8 @@ func parseSpec(text string) formatSpec {
 	if s.take(".") != 0 {
 		spec.precision = s.number()
 	}
-	if spec.verb = s.take("sdbcoxXeEfFgG%"); s != "" {
+	spec.verb = s.take("sdbcoxXeEfFgG%")
+	if s != "" {
 		panic(failure("%q is not a format, such as >10, 02d or ,.2f", text))
 	}
 	return spec
@@ -112,7 +113,8 @@ func (f formatSpec) apply(v any) string {
 func (f formatSpec) integer(n int) string {
 	base, prefix := 10, ""
 	if i := strings.IndexByte("boxX", f.verb); i >= 0 {
-		if base = [...]int{2, 8, 16, 16}[i]; f.alternate {
+		base = [...]int{2, 8, 16, 16}[i]
+		if f.alternate {
 			prefix = "0" + string(f.verb)
 		}
 	}

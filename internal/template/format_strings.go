@@ -22,7 +22,8 @@ func (e *evaluator) percentFormat(format string, operand any) string {
 	var b strings.Builder
 	for s := scanner(format); ; fits(b.Len()) {
 		e.spend(1)
-		if b.WriteString(s.until("%")); s.take("%") == 0 {
+		b.WriteString(s.until("%"))
+		if s.take("%") == 0 {
 			break
 		}
 		if s.take("%") != 0 {
@@ -76,7 +77,8 @@ func percentSpec(s *scanner, next func() any) formatSpec {
 		fits(max(n, -n))
 		return n
 	}
-	if spec.width = number(); spec.width < 0 {
+	spec.width = number()
+	if spec.width < 0 {
 		spec.width, spec.align, spec.fill = -spec.width, '<', ""
 	}
 	if s.take(".") != 0 {
@@ -148,7 +150,8 @@ func closingBrace(s string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}

@@ -28,7 +28,8 @@ func (e *evaluator) fromJSON(text string, asTyped bool) any {
 }
 
 func (e *evaluator) decode(decoder *json.Decoder, depth int, asTyped bool) any {
-	if e.spend(1); depth > MaxNesting {
+	e.spend(1)
+	if depth > MaxNesting {
 		panic(failure("a JSON value is nested more than %d deep", MaxNesting))
 	}
 	next := func() json.Token {

@@ -112,8 +112,10 @@ func (l *lexer) raw() string {
 			panic(failure("{%% raw %%} is never closed with {%% endraw %%}"))
 		}
 		body := l.open(start, l.pos+n)
-		if l.skipWhile(unicode.IsSpace); l.skip("endraw") {
-			if l.skipWhile(unicode.IsSpace); l.skipCloser("%}") {
+		l.skipWhile(unicode.IsSpace)
+		if l.skip("endraw") {
+			l.skipWhile(unicode.IsSpace)
+			if l.skipCloser("%}") {
 				return body
 			}
 		}

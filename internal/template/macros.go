@@ -51,7 +51,8 @@ func modules() map[string]table {
 		"timezone":    {"name": property((*time.Location).String)},
 		"UUID":        {"hex": property(func(id uuid.UUID) string { return strings.ReplaceAll(id.String(), "-", "") })},
 		"weekday": {"()": define("n", func(_ *evaluator, w weekday, a *args) any {
-			if w.n = a.int(0); w.n == 0 || w.n < -1e6 || w.n > 1e6 {
+			w.n = a.int(0)
+			if w.n == 0 || w.n < -1e6 || w.n > 1e6 {
 				panic(failure("a weekday counts from 1, or backwards from -1"))
 			}
 			return w

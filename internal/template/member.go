@@ -60,7 +60,8 @@ func (e *evaluator) slice(v any, bounds []any) any {
 		return string(sliceOf(e.runes(v), bounds))
 	case *list:
 		part := &list{items: sliceOf(v.items, bounds)}
-		if e.spend(len(part.items)); v.kind == "tuple" {
+		e.spend(len(part.items))
+		if v.kind == "tuple" {
 			part.kind = v.kind
 		}
 		return part
@@ -86,7 +87,8 @@ func sliceOf[T any](items []T, bounds []any) []T {
 	}
 	for i := range ends {
 		if bounds[i] != nil {
-			if ends[i] = a.int(i); ends[i] < 0 {
+			ends[i] = a.int(i)
+			if ends[i] < 0 {
 				ends[i] += n
 			}
 			ends[i] = max(low, min(high, ends[i]))

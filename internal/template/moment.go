@@ -152,7 +152,8 @@ func (m moment) offset(layout string) string {
 // iso is Python's isoformat.
 func (m moment) iso(separator, precision string) string {
 	if precision == "auto" {
-		if precision = "seconds"; m.t.Nanosecond() != 0 {
+		precision = "seconds"
+		if m.t.Nanosecond() != 0 {
 			precision = "microseconds"
 		}
 	}

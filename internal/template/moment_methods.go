@@ -173,7 +173,8 @@ func calendarMoves() table {
 		}),
 		"end_of": define("unit", func(_ *evaluator, m moment, a *args) any {
 			_, next := m.bounds(a.str(0))
-			if m = m.showing(next.Add(-time.Microsecond)); m.kind == dateOnly {
+			m = m.showing(next.Add(-time.Microsecond))
+			if m.kind == dateOnly {
 				return m.date()
 			}
 			return m

@@ -61,7 +61,8 @@ func parseExpression(c *cursor, source string) *expr {
 		p.readTag("")
 	}
 	x := p.tuple(p.expression)
-	if p.endTag(); p.rest() != "" {
+	p.endTag()
+	if p.rest() != "" {
 		panic(failure("write one expression, such as response.json().state == 'done', with no text around it"))
 	}
 	return x
@@ -113,7 +114,8 @@ func (p *parser) unexpected(want string) *Error {
 }
 
 func (p *parser) descend() {
-	if p.depth++; p.depth > MaxNesting {
+	p.depth++
+	if p.depth > MaxNesting {
 		panic(failure("the template is nested more than %d deep", MaxNesting))
 	}
 }
@@ -193,7 +195,8 @@ func (p *parser) conditional() *stmt {
 		s.x = p.tuple(p.expression)
 		p.endTag()
 		var end string
-		switch s.body, end = p.block("endif", "elif", "else"); end {
+		s.body, end = p.block("endif", "elif", "else")
+		switch end {
 		case "elif":
 			s.otherwise = []*stmt{{kind: ifStmt}}
 			continue
@@ -214,7 +217,8 @@ func (p *parser) loop() *stmt {
 	}
 	p.endTag()
 	var end string
-	if s.body, end = p.block("endfor", "else"); end == "else" {
+	s.body, end = p.block("endfor", "else")
+	if end == "else" {
 		s.otherwise = p.body("endfor")
 	}
 	p.endTag()

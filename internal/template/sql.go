@@ -105,7 +105,8 @@ func (w *sqlWriter) blockComment() int {
 		if pair := w.rest[i : i+2]; pair == "/*" && w.dialect == Postgres {
 			i, depth = i+1, depth+1
 		} else if pair == "*/" {
-			if i, depth = i+1, depth-1; depth == 0 {
+			i, depth = i+1, depth-1
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -144,7 +145,8 @@ func (w *sqlWriter) quotedLength(closer byte, backslashes bool) int {
 	for i := 1; i < len(w.rest); i++ {
 		switch c := w.rest[i]; {
 		case c == '\\' && backslashes:
-			if i++; strings.HasPrefix(w.rest[i:], hole) {
+			i++
+			if strings.HasPrefix(w.rest[i:], hole) {
 				panic(failure("a value comes straight after a backslash in a string of the query: double the backslash"))
 			}
 		case c == closer && c != ']' && i+1 < len(w.rest) && w.rest[i+1] == closer:
@@ -299,7 +301,8 @@ func (w *sqlWriter) word() {
 	if written := w.out.String(); !dotted && written != "" && !strings.ContainsAny(written[len(written)-1:], " \n\t(,@:") {
 		w.out.WriteByte(' ')
 	}
-	if w.out.WriteString(text); strings.HasPrefix(w.rest, "'") || strings.HasPrefix(w.rest, "&") {
+	w.out.WriteString(text)
+	if strings.HasPrefix(w.rest, "'") || strings.HasPrefix(w.rest, "&") {
 		w.out.WriteByte(' ')
 	}
 }

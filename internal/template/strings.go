@@ -33,7 +33,8 @@ func titled(s string, inWord func(rune) bool) string {
 	start := true
 	return strings.Map(func(r rune) rune {
 		first := start
-		if start = !inWord(r); first {
+		start = !inWord(r)
+		if first {
 			return unicode.ToTitle(r)
 		}
 		return unicode.ToLower(r)
@@ -159,7 +160,8 @@ func affixTest(has func(s, affix string) bool) function {
 			a.values = e.items(choices)
 		}
 		for i := range a.values {
-			if e.read(a.values[i]); has(s, a.str(i)) {
+			e.read(a.values[i])
+			if has(s, a.str(i)) {
 				return true
 			}
 		}

@@ -175,7 +175,8 @@ func (f *field) bounds(span string, stepped bool) (first, last int, err error) {
 	}
 	switch {
 	case ranged:
-		if last, err = f.value(to); last == first {
+		last, err = f.value(to)
+		if last == first {
 			return f.low, f.high, err // all the way round, as in 0-7 and SUN-SUN
 		}
 		return first, last, err

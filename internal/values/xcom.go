@@ -117,7 +117,8 @@ func (s *Source) runFor(q api.XComQuery) (*ent.DagRun, error) {
 		if err != nil {
 			return nil, err
 		}
-		if dagID, err = s.DB.Dag.Query().Where(entdag.Name(q.Dag)).FirstID(s.Ctx); ent.IsNotFound(err) {
+		dagID, err = s.DB.Dag.Query().Where(entdag.Name(q.Dag)).FirstID(s.Ctx)
+		if ent.IsNotFound(err) {
 			return nil, api.Errorf(api.NotFound, "DAG %q is not registered", q.Dag)
 		} else if err != nil {
 			return nil, err

@@ -65,7 +65,8 @@ func (s *columnSource) Links(datasets, columns []string, upstream bool) (links [
 		if err != nil {
 			return nil, err
 		}
-		if s.read += len(rows); s.read > maxColumnRows {
+		s.read += len(rows)
+		if s.read > maxColumnRows {
 			return nil, api.Errorf(api.LimitExceeded, "the datasets on the way have more than %d column links: name a column, or give a smaller depth", maxColumnRows)
 		}
 		for _, row := range rows {

@@ -64,7 +64,8 @@ func findFile(ctx context.Context, locate func(string) string, stat statFunc, li
 	}
 	errFound := errors.New("found")
 	err = doublestar.GlobWalk(root, glob, func(name string, _ fs.DirEntry) (err error) {
-		if found, err = root.firstFile(name); found != "" {
+		found, err = root.firstFile(name)
+		if found != "" {
 			return errFound
 		}
 		return err

@@ -156,7 +156,8 @@ func proxyFor(extra connection.Extra) func(*http.Request) (*url.URL, error) {
 		address := extra.Text("proxies", "proxy")
 		if byScheme := connection.ExtraOf(&api.Connection{Extra: []byte(address)}); byScheme != nil {
 			scheme, host := request.URL.Scheme, "://"+request.URL.Hostname()
-			if address = byScheme.Text(scheme+host, scheme, "all"+host, "all"); address == "" {
+			address = byScheme.Text(scheme+host, scheme, "all"+host, "all")
+			if address == "" {
 				return http.ProxyFromEnvironment(request)
 			}
 		}

@@ -87,7 +87,8 @@ func describeCall(t *Try, field string, spec *dag.Python) (*pythonCall, error) {
 		MultipleOutputs: spec.MultipleOutputs, Sensor: t.Work.Task.Sensor != nil,
 	}
 	if strings.HasSuffix(call.Source, ".py") {
-		if call.Source, err = filepath.Abs(t.Path(call.Source)); err == nil {
+		call.Source, err = filepath.Abs(t.Path(call.Source))
+		if err == nil {
 			_, err = os.Stat(call.Source)
 		}
 		if err != nil {

@@ -49,7 +49,8 @@ func read[T any](t *Try, call func(context.Context) (*T, error)) (*T, error) {
 	return outage.Retry(ctx, func(ctx context.Context) (*T, error) {
 		answer, err := call(ctx)
 		if outage.Code(err) == "INTERNAL" {
-			if faults++; faults == maxFaults {
+			faults++
+			if faults == maxFaults {
 				giveUp()
 			}
 		}

@@ -21,7 +21,8 @@ func runSensor(ctx context.Context, t *Try) error {
 	}
 	var deadline time.Time
 	if sensor.Timeout > 0 {
-		if deadline = t.Work.FirstStartedAt; deadline.IsZero() {
+		deadline = t.Work.FirstStartedAt
+		if deadline.IsZero() {
 			deadline = time.Now()
 		}
 		deadline = deadline.Add(sensor.Timeout)

@@ -111,7 +111,8 @@ func runStatement(ctx context.Context, session *sql.Conn, s sqlStatement, firstR
 		changed, err := result.RowsAffected()
 		return nil, fmt.Sprintf("rows changed: %d", changed), err
 	}
-	if rows, err = queryRows(ctx, session, s, firstRowOnly); rows == nil {
+	rows, err = queryRows(ctx, session, s, firstRowOnly)
+	if rows == nil {
 		return nil, "done", err
 	}
 	return rows, fmt.Sprintf("rows read: %d", len(rows)), err

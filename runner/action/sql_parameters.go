@@ -23,7 +23,8 @@ type sqlParameters struct {
 func parseSQLParameters(raw json.RawMessage) (*sqlParameters, error) {
 	p := &sqlParameters{}
 	var err error
-	switch raw = bytes.TrimSpace(raw); {
+	raw = bytes.TrimSpace(raw)
+	switch {
 	case string(raw) == "null":
 		return nil, nil
 	case bytes.HasPrefix(raw, []byte("{")):

@@ -52,11 +52,13 @@ func queryRows(ctx context.Context, session *sql.Conn, s sqlStatement, firstRowO
 			}
 			size += len(row[i]) + len(",")
 		}
-		if size += len("[]"); size > api.MaxXComBytes {
+		size += len("[]")
+		if size > api.MaxXComBytes {
 			cancel() // or closing the cursor would read all the rest
 			return nil, Fatal(fmt.Errorf("the rows are over %d MiB, the limit of an XCom: add a LIMIT, or write them to a table", api.MaxXComBytes>>20))
 		}
-		if rows = append(rows, row); firstRowOnly {
+		rows = append(rows, row)
+		if firstRowOnly {
 			break
 		}
 	}

@@ -135,7 +135,8 @@ func (s *sqlSplitter) takeDelimiter() bool {
 		return false
 	}
 	s.take(len(match[0]))
-	if s.delimiter = match[1]; s.delimiter == ";" {
+	s.delimiter = match[1]
+	if s.delimiter == ";" {
 		s.delimiter = ""
 	}
 	return true

@@ -68,7 +68,8 @@ func readPairs(variable, path string, set func(key string, value json.RawMessage
 
 func parsePairs(variable string, rest []byte, set func(key string, value json.RawMessage) error) (err error) {
 	for entry := 1; ; entry++ {
-		if rest = bytes.TrimLeft(rest, " \t\r\n"); len(rest) == 0 {
+		rest = bytes.TrimLeft(rest, " \t\r\n")
+		if len(rest) == 0 {
 			return nil
 		}
 		if rest, err = readPair(rest, set); err != nil {

@@ -23,7 +23,8 @@ func (l *LastLine) Write(p []byte) (int, error) {
 	if i := bytes.LastIndexByte(body, '\n'); i >= 0 || l.ended {
 		body, l.line, l.tooLong = body[i+1:], l.line[:0], false
 	}
-	if l.tooLong = l.tooLong || len(l.line)+len(body) > api.MaxXComBytes; !l.tooLong {
+	l.tooLong = l.tooLong || len(l.line)+len(body) > api.MaxXComBytes
+	if !l.tooLong {
 		l.line = append(l.line, body...)
 	}
 	l.written, l.ended = true, ends

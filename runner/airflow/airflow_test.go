@@ -125,7 +125,8 @@ func TestSkips(t *testing.T) {
 	}
 	y := newTry(t, "each.gate")
 	y.MapIndex = 1
-	if y.run(t.Context()).want(t, api.Succeeded); !slices.Equal(y.Skip, []string{"each.last"}) {
+	y.run(t.Context()).want(t, api.Succeeded)
+	if !slices.Equal(y.Skip, []string{"each.last"}) {
 		t.Errorf("a short circuit in a mapped group skipped %q, want each.last", y.Skip)
 	}
 }

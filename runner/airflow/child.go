@@ -38,8 +38,10 @@ type child struct {
 func newChild() (c *child, theirs []*os.File, err error) {
 	var control, channel, log *os.File
 	c = &child{}
-	if c.control, control, err = socketPair(); err == nil {
-		if c.channel, channel, err = socketPair(); err == nil {
+	c.control, control, err = socketPair()
+	if err == nil {
+		c.channel, channel, err = socketPair()
+		if err == nil {
 			c.log, log, err = os.Pipe()
 		}
 	}

@@ -81,7 +81,8 @@ func (o *output) Write(p []byte) (int, error) {
 	defer o.mu.Unlock()
 	o.text.Write(p)
 	if found := pidLine.FindStringSubmatch(o.text.String()); found != nil && o.pid == 0 {
-		if o.pid, _ = strconv.Atoi(found[1]); o.onPID != nil {
+		o.pid, _ = strconv.Atoi(found[1])
+		if o.onPID != nil {
 			o.onPID()
 		}
 	}

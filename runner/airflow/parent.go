@@ -68,7 +68,8 @@ func (a *Action) acquire(interpreter string, environ, taskEnv []string) *parent 
 		}
 		a.parents[key] = p
 	}
-	if p.users++; p.idle != nil {
+	p.users++
+	if p.idle != nil {
 		p.idle.Stop()
 	}
 	return p
@@ -77,7 +78,8 @@ func (a *Action) acquire(interpreter string, environ, taskEnv []string) *parent 
 func (a *Action) release(p *parent) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if p.users--; p.users > 0 {
+	p.users--
+	if p.users > 0 {
 		return
 	}
 	p.idle = time.AfterFunc(idleLimit, func() {

@@ -76,7 +76,8 @@ func (r *runnerSide) tell(news request) error {
 func (r *runnerSide) ask(question request) (reply answer, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err = send(r.requests, question); err == nil {
+	err = send(r.requests, question)
+	if err == nil {
 		err = r.answers.Decode(&reply)
 	}
 	if reply.Failure != nil {

@@ -27,7 +27,8 @@ func credentials() []string {
 			return nil //nolint:nilerr // what this user cannot look into needs no hiding
 		}
 		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {
-			if paths = append(paths, path); entry.IsDir() {
+			paths = append(paths, path)
+			if entry.IsDir() {
 				return fs.SkipDir
 			}
 		}

@@ -38,7 +38,8 @@ func TestARefusalIsExplainedHoweverTheLogIsSplit(t *testing.T) {
 		watched := &denials{Output: &log}
 		_, _ = watched.Write([]byte(line[:cut]))
 		_, _ = watched.Write([]byte(line[cut:]))
-		if watched.explain(nil, ""); log.String() != line+"\n"+explanation+"\n" {
+		watched.explain(nil, "")
+		if log.String() != line+"\n"+explanation+"\n" {
 			t.Errorf("cut at %d, the log is %q", cut, &log)
 		}
 	}

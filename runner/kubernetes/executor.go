@@ -207,7 +207,8 @@ func (e *Executor) post(ctx context.Context, kind, name string, body fields) (*o
 		if !is(err, http.StatusConflict) {
 			return made, err
 		}
-		if made, err = call[object](ctx, e.client, http.MethodGet, kind+"/"+name, nil, nil); is(err, http.StatusNotFound) {
+		made, err = call[object](ctx, e.client, http.MethodGet, kind+"/"+name, nil, nil)
+		if is(err, http.StatusNotFound) {
 			return nil, errors.New("the namespace's quota was being updated") // the other cause of a conflict, and one that passes
 		}
 		return made, err
@@ -222,7 +223,8 @@ func (e *Executor) away(err error) {
 func (e *Executor) Forget(work *api.Work) {
 	e.mu.Lock()
 	job := e.jobs[work]
-	if delete(e.jobs, work); job != nil {
+	delete(e.jobs, work)
+	if job != nil {
 		delete(e.tracked, job.name)
 	}
 	e.mu.Unlock()

@@ -193,7 +193,8 @@ func testBashTask(t *testing.T, r *rig) {
 	for i := range 30 {
 		want += fmt.Sprintln(i + 1)
 	}
-	if want += "\xff\x00***"; output(try) != want {
+	want += "\xff\x00***"
+	if output(try) != want {
 		t.Errorf("log is %q, want %q", output(try), want)
 	}
 	if result := try.Result.XComs[0]; !result.Secret || !strings.Contains(string(result.Value), password) || try.XCom("n") != `"1"` {

@@ -168,7 +168,8 @@ func (p *plan) packTicket(forPod bool) error {
 			end--
 		}
 		name := ticketVariable + strconv.Itoa(i)
-		if p.secret[name] = text[:end]; forPod {
+		p.secret[name] = text[:end]
+		if forPod {
 			p.setEnv(name, name, string(text[:end]))
 		}
 		text = text[end:]

@@ -55,7 +55,8 @@ type user struct {
 
 // findAccess takes the given kubeconfig, else those in $KUBECONFIG, else the Pod's service account, else ~/.kube/config.
 func findAccess(path string) (*access, error) {
-	if path = cmp.Or(path, os.Getenv("KUBECONFIG")); path != "" {
+	path = cmp.Or(path, os.Getenv("KUBECONFIG"))
+	if path != "" {
 		return readKubeconfigs(filepath.SplitList(path))
 	}
 	if host := os.Getenv("KUBERNETES_SERVICE_HOST"); host != "" {
@@ -115,7 +116,8 @@ func readKubeconfigs(paths []string) (*access, error) {
 			clusters[e.Name] = e.Cluster
 		}
 		for _, e := range file.Users {
-			if resolve(&e.User.TokenFile, &e.User.Cert, &e.User.Key); e.User.Exec != nil && strings.Contains(e.User.Exec.Command, "/") {
+			resolve(&e.User.TokenFile, &e.User.Cert, &e.User.Key)
+			if e.User.Exec != nil && strings.Contains(e.User.Exec.Command, "/") {
 				resolve(&e.User.Exec.Command)
 			}
 			users[e.Name] = e.User
@@ -144,7 +146,8 @@ func (a *access) transport() (*http.Transport, error) {
 		return nil, fmt.Errorf("read the cluster's certificates: %w", err)
 	}
 	if ca != nil {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(ca) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(ca) {
 			return nil, errors.New("the cluster's certificate authority is not in PEM form")
 		}
 	}

@@ -109,7 +109,8 @@ func (s *logStream) copy(body io.Reader) error {
 			}
 		}
 		lineStart = ends
-		if seeking = seeking && !at.After(place); seeking && at.Before(place) {
+		seeking = seeking && !at.After(place)
+		if seeking && at.Before(place) {
 			piece = nil
 		} else if seeking {
 			skip := min(repeats, len(piece))

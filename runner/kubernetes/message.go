@@ -88,7 +88,8 @@ func (s *splitter) readLog(p []byte) (rest []byte) {
 		p, s.held = append(s.held, p...), nil
 	}
 	log, rest, found := bytes.Cut(p, s.marker)
-	if s.reading = found; !found {
+	s.reading = found
+	if !found {
 		open := min(len(log), len(s.marker))
 		for !bytes.HasSuffix(log, s.marker[:open]) {
 			open--

@@ -76,7 +76,8 @@ func TestMessagesAreFoundHoweverTheLogIsSplit(t *testing.T) {
 		out := &recorder{}
 		s := &splitter{channel: newChannel("k"), out: out}
 		_, err := io.CopyBuffer(s, io.LimitReader(bytes.NewReader(log.Bytes()), 1<<20), make([]byte, size))
-		if s.flush(); err != nil || out.String() != "a [fresh[freshet 0] b\n[" || string(out.rendered) != `{"bash":"x"}` || s.result == nil {
+		s.flush()
+		if err != nil || out.String() != "a [fresh[freshet 0] b\n[" || string(out.rendered) != `{"bash":"x"}` || s.result == nil {
 			t.Fatalf("in pieces of %d: log %q, rendered %s, result %v", size, out, out.rendered, s.result)
 		}
 	}

@@ -63,14 +63,16 @@ func (s *settings) set(key string, value any) (err error) {
 	case key == "annotations":
 		return addTexts(s.annotations, value)
 	case key == "image":
-		if s.image, _ = value.(string); s.image == "" {
+		s.image, _ = value.(string)
+		if s.image == "" {
 			return errors.New("must be the name of an image")
 		}
 	case key == "start_timeout":
 		if seconds, ok := value.(float64); ok {
 			value = fmt.Sprintf("%fs", seconds)
 		}
-		if s.startTimeout, err = time.ParseDuration(fmt.Sprint(value)); err != nil || s.startTimeout <= 0 {
+		s.startTimeout, err = time.ParseDuration(fmt.Sprint(value))
+		if err != nil || s.startTimeout <= 0 {
 			return errors.New("must be a duration such as 90s or 1h30m")
 		}
 	default:

@@ -173,9 +173,11 @@ func (p *child) follow(ctx context.Context) (held bool, err error) {
 				return true, nil
 			}
 		case ready[exit] || asks:
-			if p.reap(syscall.WNOHANG); p.exited {
+			p.reap(syscall.WNOHANG)
+			if p.exited {
 				poller.drop(exit)
-				if deadline = time.Now().Add(linger); ctx.Err() != nil {
+				deadline = time.Now().Add(linger)
+				if ctx.Err() != nil {
 					deadline = time.Now().Add(KillAfter) // its children may still be tidying up
 				}
 			}

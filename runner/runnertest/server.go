@@ -191,7 +191,8 @@ func (s *Server) call(method string, do func()) (err error) {
 				return
 			}
 		}
-		if do(); s.After != nil {
+		do()
+		if s.After != nil {
 			err = s.After(method)
 		}
 	})
@@ -221,7 +222,8 @@ func (s *Server) ClaimTries(ctx context.Context, claim api.Claim) (works []*api.
 		}
 	}
 	if err := s.call("ClaimTries", func() {
-		if works = s.claims[claim.Key]; works == nil {
+		works = s.claims[claim.Key]
+		if works == nil {
 			n := min(claim.Limit, len(s.queue))
 			works, s.queue = slices.Clone(s.queue[:n]), s.queue[n:]
 			s.claims[claim.Key] = works
@@ -252,7 +254,8 @@ func (s *Server) store(report *api.Report) (refused string) {
 	if try == nil || s.Refuse[ref] {
 		return "no such try is running"
 	}
-	if try.Reports++; try.Result != nil {
+	try.Reports++
+	if try.Result != nil {
 		return ""
 	}
 	if report.Rendered != nil {

@@ -36,7 +36,8 @@ func GuardAttributes(may func(path string, what Attribute) bool) error {
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV |
 		unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
 	var err error
-	if g.listener, err = install(flags, g.rules()...); errors.Is(err, unix.EBUSY) {
+	g.listener, err = install(flags, g.rules()...)
+	if errors.Is(err, unix.EBUSY) {
 		return fmt.Errorf("the container's manager already intercepts system calls, and only one program may (%w)", err)
 	} else if err != nil {
 		return err

@@ -98,7 +98,8 @@ func (n *notice) text(address uint64) (string, error) {
 			return "", err
 		}
 		part, _, ended := bytes.Cut(part, []byte{0})
-		if text = append(text, part...); ended {
+		text = append(text, part...)
+		if ended {
 			return string(text), nil
 		}
 	}

@@ -103,7 +103,8 @@ func await(s *servertest.Server, position, count int, state api.RunState) {
 				count--
 			}
 		}
-		if position += len(events); len(events) == 0 {
+		position += len(events)
+		if len(events) == 0 {
 			select {
 			case <-grown:
 			case <-time.After(5 * time.Minute):

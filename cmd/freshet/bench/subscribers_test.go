@@ -67,7 +67,8 @@ func subscribe(transport, base, token string) (net.Conn, error) {
 		sends, live = []string{`{"type": "connection_init"}`, `{"type": "subscribe", "id": "1", "payload": ` + subscription + `}`, `{"type": "ping"}`}, "pong"
 	}
 	header.Set("Authorization", "Bearer "+token)
-	if request.Header = header; request.Write(conn) != nil {
+	request.Header = header
+	if request.Write(conn) != nil {
 		return nil, fmt.Errorf("cannot send to %s", base)
 	}
 	for _, message := range sends {

@@ -56,7 +56,8 @@ func BenchmarkUpkeep(b *testing.B) {
 			s.Do(`mutation($at: Time) { prune(runsBefore: $at) { runs } }`, servertest.Vars{"at": time.Now()}, &data)
 		})
 		over.Store(true)
-		if writing.Wait(); data.Prune.Runs < runs-3 {
+		writing.Wait()
+		if data.Prune.Runs < runs-3 {
 			b.Fatalf("deleted only %d runs", data.Prune.Runs)
 		}
 		b.ReportMetric(float64(slowest.Milliseconds()), name+"-slowest-write-ms")

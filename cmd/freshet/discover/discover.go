@@ -94,7 +94,8 @@ func (s *Server) hold(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = errors.Join(json.NewEncoder(file).Encode(s), syscall.Flock(int(file.Fd()), syscall.LOCK_EX)); err == nil {
+	err = errors.Join(json.NewEncoder(file).Encode(s), syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -55,7 +55,8 @@ func TestHTTPFollowsItsSpecificationAndRepeatsNoBody(t *testing.T) {
 	browser.send("PUT", "/graphql", "", "Authorization", bearer).expect(t, 405)
 	browser.send("POST", "/auth/session", `{"token": hunter2}`).expect(t, 400)
 	expectData(s.Client, `{ pools { name } }`, `{'pools':[]}`)
-	if s.Stop(); strings.Contains(logged.String(), "hunter2") {
+	s.Stop()
+	if strings.Contains(logged.String(), "hunter2") {
 		t.Errorf("the log repeats a body: %s", &logged)
 	}
 }

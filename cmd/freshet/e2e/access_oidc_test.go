@@ -95,7 +95,8 @@ func (p *oidcProvider) approve(b cookieBrowser, next string, grant oidcGrant) st
 	b.t.Helper()
 	location := b.send("GET", "/auth/oidc/start?next="+url.QueryEscape(next), "").expect(b.t, 303).header.Get("Location")
 	query, ok := strings.CutPrefix(location, p.URL+"/authorize?")
-	if grant.request, _ = url.ParseQuery(query); !ok {
+	grant.request, _ = url.ParseQuery(query)
+	if !ok {
 		b.t.Fatalf("the browser was sent to %s", location)
 	}
 	if grant.key == nil {

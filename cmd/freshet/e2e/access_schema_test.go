@@ -92,7 +92,8 @@ func (s apiSchema) arguments(field string, args []apiField, known samples) []str
 func (s apiSchema) calls(field apiField, known samples) []string {
 	ways := s.arguments(field.Name, field.Args, known)
 	for i, way := range ways {
-		if ways[i] = field.Name; way != "" {
+		ways[i] = field.Name
+		if way != "" {
 			ways[i] += "(" + way + ")"
 		}
 	}

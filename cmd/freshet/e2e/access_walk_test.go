@@ -199,7 +199,8 @@ func TestNoPathShowsAHiddenDag(t *testing.T) {
 					}
 					revealing = revealing || shows(rawAnswer(s.Client, query))
 					if answer := rawAnswer(viewer, query); shows(answer) || broken.MatchString(answer) {
-						if leaks++; leaks <= 3 {
+						leaks++
+						if leaks <= 3 {
 							t.Errorf("%.80s %s\nshows %s", call, selection, regexp.MustCompile(`.{0,150}(`+hiddenText.String()+`|`+broken.String()+`).{0,60}`).FindString(answer))
 						}
 					}

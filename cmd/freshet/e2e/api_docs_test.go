@@ -65,7 +65,8 @@ func TestSnippetsOfTheAPIPage(t *testing.T) {
 	var page struct {
 		Runs servertest.Connection[servertest.Run]
 	}
-	if s.Do(apiSnippet(t, "graphql"), nil, &page); len(page.Runs.Edges) == 0 {
+	s.Do(apiSnippet(t, "graphql"), nil, &page)
+	if len(page.Runs.Edges) == 0 {
 		t.Error("the query of runs found none")
 	}
 }

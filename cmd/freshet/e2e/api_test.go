@@ -21,11 +21,13 @@ func TestOneMeaningHasOneVersionInEverySpelling(t *testing.T) {
 		const register = `mutation($b: TaskInput!) { registerDag(input: {name: "d", tags: ["nightly"], onDatasets: {any: ["x", "y"]},
 			tasks: [{name: "a", bash: "echo", retryDelay: 90, expand: [{name: "n", values: [1, 2]}]}, $b]}) { version effect } }`
 		b := servertest.Vars{"name": "b", "upstream": []string{"a"}, "triggerRule": "ALL_DONE", "sensor": servertest.Vars{"file": "/x", "mode": "POKE"}}
-		if s.Do(register, servertest.Vars{"b": b}, &data); data.RegisterDag.Version != 1 || data.RegisterDag.Effect != "UNCHANGED" {
+		s.Do(register, servertest.Vars{"b": b}, &data)
+		if data.RegisterDag.Version != 1 || data.RegisterDag.Effect != "UNCHANGED" {
 			t.Errorf("the same DAG as input: %+v", data.RegisterDag)
 		}
 		b["retries"] = 2
-		if s.Do(register, servertest.Vars{"b": b}, &data); data.RegisterDag.Version != 2 {
+		s.Do(register, servertest.Vars{"b": b}, &data)
+		if data.RegisterDag.Version != 2 {
 			t.Errorf("a changed DAG: %+v", data.RegisterDag)
 		}
 	})
@@ -36,7 +38,8 @@ func TestABadDocumentChangesNothing(t *testing.T) {
 		source := "name: good\ntasks: [{name: t}]\n---\nname: bad\ntasks:\n  - {name: a, retrys: 1, upstream: nowhere}\n"
 		s.Refused(servertest.ApplyDags, servertest.Vars{"source": source}, "INVALID_DAG", "retries", "nowhere", "6")
 		var data struct{ Dag *struct{} }
-		if s.Do(`{ dag(name: "good") { name } }`, nil, &data); data.Dag != nil {
+		s.Do(`{ dag(name: "good") { name } }`, nil, &data)
+		if data.Dag != nil {
 			t.Error("the good DAG was stored")
 		}
 	})

@@ -109,7 +109,8 @@ func TestRequestsPastTheLimitsAreRefusedUnderCaps(t *testing.T) {
 		response, err := http.DefaultClient.Do(request)
 		pgtest.Check(t, err)
 		answer, _ := io.ReadAll(response.Body)
-		if response.Body.Close(); response.StatusCode >= 500 || !bytes.Contains(answer, []byte(tt.want)) {
+		response.Body.Close()
+		if response.StatusCode >= 500 || !bytes.Contains(answer, []byte(tt.want)) {
 			t.Errorf("%.40q to %s gave %s: %.300s, want %q", tt.body, tt.path, response.Status, answer, tt.want)
 		}
 	}

@@ -122,7 +122,8 @@ func (d estateDag) audit(t *testing.T, updates []estateUpdate) {
 			open[key] = &gathering{map[string]bool{}, fates[0]}
 		}
 		g := open[key]
-		if g.has[update.URI] = true; g.run != fates[0] || closed[g.run] {
+		g.has[update.URI] = true
+		if g.run != fates[0] || closed[g.run] {
 			t.Fatalf("for %+v, update %s went to run %q, and those that it belongs with to %q", d, update.ID, fates[0], g.run)
 		}
 		if d.match == "update" && g.run != "" && d.holds(g.has) {
@@ -151,7 +152,8 @@ func TestRandomEstatesLoseNoUpdateAndKnowTheirProvenance(t *testing.T) {
 					if chance.IntN(4) == 0 {
 						switchDag(s, []string{"pauseDag", "unpauseDag"}[chance.IntN(2)], dags[chance.IntN(len(dags))].name)
 					}
-					if updateDays(s, estateSources[chance.IntN(len(estateSources))], 1+chance.IntN(3)); step == 8 {
+					updateDays(s, estateSources[chance.IntN(len(estateSources))], 1+chance.IntN(3))
+					if step == 8 {
 						s.Restart()
 					}
 				}

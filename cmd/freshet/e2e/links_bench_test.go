@@ -91,7 +91,8 @@ func awaitCount(s *servertest.Server, connection string, want int) {
 	s.T.Helper()
 	for began := time.Now(); ; time.Sleep(min(time.Since(began)/20, time.Second)) {
 		var data struct{ Nodes struct{ TotalCount int } }
-		if s.Do(`{ nodes: `+connection+` { totalCount } }`, nil, &data); data.Nodes.TotalCount == want {
+		s.Do(`{ nodes: `+connection+` { totalCount } }`, nil, &data)
+		if data.Nodes.TotalCount == want {
 			return
 		} else if time.Since(began) > 10*time.Minute {
 			s.T.Fatalf("%s has %d nodes, want %d", connection, data.Nodes.TotalCount, want)

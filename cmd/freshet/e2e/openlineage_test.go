@@ -170,7 +170,8 @@ func drawLineage(chance *rand.Rand, tag string) (events []olEvent) {
 			facets = append(facets, olParent("j up", olID(first+chance.IntN(6))))
 		}
 		e := olRun(pick("START", "RUNNING", "COMPLETE", "COMPLETE", "FAIL", "ABORT", "OTHER"), chance.IntN(4), "j "+tag+pick("1", "2", "3"), first+chance.IntN(6), facets...)
-		if e.reads(dataset()); chance.IntN(3) > 0 {
+		e.reads(dataset())
+		if chance.IntN(3) > 0 {
 			e.writes(dataset(), dataset())
 		}
 		events = append(events, e)
@@ -209,7 +210,8 @@ func TestOrderAndRepeatsOfLineageEventsNeverMatter(t *testing.T) {
 			chance.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
 			var senders sync.WaitGroup
 			for part := range slices.Chunk(events, 1+chance.IntN(4)) {
-				if senders.Go(func() { olSendBatch(shuffled.Client, part...) }); seed%2 == 0 {
+				senders.Go(func() { olSendBatch(shuffled.Client, part...) })
+				if seed%2 == 0 {
 					senders.Wait()
 				}
 			}

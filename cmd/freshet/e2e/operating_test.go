@@ -132,7 +132,8 @@ func TestDeletingADagStopsItAndFreesItsName(t *testing.T) {
 		run := s.Trigger("d")
 		s.Until("the task to begin", func() bool { return pid.text() != "" })
 		var noted struct{ SetRunNote struct{ Note string } }
-		if s.Do(`mutation($run: ID!) { setRunNote(run: $run, note: "mine") { note } }`, servertest.Vars{"run": run.ID}, &noted); noted.SetRunNote.Note != "mine" {
+		s.Do(`mutation($run: ID!) { setRunNote(run: $run, note: "mine") { note } }`, servertest.Vars{"run": run.ID}, &noted)
+		if noted.SetRunNote.Note != "mine" {
 			t.Errorf("the note is %q", noted.SetRunNote.Note)
 		}
 		s.Do(`mutation { deleteDag(dag: "d") { code } }`, nil, nil)

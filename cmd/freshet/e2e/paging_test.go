@@ -41,7 +41,8 @@ func TestAPageIsAPartOfItsList(t *testing.T) {
 					parent
 					Dags servertest.Connection[parent]
 				}
-				if s.Do(query, vars, &data); list[0] == nested {
+				s.Do(query, vars, &data)
+				if list[0] == nested {
 					return data.Dags.Nodes()[2].Page.Edges
 				}
 				return data.Page.Edges

@@ -109,7 +109,8 @@ func TestRandomDagsEndWithinTheirRulesAndLimits(t *testing.T) {
 				}
 				_, err := local.Heartbeat(ctx, beat)
 				claimed, claimErr := local.ClaimTries(ctx, api.Claim{Runner: "test", Boot: "1", Limit: chance.IntN(20) + 1})
-				if held = append(held, claimed...); err != nil || claimErr != nil {
+				held = append(held, claimed...)
+				if err != nil || claimErr != nil {
 					t.Fatal(err, claimErr)
 				}
 				if len(held) == 0 {
@@ -124,7 +125,8 @@ func TestRandomDagsEndWithinTheirRulesAndLimits(t *testing.T) {
 				if _, err := local.ReportTries(ctx, reports); err != nil {
 					t.Fatal(err)
 				}
-				if meddling--; meddling > 0 {
+				meddling--
+				if meddling > 0 {
 					pick := chance.IntN(len(runs))
 					vars := servertest.Vars{"run": runs[pick].ID, "dag": owners[pick], "task": fmt.Sprint("t", chance.IntN(2))}
 					s.Do(`mutation($run: ID!, $dag: String!, $task: String!) {
@@ -188,7 +190,8 @@ func (r *replay) check(e *api.Event) {
 	d := r.dags[e.DagName]
 	switch e.Kind {
 	case api.RunEvent:
-		if delete(r.running, e.RunID); e.State == "RUNNING" {
+		delete(r.running, e.RunID)
+		if e.State == "RUNNING" {
 			r.running[e.RunID] = e.DagName
 		}
 		if count := tally(slices.Collect(maps.Values(r.running)))[e.DagName]; count > d.MaxRuns {
@@ -214,7 +217,8 @@ func (r *replay) check(e *api.Event) {
 				r.t.Errorf("event %d: %s/%s started under %s after %v", e.ID, d.Name, task.Name, task.Rule, upstream)
 			}
 		}
-		if r.tasks[e.RunID][key] = e.State; e.State == "RUNNING" {
+		r.tasks[e.RunID][key] = e.State
+		if e.State == "RUNNING" {
 			r.checkStart(e, d, task)
 		}
 	}
@@ -233,7 +237,8 @@ func (r *replay) checkStart(e *api.Event, d *drawnDag, task *drawnTask) {
 				continue
 			}
 			other := r.task(key.dag, key.task)
-			if inPool += other.PoolSlots; run == e.RunID {
+			inPool += other.PoolSlots
+			if run == e.RunID {
 				inRun++
 			}
 			if other == task {

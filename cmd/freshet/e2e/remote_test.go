@@ -209,7 +209,8 @@ func TestRemoteTaskOutlastsItsServer(t *testing.T) {
 			heard := sync.OnceFunc(live.Done)
 			defer heard()
 			for text, err := range c.Log(ctx, task.ID, 1) {
-				if log += text; err != nil {
+				log += text
+				if err != nil {
 					t.Error(err)
 				}
 				heard()
@@ -219,7 +220,8 @@ func TestRemoteTaskOutlastsItsServer(t *testing.T) {
 			heard := sync.OnceFunc(live.Done)
 			defer heard()
 			for event, err := range c.Events(ctx, client.EventFilter{After: start.EventCursor, Kinds: []client.EventKind{client.EventKindTaskState}}) {
-				if heard(); err != nil {
+				heard()
+				if err != nil {
 					t.Error(err)
 				} else if states += *event.TaskName + ":" + *event.State + " "; strings.HasSuffix(states, "b:SUCCESS ") {
 					return
@@ -285,7 +287,8 @@ func TestLateRemoteReportIsRefused(t *testing.T) {
 		var data struct {
 			Dataset struct{ LastUpdate *struct{ ID string } }
 		}
-		if s.Do(`{ dataset(uri: "s3://lake/a") { lastUpdate { id } } }`, nil, &data); data.Dataset.LastUpdate != nil || s.Tasks(run)[0].State == "SUCCESS" {
+		s.Do(`{ dataset(uri: "s3://lake/a") { lastUpdate { id } } }`, nil, &data)
+		if data.Dataset.LastUpdate != nil || s.Tasks(run)[0].State == "SUCCESS" {
 			t.Errorf("the late result counted: %+v", s.Tasks(run))
 		}
 	}, servertest.Slots(0), func(c *server.Config) { c.RunnerLease = 2 * time.Second })

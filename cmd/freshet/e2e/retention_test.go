@@ -285,7 +285,8 @@ func TestRetentionNeverDeletesTheNewestEvent(t *testing.T) {
 	if got := prune(s, "events", time.Now()).Events; got != head-1 {
 		t.Errorf("deleted %d of %d events", got, head)
 	}
-	if s.Restart(); s.State.Feed.Head() < head {
+	s.Restart()
+	if s.State.Feed.Head() < head {
 		t.Errorf("the cursors start again at %d", s.State.Feed.Head())
 	}
 }

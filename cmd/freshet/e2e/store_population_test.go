@@ -139,7 +139,8 @@ func (kept population) expectIn(s *servertest.Server) {
 	}
 	for query, want := range kept.Answers {
 		var got any
-		if s.Do(query, nil, &got); !reflect.DeepEqual(got, want) {
+		s.Do(query, nil, &got)
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\nanswers %v\n    and answered %v", query, got, want)
 		}
 	}

@@ -133,7 +133,8 @@ func TestAMappedTaskUpdatesItsOutletOnce(t *testing.T) {
 		var data struct {
 			Dataset struct{ Updates struct{ TotalCount int } }
 		}
-		if s.Do(`{ dataset(uri: "out") { updates { totalCount } } }`, nil, &data); data.Dataset.Updates.TotalCount != 1 {
+		s.Do(`{ dataset(uri: "out") { updates { totalCount } } }`, nil, &data)
+		if data.Dataset.Updates.TotalCount != 1 {
 			t.Errorf("%d updates", data.Dataset.Updates.TotalCount)
 		}
 		s.Succeeded("next", 1)
@@ -150,7 +151,8 @@ func TestPrioritiesOrderTheTasksOfAPool(t *testing.T) {
 		}
 		s.AwaitTask(s.Trigger("d"), "low", "SCHEDULED")
 		s.Do(`mutation { setPool(name: "narrow", slots: 1) { used } }`, nil, nil)
-		if s.Succeeded("d", 1); order.text() != "high middle low" {
+		s.Succeeded("d", 1)
+		if order.text() != "high middle low" {
 			t.Errorf("ran as %s", order.text())
 		}
 	})

@@ -72,7 +72,8 @@ func (in *inbox) expect(texts ...string) (l letter) {
 			l = in.next()
 		}
 		var body struct{ Text string }
-		if _ = json.Unmarshal(l.body, &body); !strings.HasPrefix(body.Text, text) {
+		_ = json.Unmarshal(l.body, &body)
+		if !strings.HasPrefix(body.Text, text) {
 			in.t.Fatalf("got %s, want %q", l.body, text)
 		}
 	}

@@ -31,7 +31,8 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	info, err := os.Stat(c.Cert)
 	if err == nil && (c.loaded == nil || !info.ModTime().Equal(c.modified)) {
 		var pair tls.Certificate
-		if pair, err = tls.LoadX509KeyPair(c.Cert, c.Key); err == nil {
+		pair, err = tls.LoadX509KeyPair(c.Cert, c.Key)
+		if err == nil {
 			c.loaded, c.modified = &pair, info.ModTime()
 		}
 	}

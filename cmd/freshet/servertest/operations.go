@@ -82,7 +82,8 @@ func pages[T any](c Client, query string, vars Vars) (all []T) {
 	for {
 		var data struct{ Parent struct{ Page Connection[T] } }
 		c.Do(query, vars, &data)
-		if all = append(all, data.Parent.Page.Nodes()...); !data.Parent.Page.PageInfo.HasNextPage {
+		all = append(all, data.Parent.Page.Nodes()...)
+		if !data.Parent.Page.PageInfo.HasNextPage {
 			return all
 		}
 		vars["after"] = data.Parent.Page.PageInfo.EndCursor

@@ -70,7 +70,8 @@ type Process struct {
 func NewProcess(t testing.TB, args ...string) *Process {
 	p := &Process{Client: Client{T: t, Token: AdminToken}, Args: args}
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			t.Logf("freshet %v said:\n%s", p.Args, p.Log())
 		}
 	})

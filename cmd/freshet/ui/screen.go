@@ -29,7 +29,8 @@ type Screen struct {
 func NewScreen(out io.Writer) *Screen {
 	s := &Screen{out: out}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		if s.width, _, _ = term.GetSize(int(file.Fd())); s.width <= 0 {
+		s.width, _, _ = term.GetSize(int(file.Fd()))
+		if s.width <= 0 {
 			s.width = 80
 		}
 		s.color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"

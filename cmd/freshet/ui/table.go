@@ -19,7 +19,8 @@ func Table[T any](s *Screen, headings string, items []T, row func(T) Row) {
 	for _, item := range items {
 		cells := make([]Styled, len(widths))
 		for i, value := range row(item) {
-			if cells[i] = styled(value); cells[i].text != "" {
+			cells[i] = styled(value)
+			if cells[i].text != "" {
 				widths[i] = max(widths[i], widthOf(cells[i].text), len(rows[0][i].text))
 			}
 		}

@@ -65,7 +65,8 @@ func widthOf(text string) (total int) {
 func cut(text string, room int) string {
 	if widthOf(text) > room {
 		for i, r := range text {
-			if room -= columns(r); room < 1 {
+			room -= columns(r)
+			if room < 1 {
 				return text[:i] + "…"
 			}
 		}

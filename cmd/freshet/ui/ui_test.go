@@ -34,7 +34,8 @@ func TestDataIsExactUnlessOnATerminal(t *testing.T) {
 	const log = "\x1b[31mred\x1b[0m\x1b[2J\r\n"
 	for width, want := range map[int]string{0: log, 80: "\x1b[31mred\x1b[0m\\x1b[2J\r\n"} {
 		var out strings.Builder
-		if (&Screen{out: &out, width: width}).Data(log); out.String() != want {
+		(&Screen{out: &out, width: width}).Data(log)
+		if out.String() != want {
 			t.Errorf("at width %d: %q", width, out.String())
 		}
 	}
@@ -68,7 +69,8 @@ func TestALongChainStaysLinear(t *testing.T) {
 	for i := range chain {
 		chain[i] = Branch{i, Row{"x"}}
 	}
-	if NewScreen(&out).Tree(chain); out.Len() > 100*len(chain) || !strings.HasSuffix(out.String(), "(9999) x\n") {
+	NewScreen(&out).Tree(chain)
+	if out.Len() > 100*len(chain) || !strings.HasSuffix(out.String(), "(9999) x\n") {
 		t.Errorf("%d bytes", out.Len())
 	}
 }

@@ -71,7 +71,8 @@ func (p *nodePod) Write(data []byte) (int, error) {
 	defer p.mu.Unlock()
 	at := time.Now()
 	for line := range bytes.Lines(data) {
-		if p.open = append(p.open, line...); line[len(line)-1] == '\n' {
+		p.open = append(p.open, line...)
+		if line[len(line)-1] == '\n' {
 			p.lines, p.open = append(p.lines, logLine{at, p.open}), nil
 		}
 	}
@@ -176,7 +177,8 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 	set("Running", "running", fields{"startedAt": time.Now()})
 	code := n.exec(ctx, pod, task, secret.Data)
 	pod.mu.Lock()
-	if pod.ended = true; len(pod.open) > 0 {
+	pod.ended = true
+	if len(pod.open) > 0 {
 		pod.lines = append(pod.lines, logLine{time.Now(), pod.open})
 	}
 	pod.mu.Unlock()
@@ -242,7 +244,8 @@ func (n *node) serveLog(w http.ResponseWriter, r *http.Request) {
 				fmt.Fprintf(w, "%s %s", line.at.UTC().Format("2006-01-02T15:04:05.000000000Z07:00"), line.text)
 			}
 		}
-		if next += len(lines); ended || r.FormValue("follow") != "true" {
+		next += len(lines)
+		if ended || r.FormValue("follow") != "true" {
 			return
 		}
 		w.(http.Flusher).Flush()
