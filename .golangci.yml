@@ -31,7 +31,7 @@ linters:
             - {pkg: net$, desc: pure packages use no network}
             - {pkg: net/http, desc: pure packages use no network}
         inner:
-          files: ["**/internal/**", "**/ent/**", "!**/cmd/**", "!$test"]
+          files: ["**/internal/**", "**/ent/**", "!**/cmd/**", "!**/internal/testkit/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/graph$, desc: requests flow from graph inwards}
             - {pkg: github.com/freshet-dev/freshet/runner$, desc: only cmd wires the runner}

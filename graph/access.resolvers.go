@@ -15,15 +15,15 @@ import (
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 func (r *dagResolver) CanOperate(ctx context.Context, obj *ent.Dag) (bool, error) {
-	return auth.Caller(ctx).Can(auth.Operate, obj.Name), nil
+	return authz.Caller(ctx).Can(authz.Operate, obj.Name), nil
 }
 
 func (r *dagResolver) CanAuthor(ctx context.Context, obj *ent.Dag) (bool, error) {
-	return auth.Caller(ctx).Can(auth.Author, obj.Name), nil
+	return authz.Caller(ctx).Can(authz.Author, obj.Name), nil
 }
 
 func (r *mutationResolver) SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool) (*ent.User, error) {
@@ -56,11 +56,11 @@ func (r *mutationResolver) RevokeToken(ctx context.Context, id int) (*ent.Token,
 }
 
 func (r *queryResolver) Me(ctx context.Context) (*model.Me, error) {
-	return showCaller(auth.Caller(ctx)), nil
+	return showCaller(authz.Caller(ctx)), nil
 }
 
 func (r *queryResolver) Users(ctx context.Context, first int, after *string, search *string) ([]*ent.User, error) {
-	if err := cmp.Or(auth.Require(ctx, auth.Admin, auth.Everything), checkFirst(first)); err != nil {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), checkFirst(first)); err != nil {
 		return nil, err
 	}
 	return r.db.User.Query().Where(pageByName(first, after, search)).All(ctx)

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -26,13 +26,13 @@ func pageByName(first int, after, search *string) func(*sql.Selector) {
 	}
 }
 
-func showCaller(caller *auth.Principal) *model.Me {
+func showCaller(caller *authz.Principal) *model.Me {
 	return &model.Me{
 		Name: caller.Name, Grants: pointers(caller.Grants), ExpiresAt: caller.ExpiresAt,
-		CanView: caller.CanSome(auth.View), CanViewAll: caller.Can(auth.View, auth.Everything),
-		CanOperate: caller.CanSome(auth.Operate), CanAuthor: caller.CanSome(auth.Author),
-		CanReport: caller.Can(auth.Report, auth.Everything) || caller.Can(auth.Operate, auth.Everything),
-		CanAdmin:  caller.Can(auth.Admin, auth.Everything), CanCreateTokens: access.MayCreateTokens(caller),
+		CanView: caller.CanSome(authz.View), CanViewAll: caller.Can(authz.View, authz.Everything),
+		CanOperate: caller.CanSome(authz.Operate), CanAuthor: caller.CanSome(authz.Author),
+		CanReport: caller.Can(authz.Report, authz.Everything) || caller.Can(authz.Operate, authz.Everything),
+		CanAdmin:  caller.Can(authz.Admin, authz.Everything), CanCreateTokens: access.MayCreateTokens(caller),
 	}
 }
 

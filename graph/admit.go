@@ -10,7 +10,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 // forTasks is all that a task's own token may call. Each checks that the try is its own, and live.
@@ -18,7 +18,7 @@ var forTasks = []string{"readXCom", "readVariable", "readConnection", "setXCom"}
 
 // admit holds a task's token to its few mutations, and ends a subscription when its caller's token does.
 func (r *Resolver) admit(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {
-	caller, operation := auth.Caller(ctx), graphql.GetOperationContext(ctx).Operation
+	caller, operation := authz.Caller(ctx), graphql.GetOperationContext(ctx).Operation
 	if caller.Try != (api.TryRef{}) && !selectsOnly(operation.SelectionSet, forTasks...) {
 		return graphql.OneShot(failed(refusal(api.Forbidden, "a task's token is good only for %s", strings.Join(forTasks, ", "))))
 	}
@@ -51,7 +51,7 @@ func failed(err *gqlerror.Error) *graphql.Response {
 
 // untilEnded returns a context that also ends with its caller's token, once first has been called.
 func untilEnded(ctx context.Context, first func()) context.Context {
-	ended := auth.Caller(ctx).Ended
+	ended := authz.Caller(ctx).Ended
 	if ended == nil {
 		return ctx
 	}

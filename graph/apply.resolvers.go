@@ -10,12 +10,12 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 func (r *mutationResolver) ApplyDagFiles(ctx context.Context, files []*model.DagSourceInput, dryRun *bool) (*model.Registration, error) {
-	if err := auth.RequireSome(ctx, auth.Author); err != nil {
+	if err := authz.RequireSome(ctx, authz.Author); err != nil {
 		return nil, err
 	}
 	var definitions []*dag.Definition

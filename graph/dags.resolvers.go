@@ -16,7 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/fileerror"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -90,7 +90,7 @@ func (r *dagVersionResolver) DocumentedTasks(ctx context.Context, obj *ent.DagVe
 }
 
 func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any) (*model.RegisteredDag, error) {
-	if err := auth.RequireSome(ctx, auth.Author); err != nil {
+	if err := authz.RequireSome(ctx, authz.Author); err != nil {
 		return nil, err
 	}
 	definition, err := dag.FromInput(input)
@@ -134,7 +134,7 @@ func (r *queryResolver) Dag(ctx context.Context, name string) (*ent.Dag, error) 
 }
 
 func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, scheduleMode *string, timezone *string, startDate *time.Time, endDate *time.Time, catchup *bool, now *time.Time, count int) ([]*timetable.Interval, error) {
-	if err := auth.RequireSome(ctx, auth.View); err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return nil, err
 	}
 	if count < 0 || count > maxPage {

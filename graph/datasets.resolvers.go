@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/views"
 )
 
@@ -22,7 +22,7 @@ func (r *datasetResolver) LastUpdate(ctx context.Context, obj *ent.Dataset) (*en
 
 func (r *mutationResolver) UpdateDataset(ctx context.Context, uri string, dataIntervalStart *time.Time, dataIntervalEnd *time.Time, idempotencyKey *string, details json.RawMessage) (*ent.DataUpdate, error) {
 	onlyID := wantsOnlyID(ctx)
-	if err := auth.Require(ctx, auth.View, auth.Everything); err != nil && !onlyID {
+	if err := authz.Require(ctx, authz.View, authz.Everything); err != nil && !onlyID {
 		return nil, fmt.Errorf("%w: ask for the update's id alone", err)
 	}
 	id, err := r.state.UpdateDataset(ctx, uri, dataIntervalStart, dataIntervalEnd, given(idempotencyKey), details)

@@ -16,7 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/feed"
 )
@@ -55,7 +55,7 @@ type encoding struct {
 type subscriber struct {
 	audience *audience
 	feed     *feed.Feed
-	caller   *auth.Principal
+	caller   *authz.Principal
 	wanted   func(*api.Event) bool
 	batched  bool
 	offer    func(*model.Event) // makes the event gqlgen's next response
@@ -68,7 +68,7 @@ type subscriber struct {
 // subscribe gives the operation a subscriber for the events that match and that the caller may see.
 // The channel is how that has gqlgen encode an event, wrapped as the field's type.
 func subscribe[T any](ctx context.Context, r *Resolver, dags []string, kinds []api.EventKind, after *string, wrap func(*model.Event) T) (<-chan T, error) {
-	if err := auth.RequireSome(ctx, auth.View); err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return nil, err
 	}
 	named, err := dagFilter(dags)
@@ -79,7 +79,7 @@ func subscribe[T any](ctx context.Context, r *Resolver, dags []string, kinds []a
 	if err != nil {
 		return nil, err
 	}
-	caller, out := auth.Caller(ctx), make(chan T, 1)
+	caller, out := authz.Caller(ctx), make(chan T, 1)
 	operationOf(ctx).subscriber = &subscriber{
 		audience: r.audience, feed: r.state.Feed, caller: caller, position: position, shared: r.audience.encodingsFor(ctx),
 		batched: graphql.GetFieldContext(ctx).Field.Definition.Type.Elem != nil,
@@ -103,8 +103,8 @@ func dagFilter(dags []string) (func(dagName string) bool, error) {
 		}
 	}
 	return func(dagName string) bool {
-		return names[dagName] || dagName != "" && auth.MatchesAny(patterns, dagName)
-	}, auth.CheckPatterns(patterns)
+		return names[dagName] || dagName != "" && authz.MatchesAny(patterns, dagName)
+	}, authz.CheckPatterns(patterns)
 }
 
 func (known *encoding) shows(e *api.Event) bool {

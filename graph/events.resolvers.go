@@ -11,11 +11,11 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 func (r *queryResolver) EventCursor(ctx context.Context) (string, error) {
-	if err := auth.RequireSome(ctx, auth.View); err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return "", err
 	}
 	position, err := r.state.Feed.Position(ctx, nil)

@@ -31,12 +31,12 @@ func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id 
 		return nil, err
 	}
 	return explainer.Impact(origin, func(query lineage.Query, graphs map[string]*dag.Graph) (lineage.Result, error) {
-		result, err := r.walkLineage(ctx, nil, func(estate *lineage.Graph, visible lineage.Visible) lineage.Result {
+		result, err := r.walkLineage(ctx, nil, func(all *lineage.Graph, visible lineage.Visible) lineage.Result {
 			query.Visible = visible
-			result := estate.Walk(query)
+			result := all.Walk(query)
 			for _, node := range result.Nodes {
 				if name := node.Dag(); name != "" {
-					graphs[name] = estate.Dag(name)
+					graphs[name] = all.Dag(name)
 				}
 			}
 			return result

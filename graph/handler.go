@@ -15,7 +15,7 @@ import (
 func (r *Resolver) Handler() http.Handler {
 	server := sync.OnceValue(r.newServer)
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		defer hearOut(w, request)()
+		defer drainBody(w, request)()
 		w.Header().Set("Cache-Control", "no-store")
 		ctx, err := r.access.AuthenticateRequest(request)
 		switch {

@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/values"
 )
@@ -18,8 +18,8 @@ import (
 // The guard hides other DAGs in the rows that it reads. These do the same for what does not pass through it.
 
 // hideInEvents returns events as a caller may read them. The feed's own are shared, so it copies those that differ.
-func hideInEvents(caller *auth.Principal, events []*api.Event) []*api.Event {
-	if caller.Can(auth.View, auth.Everything) {
+func hideInEvents(caller *authz.Principal, events []*api.Event) []*api.Event {
+	if caller.Can(authz.View, authz.Everything) {
 		return events
 	}
 	events = slices.Clone(events)
@@ -34,8 +34,8 @@ func hideInEvents(caller *auth.Principal, events []*api.Event) []*api.Event {
 
 // hideChildRuns masks the XComs in which trigger_dag tasks name their runs of DAGs that the caller may not view.
 func (r *Resolver) hideChildRuns(ctx context.Context, byInstance map[int][]*api.XCom) error {
-	caller := auth.Caller(ctx)
-	if caller.Can(auth.View, auth.Everything) {
+	caller := authz.Caller(ctx)
+	if caller.Can(authz.View, authz.Everything) {
 		return nil
 	}
 	var ids []int
@@ -61,7 +61,7 @@ func (r *Resolver) hideChildRuns(ctx context.Context, byInstance map[int][]*api.
 		if err != nil {
 			return err
 		}
-		if task := graph.Task(parent.TaskName); task != nil && (task.TriggerDag == nil || caller.Can(auth.View, task.TriggerDag.Dag)) {
+		if task := graph.Task(parent.TaskName); task != nil && (task.TriggerDag == nil || caller.Can(authz.View, task.TriggerDag.Dag)) {
 			delete(naming, parent.ID)
 		}
 	}

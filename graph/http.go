@@ -159,9 +159,9 @@ const (
 	maxDropping   = 10 * time.Second
 )
 
-// hearOut returns what drops the rest of a request that has been answered early. Many clients read nothing until they have
+// drainBody returns what drops the rest of a request that has been answered early. Many clients read nothing until they have
 // sent it all, and would get a broken pipe in place of the refusal.
-func hearOut(w http.ResponseWriter, request *http.Request) func() {
+func drainBody(w http.ResponseWriter, request *http.Request) func() {
 	body, short := request.Body, request.ContentLength >= 0 && request.ContentLength < droppedAnyway
 	if short || request.ProtoMajor > 1 || request.Header.Get("Expect") != "" {
 		return func() {}

@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -70,7 +70,7 @@ func showJobs(ctx context.Context, query *ent.OutsideJobQuery) ([]*model.Job, er
 			return nil, err
 		}
 		jobs[i] = &model.Job{Name: row.Name, Namespace: job.Name.Namespace, LocalName: job.Name.Name, Integration: job.Integration(), Facets: json.RawMessage("{}")}
-		if access.SeesJobFacets(auth.Caller(ctx)) {
+		if access.SeesJobFacets(authz.Caller(ctx)) {
 			jobs[i].Facets = job.Facets.JSON()
 		}
 	}
@@ -129,7 +129,7 @@ func showJobRuns(ctx context.Context, query *ent.OutsideRunQuery) ([]*model.JobR
 		if err != nil {
 			return nil, err
 		}
-		if !access.SeesJobRun(auth.Caller(ctx), run) {
+		if !access.SeesJobRun(authz.Caller(ctx), run) {
 			continue
 		}
 		shown := &model.JobRun{RunID: row.UUID, JobName: row.Job, State: model.JobRunState(run.State()), StartedAt: run.Started.TimeOrNil(),

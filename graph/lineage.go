@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/openlineage"
@@ -30,22 +30,22 @@ func readRef(from model.LineageRef) (ref lineage.Ref, err error) {
 
 // viewLineage lets walk read the lineage graph, and tells it which DAGs the caller may see.
 func (r *Resolver) viewLineage(ctx context.Context, depth *int, walk func(*lineage.Graph, lineage.Visible)) error {
-	if err := auth.RequireSome(ctx, auth.View); err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return err
 	}
 	if given(depth) < 0 {
 		return api.Errorf(api.BadInput, "depth must not be negative")
 	}
 	var visible lineage.Visible
-	if caller := auth.Caller(ctx); !caller.Can(auth.View, auth.Everything) {
-		visible = func(name string) bool { return caller.Can(auth.View, name) }
+	if caller := authz.Caller(ctx); !caller.Can(authz.View, authz.Everything) {
+		visible = func(name string) bool { return caller.Can(authz.View, name) }
 	}
-	return r.state.Estate.View(ctx, func(estate *lineage.Graph) { walk(estate, visible) })
+	return r.state.Lineage.View(ctx, func(all *lineage.Graph) { walk(all, visible) })
 }
 
 // walkLineage returns what the caller may see of a walk.
 func (r *Resolver) walkLineage(ctx context.Context, depth *int, walk func(*lineage.Graph, lineage.Visible) lineage.Result) (result lineage.Result, err error) {
-	err = r.viewLineage(ctx, depth, func(estate *lineage.Graph, visible lineage.Visible) { result = walk(estate, visible) })
+	err = r.viewLineage(ctx, depth, func(all *lineage.Graph, visible lineage.Visible) { result = walk(all, visible) })
 	if err == nil {
 		err = r.access.TrimLineage(ctx, &result)
 	}
@@ -83,10 +83,10 @@ func (r *Resolver) walkColumns(ctx context.Context, dataset, column string, dire
 		return nil, err
 	}
 	start := openlineage.Column{Name: column}
-	if err := r.viewLineage(ctx, depth, func(estate *lineage.Graph, _ lineage.Visible) { start.Dataset = estate.MainURI(ref.Dataset) }); err != nil {
+	if err := r.viewLineage(ctx, depth, func(all *lineage.Graph, _ lineage.Visible) { start.Dataset = all.MainURI(ref.Dataset) }); err != nil {
 		return nil, err
 	}
-	found, err := views.WalkColumns(ctx, r.db, r.state.Estate, start, direction, depth)
+	found, err := views.WalkColumns(ctx, r.db, r.state.Lineage, start, direction, depth)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
+
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/lineage"
 )
@@ -19,8 +20,8 @@ func (r *queryResolver) Lineage(ctx context.Context, from model.LineageRef, dire
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.walkLineage(ctx, depth, func(estate *lineage.Graph, visible lineage.Visible) lineage.Result {
-		return estate.Walk(lineage.Query{From: ref, Direction: direction, Depth: depth, Kinds: kinds, Visible: visible,
+	result, err := r.walkLineage(ctx, depth, func(all *lineage.Graph, visible lineage.Visible) lineage.Result {
+		return all.Walk(lineage.Query{From: ref, Direction: direction, Depth: depth, Kinds: kinds, Visible: visible,
 			NoEdges: !slices.Contains(graphql.CollectAllFields(ctx), "edges"), MaxNodes: min(max(given(limit), 0), lineage.DefaultMaxNodes)})
 	})
 	if err != nil {
@@ -38,8 +39,8 @@ func (r *queryResolver) LineagePath(ctx context.Context, from model.LineageRef, 
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.walkLineage(ctx, nil, func(estate *lineage.Graph, visible lineage.Visible) lineage.Result {
-		return estate.Path(one, other, visible)
+	result, err := r.walkLineage(ctx, nil, func(all *lineage.Graph, visible lineage.Visible) lineage.Result {
+		return all.Path(one, other, visible)
 	})
 	if err != nil {
 		return nil, err
@@ -49,8 +50,8 @@ func (r *queryResolver) LineagePath(ctx context.Context, from model.LineageRef, 
 
 func (r *queryResolver) DagDependencies(ctx context.Context, dag *string, direction *lineage.Direction, depth *int) ([]*model.DagDependency, error) {
 	var found []lineage.Dependency
-	if err := r.viewLineage(ctx, depth, func(estate *lineage.Graph, visible lineage.Visible) {
-		found = estate.Dependencies(lineage.Filter{Dag: given(dag), Direction: given(direction), Depth: depth, Visible: visible})
+	if err := r.viewLineage(ctx, depth, func(all *lineage.Graph, visible lineage.Visible) {
+		found = all.Dependencies(lineage.Filter{Dag: given(dag), Direction: given(direction), Depth: depth, Visible: visible})
 	}); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -21,7 +21,7 @@ import (
 // LineageHandler serves OpenLineage's HTTP API by way of reportLineage: for one event, or for a batch.
 func (r *Resolver) LineageHandler(batch bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		defer hearOut(w, request)()
+		defer drainBody(w, request)()
 		ctx, err := r.access.AuthenticateRequest(request)
 		if err != nil {
 			r.access.Refuse(w, err)
@@ -40,7 +40,7 @@ func (r *Resolver) LineageHandler(batch bool) http.Handler {
 }
 
 func (r *Resolver) receiveLineage(ctx context.Context, w http.ResponseWriter, request *http.Request, batch bool) (*model.LineageReceipt, error) {
-	if err := auth.Require(ctx, auth.Report, auth.Everything); err != nil { // before the body is read
+	if err := authz.Require(ctx, authz.Report, authz.Everything); err != nil { // before the body is read
 		return nil, err
 	}
 	body, err := readLineageBody(w, request)

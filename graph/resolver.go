@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/intercept"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/state"
@@ -55,7 +55,7 @@ func (r *Resolver) Local() *Local {
 
 // FeedHead returns the number of the latest event.
 func (l *Local) FeedHead(ctx context.Context) (int, error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return 0, err
 	}
 	return l.state.Feed.Position(ctx, nil)
@@ -63,7 +63,7 @@ func (l *Local) FeedHead(ctx context.Context) (int, error) {
 
 // ReadEvents returns events that follow the one numbered after, or else a channel that closes when there may be some.
 func (l *Local) ReadEvents(ctx context.Context, after int) ([]*api.Event, <-chan struct{}, error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, nil, err
 	}
 	return l.state.Feed.Read(ctx, after)
@@ -71,7 +71,7 @@ func (l *Local) ReadEvents(ctx context.Context, after int) ([]*api.Event, <-chan
 
 // ReadFacts returns a reader of the stored state, for one pass of the scheduler.
 func (l *Local) ReadFacts(ctx context.Context) (plan.Reader, error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
 	}
 	// Its queries are short, and one that can be cancelled costs a goroutine.

@@ -17,13 +17,13 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
 func (r *callbackResolver) Log(ctx context.Context, obj *model.Callback) (string, error) {
-	if access.WithholdsLog(auth.Caller(ctx), obj.TaskInstance) {
+	if access.WithholdsLog(authz.Caller(ctx), obj.TaskInstance) {
 		return access.WithheldLog, nil
 	}
 	return r.readLog(ctx, api.TryRef{InstanceID: obj.ID, TryNumber: obj.TryNumber})

@@ -16,7 +16,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/cork"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
@@ -47,7 +47,7 @@ const (
 
 // socket is one WebSocket, from its request on.
 type socket struct {
-	caller  *auth.Principal // by the request's header or cookie, or else
+	caller  *authz.Principal // by the request's header or cookie, or else
 	refusal error
 
 	resolver *Resolver
@@ -76,7 +76,7 @@ func isWebSocket(request *http.Request) bool {
 func withSocket(request *http.Request, signedIn context.Context, refusal error) *http.Request {
 	s := &socket{refusal: refusal, together: cork.For(request), active: map[string]context.CancelFunc{}}
 	if refusal == nil {
-		s.caller = auth.Caller(signedIn)
+		s.caller = authz.Caller(signedIn)
 	}
 	return request.WithContext(context.WithValue(access.WithAddress(request), socketKey{}, s))
 }
@@ -153,7 +153,7 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 }
 
 func (s *socket) signIn(ctx context.Context, header string) (context.Context, error) {
-	signedIn, err := auth.With(ctx, s.caller), s.refusal
+	signedIn, err := authz.With(ctx, s.caller), s.refusal
 	if header != "" {
 		signedIn, err = s.resolver.access.Authenticate(ctx, access.Bearer(header))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/logs"
 )
 
@@ -96,7 +96,7 @@ func (r *Resolver) follow(ctx context.Context, position int, deliver func([]*api
 
 // orders streams what a runner must hear of. The first order comes at once, for what happened before it subscribed.
 func (r *Resolver) orders(ctx context.Context, runner string) (<-chan *api.Order, error) {
-	if err := auth.RequireSome(ctx, auth.Run); err != nil {
+	if err := authz.RequireSome(ctx, authz.Run); err != nil {
 		return nil, err
 	}
 	position, err := r.state.Feed.Position(ctx, nil)
@@ -112,7 +112,7 @@ func (r *Resolver) orders(ctx context.Context, runner string) (<-chan *api.Order
 		return r.follow(ctx, position, func(events []*api.Event) bool {
 			var order api.Order
 			for _, e := range events {
-				if e.Detail != nil && e.Detail.StopOn == runner && auth.Caller(ctx).Can(auth.Run, e.DagName) {
+				if e.Detail != nil && e.Detail.StopOn == runner && authz.Caller(ctx).Can(authz.Run, e.DagName) {
 					order.Stop = append(order.Stop, api.TryRef{InstanceID: e.InstanceID, TryNumber: e.TryNumber})
 				}
 				// A try that leaves a runner may free a pool or another limit.
@@ -139,7 +139,7 @@ func (r *Resolver) followLog(ctx context.Context, id int, number *int, position 
 		try.TryNumber = *number
 	}
 	return stream(ctx, func(send func(*model.LogPiece) bool) error {
-		if access.WithholdsLog(auth.Caller(ctx), ti) {
+		if access.WithholdsLog(authz.Caller(ctx), ti) {
 			if position == 0 {
 				send(&model.LogPiece{Text: access.WithheldLog, End: len(access.WithheldLog)})
 			}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 	"github.com/freshet-dev/freshet/runner"
 	"github.com/freshet-dev/freshet/runner/confine"
-	"github.com/freshet-dev/freshet/runner/runnertest"
 )
 
 func serveConfined(t testing.TB, policy *confine.Policy) (server *runnertest.Server, stop func() error) {

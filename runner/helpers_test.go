@@ -12,8 +12,8 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 	"github.com/freshet-dev/freshet/runner"
-	"github.com/freshet-dev/freshet/runner/runnertest"
 )
 
 // start runs a runner until stop is called or the test ends.

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 	"github.com/freshet-dev/freshet/runner"
-	"github.com/freshet-dev/freshet/runner/runnertest"
 )
 
 // tree starts a plain child, one that ignores TERM, and one in a group of its own, and prints their IDs.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 	"github.com/freshet-dev/freshet/runner"
-	"github.com/freshet-dev/freshet/runner/runnertest"
 )
 
 func TestSlotsBoundWhatRuns(t *testing.T) {

@@ -53,7 +53,7 @@ func (l *leader) decide(world plan.Reader, now time.Time) api.Decisions {
 
 	for _, d := range dags {
 		if d.Dag != nil {
-			l.contain(api.Setback{Dag: d.name}, func() { l.makeRuns(&decisions, world, now, d) })
+			l.contain(api.Rejection{Dag: d.name}, func() { l.makeRuns(&decisions, world, now, d) })
 		}
 	}
 	return decisions
@@ -74,11 +74,11 @@ func shift[T any](queue *[]T, count int) []T {
 }
 
 // contain keeps a fault in planning one run or DAG from stopping the others.
-func (l *leader) contain(setback api.Setback, work func()) {
+func (l *leader) contain(rejection api.Rejection, work func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			setback.Error = fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())
-			l.setBack(setback)
+			rejection.Error = fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())
+			l.backOff(rejection)
 		}
 	}()
 	work()
@@ -88,7 +88,7 @@ func (l *leader) advance(decisions *api.Decisions, world plan.Reader, now time.T
 	runs = slices.DeleteFunc(runs, func(r *run) bool { return r.gone || r.dag.Dag == nil })
 	readInstances(world, runs)
 	for _, r := range runs {
-		l.contain(api.Setback{RunID: r.ID}, func() {
+		l.contain(api.Rejection{RunID: r.ID}, func() {
 			before := r.State
 			next := r.Advance(world, now)
 			if next.Plan != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
-// setbackDelay is how long a run or a DAG is left alone after something went wrong with it.
-const setbackDelay = 5 * time.Second
+// backoffDelay is how long a run or a DAG is left alone after something went wrong with it.
+const backoffDelay = 5 * time.Second
 
 type dagState struct {
 	*plan.Dag // nil until it has been read, and if it cannot be
@@ -144,29 +144,29 @@ func (l *leader) pass(ctx context.Context) error {
 	for name, at := range applied.NextCheck {
 		l.alarms.set(subject{kind: judgeFreshness, dag: name}, at)
 	}
-	for _, setback := range applied.Setbacks {
-		l.setBack(setback)
+	for _, rejection := range applied.Rejections {
+		l.backOff(rejection)
 	}
 	return nil
 }
 
-// setBack forgets a run or a DAG and has it read again: at once if it was only stale, and otherwise after a while.
-func (l *leader) setBack(setback api.Setback) {
-	again := subject{kind: readDag, dag: setback.Dag}
-	if setback.RunID != 0 {
-		again = subject{kind: readRun, run: setback.RunID}
+// backOff forgets a run or a DAG and has it read again: at once if it was only stale, and otherwise after a while.
+func (l *leader) backOff(rejection api.Rejection) {
+	again := subject{kind: readDag, dag: rejection.Dag}
+	if rejection.RunID != 0 {
+		again = subject{kind: readRun, run: rejection.RunID}
 	}
-	if setback.Error == "" {
+	if rejection.Error == "" {
 		l.wake(again)
 		return
 	}
-	if r := l.runs[setback.RunID]; r != nil {
-		setback.Dag, r.gone = r.dag.name, true // it keeps its place in line
-	} else if d := l.dags[setback.Dag]; d != nil {
+	if r := l.runs[rejection.RunID]; r != nil {
+		rejection.Dag, r.gone = r.dag.name, true // it keeps its place in line
+	} else if d := l.dags[rejection.Dag]; d != nil {
 		d.Dag = nil
 	}
-	l.Logger.Error().Str("dag", setback.Dag).Int("run", setback.RunID).Msg("cannot schedule: " + setback.Error)
-	l.alarms.set(again, l.now().Add(setbackDelay))
+	l.Logger.Error().Str("dag", rejection.Dag).Int("run", rejection.RunID).Msg("cannot schedule: " + rejection.Error)
+	l.alarms.set(again, l.now().Add(backoffDelay))
 }
 
 func (l *leader) wake(who subject) {

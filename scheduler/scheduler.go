@@ -199,7 +199,7 @@ func (s *Scheduler) contend(ctx context.Context, current *term, begin func(conte
 		current.watchedSince = now
 	}
 	watch := &plan.Interval{Start: current.watchedSince, End: now}
-	applied, err := s.server.ApplyDecisions(ctx, api.Decisions{Epoch: current.epoch, Watched: watch, Blink: away})
+	applied, err := s.server.ApplyDecisions(ctx, api.Decisions{Epoch: current.epoch, Watched: watch, SinceLastCheck: away})
 	if err == nil {
 		s.pace = max(beat, applied.Rest)
 	}

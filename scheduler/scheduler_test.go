@@ -10,23 +10,23 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 )
 
-// unrivalled is a server that always leads, and keeps the last decisions.
-type unrivalled struct {
+// soleLeader is a server that always leads, and keeps the last decisions.
+type soleLeader struct {
 	Server
 	last api.Decisions
 }
 
-func (*unrivalled) Lead(context.Context, string, string, bool) (*api.Term, error) {
+func (*soleLeader) Lead(context.Context, string, string, bool) (*api.Term, error) {
 	return &api.Term{Leading: true, Epoch: 1}, nil
 }
 
-func (u *unrivalled) ApplyDecisions(_ context.Context, decisions api.Decisions) (*api.Applied, error) {
+func (u *soleLeader) ApplyDecisions(_ context.Context, decisions api.Decisions) (*api.Applied, error) {
 	u.last = decisions
 	return &api.Applied{}, nil
 }
 
-func TestAFreezeIsABlinkOrEndsTheWatch(t *testing.T) {
-	server, clock := &unrivalled{}, clockwork.NewFakeClock()
+func TestAShortFreezeIsReportedAndALongOneEndsTheWatch(t *testing.T) {
+	server, clock := &soleLeader{}, clockwork.NewFakeClock()
 	s := New(server, Config{Clock: clock})
 	s.pace = beat
 	current := &term{epoch: 1, watchedSince: s.now()}
@@ -35,8 +35,8 @@ func TestAFreezeIsABlinkOrEndsTheWatch(t *testing.T) {
 		if _, err := s.contend(t.Context(), current, s.begin); err != nil {
 			t.Fatal(err)
 		}
-		if watch := server.last.Watched; server.last.Blink != step.gap || watch.End.Sub(watch.Start) != step.watched {
-			t.Errorf("after %s it watched %v, with a blink of %s", step.gap, watch, server.last.Blink)
+		if watch := server.last.Watched; server.last.SinceLastCheck != step.gap || watch.End.Sub(watch.Start) != step.watched {
+			t.Errorf("after %s it watched %v, %s after its last check", step.gap, watch, server.last.SinceLastCheck)
 		}
 	}
 }

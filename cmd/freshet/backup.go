@@ -72,8 +72,8 @@ func (j *copyJob) progress(s *session) func(store.Copied) {
 		if table.Rows > 0 && !s.asJSON {
 			s.aside.Sayf("%12d  %s", table.Rows, table.Table)
 		}
-		if table.Mended > 0 {
-			s.aside.Sayf("in %d texts of %s, bytes that PostgreSQL cannot hold became U+FFFD", table.Mended, table.Table)
+		if table.Replaced > 0 {
+			s.aside.Sayf("in %d texts of %s, bytes that PostgreSQL cannot hold became U+FFFD", table.Replaced, table.Table)
 		}
 	}
 }

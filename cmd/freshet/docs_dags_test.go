@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 // wholeDag puts a fragment, which is some tasks or some of a DAG's keys, in a document.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/internal/airflowimport"
-	"github.com/freshet-dev/freshet/runner/airflow/airflowtest"
+	"github.com/freshet-dev/freshet/internal/testkit/airflowtest"
 )
 
 func runImport(t *testing.T, args ...string) (string, error) {

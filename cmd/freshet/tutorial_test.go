@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 // terminal types commands as a user would, in one folder, with a server in the background.

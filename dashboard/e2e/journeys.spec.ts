@@ -1,7 +1,7 @@
 import { expect, type Page } from '@playwright/test';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { daysAgo } from './estate';
+import { daysAgo } from './sample';
 import { go, test } from './fixtures';
 
 const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name, exact: true });

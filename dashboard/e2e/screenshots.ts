@@ -1,5 +1,5 @@
 import { expect } from '@playwright/test';
-import { seed } from './estate';
+import { seed } from './sample';
 import { go, test } from './fixtures';
 
 test.use({ viewport: { width: 1440, height: 850 }, deviceScaleFactor: 1.5 });

@@ -1,6 +1,6 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { expect, type Page } from '@playwright/test';
-import { seed } from './estate';
+import { seed } from './sample';
 import { go, test } from './fixtures';
 
 /** Checking every view twice would take minutes. These have, between them, every part that the others are made of. */

@@ -18,7 +18,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/freshet-dev/freshet/ent/migrate"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 func main() {

@@ -16,7 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -79,12 +79,12 @@ func (a *Access) Authenticate(ctx context.Context, text string) (context.Context
 	if err != nil {
 		return nil, a.noteFailure(ctx, err)
 	}
-	return auth.With(ctx, caller), nil
+	return authz.With(ctx, caller), nil
 }
 
-func (a *Access) identify(ctx context.Context, text string) (*auth.Principal, error) {
+func (a *Access) identify(ctx context.Context, text string) (*authz.Principal, error) {
 	if a.isAdmin(ctx, text) {
-		return auth.Root(adminName), nil
+		return authz.Root(adminName), nil
 	}
 	if try, ok := a.state.Tries.Verify(text); ok {
 		if live, err := a.state.IsLive(ctx, try); err != nil {
@@ -92,7 +92,7 @@ func (a *Access) identify(ctx context.Context, text string) (*auth.Principal, er
 		} else if !live {
 			return nil, api.Errorf(api.Unauthenticated, "this token was for a try that has ended")
 		}
-		return &auth.Principal{Name: "a task", Try: try}, nil
+		return &authz.Principal{Name: "a task", Try: try}, nil
 	}
 	found, err := a.holder(ctx, text, apiToken)
 	if err != nil {
@@ -151,7 +151,7 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &holder{Principal: &auth.Principal{ExpiresAt: row.ExpiresAt}, tokenIDs: []int{row.ID}}
+	found := &holder{Principal: &authz.Principal{ExpiresAt: row.ExpiresAt}, tokenIDs: []int{row.ID}}
 	if err := a.usable(row); err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 	user := row.Edges.User
 	switch {
 	case row.Kind == adminSession:
-		found.Name, found.Grants = adminName, auth.Root(adminName).Grants
+		found.Name, found.Grants = adminName, authz.Root(adminName).Grants
 	case user == nil:
 		found.Name, found.Grants = "token "+row.Name, row.Grants
 	case row.Kind != apiToken:
@@ -175,7 +175,7 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 	default:
 		found.Name, found.Grants, found.user = fmt.Sprintf("%s (token %s)", user.Name, row.Name), user.Grants, user.Name
 		if len(row.Grants) > 0 {
-			owner := auth.Principal{Grants: user.Grants}
+			owner := authz.Principal{Grants: user.Grants}
 			found.Grants = slices.DeleteFunc(row.Grants, func(grant api.Grant) bool { return !owner.Covers(grant) })
 		}
 	}

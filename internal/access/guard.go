@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -110,11 +110,11 @@ func WithCallbacks(ctx context.Context) context.Context {
 // viewers gives a viewer of all DAGs every row, and a viewer of some those with a column that passes a test.
 func viewers(column string, test func(seen, string)) rule {
 	return func(ctx context.Context, _ *ent.Client) (filter, error) {
-		caller := auth.Caller(ctx)
-		if caller.Can(auth.View, auth.Everything) {
+		caller := authz.Caller(ctx)
+		if caller.Can(authz.View, authz.Everything) {
 			return nil, nil
 		}
-		return where(caller, column, test), auth.RequireSome(ctx, auth.View)
+		return where(caller, column, test), authz.RequireSome(ctx, authz.View)
 	}
 }
 
@@ -139,36 +139,36 @@ func both(one, other rule) rule {
 
 // auditEntries keeps what concerns no DAG, such as users and secrets, for admins.
 func auditEntries(ctx context.Context, _ *ent.Client) (filter, error) {
-	caller := auth.Caller(ctx)
+	caller := authz.Caller(ctx)
 	switch {
-	case caller.Can(auth.Admin, auth.Everything):
+	case caller.Can(authz.Admin, authz.Everything):
 		return nil, nil
-	case caller.Can(auth.View, auth.Everything):
+	case caller.Can(authz.View, authz.Everything):
 		return auditentry.Or(auditentry.DagNameNEQ(""), auditentry.ActionIn("updateDataset", "setPool", "deletePool")), nil
 	}
-	return auditentry.And(auditentry.DagNameNEQ(""), where(caller, auditentry.FieldDagName, seen.name)), auth.RequireSome(ctx, auth.View)
+	return auditentry.And(auditentry.DagNameNEQ(""), where(caller, auditentry.FieldDagName, seen.name)), authz.RequireSome(ctx, authz.View)
 }
 
 func users(ctx context.Context, _ *ent.Client) (filter, error) {
-	if caller := auth.Caller(ctx); caller.UserID != 0 && !caller.Can(auth.Admin, auth.Everything) {
+	if caller := authz.Caller(ctx); caller.UserID != 0 && !caller.Can(authz.Admin, authz.Everything) {
 		return user.ID(caller.UserID), nil
 	}
-	return nil, auth.Require(ctx, auth.Admin, auth.Everything)
+	return nil, authz.Require(ctx, authz.Admin, authz.Everything)
 }
 
 // ownTokens matches the API tokens that a caller may list and revoke.
 func ownTokens(ctx context.Context) (filter, error) {
-	if caller := auth.Caller(ctx); caller.UserID != 0 && !caller.Can(auth.Admin, auth.Everything) {
+	if caller := authz.Caller(ctx); caller.UserID != 0 && !caller.Can(authz.Admin, authz.Everything) {
 		return token.And(token.Kind(apiToken), token.UserID(caller.UserID)), nil
 	}
-	return token.Kind(apiToken), auth.Require(ctx, auth.Admin, auth.Everything)
+	return token.Kind(apiToken), authz.Require(ctx, authz.Admin, authz.Everything)
 }
 
 // authors lets an author list the variables or connections that their DAGs could use anyway.
 func authors(list func(ctx context.Context, all *ent.Client, into any) error) rule {
 	return func(ctx context.Context, all *ent.Client) (filter, error) {
-		caller := auth.Caller(ctx)
-		if err := auth.RequireSome(ctx, auth.Author); err != nil || caller.Can(auth.Author, auth.Everything) {
+		caller := authz.Caller(ctx)
+		if err := authz.RequireSome(ctx, authz.Author); err != nil || caller.Can(authz.Author, authz.Everything) {
 			return nil, err
 		}
 		var rows []struct {
@@ -189,34 +189,34 @@ func authors(list func(ctx context.Context, all *ent.Client, into any) error) ru
 }
 
 // overlaps reports whether a pattern lies within one of an author's, or one of theirs within it.
-func overlaps(author *auth.Principal, pattern string) bool {
-	return slices.ContainsFunc(author.Patterns(auth.Author), func(own string) bool { return auth.Matches(own, pattern) || auth.Matches(pattern, own) })
+func overlaps(author *authz.Principal, pattern string) bool {
+	return slices.ContainsFunc(author.Patterns(authz.Author), func(own string) bool { return authz.Matches(own, pattern) || authz.Matches(pattern, own) })
 }
 
 // publicSettings are the kinds of SETTING_CHANGE that a viewer of all DAGs sees. The others are for admins.
 var publicSettings = []string{"POOL", "RUNNER", "LEADER", "FILE"}
 
 // Sees reports whether a caller may see an event.
-func Sees(caller *auth.Principal, e *api.Event) bool {
+func Sees(caller *authz.Principal, e *api.Event) bool {
 	switch {
 	case e.Kind == api.SettingEvent && !slices.Contains(publicSettings, e.State):
-		return caller.Can(auth.Admin, auth.Everything)
-	case e.DagName == "" && e.Detail != nil && slices.ContainsFunc(e.Detail.Consumers, func(name string) bool { return caller.Can(auth.View, name) }):
+		return caller.Can(authz.Admin, authz.Everything)
+	case e.DagName == "" && e.Detail != nil && slices.ContainsFunc(e.Detail.Consumers, func(name string) bool { return caller.Can(authz.View, name) }):
 		return true
 	case e.DagName == "":
-		return caller.Can(auth.View, auth.Everything)
+		return caller.Can(authz.View, authz.Everything)
 	}
-	return caller.Can(auth.View, e.DagName)
+	return caller.Can(authz.View, e.DagName)
 }
 
 // SeesJobRun covers what the guard cannot: Airflow's run of a DAG as a whole has no task instance to go by.
-func SeesJobRun(caller *auth.Principal, run *openlineage.Run) bool {
-	if caller.Can(auth.View, auth.Everything) {
+func SeesJobRun(caller *authz.Principal, run *openlineage.Run) bool {
+	if caller.Can(authz.View, authz.Everything) {
 		return true
 	}
 	airflow := run.Airflow()
-	return airflow == nil || caller.Can(auth.View, airflow.Dag)
+	return airflow == nil || caller.Can(authz.View, airflow.Dag)
 }
 
 // SeesJobFacets reports whether a caller may see the facets of jobs, which may have come from the run of a hidden task.
-func SeesJobFacets(caller *auth.Principal) bool { return caller.Can(auth.View, auth.Everything) }
+func SeesJobFacets(caller *authz.Principal) bool { return caller.Can(authz.View, authz.Everything) }

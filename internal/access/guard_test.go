@@ -9,11 +9,11 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/secret"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -34,7 +34,7 @@ func openState(t *testing.T, url string) *state.State {
 
 func TestATypeWithNoRuleIsDeniedEvenToAnAdmin(t *testing.T) {
 	db := Guard(openState(t, "").Store)
-	if _, err := db.Setting.Query().Count(auth.With(t.Context(), auth.Root("admin"))); api.CodeOf(err) != api.Forbidden {
+	if _, err := db.Setting.Query().Count(authz.With(t.Context(), authz.Root("admin"))); api.CodeOf(err) != api.Forbidden {
 		t.Errorf("got %v", err)
 	}
 	if _, err := db.Dag.Query().Count(t.Context()); api.CodeOf(err) != api.Forbidden {
@@ -68,9 +68,9 @@ func TestTheDatabasesMatchPatternsAsGoDoes(t *testing.T) {
 		}
 		db := Guard(s.Store)
 		for range 300 {
-			viewer := &auth.Principal{Grants: []api.Grant{{Role: "VIEWER", Dags: word(letters + "****")}, {Role: "AUTHOR", Dags: word(letters + "**")}, {Role: "RUNNER", Dags: "*"}}}
-			got := must(db.Dag.Query().Select(entdag.FieldName).Strings(auth.With(t.Context(), viewer)))
-			want := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !viewer.Can(auth.View, name) })
+			viewer := &authz.Principal{Grants: []api.Grant{{Role: "VIEWER", Dags: word(letters + "****")}, {Role: "AUTHOR", Dags: word(letters + "**")}, {Role: "RUNNER", Dags: "*"}}}
+			got := must(db.Dag.Query().Select(entdag.FieldName).Strings(authz.With(t.Context(), viewer)))
+			want := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !viewer.Can(authz.View, name) })
 			slices.Sort(got)
 			if !slices.Equal(got, want) {
 				t.Fatalf("%v sees %q, want %q", viewer.Grants, got, want)

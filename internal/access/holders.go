@@ -8,7 +8,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 // The states of the SETTING_CHANGE events that end holders. Their messages are a user's name and a token's ID.
@@ -19,7 +19,7 @@ const (
 
 // holder is the caller behind a stored token, until anything that it was worked out from changes.
 type holder struct {
-	*auth.Principal
+	*authz.Principal
 	tokenIDs []int // its token, then any that this was opened with
 	user     string
 

@@ -8,7 +8,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 func TestATokenRevokedWhileItIsReadIsNotRemembered(t *testing.T) {
@@ -20,7 +20,7 @@ func TestATokenRevokedWhileItIsReadIsNotRemembered(t *testing.T) {
 		}
 		revoked = true
 		h.observe([]*api.Event{{Kind: api.SettingEvent, State: tokenChanged, Message: "7"}})
-		return &holder{Principal: &auth.Principal{ExpiresAt: new(clock.Now().Add(time.Hour))}, tokenIDs: []int{7}}, nil
+		return &holder{Principal: &authz.Principal{ExpiresAt: new(clock.Now().Add(time.Hour))}, tokenIDs: []int{7}}, nil
 	})
 	if !errors.Is(err, errToken) {
 		t.Errorf("got %v", err)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -83,7 +83,7 @@ func (a *Access) AuthenticateRequest(request *http.Request) (context.Context, er
 	} else if err != nil {
 		return nil, err
 	}
-	return auth.With(ctx, found.Principal), nil
+	return authz.With(ctx, found.Principal), nil
 }
 
 var statuses = map[api.Code]int{

@@ -20,7 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -185,7 +185,7 @@ func (a *Access) admit(ctx context.Context, tx *state.Tx, who identity) (origin,
 	person, err := tx.DB.User.Query().Where(user.Name(who.Email)).Only(ctx)
 	switch {
 	case ent.IsNotFound(err) && slices.ContainsFunc(a.config.OIDC.Domains, func(open string) bool { return UserName(open) == domain }):
-		grants := []api.Grant{{Role: "VIEWER", Dags: auth.Everything}}
+		grants := []api.Grant{{Role: "VIEWER", Dags: authz.Everything}}
 		person, err = tx.DB.User.Create().SetName(who.Email).SetSubject(who.subject).SetGrants(grants).SetCreatedAt(tx.Now).Save(ctx)
 		from.how += ", and became " + describe(grants)
 		tx.Changed(userChanged, who.Email)

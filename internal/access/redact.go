@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/runinput"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -22,21 +22,21 @@ func redact(client, all *ent.Client) {
 	client.DagRun.Intercept(hideDagsIn(func(run *ent.DagRun) *string { return &run.Error }))
 	client.TaskInstance.Intercept(hideDagsIn(func(ti *ent.TaskInstance) *string { return &ti.Error }))
 	client.Try.Intercept(hideDagsIn(func(try *ent.Try) *string { return &try.Error }))
-	client.SlaMiss.Intercept(forLimited(func(_ context.Context, caller *auth.Principal, misses []*ent.SlaMiss) error {
+	client.SlaMiss.Intercept(forLimited(func(_ context.Context, caller *authz.Principal, misses []*ent.SlaMiss) error {
 		for _, miss := range misses {
 			miss.BlockingTasks = slices.DeleteFunc(miss.BlockingTasks, func(task string) bool {
 				dagName, _, _ := strings.Cut(task, "/")
-				return !caller.Can(auth.View, dagName)
+				return !caller.Can(authz.View, dagName)
 			})
 		}
 		return nil
 	}))
-	client.DataUpdate.Intercept(forLimited(func(ctx context.Context, caller *auth.Principal, updates []*ent.DataUpdate) error {
+	client.DataUpdate.Intercept(forLimited(func(ctx context.Context, caller *authz.Principal, updates []*ent.DataUpdate) error {
 		return blank(updates, func(u *ent.DataUpdate) (int, *string) { return u.ID, &u.TaskName }, func(ids []int) ([]int, error) {
 			return all.DataUpdate.Query().Where(dataupdate.IDIn(ids...), ofHiddenRun(caller, dataupdate.FieldRunID)).IDs(ctx)
 		})
 	}))
-	client.RunInput.Intercept(forLimited(func(ctx context.Context, caller *auth.Principal, inputs []*ent.RunInput) error {
+	client.RunInput.Intercept(forLimited(func(ctx context.Context, caller *authz.Principal, inputs []*ent.RunInput) error {
 		return blank(inputs, func(in *ent.RunInput) (int, *string) { return in.ID, &in.SourceTaskName }, func(ids []int) ([]int, error) {
 			return all.RunInput.Query().Where(runinput.IDIn(ids...), ofHiddenRun(caller, runinput.FieldSourceRunID)).IDs(ctx)
 		})
@@ -44,7 +44,7 @@ func redact(client, all *ent.Client) {
 }
 
 func hideDagsIn[T any](field func(*T) *string) ent.Interceptor {
-	return forLimited(func(_ context.Context, caller *auth.Principal, rows []*T) error {
+	return forLimited(func(_ context.Context, caller *authz.Principal, rows []*T) error {
 		for _, row := range rows {
 			*field(row) = caller.Hide(*field(row))
 		}
@@ -54,7 +54,7 @@ func hideDagsIn[T any](field func(*T) *string) ent.Interceptor {
 
 // WithholdsLog reports whether a caller may not read the log of a callback, because that was given an error about a hidden
 // DAG. It may have printed the error in any form, so no part of the log can be shown.
-func WithholdsLog(caller *auth.Principal, callback *ent.TaskInstance) bool {
+func WithholdsLog(caller *authz.Principal, callback *ent.TaskInstance) bool {
 	return caller.Hide(callback.Detail.Cause) != callback.Detail.Cause
 }
 
@@ -62,17 +62,17 @@ func WithholdsLog(caller *auth.Principal, callback *ent.TaskInstance) bool {
 const WithheldLog = "This log is not shown, because the callback was about a DAG that you may not view.\n"
 
 // ofHiddenRun also matches where the run has been deleted, since whose it was is no longer known.
-func ofHiddenRun(caller *auth.Principal, column string) filter {
+func ofHiddenRun(caller *authz.Principal, column string) filter {
 	return sql.NotPredicates(where(caller, column, seen.run))
 }
 
 // forLimited lets edit change the rows that a viewer of only some DAGs has read.
-func forLimited[T any](edit func(context.Context, *auth.Principal, []*T) error) ent.Interceptor {
+func forLimited[T any](edit func(context.Context, *authz.Principal, []*T) error) ent.Interceptor {
 	return ent.InterceptFunc(func(next ent.Querier) ent.Querier {
 		return ent.QuerierFunc(func(ctx context.Context, q ent.Query) (ent.Value, error) {
 			value, err := next.Query(ctx, q)
-			if rows, ok := value.([]*T); ok && err == nil && !auth.Caller(ctx).Can(auth.View, auth.Everything) {
-				err = edit(ctx, auth.Caller(ctx), rows)
+			if rows, ok := value.([]*T); ok && err == nil && !authz.Caller(ctx).Can(authz.View, authz.Everything) {
+				err = edit(ctx, authz.Caller(ctx), rows)
 			}
 			return value, err
 		})
@@ -102,8 +102,8 @@ func blank[T any](rows []*T, field func(*T) (int, *string), hidden func(ids []in
 
 // TrimLineage takes out of a walk, which has passed no hidden DAG, the datasets and outside jobs that are hidden with one.
 func (a *Access) TrimLineage(ctx context.Context, result *lineage.Result) error {
-	caller, all := auth.Caller(ctx), a.state.Store.Read
-	if caller.Can(auth.View, auth.Everything) {
+	caller, all := authz.Caller(ctx), a.state.Store.Read
+	if caller.Can(authz.View, authz.Everything) {
 		return nil
 	}
 	type key struct {

@@ -6,7 +6,7 @@ import (
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 // seen writes SQL conditions that hold for what a viewer of some DAGs may see. Each method takes the column to test.
@@ -16,8 +16,8 @@ type seen struct {
 	patterns []string
 }
 
-func where(caller *auth.Principal, column string, test func(seen, string)) filter {
-	patterns := caller.Patterns(auth.View)
+func where(caller *authz.Principal, column string, test func(seen, string)) filter {
+	patterns := caller.Patterns(authz.View)
 	return func(s *sql.Selector) {
 		s.Where(sql.P(func(b *sql.Builder) {
 			b.SetDialect(s.Dialect())
@@ -37,7 +37,7 @@ func (s seen) all(string) { s.WriteString("TRUE") }
 
 func (s seen) none(string) { s.WriteString("FALSE") }
 
-// name agrees with auth.Matches. It must not depend on the setting by which SQLite's LIKE heeds case.
+// name agrees with authz.Matches. It must not depend on the setting by which SQLite's LIKE heeds case.
 func (s seen) name(column string) {
 	operator, escape := " GLOB ", toGlob
 	if s.Dialect() == dialect.Postgres {

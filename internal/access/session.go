@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -29,8 +29,8 @@ type origin struct {
 
 // open stores a session. prove runs in the same transaction.
 func (a *Access) open(ctx context.Context, prove func(context.Context, *state.Tx) (origin, error)) (result opened, _ error) {
-	caller := &auth.Principal{} // gets its name, for the audit log, once that is known
-	ctx = auth.With(context.WithoutCancel(ctx), caller)
+	caller := &authz.Principal{} // gets its name, for the audit log, once that is known
+	ctx = authz.With(context.WithoutCancel(ctx), caller)
 	err := a.state.Write(ctx, func(tx *state.Tx) error {
 		from, err := prove(ctx, tx)
 		if err != nil {
@@ -99,7 +99,7 @@ func (a *Access) end(ctx context.Context, text string) error {
 	} else if err != nil {
 		return err
 	}
-	ctx = auth.With(context.WithoutCancel(ctx), found.Principal)
+	ctx = authz.With(context.WithoutCancel(ctx), found.Principal)
 	return a.state.Write(ctx, func(tx *state.Tx) error {
 		if _, err := tx.DB.Token.Delete().Where(token.ID(found.tokenIDs[0])).Exec(ctx); err != nil {
 			return fmt.Errorf("end a session: %w", err)

@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -33,18 +33,18 @@ func (a *Access) draft(ctx context.Context, tx *state.Tx, kind, name string, exp
 	}
 	_, err := tx.DB.Token.Delete().Where(token.KindNEQ(apiToken), token.ExpiresAtLT(tx.Now)).Exec(ctx)
 	text := kind + rand.Text() + rand.Text()
-	return text, tx.DB.Token.Create().SetKind(kind).SetName(name).SetHash(a.hash(text)).SetCreatedBy(auth.Caller(ctx).Name).
+	return text, tx.DB.Token.Create().SetKind(kind).SetName(name).SetHash(a.hash(text)).SetCreatedBy(authz.Caller(ctx).Name).
 		SetCreatedAt(tx.Now).SetExpiresAt(expiresAt.UTC().Truncate(time.Microsecond)), err
 }
 
 // MayCreateTokens reports whether a caller may make API tokens. An API token that is no admin's may not, or it could outlive itself.
-func MayCreateTokens(caller *auth.Principal) bool {
-	return caller.UserID != 0 || caller.Can(auth.Admin, auth.Everything)
+func MayCreateTokens(caller *authz.Principal) bool {
+	return caller.UserID != 0 || caller.Can(authz.Admin, authz.Everything)
 }
 
 // CreateToken makes an API token, and returns its text and its ID.
 func (a *Access) CreateToken(ctx context.Context, name string, given []*api.Grant, expiresAt *time.Time) (text string, id int, _ error) {
-	caller := auth.Caller(ctx)
+	caller := authz.Caller(ctx)
 	if !MayCreateTokens(caller) {
 		return "", 0, api.Errorf(api.Forbidden, "%s cannot make tokens: sign in as a user, or ask an admin", caller.Name)
 	}
@@ -68,7 +68,7 @@ func (a *Access) CreateToken(ctx context.Context, name string, given []*api.Gran
 			allows = describe(grants)
 			create.SetGrants(grants)
 		}
-		if given == nil || !caller.Can(auth.Admin, auth.Everything) {
+		if given == nil || !caller.Can(authz.Admin, authz.Everything) {
 			create.SetUserID(caller.UserID)
 		}
 		row, err := create.Save(ctx)
@@ -105,7 +105,7 @@ func (a *Access) RevokeToken(ctx context.Context, id int) error {
 
 // CreateSignInLink makes a link that signs a user in once.
 func (a *Access) CreateSignInLink(ctx context.Context, name string, expiresAt *time.Time) (link string, until time.Time, _ error) {
-	if err := cmp.Or(auth.Require(ctx, auth.Admin, auth.Everything), state.CheckName("user", name)); err != nil {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), state.CheckName("user", name)); err != nil {
 		return "", until, err
 	}
 	err := a.state.Write(ctx, func(tx *state.Tx) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 )
 
@@ -22,11 +22,11 @@ func checkGrants(given []*api.Grant) ([]api.Grant, error) {
 	grants, patterns := make([]api.Grant, len(given)), make([]string, len(given))
 	for i, grant := range given {
 		grants[i], patterns[i] = api.Grant{Role: strings.ToUpper(grant.Role), Dags: grant.Dags}, grant.Dags
-		if auth.Roles[grants[i].Role] == nil {
+		if authz.Roles[grants[i].Role] == nil {
 			return nil, api.Errorf(api.BadInput, "there is no role %q", grant.Role)
 		}
 	}
-	return grants, auth.CheckPatterns(patterns)
+	return grants, authz.CheckPatterns(patterns)
 }
 
 func describe(grants []api.Grant) string {
@@ -41,7 +41,7 @@ func describe(grants []api.Grant) string {
 func (a *Access) SetUser(ctx context.Context, name string, given []*api.Grant, disabled *bool) (stored *ent.User, _ error) {
 	name = UserName(name)
 	grants, err := checkGrants(given)
-	if err := cmp.Or(auth.Require(ctx, auth.Admin, auth.Everything), state.CheckName("user", name), err); err != nil {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), state.CheckName("user", name), err); err != nil {
 		return nil, err
 	}
 	if name == adminName {

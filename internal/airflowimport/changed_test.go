@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/airflowimport"
-	"github.com/freshet-dev/freshet/runner/airflow/airflowtest"
+	"github.com/freshet-dev/freshet/internal/testkit/airflowtest"
 )
 
 func TestATryFailsOnceItsFileNoLongerMatchesItsDocument(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/runner/airflow/airflowtest"
+	"github.com/freshet-dev/freshet/internal/testkit/airflowtest"
 )
 
 var noon = time.Date(2026, 3, 10, 12, 30, 0, 0, time.UTC)

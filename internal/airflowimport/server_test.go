@@ -11,7 +11,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/airflowimport"
-	"github.com/freshet-dev/freshet/runner/airflow/airflowtest"
+	"github.com/freshet-dev/freshet/internal/testkit/airflowtest"
 )
 
 func TestImportedDagsRun(t *testing.T) {

@@ -26,8 +26,8 @@ type Decisions struct {
 
 	// Watched asks to give up the tries of runners that were silent for a whole lease, up to its end. No outage lies within it.
 	Watched *timetable.Interval `json:"watched,omitempty"`
-	// Blink is the time from the watch's previous look to its end, which may hide a freeze too short to count as an outage.
-	Blink time.Duration `json:"blink,omitempty"`
+	// SinceLastCheck is the time from the watch's previous look to its end, which may hide a freeze too short to count as an outage.
+	SinceLastCheck time.Duration `json:"sinceLastCheck,omitempty"`
 }
 
 // Empty reports whether there is nothing to ask for.
@@ -93,14 +93,14 @@ type BackfillStep struct {
 
 // Applied answers Decisions.
 type Applied struct {
-	Setbacks     []Setback            `json:"setbacks"`
+	Rejections   []Rejection          `json:"rejections"`
 	NextDeadline time.Time            `json:"nextDeadline,omitzero"`
 	NextCheck    map[string]time.Time `json:"nextCheck,omitempty"` // of freshness, by DAG
 	Rest         time.Duration        `json:"rest,omitempty"`      // after Watched: for this long no lease needs renewing or watching
 }
 
-// Setback names a run or a DAG that the scheduler must read again.
-type Setback struct {
+// Rejection names a run or a DAG that the scheduler must read again.
+type Rejection struct {
 	RunID int    `json:"runId,omitempty"`
 	Dag   string `json:"dag,omitempty"`
 	Error string `json:"error,omitempty"` // empty if the decision was only stale

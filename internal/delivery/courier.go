@@ -53,7 +53,7 @@ func (c *courier) run(ctx context.Context) {
 				c.Logger.Warn().Err(err).Str("receiver", c.cursor.Name).Msg("delivery was interrupted, and starts again")
 				logged = err.Error()
 			}
-			if c.sleep(ctx, setback) != nil {
+			if c.sleep(ctx, rejection) != nil {
 				return
 			}
 			var cursor *ent.FeedCursor

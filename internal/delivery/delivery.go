@@ -65,8 +65,8 @@ func (s *shift) end() {
 	s.done.Wait()
 }
 
-// setback is how long to wait after the database has failed.
-const setback = time.Second
+// rejection is how long to wait after the database has failed.
+const rejection = time.Second
 
 // Run delivers until ctx ends. Only the leader may call it.
 func (d *Dispatcher) Run(ctx context.Context) {
@@ -81,7 +81,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		var again <-chan time.Time
 		if err := d.staff(ctx, shifts); err != nil && ctx.Err() == nil {
 			d.Logger.Warn().Err(err).Msg("cannot read the webhooks, and will try again")
-			again = d.Clock.After(setback)
+			again = d.Clock.After(rejection)
 		}
 		select {
 		case <-d.changed:

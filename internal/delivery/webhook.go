@@ -30,7 +30,7 @@ func newWebhookReceiver(hook state.Webhook, s *state.State) *webhookReceiver {
 
 func (r *webhookReceiver) wants(e *api.Event) bool { return r.filter.Passes(e) }
 
-// A receiver that refuses one message is likely to refuse all, until a person mends it.
+// A receiver that refuses one message is likely to refuse all, until a person fixes it.
 func (*webhookReceiver) hopeless(int) bool { return false }
 
 func (r *webhookReceiver) messages(_ context.Context, e *api.Event) ([]message, error) {

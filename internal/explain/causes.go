@@ -38,7 +38,7 @@ type link struct {
 	Reason
 	next   []subject
 	after  []subject // it passes when the first of these ends, however that goes
-	stuck  bool      // time alone will not mend it
+	stuck  bool      // time alone will not fix it
 	open   bool      // nothing tells when it will pass
 	either bool      // one of the links that have this is enough
 }
@@ -92,13 +92,13 @@ func (l link) until(at time.Time) link {
 	return l
 }
 
-// dead marks a root that only a person can mend.
+// dead marks a root that only a person can fix.
 func (l link) dead() link {
 	l.Root, l.stuck = true, true
 	return l
 }
 
-// outside marks a root that another system may yet mend.
+// outside marks a root that another system may yet fix.
 func (l link) outside() link {
 	l.Root, l.open = true, true
 	return l

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -215,7 +215,7 @@ func wants(inst *plan.Instance, first plan.Reason) string {
 }
 
 // shown returns a stored error as the caller may read it.
-func (e *Explainer) shown(text string) string { return auth.HideDags(text, e.Visible) }
+func (e *Explainer) shown(text string) string { return authz.HideDags(text, e.Visible) }
 
 // brief shortens an error to its first line.
 func brief(text string) string {

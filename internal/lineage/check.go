@@ -42,7 +42,7 @@ func (g *Graph) Check(changed []*dag.Graph, removed []string) (refusals, warning
 
 // CheckFor is Check with findings that tell nothing of the DAGs that their reader may not see, and that know the date.
 func (g *Graph) CheckFor(visible Visible, now time.Time, changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
-	e := &estate{visible: visible, base: g, changes: New(), replaced: map[string]struct{}{}, meetings: map[meeting]bool{},
+	e := &proposal{visible: visible, base: g, changes: New(), replaced: map[string]struct{}{}, meetings: map[meeting]bool{},
 		waits: map[meeting]time.Duration{}, now: now}
 	var touched []string
 	for _, d := range changed {
@@ -81,8 +81,8 @@ func (g *Graph) CheckFor(visible Visible, now time.Time, changed []*dag.Graph, r
 	return refusals, slices.DeleteFunc(e.warnings, func(f Finding) bool { return !addNew(seen, f) })
 }
 
-// estate is the registered DAGs, seen through a set of changes.
-type estate struct {
+// proposal is the registered DAGs, seen through a set of changes.
+type proposal struct {
 	base     *Graph
 	changes  *Graph
 	replaced map[string]struct{} // changed or removed
@@ -96,10 +96,10 @@ type estate struct {
 // hiddenDag stands for the name of a DAG that the reader may not see.
 const hiddenDag = "(a hidden DAG)"
 
-func (e *estate) hides(dagName string) bool { return e.visible != nil && !e.visible(dagName) }
+func (e *proposal) hides(dagName string) bool { return e.visible != nil && !e.visible(dagName) }
 
 // listDags names the DAGs of some uses.
-func (e *estate) listDags(uses []Use) string {
+func (e *proposal) listDags(uses []Use) string {
 	names := dagNames(uses)
 	if slices.ContainsFunc(names, e.hides) {
 		names = append(slices.DeleteFunc(names, e.hides), hiddenDag)
@@ -107,12 +107,12 @@ func (e *estate) listDags(uses []Use) string {
 	return listed(names, ", ")
 }
 
-func (e *estate) isReplaced(name string) bool {
+func (e *proposal) isReplaced(name string) bool {
 	_, ok := e.replaced[name]
 	return ok
 }
 
-func (e *estate) dag(name string) *dag.Graph {
+func (e *proposal) dag(name string) *dag.Graph {
 	if e.isReplaced(name) {
 		return e.changes.Dag(name)
 	}
@@ -120,18 +120,18 @@ func (e *estate) dag(name string) *dag.Graph {
 }
 
 // kept returns the neighbours of a node that belong to DAGs which stay as they are, or to jobs.
-func (e *estate) kept(r role, name string, s side) []Use {
+func (e *proposal) kept(r role, name string, s side) []Use {
 	return slices.DeleteFunc(e.base.usesAt(e.base.arcsOf(r, name, s)), func(use Use) bool {
 		return e.isReplaced(use.Dag) || r == datasetRole && use.URI != name // an alias starts no run
 	})
 }
 
 // neighbours returns all the neighbours that a node would have.
-func (e *estate) neighbours(r role, name string, s side) []Use {
+func (e *proposal) neighbours(r role, name string, s side) []Use {
 	return append(e.kept(r, name, s), e.changes.usesAt(e.changes.arcsOf(r, name, s))...)
 }
 
-func (e *estate) warn(code Code, dagName, format string, args ...any) {
+func (e *proposal) warn(code Code, dagName, format string, args ...any) {
 	e.warnings = append(e.warnings, Finding{code, dagName, fmt.Sprintf(format, args...)})
 }
 

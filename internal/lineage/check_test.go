@@ -66,7 +66,7 @@ func TestCheck(t *testing.T) {
 
 		{"a sensor that meets", list(hen), list(watcher), nil, ""},
 		{"a sensor five minutes off", list(hen), watching(`"5 0 * * *"`, ""), nil, `warned SENSOR_NEVER_MEETS w "hen"`},
-		{"a delta that mends it", list(hen), watching(`"5 10 * * *"`, "execution_delta: 10h5m"), nil, ""},
+		{"a delta that fixes it", list(hen), watching(`"5 10 * * *"`, "execution_delta: 10h5m"), nil, ""},
 		{"a sensor that meets now and then", list(hen), watching(`"* * * * *"`, ""), nil, ""},
 		{"zones that agree only in winter", list(hen), watching(`"@daily", timezone: Europe/London, start_date: 2024-04-01`, ""), nil, ""},
 		{"the target moves", list(hen, watcher), list(`{name: hen, schedule: "0 1 * * *", tasks: [{name: t}]}`), nil, `warned SENSOR_NEVER_MEETS hen "watcher"`},

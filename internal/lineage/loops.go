@@ -35,7 +35,7 @@ type loopKind struct {
 
 // wiring builds the circuit of all that some DAGs depend on.
 type wiring struct {
-	*estate
+	*proposal
 	circuit circuit
 	points  []point
 	gates   map[point]int32
@@ -78,9 +78,9 @@ func (w *wiring) running(name string) *dag.Graph {
 }
 
 // findLoops returns one finding for each knot of loops that passes through one of the suspect DAGs.
-func (e *estate) findLoops(kind loopKind, suspects []string) (certain, possible []Finding) {
+func (e *proposal) findLoops(kind loopKind, suspects []string) (certain, possible []Finding) {
 	search := func(suspicious bool, message string) ([]Finding, bool) {
-		w := &wiring{estate: e, gates: map[point]int32{}, suspicious: suspicious, optional: map[*dag.Graph][]bool{}}
+		w := &wiring{proposal: e, gates: map[point]int32{}, suspicious: suspicious, optional: map[*dag.Graph][]bool{}}
 		return w.search(kind, suspects, message), w.doubted
 	}
 	certain, doubted := search(false, kind.certain)

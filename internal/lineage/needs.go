@@ -9,7 +9,7 @@ import (
 )
 
 // checkNeed warns of a need on a DAG that will keep some runs waiting for long, or for ever.
-func (e *estate) checkNeed(d *dag.Graph, task string, need dag.Need, blamed string) {
+func (e *proposal) checkNeed(d *dag.Graph, task string, need dag.Need, blamed string) {
 	upstream := e.dag(need.Dag)
 	if upstream == nil || e.hides(need.Dag) || e.hides(d.Name) || d.TrackOnly {
 		return
@@ -42,12 +42,14 @@ func (e *estate) checkNeed(d *dag.Graph, task string, need dag.Need, blamed stri
 }
 
 // Graph and Producers let the planner follow waits through the DAGs as they would be.
-func (e *estate) Graph(name string) *dag.Graph { return e.dag(name) }
+func (e *proposal) Graph(name string) *dag.Graph { return e.dag(name) }
 
-func (e *estate) Producers(uri string) []string { return dagNames(e.neighbours(datasetRole, uri, up)) }
+func (e *proposal) Producers(uri string) []string {
+	return dagNames(e.neighbours(datasetRole, uri, up))
+}
 
 // recheckNeeds judges the needs that unchanged DAGs have on one that is changed.
-func (e *estate) recheckNeeds(dependents []Use, target string) {
+func (e *proposal) recheckNeeds(dependents []Use, target string) {
 	for _, use := range dependents {
 		if use.How != EdgeNeeds {
 			continue

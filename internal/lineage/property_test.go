@@ -263,7 +263,7 @@ func hasLoop(edges [][2]string) bool {
 	return len(edges) > 0
 }
 
-// A change to an estate without loops is refused exactly if the estate would then have one.
+// A change to DAGs without loops is refused exactly if they would then have one.
 func TestCheckAgreesWithANaiveSearch(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(5, 6))

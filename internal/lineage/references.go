@@ -10,7 +10,7 @@ import (
 )
 
 // checkTargets warns of what a changed DAG refers to in vain.
-func (e *estate) checkTargets(d *dag.Graph) {
+func (e *proposal) checkTargets(d *dag.Graph) {
 	checkNeeds := func(needs []dag.Need, task string) {
 		for _, need := range needs {
 			if need.Dag != "" {
@@ -34,7 +34,7 @@ func (e *estate) checkTargets(d *dag.Graph) {
 	}
 }
 
-func (e *estate) checkTarget(d *dag.Graph, task, verb, targetDag, targetTask string) {
+func (e *proposal) checkTarget(d *dag.Graph, task, verb, targetDag, targetTask string) {
 	switch target := e.dag(targetDag); {
 	case e.hides(targetDag):
 	case target == nil:
@@ -54,7 +54,7 @@ func subject(dagName, task string) string {
 }
 
 // checkDependents warns of what changing or removing a DAG does to the unchanged DAGs that refer to it.
-func (e *estate) checkDependents(old *dag.Graph) {
+func (e *proposal) checkDependents(old *dag.Graph) {
 	now := e.dag(old.Name)
 	var stranded []Use
 	for _, id := range e.base.dags[old.Name].nodes {
@@ -79,7 +79,7 @@ func (e *estate) checkDependents(old *dag.Graph) {
 }
 
 // dependents returns the references that unchanged DAGs make to a node.
-func (e *estate) dependents(n *node) []Use {
+func (e *proposal) dependents(n *node) []Use {
 	s := down
 	if n.role == startRole {
 		s = up
@@ -94,7 +94,7 @@ func (e *estate) dependents(n *node) []Use {
 	return slices.DeleteFunc(e.base.usesAt(references), func(use Use) bool { return e.isReplaced(use.Dag) })
 }
 
-func (e *estate) recheckSensors(dependents []Use, target string) {
+func (e *proposal) recheckSensors(dependents []Use, target string) {
 	for _, use := range dependents {
 		if use.How == EdgeSensor {
 			watcher := e.dag(use.Dag)
@@ -105,7 +105,7 @@ func (e *estate) recheckSensors(dependents []Use, target string) {
 
 // checkOutlets warns of datasets that lose their last producer. It returns the DAGs that need one which has only lost
 // some: those may now be left with a producer that waits for them. checked holds the datasets already dealt with.
-func (e *estate) checkOutlets(old *dag.Graph, checked map[string]struct{}) (suspects []string) {
+func (e *proposal) checkOutlets(old *dag.Graph, checked map[string]struct{}) (suspects []string) {
 	still := map[string]bool{}
 	if now := e.dag(old.Name); now != nil {
 		for _, task := range now.Tasks {
@@ -143,7 +143,7 @@ func dagNames(uses []Use) []string {
 }
 
 // checkSensor warns of a wait_for whose dates are never those of its target's runs.
-func (e *estate) checkSensor(watcher *dag.Graph, task *dag.Task, blamed string) {
+func (e *proposal) checkSensor(watcher *dag.Graph, task *dag.Task, blamed string) {
 	wait := task.WaitFor
 	target := e.dag(wait.Dag)
 	if target == nil || e.hides(wait.Dag) || e.hides(watcher.Name) || len(wait.LogicalDates) > 0 || !watcher.Timetable.Dated() || !target.Timetable.Dated() {

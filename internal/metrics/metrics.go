@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/version"
 )
@@ -57,7 +57,7 @@ func New(s *state.State, server string) *Metrics {
 
 // Report returns the metrics. While the database is away it says so, and leaves out what it would have read there.
 func (m *Metrics) Report(ctx context.Context) ([]byte, error) {
-	if err := auth.Require(ctx, auth.View, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.View, authz.Everything); err != nil {
 		return nil, err
 	}
 	var stored, report page

@@ -24,7 +24,7 @@ const (
 )
 
 // Reason is one thing that is waited for. Fields that do not apply are zero.
-// Its message may be stored as an error, so one that names another DAG must be worded in a way that auth.HideDags knows.
+// Its message may be stored as an error, so one that names another DAG must be worded in a way that authz.HideDags knows.
 type Reason struct {
 	Cause    Cause
 	Message  string

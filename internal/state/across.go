@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -81,7 +81,7 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 				if run.Graph.TrackOnly {
 					continue
 				}
-				if err := auth.Require(tx.ctx, auth.Operate, run.Graph.Name); err != nil {
+				if err := authz.Require(tx.ctx, authz.Operate, run.Graph.Name); err != nil {
 					return nil, found, fmt.Errorf("a run that consumed %s cannot be cleared: %w", source.run.Graph.Name, err)
 				}
 				if consumer, err = enter(&selected{run: run}); err != nil {

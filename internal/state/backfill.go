@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -49,7 +49,7 @@ type BackfillDate struct {
 
 // Backfill starts a backfill, and with Upstream those that it needs. It returns their plans, the one asked for last.
 func (s *State) Backfill(ctx context.Context, request BackfillRequest) (plans []BackfillPlan, err error) {
-	if err := auth.Require(ctx, auth.Operate, request.Dag); err != nil {
+	if err := authz.Require(ctx, authz.Operate, request.Dag); err != nil {
 		return nil, err
 	}
 	if request.To.Before(request.From) || request.MaxActiveRuns < 0 {
@@ -87,7 +87,7 @@ func (tx *Tx) ended(table timetable.Timetable, from, to time.Time, most int) (da
 }
 
 func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err error) {
-	d, err := tx.Dag(request.Dag, auth.Operate)
+	d, err := tx.Dag(request.Dag, authz.Operate)
 	if err != nil {
 		return made, err
 	}
@@ -130,7 +130,7 @@ func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err err
 	}
 	row, err := tx.DB.Backfill.Create().SetDagID(d.ID).SetState(backfill.StateRUNNING).SetFrom(from).SetTo(to).SetNext(from).SetRedo(request.Redo).
 		SetDownstream(request.Downstream).SetMaxActiveRuns(request.MaxActiveRuns).SetConf(conf).SetTotal(total).
-		SetCreatedAt(tx.Now).SetCreatedBy(auth.Caller(tx.ctx).Name).Save(tx.ctx)
+		SetCreatedAt(tx.Now).SetCreatedBy(authz.Caller(tx.ctx).Name).Save(tx.ctx)
 	if err != nil {
 		return made, fmt.Errorf("store the backfill of %s: %w", d.Name, err)
 	}
@@ -247,7 +247,7 @@ func (s *State) CancelBackfill(ctx context.Context, id int) error {
 			return err
 		}
 		name := row.Edges.Dag.Name
-		if err := auth.Require(ctx, auth.Operate, name); err != nil {
+		if err := authz.Require(ctx, authz.Operate, name); err != nil {
 			return err
 		}
 		if row.State != backfill.StateRUNNING {
@@ -258,7 +258,7 @@ func (s *State) CancelBackfill(ctx context.Context, id int) error {
 			return err
 		}
 		for _, run := range runs {
-			if err := tx.abort(run, api.Canceled, change{reason: "its backfill was canceled by " + auth.Caller(ctx).Name, forced: true}); err != nil {
+			if err := tx.abort(run, api.Canceled, change{reason: "its backfill was canceled by " + authz.Caller(ctx).Name, forced: true}); err != nil {
 				return err
 			}
 		}

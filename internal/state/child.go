@@ -84,7 +84,7 @@ func (tx *Tx) childSpec(in Instance) (Dag, RunSpec, error) {
 		return d, spec, err
 	}
 	spec.Conf, err = runnable(d, spec.Conf)
-	if api.CodeOf(err) == api.BadInput { // it tells of the child's params, and auth.HideDags must know whose they are
+	if api.CodeOf(err) == api.BadInput { // it tells of the child's params, and authz.HideDags must know whose they are
 		err = api.Errorf(api.BadInput, "DAG %s refused the conf: %s", d.Name, err)
 	}
 	return d, spec, err

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 // maxClaim is the most tries that one claim gets.
@@ -16,7 +16,7 @@ const maxClaim = 1000
 // waiter is a claim that is filled in the very transaction that gives it work, which saves each task a commit.
 type waiter struct {
 	claim  api.Claim
-	caller *auth.Principal
+	caller *authz.Principal
 	answer chan claimed
 }
 
@@ -27,10 +27,10 @@ type claimed struct {
 
 // Claim hands a runner the best tries that no limit holds back.
 func (s *State) Claim(ctx context.Context, claim api.Claim) ([]*api.Work, error) {
-	if err := auth.RequireSome(ctx, auth.Run); err != nil {
+	if err := authz.RequireSome(ctx, authz.Run); err != nil {
 		return nil, err
 	}
-	w := &waiter{claim: claim, caller: auth.Caller(ctx), answer: make(chan claimed, 1)}
+	w := &waiter{claim: claim, caller: authz.Caller(ctx), answer: make(chan claimed, 1)}
 	var work []*api.Work
 	err := s.Write(ctx, func(tx *Tx) (err error) {
 		if err := tx.mayBeRunner(w.caller, claim.Runner); err != nil {
@@ -115,7 +115,7 @@ func (tx *Tx) reclaim(claim api.Claim) ([]*api.Work, error) {
 		}
 		in, err := tx.instance(ticket.InstanceID)
 		if err == nil {
-			err = auth.Require(tx.ctx, auth.Run, in.Run.Graph.Name)
+			err = authz.Require(tx.ctx, authz.Run, in.Run.Graph.Name)
 		}
 		if err != nil {
 			return nil, err
@@ -141,8 +141,8 @@ func (tx *Tx) claim(w *waiter) (works []*api.Work, err error) {
 		return nil, err
 	}
 	var mayRun func(string) bool
-	if !w.caller.Can(auth.Run, auth.Everything) {
-		mayRun = func(name string) bool { return w.caller.Can(auth.Run, name) }
+	if !w.caller.Can(authz.Run, authz.Everything) {
+		mayRun = func(name string) bool { return w.caller.Can(authz.Run, name) }
 	}
 	to := api.Running
 	if claim.Queued {

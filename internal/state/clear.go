@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
 )
 
@@ -43,7 +43,7 @@ func (s *State) Clear(ctx context.Context, selection Selection, options ClearOpt
 			return fmt.Errorf("hold the consumers: %w", err)
 		}
 		for _, part := range parts {
-			if err := tx.clear(part, "cleared by "+auth.Caller(ctx).Name); err != nil {
+			if err := tx.clear(part, "cleared by "+authz.Caller(ctx).Name); err != nil {
 				return err
 			}
 			for _, in := range part.instances {

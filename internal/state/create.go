@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -42,15 +42,15 @@ type draftRun struct {
 
 // RunByKey returns the run of a DAG that has a key, or nil.
 func (tx *Tx) RunByKey(d Dag, key string) (*Run, error) {
-	runs, err := tx.rivals([]draftRun{{RunSpec{Key: key}, d}})
+	runs, err := tx.runsWithKeys([]draftRun{{RunSpec{Key: key}, d}})
 	if err != nil {
 		return nil, err
 	}
 	return runs[0], nil
 }
 
-// rivals returns, for each draft, the run that has its key, or nil.
-func (tx *Tx) rivals(drafts []draftRun) ([]*Run, error) {
+// runsWithKeys returns, for each draft, the run that has its key, or nil.
+func (tx *Tx) runsWithKeys(drafts []draftRun) ([]*Run, error) {
 	type runKey struct {
 		dagID int
 		key   string
@@ -124,7 +124,7 @@ func (tx *Tx) fillRun(create *ent.DagRunCreate, draft draftRun) {
 	case api.ScheduledRun:
 		due = draft.Interval.End
 	case api.ManualRun:
-		create.SetCreatedBy(auth.Caller(tx.ctx).Name)
+		create.SetCreatedBy(authz.Caller(tx.ctx).Name)
 	case api.BackfillRun:
 		create.SetBackfillID(draft.BackfillID)
 	case api.TrackedRun:

@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/event"
 	"github.com/freshet-dev/freshet/ent/feedcursor"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -30,7 +30,7 @@ func (tx *Tx) restartCursor(c *ent.FeedCursor) error {
 
 // Cursor returns the cursor of that name, or nil.
 func (s *State) Cursor(ctx context.Context, name string) (*ent.FeedCursor, error) {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return nil, err
 	}
 	found, err := s.Store.Read.FeedCursor.Query().Where(feedcursor.Name(name)).First(ctx)
@@ -59,7 +59,7 @@ var updateCursor = store.NewStatement(`UPDATE feed_cursors SET position = ?, del
 
 // MoveCursor stores a delivery's progress. It fails with CONFLICT if an admin or another leader has moved the cursor from where it was.
 func (s *State) MoveCursor(ctx context.Context, from int, c *ent.FeedCursor) error {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return err
 	}
 	var count int

@@ -7,7 +7,7 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/lineage"
 )
@@ -15,7 +15,7 @@ import (
 // SetPaused pauses or unpauses a DAG. Tasks that are running go on; no other starts.
 func (s *State) SetPaused(ctx context.Context, name string, paused bool) error {
 	return s.Write(ctx, func(tx *Tx) error {
-		d, err := tx.Dag(name, auth.Operate)
+		d, err := tx.Dag(name, authz.Operate)
 		if err != nil || d.Paused == paused {
 			return err
 		}
@@ -49,7 +49,7 @@ func (s *State) SetPaused(ctx context.Context, name string, paused bool) error {
 
 // DeleteDag stops a DAG's tasks and deletes it with all its history. It returns warnings about the DAGs that relied on it.
 func (s *State) DeleteDag(ctx context.Context, name string) (warnings []lineage.Finding, err error) {
-	if err := auth.Require(ctx, auth.Author, name); err != nil {
+	if err := authz.Require(ctx, authz.Author, name); err != nil {
 		return nil, err
 	}
 	err = s.WriteAlone(ctx, func(tx *Tx) error {

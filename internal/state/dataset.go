@@ -10,7 +10,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -40,8 +40,8 @@ type UpdateSpec struct {
 // With one end of its interval it is that instant, and with none it is now.
 func (s *State) UpdateDataset(ctx context.Context, uri string, start, end *time.Time, key string, details json.RawMessage) (id int, err error) {
 	// An update can start any DAG, so the right to make one cannot be confined to some.
-	if !auth.Caller(ctx).Can(auth.Operate, auth.Everything) {
-		if err := auth.Require(ctx, auth.Report, auth.Everything); err != nil {
+	if !authz.Caller(ctx).Can(authz.Operate, authz.Everything) {
+		if err := authz.Require(ctx, authz.Report, authz.Everything); err != nil {
 			return 0, err
 		}
 	}
@@ -51,7 +51,7 @@ func (s *State) UpdateDataset(ctx context.Context, uri string, start, end *time.
 	err = s.Write(ctx, func(tx *Tx) error {
 		interval := plan.Interval{Start: *cmp.Or(start, end, &tx.Now), End: *cmp.Or(end, start, &tx.Now)}
 		before := tx.changes()
-		id, err = tx.RecordUpdate(UpdateSpec{URI: uri, Interval: interval, Details: details, Key: key, By: auth.Caller(ctx).Name})
+		id, err = tx.RecordUpdate(UpdateSpec{URI: uri, Interval: interval, Details: details, Key: key, By: authz.Caller(ctx).Name})
 		if err != nil || tx.changes() == before {
 			return err
 		}

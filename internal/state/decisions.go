@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -16,30 +16,30 @@ var errStale = api.Errorf(api.Conflict, "the decision is stale")
 
 // ApplyDecisions carries out what the leading scheduler asks for.
 func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Applied, error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
 	}
 	applied := &api.Applied{}
 	type item struct {
-		do      func(*Tx) error
-		setback api.Setback // what to report if it fails
+		do        func(*Tx) error
+		rejection api.Rejection // what to report if it fails
 	}
 	items := []item{{do: func(tx *Tx) error { return tx.prefetch(d) }}}
 	unsure := map[string]bool{}
 	for i := range d.Runs {
-		items = append(items, item{func(tx *Tx) error { return tx.applyInLine(&d.Runs[i], unsure) }, api.Setback{RunID: d.Runs[i].RunID}})
+		items = append(items, item{func(tx *Tx) error { return tx.applyInLine(&d.Runs[i], unsure) }, api.Rejection{RunID: d.Runs[i].RunID}})
 	}
 	for _, spec := range d.NewRuns {
-		items = append(items, item{func(tx *Tx) error { return tx.makeRun(spec) }, api.Setback{Dag: spec.Dag}})
+		items = append(items, item{func(tx *Tx) error { return tx.makeRun(spec) }, api.Rejection{Dag: spec.Dag}})
 	}
 	for _, step := range d.Backfills {
-		items = append(items, item{func(tx *Tx) error { return tx.stepBackfill(step) }, api.Setback{Dag: step.Dag}})
+		items = append(items, item{func(tx *Tx) error { return tx.stepBackfill(step) }, api.Rejection{Dag: step.Dag}})
 	}
 	for _, name := range d.Freshness {
 		if applied.NextCheck == nil {
 			applied.NextCheck = map[string]time.Time{}
 		}
-		items = append(items, item{func(tx *Tx) (err error) { applied.NextCheck[name], err = tx.judgeFreshness(name); return err }, api.Setback{Dag: name}})
+		items = append(items, item{func(tx *Tx) (err error) { applied.NextCheck[name], err = tx.judgeFreshness(name); return err }, api.Rejection{Dag: name}})
 	}
 	if d.Deadlines {
 		items = append(items, item{do: func(tx *Tx) (err error) { applied.NextDeadline, err = tx.judgeDeadlines(); return err }})
@@ -48,14 +48,17 @@ func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Appli
 		items = append(items, item{do: func(tx *Tx) error { return tx.noteSkip(*d.Skip) }})
 	}
 	if d.Watched != nil {
-		items = append(items, item{do: func(tx *Tx) (err error) { applied.Rest, err = tx.watchRunners(*d.Watched, d.Blink); return err }})
+		items = append(items, item{do: func(tx *Tx) (err error) {
+			applied.Rest, err = tx.watchRunners(*d.Watched, d.SinceLastCheck)
+			return err
+		}})
 	}
 	// A later item may rest on an earlier one of the same run or DAG, and must not pass it.
-	latest := make(map[api.Setback]int, len(items))
+	latest := make(map[api.Rejection]int, len(items))
 	restsOn := make([]int, len(items)) // 0, which is the prefetch, for none
 	for i, one := range items {
-		if one.setback != (api.Setback{}) {
-			restsOn[i], latest[one.setback] = latest[one.setback], i
+		if one.rejection != (api.Rejection{}) {
+			restsOn[i], latest[one.rejection] = latest[one.rejection], i
 		}
 	}
 	errs := s.WriteEach(ctx, len(items), func(tx *Tx, i int, earlier []error) error {
@@ -68,17 +71,17 @@ func (s *State) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Appli
 		return items[i].do(tx)
 	})
 	for i, err := range errs {
-		setback := items[i].setback
+		rejection := items[i].rejection
 		if err == nil {
 			continue
 		}
-		if code := api.CodeOf(err); code == api.NotLeader || code == api.Unavailable || setback == (api.Setback{}) {
+		if code := api.CodeOf(err); code == api.NotLeader || code == api.Unavailable || rejection == (api.Rejection{}) {
 			return nil, err
 		}
 		if !errors.Is(err, errStale) && api.CodeOf(err) != api.NotFound {
-			setback.Error = err.Error()
+			rejection.Error = err.Error()
 		}
-		applied.Setbacks = append(applied.Setbacks, setback)
+		applied.Rejections = append(applied.Rejections, rejection)
 	}
 	return applied, nil
 }

@@ -40,7 +40,7 @@ func (tx *Tx) flushDue() error {
 	if len(due) == 0 {
 		return nil
 	}
-	taken, err := tx.rivals(due)
+	taken, err := tx.runsWithKeys(due)
 	if err != nil {
 		return err
 	}

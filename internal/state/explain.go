@@ -8,17 +8,17 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
 // Explain puts a question to an explainer of one moment, the present, that sees what the caller may.
 func Explain[T any](ctx context.Context, s *State, ask func(*explain.Explainer) (T, error)) (answer T, _ error) {
-	if err := auth.RequireSome(ctx, auth.View); err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return answer, err
 	}
-	caller := auth.Caller(ctx)
+	caller := authz.Caller(ctx)
 	err := s.snapshots.Read(ctx, func(db *ent.Client) (err error) {
 		answer, err = ask(explain.New(ctx, explain.Sources{
 			DB: db, Graphs: s.Graphs, Now: s.Now().UTC(),
@@ -27,7 +27,7 @@ func Explain[T any](ctx context.Context, s *State, ask func(*explain.Explainer) 
 				leader, err := s.Leader(ctx)
 				return leader != nil, err
 			},
-			Visible: func(name string) bool { return caller.Can(auth.View, name) },
+			Visible: func(name string) bool { return caller.Can(authz.View, name) },
 		}))
 		return err
 	})

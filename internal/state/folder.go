@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 )
@@ -49,7 +49,7 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 // SyncFolder makes the registered DAGs agree with the whole DAG folder, and returns what is wrong with it.
 // A broken file keeps its last good DAGs. A DAG that no file has is deactivated, unless there are no files at all.
 func (s *State) SyncFolder(ctx context.Context, files []*api.DagFile) (notes []*api.FileNote, err error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
 	}
 	parsed := s.folder.parse(files)

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // Lead takes or renews the right to lead the scheduler, if no other process has it. With resign it gives that right up.
 // A server's name outlives a restart and its boot does not; a new boot of the leader need not wait for its lease to end.
 func (s *State) Lead(ctx context.Context, server, boot string, resign bool) (term api.Term, err error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return term, err
 	}
 	holder := server + " " + boot
@@ -45,7 +45,7 @@ func (s *State) Lead(ctx context.Context, server, boot string, resign bool) (ter
 		}
 		term = api.Term{Leading: true, Epoch: current.Epoch}
 		if mine && alone {
-			return nil // with no rival there is nothing to renew, and the disk may sleep
+			return nil // with no other server there is nothing to renew, and the disk may sleep
 		}
 		if !mine {
 			term.Epoch++
@@ -84,7 +84,7 @@ func (tx *Tx) requireEpoch(epoch int) error {
 
 // Leader returns the name of the server that leads the scheduler, or nil if none does.
 func (s *State) Leader(ctx context.Context) (*string, error) {
-	if err := auth.RequireSome(ctx, auth.View); err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return nil, err
 	}
 	current, err := s.Store.Read.Lease.Query().Where(lease.Name(schedulerLease)).First(ctx)

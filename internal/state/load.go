@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -47,8 +47,8 @@ type Instance struct {
 }
 
 // Dag returns a DAG that the caller has a permission for.
-func (tx *Tx) Dag(name string, permission auth.Permission) (Dag, error) {
-	if err := auth.Require(tx.ctx, permission, name); err != nil {
+func (tx *Tx) Dag(name string, permission authz.Permission) (Dag, error) {
+	if err := authz.Require(tx.ctx, permission, name); err != nil {
 		return Dag{}, err
 	}
 	return tx.dag(name)
@@ -97,12 +97,12 @@ func lacking[K comparable, V any](known map[K]*V, keys []K) (missing []K) {
 }
 
 // Run returns a run that the caller has a permission for.
-func (tx *Tx) Run(id int, permission auth.Permission) (*Run, error) {
+func (tx *Tx) Run(id int, permission authz.Permission) (*Run, error) {
 	run, err := tx.run(id)
 	if err != nil {
 		return nil, err
 	}
-	return run, auth.Require(tx.ctx, permission, run.Graph.Name)
+	return run, authz.Require(tx.ctx, permission, run.Graph.Name)
 }
 
 func (tx *Tx) run(id int) (*Run, error) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
@@ -55,7 +55,7 @@ func (s *State) Mark(ctx context.Context, selection Selection, to api.TaskState,
 }
 
 func (tx *Tx) mark(part *selected, to api.TaskState) error {
-	reason := fmt.Sprintf("marked %s by %s", to, auth.Caller(tx.ctx).Name)
+	reason := fmt.Sprintf("marked %s by %s", to, authz.Caller(tx.ctx).Name)
 	tx.revise(part.run)
 	var undone []string
 	for _, in := range part.instances {
@@ -168,10 +168,10 @@ func (s *State) endRun(ctx context.Context, runID int, to api.RunState, action s
 		if dryRun || run.State == to && len(ids) == 0 {
 			return nil
 		}
-		how := change{reason: fmt.Sprintf("marked %s by %s", to, auth.Caller(ctx).Name), forced: true}
+		how := change{reason: fmt.Sprintf("marked %s by %s", to, authz.Caller(ctx).Name), forced: true}
 		wasSuccess := run.State == api.RunSuccess
 		if action == cancelRun {
-			how.reason = "canceled by " + auth.Caller(ctx).Name
+			how.reason = "canceled by " + authz.Caller(ctx).Name
 		}
 		if to == api.RunFailed {
 			err = tx.abort(run, api.Canceled, how)
@@ -196,7 +196,7 @@ func (s *State) SetNote(ctx context.Context, runID int, note string) error {
 		return api.Errorf(api.LimitExceeded, "a note is at most %d KiB", maxText>>10)
 	}
 	return s.Write(ctx, func(tx *Tx) error {
-		run, err := tx.Run(runID, auth.Operate)
+		run, err := tx.Run(runID, authz.Operate)
 		if err != nil {
 			return err
 		}

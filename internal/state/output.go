@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/xcom"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/values"
 )
@@ -108,8 +108,8 @@ func (tx *Tx) dropXComs(in Instance) error {
 
 // mayActFor refuses a caller that is neither a runner nor the try itself, and a try that is not running.
 func mayActFor(ctx context.Context, ti *ent.TaskInstance, dagName string, try api.TryRef) error {
-	if auth.Caller(ctx).Try != try {
-		if err := auth.Require(ctx, auth.Run, dagName); err != nil {
+	if authz.Caller(ctx).Try != try {
+		if err := authz.Require(ctx, authz.Run, dagName); err != nil {
 			return err
 		}
 	}
@@ -139,8 +139,8 @@ func (s *State) SetXCom(ctx context.Context, try api.TryRef, x api.XCom) error {
 		if err := mayActFor(ctx, in.TaskInstance, in.Run.Graph.Name, try); err != nil {
 			return err
 		}
-		if auth.Caller(ctx).Try != try {
-			if err := tx.mayBeRunner(auth.Caller(ctx), in.Runner); err != nil {
+		if authz.Caller(ctx).Try != try {
+			if err := tx.mayBeRunner(authz.Caller(ctx), in.Runner); err != nil {
 				return err
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 )
 
@@ -21,7 +21,7 @@ const eventsPerWrite = 200
 // After an error some may have been stored, and all may be sent again.
 func (s *State) ReportLineage(ctx context.Context, texts []json.RawMessage) ([]error, error) {
 	// An event can update any dataset, so the right to report one cannot be confined to some DAGs.
-	if err := auth.Require(ctx, auth.Report, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Report, authz.Everything); err != nil {
 		return nil, err
 	}
 	if len(texts) > MaxLineageEvents {

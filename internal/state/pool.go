@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -37,7 +37,7 @@ func (s *State) DeletePool(ctx context.Context, name string) error {
 }
 
 func (s *State) changePool(ctx context.Context, action, name string, change func(*Tx) error) error {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return err
 	}
 	return s.Write(ctx, func(tx *Tx) error {

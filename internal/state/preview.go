@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -32,9 +32,9 @@ func NewWork(run *ent.DagRun, graph *dag.Graph) *api.Work {
 // Render returns a task's templated fields as they would be in the run with a logical date, which need not exist. Secrets are masked.
 func (s *State) Render(ctx context.Context, dagName, taskName string, date *time.Time, conf json.RawMessage, mapIndex int) (json.RawMessage, error) {
 	var work *api.Work
-	source := &values.Source{Ctx: ctx, DB: s.Store.Read, Graphs: s.Graphs, Keys: s.Keys, MapIndex: -1, Viewer: auth.Caller(ctx)}
+	source := &values.Source{Ctx: ctx, DB: s.Store.Read, Graphs: s.Graphs, Keys: s.Keys, MapIndex: -1, Viewer: authz.Caller(ctx)}
 	err := s.Write(ctx, func(tx *Tx) error {
-		d, err := tx.Dag(dagName, auth.View)
+		d, err := tx.Dag(dagName, authz.View)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/retention"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -36,7 +36,7 @@ type Cutoffs struct{ Runs, Logs, Events, Audit *time.Time }
 
 // Prune deletes old history, and spares whatever other work rests on. If it is cut short, the next call finishes.
 func (s *State) Prune(ctx context.Context, before Cutoffs) (*retention.Pruned, error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
 	}
 	p := &pruner{State: s, ctx: ctx, db: s.Store.Read}

@@ -79,7 +79,7 @@ func (p *pruner) reviewStalled(cutoff time.Time, head int) error {
 			}
 			warnings = append(warnings, c.Name+": "+loss)
 		case kept.At.Before(cutoff):
-			warnings = append(warnings, fmt.Sprintf("%s has been sent nothing from %s on, and loses those events when they are %d days old: mend, unpause or delete it",
+			warnings = append(warnings, fmt.Sprintf("%s has been sent nothing from %s on, and loses those events when they are %d days old: fix, unpause or delete it",
 				c.Name, kept.At.UTC().Format(time.RFC3339), undeliveredDays))
 		}
 	}

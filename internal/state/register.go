@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -73,7 +73,7 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 			return result, err
 		}
 	}
-	confined := !auth.Caller(ctx).Can(auth.Admin, auth.Everything)
+	confined := !authz.Caller(ctx).Can(authz.Admin, authz.Everything)
 	err = s.WriteAlone(ctx, func(tx *Tx) error {
 		entries := make([]*entry, len(definitions))
 		for i, definition := range definitions {
@@ -120,12 +120,12 @@ func (s *State) Register(ctx context.Context, definitions []*dag.Definition, fil
 
 // mayRegister also keeps an author from starting, through trigger_dag, a DAG that they could not trigger themselves.
 func mayRegister(ctx context.Context, graph *dag.Graph) error {
-	if err := auth.Require(ctx, auth.Author, graph.Name); err != nil {
+	if err := authz.Require(ctx, authz.Author, graph.Name); err != nil {
 		return err
 	}
 	for _, task := range graph.Tasks {
 		if call := task.TriggerDag; call != nil {
-			if err := auth.Require(ctx, auth.Operate, call.Dag); err != nil {
+			if err := authz.Require(ctx, authz.Operate, call.Dag); err != nil {
 				return fmt.Errorf("task %s triggers %s: %w", task.Name, call.Dag, err)
 			}
 		}
@@ -176,7 +176,7 @@ func (tx *Tx) compare(entries []*entry) error {
 	return nil
 }
 
-// check judges the whole estate as it would be with these entries, and without the DAGs that are removed.
+// check judges all DAGs together, as they would be with these entries, and without the DAGs that are removed.
 func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []lineage.Finding, err error) {
 	pools, err := tx.DB.Pool.Query().Select(pool.FieldName).Strings(tx.ctx)
 	if err != nil {
@@ -186,8 +186,8 @@ func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []li
 	for i, e := range entries {
 		graphs[i] = e.Graph
 	}
-	visible := func(name string) bool { return auth.Caller(tx.ctx).Can(auth.View, name) }
-	err = tx.writer.state.Estate.View(tx.ctx, func(estate *lineage.Graph) { refusals, warnings = estate.CheckFor(visible, tx.Now, graphs, removed) })
+	visible := func(name string) bool { return authz.Caller(tx.ctx).Can(authz.View, name) }
+	err = tx.writer.state.Lineage.View(tx.ctx, func(all *lineage.Graph) { refusals, warnings = all.CheckFor(visible, tx.Now, graphs, removed) })
 	for _, e := range entries {
 		if notice, ok := e.bridgeNotice(); ok {
 			warnings = append(warnings, notice)

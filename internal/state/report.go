@@ -11,14 +11,14 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
 // Report stores news of tries. Each report is stored or refused alone. One that could not be stored this time gets
 // no receipt, and its runner sends it again.
 func (s *State) Report(ctx context.Context, reports []*api.Report) ([]*api.Receipt, error) {
-	if err := auth.RequireSome(ctx, auth.Run); err != nil {
+	if err := authz.RequireSome(ctx, authz.Run); err != nil {
 		return nil, err
 	}
 	refusals := make([]string, len(reports))
@@ -46,10 +46,10 @@ func (s *State) Report(ctx context.Context, reports []*api.Report) ([]*api.Recei
 func (tx *Tx) reportedInstance(r *api.Report) (in Instance, refused string, err error) {
 	in, err = tx.instance(r.InstanceID)
 	if err == nil {
-		err = auth.Require(tx.ctx, auth.Run, in.Run.Graph.Name)
+		err = authz.Require(tx.ctx, authz.Run, in.Run.Graph.Name)
 	}
 	if err == nil {
-		err = tx.mayBeRunner(auth.Caller(tx.ctx), in.Runner)
+		err = tx.mayBeRunner(authz.Caller(tx.ctx), in.Runner)
 	}
 	switch code := api.CodeOf(err); {
 	case code != "" && code != api.Unavailable:
@@ -209,8 +209,8 @@ func (s *State) ReportExternal(ctx context.Context, id int, to api.TaskState, ca
 		if err != nil {
 			return err
 		}
-		if name := in.Run.Graph.Name; !auth.Caller(ctx).Can(auth.Operate, name) {
-			if err := auth.Require(ctx, auth.Report, name); err != nil {
+		if name := in.Run.Graph.Name; !authz.Caller(ctx).Can(authz.Operate, name) {
+			if err := authz.Require(ctx, authz.Report, name); err != nil {
 				return err
 			}
 		}

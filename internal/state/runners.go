@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/runner"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -36,20 +36,20 @@ func (tx *Tx) runner(name string) (*ent.Runner, error) {
 }
 
 // mayBeRunner keeps a token that runs some DAGs from the name, and so the tries, of a runner whose token runs others.
-func (tx *Tx) mayBeRunner(caller *auth.Principal, name string) error {
-	if caller.Can(auth.Run, auth.Everything) {
+func (tx *Tx) mayBeRunner(caller *authz.Principal, name string) error {
+	if caller.Can(authz.Run, authz.Everything) {
 		return nil
 	}
 	known, err := tx.runner(name)
-	if known != nil && !caller.CanAll(auth.Run, known.Dags) {
+	if known != nil && !caller.CanAll(authz.Run, known.Dags) {
 		return api.Errorf(api.Forbidden, "runner %q runs DAGs that %s may not: its name and its tries are its own", name, caller.Name)
 	}
 	return err
 }
 
-// Heartbeat renews a runner's lease, and squares the tries that it lists with those that it is known to have.
+// Heartbeat renews a runner's lease, and reconciles the tries that it lists with those that it is known to have.
 func (s *State) Heartbeat(ctx context.Context, beat api.Heartbeat) (lease *api.Lease, err error) {
-	if err := auth.RequireSome(ctx, auth.Run); err != nil {
+	if err := authz.RequireSome(ctx, authz.Run); err != nil {
 		return nil, err
 	}
 	if beat.Runner == "" || len(beat.Runner) > 250 || beat.Boot == "" || len(beat.Boot) > 100 || strings.Contains(beat.Boot, " ") {
@@ -57,7 +57,7 @@ func (s *State) Heartbeat(ctx context.Context, beat api.Heartbeat) (lease *api.L
 	}
 	err = s.Write(ctx, func(tx *Tx) error {
 		delete(tx.writer.runners, beat.Runner)
-		if err := tx.mayBeRunner(auth.Caller(ctx), beat.Runner); err != nil {
+		if err := tx.mayBeRunner(authz.Caller(ctx), beat.Runner); err != nil {
 			return err
 		}
 		known, err := tx.runner(beat.Runner)
@@ -65,7 +65,7 @@ func (s *State) Heartbeat(ctx context.Context, beat api.Heartbeat) (lease *api.L
 			return err
 		}
 		lease = &api.Lease{Seconds: s.RunnerLease.Seconds()}
-		unlisted, err := tx.square(beat, known, lease)
+		unlisted, err := tx.reconcileTries(beat, known, lease)
 		if err != nil {
 			return err
 		}
@@ -77,9 +77,9 @@ func (s *State) Heartbeat(ctx context.Context, beat api.Heartbeat) (lease *api.L
 	return lease, err
 }
 
-// square adopts, loses and stops tries. It returns those of this boot that the runner did not list,
+// reconcileTries adopts, loses and stops tries. It returns those of this boot that the runner did not list,
 // which are given until the next heartbeat, since the reply to their claim may be on its way.
-func (tx *Tx) square(beat api.Heartbeat, known *ent.Runner, lease *api.Lease) (unlisted []api.TryRef, _ error) {
+func (tx *Tx) reconcileTries(beat api.Heartbeat, known *ent.Runner, lease *api.Lease) (unlisted []api.TryRef, _ error) {
 	board, err := tx.Board()
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (tx *Tx) square(beat api.Heartbeat, known *ent.Runner, lease *api.Lease) (u
 		try := api.TryRef{InstanceID: ticket.InstanceID, TryNumber: ticket.Try}
 		in, err := tx.instance(ticket.InstanceID)
 		if err == nil {
-			err = auth.Require(tx.ctx, auth.Run, in.Run.Graph.Name)
+			err = authz.Require(tx.ctx, authz.Run, in.Run.Graph.Name)
 		}
 		ownBoot := strings.HasPrefix(ticket.Claim, beat.Boot+" ")
 		switch {
@@ -133,7 +133,7 @@ func (tx *Tx) square(beat api.Heartbeat, known *ent.Runner, lease *api.Lease) (u
 }
 
 func (tx *Tx) saveRunner(beat api.Heartbeat, known *ent.Runner, unlisted []api.TryRef) (err error) {
-	queues, dags := append([]string{}, beat.Queues...), auth.Caller(tx.ctx).Patterns(auth.Run)
+	queues, dags := append([]string{}, beat.Queues...), authz.Caller(tx.ctx).Patterns(authz.Run)
 	if known == nil {
 		err = tx.DB.Runner.Create().SetName(beat.Runner).SetBoot(beat.Boot).SetExecutor(beat.Executor).SetQueues(queues).SetSlots(beat.Slots).
 			SetDraining(beat.Draining).SetAlive(!beat.Gone).SetSeenAt(tx.Now).SetUnlisted(unlisted).SetDags(dags).Exec(tx.ctx)
@@ -153,9 +153,9 @@ func (tx *Tx) saveRunner(beat api.Heartbeat, known *ent.Runner, unlisted []api.T
 
 // watchRunners gives up each runner that was silent for the last whole lease of a watch. Silence outside the watch does not
 // count, nor does the time since it ended: a runner cannot be heard while the servers or the database are away.
-// A runner must also have been late before the blink, so that no lease is short enough for a brief freeze to end it.
-// A server with no rival and no late runner may then rest.
-func (tx *Tx) watchRunners(watch plan.Interval, blink time.Duration) (rest time.Duration, _ error) {
+// A runner must also have been late at the previous check, so that no lease is short enough for a brief freeze to end it.
+// A server with no other server and no late runner may then rest.
+func (tx *Tx) watchRunners(watch plan.Interval, sinceLastCheck time.Duration) (rest time.Duration, _ error) {
 	s := tx.writer.state
 	overdue := watch.End.Add(-s.RunnerLease / 2)
 	late, err := tx.DB.Runner.Query().Where(runner.SeenAtLT(overdue)).All(tx.ctx)
@@ -170,7 +170,7 @@ func (tx *Tx) watchRunners(watch plan.Interval, blink time.Duration) (rest time.
 		return rest, nil
 	}
 	for _, silent := range late {
-		if !silent.SeenAt.Before(since) || !silent.SeenAt.Before(overdue.Add(-blink)) {
+		if !silent.SeenAt.Before(since) || !silent.SeenAt.Before(overdue.Add(-sinceLastCheck)) {
 			continue
 		}
 		if err := tx.giveUp(silent); err != nil {

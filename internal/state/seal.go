@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/webhooktarget"
 	"github.com/freshet-dev/freshet/ent/xcom"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/secret"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -133,7 +133,7 @@ const resealBatch = 100
 // RotateKey seals every stored secret with this server's first key, and returns how many it changed.
 // Other writes go on meanwhile. If it is cut short, servers need both keys until it has been run again.
 func (s *State) RotateKey(ctx context.Context) (total int, _ error) {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return 0, err
 	}
 	newest := s.Keys.First()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -38,7 +38,7 @@ type selected struct {
 // selectRuns resolves a selection. withScope adds the setups and teardowns that the tasks rely on,
 // and the tasks after them that a cancel skipped.
 func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
-	first, err := tx.Run(s.RunID, auth.Operate)
+	first, err := tx.Run(s.RunID, authz.Operate)
 	if err != nil {
 		return nil, err
 	}

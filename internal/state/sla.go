@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/deadline"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -89,7 +89,7 @@ const RiskInterval = 5 * time.Second
 // Each call judges a bounded share of those that have had none, going on from where the last one stopped.
 // It reads outside any transaction, and writes only if there is something to raise.
 func (s *State) RaiseRisks(ctx context.Context) (raised int, _ error) {
-	if err := auth.Require(ctx, auth.Schedule, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return 0, err
 	}
 	const most = 500

@@ -12,7 +12,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/setting"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/feed"
 	"github.com/freshet-dev/freshet/internal/secret"
@@ -33,11 +33,11 @@ const DefaultRunnerLease = 15 * time.Second
 // State is one server's hold on the stored state.
 type State struct {
 	Config
-	Store  *store.Store
-	Feed   *feed.Feed
-	Graphs *catalog.Graphs
-	Estate *catalog.Estate
-	Tries  auth.TrySigner
+	Store   *store.Store
+	Feed    *feed.Feed
+	Graphs  *catalog.Graphs
+	Lineage *catalog.Lineage
+	Tries   authz.TrySigner
 
 	lastLife  signOfLife
 	writer    *writer
@@ -71,7 +71,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	if s.lastLife, err = readSignOfLife(ctx, db.Read, s.Now()); err != nil {
 		return nil, err
 	}
-	s.Estate = catalog.NewEstate(db.Read, s.Graphs, events)
+	s.Lineage = catalog.NewLineage(db.Read, s.Graphs, events)
 	s.writer = newWriter(s)
 	s.intake.turn = make(chan struct{}, 1)
 

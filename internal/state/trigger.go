@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
 )
 
@@ -17,7 +17,7 @@ const maxConf = 1 << 20
 // Trigger makes a run at a person's or a tool's request, and returns its ID.
 func (s *State) Trigger(ctx context.Context, name string, logicalDate *time.Time, conf json.RawMessage) (id int, err error) {
 	err = s.Write(ctx, func(tx *Tx) error {
-		d, err := tx.Dag(name, auth.Operate)
+		d, err := tx.Dag(name, authz.Operate)
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/event"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -67,7 +67,7 @@ func (tx *Tx) Emit(e *api.Event) {
 
 // Audit records that the caller changed something.
 func (tx *Tx) Audit(action, dagName, subject string) error {
-	return tx.writer.conn.Insert(auditInserter, []any{tx.Now, auth.Caller(tx.ctx).Name, action, dagName, Storable(subject)})
+	return tx.writer.conn.Insert(auditInserter, []any{tx.Now, authz.Caller(tx.ctx).Name, action, dagName, Storable(subject)})
 }
 
 var auditInserter = store.NewInserter("audit_entries", "", "at", "actor", "action", "dag_name", "subject")

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/variable"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/connection"
 )
 
@@ -32,7 +32,7 @@ func CheckName(kind, name string) error {
 // Administer makes a change that only an admin may, and records it. change reports whether there was anything to do.
 // kind is the state of its SETTING_CHANGE event.
 func (s *State) Administer(ctx context.Context, action, kind, name string, change func(*Tx) (bool, error)) (changed bool, _ error) {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return false, err
 	}
 	if err := CheckName(strings.ToLower(kind), name); err != nil {
@@ -63,7 +63,7 @@ func (l Listing) apply(description *string, dags *[]string) error {
 	if l.Dags != nil || *dags == nil {
 		*dags = append([]string{}, l.Dags...)
 	}
-	return auth.CheckPatterns(*dags)
+	return authz.CheckPatterns(*dags)
 }
 
 // VariableChange is a change to a variable. Nil leaves a part as it is.

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -105,8 +105,8 @@ func (tx *Tx) storeVersions(entries []*entry) error {
 		versions, err := tx.DB.DagVersion.MapCreateBulk(chunk, func(create *ent.DagVersionCreate, i int) {
 			e := chunk[i]
 			create.SetDagID(e.stored.ID).SetVersion(e.stored.Version).SetDigest(e.Digest).SetCanonical(e.Canonical).SetCreatedAt(tx.Now)
-			if author := auth.Caller(tx.ctx); !author.Can(auth.View, auth.Everything) {
-				create.SetReadable(author.Patterns(auth.View))
+			if author := authz.Caller(tx.ctx); !author.Can(authz.View, authz.Everything) {
+				create.SetReadable(author.Patterns(authz.View))
 			}
 		}).Save(tx.ctx)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/feedcursor"
 	"github.com/freshet-dev/freshet/ent/webhooktarget"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
 
@@ -46,7 +46,7 @@ func cursorOfWebhook(name string) string { return "webhook " + name }
 
 // Webhooks lists the webhooks by name: those named, or else all.
 func (s *State) Webhooks(ctx context.Context, names ...string) (hooks []Webhook, _ error) {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return nil, err
 	}
 	// Settings that were paired with another moment's cursor would send an event twice, or to the old place.
@@ -177,7 +177,7 @@ func (s *State) DeleteWebhook(ctx context.Context, name string) error {
 
 // RetryWebhook has a webhook tried at once: with the event that is failing, with the next, or after a cursor.
 func (s *State) RetryWebhook(ctx context.Context, name string, skip bool, after *string) error {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return err
 	}
 	position, err := s.Feed.Position(ctx, after)
@@ -207,7 +207,7 @@ func noWebhook(name string) error {
 
 // changeWebhook gives change the webhook of that name, which is zero if there is none.
 func (s *State) changeWebhook(ctx context.Context, action, name string, change func(*Tx, Webhook) error) error {
-	if err := auth.Require(ctx, auth.Admin, auth.Everything); err != nil {
+	if err := authz.Require(ctx, authz.Admin, authz.Everything); err != nil {
 		return err
 	}
 	if !webhookName().MatchString(name) {

@@ -13,8 +13,8 @@ import (
 type Copied struct {
 	Table string `json:"table"`
 	Rows  int    `json:"rows"`
-	// Mended counts the texts in which a NUL or a byte that is not UTF-8, which PostgreSQL refuses, became U+FFFD.
-	Mended int `json:"mended,omitempty"`
+	// Replaced counts the texts in which a NUL or a byte that is not UTF-8, which PostgreSQL refuses, became U+FFFD.
+	Replaced int `json:"replaced,omitempty"`
 }
 
 // copyAll copies one snapshot of a database into an empty one of the other dialect, whole or not at all.
@@ -144,11 +144,11 @@ func (c copier) convert(column column, value any, copied *Copied) (_ any, size i
 		if !c.toPostgres && column.Type == "json" {
 			return []byte(text), len(text) // as text, SQLite would turn 1.0 into the number 1
 		}
-		mended := strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
-		if mended != text {
-			copied.Mended++
+		fixed := strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+		if fixed != text {
+			copied.Replaced++
 		}
-		return mended, len(text)
+		return fixed, len(text)
 	}
 	return value, 0
 }

@@ -15,7 +15,7 @@ import (
 	"entgo.io/ent/schema/field"
 
 	entmigrate "github.com/freshet-dev/freshet/ent/migrate"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 const rowsPerTable = 150
@@ -146,7 +146,7 @@ func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
 	tables := 0
 	if err := Move(t.Context(), dir, url, func(table Copied) {
 		tables++
-		if table.Rows != rowsPerTable || table.Mended != 0 {
+		if table.Rows != rowsPerTable || table.Replaced != 0 {
 			t.Errorf("copied %+v", table)
 		}
 	}); err != nil || tables != len(entmigrate.Tables) {
@@ -178,7 +178,7 @@ func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
 	}
 }
 
-func TestMoveMendsTextAndFailsWhole(t *testing.T) {
+func TestMoveFixesTextAndFailsWhole(t *testing.T) {
 	dir, url := t.TempDir(), pgtest.URL(t)
 	source := open(t, dir, "")
 	run(t, source.writers, "INSERT INTO pools (name, slots, description) VALUES ('p', 1, ?)", "a\x00b\xff")
@@ -189,9 +189,9 @@ func TestMoveMendsTextAndFailsWhole(t *testing.T) {
 	source = open(t, dir, "")
 	run(t, source.writers, "DELETE FROM variables")
 	_ = source.Close()
-	mended := 0
-	if err := Move(t.Context(), dir, url, func(table Copied) { mended += table.Mended }); err != nil || mended != 1 {
-		t.Fatal(mended, err)
+	fixed := 0
+	if err := Move(t.Context(), dir, url, func(table Copied) { fixed += table.Replaced }); err != nil || fixed != 1 {
+		t.Fatal(fixed, err)
 	}
 	if got := open(t, t.TempDir(), url).Read.Pool.Query().OnlyX(t.Context()).Description; got != "a\uFFFDb\uFFFD" {
 		t.Errorf("the description is %q", got)

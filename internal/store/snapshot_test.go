@@ -13,7 +13,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/pool"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 // More snapshots than there are connections, each of which wants a second, and most of which are abandoned at some moment.

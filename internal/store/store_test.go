@@ -17,7 +17,7 @@ import (
 	"entgo.io/ent/dialect/sql/schema"
 
 	entmigrate "github.com/freshet-dev/freshet/ent/migrate"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/variable"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/jsontext"
@@ -32,7 +32,7 @@ type Source struct {
 	Task     *dag.Task
 	MapIndex int
 
-	Viewer *auth.Principal // who is shown the answers, if they are not for the task itself
+	Viewer *authz.Principal // who is shown the answers, if they are not for the task itself
 }
 
 // Variable reads a variable.
@@ -91,7 +91,7 @@ func OpenConnection(keys *secret.Keyring, row *ent.Connection) (*api.Connection,
 }
 
 func (s *Source) allow(patterns []string, kind, name string) error {
-	if len(patterns) == 0 || auth.MatchesAny(patterns, s.Graph.Name) {
+	if len(patterns) == 0 || authz.MatchesAny(patterns, s.Graph.Name) {
 		return nil
 	}
 	return api.Errorf(api.Forbidden, "%s %q is restricted to other DAGs than %s", kind, name, s.Graph.Name)

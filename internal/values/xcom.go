@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/xcom"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -153,9 +153,9 @@ func (s *Source) mayRead(other string) error {
 	switch {
 	case err != nil:
 		return err
-	case version.Readable != nil && !auth.MatchesAny(version.Readable, other):
+	case version.Readable != nil && !authz.MatchesAny(version.Readable, other):
 		return api.Errorf(api.Forbidden, "the author of this version of %s could not view DAG %q: someone who can must register a change to it", s.Graph.Name, other)
-	case s.Viewer != nil && !s.Viewer.Can(auth.View, other):
+	case s.Viewer != nil && !s.Viewer.Can(authz.View, other):
 		return api.Errorf(api.Forbidden, "%s lacks the view permission for DAG %q", s.Viewer.Name, other)
 	}
 	return nil

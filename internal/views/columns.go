@@ -16,11 +16,11 @@ import (
 )
 
 // WalkColumns returns what lies within depth links of a column, or for a nil depth all.
-func WalkColumns(ctx context.Context, db *ent.Client, estate *catalog.Estate, start openlineage.Column, direction lineage.Direction, depth *int) (*openlineage.ColumnGraph, error) {
+func WalkColumns(ctx context.Context, db *ent.Client, all *catalog.Lineage, start openlineage.Column, direction lineage.Direction, depth *int) (*openlineage.ColumnGraph, error) {
 	if depth == nil {
 		depth = new(math.MaxInt)
 	}
-	found, source := new(openlineage.ColumnGraph), &columnSource{ctx: ctx, db: db, estate: estate}
+	found, source := new(openlineage.ColumnGraph), &columnSource{ctx: ctx, db: db, all: all}
 	for _, way := range []lineage.Direction{lineage.Upstream, lineage.Downstream} {
 		if direction != way && direction != lineage.Both {
 			continue
@@ -37,17 +37,17 @@ const maxColumnRows = 500_000
 
 // columnSource reads the graph of columns, with each dataset under the URI that the lineage graph knows it by.
 type columnSource struct {
-	ctx    context.Context
-	db     *ent.Client
-	estate *catalog.Estate
-	read   int
+	ctx  context.Context
+	db   *ent.Client
+	all  *catalog.Lineage
+	read int
 }
 
 func (s *columnSource) Links(datasets, columns []string, upstream bool) (links []openlineage.Link, _ error) {
 	var uris []string
-	if err := s.estate.View(s.ctx, func(estate *lineage.Graph) {
+	if err := s.all.View(s.ctx, func(all *lineage.Graph) {
 		for _, uri := range datasets {
-			uris = append(uris, estate.URIs(uri)...)
+			uris = append(uris, all.URIs(uri)...)
 		}
 	}); err != nil {
 		return nil, err
@@ -78,9 +78,9 @@ func (s *columnSource) Links(datasets, columns []string, upstream bool) (links [
 			links = append(links, link)
 		}
 	}
-	return links, s.estate.View(s.ctx, func(estate *lineage.Graph) {
+	return links, s.all.View(s.ctx, func(all *lineage.Graph) {
 		for i := range links {
-			links[i].From.Dataset, links[i].To.Dataset = estate.MainURI(links[i].From.Dataset), estate.MainURI(links[i].To.Dataset)
+			links[i].From.Dataset, links[i].To.Dataset = all.MainURI(links[i].From.Dataset), all.MainURI(links[i].To.Dataset)
 		}
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 // Filter picks events. An empty list lets all through.
@@ -26,7 +26,7 @@ type Filter struct{ Kinds, Dags, States, Datasets []string }
 func (f Filter) Passes(e *api.Event) bool {
 	oneOf := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
 	fits := func(patterns []string, name string) bool {
-		return len(patterns) == 0 || name != "" && auth.MatchesAny(patterns, name)
+		return len(patterns) == 0 || name != "" && authz.MatchesAny(patterns, name)
 	}
 	return oneOf(f.Kinds, string(e.Kind)) && oneOf(f.States, e.State) && fits(f.Dags, e.DagName) && fits(f.Datasets, e.DatasetURI)
 }
@@ -37,7 +37,7 @@ func (f Filter) Shown(e *api.Event) *api.Event {
 		return e
 	}
 	shown := *e
-	shown.Message = auth.HideDags(e.Message, func(name string) bool { return auth.MatchesAny(f.Dags, name) })
+	shown.Message = authz.HideDags(e.Message, func(name string) bool { return authz.MatchesAny(f.Dags, name) })
 	return &shown
 }
 
@@ -45,8 +45,8 @@ const maxText = 2000 // bytes in a URL or a pattern
 
 // Check refuses a filter that is too large, or that no event could pass because of how it is spelt.
 func (f Filter) Check() error {
-	if max(len(f.Kinds), len(f.States), len(f.Datasets)) > auth.MaxPatterns {
-		return api.Errorf(api.LimitExceeded, "a webhook's filter may list at most %d kinds, states or datasets", auth.MaxPatterns)
+	if max(len(f.Kinds), len(f.States), len(f.Datasets)) > authz.MaxPatterns {
+		return api.Errorf(api.LimitExceeded, "a webhook's filter may list at most %d kinds, states or datasets", authz.MaxPatterns)
 	}
 	for _, state := range f.States {
 		if state == "" || len(state) > maxText || strings.Trim(state, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != "" {
@@ -58,7 +58,7 @@ func (f Filter) Check() error {
 			return api.Errorf(api.BadInput, "%.60q is not a pattern of datasets: write a URI, with * for any text", pattern)
 		}
 	}
-	return auth.CheckPatterns(f.Dags)
+	return authz.CheckPatterns(f.Dags)
 }
 
 // Target is what is stored encrypted of a webhook.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/pgtest"
-	"github.com/freshet-dev/freshet/internal/testport"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/testport"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

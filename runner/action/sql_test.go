@@ -14,7 +14,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 func (r *rig) sql(query, parameters string) *rigRun {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/airflowtest"
 	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/airflow"
-	"github.com/freshet-dev/freshet/runner/airflow/airflowtest"
 )
 
 // shared is one action for all tests, so that Airflow loads once.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 	"github.com/freshet-dev/freshet/runner/action"
-	"github.com/freshet-dev/freshet/runner/runnertest"
 	"github.com/freshet-dev/freshet/runner/sandbox"
 )
 

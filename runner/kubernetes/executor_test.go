@@ -15,10 +15,10 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/kubetest"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 	"github.com/freshet-dev/freshet/runner"
 	"github.com/freshet-dev/freshet/runner/action"
-	"github.com/freshet-dev/freshet/runner/kubernetes/kubetest"
-	"github.com/freshet-dev/freshet/runner/runnertest"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/runner/runnertest"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
 )
 
 // The connection breaks at random bytes, and each new one starts again at the beginning of a second.

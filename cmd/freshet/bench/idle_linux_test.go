@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // BenchmarkIdle starts the binary on a new database, and leaves it alone.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/lib/pq"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/lineage"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // BenchmarkLineage asks for the datasets downstream of one, among 100,000 DAGs that each read three earlier datasets.
@@ -64,9 +64,9 @@ func BenchmarkLineage(b *testing.B) {
 		direct += recurse(`SELECT target FROM edges JOIN reached ON source = id`)
 		queries += recurse(`SELECT dataset FROM edges JOIN reached ON source = id JOIN outlets ON task = target`)
 		walks += median(5, func() (taken time.Duration) {
-			pgtest.Check(b, s.State.Estate.View(context.Background(), func(estate *lineage.Graph) {
+			pgtest.Check(b, s.State.Lineage.View(context.Background(), func(all *lineage.Graph) {
 				taken = timed(func() {
-					result := estate.Walk(lineage.Query{From: lineage.Ref{Dataset: uri(from)}, Direction: lineage.Downstream, Kinds: []lineage.Kind{lineage.KindDataset}, NoEdges: true})
+					result := all.Walk(lineage.Query{From: lineage.Ref{Dataset: uri(from)}, Direction: lineage.Downstream, Kinds: []lineage.Kind{lineage.KindDataset}, NoEdges: true})
 					if len(result.Nodes) != found {
 						b.Fatalf("the walk found %d datasets, and the query %d", len(result.Nodes), found)
 					}

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 	"github.com/freshet-dev/freshet/runner"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 	"github.com/freshet-dev/freshet/runner"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // peakHeap returns how far the live heap rose during some work.

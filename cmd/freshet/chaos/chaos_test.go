@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 const (

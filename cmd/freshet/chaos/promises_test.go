@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // started lists the tries that have noted their start.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 const waitersOnHidden = `
@@ -79,7 +79,7 @@ func TestNoErrorNamesAHiddenDag(t *testing.T) {
 			}
 		}
 		for i, text := range read(both) {
-			if text != full[i] || strings.Contains(text, auth.HiddenReason) {
+			if text != full[i] || strings.Contains(text, authz.HiddenReason) {
 				t.Errorf("a viewer of both reads %s\nand an admin %s", text, full[i])
 			}
 		}
@@ -100,7 +100,7 @@ func TestACallbackIsToldOnlyOfTheDagsThatItsAuthorMayView(t *testing.T) {
 	clientWith(s.Client, "AUTHOR open").Apply(`{name: open, needs: [{dag: zq_up, timeout: 1ms}], on_failure: [{bash: "echo {{ error }}"}], tasks: [{name: t}]}`)
 	query := `{ node(id: ` + s.Trigger("open").ID + `) { ... on DagRun { callbacks { state log } } } }`
 	s.Until("the callback", func() bool { return strings.Contains(rawAnswer(s.Client, query), "SUCCESS") })
-	if answer := rawAnswer(s.Client, query); hiddenText.MatchString(answer) || !strings.Contains(answer, auth.HiddenReason) {
+	if answer := rawAnswer(s.Client, query); hiddenText.MatchString(answer) || !strings.Contains(answer, authz.HiddenReason) {
 		t.Errorf("the callback printed %s", answer)
 	}
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestHTTPFollowsItsSpecificationAndRepeatsNoBody(t *testing.T) {

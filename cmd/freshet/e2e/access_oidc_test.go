@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/access"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // oidcProvider is the code flow of OpenID Connect, with PKCE required.

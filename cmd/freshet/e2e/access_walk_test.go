@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // hiddenMark is in every name and value of the DAGs that a viewer of open_* may not see. They are tied to the open ones in every way.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // One import of entgql, ent/schema or ent/migrate would make the binary half as large again.

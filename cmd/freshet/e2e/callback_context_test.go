@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestACallbackSeesItsTaskAsTheTaskDoes(t *testing.T) {

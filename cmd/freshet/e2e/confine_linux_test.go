@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/runner/runnertest"
+	"github.com/freshet-dev/freshet/internal/testkit/runnertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // applyFile registers a document as that of a file, and returns the effect and the codes of the warnings.

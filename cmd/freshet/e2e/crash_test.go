@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestCrashEndsATryAndRetriesItAtOnce(t *testing.T) {
@@ -81,8 +81,8 @@ func TestOnlySilenceWithinTheWatchEndsALease(t *testing.T) {
 	s.AwaitTask(run, "t", "RUNNING")
 	now := time.Now()
 	for _, tt := range []struct {
-		from, to, blink time.Duration
-		want            string
+		from, to, sinceLastCheck time.Duration
+		want                     string
 	}{
 		{-2 * time.Hour, 30 * time.Minute, 0, "RUNNING"},                // it was heard within the last lease
 		{2 * time.Hour, 150 * time.Minute, 0, "RUNNING"},                // it has been silent for long, but mostly during an outage
@@ -90,7 +90,7 @@ func TestOnlySilenceWithinTheWatchEndsALease(t *testing.T) {
 		{2 * time.Hour, 3 * time.Hour, 20 * time.Minute, "FAILED"},
 	} {
 		watched := servertest.Vars{"start": now.Add(tt.from), "end": now.Add(tt.to)}
-		s.Do(`mutation($d: Decisions!) { applyDecisions(decisions: $d) }`, servertest.Vars{"d": servertest.Vars{"epoch": 1, "watched": watched, "blink": tt.blink}}, nil)
+		s.Do(`mutation($d: Decisions!) { applyDecisions(decisions: $d) }`, servertest.Vars{"d": servertest.Vars{"epoch": 1, "watched": watched, "sinceLastCheck": tt.sinceLastCheck}}, nil)
 		if got := s.Tasks(run)[0].State; got != tt.want {
 			t.Errorf("after a watch from %s to %s the task is %s, want %s", tt.from, tt.to, got, tt.want)
 		}

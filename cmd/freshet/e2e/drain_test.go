@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestARunnersRestartFailsNoTaskUnlessItIsHurried(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/ent/deadline"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // updateHours records, in one request, an update for each of these hours of the schedule that hourly gives.
@@ -124,7 +124,7 @@ func TestADeadlineThatIsTooLargeToJudgeHidesNoOther(t *testing.T) {
 	s.Await("large", "WAITING")
 	s.Trigger("doomed")
 	for range 3 {
-		if _, err := s.State.RaiseRisks(auth.With(t.Context(), auth.Root("test"))); err != nil {
+		if _, err := s.State.RaiseRisks(authz.With(t.Context(), authz.Root("test"))); err != nil {
 			t.Fatal(err)
 		}
 	}

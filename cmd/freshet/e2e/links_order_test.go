@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // outcomeOf writes, a line for each run of a DAG, its interval, what it claims and the updates that it consumed.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // julyDay returns the start of a day of July 2023, whose 2nd is a Sunday.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // benchEvents returns the START and COMPLETE of runs of 500 jobs, of about 4 KB each. Each reads two tables and writes one.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // olJSON is part of an OpenLineage event.

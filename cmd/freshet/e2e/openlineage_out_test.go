@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/delivery"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestRunsAreToldOfInOpenLineage(t *testing.T) {

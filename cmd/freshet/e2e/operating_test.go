@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // touch runs a mutation on a run, and returns how many task instances it touched.
@@ -166,8 +166,8 @@ func TestTriggerRefusals(t *testing.T) {
 
 func TestBackfill(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		mended, release := newLatch(t), newLatch(t)
-		s.Apply(`{name: d, schedule: "@yearly", tasks: [{name: t, bash: "test {{ ds }} '<' 2010 || { %s; }; test {{ ds }} != 2002-01-01 || test -e %s"}]}`, release.wait(), mended)
+		fixed, release := newLatch(t), newLatch(t)
+		s.Apply(`{name: d, schedule: "@yearly", tasks: [{name: t, bash: "test {{ ds }} '<' 2010 || { %s; }; test {{ ds }} != 2002-01-01 || test -e %s"}]}`, release.wait(), fixed)
 		type plan struct {
 			Backfill struct{ ID string }
 			Dates    []struct{ Action string }
@@ -188,7 +188,7 @@ func TestBackfill(t *testing.T) {
 		if got := fmt.Sprint(start(2001, 2004, "redo: FAILED, dryRun: true")); got != "{{} [{KEEP} {REDO} {KEEP} {CREATE}]}" {
 			t.Errorf("the dry run gave %s", got)
 		}
-		mended.set(t, "")
+		fixed.set(t, "")
 		await(start(2001, 2004, "redo: FAILED"), "map[progress:map[active:0 failed:0 succeeded:2] state:DONE total:2]")
 		expectOutline(s, s.Succeeded("d", 4)[1], "t SUCCESS 2")
 

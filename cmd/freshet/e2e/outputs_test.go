@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestARequestReadsOnlySoManyXComs(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 type drawnTask struct {
@@ -97,7 +97,7 @@ func TestRandomDagsEndWithinTheirRulesAndLimits(t *testing.T) {
 			}
 		}
 
-		ctx, local := auth.With(context.Background(), auth.Root("test")), s.Resolver.Local()
+		ctx, local := authz.With(context.Background(), authz.Root("test")), s.Resolver.Local()
 		outcomes := []api.Outcome{api.Succeeded, api.Succeeded, api.Succeeded, api.Succeeded, api.Errored, api.Fatal, api.Declined}
 		var held []*api.Work
 		meddling := 60

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // The scheduler's reads are of no one moment. With a later revision, a plan that rests on what was cleared would be accepted.
@@ -17,7 +17,7 @@ func TestNoRunIsSeenLaterThanWhatIsRememberedOfItsTasks(t *testing.T) {
 	s.Apply(`{name: d, tasks: [{name: t, external: true}]}`)
 	run := s.Trigger("d")
 	touch(s, run, "markRun", "state: SUCCESS")
-	world, err := s.Resolver.Local().ReadFacts(auth.With(t.Context(), auth.Root("test")))
+	world, err := s.Resolver.Local().ReadFacts(authz.With(t.Context(), authz.Root("test")))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/runner/kubernetes/kubetest"
+	"github.com/freshet-dev/freshet/internal/testkit/kubetest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestKubernetesRunnerWithARealServer(t *testing.T) {

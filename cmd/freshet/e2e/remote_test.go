@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/graph/client/remote"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 	"github.com/freshet-dev/freshet/runner"
 )
 

@@ -10,11 +10,11 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagversion"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestTheClockMakesEachRunOnceAndNeverEarly(t *testing.T) {
@@ -75,7 +75,7 @@ func TestACappedBacklogAndABrokenDagHoldUpNoOther(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Apply(`[{name: capped, max_active_runs: 1, tasks: [{name: t, external: true}]}, {name: broken, paused: true, tasks: [{name: t}]},
 			{name: other, tasks: [{name: t, bash: "true"}]}]`)
-		ctx := auth.With(context.Background(), auth.Root("test"))
+		ctx := authz.With(context.Background(), authz.Root("test"))
 		var triggers sync.WaitGroup
 		for range 50 {
 			triggers.Go(func() {

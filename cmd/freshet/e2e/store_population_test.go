@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/ent/migrate"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // population is what a server held, as its users saw it.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // outline sums up a run's task instances, as "name[index] STATE try".
@@ -183,12 +183,12 @@ func TestLatestOnlySkipsInEarlierScheduledRuns(t *testing.T) {
 
 func TestARunBlockedByItsPastGivesUpItsPlace(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		mended := newLatch(t)
+		fixed := newLatch(t)
 		s.Apply(`{name: d, schedule: "@daily", start_date: 2023-07-01, end_date: 2023-07-02, catchup: true, max_active_runs: 1,
-			tasks: [{name: a, wait_for_downstream: true}, {name: b, upstream: a, bash: "test {{ ds }} != 2023-07-01 || test -e %s"}]}`, mended)
+			tasks: [{name: a, wait_for_downstream: true}, {name: b, upstream: a, bash: "test {{ ds }} != 2023-07-01 || test -e %s"}]}`, fixed)
 		runs := s.Await("d", "FAILED", "RUNNING")
 		expectOutline(s, runs[1], "a NONE 0, b NONE 0")
-		mended.set(t, "")
+		fixed.set(t, "")
 		s.Do(`mutation($run: ID!) { clear(run: $run, failedOnly: true) { count } }`, servertest.Vars{"run": runs[0].ID}, nil)
 		s.Succeeded("d", 2)
 		expectOutline(s, runs[0], "a SUCCESS 1, b SUCCESS 2")

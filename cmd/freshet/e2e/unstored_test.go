@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/graph/client/remote"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 	"github.com/freshet-dev/freshet/runner"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 const viewedDags = `

@@ -3,10 +3,10 @@ package e2e
 import (
 	"testing"
 
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 func TestMarkingTheLastWaitingTaskEndsItsRun(t *testing.T) {
@@ -116,13 +116,13 @@ func TestNoRunStartsInAPlaceThatAStalePlanDidNotFree(t *testing.T) {
 		s.Apply(`{name: d, max_active_runs: 1, tasks: [{name: t, external: true}]}`)
 		s.AwaitTask(s.Trigger("d"), "t", "DEFERRED")
 		s.Trigger("d")
-		ctx := auth.With(t.Context(), auth.Root("test"))
+		ctx := authz.With(t.Context(), authz.Root("test"))
 		runs := s.State.Store.Read.DagRun.Query().Order(dagrun.ByID()).AllX(ctx)
 		applied, err := s.State.ApplyDecisions(ctx, api.Decisions{Epoch: 1, Runs: []api.RunPlan{
 			{RunID: runs[0].ID, Revision: runs[0].Revision - 1, From: api.RunRunning, To: api.RunSuccess},
 			{RunID: runs[1].ID, Revision: runs[1].Revision, From: api.RunQueued, To: api.RunRunning},
 		}})
-		if err != nil || len(applied.Setbacks) != 2 {
+		if err != nil || len(applied.Rejections) != 2 {
 			t.Fatalf("got %+v and %v, want both plans refused", applied, err)
 		}
 		s.Await("d", "RUNNING", "QUEUED")

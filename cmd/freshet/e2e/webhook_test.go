@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/event"
-	"github.com/freshet-dev/freshet/internal/auth"
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // inbox is a receiver that answers with a status that the test sets.
@@ -202,7 +202,7 @@ func TestWebhookSaysWhenItsEventsAreGone(t *testing.T) {
 
 func TestAStalledWebhookIsWarnedOfAndKeepsItsEventsForNinetyDays(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		in, ctx := newInbox(t), auth.With(t.Context(), auth.Root("test"))
+		in, ctx := newInbox(t), authz.With(t.Context(), authz.Root("test"))
 		in.status.Store(http.StatusServiceUnavailable)
 		for name, fields := range map[string]servertest.Vars{"failing": {}, "paused": {"paused": true}} {
 			fields["name"], fields["url"], fields["kinds"] = name, in.URL, []string{"DATASET_UPDATE"}

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // treeLine is a reason, or an entry of an impact.
@@ -321,7 +321,7 @@ func TestExplanationsShowNothingOfHiddenDags(t *testing.T) {
 		for _, query := range []string{"why(id: %s) { kind }", "provenance(run: %s) { truncated }", "impact(id: %s) { truncated }"} {
 			team.Refused("{"+fmt.Sprintf(query, broken.ID)+"}", nil, "NOT_FOUND")
 		}
-		team.Refused(`mutation { raiseRisks }`, nil, "FORBIDDEN", string(auth.Schedule))
+		team.Refused(`mutation { raiseRisks }`, nil, "FORBIDDEN", string(authz.Schedule))
 		expectText(t, "what an outside dataset blocks", impactOf(team, `of: {dataset: "outside"}`), "{[] [] [] [] [] [] false}")
 
 		s.Apply(`{name: team_late, sla: 1ms, schedule: "@daily", needs: [{dag: daily}], tasks: [{name: t}]}`)
@@ -347,7 +347,7 @@ func TestAnExplanationIsOfOneMomentAndHoldsUpNoWrite(t *testing.T) {
 		next := s.Trigger("next")
 		s.AwaitTask(next, "t", "SCHEDULED")
 		number := func(run servertest.Run) int { id, _ := strconv.Atoi(run.ID); return id }
-		reasons, err := state.Explain(auth.With(t.Context(), auth.Root("test")), s.State, func(e *explain.Explainer) ([]*explain.Reason, error) {
+		reasons, err := state.Explain(authz.With(t.Context(), authz.Root("test")), s.State, func(e *explain.Explainer) ([]*explain.Reason, error) {
 			if _, err := e.Why(number(first)); err != nil {
 				return nil, err
 			}

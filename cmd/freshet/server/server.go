@@ -18,7 +18,7 @@ import (
 
 	"github.com/freshet-dev/freshet/graph"
 	"github.com/freshet-dev/freshet/internal/access"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/cork"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/delivery"
@@ -134,7 +134,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.Resolver = graph.NewResolver(s.State, s.access, config.Logger)
 	s.metrics = metrics.New(s.State, name)
 	s.config.Lineage.Namespace = cmp.Or(config.Lineage.Namespace, openlineage.DefaultNamespace)
-	deliveries, err := delivery.New(auth.With(ctx, auth.Root("scheduler")), s.State, delivery.Config{Lineage: s.config.Lineage, Clock: config.Clock, Logger: config.Logger})
+	deliveries, err := delivery.New(authz.With(ctx, authz.Root("scheduler")), s.State, delivery.Config{Lineage: s.config.Lineage, Clock: config.Clock, Logger: config.Logger})
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (s *Server) onStop(closer func()) { s.closers = append(s.closers, closer) }
 
 // start runs a part of the server, as a caller with every permission, until Stop or its own stop.
 func (s *Server) start(name string, run func(context.Context) error) (stop func()) {
-	ctx, cancel := context.WithCancel(auth.With(context.Background(), auth.Root(name)))
+	ctx, cancel := context.WithCancel(authz.With(context.Background(), authz.Root(name)))
 	var done sync.WaitGroup
 	done.Go(func() {
 		if err := run(ctx); err != nil {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-dev/freshet/internal/pgtest"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 // databases gives each scenario an empty database. It copies one that is already migrated, since migrating takes longer

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-dev/freshet/internal/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/graph"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/auth"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/secret"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -24,7 +24,7 @@ import (
 const adminToken = "the-admin-token-of-the-simulation"
 
 // asRoot is the context of the scheduler and the runner.
-var asRoot = auth.With(context.Background(), auth.Root("simulation"))
+var asRoot = authz.With(context.Background(), authz.Root("simulation"))
 
 // server is the product, wired as in package server, but with no listener, timers or runner.
 type server struct {

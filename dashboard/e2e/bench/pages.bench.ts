@@ -27,10 +27,10 @@ async function timePages(browser: Browser, size: typeof SMALL) {
   }
 }
 
-test('every page, on a small estate and a large one', async ({ browser }) => {
+test('every page, on a small installation and a large one', async ({ browser }) => {
   const small = await timePages(browser, SMALL);
   const large = await timePages(browser, LARGE);
-  const heads = ['Page, with what the large estate puts on it', 'Small, ms', 'Large, ms', 'Its CPU, ms', 'Its requests', 'Their KB'];
+  const heads = ['Page, with what the large installation puts on it', 'Small, ms', 'Large, ms', 'Its CPU, ms', 'Its requests', 'Their KB'];
   console.log(
     [
       `Chromium ${browser.version()}, load ${loadavg()[0]?.toFixed(1)} on ${cpus().length} cores\n`,

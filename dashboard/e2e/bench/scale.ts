@@ -64,7 +64,7 @@ function jobRun(index: number) {
   };
 }
 
-/** Fills a server, and returns each page to time: what the large estate puts on it, its address, and what shows that it is there. */
+/** Fills a server, and returns each page to time: what the large installation puts on it, its address, and what shows that it is there. */
 export async function fill(server: Server, size: Size): Promise<[what: string, path: string, selector: string][]> {
   const deep = { name: 'deep', tasks: tangle(size.tasks, {}) };
   await inBatches(teams(size.dags), 1000, (batch) => server.apply(...batch));

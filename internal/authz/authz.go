@@ -1,5 +1,5 @@
-// Package auth says who is calling and what they may do.
-package auth
+// Package authz says who is calling and what they may do.
+package authz
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package auth
+package authz
 
 import (
 	"regexp"

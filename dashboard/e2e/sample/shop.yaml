@@ -1,4 +1,4 @@
-# A small company's pipelines. Words between percent signs are filled in by estate.ts.
+# A small company's pipelines. Words between percent signs are filled in by sample.ts.
 name: ingest_orders
 description: Copies orders and payments from the shop's database
 owner: platform

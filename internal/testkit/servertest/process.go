@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/internal/testport"
+	"github.com/freshet-dev/freshet/internal/testkit/testport"
 )
 
 // The secrets of every server that runs as a process, so that replicas agree.

@@ -17,7 +17,7 @@ import (
 
 	_ "github.com/lib/pq" // the driver
 
-	"github.com/freshet-dev/freshet/internal/testport"
+	"github.com/freshet-dev/freshet/internal/testkit/testport"
 )
 
 // ErrNotInstalled means that PostgreSQL's programs were not found.

@@ -62,11 +62,11 @@ export async function seed(server: Server, days: number, pace: number): Promise<
     BAD_DAY: daysAgo(12),
     PACE: String(pace),
   };
-  const source = readFileSync(join(import.meta.dirname, 'estate/shop.yaml'), 'utf8').replaceAll(
+  const source = readFileSync(join(import.meta.dirname, 'sample/shop.yaml'), 'utf8').replaceAll(
     /%([A-Z_]+)%/g,
     (_, word: string) => words[word]!,
   );
-  copyFileSync(join(import.meta.dirname, 'estate/step.sh'), join(server.dags, 'step.sh'));
+  copyFileSync(join(import.meta.dirname, 'sample/step.sh'), join(server.dags, 'step.sh'));
   writeFileSync(
     join(server.dags, 'inventory.yaml'),
     'name: inventory\nschedule: "0 25 * * *"\ntasks:\n  - {name: count, upstream: [snapshot]}\n',

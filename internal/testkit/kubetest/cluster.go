@@ -25,7 +25,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/freshet-dev/freshet/internal/testport"
+	"github.com/freshet-dev/freshet/internal/testkit/testport"
 	"github.com/freshet-dev/freshet/runner/process"
 )
 

@@ -11,21 +11,21 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/cmd/freshet/servertest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
-// estateDag is a drawn DAG. It starts on any of its clauses, each of which wants all of its datasets, and writes the dataset of its own name.
-type estateDag struct {
+// randomDag is a drawn DAG. It starts on any of its clauses, each of which wants all of its datasets, and writes the dataset of its own name.
+type randomDag struct {
 	name, match string
 	clauses     [][]string
 }
 
-func (d estateDag) holds(has map[string]bool) bool {
+func (d randomDag) holds(has map[string]bool) bool {
 	return slices.ContainsFunc(d.clauses, func(all []string) bool { return !slices.ContainsFunc(all, func(uri string) bool { return !has[uri] }) })
 }
 
 // source has the DAG's one task say which runs' updates its templates saw.
-func (d estateDag) source() string {
+func (d randomDag) source() string {
 	var clauses []string
 	for _, all := range d.clauses {
 		clauses = append(clauses, "{all: ["+strings.Join(all, ", ")+"]}")
@@ -35,12 +35,12 @@ func (d estateDag) source() string {
 		d.name, d.match, strings.Join(clauses, ", "))
 }
 
-var estateSources = []string{"x", "y", "z"}
+var outsideSources = []string{"x", "y", "z"}
 
-func drawEstate(chance *rand.Rand) (dags []estateDag) {
-	uris := slices.Clone(estateSources)
+func drawDags(chance *rand.Rand) (dags []randomDag) {
+	uris := slices.Clone(outsideSources)
 	for i := range 6 {
-		d := estateDag{name: fmt.Sprint("d", i), match: []string{"update", "update", "interval", "batch"}[chance.IntN(4)]}
+		d := randomDag{name: fmt.Sprint("d", i), match: []string{"update", "update", "interval", "batch"}[chance.IntN(4)]}
 		picked := chance.Perm(len(uris))[:1+chance.IntN(3)]
 		for at, index := range picked {
 			if at == 0 || chance.IntN(3) == 0 {
@@ -53,7 +53,7 @@ func drawEstate(chance *rand.Rand) (dags []estateDag) {
 	return dags
 }
 
-type estateUpdate struct {
+type seenUpdate struct {
 	ID, URI           string
 	DataIntervalStart time.Time
 	DataIntervalEnd   time.Time
@@ -67,12 +67,12 @@ type estateUpdate struct {
 	}]
 }
 
-// estateUpdates lists every update, in the order of recording.
-func estateUpdates(s *servertest.Server) (updates []estateUpdate) {
+// seenUpdates lists every update, in the order of recording.
+func seenUpdates(s *servertest.Server) (updates []seenUpdate) {
 	var data struct {
 		Datasets servertest.Connection[struct {
 			URI     string
-			Updates servertest.Connection[estateUpdate]
+			Updates servertest.Connection[seenUpdate]
 		}]
 	}
 	s.Do(`{ datasets(first: 10) { edges { node { uri updates(first: 300) { edges { node { id dataIntervalStart dataIntervalEnd withdrawnAt
@@ -83,19 +83,19 @@ func estateUpdates(s *servertest.Server) (updates []estateUpdate) {
 			updates = append(updates, update)
 		}
 	}
-	slices.SortFunc(updates, func(a, b estateUpdate) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(updates, func(a, b seenUpdate) int { return cmp.Compare(a.ID, b.ID) })
 	return updates
 }
 
 // audit checks that each update of the DAG's datasets is pending or was consumed by one run, and that the runs are those
 // which the order of the updates calls for. How far a batch gathers depends on time, so only its condition is checked.
-func (d estateDag) audit(t *testing.T, updates []estateUpdate) {
+func (d randomDag) audit(t *testing.T, updates []seenUpdate) {
 	type gathering struct {
 		has map[string]bool
 		run string // that consumed its updates; empty while they are pending
 	}
 	// A producer that reruns an interval withdraws its update, and the new one takes that place out of order.
-	rerun := slices.ContainsFunc(updates, func(update estateUpdate) bool {
+	rerun := slices.ContainsFunc(updates, func(update seenUpdate) bool {
 		return update.WithdrawnAt != nil && slices.Contains(slices.Concat(d.clauses...), update.URI)
 	})
 	open, closed := map[string]*gathering{}, map[string]bool{}
@@ -138,13 +138,13 @@ func (d estateDag) audit(t *testing.T, updates []estateUpdate) {
 	}
 }
 
-func TestRandomEstatesLoseNoUpdateAndKnowTheirProvenance(t *testing.T) {
+func TestRandomDagsLoseNoUpdateAndKnowTheirProvenance(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 				chance := rand.New(rand.NewPCG(seed, 4))
-				dags := drawEstate(chance)
+				dags := drawDags(chance)
 				for _, d := range dags {
 					s.Apply(d.source())
 				}
@@ -152,7 +152,7 @@ func TestRandomEstatesLoseNoUpdateAndKnowTheirProvenance(t *testing.T) {
 					if chance.IntN(4) == 0 {
 						switchDag(s, []string{"pauseDag", "unpauseDag"}[chance.IntN(2)], dags[chance.IntN(len(dags))].name)
 					}
-					updateDays(s, estateSources[chance.IntN(len(estateSources))], 1+chance.IntN(3))
+					updateDays(s, outsideSources[chance.IntN(len(outsideSources))], 1+chance.IntN(3))
 					if step == 8 {
 						s.Restart()
 					}
@@ -161,7 +161,7 @@ func TestRandomEstatesLoseNoUpdateAndKnowTheirProvenance(t *testing.T) {
 					switchDag(s, "unpauseDag", d.name)
 				}
 				awaitStillness(s)
-				updates := estateUpdates(s)
+				updates := seenUpdates(s)
 				for _, d := range dags {
 					d.audit(t, updates)
 				}
@@ -176,9 +176,9 @@ func awaitStillness(s *servertest.Server) {
 	look := func() (state string, still bool) {
 		var data struct{ All, Busy struct{ TotalCount int } }
 		s.Do(`{ all: runs(where: {kind: DATASET}) { totalCount } busy: runs(where: {kind: DATASET, stateNotIn: [SUCCESS, FAILED]}) { totalCount } }`, nil, &data)
-		return fmt.Sprint(data.All, len(estateUpdates(s))), data.Busy.TotalCount == 0
+		return fmt.Sprint(data.All, len(seenUpdates(s))), data.Busy.TotalCount == 0
 	}
-	s.Until("the estate to be still", func() bool {
+	s.Until("the DAGs to be still", func() bool {
 		before, still := look()
 		if !still {
 			return false
@@ -190,7 +190,7 @@ func awaitStillness(s *servertest.Server) {
 }
 
 // auditProvenance compares each run's provenance with the closure of what the tasks themselves said that they saw.
-func auditProvenance(s *servertest.Server, dags []estateDag) {
+func auditProvenance(s *servertest.Server, dags []randomDag) {
 	closure := map[string]map[string]bool{} // by dag/run, the IDs of the runs behind it
 	ids := map[string]string{}
 	for _, d := range dags { // producers come first
@@ -210,6 +210,6 @@ func auditProvenance(s *servertest.Server, dags []estateDag) {
 		}
 	}
 	if len(ids) < len(dags) {
-		s.T.Errorf("only %d runs were made: the estate tests too little", len(ids))
+		s.T.Errorf("only %d runs were made: the seed tests too little", len(ids))
 	}
 }

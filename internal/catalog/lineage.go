@@ -1,0 +1,140 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/feed"
+	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// Lineage is the lineage graph of all active DAGs and outside jobs. It is built when first asked for, and then follows the feed.
+type Lineage struct {
+	db     *ent.Client
+	graphs *Graphs
+	feed   *feed.Feed
+
+	mu    sync.RWMutex
+	graph *lineage.Graph
+
+	staleMu sync.Mutex
+	stale   map[string]bool // DAGs that have changed since the graph was last brought up to date
+	linked  bool            // and whether outside jobs or aliases have
+
+	outside outsideMarks
+}
+
+// NewLineage returns the lineage of a database.
+func NewLineage(db *ent.Client, graphs *Graphs, events *feed.Feed) *Lineage {
+	l := &Lineage{db: db, graphs: graphs, feed: events, stale: map[string]bool{}}
+	events.Observe(func(events []*api.Event) {
+		for _, event := range events {
+			if event.Kind == api.DagEvent {
+				l.markStale(event.DagName)
+			} else if event.Kind == api.JobEvent && event.State == api.Linked {
+				l.markLinked()
+			}
+		}
+	})
+	return l
+}
+
+// View lets read look at a graph that has every acknowledged write. It must not keep the graph.
+func (l *Lineage) View(ctx context.Context, read func(*lineage.Graph)) error {
+	if err := l.feed.Sync(ctx); err != nil {
+		return err
+	}
+	l.mu.RLock()
+	if l.graph == nil || l.isStale() {
+		l.mu.RUnlock()
+		if err := l.refresh(ctx); err != nil {
+			return err
+		}
+		l.mu.RLock()
+	}
+	defer l.mu.RUnlock()
+	read(l.graph)
+	return nil
+}
+
+func (l *Lineage) markStale(names ...string) {
+	l.staleMu.Lock()
+	defer l.staleMu.Unlock()
+	for _, name := range names {
+		l.stale[name] = true
+	}
+}
+
+func (l *Lineage) markLinked() {
+	l.staleMu.Lock()
+	defer l.staleMu.Unlock()
+	l.linked = true
+}
+
+func (l *Lineage) isStale() bool {
+	l.staleMu.Lock()
+	defer l.staleMu.Unlock()
+	return len(l.stale) > 0 || l.linked
+}
+
+func (l *Lineage) refresh(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.staleMu.Lock()
+	names := slices.Sorted(maps.Keys(l.stale))
+	clear(l.stale)
+	linked := l.linked || l.graph == nil
+	l.linked = false
+	l.staleMu.Unlock()
+
+	if l.graph == nil {
+		graph := lineage.New()
+		if err := l.load(ctx, graph, l.db.Dag.Query()); err != nil {
+			return err
+		}
+		l.graph, names = graph, nil
+	}
+	if linked {
+		if err := l.outside.load(ctx, l.db, l.graph); err != nil {
+			l.markStale(names...)
+			l.markLinked()
+			return err
+		}
+	}
+	for chunk := range slices.Chunk(names, store.Chunk) {
+		for _, name := range chunk {
+			l.graph.Remove(name)
+		}
+		if err := l.load(ctx, l.graph, l.db.Dag.Query().Where(entdag.NameIn(chunk...))); err != nil {
+			l.markStale(names...)
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lineage) load(ctx context.Context, into *lineage.Graph, dags *ent.DagQuery) error {
+	versions, err := dags.Where(entdag.Active(true)).Order(ent.Asc(entdag.FieldID)).Select(entdag.FieldVersionID).Ints(ctx)
+	if err != nil {
+		return fmt.Errorf("list DAGs: %w", err)
+	}
+	if err := l.graphs.Warm(ctx, versions); err != nil {
+		return err
+	}
+	for _, id := range versions {
+		graph, err := l.graphs.Get(ctx, id)
+		if err == nil {
+			into.Put(graph)
+		} else if api.CodeOf(err) == "" {
+			return err
+		}
+	}
+	return nil
+}
