@@ -69,7 +69,7 @@ func TestEmail(t *testing.T) {
 func TestEmailPasswordNeedsEncryption(t *testing.T) {
 	for _, mechanism := range []string{"PLAIN", "LOGIN"} {
 		auth := &passwordAuth{connection: &api.Connection{Host: "mail.example.com", Login: "u", Password: rigSecret}}
-		if _, _, err := authz.Start(&smtp.ServerInfo{Name: "mail.example.com", Auth: []string{mechanism}}); err == nil {
+		if _, _, err := auth.Start(&smtp.ServerInfo{Name: "mail.example.com", Auth: []string{mechanism}}); err == nil {
 			t.Errorf("%s started with no TLS", mechanism)
 		}
 	}
