@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/fileerror"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -137,8 +138,8 @@ func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, sc
 	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return nil, err
 	}
-	if count < 0 || count > maxPage {
-		return nil, api.Errorf(api.LimitExceeded, "count must be from 0 to %d", maxPage)
+	if count < 0 || count > transport.MaxPage {
+		return nil, api.Errorf(api.LimitExceeded, "count must be from 0 to %d", transport.MaxPage)
 	}
 	zone, err := dag.LoadLocation(cmp.Or(given(timezone), "UTC"))
 	if err != nil {
@@ -157,7 +158,7 @@ func (r *queryResolver) RenderTask(ctx context.Context, dag string, task string,
 }
 
 func (r *queryResolver) FileErrors(ctx context.Context) ([]*ent.FileError, error) {
-	return r.db.FileError.Query().Order(fileerror.ByFile()).Limit(maxPage).All(ctx)
+	return r.db.FileError.Query().Order(fileerror.ByFile()).Limit(transport.MaxPage).All(ctx)
 }
 
 func (r *taskResolver) Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error) {

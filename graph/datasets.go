@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -81,7 +82,7 @@ func (r *Resolver) datasetFacets(ctx context.Context, uri string) (openlineage.F
 
 func (r *Resolver) jobsOfDataset(ctx context.Context, uri string, output bool) ([]*model.Job, error) {
 	return underAllURIs(ctx, r, fmt.Sprint("jobs of datasets ", output), uri, func(ctx context.Context, uris []string) (func([]string) []*model.Job, error) {
-		links, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldURI, fmt.Sprintf("AND output = %t ORDER BY job", output), uris, maxPage)).All(ctx)
+		links, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldURI, fmt.Sprintf("AND output = %t ORDER BY job", output), uris, transport.MaxPage)).All(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +100,7 @@ func (r *Resolver) jobsOfDataset(ctx context.Context, uri string, output bool) (
 			for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 				found = append(found, jobs[name])
 			}
-			return found[:min(len(found), maxPage)]
+			return found[:min(len(found), transport.MaxPage)]
 		}, err
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/graph/generated"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 )
 
@@ -21,8 +22,8 @@ func (r *queryResolver) Node(ctx context.Context, id int) (ent.Noder, error) {
 }
 
 func (r *queryResolver) Nodes(ctx context.Context, ids []int) ([]ent.Noder, error) {
-	if len(ids) > maxPage {
-		return nil, api.Errorf(api.LimitExceeded, "nodes takes at most %d IDs", maxPage)
+	if len(ids) > transport.MaxPage {
+		return nil, api.Errorf(api.LimitExceeded, "nodes takes at most %d IDs", transport.MaxPage)
 	}
 	return r.db.Noders(ctx, ids)
 }

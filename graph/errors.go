@@ -3,8 +3,6 @@ package graph
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -66,13 +64,4 @@ func readFor[T any](ctx context.Context, r *Resolver, try api.TryRef, read func(
 		err = r.fault("a read for a try", err)
 	}
 	return value, err
-}
-
-func recovered(_ context.Context, cause any) error {
-	return fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-}
-
-// refusal is an error about a whole request.
-func refusal(code api.Code, format string, args ...any) *gqlerror.Error {
-	return &gqlerror.Error{Message: fmt.Sprintf(format, args...), Extensions: map[string]any{"code": string(code)}}
 }

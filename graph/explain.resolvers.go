@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/explain"
@@ -55,8 +56,8 @@ func (r *queryResolver) Impact(ctx context.Context, id *int, of *model.LineageRe
 }
 
 func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, error) {
-	if limit < 0 || limit > maxPage {
-		return nil, api.Errorf(api.LimitExceeded, "limit of risks must be from 0 to %d", maxPage)
+	if limit < 0 || limit > transport.MaxPage {
+		return nil, api.Errorf(api.LimitExceeded, "limit of risks must be from 0 to %d", transport.MaxPage)
 	}
 	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) {
 		seen, err := access.SeenDeadlines(ctx, e.DB)

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -81,7 +82,7 @@ func (r *jobRunResolver) Parent(ctx context.Context, obj *model.JobRun) (*model.
 }
 
 func (r *jobRunResolver) Children(ctx context.Context, obj *model.JobRun) ([]*model.JobRun, error) {
-	return jobRunsBy(ctx, r.db, outsiderun.FieldParent, obj.RunID, maxPage, func(run *model.JobRun) string { return *run.ParentRunID })
+	return jobRunsBy(ctx, r.db, outsiderun.FieldParent, obj.RunID, transport.MaxPage, func(run *model.JobRun) string { return *run.ParentRunID })
 }
 
 func (r *jobRunResolver) TaskInstance(ctx context.Context, obj *model.JobRun) (*ent.TaskInstance, error) {
@@ -124,7 +125,7 @@ func (r *queryResolver) ColumnLineage(ctx context.Context, dataset string, colum
 }
 
 func (r *taskInstanceResolver) JobRuns(ctx context.Context, obj *ent.TaskInstance) ([]*model.JobRun, error) {
-	return jobRunsBy(ctx, r.db, outsiderun.FieldInstanceID, obj.ID, maxPage, func(run *model.JobRun) int { return *run.TaskInstanceID })
+	return jobRunsBy(ctx, r.db, outsiderun.FieldInstanceID, obj.ID, transport.MaxPage, func(run *model.JobRun) int { return *run.TaskInstanceID })
 }
 
 func (r *Resolver) Job() generated.JobResolver { return &jobResolver{r} }

@@ -5,10 +5,12 @@ package graph
 import (
 	"context"
 
+	"github.com/99designs/gqlgen/graphql"
 	"github.com/rs/zerolog"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/intercept"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
@@ -19,16 +21,15 @@ import (
 
 // Resolver is the root of the resolvers.
 type Resolver struct {
-	state    *state.State
-	access   *access.Access
-	db       *ent.Client // sees only what the caller may
-	audience *audience
-	log      zerolog.Logger
+	state  *state.State
+	access *access.Access
+	db     *ent.Client // sees only what the caller may
+	log    zerolog.Logger
 }
 
 // NewResolver returns the resolvers of a server.
 func NewResolver(s *state.State, a *access.Access, log zerolog.Logger) *Resolver {
-	return &Resolver{state: s, access: a, db: withoutDistinct(access.Guard(s.Store)), audience: newAudience(), log: log}
+	return &Resolver{state: s, access: a, db: withoutDistinct(access.Guard(s.Store)), log: log}
 }
 
 // withoutDistinct keeps ent from selecting DISTINCT when it follows an edge, which PostgreSQL refuses for a table with a
@@ -97,3 +98,16 @@ func pointers[T any](values []T) []*T {
 
 // orNull turns not found into null.
 func orNull[T any](found *T, err error) (*T, error) { return found, ent.MaskNotFound(err) }
+
+// wantsOnlyID reports whether the field being resolved is asked for nothing but its ID, which a caller who may write it may know.
+func wantsOnlyID(ctx context.Context) bool {
+	field := graphql.GetFieldContext(ctx)
+	return field != nil && transport.SelectsOnly(field.Field.Selections, "id")
+}
+
+func checkFirst(first int) error {
+	if first < 0 || first > transport.MaxPage {
+		return api.Errorf(api.LimitExceeded, "first must be from 0 to %d", transport.MaxPage)
+	}
+	return nil
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/runner"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/values"
 	"github.com/freshet-dev/freshet/internal/version"
@@ -77,7 +78,7 @@ func (r *mutationResolver) SyncDagFolder(ctx context.Context, files []*api.DagFi
 }
 
 func (r *queryResolver) Runners(ctx context.Context) ([]*ent.Runner, error) {
-	return r.db.Runner.Query().Order(runner.ByName()).Limit(maxPage).All(ctx)
+	return r.db.Runner.Query().Order(runner.ByName()).Limit(transport.MaxPage).All(ctx)
 }
 
 func (r *queryResolver) Pools(ctx context.Context) ([]*model.Pool, error) {
@@ -93,7 +94,7 @@ func (r *queryResolver) Version(ctx context.Context) (string, error) {
 }
 
 func (r *runnerResolver) TaskInstances(ctx context.Context, obj *ent.Runner) ([]*ent.TaskInstance, error) {
-	ids, err := load(ctx, "held tries", obj.Name, maxPage, r.heldBy)
+	ids, err := load(ctx, "held tries", obj.Name, transport.MaxPage, r.heldBy)
 	if err != nil {
 		return nil, err
 	}

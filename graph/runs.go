@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/state"
@@ -28,8 +29,8 @@ func (r *Resolver) instancesByID(ctx context.Context, ids []int) ([]*ent.TaskIns
 }
 
 func (r *Resolver) recentRuns(ctx context.Context, dagID, count int) ([]*ent.DagRun, error) {
-	if count < 0 || count > defaultPage {
-		return nil, api.Errorf(api.LimitExceeded, "count of recentRuns must be from 0 to %d", defaultPage)
+	if count < 0 || count > transport.DefaultPage {
+		return nil, api.Errorf(api.LimitExceeded, "count of recentRuns must be from 0 to %d", transport.DefaultPage)
 	}
 	return load(ctx, "recent runs at "+placeInQuery(ctx), dagID, views.EachBatch, func(ctx context.Context, ids []int) (map[int][]*ent.DagRun, error) {
 		query, err := r.db.DagRun.Query().Where(views.FirstOfEach(dagrun.Table, dagrun.FieldDagID, "ORDER BY logical_date DESC", ids, count)).
@@ -73,7 +74,7 @@ func (r *Resolver) callbacks(ctx context.Context, runIDs []int) (map[int][]*mode
 	callbacks := map[int][]*model.Callback{}
 	for _, row := range rows {
 		list := append(callbacks[row.RunID], &model.Callback{TaskInstance: row, Occasion: state.Occasion(row)})
-		callbacks[row.RunID] = list[max(len(list)-maxPage, 0):]
+		callbacks[row.RunID] = list[max(len(list)-transport.MaxPage, 0):]
 	}
 	return callbacks, err
 }

@@ -2,75 +2,16 @@ package graph
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
-
-	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/logs"
 )
-
-// operation is what one query, mutation or subscription keeps while it runs.
-type operation struct {
-	failure    atomic.Pointer[error] // that ended its stream
-	subscriber *subscriber           // if it is a subscription to events
-}
-
-type operationKey struct{}
-
-// operationOf returns nil for a call from this process.
-func operationOf(ctx context.Context) *operation {
-	op, _ := ctx.Value(operationKey{}).(*operation)
-	return op
-}
-
-// operate prepares each operation: it gets its own loaders, and a stream that fails ends by saying why.
-func (r *Resolver) operate(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {
-	op := &operation{}
-	next := run(context.WithValue(withLoaders(ctx), operationKey{}, op))
-	return func(ctx context.Context) (response *graphql.Response) {
-		var err error
-		if op.subscriber == nil {
-			response = next(ctx)
-		} else if response, err = op.subscriber.next(ctx, next); err != nil {
-			op.failure.Store(&err)
-			op.subscriber, next = nil, graphql.OneShot(nil)
-		}
-		if response != nil {
-			return response
-		}
-		if err := op.failure.Swap(nil); err != nil && ctx.Err() == nil {
-			return &graphql.Response{Errors: gqlerror.List{r.present(ctx, *err)}}
-		}
-		return nil
-	}
-}
-
-// stream runs produce until it returns. send waits for the subscriber, and reports whether it is still there.
-func stream[T any](ctx context.Context, produce func(send func(T) bool) error) <-chan T {
-	out := make(chan T)
-	go func() {
-		defer close(out)
-		err := produce(func(value T) bool {
-			select {
-			case out <- value:
-				return true
-			case <-ctx.Done():
-				return false
-			}
-		})
-		if op := operationOf(ctx); op != nil && err != nil {
-			op.failure.Store(&err)
-		}
-	}()
-	return out
-}
 
 // follow hands over the events past a position, at the subscriber's pace, until it leaves or deliver returns false.
 func (r *Resolver) follow(ctx context.Context, position int, deliver func([]*api.Event) bool) error {
@@ -104,8 +45,8 @@ func (r *Resolver) orders(ctx context.Context, runner string) (<-chan *api.Order
 		return nil, err
 	}
 	// A runner in this process has a claim waiting in the writer, and needs no call to work.
-	remote := operationOf(ctx) != nil
-	return stream(ctx, func(send func(*api.Order) bool) error {
+	remote := transport.IsRemote(ctx)
+	return transport.Stream(ctx, func(send func(*api.Order) bool) error {
 		if remote && !send(&api.Order{Work: true}) {
 			return nil
 		}
@@ -138,7 +79,7 @@ func (r *Resolver) followLog(ctx context.Context, id int, number *int, position 
 	if number != nil {
 		try.TryNumber = *number
 	}
-	return stream(ctx, func(send func(*model.LogPiece) bool) error {
+	return transport.Stream(ctx, func(send func(*model.LogPiece) bool) error {
 		if access.WithholdsLog(authz.Caller(ctx), ti) {
 			if position == 0 {
 				send(&model.LogPiece{Text: access.WithheldLog, End: len(access.WithheldLog)})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/views"
@@ -34,7 +35,7 @@ func (r *dagResolver) Calendar(ctx context.Context, obj *ent.Dag, from time.Time
 
 func (r *dagRunResolver) InstancesOf(ctx context.Context, obj *ent.DagRun, task string, from int) ([]*ent.TaskInstance, error) {
 	query, err := r.db.TaskInstance.Query().Where(taskinstance.RunID(obj.ID), taskinstance.TaskName(task), taskinstance.MapIndexGTE(from)).
-		Order(taskinstance.ByMapIndex()).Limit(maxPage).CollectFields(ctx)
+		Order(taskinstance.ByMapIndex()).Limit(transport.MaxPage).CollectFields(ctx)
 	if err != nil {
 		return nil, err
 	}

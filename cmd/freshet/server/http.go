@@ -15,10 +15,10 @@ import (
 )
 
 func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("/graphql", s.Resolver.Handler())
-	mux.Handle("POST /api/v1/lineage", s.Resolver.LineageHandler(false))
-	mux.Handle("POST /api/v1/lineage/batch", s.Resolver.LineageHandler(true))
+	mux, api := http.NewServeMux(), s.Resolver.NewServer()
+	mux.Handle("/graphql", api.Handler())
+	mux.Handle("POST /api/v1/lineage", api.LineageHandler(false))
+	mux.Handle("POST /api/v1/lineage/batch", api.LineageHandler(true))
 	mux.Handle("/auth/", s.access.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", s.readiness())

@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 
 const (
 	// keepAlive is how often a stream is pinged, so that proxies leave it open and a dead peer is noticed.
-	keepAlive     = 15 * time.Second
-	stalledClient = time.Minute
-	maxWrite      = 64 << 10 // events that are ready together go out together, up to about this size
+	keepAlive    = 15 * time.Second
+	writeTimeout = time.Minute
+	maxWrite     = 64 << 10 // events that are ready together go out together, up to about this size
 )
 
 // relay hands a transport the responses of an operation, each as one line of JSON, until there are no more.
@@ -40,8 +40,8 @@ func relay(ctx context.Context, next graphql.ResponseHandler, send func(payloads
 // payloadOf wraps data that is known to be JSON on one line.
 func payloadOf(data []byte) []byte { return slices.Concat([]byte(`{"data":`), data, []byte("}")) }
 
-// keepAwake pings until ctx ends.
-func keepAwake(ctx context.Context, ping func()) {
+// pingUntilDone pings until ctx ends.
+func pingUntilDone(ctx context.Context, ping func()) {
 	for {
 		select {
 		case <-time.After(keepAlive):

@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"context"
@@ -13,26 +13,26 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 )
 
-// forTasks is all that a task's own token may call. Each checks that the try is its own, and live.
-var forTasks = []string{"readXCom", "readVariable", "readConnection", "setXCom"}
+// taskMutations is all that a task's own token may call. Each checks that the try is its own, and live.
+var taskMutations = []string{"readXCom", "readVariable", "readConnection", "setXCom"}
 
-// admit holds a task's token to its few mutations, and ends a subscription when its caller's token does.
-func (r *Resolver) admit(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {
+// admit limits a task's token to its few mutations, and ends a subscription when its caller's token does.
+func admit(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {
 	caller, operation := authz.Caller(ctx), graphql.GetOperationContext(ctx).Operation
-	if caller.Try != (api.TryRef{}) && !selectsOnly(operation.SelectionSet, forTasks...) {
-		return graphql.OneShot(failed(refusal(api.Forbidden, "a task's token is good only for %s", strings.Join(forTasks, ", "))))
+	if caller.Try != (api.TryRef{}) && !SelectsOnly(operation.SelectionSet, taskMutations...) {
+		return graphql.OneShot(failed(refusal(api.Forbidden, "a task's token is good only for %s", strings.Join(taskMutations, ", "))))
 	}
 	onSocket := ctx.Value(socketKey{}) != nil
 	if caller.Ended == nil || operation.Operation != ast.Subscription && !onSocket {
 		return run(ctx)
 	}
-	farewell := graphql.OneShot(failed(refusal(api.Unauthenticated, "the token has ended, or what it allows has changed: subscribe again")))
+	tokenEnded := graphql.OneShot(failed(refusal(api.Unauthenticated, "the token has ended, or what it allows has changed: subscribe again")))
 	if onSocket { // it is about to be closed, and its client resumes only what has not completed
-		farewell = func(context.Context) *graphql.Response { <-ctx.Done(); return nil }
+		tokenEnded = func(context.Context) *graphql.Response { <-ctx.Done(); return nil }
 	}
 	switch {
 	case caller.HasEnded():
-		return farewell
+		return tokenEnded
 	case operation.Operation != ast.Subscription:
 		return run(ctx)
 	}
@@ -41,7 +41,7 @@ func (r *Resolver) admit(ctx context.Context, run graphql.OperationHandler) grap
 		if response := next(ctx); !caller.HasEnded() {
 			return response
 		}
-		return farewell(ctx)
+		return tokenEnded(ctx)
 	}
 }
 
@@ -67,14 +67,9 @@ func untilEnded(ctx context.Context, first func()) context.Context {
 	return ctx
 }
 
-func selectsOnly(selections ast.SelectionSet, names ...string) bool {
+// SelectsOnly reports whether selections has no field but those named, and __typename.
+func SelectsOnly(selections ast.SelectionSet, names ...string) bool {
 	return !slices.ContainsFunc(fields(selections), func(field *ast.Field) bool {
 		return field.Name != "__typename" && !slices.Contains(names, field.Name)
 	})
-}
-
-// wantsOnlyID reports whether the field being resolved is asked for nothing but its ID, which a caller who may write it may know.
-func wantsOnlyID(ctx context.Context) bool {
-	field := graphql.GetFieldContext(ctx)
-	return field != nil && selectsOnly(field.Field.Selections, "id")
 }

@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"context"
@@ -51,7 +51,7 @@ func (eventStream) Do(w http.ResponseWriter, request *http.Request, executor gra
 	send := func(frames []byte) {
 		writing.Lock()
 		defer writing.Unlock()
-		_ = control.SetWriteDeadline(time.Now().Add(stalledClient))
+		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
 		if together(func() error { _, err := w.Write(frames); return errors.Join(err, control.Flush()) }) != nil {
 			cancel()
 		}
@@ -59,7 +59,7 @@ func (eventStream) Do(w http.ResponseWriter, request *http.Request, executor gra
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	ping := func() { send([]byte(":\n\n")) }
 	ping()
-	pinger.Go(func() { keepAwake(ctx, ping) })
+	pinger.Go(func() { pingUntilDone(ctx, ping) })
 	relay(ctx, next, func(payloads [][]byte) {
 		frames := frameBuffers.Get().(*[]byte)
 		*frames = (*frames)[:0]

@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"context"
@@ -21,9 +21,12 @@ const (
 	maxFields     = 1000 // as written, with fragments spread
 	maxValueDepth = 64   // of a variable
 	maxCost       = 1_000_000
+)
 
-	defaultPage = 100
-	maxPage     = 1000
+// Sizes of a page. Resolvers apply them to the lists that are not connections.
+const (
+	DefaultPage = 100
+	MaxPage     = 1000
 )
 
 // limits refuses a request that asks for too much, before any of it is run. It is the cache of checked queries too.

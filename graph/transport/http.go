@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"encoding/json"
@@ -154,22 +154,22 @@ func refuse(w http.ResponseWriter, request *http.Request, status int, errs ...*g
 
 // How much of a refused request is read and dropped.
 const (
-	droppedAnyway = 256 << 10 // by net/http
-	maxDropped    = 1 << 30
-	maxDropping   = 10 * time.Second
+	drainedAnyway = 256 << 10 // by net/http
+	maxDrained    = 1 << 30
+	drainTimeout  = 10 * time.Second
 )
 
 // drainBody returns what drops the rest of a request that has been answered early. Many clients read nothing until they have
 // sent it all, and would get a broken pipe in place of the refusal.
 func drainBody(w http.ResponseWriter, request *http.Request) func() {
-	body, short := request.Body, request.ContentLength >= 0 && request.ContentLength < droppedAnyway
+	body, short := request.Body, request.ContentLength >= 0 && request.ContentLength < drainedAnyway
 	if short || request.ProtoMajor > 1 || request.Header.Get("Expect") != "" {
 		return func() {}
 	}
 	return func() {
 		control := http.NewResponseController(w)
-		if errors.Join(control.EnableFullDuplex(), control.Flush(), control.SetReadDeadline(time.Now().Add(maxDropping))) == nil {
-			_, _ = io.CopyN(io.Discard, body, maxDropped)
+		if errors.Join(control.EnableFullDuplex(), control.Flush(), control.SetReadDeadline(time.Now().Add(drainTimeout))) == nil {
+			_, _ = io.CopyN(io.Discard, body, maxDrained)
 		}
 	}
 }

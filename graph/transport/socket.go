@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"bytes"
@@ -23,12 +23,12 @@ import (
 
 // sockets is graphql-transport-ws. gqlgen's own transport encodes each event twice more for each subscriber, and sends it
 // alone; it also loses the text of variables, and cannot be told to close with a code.
-type sockets struct{ *Resolver }
+type sockets struct{ *Server }
 
 const (
 	socketProtocol = "graphql-transport-ws"
 
-	initPatience  = 10 * time.Second
+	initTimeout   = 10 * time.Second
 	maxInit       = 64 << 10 // of a message from a client that has not yet signed in
 	maxOperations = 1000     // under way on one socket
 )
@@ -50,7 +50,7 @@ type socket struct {
 	caller  *authz.Principal // by the request's header or cookie, or else
 	refusal error
 
-	resolver *Resolver
+	server   *Server
 	executor graphql.GraphExecutor
 	conn     *websocket.Conn
 	writing  sync.Mutex
@@ -90,7 +90,7 @@ func (t sockets) Do(w http.ResponseWriter, request *http.Request, executor graph
 		return // it has answered
 	}
 	s := request.Context().Value(socketKey{}).(*socket)
-	s.resolver, s.executor, s.conn = t.Resolver, executor, conn
+	s.server, s.executor, s.conn = t.Server, executor, conn
 	ctx, cancel := context.WithCancel(request.Context())
 	defer s.running.Wait()
 	defer cancel()
@@ -105,7 +105,7 @@ func (s *socket) close(code websocket.StatusCode, reason string) { _ = s.conn.Cl
 
 // serve reads messages until the socket is to be closed, and says why.
 func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
-	late := time.AfterFunc(initPatience, func() { s.close(closeInitTimeout, "no connection_init came") })
+	late := time.AfterFunc(initTimeout, func() { s.close(closeInitTimeout, "no connection_init came") })
 	defer late.Stop()
 	s.conn.SetReadLimit(maxInit)
 	var signedIn context.Context
@@ -137,7 +137,7 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 			}
 			s.conn.SetReadLimit(maxBody)
 			s.send(ctx, message{Type: "connection_ack"}, nil)
-			s.running.Go(func() { keepAwake(ctx, func() { s.send(ctx, message{Type: "ping"}, nil) }) })
+			s.running.Go(func() { pingUntilDone(ctx, func() { s.send(ctx, message{Type: "ping"}, nil) }) })
 		case m.ID == "" || m.Type != "subscribe" && m.Type != "complete":
 			return closeBadRequest, "the message has no ID, or a type that " + socketProtocol + " lacks"
 		case signedIn == nil:
@@ -155,7 +155,7 @@ func (s *socket) serve(ctx context.Context) (websocket.StatusCode, string) {
 func (s *socket) signIn(ctx context.Context, header string) (context.Context, error) {
 	signedIn, err := authz.With(ctx, s.caller), s.refusal
 	if header != "" {
-		signedIn, err = s.resolver.access.Authenticate(ctx, access.Bearer(header))
+		signedIn, err = s.server.access.Authenticate(ctx, access.Bearer(header))
 	}
 	if err != nil {
 		return nil, err
@@ -191,7 +191,7 @@ func (s *socket) subscribe(ctx context.Context, m message) (websocket.StatusCode
 	s.running.Go(func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				s.close(closeInternal, s.resolver.fault("a WebSocket", recovered(ctx, cause)).Error())
+				s.close(closeInternal, s.server.backend.InternalError("a WebSocket", recovered(ctx, cause)).Error())
 			}
 		}()
 		relay(live, next, func(payloads [][]byte) { s.send(ctx, message{ID: m.ID, Type: "next"}, payloads...) })
@@ -222,7 +222,7 @@ func (s *socket) send(ctx context.Context, head message, payloads ...[]byte) {
 		return
 	}
 	drop := func() { _ = s.conn.CloseNow() }
-	defer time.AfterFunc(stalledClient, drop).Stop()
+	defer time.AfterFunc(writeTimeout, drop).Stop()
 	bare := jsontext.Must(head)
 	text := fmt.Appendf(nil, `%s,"payload":`, bare[:len(bare)-1])
 	opening := len(text)

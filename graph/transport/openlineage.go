@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"bytes"
@@ -14,32 +14,31 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // LineageHandler serves OpenLineage's HTTP API by way of reportLineage: for one event, or for a batch.
-func (r *Resolver) LineageHandler(batch bool) http.Handler {
+func (s *Server) LineageHandler(batch bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		defer drainBody(w, request)()
-		ctx, err := r.access.AuthenticateRequest(request)
+		ctx, err := s.access.AuthenticateRequest(request)
 		if err != nil {
-			r.access.Refuse(w, err)
+			s.access.Refuse(w, err)
 			return
 		}
-		receipt, err := r.receiveLineage(ctx, w, request, batch)
+		receipt, err := s.receiveLineage(ctx, w, request, batch)
 		switch {
 		case err != nil:
-			r.refuseLineage(w, request, err)
+			s.refuseLineage(w, request, err)
 		case batch:
 			respond(w, request, http.StatusOK, batchAnswer(receipt))
 		case len(receipt.Refused) > 0:
-			r.refuseLineage(w, request, api.Errorf(api.BadInput, "%s", receipt.Refused[0].Reason))
+			s.refuseLineage(w, request, api.Errorf(api.BadInput, "%s", receipt.Refused[0].Reason))
 		}
 	})
 }
 
-func (r *Resolver) receiveLineage(ctx context.Context, w http.ResponseWriter, request *http.Request, batch bool) (*model.LineageReceipt, error) {
+func (s *Server) receiveLineage(ctx context.Context, w http.ResponseWriter, request *http.Request, batch bool) (*model.LineageReceipt, error) {
 	if err := authz.Require(ctx, authz.Report, authz.Everything); err != nil { // before the body is read
 		return nil, err
 	}
@@ -49,15 +48,15 @@ func (r *Resolver) receiveLineage(ctx context.Context, w http.ResponseWriter, re
 	}
 	events := []json.RawMessage{body}
 	if batch {
-		if events, err = splitBatch(body); err != nil {
+		if events, err = splitBatch(body, s.backend.MaxLineageEvents); err != nil {
 			return nil, err
 		}
 	}
-	return (&mutationResolver{r}).ReportLineage(ctx, events)
+	return s.backend.ReportLineage(ctx, events)
 }
 
 // splitBatch stops one past the limit, so that a list of millions of tiny values costs no memory.
-func splitBatch(body []byte) (events []json.RawMessage, _ error) {
+func splitBatch(body []byte, limit int) (events []json.RawMessage, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	if opening, _ := decoder.Token(); opening != json.Delim('[') {
 		return nil, api.Errorf(api.BadInput, "a batch must be a JSON list of events")
@@ -68,7 +67,7 @@ func splitBatch(body []byte) (events []json.RawMessage, _ error) {
 			return nil, api.Errorf(api.BadInput, "the batch is not JSON: %w", err)
 		}
 		events = append(events, event)
-		if len(events) > state.MaxLineageEvents {
+		if len(events) > limit {
 			return events, nil
 		}
 	}
@@ -104,7 +103,7 @@ func readLineageBody(w http.ResponseWriter, request *http.Request) ([]byte, erro
 	return text.Bytes(), nil
 }
 
-func (r *Resolver) refuseLineage(w http.ResponseWriter, request *http.Request, err error) {
+func (s *Server) refuseLineage(w http.ResponseWriter, request *http.Request, err error) {
 	err = store.Explain(err)
 	status := http.StatusServiceUnavailable
 	switch api.CodeOf(err) {
@@ -115,7 +114,7 @@ func (r *Resolver) refuseLineage(w http.ResponseWriter, request *http.Request, e
 	case api.LimitExceeded:
 		status = http.StatusRequestEntityTooLarge
 	case "":
-		status, err = http.StatusInternalServerError, r.fault(request.URL.Path, err)
+		status, err = http.StatusInternalServerError, s.backend.InternalError(request.URL.Path, err)
 	}
 	refuse(w, request, status, refusal(api.CodeOf(err), "%s", err))
 }

@@ -1,4 +1,4 @@
-package graph
+package transport
 
 import (
 	"context"
@@ -24,7 +24,7 @@ func (l limits) Add(ctx context.Context, query string, doc *ast.QueryDocument) {
 			}
 			field.Arguments = slices.DeleteFunc(field.Arguments, func(a *ast.Argument) bool { return a.Value.Kind == ast.NullValue })
 			if field.Arguments.ForName("first") == nil && field.Arguments.ForName("last") == nil {
-				size := &ast.Value{Kind: ast.IntValue, Raw: strconv.Itoa(defaultPage)}
+				size := &ast.Value{Kind: ast.IntValue, Raw: strconv.Itoa(DefaultPage)}
 				field.Arguments = append(field.Arguments, &ast.Argument{Name: "first", Value: size})
 			}
 		})
@@ -69,8 +69,8 @@ func (limits) MutateOperationContext(_ context.Context, operation *graphql.Opera
 	return err
 }
 
-// listGuess is what a list that has no page size is taken to hold, where more lies below it.
-const listGuess = 10
+// assumedListSize is what a list that has no page size is taken to hold, where more lies below it.
+const assumedListSize = 10
 
 // cost counts the values that a selection could return. page is the size of the connection that it is in.
 func cost(selections ast.SelectionSet, variables map[string]any, page int) (total int, _ *gqlerror.Error) {
@@ -88,9 +88,9 @@ func cost(selections ast.SelectionSet, variables map[string]any, page int) (tota
 		case field.Name == "edges" && strings.HasSuffix(field.ObjectDefinition.Name, "Connection"):
 			times = page
 		case field.Definition.Type.Elem != nil:
-			times = listGuess
+			times = assumedListSize
 			if count, ok := integer(field.ArgumentMap(variables)["count"]); ok {
-				times = min(max(count, 0), maxPage)
+				times = min(max(count, 0), MaxPage)
 			}
 		}
 		inner, err := cost(field.SelectionSet, variables, below)
@@ -112,8 +112,8 @@ func pageSize(field *ast.Field, variables map[string]any) (int, *gqlerror.Error)
 		}
 		value, _ := argument.Value.Value(variables)
 		size, ok := integer(value)
-		if ok && (size < 0 || size > maxPage) {
-			return 0, refusal(api.LimitExceeded, "%s of %s must be from 0 to %d", name, field.Name, maxPage)
+		if ok && (size < 0 || size > MaxPage) {
+			return 0, refusal(api.LimitExceeded, "%s of %s must be from 0 to %d", name, field.Name, MaxPage)
 		} else if ok {
 			sizes = append(sizes, size)
 		}
@@ -124,8 +124,8 @@ func pageSize(field *ast.Field, variables map[string]any) (int, *gqlerror.Error)
 	} else if len(sizes) == 1 {
 		return sizes[0], nil
 	}
-	variables[unset.Raw] = int64(defaultPage) // Add has seen to it that there is one, and that it is a variable
-	return defaultPage, nil
+	variables[unset.Raw] = int64(DefaultPage) // Add has seen to it that there is one, and that it is a variable
+	return DefaultPage, nil
 }
 
 func integer(value any) (int, bool) {
@@ -134,11 +134,4 @@ func integer(value any) (int, bool) {
 	}
 	number, err := graphql.UnmarshalInt(value)
 	return number, err == nil
-}
-
-func checkFirst(first int) error {
-	if first < 0 || first > maxPage {
-		return api.Errorf(api.LimitExceeded, "first must be from 0 to %d", maxPage)
-	}
-	return nil
 }

@@ -1,0 +1,21 @@
+package graph
+
+import (
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/freshet-dev/freshet/graph/generated"
+	"github.com/freshet-dev/freshet/graph/transport"
+	"github.com/freshet-dev/freshet/internal/state"
+)
+
+// NewServer returns the resolvers as callers reach them over the network.
+func (r *Resolver) NewServer() *transport.Server {
+	return transport.NewServer(transport.Backend{
+		Schema:           func() graphql.ExecutableSchema { return generated.NewExecutableSchema(generated.Config{Resolvers: r}) },
+		BeginOperation:   withLoaders,
+		PresentError:     r.present,
+		InternalError:    r.fault,
+		ReportLineage:    r.Mutation().ReportLineage,
+		MaxLineageEvents: state.MaxLineageEvents,
+	}, r.access)
+}
