@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ type clockWatch struct {
 	mu       sync.Mutex
 	wallAt   time.Time // both clocks, when the database last answered
 	steadyAt time.Time
-	failing  bool
+	failedAt time.Time // by the steady clock, when it first did not since; zero while it does
 }
 
 // now has no monotonic reading, which would stand still while the machine sleeps.
@@ -38,9 +39,10 @@ func (c *clockWatch) read() reading {
 	r.passed = r.steady.Sub(c.steadyAt)
 	expected := c.wallAt.Add(r.passed)
 	jumped := r.wall.Sub(expected).Abs() > timetable.MaxDrift
-	switch away := c.failing && r.passed > timetable.MaxDrift; {
-	case away && r.wall.After(c.wallAt):
-		r.skip = &timetable.Skip{From: c.wallAt, To: r.wall, Jumped: jumped}
+	away := r.steady.Sub(c.failedAt)
+	switch from := expected.Add(-away); {
+	case !c.failedAt.IsZero() && away > timetable.MaxDrift && r.wall.After(from):
+		r.skip = &timetable.Skip{From: from, To: r.wall, Jumped: jumped}
 	case jumped:
 		r.skip = &timetable.Skip{From: expected, To: r.wall, Jumped: true}
 	}
@@ -51,12 +53,12 @@ func (c *clockWatch) read() reading {
 func (c *clockWatch) mark(r reading) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.wallAt, c.steadyAt, c.failing = r.wall, r.steady, false
+	c.wallAt, c.steadyAt, c.failedAt = r.wall, r.steady, time.Time{}
 }
 
 // fail notes that the database did not answer.
 func (c *clockWatch) fail() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.failing = true
+	c.failedAt = cmp.Or(c.failedAt, c.steady.Now())
 }

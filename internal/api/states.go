@@ -34,7 +34,7 @@ var transitions = map[TaskState][]TaskState{
 	Scheduled:       {Queued, Running, Failed, Skipped, None},
 	Queued:          {Running, Success, Failed, Skipped, UpForRetry, UpForReschedule, Restarting},
 	Running:         {Success, Failed, Skipped, UpForRetry, UpForReschedule, Restarting},
-	Deferred:        {Scheduled, Deferred, Running, Success, Failed, Skipped, UpForRetry},
+	Deferred:        {Scheduled, Deferred, Running, Success, Failed, Skipped, UpstreamFailed, UpForRetry},
 	UpForRetry:      {Scheduled, Deferred, Success, Failed, Skipped, UpForRetry},
 	UpForReschedule: {Scheduled, Failed, Skipped},
 	Restarting:      {None, Failed, Skipped},

@@ -108,6 +108,9 @@ func (e *Explainer) byDatasets(d *plan.Dag, wanted plan.Interval, lacks string) 
 	if d.Graph.Match == dag.MatchInterval {
 		return e.byIntervals(d, wanted, lacks)
 	}
+	if d.Timetable.Dated() && !wanted.Start.IsZero() {
+		return nil // the next updates would make a run of their own interval, not of this one of its schedule
+	}
 	if condition.Holds(updated(e.pending(d))) {
 		return []link{e.whyUnmatched(d, lacks)}
 	}

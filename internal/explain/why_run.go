@@ -36,7 +36,7 @@ func (e *Explainer) whyRun(r *run) []link {
 }
 
 func (e *Explainer) whyFailed(r *run) []link {
-	if r.row.StopCause == api.WrongClock {
+	if r.row.StopCause == api.WrongClock && r.Interval.End.After(e.Now) {
 		due := r.Interval.End
 		return []link{say(NotDue, "run %s of %s does not count, since a clock that was ahead made it: it is due at %s", r.Name, r.Graph.Name, stamp(due, r.Graph)).at(r, "").until(due)}
 	}

@@ -53,10 +53,7 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 		reached[part.run.ID], order, queue = r, append(order, r), append(queue, r)
 		return r, nil
 	}
-	waits, err := tx.openWaits()
-	if err != nil {
-		return nil, found, err
-	}
+	waits := tx.openWaits()
 	var held []*ent.RunInput
 	for _, part := range parts {
 		if _, err := enter(part); err != nil {
@@ -65,7 +62,11 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 	}
 	for count := 0; len(queue) > 0; queue = queue[1:] {
 		source := queue[0]
-		uses := append(source.uses, waits.take(source)...)
+		uses, err := waits.take(source)
+		if err != nil {
+			return nil, found, fmt.Errorf("find the runs that wait for %s: %w", source.run.Name, err)
+		}
+		uses = append(source.uses, uses...)
 		source.uses = nil
 		for _, use := range uses {
 			if !source.affects(use) {
@@ -78,7 +79,7 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 				if err != nil {
 					return nil, found, err
 				}
-				if run.Graph.TrackOnly {
+				if run.Graph.TrackOnly || run.void() {
 					continue
 				}
 				if err := authz.Require(tx.ctx, authz.Operate, run.Graph.Name); err != nil {
@@ -98,9 +99,6 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 				held = append(held, use)
 			}
 		}
-	}
-	if err := waits.world.Err(); err != nil {
-		return nil, found, fmt.Errorf("find the runs that waited in vain: %w", err)
 	}
 	found.holds = holdsFor(held, reached, order)
 	parts = nil

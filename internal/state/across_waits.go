@@ -2,10 +2,13 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -16,7 +19,10 @@ import (
 // openWaits is the waits that a clear across DAGs follows although they have no input on record: those that timed out,
 // and those of runs that were cleared before, whose own consumers may be stale.
 type openWaits struct {
+	tx      *Tx
 	world   *facts.Reader
+	topics  map[string]bool        // whose waiters have been read
+	dags    map[int]bool           // likewise
 	byTopic map[string][]*openWait // by the DAG or the dataset that they name
 }
 
@@ -26,39 +32,50 @@ type openWait struct {
 	taken bool
 }
 
-func (tx *Tx) openWaits() (*openWaits, error) {
-	waits := &openWaits{world: tx.Facts(), byTopic: map[string][]*openWait{}}
-	gaveUp, err := tx.FindRuns(dagrun.StopCauseEQ(api.GaveUp))
+func (tx *Tx) openWaits() *openWaits {
+	return &openWaits{tx: tx, world: tx.Facts(), topics: map[string]bool{}, dags: map[int]bool{}, byTopic: map[string][]*openWait{}}
+}
+
+// read adds the waits of the DAGs that name any of some DAGs or datasets.
+func (o *openWaits) read(topics []string) error {
+	tx := o.tx
+	topics = slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return o.topics[topic] })
+	if len(topics) == 0 {
+		return nil
+	}
+	maps.Copy(o.topics, setOf(topics))
+	dags, err := tx.DB.Dependency.Query().Where(dependency.KindIn(api.NeedsLink, api.SensorLink, api.TriggerLink),
+		dependency.Or(dependency.TargetDagIn(topics...), dependency.HasDatasetWith(dataset.URIIn(topics...)))).
+		Unique(true).Select(dependency.FieldDagID).Ints(tx.ctx)
+	dags = slices.DeleteFunc(dags, func(id int) bool { return o.dags[id] })
+	if len(dags) == 0 {
+		return err
+	}
+	maps.Copy(o.dags, setOf(dags))
+	runs, err := tx.FindRuns(dagrun.DagIDIn(dags...), dagrun.Or(dagrun.StopCauseEQ(api.GaveUp), dagrun.And(dagrun.StateIn(facts.Unended...), dagrun.ClearedAtNotNil())))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, run := range gaveUp {
-		waits.add(run, nil)
-	}
-	instances, err := tx.find(taskinstance.StopCauseEQ(api.GaveUp), facts.StateIn(api.Failed))
+	instances, err := tx.find(taskinstance.StopCauseEQ(api.GaveUp), facts.StateIn(api.Failed), taskinstance.HasRunWith(dagrun.DagIDIn(dags...)))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	cleared, err := tx.FindRuns(dagrun.StateIn(facts.Unended...), dagrun.ClearedAtNotNil())
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range cleared {
+	for _, run := range runs {
 		if run.StartedAt == nil {
-			waits.add(run, nil)
+			o.add(run, nil)
 		}
-		if slices.ContainsFunc(run.Graph.Tasks, func(task *dag.Task) bool { return len(task.Needs) > 0 || task.WaitFor != nil }) {
+		if !run.State.Ended() {
 			waiting, err := tx.Instances(run, facts.StateIn(api.None, api.Deferred))
 			if err != nil {
-				return nil, err
+				return err
 			}
 			instances = append(instances, waiting...)
 		}
 	}
 	for _, in := range instances {
-		waits.add(in.Run, facts.Instance(in.TaskInstance, in.Task))
+		o.add(in.Run, facts.Instance(in.TaskInstance, in.Task))
 	}
-	return waits, nil
+	return nil
 }
 
 func (o *openWaits) add(run *Run, inst *plan.Instance) {
@@ -83,11 +100,14 @@ func (o *openWaits) add(run *Run, inst *plan.Instance) {
 }
 
 // take returns, as uses with no ID, the waits for what has been cleared of a run. Each is returned once.
-func (o *openWaits) take(source *reach) (uses []*ent.RunInput) {
+func (o *openWaits) take(source *reach) (uses []*ent.RunInput, _ error) {
 	graph := source.run.Graph
 	topics := []string{graph.Name}
 	for _, task := range graph.Tasks {
 		topics = append(topics, task.Outlets...)
+	}
+	if err := o.read(topics); err != nil {
+		return nil, err
 	}
 	redone := func(task *dag.Task) bool {
 		_, cleared := source.tasks[task.Name]
@@ -111,5 +131,5 @@ func (o *openWaits) take(source *reach) (uses []*ent.RunInput) {
 			uses = append(uses, use)
 		}
 	}
-	return uses
+	return uses, o.world.Err()
 }

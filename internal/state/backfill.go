@@ -103,13 +103,15 @@ func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err err
 		return made, api.Errorf(api.LimitExceeded, "the range has more than the limit of %d intervals of %s", maxBackfill, d.Name)
 	}
 	existing, err := tx.DB.DagRun.Query().Where(dagrun.DagID(d.ID), dagrun.LogicalDateGTE(request.From), dagrun.LogicalDateLTE(request.To)).
-		Select(dagrun.FieldKey, dagrun.FieldState).All(tx.ctx)
+		Select(dagrun.FieldKey, dagrun.FieldState, dagrun.FieldStopCause).All(tx.ctx)
 	if err != nil {
 		return made, fmt.Errorf("read the runs of %s: %w", d.Name, err)
 	}
 	states := map[string]*api.RunState{}
 	for _, run := range existing {
-		states[run.Key] = &run.State
+		if run.StopCause != api.WrongClock {
+			states[run.Key] = &run.State
+		}
 	}
 	made.Dag = d.Name
 	total := 0
@@ -219,22 +221,14 @@ func (tx *Tx) fill(d Dag, row *ent.Backfill, date BackfillDate) (took bool, _ er
 		_, err := tx.CreateRun(d, RunSpec{Kind: api.BackfillRun, Key: key, LogicalDate: date.LogicalDate, Interval: date.Interval, Conf: conf, BackfillID: row.ID})
 		return true, err
 	}
-	if backfillAction(row.Redo, &run.State) == keep {
+	if !run.void() && backfillAction(row.Redo, &run.State) == keep {
 		return false, nil
 	}
-	run.BackfillID, run.Conf = row.ID, conf
-	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetBackfillID(row.ID).SetConf(conf).Exec(tx.ctx); err != nil {
+	run.BackfillID = row.ID
+	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetBackfillID(row.ID).Exec(tx.ctx); err != nil {
 		return false, err
 	}
-	if !run.interval().Holds(date.Interval) { // it was made under another schedule
-		if err := tx.reshape(run, date.Interval, nil); err != nil {
-			return false, err
-		}
-	}
-	if err := tx.rerun(run, "a backfill redoes it"); err != nil {
-		return false, err
-	}
-	return true, tx.upgrade(run)
+	return true, tx.redo(run, date.Interval, conf, "a backfill redoes it")
 }
 
 // CancelBackfill stops a backfill and its runs. Dates that it had not reached get none.

@@ -29,7 +29,7 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 		if err == nil {
 			err = tx.consume(child, "", api.Input{Kind: api.TriggerLink, RunID: in.RunID, Task: in.TaskName})
 		}
-	case cleared && call.Reset:
+	case cleared && call.Reset || child.void():
 		child.Conf, child.common = spec.Conf, nil
 		err = tx.DB.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.ctx)
 		if err == nil && child.LogicalDate.Equal(spec.LogicalDate) {

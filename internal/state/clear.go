@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/plan"
 )
 
 // ClearOptions says how to clear.
@@ -74,6 +76,23 @@ func (tx *Tx) rerun(run *Run, reason string) error {
 	}
 	instances = slices.DeleteFunc(instances, func(in Instance) bool { return in.State == api.Removed })
 	return tx.clear(&selected{run: run, whole: true, instances: instances}, reason)
+}
+
+// redo runs a whole run again with a conf, on the current version, and for at least an interval: it may have been made under another schedule.
+func (tx *Tx) redo(run *Run, interval plan.Interval, conf json.RawMessage, reason string) error {
+	run.Conf = conf
+	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetConf(conf).Exec(tx.ctx); err != nil {
+		return fmt.Errorf("change the conf of %s: %w", run.Name, err)
+	}
+	if run.void() || !run.interval().Holds(interval) {
+		if err := tx.reshape(run, interval, nil); err != nil {
+			return err
+		}
+	}
+	if err := tx.rerun(run, reason); err != nil {
+		return err
+	}
+	return tx.upgrade(run)
 }
 
 func (tx *Tx) clear(part *selected, reason string) error {

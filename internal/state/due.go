@@ -67,17 +67,11 @@ func (tx *Tx) flushDue() error {
 // One that a wrong clock made, or that was made under another schedule and leaves some of the interval out, runs again for it.
 func (tx *Tx) takeOver(run *Run, due draftRun) error {
 	tooShort := (run.Kind == api.ManualRun || run.Kind == api.BackfillRun) && !run.interval().Holds(due.Interval)
-	if run.StopCause != api.WrongClock && !tooShort {
+	if !run.void() && !tooShort {
 		return nil
 	}
-	if err := tx.reshape(run, due.Interval, nil); err != nil {
-		return err
-	}
-	wrongClock := run.StopCause == api.WrongClock
-	if err := tx.rerun(run, "its interval has fallen due"); err != nil {
-		return err
-	}
-	if err := tx.upgrade(run); err != nil || !wrongClock || run.Kind != api.ScheduledRun {
+	wrongClock := run.void()
+	if err := tx.redo(run, due.Interval, run.Conf, "its interval has fallen due"); err != nil || !wrongClock || run.Kind != api.ScheduledRun {
 		return err
 	}
 	e := run.stateEvent("its deadlines are set again")

@@ -22,9 +22,11 @@ func (tx *Tx) serveHeld(update *ent.DataUpdate, producer Instance) (served []int
 		return nil, fmt.Errorf("read the holds on %s: %w", producer.TaskName, err)
 	}
 	for _, h := range holds {
-		old, err := tx.DB.RunInput.Query().Where(runinput.RunID(h.RunID), runinput.KindEQ(api.DatasetLink), runinput.SourceTaskName(producer.TaskName)).
+		old, err := tx.DB.RunInput.Query().Where(runinput.RunID(h.RunID), runinput.KindEQ(api.DatasetLink)).
 			WithDataUpdate(func(q *ent.DataUpdateQuery) {
-				q.Where(dataupdate.DatasetID(update.DatasetID), dataupdate.Or(dataupdate.RunID(producer.RunID), sameInterval(update)))
+				sameRun := dataupdate.RunID(producer.RunID)
+				q.Where(dataupdate.DatasetID(update.DatasetID), dataupdate.Or(dataupdate.And(sameRun, dataupdate.WithdrawnAtNotNil()),
+					dataupdate.And(dataupdate.TaskName(producer.TaskName), dataupdate.Or(sameRun, sameInterval(update)))))
 			}).All(tx.ctx)
 		if err != nil {
 			return nil, fmt.Errorf("read the inputs of a held run: %w", err)
@@ -51,14 +53,14 @@ func (tx *Tx) serveHeld(update *ent.DataUpdate, producer Instance) (served []int
 }
 
 // releaseHolds lets go the runs that were held until a cleared task had run again. They are watching for its event.
-// If it was skipped, the runs that its withdrawn update started have nothing to work on, and stay held.
-func (tx *Tx) releaseHolds(producer Instance, skipped bool) error {
+// With unwritten, it has left an update withdrawn: the runs that such an update started have nothing to work on, and stay held.
+func (tx *Tx) releaseHolds(producer Instance, unwritten bool) error {
 	if producer.Run.ClearedAt == nil {
 		return nil
 	}
 	release := tx.DB.Hold.Delete().Where(hold.SourceRunID(producer.RunID), hold.SourceTaskName(producer.TaskName))
-	if skipped {
-		release.Where(hold.Or(hold.TaskNameNEQ(""), hold.Not(hold.HasRunWith(dagrun.HasInputsWith(runinput.KindEQ(api.DatasetLink),
+	if unwritten {
+		release.Where(hold.Or(hold.TaskNameNEQ(""), hold.Not(hold.HasRunWith(dagrun.HasInputsWith(runinput.KindEQ(api.DatasetLink), runinput.Undone(true),
 			runinput.SourceRunID(producer.RunID), runinput.SourceTaskName(producer.TaskName))))))
 	}
 	_, err := release.Exec(tx.ctx)

@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -112,7 +113,7 @@ func (tx *Tx) renewInputs(run *Run) error {
 		return nil
 	}
 	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
-		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()) }).Order(runinput.ByID()).All(tx.ctx)
+		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()).WithDataset() }).Order(runinput.ByID()).All(tx.ctx)
 	if err != nil {
 		return fmt.Errorf("read the inputs of %s: %w", run.Name, err)
 	}
@@ -126,7 +127,13 @@ func (tx *Tx) renewInputs(run *Run) error {
 			dataupdate.Or(dataupdate.And(dataupdate.RunID(old.RunID), dataupdate.TaskName(old.TaskName)), sameInterval(old))).
 			Order(ent.Desc(dataupdate.FieldID)).First(tx.ctx)
 		if ent.IsNotFound(err) {
-			holds = append(holds, int64(run.ID), "", int64(input.SourceRunID), input.SourceTaskName)
+			writer, err := tx.nextWriter(old)
+			if err != nil {
+				return err
+			}
+			if writer != "" {
+				holds = append(holds, int64(run.ID), "", int64(old.RunID), writer)
+			}
 			continue
 		}
 		if err == nil {
@@ -140,6 +147,26 @@ func (tx *Tx) renewInputs(run *Run) error {
 		}
 	}
 	return tx.writer.conn.Insert(holdInserter, holds)
+}
+
+// nextWriter returns the task that is to make a withdrawn update anew. Its run may have moved to a version in which that
+// is another task, or none.
+func (tx *Tx) nextWriter(update *ent.DataUpdate) (string, error) {
+	run, err := tx.run(update.RunID)
+	if err != nil {
+		return "", err
+	}
+	uris, err := tx.urisOf(update.Edges.Dataset.URI)
+	writes := func(task *dag.Task) bool {
+		return slices.ContainsFunc(task.Outlets, func(uri string) bool { return slices.Contains(uris, uri) })
+	}
+	if same := run.Graph.Task(update.TaskName); same != nil && (update.CreatedBy != "" || writes(same)) {
+		return same.Name, err
+	}
+	if at := slices.IndexFunc(run.Graph.Tasks, writes); at >= 0 {
+		return run.Graph.Tasks[at].Name, err
+	}
+	return "", err
 }
 
 func sameInterval(update *ent.DataUpdate) predicate.DataUpdate {
@@ -157,4 +184,28 @@ func (tx *Tx) replaceInputs(run *Run, inputIDs []int, update *ent.DataUpdate) er
 
 func (run *Run) startedByUpdates() bool {
 	return run.Kind == api.DatasetRun || run.Graph.Match == dag.MatchInterval
+}
+
+// noteReads records the other runs whose XComs a task read. One that has been cleared while the task ran is stale at once.
+func (tx *Tx) noteReads(in Instance, read []int) error {
+	sources, err := tx.instances(read)
+	if err != nil || in.Callback != "" {
+		return err
+	}
+	since := func(at *time.Time) bool { return at != nil && in.StartedAt != nil && at.After(*in.StartedAt) }
+	for _, source := range those(sources, func(source Instance) bool { return source.RunID != in.RunID }) {
+		input := runinput.And(runinput.RunID(in.RunID), runinput.TaskName(in.TaskName), runinput.KindEQ(api.XComLink),
+			runinput.SourceRunID(source.RunID), runinput.SourceTaskName(source.TaskName))
+		known, err := tx.DB.RunInput.Query().Where(input).Exist(tx.ctx)
+		if err == nil && !known {
+			err = tx.consume(in.Run, in.TaskName, api.Input{Kind: api.XComLink, RunID: source.RunID, Task: source.TaskName})
+		}
+		if err == nil && since(source.Run.ClearedAt) && (!source.State.Ended() || since(source.EndedAt)) {
+			err = tx.DB.RunInput.Update().Where(input).SetUndone(true).Exec(tx.ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -124,12 +124,16 @@ func (tx *Tx) reopen(run *Run, again []Instance) error {
 		run.Error, run.StopCause = "", ""
 	}
 	const reason = "a task of it was marked"
-	switch {
-	case !run.State.Ended():
+	if !run.State.Ended() {
 		return nil
-	case run.StartedAt == nil && len(again) > 0: // it never got past its needs, and no task may start without them
+	}
+	begun, err := tx.begunTasks(run)
+	if err != nil {
+		return err
+	}
+	if len(again) > 0 && (len(begun) == 0 || run.StartedAt == nil) { // no task may start until its needs have been judged
 		run.ClearedAt = &tx.Now
-		return tx.requeue(run, true, reason)
+		return tx.requeue(run, len(begun) == 0, reason)
 	}
 	run.Spent = 0
 	return tx.moveRun(run, api.RunQueued, change{reason: reason, forced: true})
@@ -169,18 +173,13 @@ func (s *State) endRun(ctx context.Context, runID int, to api.RunState, action s
 			return nil
 		}
 		how := change{reason: fmt.Sprintf("marked %s by %s", to, authz.Caller(ctx).Name), forced: true}
-		wasSuccess := run.State == api.RunSuccess
 		if action == cancelRun {
 			how.reason = "canceled by " + authz.Caller(ctx).Name
 		}
 		if to == api.RunFailed {
-			err = tx.abort(run, api.Canceled, how)
-			if err == nil && wasSuccess {
-				err = tx.takeBack(run, nil) // its tasks' results stand, but not its own
-			}
-		} else if err = tx.mark(part, api.Success); err == nil {
-			run.Error, run.StopCause = "", ""
-			err = tx.moveRun(run, to, how)
+			err = tx.failRun(run, how)
+		} else {
+			err = tx.passRun(part, how)
 		}
 		if err != nil {
 			return err
@@ -188,6 +187,22 @@ func (s *State) endRun(ctx context.Context, runID int, to api.RunState, action s
 		return tx.Audit(action, run.Graph.Name, run.Name+" "+string(to))
 	})
 	return ids, err
+}
+
+func (tx *Tx) failRun(run *Run, how change) error {
+	wasSuccess := run.State == api.RunSuccess
+	if err := tx.abort(run, api.Canceled, how); err != nil || !wasSuccess {
+		return err
+	}
+	return tx.takeBack(run, nil) // its tasks' results stand, but not its own
+}
+
+func (tx *Tx) passRun(part *selected, how change) error {
+	if err := tx.mark(part, api.Success); err != nil {
+		return err
+	}
+	part.run.Error, part.run.StopCause = "", ""
+	return tx.moveRun(part.run, api.RunSuccess, how)
 }
 
 // SetNote replaces a run's note.

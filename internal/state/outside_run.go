@@ -61,7 +61,10 @@ func (tx *Tx) storeOutsideRuns(events []*openlineage.Event) error {
 	if err := tx.updateOutputs(changed); err != nil {
 		return err
 	}
-	return f.save(changed)
+	if err := f.save(changed); err != nil {
+		return err
+	}
+	return tx.releaseLateHolds(changed)
 }
 
 // merge adds events to their runs, and returns those that have changed.

@@ -39,11 +39,51 @@ func (tx *Tx) mayRelease(r *outsideRun, owner Instance) bool {
 	return owner.State == api.Success
 }
 
+// ofTry reads the runs that descend from an instance's latest try.
+func (f *family) ofTry(in Instance) ([]*outsideRun, error) {
+	return f.read(f.tx.DB.OutsideRun.Query().Where(outsiderun.InstanceID(in.ID),
+		outsiderun.Or(outsiderun.TryNumber(in.TryNumber), outsiderun.TryNumberIsNil())).Order(outsiderun.ByID()))
+}
+
+// unfinishedOutputs returns the URIs of the datasets that the jobs of a try have begun to write, but not completed.
+func (tx *Tx) unfinishedOutputs(in Instance) (map[string]bool, error) {
+	runs, err := tx.newFamily().ofTry(in)
+	uris := map[string]bool{}
+	for _, r := range runs {
+		for uri := range r.Outputs {
+			if r.Completed == 0 && err == nil {
+				_, err = tx.firstOfDataset(uri, uris)
+			}
+		}
+	}
+	return uris, err
+}
+
+// releaseLateHolds lets go the consumers that were held for jobs which have completed only after the rerun of their task.
+func (tx *Tx) releaseLateHolds(runs []*outsideRun) error {
+	for _, r := range runs {
+		if r.Completed == 0 || len(r.Outputs) == 0 {
+			continue
+		}
+		owner, err := tx.ownerOf(r)
+		if err != nil {
+			return err
+		}
+		if owner.row == nil || owner.State != api.Success || owner.Run.ClearedAt == nil {
+			continue
+		}
+		if err := tx.settleAgain(owner); err != nil {
+			return err
+		}
+		tx.revise(owner.Run) // which wakes them
+	}
+	return nil
+}
+
 // releaseOutputs makes the updates that waited for a try's success.
 func (tx *Tx) releaseOutputs(in Instance) error {
 	f := tx.newFamily()
-	runs, err := f.read(tx.DB.OutsideRun.Query().Where(outsiderun.InstanceID(in.ID),
-		outsiderun.Or(outsiderun.TryNumber(in.TryNumber), outsiderun.TryNumberIsNil())).Order(outsiderun.ByID()))
+	runs, err := f.ofTry(in)
 	if err != nil {
 		return err
 	}

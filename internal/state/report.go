@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -181,25 +180,6 @@ func (tx *Tx) reschedule(in Instance, result *api.Result) (err error) {
 	}
 	in.DueAt, in.Detail.Resume, in.Detail.Resumes = &due, result.Resume, true
 	return tx.move(in, api.UpForReschedule, change{reason: result.Error})
-}
-
-// noteReads records the other runs whose XComs a task read.
-func (tx *Tx) noteReads(in Instance, read []int) error {
-	sources, err := tx.instances(read)
-	if err != nil || in.Callback != "" {
-		return err
-	}
-	for _, source := range sources {
-		known, err := tx.DB.RunInput.Query().Where(runinput.RunID(in.RunID), runinput.TaskName(in.TaskName), runinput.KindEQ(api.XComLink),
-			runinput.SourceRunID(source.RunID), runinput.SourceTaskName(source.TaskName)).Exist(tx.ctx)
-		if err == nil && !known && source.RunID != in.RunID {
-			err = tx.consume(in.Run, in.TaskName, api.Input{Kind: api.XComLink, RunID: source.RunID, Task: source.TaskName})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // ReportExternal stores what another tool says of a task with external: true.

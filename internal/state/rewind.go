@@ -11,6 +11,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/deadline"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -36,8 +38,11 @@ func (tx *Tx) voidEarlyRuns() error {
 	}
 	const reason = "the clock was ahead when it was made, and its interval has not ended"
 	for _, run := range runs {
-		if run.StopCause == api.WrongClock {
+		if run.void() {
 			continue
+		}
+		if err := tx.returnUpdates(run); err != nil {
+			return err
 		}
 		if err := tx.rerun(run, reason); err != nil {
 			return err
@@ -54,6 +59,33 @@ func (tx *Tx) voidEarlyRuns() error {
 	}
 	_, err = tx.DB.SlaMiss.Delete().Where(slamiss.DeadlineGT(tx.Now)).Exec(tx.ctx)
 	return err
+}
+
+// returnUpdates has the updates that started a run, and that still count, be pending again. They may make a run of the same name.
+func (tx *Tx) returnUpdates(run *Run) error {
+	if !run.startedByUpdates() {
+		return nil
+	}
+	started := []predicate.RunInput{runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink)}
+	ids, err := tx.DB.RunInput.Query().Where(started...).QueryDataUpdate().Where(dataupdate.WithdrawnAtIsNil()).IDs(tx.ctx)
+	if err != nil {
+		return err
+	}
+	var pending []any
+	for _, id := range ids {
+		pending = append(pending, int64(run.DagID), int64(id), tx.Now)
+	}
+	if _, err := tx.DB.RunInput.Delete().Where(started...).Exec(tx.ctx); err != nil {
+		return err
+	}
+	if run.Key != facts.DateKey(run.LogicalDate) {
+		suffix := fmt.Sprint("__void", run.ID&idMask)
+		run.Key, run.Name = run.Key+suffix, run.Name+suffix
+		if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetKey(run.Key).SetName(run.Name).Exec(tx.ctx); err != nil {
+			return err
+		}
+	}
+	return tx.writer.conn.Insert(pendingInserter, pending)
 }
 
 // rewindDelays ends the waits for a retry or a poke that the wrong clock began.

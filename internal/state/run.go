@@ -13,6 +13,9 @@ func (run *Run) interval() plan.Interval {
 	return plan.Interval{Start: run.DataIntervalStart, End: run.DataIntervalEnd}
 }
 
+// void reports whether a wrong clock made the run, so that its date is as good as free.
+func (run *Run) void() bool { return run.StopCause == api.WrongClock }
+
 func (run *Run) event(kind api.EventKind, state, message string) *api.Event {
 	return &api.Event{Kind: kind, State: state, DagName: run.Graph.Name, RunID: run.ID, RunName: run.Name, MapIndex: -1,
 		Revision: run.Revision, Message: message}

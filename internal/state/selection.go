@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -45,6 +46,11 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 	if first.Graph.TrackOnly {
 		return nil, api.Errorf(api.Conflict, "DAG %s is track_only: it runs elsewhere", first.Graph.Name)
 	}
+	early := func(run *Run) bool { return run.void() && run.DataIntervalEnd.After(tx.Now) }
+	if early(first) {
+		return nil, api.Errorf(api.Conflict, "run %s was made by a clock that was ahead, and its interval does not end until %s: it runs again by itself when it is due",
+			first.Name, first.DataIntervalEnd.In(first.Graph.Timetable.Location).Format(time.RFC3339))
+	}
 	for _, name := range s.Tasks {
 		if first.Graph.Members(name) == nil {
 			return nil, api.Errorf(api.NotFound, "run %s of %s has no task or group %q", first.Name, first.Graph.Name, name)
@@ -74,7 +80,7 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 		}
 		runs = nil
 		for _, id := range ids {
-			if run := tx.writer.runs[id]; run != nil {
+			if run := tx.writer.runs[id]; run != nil && !early(run) {
 				runs = append(runs, run)
 			}
 		}

@@ -18,7 +18,7 @@ func (tx *Tx) settle(in Instance, details outletDetails) error {
 	}
 	succeeded, due := in.State == api.Success, true
 	if in.MapIndex >= 0 || task.Expand != nil {
-		unfinished, err := tx.hasInstance(in, taskinstance.Or(taskinstance.Not(facts.StateIn(api.Success, api.Skipped, api.Removed)), facts.CountsAsFailed))
+		unfinished, err := tx.hasInstance(in, notEndedWell)
 		if unfinished || err != nil {
 			return err
 		}
@@ -31,8 +31,10 @@ func (tx *Tx) settle(in Instance, details outletDetails) error {
 			return err
 		}
 	}
+	unwritten := !succeeded && run.Graph.Task(task.Name) != nil
 	if succeeded && (run.ClearedAt != nil || in.Detail.HasJobs) {
-		if err := tx.restoreUnbuilt(in); err != nil {
+		var err error
+		if unwritten, err = tx.restoreUnbuilt(in); err != nil {
 			return err
 		}
 	}
@@ -41,8 +43,23 @@ func (tx *Tx) settle(in Instance, details outletDetails) error {
 			return err
 		}
 	}
-	return tx.releaseHolds(in, !succeeded && run.Graph.Task(task.Name) != nil)
+	return tx.releaseHolds(in, unwritten)
 }
+
+// settleAgain lets go the runs that are held for a task which has succeeded, after news of its outside jobs.
+func (tx *Tx) settleAgain(in Instance) error {
+	unfinished, err := tx.hasInstance(in, notEndedWell)
+	if unfinished || err != nil {
+		return err
+	}
+	unwritten, err := tx.restoreUnbuilt(in)
+	if err != nil {
+		return err
+	}
+	return tx.releaseHolds(in, unwritten)
+}
+
+var notEndedWell = taskinstance.Or(taskinstance.Not(facts.StateIn(api.Success, api.Skipped, api.Removed)), facts.CountsAsFailed)
 
 // outcomeOfItems reports, of a mapped task whose items have all ended well, whether one succeeded, and whether its outlets
 // have yet to be updated. A tracked task's items are heard of one by one, so each may be its last.

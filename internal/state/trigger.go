@@ -25,7 +25,8 @@ func (s *State) Trigger(ctx context.Context, name string, logicalDate *time.Time
 		if spec.Conf, err = runnable(d, conf); err != nil {
 			return err
 		}
-		if spec.LogicalDate, err = tx.freeDate(d, logicalDate); err != nil {
+		var void *Run
+		if spec.LogicalDate, void, err = tx.freeDate(d, logicalDate); err != nil {
 			return err
 		}
 		var onTimetable bool
@@ -45,7 +46,12 @@ func (s *State) Trigger(ctx context.Context, name string, logicalDate *time.Time
 		case !d.Graph.Timetable.End.IsZero() && spec.Interval.Start.After(d.Graph.Timetable.End):
 			return api.Errorf(api.BadInput, "%s is after the end_date of %s: move that, or give no date", spec.LogicalDate.In(zone).Format(time.RFC3339), name)
 		}
-		run, err := tx.CreateRun(d, spec)
+		var run *Run
+		if void == nil {
+			run, err = tx.CreateRun(d, spec)
+		} else {
+			run, err = void, tx.redo(void, spec.Interval, spec.Conf, "it was triggered")
+		}
 		if err != nil {
 			return err
 		}
@@ -55,27 +61,29 @@ func (s *State) Trigger(ctx context.Context, name string, logicalDate *time.Time
 	return id, err
 }
 
-// freeDate returns the date asked for if it has no run, or without one the first free microsecond from now.
-func (tx *Tx) freeDate(d Dag, asked *time.Time) (time.Time, error) {
-	date := tx.Now
+// freeDate returns the date asked for if it has no run that counts, or without one the first free microsecond from now.
+// It also returns the void run that the date has, if any.
+func (tx *Tx) freeDate(d Dag, asked *time.Time) (time.Time, *Run, error) {
 	if asked != nil {
-		date = asked.UTC().Truncate(time.Microsecond)
+		date := asked.UTC().Truncate(time.Microsecond)
 		if err := checkDate(date); err != nil {
-			return date, err
+			return date, nil, err
 		}
-	} else if !date.After(tx.lastNow) {
+		taken, err := tx.RunByKey(d, facts.DateKey(date))
+		if taken != nil && !taken.void() {
+			err = api.Errorf(api.Conflict, "%s already has a run for that date, %s: clear it to run it again", d.Name, taken.Name)
+		}
+		return date, taken, err
+	}
+	date := tx.Now
+	if !date.After(tx.lastNow) {
 		date = tx.lastNow.Add(time.Microsecond)
 	}
 	for ; ; date = date.Add(time.Microsecond) {
 		taken, err := tx.RunByKey(d, facts.DateKey(date))
 		if taken == nil {
-			if asked == nil {
-				tx.lastNow = date
-			}
-			return date, err
-		}
-		if asked != nil {
-			return date, api.Errorf(api.Conflict, "%s already has a run for that date, %s: clear it to run it again", d.Name, taken.Name)
+			tx.lastNow = date
+			return date, nil, err
 		}
 	}
 }

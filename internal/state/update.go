@@ -154,7 +154,7 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 	return tx.writer.conn.Insert(pendingInserter, pending)
 }
 
-var pendingInserter = store.NewInserter(pendingupdate.Table, "", "dag_id", "update_id", "since")
+var pendingInserter = store.NewInserter(pendingupdate.Table, "ON CONFLICT DO NOTHING", "dag_id", "update_id", "since")
 
 func (u *draftUpdate) fill(create *ent.DataUpdateCreate) {
 	interval := plan.Interval{Start: u.Interval.Start.UTC().Truncate(time.Microsecond), End: u.Interval.End.UTC().Truncate(time.Microsecond)}

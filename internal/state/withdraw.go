@@ -80,23 +80,32 @@ func (tx *Tx) takePendingPlaces(where ...predicate.DataUpdate) (consumers []cons
 }
 
 // restoreUnbuilt has the withdrawn outputs of a task's outside jobs count again, where its rerun has not made them anew.
-func (tx *Tx) restoreUnbuilt(in Instance) error {
+// It leaves those that a job of the rerun has begun on, and reports whether there are any.
+func (tx *Tx) restoreUnbuilt(in Instance) (unwritten bool, _ error) {
 	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.RunID(in.RunID), dataupdate.TaskName(in.TaskName), dataupdate.CreatedByNEQ("")).
 		Order(ent.Desc(dataupdate.FieldID)).WithDataset().All(tx.ctx)
+	if err != nil || len(updates) == 0 {
+		return false, err
+	}
+	begun, err := tx.unfinishedOutputs(in)
 	if err != nil {
-		return fmt.Errorf("read the outputs of %s: %w", in.TaskName, err)
+		return false, err
 	}
 	seen := map[[3]int64]bool{}
 	for _, update := range updates {
 		key := [3]int64{int64(update.DatasetID), update.DataIntervalStart.UnixMicro(), update.DataIntervalEnd.UnixMicro()}
-		if !seen[key] && update.WithdrawnAt != nil {
+		switch {
+		case seen[key] || update.WithdrawnAt == nil:
+		case begun[update.Edges.Dataset.URI]:
+			unwritten = true
+		default:
 			if err := tx.restore(update); err != nil {
-				return fmt.Errorf("restore an output of %s: %w", in.TaskName, err)
+				return false, fmt.Errorf("restore an output of %s: %w", in.TaskName, err)
 			}
 		}
 		seen[key] = true
 	}
-	return nil
+	return unwritten, nil
 }
 
 func (tx *Tx) restore(update *ent.DataUpdate) error {

@@ -39,7 +39,7 @@ func (u *Uptime) Note(skip Skip) (putRight bool) {
 		if !skip.To.After(from) {
 			return false
 		}
-		if skip.Jumped && from.Equal(skip.From) {
+		if skip.Jumped {
 			u.Ahead += skip.To.Sub(from)
 		}
 		u.Outages = Join(append(u.Outages, Interval{from, skip.To}))

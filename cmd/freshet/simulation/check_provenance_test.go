@@ -91,6 +91,10 @@ func (w *world) checkEdge(r *run, e edge) {
 	switch {
 	case len(read) == 0 && !consumed:
 		violate(provenanceIsTrue, "there is %s, which was not read", w.describe(e))
+	case e.Kind == api.TriggerLink:
+		if e.Stale {
+			violate(staleIsTrue, "%s is stale, which a trigger's never is", w.describe(e))
+		}
 	case len(really) == 0:
 	case !e.Stale && slices.ContainsFunc(really, input.outdated):
 		violate(staleIsTrue, "%s is not stale, although its source has been cleared", w.describe(e))

@@ -36,6 +36,9 @@ func (w *world) actOnWhy(r *run, attempts map[string]int, deadline time.Time) bo
 	if at := slices.IndexFunc(reasons, func(why reason) bool { return why.Root && why.Kind != "MAX_ACTIVE_RUNS" }); at >= 0 {
 		root := reasons[at]
 		key := fmt.Sprint(root.Kind, root.DagName, root.RunID, root.TaskName, root.DatasetURI, root.LogicalDate)
+		if root.Kind == "DATASET" {
+			key += root.Message // only that tells one missing interval from another
+		}
 		attempts[key]++
 		if attempts[key] > mostAttempts || attempts[""] > mostActions {
 			violate(rootsUnlock, "%s is still %s because:%s", r, r.state, outline(reasons))

@@ -19,11 +19,17 @@ UPDATE dag_runs SET stop_cause = CASE WHEN error LIKE 'timed out after %' THEN '
 UPDATE dags SET scheduled_from = (SELECT min(r.logical_date) FROM dag_runs r WHERE r.dag_id = dags.id AND r.kind = 'SCHEDULED');
 -- The updates of a task that was cleared or marked, and has not succeeded since, stop counting.
 UPDATE data_updates SET withdrawn_at = coalesce((SELECT r.cleared_at FROM dag_runs r WHERE r.id = data_updates.run_id), at)
-  WHERE EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name
-    AND t.callback = '' AND t.state || '' NOT IN ('SUCCESS', 'SKIPPED', 'REMOVED'));
+  WHERE run_id IS NOT NULL AND (
+    EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name AND t.callback = ''
+      AND (t.state || '' NOT IN ('SUCCESS', 'SKIPPED', 'REMOVED') OR t.stop_cause || '' = 'CANCELED'))
+    OR NOT EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name AND t.callback = ''
+      AND t.state || '' IN ('SUCCESS', 'REMOVED')));
+UPDATE dag_runs SET cleared_at = coalesce(ended_at, created_at)
+  WHERE cleared_at IS NULL AND id IN (SELECT run_id FROM data_updates WHERE withdrawn_at IS NOT NULL);
 DELETE FROM pending_updates WHERE update_id IN (SELECT id FROM data_updates WHERE withdrawn_at IS NOT NULL);
 -- Until now only the times told whether what a run took had been cleared since.
 UPDATE run_inputs SET undone = true WHERE kind <> 'TRIGGER'
   AND EXISTS (SELECT 1 FROM dag_runs r WHERE r.id = run_inputs.source_run_id AND r.cleared_at > run_inputs.at)
   AND (source_task_name = '' OR EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = run_inputs.source_run_id
     AND t.task_name = run_inputs.source_task_name AND t.callback = '' AND (t.ended_at IS NULL OR coalesce(t.started_at, t.ended_at) > run_inputs.at)));
+UPDATE run_inputs SET undone = true WHERE update_id IN (SELECT id FROM data_updates WHERE withdrawn_at IS NOT NULL);
