@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/sqllex"
 	"github.com/freshet-dev/freshet/internal/template"
 )
 
@@ -16,16 +17,6 @@ type Source interface {
 	Variable(name string) (api.Value, error)
 	Connection(name string) (*api.Connection, error) // nil is not found
 }
-
-// Dialect names a kind of SQL.
-type Dialect = string
-
-// The dialects.
-const (
-	Postgres Dialect = template.Postgres
-	SQLite   Dialect = template.SQLite
-	MySQL    Dialect = template.MySQL
-)
 
 // Context renders the fields of one try. It is not safe for concurrent use.
 type Context struct {
@@ -69,7 +60,7 @@ func (c *Context) Bash(field, src string) (script string, env []string, err erro
 }
 
 // SQL renders a query. Values become exact literals, so the query's own placeholders keep their numbers.
-func (c *Context) SQL(field, src string, dialect Dialect) (string, error) {
+func (c *Context) SQL(field, src string, dialect sqllex.Dialect) (string, error) {
 	return c.render(field, src, func(out *template.Output) (string, error) { return out.SQL(dialect) })
 }
 

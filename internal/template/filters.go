@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/freshet-dev/freshet/internal/quote"
 )
 
 // onText makes a filter that reads any subject as text.
@@ -32,7 +34,7 @@ func textFilters() table {
 			return titled(s, func(r rune) bool { return !isSpace(r) && !strings.ContainsRune("-({[<", r) })
 		})),
 		"wordcount": onText(nullary(func(s string) (n int) {
-			for range strings.FieldsFuncSeq(s, func(r rune) bool { return !isWordRune(r) }) {
+			for range strings.FieldsFuncSeq(s, func(r rune) bool { return !quote.IsWordRune(r) }) {
 				n++
 			}
 			return n
@@ -67,7 +69,7 @@ func textFilters() table {
 		"raw":  onText(nullary(func(s string) code { return code{{text: s}} })),
 		"ident": define("", func(e *evaluator, v any, _ *args) any {
 			name := e.str(v)
-			if kind := typeName(v); kind != "str" && kind != "int" || !consistsOf(name, ".") || slices.Contains(strings.Split(name, "."), "") {
+			if kind := typeName(v); kind != "str" && kind != "int" || !quote.ConsistsOf(name, ".") || slices.Contains(strings.Split(name, "."), "") {
 				panic(failure("| ident got %s, which is not a SQL identifier: it takes letters, digits and _, with dots between names", e.repr(v)))
 			}
 			return identifier(name)
@@ -117,7 +119,7 @@ func urlencodeFilter(e *evaluator, v any, _ *args) any {
 	switch v.(type) {
 	case *dict, *list:
 	default:
-		return urlEncoded(e.made(escapeURL(e.str(v), "/")))
+		return urlEncoded(e.made(quote.EscapeURL(e.str(v), "/")))
 	}
 	if d, ok := v.(*dict); ok {
 		v = &list{items: e.pairs(d)}

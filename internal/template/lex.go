@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/freshet-dev/freshet/internal/quote"
 )
 
 type tokenKind int
@@ -149,22 +151,13 @@ func (l *lexer) tag(tokens []token, closer string) []token {
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
-func isWordRune(r rune) bool {
-	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
-}
-
-// consistsOf reports whether s has only letters, digits, underscores and the characters of extra.
-func consistsOf(s, extra string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune(extra, r) })
-}
-
 func (l *lexer) token(afterDot bool) token {
 	r, _ := utf8.DecodeRuneInString(l.rest())
 	switch {
 	case isDigit(r):
 		return token{kind: literalToken, value: l.number(afterDot)}
-	case isWordRune(r):
-		l.skipWhile(isWordRune)
+	case quote.IsWordRune(r):
+		l.skipWhile(quote.IsWordRune)
 		return token{kind: nameToken}
 	case r == '\'' || r == '"':
 		return token{kind: literalToken, value: l.quoted()}
@@ -184,9 +177,9 @@ const rawAdvice = "; to print braces as they are, put them between {% raw %} and
 func (l *lexer) number(afterDot bool) any {
 	start := l.pos
 	digitAt := func(n int) bool { return len(l.rest()) > n && isDigit(rune(l.rest()[n])) }
-	l.skipWhile(isWordRune)
+	l.skipWhile(quote.IsWordRune)
 	if !afterDot && digitAt(1) && l.skip(".") {
-		l.skipWhile(isWordRune)
+		l.skipWhile(quote.IsWordRune)
 	}
 	if last := l.source[l.pos-1] | 0x20; last == 'e' && !strings.HasPrefix(l.source[start:], "0x") && digitAt(1) {
 		if l.skip("-") || l.skip("+") {

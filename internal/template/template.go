@@ -1,5 +1,8 @@
-// Package template evaluates a subset of Jinja with Python's semantics, and prints values so that they stay text
-// in scripts, queries, URLs and headers.
+// Package template evaluates a subset of Jinja with Python's semantics. It reads no file, clock or network: a template sees
+// only its [Scope], and the limits below bound its time and memory.
+//
+// The author's text and the printed values stay apart in an [Output], so that package quote can keep each value from being
+// read as code. Only the raw filter gives that up.
 //
 // Inside the package a mistake in a template unwinds by panic, and every exported function returns it as an *Error.
 package template
@@ -55,14 +58,20 @@ type cursor struct {
 	at     int
 }
 
+// line returns 0 in a template of one line.
+func (c *cursor) line() int {
+	if !strings.Contains(c.source, "\n") {
+		return 0
+	}
+	return 1 + strings.Count(c.source[:c.at], "\n")
+}
+
 // catch must be deferred. It turns an unwinding *Error into the caller's result.
 func (c *cursor) catch(err *error) {
 	switch caught := recover().(type) {
 	case nil:
 	case *Error:
-		if strings.Contains(c.source, "\n") {
-			caught.Line = 1 + strings.Count(c.source[:c.at], "\n")
-		}
+		caught.Line = c.line()
 		*err = caught
 	default:
 		panic(caught)
@@ -127,58 +136,4 @@ func Marshal(value any) (raw json.RawMessage, err error) {
 	e := newEvaluator(Scope{})
 	defer e.catch(&err)
 	return json.RawMessage(e.toJSON(e.adopt(value), wireJSON)), nil
-}
-
-// Output is an evaluated template, in which the author's text and the printed values are still apart.
-type Output struct {
-	cursor
-	pieces []piece
-	whole  bool // the template is one expression
-}
-
-// piece is a run of the author's text, or a printed value.
-type piece struct {
-	text  string
-	from  *expr // nil for the author's text
-	value any
-}
-
-// blame points errors at the piece and returns its expression, as written.
-func (o *Output) blame(p piece) string {
-	o.at = p.from.at
-	return "{{ " + p.from.text + " }}"
-}
-
-// Text returns the output with every value in place, as Jinja would print it.
-func (o *Output) Text() string { return joinPieces(o.pieces) }
-
-func joinPieces(pieces []piece) string {
-	if len(pieces) == 1 {
-		return pieces[0].text
-	}
-	var b strings.Builder
-	for _, p := range pieces {
-		b.WriteString(p.text)
-	}
-	return b.String()
-}
-
-// JSON returns the value of a template that is one whole expression, and else its text.
-func (o *Output) JSON() (json.RawMessage, error) {
-	if o.whole && len(o.pieces) == 1 && o.pieces[0].from != nil {
-		return Marshal(o.pieces[0].value)
-	}
-	return Marshal(o.Text())
-}
-
-// Header returns the output as the value of a header.
-func (o *Output) Header() (text string, err error) {
-	defer o.catch(&err)
-	for _, p := range o.pieces {
-		if p.from != nil && strings.ContainsFunc(p.text, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
-			panic(failure("%s holds a line break or another control character, which a header cannot carry: "+
-				"remove it, for example with | trim or | replace", o.blame(p)))
-		}
-	}
-	return o.Text(), nil
 }

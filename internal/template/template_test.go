@@ -1,12 +1,13 @@
 package template
 
 import (
-	"os"
-	"os/exec"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/freshet-dev/freshet/internal/sqllex"
 )
 
 // scopeOf has the value as params.v, and a date.
@@ -19,31 +20,11 @@ func scopeOf(value any) Scope {
 	}}
 }
 
-// output renders a template in which § stands for {{ params.v }}.
-func output(t testing.TB, source string, value any) *Output {
-	t.Helper()
-	out, err := Render(strings.ReplaceAll(source, "§", "{{ params.v }}"), scopeOf(value))
-	if err != nil {
-		t.Fatalf("%s: %v", source, err)
-	}
-	return out
-}
-
 // compare checks a result. A want that starts with "!" is part of an error.
 func compare(t testing.TB, what any, got string, err error, want string) {
 	t.Helper()
 	if part, fails := strings.CutPrefix(want, "!"); fails && (err == nil || !strings.Contains(err.Error(), part)) || !fails && (err != nil || got != want) {
 		t.Errorf("%.200q\n got %.200q (%v)\nwant %.200q", what, got, err, want)
-	}
-}
-
-func needProgram(t testing.TB, name string) {
-	t.Helper()
-	if _, err := exec.LookPath(name); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		}
-		t.Skip(err)
 	}
 }
 
@@ -121,37 +102,6 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestURL(t *testing.T) {
-	for _, tt := range [][3]string{
-		{"https://h/a/§/b", "x/y?z #é%", "https://h/a/x%2Fy%3Fz%20%23%C3%A9%25/b"},
-		{"https://h/?q=§&r=1#§", "a&b=c+d", "https://h/?q=a%26b%3Dc%2Bd&r=1#a%26b%3Dc%2Bd"},
-		{"§", "https://h:1/a b?c=%20&d", "https://h:1/a%20b?c=%20&d"},
-		{"§/x/{{ 'a/b' }}", "http://h:1/v1", "http://h:1/v1/x/a%2Fb"},
-		{"§&b={{ 'a=b' }}", "http://h?a=1", "http://h?a=1&b=a%3Db"},
-		{"{{ 'http://h' }}§", "/a/b", "http://h/a/b"},
-		{"{{ 'http' }}://§:{{ 80 }}/", "db.internal", "http://db.internal:80/"},
-		{"http://§/", "127.0.0.1:80", "http://127.0.0.1:80/"},
-		{"http://me:§@h/", "p@/s", "http://me:p%40%2Fs@h/"},
-		{"/a/{{ params.v | urlencode }}?{{ {'k': params.v} | urlencode }}", "b/c d", "/a/b/c%20d?k=b%2Fc+d"},
-		{"/a{{ params.v | raw }}", "/b?c=d", "/a/b?c=d"},
-		{"/go?to=http://§", "a/b", "/go?to=http://a%2Fb"},
-		{"https://§.example.com/", "other.test/", "!host"},
-		{"https://example.com§", ".other.test", "!host"},
-		{"https://example.com§", "@other.test", "!host"},
-		{"https://h/a/§/b", "..", "!climb"},
-	} {
-		got, err := output(t, tt[0], tt[1]).URL()
-		compare(t, tt, got, err, tt[2])
-	}
-}
-
-func TestHeader(t *testing.T) {
-	for value, want := range map[string]string{"a b\té": "Bearer a b\té", "a\r\nX: y": "!line break", "a\x00": "!control"} {
-		got, err := output(t, "Bearer §", value).Header()
-		compare(t, value, got, err, want)
-	}
-}
-
 // FuzzTemplate checks that no input does more than return an error, in any mode.
 func FuzzTemplate(f *testing.F) {
 	for _, seed := range []string{
@@ -176,7 +126,7 @@ func FuzzTemplate(f *testing.F) {
 		_, _, _ = out.Bash()
 		_, _ = out.URL()
 		_, _ = out.JSON()
-		for _, dialect := range []string{Postgres, SQLite, MySQL} {
+		for _, dialect := range []sqllex.Dialect{sqllex.Postgres, sqllex.SQLite, sqllex.MySQL} {
 			_, _ = out.SQL(dialect)
 		}
 	})
@@ -219,5 +169,12 @@ func TestNoFunctionPanics(t *testing.T) {
 				_, _ = Render(source, scopeOf(nil))
 			}()
 		}
+	}
+}
+
+func TestIdentRefusesWhatIsNoName(t *testing.T) {
+	for _, value := range []any{"", "a b", "a;", `a"`, "a..b", "a--", nil} {
+		_, err := Render("{{ params.v | ident }}", scopeOf(value))
+		compare(t, fmt.Sprint(value), "", err, "!not a SQL identifier")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 const implicitTLSPort = 465
@@ -32,10 +33,10 @@ func runEmail(ctx context.Context, t *Try) error {
 		return err
 	}
 	if message.From(cmp.Or(connection.ExtraOf(c).Text("from_email"), c.Login)) != nil {
-		return onConnection(c, errors.New("it names no sender: set from_email in its extra to an address"))
+		return network.WrapError(c, errors.New("it names no sender: set from_email in its extra to an address"))
 	}
 	if err := sendEmail(ctx, c, message); err != nil {
-		return onConnection(c, err)
+		return network.WrapError(c, err)
 	}
 	t.Logf("Sent to %s", strings.Join(message.GetToString(), ", "))
 	return nil
@@ -78,11 +79,11 @@ func sendEmail(ctx context.Context, c *api.Connection, message *mail.Msg) error 
 	if implicit {
 		port = implicitTLSPort
 	}
-	address, err := hostPort(c, port)
+	address, err := network.Address(c, port)
 	if err != nil {
 		return err
 	}
-	config, err := tlsFor(extra)
+	config, err := network.TLSConfig(extra)
 	if err != nil {
 		return err
 	}
@@ -93,9 +94,9 @@ func sendEmail(ctx context.Context, c *api.Connection, message *mail.Msg) error 
 		policy = mail.NoTLS
 	}
 	options := []mail.Option{
-		mail.WithTLSPolicy(policy), mail.WithTLSConfig(config), mail.WithTimeout(connectTimeout),
+		mail.WithTLSPolicy(policy), mail.WithTLSConfig(config), mail.WithTimeout(network.ConnectTimeout),
 		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) {
-			conn, err := dial(ctx, "tcp", address, 0)
+			conn, err := network.Dial(ctx, "tcp", address, 0)
 			if err == nil && implicit {
 				conn = tls.Client(conn, config)
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/render"
+	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 const (
@@ -99,7 +100,7 @@ func sendHTTP(ctx context.Context, t *Try, field string, spec *dag.HTTP) (*httpA
 	}
 	client, release, err := httpClient(connection.ExtraOf(c))
 	if err != nil {
-		return nil, onConnection(c, err)
+		return nil, network.WrapError(c, err)
 	}
 	defer release()
 	answer, err := exchange(client, request)
@@ -140,7 +141,7 @@ func httpClient(extra connection.Extra) (client *http.Client, release func(), er
 		return client, func() {}, nil
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if transport.TLSClientConfig, err = tlsFor(extra); err != nil {
+	if transport.TLSClientConfig, err = network.TLSConfig(extra); err != nil {
 		return nil, nil, err
 	}
 	if extra.Text("proxies", "proxy") != "" {

@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 // httpSettings are the keys of extra that Airflow reads as settings. Every other key is a header.
@@ -34,7 +35,7 @@ func buildRequest(ctx context.Context, t *Try, field string, spec *dag.HTTP, c *
 	}
 	address, err := resolveURL(c, target)
 	if err != nil {
-		return nil, onConnection(c, err)
+		return nil, network.WrapError(c, err)
 	}
 	method, err := r.Text(field+".method", spec.Method)
 	if err != nil {

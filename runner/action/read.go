@@ -168,3 +168,12 @@ func textOf(raw json.RawMessage) string {
 	}
 	return text
 }
+
+// connectionFor reads the connection that a templated field names.
+func (t *Try) connectionFor(field, src string) (*api.Connection, error) {
+	name, err := t.Render().Text(field, src)
+	if err != nil {
+		return nil, err
+	}
+	return t.NeedConnection(name)
+}

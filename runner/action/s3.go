@@ -16,6 +16,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
+	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 // maxS3Pages bounds one poke, at a thousand keys a page.
@@ -65,13 +66,13 @@ func probeS3(ctx context.Context, t *Try) (bool, error) {
 	}
 	bucket, err := locateBucket(c, getenv, name)
 	if err != nil {
-		return false, onConnection(c, err)
+		return false, network.WrapError(c, err)
 	}
 	t.Secrets.Add(bucket.secretKey)
 	t.Secrets.Add(bucket.sessionToken)
 	client, release, err := httpClient(connection.ExtraOf(c))
 	if err != nil {
-		return false, onConnection(c, err)
+		return false, network.WrapError(c, err)
 	}
 	defer release()
 	client.Timeout = cmp.Or(client.Timeout, time.Minute)
@@ -79,7 +80,7 @@ func probeS3(ctx context.Context, t *Try) (bool, error) {
 	bucket.client = client
 
 	found, err := bucket.find(ctx, key)
-	return t.reportMatch("s3://"+name+"/"+key, found, onConnection(c, err))
+	return t.reportMatch("s3://"+name+"/"+key, found, network.WrapError(c, err))
 }
 
 // locateBucket takes each setting from the connection, or else from the AWS_* variables.

@@ -21,6 +21,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
+	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 func probeSFTP(ctx context.Context, t *Try) (bool, error) {
@@ -37,7 +38,7 @@ func probeSFTP(ctx context.Context, t *Try) (bool, error) {
 	}
 	client, err := openSFTP(ctx, c)
 	if err != nil {
-		return false, onConnection(c, err)
+		return false, network.WrapError(c, err)
 	}
 	defer client.Close()
 
@@ -51,12 +52,12 @@ func probeSFTP(ctx context.Context, t *Try) (bool, error) {
 		return entries, err
 	}
 	found, err := findFile(ctx, func(name string) string { return name }, client.Stat, list, pattern)
-	return t.reportMatch(pattern, found, onConnection(c, err))
+	return t.reportMatch(pattern, found, network.WrapError(c, err))
 }
 
 // openSFTP returns a client whose socket closes when ctx ends.
 func openSFTP(ctx context.Context, c *api.Connection) (*sftp.Client, error) {
-	address, err := hostPort(c, 22)
+	address, err := network.Address(c, 22)
 	if err != nil {
 		return nil, err
 	}
@@ -80,11 +81,11 @@ func openSFTP(ctx context.Context, c *api.Connection) (*sftp.Client, error) {
 			host, ssh.FingerprintSHA256(key), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))))
 	}
 
-	socket, err := dial(ctx, "tcp", address, 0)
+	socket, err := network.Dial(ctx, "tcp", address, 0)
 	if err != nil {
 		return nil, err
 	}
-	overdue := time.AfterFunc(connectTimeout, func() { socket.Close() })
+	overdue := time.AfterFunc(network.ConnectTimeout, func() { socket.Close() })
 	defer overdue.Stop()
 	conn, channels, requests, err := ssh.NewClientConn(socket, address, config)
 	if errors.Is(err, net.ErrClosed) {

@@ -2,15 +2,14 @@ package action
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/render"
+	"github.com/freshet-dev/freshet/runner/action/network"
+	"github.com/freshet-dev/freshet/runner/action/sqlaction"
 )
 
 const maxSQLFileBytes = 16 << 20
@@ -26,99 +25,22 @@ func runSQL(ctx context.Context, t *Try) error {
 // probeSQL is met when the first cell of the first row is true.
 func probeSQL(ctx context.Context, t *Try) (bool, error) {
 	rows, err := runScript(ctx, t, "sensor.sql", t.Work.Task.Sensor.SQL, true)
-	if err != nil || len(rows) == 0 || !trueCell(rows[0][0]) {
+	if err != nil || len(rows) == 0 || !sqlaction.IsTrue(rows[0][0]) {
 		return false, err
 	}
 	return true, t.Push(api.ReturnValue, rows)
 }
 
-// runScript returns the rows of the last statement that has columns, or nil if none has.
-func runScript(ctx context.Context, t *Try, field string, spec *dag.SQL, firstRowOnly bool) ([]sqlRow, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+// runScript renders the fields of a sql action or sensor, and hands the script to package sqlaction.
+func runScript(ctx context.Context, t *Try, field string, spec *dag.SQL, firstRowOnly bool) ([]sqlaction.Row, error) {
 	c, err := t.connectionFor(field+".connection", spec.Connection)
 	if err != nil {
 		return nil, err
 	}
-	dialect, err := dialectOf(c)
+	dialect, err := sqlaction.DialectOf(c)
 	if err != nil {
-		return nil, onConnection(c, err)
+		return nil, network.WrapError(c, err)
 	}
-	statements, err := loadScript(t, field, spec, dialect)
-	if err != nil {
-		return nil, err
-	}
-	// Ending the session rolls back whatever a failure left open.
-	session, end, err := openSession(ctx, t, c, dialect)
-	if err != nil {
-		return nil, onConnection(c, err)
-	}
-	defer end()
-
-	var last []sqlRow
-	beginAt, begin := planTransaction(statements, dialect)
-	open := false
-	for i, statement := range statements {
-		if i == beginAt {
-			if _, err := session.ExecContext(ctx, begin); err != nil {
-				return nil, onConnection(c, err)
-			}
-			open = true
-		}
-		place := fmt.Sprintf("statement %d (%s, line %d)", i+1, statement.verb, statement.line)
-		rows, outcome, err := runStatement(ctx, session, statement, firstRowOnly)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", place, err)
-		}
-		t.Logf("%s: %s", place, outcome)
-		if rows != nil {
-			last = rows
-		}
-		if statement.controlsTransaction() {
-			open = statement.begins()
-		}
-	}
-	if open {
-		if _, err := session.ExecContext(ctx, "COMMIT"); err != nil {
-			return nil, fmt.Errorf("commit: %w", err)
-		}
-	}
-	return last, nil
-}
-
-// planTransaction returns the statement before which to begin a transaction, or -1, and the command that does it.
-func planTransaction(statements []sqlStatement, dialect render.Dialect) (at int, begin string) {
-	// Inside a transaction, SQLite silently ignores PRAGMA foreign_keys.
-	at = slices.IndexFunc(statements, func(s sqlStatement) bool { return s.verb != "PRAGMA" })
-	own := slices.IndexFunc(statements, sqlStatement.controlsTransaction)
-	switch {
-	case at == len(statements)-1: // a lone statement needs none, and some, such as VACUUM, refuse one
-		return -1, ""
-	case own >= 0 && statements[own].begins():
-		return -1, ""
-	case dialect == render.SQLite && slices.ContainsFunc(statements, sqlStatement.changesRows):
-		return at, "BEGIN IMMEDIATE" // a reader that turns writer fails at once instead of waiting for the lock
-	}
-	return at, "BEGIN"
-}
-
-func runStatement(ctx context.Context, session *sql.Conn, s sqlStatement, firstRowOnly bool) (rows []sqlRow, outcome string, err error) {
-	if s.changesRows() && !s.returning {
-		result, err := session.ExecContext(ctx, s.text, s.args...)
-		if err != nil {
-			return nil, "", err
-		}
-		changed, err := result.RowsAffected()
-		return nil, fmt.Sprintf("rows changed: %d", changed), err
-	}
-	rows, err = queryRows(ctx, session, s, firstRowOnly)
-	if rows == nil {
-		return nil, "done", err
-	}
-	return rows, fmt.Sprintf("rows read: %d", len(rows)), err
-}
-
-func loadScript(t *Try, field string, spec *dag.SQL, dialect render.Dialect) ([]sqlStatement, error) {
 	r := t.Render()
 	src := spec.Query
 	if spec.File != "" {
@@ -133,25 +55,20 @@ func loadScript(t *Try, field string, spec *dag.SQL, dialect render.Dialect) ([]
 			return nil, Fatal(fmt.Errorf("%s: %w", name, err))
 		}
 	}
-	script, err := r.SQL(field+".query", src, dialect)
-	if err != nil {
+	script := sqlaction.Script{Connection: c, Dialect: dialect, FirstRowOnly: firstRowOnly, Logf: t.Logf}
+	if script.Text, err = r.SQL(field+".query", src, dialect); err != nil {
 		return nil, err
 	}
-	var parameters *sqlParameters
 	if len(spec.Parameters) > 0 {
-		raw, err := r.JSON(field+".parameters", spec.Parameters)
-		if err != nil {
-			return nil, err
-		}
-		if parameters, err = parseSQLParameters(raw); err != nil {
+		if script.Parameters, err = r.JSON(field+".parameters", spec.Parameters); err != nil {
 			return nil, err
 		}
 	}
-	statements, err := splitSQL(script, dialect, parameters)
-	if err == nil && len(statements) == 0 {
-		err = errors.New("the query holds no statement")
+	rows, err := script.Run(ctx)
+	if errors.Is(err, sqlaction.ErrTooManyRows) {
+		err = Fatal(err)
 	}
-	return statements, err
+	return rows, err
 }
 
 func readSQLFile(path string) (string, error) {

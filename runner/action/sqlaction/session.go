@@ -1,4 +1,4 @@
-package action
+package sqlaction
 
 import (
 	"cmp"
@@ -19,32 +19,34 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
-	"github.com/freshet-dev/freshet/internal/render"
+	"github.com/freshet-dev/freshet/internal/sqllex"
+	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 // cancelGrace is the time that a stopped try has to cancel its statement on the server.
 const cancelGrace = 3 * time.Second
 
-func dialectOf(c *api.Connection) (render.Dialect, error) {
+// DialectOf returns the dialect of a connection's type.
+func DialectOf(c *api.Connection) (sqllex.Dialect, error) {
 	name, _, _ := strings.Cut(c.Type, "+") // SQLAlchemy adds the driver, as in postgresql+psycopg2
 	switch name {
 	case "postgres", "postgresql":
-		return render.Postgres, nil
+		return sqllex.Postgres, nil
 	case "mysql", "mariadb":
-		return render.MySQL, nil
+		return sqllex.MySQL, nil
 	case "sqlite":
-		return render.SQLite, nil
+		return sqllex.SQLite, nil
 	}
 	return "", fmt.Errorf("its type is %q, and sql needs postgres, mysql or sqlite", c.Type)
 }
 
 // openSession signs in to a database. The caller must end ctx once it has called end.
-func openSession(ctx context.Context, t *Try, c *api.Connection, dialect render.Dialect) (session *sql.Conn, end func(), err error) {
+func openSession(ctx context.Context, logf func(string, ...any), c *api.Connection, dialect sqllex.Dialect) (session *sql.Conn, end func(), err error) {
 	var db *sql.DB
 	switch dialect {
-	case render.Postgres:
-		db, err = openPostgres(ctx, t, c)
-	case render.MySQL:
+	case sqllex.Postgres:
+		db, err = openPostgres(ctx, logf, c)
+	case sqllex.MySQL:
 		db, err = openMySQL(c)
 	default:
 		db, err = openSQLite(c)
@@ -52,11 +54,11 @@ func openSession(ctx context.Context, t *Try, c *api.Connection, dialect render.
 	if err != nil {
 		return nil, nil, err
 	}
-	connectCtx, cancel := context.WithTimeout(ctx, connectTimeout)
+	connectCtx, cancel := context.WithTimeout(ctx, network.ConnectTimeout)
 	defer cancel()
 	if session, err = db.Conn(connectCtx); err != nil {
 		db.Close()
-		if dialect == render.SQLite {
+		if dialect == sqllex.SQLite {
 			err = fmt.Errorf("open %s: %w (an absolute path is written sqlite:////path)", sqlitePath(c), err)
 		}
 		return nil, nil, err
@@ -68,13 +70,13 @@ func openSession(ctx context.Context, t *Try, c *api.Connection, dialect render.
 			killCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)
 			defer cancel()
 			if _, err := db.ExecContext(killCtx, fmt.Sprintf("KILL %d", mysqlID)); err != nil {
-				t.Logf("The statement may still be running on the server: %v", err)
+				logf("The statement may still be running on the server: %v", err)
 			}
 		}
 		session.Close()
 		db.Close()
 	}
-	if dialect == render.MySQL {
+	if dialect == sqllex.MySQL {
 		if err := session.QueryRowContext(ctx, "SELECT CONNECTION_ID()").Scan(&mysqlID); err != nil {
 			end()
 			return nil, nil, err
@@ -85,7 +87,7 @@ func openSession(ctx context.Context, t *Try, c *api.Connection, dialect render.
 
 // openPostgres fills in the settings itself. From a connection string, pq would add the process's PG* variables
 // and ~/.pgpass, which may hold the password of Freshet's own database.
-func openPostgres(ctx context.Context, t *Try, c *api.Connection) (*sql.DB, error) {
+func openPostgres(ctx context.Context, logf func(string, ...any), c *api.Connection) (*sql.DB, error) {
 	extra := connection.ExtraOf(c)
 	config := pq.Config{
 		Host:               cmp.Or(c.Host, extra.Text("host")),
@@ -101,7 +103,7 @@ func openPostgres(ctx context.Context, t *Try, c *api.Connection) (*sql.DB, erro
 		SSLKey:             extra.Text("sslkey"),
 		SSLRootCert:        extra.Text("sslrootcert"),
 		SSLSNI:             true,
-		ConnectTimeout:     connectTimeout,
+		ConnectTimeout:     network.ConnectTimeout,
 		ClientEncoding:     "UTF8",
 		Datestyle:          "ISO, MDY",
 		MinProtocolVersion: pq.ProtocolVersion30,
@@ -122,27 +124,27 @@ func openPostgres(ctx context.Context, t *Try, c *api.Connection) (*sql.DB, erro
 	}
 	connector.Dialer(postgresDialer{ctx})
 	return sql.OpenDB(pq.ConnectorWithNoticeHandler(connector, func(notice *pq.Error) {
-		t.Logf("%s: %s", notice.Severity, notice.Message)
+		logf("%s: %s", notice.Severity, notice.Message)
 	})), nil
 }
 
 // postgresDialer ends sockets with the try, since pq waits for ever on a silent server.
 type postgresDialer struct{ ctx context.Context }
 
-func (d postgresDialer) Dial(network, address string) (net.Conn, error) {
+func (d postgresDialer) Dial(protocol, address string) (net.Conn, error) {
 	if d.ctx.Err() == nil {
-		return dial(d.ctx, network, address, cancelGrace)
+		return network.Dial(d.ctx, protocol, address, cancelGrace)
 	}
 	// The request to cancel a statement comes on a new socket, after the try has ended.
-	conn, err := net.DialTimeout(network, address, cancelGrace)
+	conn, err := net.DialTimeout(protocol, address, cancelGrace)
 	if err == nil {
 		time.AfterFunc(cancelGrace, func() { conn.Close() })
 	}
 	return conn, err
 }
 
-func (d postgresDialer) DialTimeout(network, address string, _ time.Duration) (net.Conn, error) {
-	return d.Dial(network, address)
+func (d postgresDialer) DialTimeout(protocol, address string, _ time.Duration) (net.Conn, error) {
+	return d.Dial(protocol, address)
 }
 
 func openMySQL(c *api.Connection) (*sql.DB, error) {
@@ -154,7 +156,7 @@ func openMySQL(c *api.Connection) (*sql.DB, error) {
 	var err error
 	if socket := extra.Text("unix_socket"); socket != "" {
 		config.Net, config.Addr = "unix", socket
-	} else if config.Addr, err = hostPort(c, 3306); err != nil {
+	} else if config.Addr, err = network.Address(c, 3306); err != nil {
 		return nil, err
 	} else {
 		config.Net = "tcp"
@@ -170,7 +172,7 @@ func openMySQL(c *api.Connection) (*sql.DB, error) {
 	case "REQUIRED":
 		config.TLSConfig = "skip-verify"
 	case "VERIFY_CA", "VERIFY_IDENTITY":
-		if config.TLS, err = tlsFor(extra); err != nil {
+		if config.TLS, err = network.TLSConfig(extra); err != nil {
 			return nil, err
 		}
 	default:

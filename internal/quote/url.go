@@ -1,4 +1,4 @@
-package template
+package quote
 
 import (
 	"fmt"
@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// escapeURL percent-encodes all but the unreserved characters and those of keep.
-func escapeURL(s, keep string) string {
+// EscapeURL percent-encodes all but the unreserved characters and those of keep.
+func EscapeURL(s, keep string) string {
 	var b strings.Builder
 	for _, c := range []byte(s) {
-		if c < 0x80 && (isWordRune(rune(c)) || strings.IndexByte("-.~", c) >= 0 || strings.IndexByte(keep, c) >= 0) {
+		if c < 0x80 && (IsWordRune(rune(c)) || strings.IndexByte("-.~", c) >= 0 || strings.IndexByte(keep, c) >= 0) {
 			b.WriteByte(c)
 		} else {
 			fmt.Fprintf(&b, "%%%02X", c)
@@ -43,9 +43,9 @@ func (p urlPart) after(before, text string) urlPart {
 	if p == urlStart {
 		scheme, rest, found := strings.Cut(before+text, "://")
 		switch {
-		case found && consistsOf(scheme, "+.-"):
+		case found && ConsistsOf(scheme, "+.-"):
 			p, text = urlHost, rest
-		case before+text != "" && !consistsOf(before+text, "+.-:"):
+		case before+text != "" && !ConsistsOf(before+text, "+.-:"):
 			p = urlPath
 		}
 	}
@@ -58,20 +58,21 @@ func (p urlPart) after(before, text string) urlPart {
 	return p
 }
 
-// URL returns the output as a URL, with each value escaped for the part that it stands in.
+// URL joins pieces into a URL, with each value escaped for the part that it stands in.
 // A value at the very start may be a whole URL or its first parts.
-func (o *Output) URL() (text string, err error) {
-	defer o.catch(&err)
+func URL(pieces []Piece) (text string, err error) {
+	in := &input{pieces: pieces}
+	defer in.catch(&err)
 	var b strings.Builder
 	part, ownHost := urlStart, false
-	for i, p := range o.pieces {
-		text := p.text
-		if p.from != nil {
-			text = o.urlValue(i, part, b.String(), ownHost)
+	for i, p := range in.pieces {
+		text := p.Text
+		if p.isValue() {
+			text = in.urlValue(i, part, b.String(), ownHost)
 		}
 		part = part.after(b.String(), text)
 		if text != "" {
-			ownHost = part == urlHost && p.from == nil && consistsOf(text[len(text)-1:], "")
+			ownHost = part == urlHost && !p.isValue() && ConsistsOf(text[len(text)-1:], "")
 		}
 		b.WriteString(text)
 	}
@@ -79,48 +80,48 @@ func (o *Output) URL() (text string, err error) {
 }
 
 // urlValue escapes the piece at i. With ownHost, it comes straight after a host name that the author wrote.
-func (o *Output) urlValue(i int, part urlPart, before string, ownHost bool) string {
-	p := o.pieces[i]
-	what := o.blame(p)
-	_, encoded := p.value.(urlEncoded)
+func (in *input) urlValue(i int, part urlPart, before string, ownHost bool) string {
+	p := in.pieces[i]
+	what := in.blame(p)
+	encoded := p.Kind == URLEncoded
 	switch {
-	case before == "" && (len(o.pieces) == 1 || strings.Contains(p.text, "://") || strings.HasPrefix(p.text, "/")):
-		return escapeURL(p.text, inURL)
+	case before == "" && (len(in.pieces) == 1 || strings.Contains(p.Text, "://") || strings.HasPrefix(p.Text, "/")):
+		return EscapeURL(p.Text, inURL)
 	case part == urlQuery && encoded:
-		return p.text
+		return p.Text
 	case part == urlQuery:
-		return escapeURL(p.text, "")
-	case part == urlHost && o.inUserInfo(i):
+		return EscapeURL(p.Text, "")
+	case part == urlHost && in.inUserInfo(i):
 		if encoded {
-			return strings.ReplaceAll(p.text, "/", "%2F")
+			return strings.ReplaceAll(p.Text, "/", "%2F")
 		}
-		return escapeURL(p.text, "")
-	case part == urlHost && (!strings.HasPrefix(p.text, "/") || strings.HasSuffix(before, "://")):
-		if !consistsOf(p.text, "-.:[]") || ownHost && !consistsOf(p.text, "-") {
+		return EscapeURL(p.Text, "")
+	case part == urlHost && (!strings.HasPrefix(p.Text, "/") || strings.HasSuffix(before, "://")):
+		if !ConsistsOf(p.Text, "-.:[]") || ownHost && !ConsistsOf(p.Text, "-") {
 			panic(failure("%s stands in the host of a URL, and its value is not a plain part of a host name: "+
 				"put a / before it, or start the URL with it", what))
 		}
-		return p.text
+		return p.Text
 	}
 	if !encoded {
 		keep := inSegment
 		if part == urlHost {
 			keep += "/"
 		}
-		p.text = escapeURL(p.text, keep)
+		p.Text = EscapeURL(p.Text, keep)
 	}
-	if segments := strings.Split(p.text, "/"); slices.Contains(segments, "..") {
+	if segments := strings.Split(p.Text, "/"); slices.Contains(segments, "..") {
 		panic(failure("%s would climb out of the URL's path with ..", what))
 	}
-	return p.text
+	return p.Text
 }
 
 // inUserInfo reports whether an @ of the author's follows the piece at i, before the path starts.
-func (o *Output) inUserInfo(i int) bool {
+func (in *input) inUserInfo(i int) bool {
 	const lookAhead = 64
-	for _, p := range o.pieces[i:min(len(o.pieces), i+lookAhead)] {
-		if n := strings.IndexAny(p.text, "@/?#"); p.from == nil && n >= 0 {
-			return p.text[n] == '@'
+	for _, p := range in.pieces[i:min(len(in.pieces), i+lookAhead)] {
+		if n := strings.IndexAny(p.Text, "@/?#"); !p.isValue() && n >= 0 {
+			return p.Text[n] == '@'
 		}
 	}
 	return false

@@ -1,4 +1,4 @@
-package template
+package quote_test
 
 import (
 	"math/rand/v2"

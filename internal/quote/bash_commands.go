@@ -1,4 +1,4 @@
-package template
+package quote
 
 import (
 	"path"
@@ -79,7 +79,7 @@ func (l *locator) redirect(r *syntax.Redirect, runsInput bool, p place) {
 	if delimiter == r.Word.Lit() {
 		p.quoting, p.inQuotes = expanding, true
 		l.word(r.Hdoc, p)
-	} else if body := r.Hdoc.Lit(); len(l.slotsIn(body)) > 0 && !p.backquoted && l.openDocument(r, delimiter) {
+	} else if body := r.Hdoc.Lit(); len(l.slotsIn(body)) > 0 && !p.backquoted && l.expandHereDocument(r, delimiter) {
 		l.mark(body, p.quoted(literalDocument))
 	}
 }
@@ -108,6 +108,14 @@ func wordText(w *syntax.Word) string {
 		}
 	}
 	return b.String()
+}
+
+func wordTexts(words []*syntax.Word) []string {
+	texts := make([]string, len(words))
+	for i, w := range words {
+		texts[i] = wordText(w)
+	}
+	return texts
 }
 
 func isShell(word string) bool {
@@ -159,7 +167,7 @@ func argumentGuards(args []*syntax.Word) []guard {
 	if len(args) == 0 {
 		return nil
 	}
-	words, guards := mapItems(args, wordText), make([]guard, len(args))
+	words, guards := wordTexts(args), make([]guard, len(args))
 	from := func(start int, g guard) {
 		for i := start; i < len(guards); i++ {
 			guards[i] |= g
@@ -206,7 +214,7 @@ func runsInput(stmt *syntax.Stmt) bool {
 	if !ok || len(call.Args) == 0 {
 		return false
 	}
-	words := mapItems(call.Args, wordText)
+	words := wordTexts(call.Args)
 	at := commandIndex(words)
 	switch path.Base(words[at]) {
 	case "su":

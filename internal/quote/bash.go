@@ -1,4 +1,4 @@
-package template
+package quote
 
 import (
 	"cmp"
@@ -14,12 +14,13 @@ import (
 )
 
 const (
-	// MaxScriptValueBytes bounds the values of one script together, since they must fit in a process's environment.
-	MaxScriptValueBytes = 1<<20 + 1<<10
+	// maxScriptValueBytes bounds the values of one script together, since they must fit in a process's environment.
+	maxScriptValueBytes = 1<<20 + 1<<10
 
 	// Linux refuses a variable of 128 KiB, so a longer value is spread over several.
 	maxVariableBytes = 100 << 10
 
+	maxScriptBytes = 4 << 20
 	maxScriptDepth = 5_000 // of the parser's calls, and of its tree
 
 	variablePrefix = "FRESHET_VALUE_"
@@ -27,7 +28,7 @@ const (
 
 // slot is a value's place in a script.
 type slot struct {
-	piece
+	Piece
 	start, end int // of its marker in the outline
 	place          // where the parser found it
 }
@@ -40,7 +41,7 @@ type edit struct {
 
 // script is bash with a marker for each value: a word that parses anywhere and is found again in the syntax tree.
 type script struct {
-	*Output
+	*input
 	outline string
 	marker  string // stands before and after the number of a slot
 	slots   []*slot
@@ -51,17 +52,17 @@ type script struct {
 	envBytes   int
 }
 
-// Bash returns the output as a script that reads its values from the environment, and the NAME=value pairs to add to that.
-func (o *Output) Bash() (text string, env []string, err error) {
-	defer o.catch(&err)
-	if !slices.ContainsFunc(o.pieces, func(p piece) bool { return p.from != nil }) {
-		return o.Text(), nil, nil
+// Bash joins pieces into a script that reads its values from the environment, and the NAME=value pairs to add to that.
+func Bash(pieces []Piece) (text string, env []string, err error) {
+	in := &input{pieces: pieces}
+	defer in.catch(&err)
+	if !slices.ContainsFunc(in.pieces, Piece.isValue) {
+		return join(pieces), nil, nil
 	}
-	s := newScript(o)
+	s := newScript(in)
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(shallowReader{strings.NewReader(s.outline)}, "")
 	if err != nil {
-		o.source = "" // the parser's message has the line
-		panic(failure("the script is not valid bash, so its values cannot be quoted: %s", s.readable(err.Error())))
+		panic(&Error{Message: "the script is not valid bash, so its values cannot be quoted: " + s.readable(err.Error()), HasLine: true})
 	}
 	s.locate(file)
 	for _, slot := range s.slots {
@@ -70,25 +71,25 @@ func (o *Output) Bash() (text string, env []string, err error) {
 	return s.edited(), s.env, nil
 }
 
-func newScript(o *Output) *script {
-	s := &script{Output: o, marker: "Qv0Z", references: map[string]string{}}
-	taken := func(p piece) bool { return p.from == nil && strings.Contains(p.text, s.marker) }
-	for slices.ContainsFunc(o.pieces, taken) {
+func newScript(in *input) *script {
+	s := &script{input: in, marker: "Qv0Z", references: map[string]string{}}
+	taken := func(p Piece) bool { return !p.isValue() && strings.Contains(p.Text, s.marker) }
+	for slices.ContainsFunc(in.pieces, taken) {
 		s.marker = "Qv" + strconv.FormatUint(rand.Uint64(), 10) + "Z"
 	}
 	var b strings.Builder
-	for _, p := range o.pieces {
-		if p.from == nil {
-			b.WriteString(p.text)
+	for _, p := range in.pieces {
+		if !p.isValue() {
+			b.WriteString(p.Text)
 			continue
 		}
 		start := b.Len()
 		b.WriteString(s.marker + strconv.Itoa(len(s.slots)) + s.marker)
-		s.slots = append(s.slots, &slot{piece: p, start: start, end: b.Len()})
+		s.slots = append(s.slots, &slot{Piece: p, start: start, end: b.Len()})
 	}
 	s.outline = b.String()
-	if len(s.outline) > MaxSourceBytes {
-		panic(failure("the script is longer than %d MiB: move it into a file", MaxSourceBytes>>20))
+	if len(s.outline) > maxScriptBytes {
+		panic(failure("the script is longer than %d MiB: move it into a file", maxScriptBytes>>20))
 	}
 	return s
 }
@@ -122,7 +123,7 @@ func (s *script) slotsIn(text string) []*slot {
 // readable puts the expressions back into a message about the outline.
 func (s *script) readable(message string) string {
 	for _, slot := range s.slotsIn(message) {
-		message = strings.Replace(message, s.outline[slot.start:slot.end], "{{ "+slot.from.text+" }}", 1)
+		message = strings.Replace(message, s.outline[slot.start:slot.end], "{{ "+slot.Expr+" }}", 1)
 	}
 	return message
 }
@@ -158,7 +159,7 @@ func (s *script) reference(value, what string) string {
 		}
 		name := variablePrefix + strconv.Itoa(len(s.env)+1)
 		s.envBytes += len(name) + 2 + n
-		if s.envBytes > MaxScriptValueBytes {
+		if s.envBytes > maxScriptValueBytes {
 			panic(failure("with %s the script's values come to more than 1 MiB: pass a file's name instead", what))
 		}
 		s.env = append(s.env, name+"="+rest[:n])
@@ -173,11 +174,11 @@ func isInteger(text string) bool {
 	return err == nil && strconv.Itoa(n) == text
 }
 
-func isDigits(text string) bool { return text != "" && strings.TrimFunc(text, isDigit) == "" }
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // enforce refuses a value that its place would not leave as text.
 func (s *script) enforce(slot *slot, what string) {
-	value := slot.text
+	value := slot.Text
 	padded := isDigits(value) && (slot.quoting == spliced || strings.HasSuffix(s.outline[:slot.start], "10#"))
 	switch {
 	case slot.guard&integerOnly != 0 && !isInteger(value) && !padded:
@@ -186,17 +187,17 @@ func (s *script) enforce(slot *slot, what string) {
 	case slot.guard&noSubscript != 0 && strings.ContainsAny(value, "[$`"):
 		panic(failure("%s reaches bash arithmetic or a variable's name, where the [, $ or ` in its value could run code: "+
 			"convert it with | int, or compute in the template", what))
-	case slot.guard&plainWord != 0 && !consistsOf(value, "-.,:/+@%="):
+	case slot.guard&plainWord != 0 && !ConsistsOf(value, "-.,:/+@%="):
 		panic(failure("%s stands in text that a shell reads again, as with eval, bash -c or ssh, and its value is not a plain word: "+
 			`pass it as an argument, as in bash -c 'echo "$1"' _ VALUE, or use | raw if it is code`, what))
-	case slot.quoting == spliced && slot.guard&integerOnly == 0 && (value == "" || !consistsOf(value, "")):
+	case slot.quoting == spliced && slot.guard&integerOnly == 0 && (value == "" || !ConsistsOf(value, "")):
 		panic(failure("%s is part of a name in the script, and its value has more than letters, digits and _", what))
 	}
 }
 
 // fill replaces a slot's marker with a reference to its value, quoted for its place.
 func (s *script) fill(slot *slot) {
-	what := s.blame(slot.piece)
+	what := s.blame(slot.Piece)
 	change := edit{start: slot.start, end: slot.end}
 	switch slot.quoting {
 	case unplaced:
@@ -207,11 +208,11 @@ func (s *script) fill(slot *slot) {
 	}
 	s.enforce(slot, what)
 	if slot.quoting == spliced {
-		change.text = slot.text
+		change.text = slot.Text
 		s.edits = append(s.edits, change)
 		return
 	}
-	reference := s.reference(slot.text, what)
+	reference := s.reference(slot.Text, what)
 	switch slot.quoting {
 	case bare:
 		change.text = `"` + reference + `"`
@@ -223,13 +224,13 @@ func (s *script) fill(slot *slot) {
 		change.text = reference
 	}
 	if slot.quoting != singleQuoted && slot.quoting != literalDocument {
-		s.shield(slot, &change, what)
+		s.escapePrefix(slot, &change, what)
 	}
 	s.edits = append(s.edits, change)
 }
 
-// shield keeps a backslash or a dollar sign before a value from acting on its reference.
-func (s *script) shield(slot *slot, change *edit, what string) {
+// escapePrefix keeps a backslash or a dollar sign before a value from acting on its reference.
+func (s *script) escapePrefix(slot *slot, change *edit, what string) {
 	before := s.outline[:slot.start]
 	escaping := func(text string) bool { return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1 }
 	switch {
@@ -244,9 +245,9 @@ func (s *script) shield(slot *slot, change *edit, what string) {
 	}
 }
 
-// openDocument turns a here-document whose delimiter is quoted into one that expands references, and nothing else.
+// expandHereDocument turns a here-document whose delimiter is quoted into one that expands references, and nothing else.
 // It reports whether it could.
-func (s *script) openDocument(r *syntax.Redirect, delimiter string) bool {
+func (s *script) expandHereDocument(r *syntax.Redirect, delimiter string) bool {
 	start := int(r.Hdoc.Pos().Offset())
 	fresh := "END_" + s.marker
 	edits := []edit{{int(r.Word.Pos().Offset()), int(r.Word.End().Offset()), fresh}}

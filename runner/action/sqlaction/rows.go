@@ -1,4 +1,4 @@
-package action
+package sqlaction
 
 import (
 	"context"
@@ -15,11 +15,14 @@ import (
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
-// sqlRow is a row's cells as JSON.
-type sqlRow []json.RawMessage
+// ErrTooManyRows means that the result is too large to store. Running the script again would not help.
+var ErrTooManyRows = fmt.Errorf("the rows are over %d MiB, the limit of an XCom: add a LIMIT, or write them to a table", api.MaxXComBytes>>20)
+
+// Row is a row's cells as JSON.
+type Row []json.RawMessage
 
 // queryRows returns nil for a statement with no columns.
-func queryRows(ctx context.Context, session *sql.Conn, s sqlStatement, firstRowOnly bool) ([]sqlRow, error) {
+func queryRows(ctx context.Context, session *sql.Conn, s statement, firstRowOnly bool) ([]Row, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cursor, err := session.QueryContext(ctx, s.text, s.args...)
@@ -31,9 +34,9 @@ func queryRows(ctx context.Context, session *sql.Conn, s sqlStatement, firstRowO
 	if err != nil {
 		return nil, err
 	}
-	var rows []sqlRow
+	var rows []Row
 	if len(columns) > 0 {
-		rows = []sqlRow{}
+		rows = []Row{}
 	}
 	values := make([]any, len(columns))
 	targets := make([]any, len(columns))
@@ -45,7 +48,7 @@ func queryRows(ctx context.Context, session *sql.Conn, s sqlStatement, firstRowO
 		if err := cursor.Scan(targets...); err != nil {
 			return nil, err
 		}
-		row := make(sqlRow, len(columns))
+		row := make(Row, len(columns))
 		for i, value := range values {
 			if row[i], err = jsontext.Marshal(plainCell(value, columns[i].DatabaseTypeName())); err != nil {
 				return nil, fmt.Errorf("column %q: %w", columns[i].Name(), err)
@@ -55,7 +58,7 @@ func queryRows(ctx context.Context, session *sql.Conn, s sqlStatement, firstRowO
 		size += len("[]")
 		if size > api.MaxXComBytes {
 			cancel() // or closing the cursor would read all the rest
-			return nil, Fatal(fmt.Errorf("the rows are over %d MiB, the limit of an XCom: add a LIMIT, or write them to a table", api.MaxXComBytes>>20))
+			return nil, ErrTooManyRows
 		}
 		rows = append(rows, row)
 		if firstRowOnly {
@@ -104,8 +107,8 @@ func plainCell(value any, columnType string) any {
 	return value
 }
 
-// trueCell is false for null, false, zero and empty text, and for the text "0".
-func trueCell(cell json.RawMessage) bool {
+// IsTrue is false for null, false, zero and empty text, and for the text "0".
+func IsTrue(cell json.RawMessage) bool {
 	var value any
 	if json.Unmarshal(cell, &value) != nil {
 		return true // a number too large for a float

@@ -1,4 +1,4 @@
-package action
+package sqlaction
 
 import (
 	"bytes"
@@ -9,23 +9,23 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet-dev/freshet/internal/render"
+	"github.com/freshet-dev/freshet/internal/sqllex"
 )
 
-// sqlParameters hands a script's parameters to its placeholders. Nil is a script with none.
-type sqlParameters struct {
+// parameterSet hands a script's parameters to its placeholders. Nil is a script with none.
+type parameterSet struct {
 	named map[string]json.RawMessage
 	list  []json.RawMessage
 	next  int // the item that the next unnumbered placeholder takes
 	used  []bool
 }
 
-func parseSQLParameters(raw json.RawMessage) (*sqlParameters, error) {
-	p := &sqlParameters{}
+func parseParameters(raw json.RawMessage) (*parameterSet, error) {
+	p := &parameterSet{}
 	var err error
 	raw = bytes.TrimSpace(raw)
 	switch {
-	case string(raw) == "null":
+	case len(raw) == 0, string(raw) == "null":
 		return nil, nil
 	case bytes.HasPrefix(raw, []byte("{")):
 		err = json.Unmarshal(raw, &p.named)
@@ -44,9 +44,9 @@ var (
 )
 
 // match returns the length and the value of the placeholder that text starts with, or 0.
-func (p *sqlParameters) match(text string, dialect render.Dialect, previous string) (n int, value any, err error) {
+func (p *parameterSet) match(text string, dialect sqllex.Dialect, previous string) (n int, value any, err error) {
 	// In PostgreSQL, ? is an operator on JSON.
-	if p == nil || !strings.Contains(":%$?", text[:1]) || text[0] == '?' && dialect == render.Postgres {
+	if p == nil || !strings.Contains(":%$?", text[:1]) || text[0] == '?' && dialect == sqllex.Postgres {
 		return 0, nil, nil
 	}
 	if p.named != nil {
@@ -58,7 +58,7 @@ func (p *sqlParameters) match(text string, dialect render.Dialect, previous stri
 		switch {
 		case found:
 			return len(match[0]), boundValue(raw), nil
-		case match[1] != "" && previous != "" && isWordByte(previous[0]) && strings.HasPrefix(text[len(match[0]):], "]"):
+		case match[1] != "" && previous != "" && sqllex.IsWordByte(previous[0]) && strings.HasPrefix(text[len(match[0]):], "]"):
 			return 0, nil, nil // a slice, as in days[1:n]
 		}
 		return 0, nil, fmt.Errorf("parameters has no value for %s", match[0])
@@ -80,7 +80,7 @@ func (p *sqlParameters) match(text string, dialect render.Dialect, previous stri
 	return len(match[0]), boundValue(p.list[number-1]), nil
 }
 
-func (p *sqlParameters) checkAllUsed() error {
+func (p *parameterSet) checkAllUsed() error {
 	if p == nil || !slices.Contains(p.used, false) {
 		return nil
 	}

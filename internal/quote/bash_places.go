@@ -1,6 +1,8 @@
-package template
+package quote
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -75,14 +77,17 @@ func (s *script) locate(file *syntax.File) {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if node == nil {
 			depth--
-		} else if depth++; depth > maxScriptDepth {
+		} else {
+			depth++
+		}
+		if depth > maxScriptDepth {
 			panic(tooDeep())
 		}
 		l.noteAttributes(node)
 		return true
 	})
 	l.walk(file, place{quoting: bare})
-	for pending := mapKeys(l.guards); len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Sorted(maps.Keys(l.guards)); len(pending) > 0; pending = pending[1:] {
 		g := l.guards[pending[0]]
 		for _, source := range l.sources[pending[0]] {
 			if l.guards[source]&g != g {
@@ -128,7 +133,7 @@ func (l *locator) mark(text string, p place) {
 	}
 	if p.guard&integerOnly != 0 {
 		// Arithmetic reads variables by their bare names.
-		for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isWordRune(r) }) {
+		for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return !IsWordRune(r) }) {
 			l.read(name, p)
 		}
 	}
@@ -226,7 +231,7 @@ func (l *locator) literal(text string, p place) {
 		return
 	}
 	for _, part := range strings.Split(text, "{")[1:] {
-		if inner, _, closed := strings.Cut(part, "}"); closed && strings.Contains(inner, "..") && consistsOf(inner, ".-") {
+		if inner, _, closed := strings.Cut(part, "}"); closed && strings.Contains(inner, "..") && ConsistsOf(inner, ".-") {
 			l.mark(inner, p.quoted(spliced).guarded(integerOnly))
 		}
 	}

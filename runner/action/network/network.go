@@ -1,4 +1,6 @@
-package action
+// Package network holds what the actions share for reaching the server that a connection names: its address, its TLS
+// settings, and sockets that close when the try ends.
+package network
 
 import (
 	"cmp"
@@ -16,28 +18,20 @@ import (
 	"github.com/freshet-dev/freshet/internal/connection"
 )
 
-// connectTimeout bounds reaching a server and signing in to it.
-const connectTimeout = 30 * time.Second
+// ConnectTimeout bounds reaching a server and signing in to it.
+const ConnectTimeout = 30 * time.Second
 
-// connectionFor reads the connection that a templated field names.
-func (t *Try) connectionFor(field, src string) (*api.Connection, error) {
-	name, err := t.Render().Text(field, src)
-	if err != nil {
-		return nil, err
-	}
-	return t.NeedConnection(name)
-}
-
-func hostPort(c *api.Connection, defaultPort int) (string, error) {
+// Address returns the address to dial.
+func Address(c *api.Connection, defaultPort int) (string, error) {
 	if c.Host == "" {
 		return "", errors.New("it has no host")
 	}
 	return net.JoinHostPort(c.Host, strconv.Itoa(cmp.Or(c.Port, defaultPort))), nil
 }
 
-// dial opens a socket that closes, after the grace, when ctx ends: that stops a client which takes no context.
-func dial(ctx context.Context, network, address string, grace time.Duration) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+// Dial opens a socket that closes, after the grace, when ctx ends: that stops a client which takes no context.
+func Dial(ctx context.Context, protocol, address string, grace time.Duration) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: ConnectTimeout}).DialContext(ctx, protocol, address)
 	if err != nil {
 		return nil, err
 	}
@@ -45,8 +39,8 @@ func dial(ctx context.Context, network, address string, grace time.Duration) (ne
 	return conn, nil
 }
 
-// tlsFor follows the extra "verify": true (the default), false, or a file of trusted certificates.
-func tlsFor(extra connection.Extra) (*tls.Config, error) {
+// TLSConfig follows the extra "verify": true (the default), false, or a file of trusted certificates.
+func TLSConfig(extra connection.Extra) (*tls.Config, error) {
 	file := extra.Text("verify")
 	if file == "" || extra.Is("verify", true) || extra.Is("verify", false) {
 		return &tls.Config{InsecureSkipVerify: extra.Is("verify", false)}, nil
@@ -62,8 +56,8 @@ func tlsFor(extra connection.Extra) (*tls.Config, error) {
 	return &tls.Config{RootCAs: roots}, nil
 }
 
-// onConnection says which connection an error is about.
-func onConnection(c *api.Connection, err error) error {
+// WrapError says which connection an error is about.
+func WrapError(c *api.Connection, err error) error {
 	if err == nil || c.Name == "" {
 		return err
 	}

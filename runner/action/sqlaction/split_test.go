@@ -1,4 +1,4 @@
-package action
+package sqlaction
 
 import (
 	"math/rand/v2"
@@ -6,18 +6,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-dev/freshet/internal/render"
+	"github.com/freshet-dev/freshet/internal/sqllex"
 )
 
 func TestSplitSQLFindsTheStatementsThatWereJoined(t *testing.T) {
 	shared := []string{"a", "end", "begin", `';''%s'`, `";"`, "(1; 2)", "/* ; ' */ 1", "-- ; '\n1", "x::int"}
-	own := map[render.Dialect][]string{
-		render.Postgres: {`'\'`, `E'\';'`, "$$;'$$", "$a$ $$; $a$", "a$b$", "/* /* ; */ ; */ 1", "j ? 'k'"},
-		render.MySQL:    {`'\';'`, `"\";"`, "`;'`", "# ;'\n1", "1--1", "/*! ; */"},
-		render.SQLite:   {`'\'`, "[;']", "`;'`", "/* /* ; */ 1"},
+	own := map[sqllex.Dialect][]string{
+		sqllex.Postgres: {`'\'`, `E'\';'`, "$$;'$$", "$a$ $$; $a$", "a$b$", "/* /* ; */ ; */ 1", "j ? 'k'"},
+		sqllex.MySQL:    {`'\';'`, `"\";"`, "`;'`", "# ;'\n1", "1--1", "/*! ; */"},
+		sqllex.SQLite:   {`'\'`, "[;']", "`;'`", "/* /* ; */ 1"},
 	}
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, dialect := range []render.Dialect{render.Postgres, render.MySQL, render.SQLite} {
+	for _, dialect := range []sqllex.Dialect{sqllex.Postgres, sqllex.MySQL, sqllex.SQLite} {
 		pieces := slices.Concat(shared, own[dialect])
 		for range 1000 {
 			var want, got []string
@@ -29,7 +29,7 @@ func TestSplitSQLFindsTheStatementsThatWereJoined(t *testing.T) {
 				want = append(want, statement)
 			}
 			script := strings.Join(want, []string{";", " ;\n;", "; -- c\n"}[random.IntN(3)])
-			statements, err := splitSQL(script, dialect, &sqlParameters{})
+			statements, err := split(script, dialect, &parameterSet{})
 			for _, statement := range statements {
 				got = append(got, statement.text)
 			}
@@ -50,9 +50,11 @@ func TestSplitSQLRefuses(t *testing.T) {
 		{"SELECT %s, '%s'", "[1, 2]", "no placeholder takes parameter 2"},
 		{"SELECT :b", `{"a": 1}`, "no value for :b"},
 	} {
-		parameters, err := parseSQLParameters([]byte(tt.parameters))
-		rigCheck(t, err)
-		if _, err := splitSQL(tt.script, render.Postgres, parameters); err == nil || !strings.Contains(err.Error(), tt.want) {
+		parameters, err := parseParameters([]byte(tt.parameters))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := split(tt.script, sqllex.Postgres, parameters); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%q: %v, want %q", tt.script, err, tt.want)
 		}
 	}
@@ -61,10 +63,10 @@ func TestSplitSQLRefuses(t *testing.T) {
 func FuzzSplitSQL(f *testing.F) {
 	f.Add("DELIMITER $$\nCREATE TRIGGER a BEGIN SELECT E'\\'', $a$;$a$, [x], :a, %(a)s, ?1 /* c */; END$$")
 	f.Fuzz(func(t *testing.T, script string) {
-		for _, dialect := range []render.Dialect{render.Postgres, render.MySQL, render.SQLite} {
+		for _, dialect := range []sqllex.Dialect{sqllex.Postgres, sqllex.MySQL, sqllex.SQLite} {
 			for _, raw := range []string{"null", "[1]", `{"a":1}`} {
-				parameters, _ := parseSQLParameters([]byte(raw))
-				statements, _ := splitSQL(script, dialect, parameters)
+				parameters, _ := parseParameters([]byte(raw))
+				statements, _ := split(script, dialect, parameters)
 				for _, s := range statements {
 					if raw == "null" && !strings.Contains(script, s.text) {
 						t.Fatalf("%s: %q is not a part of the script", dialect, s.text)

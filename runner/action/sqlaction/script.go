@@ -1,0 +1,115 @@
+// Package sqlaction runs the script of a sql task or sensor on PostgreSQL, MySQL or SQLite: it splits the script into
+// statements, binds parameters, and turns rows into JSON. Templates are rendered before the text gets here.
+//
+// A script of several statements runs in one transaction unless it begins its own. Its statement is cancelled on the
+// server when the context ends. Only the task's connection is used, never the settings of the runner's own process.
+package sqlaction
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/sqllex"
+	"github.com/freshet-dev/freshet/runner/action/network"
+)
+
+// Script is SQL to run on one connection.
+type Script struct {
+	Connection   *api.Connection
+	Dialect      sqllex.Dialect
+	Text         string
+	Parameters   json.RawMessage // nil leaves placeholders alone
+	FirstRowOnly bool
+	Logf         func(format string, args ...any)
+}
+
+// Run returns the rows of the last statement that has columns, or nil if none has.
+func (s Script) Run(ctx context.Context) ([]Row, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c, dialect := s.Connection, s.Dialect
+	parameters, err := parseParameters(s.Parameters)
+	if err != nil {
+		return nil, err
+	}
+	statements, err := split(s.Text, dialect, parameters)
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) == 0 {
+		return nil, errors.New("the query holds no statement")
+	}
+	// Ending the session rolls back whatever a failure left open.
+	session, end, err := openSession(ctx, s.Logf, c, dialect)
+	if err != nil {
+		return nil, network.WrapError(c, err)
+	}
+	defer end()
+
+	var last []Row
+	beginAt, begin := planTransaction(statements, dialect)
+	open := false
+	for i, statement := range statements {
+		if i == beginAt {
+			if _, err := session.ExecContext(ctx, begin); err != nil {
+				return nil, network.WrapError(c, err)
+			}
+			open = true
+		}
+		place := fmt.Sprintf("statement %d (%s, line %d)", i+1, statement.verb, statement.line)
+		rows, outcome, err := runStatement(ctx, session, statement, s.FirstRowOnly)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", place, err)
+		}
+		s.Logf("%s: %s", place, outcome)
+		if rows != nil {
+			last = rows
+		}
+		if statement.controlsTransaction() {
+			open = statement.begins()
+		}
+	}
+	if open {
+		if _, err := session.ExecContext(ctx, "COMMIT"); err != nil {
+			return nil, fmt.Errorf("commit: %w", err)
+		}
+	}
+	return last, nil
+}
+
+// planTransaction returns the statement before which to begin a transaction, or -1, and the command that does it.
+func planTransaction(statements []statement, dialect sqllex.Dialect) (at int, begin string) {
+	// Inside a transaction, SQLite silently ignores PRAGMA foreign_keys.
+	at = slices.IndexFunc(statements, func(s statement) bool { return s.verb != "PRAGMA" })
+	own := slices.IndexFunc(statements, statement.controlsTransaction)
+	switch {
+	case at == len(statements)-1: // a lone statement needs none, and some, such as VACUUM, refuse one
+		return -1, ""
+	case own >= 0 && statements[own].begins():
+		return -1, ""
+	case dialect == sqllex.SQLite && slices.ContainsFunc(statements, statement.changesRows):
+		return at, "BEGIN IMMEDIATE" // a reader that turns writer fails at once instead of waiting for the lock
+	}
+	return at, "BEGIN"
+}
+
+func runStatement(ctx context.Context, session *sql.Conn, s statement, firstRowOnly bool) (rows []Row, outcome string, err error) {
+	if s.changesRows() && !s.returning {
+		result, err := session.ExecContext(ctx, s.text, s.args...)
+		if err != nil {
+			return nil, "", err
+		}
+		changed, err := result.RowsAffected()
+		return nil, fmt.Sprintf("rows changed: %d", changed), err
+	}
+	rows, err = queryRows(ctx, session, s, firstRowOnly)
+	if rows == nil {
+		return nil, "done", err
+	}
+	return rows, fmt.Sprintf("rows read: %d", len(rows)), err
+}
