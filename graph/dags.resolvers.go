@@ -19,6 +19,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dates"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -48,7 +50,7 @@ func (r *dagResolver) Run(ctx context.Context, obj *ent.Dag, name string) (*ent.
 }
 
 func (r *dagVersionResolver) Source(ctx context.Context, obj *ent.DagVersion) (string, error) {
-	return dag.ToYAML(obj.Canonical)
+	return syntax.ToYAML(obj.Canonical)
 }
 
 func (r *dagVersionResolver) DocMd(ctx context.Context, obj *ent.DagVersion) (string, error) {
@@ -141,7 +143,7 @@ func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, sc
 	if count < 0 || count > transport.MaxPage {
 		return nil, api.Errorf(api.LimitExceeded, "count must be from 0 to %d", transport.MaxPage)
 	}
-	zone, err := dag.LoadLocation(cmp.Or(given(timezone), "UTC"))
+	zone, err := dates.LoadLocation(cmp.Or(given(timezone), "UTC"))
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%s", err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/views"
@@ -27,7 +27,7 @@ func (r *Resolver) lastUpdates(ctx context.Context, datasetIDs []int) (map[int]*
 }
 
 func (r *Resolver) datasetNamed(ctx context.Context, uri string) (*ent.Dataset, error) {
-	uri, err := dag.NormalizeURI(uri)
+	uri, err := dataseturi.Normalize(uri)
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%s", err)
 	}

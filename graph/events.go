@@ -10,7 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // subscribe starts a subscription to the events that match and that the caller may see.
@@ -45,7 +45,7 @@ func dagFilter(dags []string) (func(dagName string) bool, error) {
 	names := map[string]bool{}
 	var patterns []string
 	for _, one := range dags {
-		if strings.ContainsFunc(one, func(r rune) bool { return !dag.IsNameRune(r) }) {
+		if strings.ContainsFunc(one, func(r rune) bool { return !syntax.IsNameRune(r) }) {
 			patterns = append(patterns, one)
 		} else {
 			names[one] = true

@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/views"
@@ -21,7 +21,7 @@ func readRef(from model.LineageRef) (ref lineage.Ref, err error) {
 		return ref, api.Errorf(api.BadInput, "name a node by one of dataset, job, dag, or dag and task")
 	}
 	if ref.Dataset != "" {
-		if ref.Dataset, err = dag.NormalizeURI(ref.Dataset); err != nil {
+		if ref.Dataset, err = dataseturi.Normalize(ref.Dataset); err != nil {
 			return ref, api.Errorf(api.BadInput, "%s", err)
 		}
 	}

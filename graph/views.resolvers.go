@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dates"
 	"github.com/freshet-dev/freshet/internal/views"
 )
 
@@ -26,7 +26,7 @@ func (r *dagResolver) Grid(ctx context.Context, obj *ent.Dag, runs int, before *
 }
 
 func (r *dagResolver) Calendar(ctx context.Context, obj *ent.Dag, from time.Time, to time.Time, timezone string) ([]*views.Tally, error) {
-	zone, err := dag.LoadLocation(timezone)
+	zone, err := dates.LoadLocation(timezone)
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%s", err)
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dates"
 )
 
 const runHelp = "RUN is a run's name or its logical date, in the DAG's time zone; without it, the latest run is meant."
@@ -94,7 +94,7 @@ func (s *session) findRun(dagName, which string) (*client.Run, error) {
 	case which == "":
 		return &d.RecentRuns[0], nil
 	}
-	from, notDate := dag.ParseDate(which, zoneOf(d.Timezone))
+	from, notDate := dates.Parse(which, zoneOf(d.Timezone))
 	if notDate != nil {
 		named, err := client.GetRunByName(s.ctx, s.api, dagName, which)
 		if run := orZero(named.Dag).Run; err != nil || run != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/diagram"
 )
 
 func init() { commands = append(commands, graphCommand) }
@@ -22,7 +23,7 @@ func graphCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		text, err := dag.Render(graph, strings.ToLower(*format))
+		text, err := diagram.Render(graph, strings.ToLower(*format))
 		if err != nil {
 			return misusef("%w", err)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dates"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -23,7 +23,7 @@ func scheduleCommand() *cobra.Command {
 	catchup, count := flags.Bool("catchup", false, "give every missed interval a run"), flags.IntP("count", "n", 10, "how many runs, up to 1,000")
 	completeFlag(cmd, "mode", "interval|trigger")
 	return parent(newCommand("schedule", "Try out schedules", example), offline(cmd, func(s *session, args []string) error {
-		zone, err := dag.LoadLocation(*timezone)
+		zone, err := dates.LoadLocation(*timezone)
 		if err != nil {
 			return misusef("--timezone: %w", err)
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dates"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -40,7 +40,7 @@ func readEnums[E ~string](what string, texts []string, allowed []E) (values []E,
 
 // zoneOf returns a DAG's time zone, which its server has checked.
 func zoneOf(name string) *time.Location {
-	if zone, err := dag.LoadLocation(name); err == nil {
+	if zone, err := dates.LoadLocation(name); err == nil {
 		return zone
 	}
 	return time.UTC
@@ -51,7 +51,7 @@ func readDate(what, text string, zone *time.Location) (*time.Time, error) {
 	if text == "" {
 		return nil, nil
 	}
-	date, err := dag.ParseDate(text, zone)
+	date, err := dates.Parse(text, zone)
 	if err != nil {
 		return nil, misusef("%s: %w", what, err)
 	}
@@ -64,7 +64,7 @@ func readLastDate(what, text string, zone *time.Location) (*time.Time, error) {
 	if date == nil {
 		return nil, err
 	}
-	if day, err := dag.ParseDate(text, time.UTC); err == nil && !strings.Contains(text, ":") && day.Equal(day.Truncate(24*time.Hour)) {
+	if day, err := dates.Parse(text, time.UTC); err == nil && !strings.Contains(text, ":") && day.Equal(day.Truncate(24*time.Hour)) {
 		*date = time.Date(day.Year(), day.Month(), day.Day()+1, 0, 0, 0, -1000, zone)
 	}
 	return date, nil

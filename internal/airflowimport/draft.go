@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // draft is a document on its way from Airflow's terms to a file.
@@ -33,7 +34,7 @@ func (d *draft) finish(edges map[string][]string, cutover time.Time, trackOnly b
 	if err := compare(definition.Graph, edges); err != nil {
 		return "", err
 	}
-	return dag.ToYAML(definition.Canonical)
+	return syntax.ToYAML(definition.Canonical)
 }
 
 // compile parses the document. A part that Freshet refuses, and that a DAG can run without, is left out with a note.

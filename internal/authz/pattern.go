@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // Matches reports whether a name fits a pattern, in which * stands for any text.
@@ -44,7 +44,7 @@ func CheckPatterns(patterns []string) error {
 	if len(patterns) > MaxPatterns {
 		return api.Errorf(api.LimitExceeded, "at most %d DAG patterns can be given: use * to cover several DAGs with one", MaxPatterns)
 	}
-	foreign := func(r rune) bool { return r != '*' && !dag.IsNameRune(r) }
+	foreign := func(r rune) bool { return r != '*' && !syntax.IsNameRune(r) }
 	for _, pattern := range patterns {
 		if pattern == "" || len(pattern) > maxPatternBytes || strings.ContainsFunc(pattern, foreign) {
 			return api.Errorf(api.BadInput, "%.60q is not a pattern of DAG names: use up to %d letters, digits and _ . - with * for any text", pattern, maxPatternBytes)

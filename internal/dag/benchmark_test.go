@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
@@ -46,7 +47,7 @@ func BenchmarkThousandDags(b *testing.B) {
 	var asJSON, asYAML []string
 	for i := range 1000 {
 		source := fmt.Sprintf(`{"name":"d%d","schedule":"@daily","default_args":{"retries":2},"tasks":%s}`, i, chainOf(10))
-		text, err := ToYAML([]byte(source))
+		text, err := syntax.ToYAML([]byte(source))
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -6,32 +6,35 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/freshet-dev/freshet/internal/dag/dates"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // The rules between the keys of one mapping. Those that need the whole DAG are in the compiler.
 
 var groupKeys = []string{"name", "upstream", "edge_labels", "expand", "doc_md"}
 
-func (it *item) check(d *decoder, n *node) {
+func (it *item) check(d *decoder, n *syntax.Node) {
 	group := it.Tasks != nil
 	if group && len(it.Tasks) == 0 {
-		d.report(n.at("tasks"), "the group %s has no tasks", quote(string(it.Name)))
+		d.report(n.At("tasks"), "the group %s has no tasks", syntax.Quote(string(it.Name)))
 	}
 	if group || it.Prefix != nil || it.DefaultArgs != nil || it.Dependencies != nil || it.Chain != nil {
 		it.checkKeys(d, n, group)
 	}
 	switch {
 	case it.Setup && it.Teardown:
-		d.report(n.at("teardown"), "a task cannot be both a setup and a teardown")
+		d.report(n.At("teardown"), "a task cannot be both a setup and a teardown")
 	case it.Branch && it.ShortCircuit:
-		d.report(n.at("short_circuit"), "a task cannot both branch and short-circuit")
+		d.report(n.At("short_circuit"), "a task cannot both branch and short-circuit")
 	case it.Teardown && cmp.Or(it.TriggerRule, AllDone) != AllDone:
-		d.report(n.at("trigger_rule"), "a teardown runs once its upstream tasks have ended: remove trigger_rule")
+		d.report(n.At("trigger_rule"), "a teardown runs once its upstream tasks have ended: remove trigger_rule")
 	case it.OnFailureFailDagrun && !it.Teardown:
-		d.report(n.at("on_failure_fail_dagrun"), "on_failure_fail_dagrun is for a task with teardown: true")
+		d.report(n.At("on_failure_fail_dagrun"), "on_failure_fail_dagrun is for a task with teardown: true")
 	}
 	if it.MultipleOutputs && it.Python == nil {
-		d.report(n.at("multiple_outputs"), "multiple_outputs is for a python action")
+		d.report(n.At("multiple_outputs"), "multiple_outputs is for a python action")
 	} else if it.MultipleOutputs {
 		it.Python.MultipleOutputs, it.MultipleOutputs = true, false
 	}
@@ -39,10 +42,10 @@ func (it *item) check(d *decoder, n *node) {
 }
 
 // checkKeys refuses a task's keys on a group, and a group's on a task.
-func (it *item) checkKeys(d *decoder, n *node, group bool) {
+func (it *item) checkKeys(d *decoder, n *syntax.Node, group bool) {
 	s, v := shapeOf(reflect.TypeFor[item]()), reflect.ValueOf(it).Elem()
-	for key := range n.pairs {
-		f := d.field(s, key.text)
+	for key := range n.Pairs {
+		f := d.field(s, key.Text)
 		if f == nil || v.FieldByIndex(f.index).IsZero() || slices.Contains(groupKeys, f.key) {
 			continue
 		}
@@ -52,41 +55,41 @@ func (it *item) checkKeys(d *decoder, n *node, group bool) {
 		case ofGroup && !group:
 			d.report(key, "%s is for a group, which is an item with tasks of its own", f.key)
 		case !ofGroup && group:
-			d.report(key, "%s is for a task, but %s is a group: move it to a member or under default_args", f.key, quote(string(it.Name)))
+			d.report(key, "%s is for a task, but %s is a group: move it to a member or under default_args", f.key, syntax.Quote(string(it.Name)))
 		}
 	}
 }
 
-func (s *settings) check(d *decoder, n *node) {
+func (s *settings) check(d *decoder, n *syntax.Node) {
 	d.checkEnv(s.Env, n)
 	if s.Pool != nil || s.Queue != nil {
 		d.refuseTemplates(n, "pool", "queue")
 	}
 	if s.ExecutorConfig != nil {
 		// Only the image: an annotation may hold a template for another tool.
-		d.refuseTemplates(n.at("executor_config"), "image")
+		d.refuseTemplates(n.At("executor_config"), "image")
 	}
 }
 
-func (c *Container) check(d *decoder, n *node) { d.checkEnv(c.Env, n) }
+func (c *Container) check(d *decoder, n *syntax.Node) { d.checkEnv(c.Env, n) }
 
-func (d *decoder) checkEnv(env map[string]string, owner *node) {
+func (d *decoder) checkEnv(env map[string]string, owner *syntax.Node) {
 	if len(env) == 0 {
 		return
 	}
 	d.refuseTemplates(owner, "env")
-	for key := range owner.at("env").pairs {
-		if key.text == "" || strings.Contains(key.text, "=") {
-			d.report(key, "%s cannot be the name of an environment variable", quote(key.text))
+	for key := range owner.At("env").Pairs {
+		if key.Text == "" || strings.Contains(key.Text, "=") {
+			d.report(key, "%s cannot be the name of an environment variable", syntax.Quote(key.Text))
 		}
 	}
 }
 
-func (a *axisDoc) check(d *decoder, n *node) {
+func (a *axisDoc) check(d *decoder, n *syntax.Node) {
 	if (a.Values == nil) == (a.Xcom == "") || a.Key != "" && a.Xcom == "" {
 		d.report(n, "expected either values, or xcom with an optional key")
 	}
-	if values := n.get("values"); values != nil && isTemplate(values.text) {
+	if values := n.Get("values"); values != nil && isTemplate(values.Text) {
 		d.report(values, "a template cannot give the whole list: write a list, or have a task return one and name it under xcom")
 	}
 	if isTemplate(a.Key) && !d.stored {
@@ -94,7 +97,7 @@ func (a *axisDoc) check(d *decoder, n *node) {
 	}
 }
 
-func (need *needDoc) check(d *decoder, n *node) {
+func (need *needDoc) check(d *decoder, n *syntax.Node) {
 	d.refuseTemplates(n, "task")
 	switch {
 	case (need.Dag == "") == (need.Dataset == ""):
@@ -104,34 +107,34 @@ func (need *needDoc) check(d *decoder, n *node) {
 	}
 }
 
-func (f *freshnessDoc) check(d *decoder, n *node) {
-	if f.By == "" && n.at("max_age") == n {
+func (f *freshnessDoc) check(d *decoder, n *syntax.Node) {
+	if f.By == "" && n.At("max_age") == n {
 		d.report(n, "by or max_age is required")
 	}
 }
 
-func (p *Python) check(d *decoder, n *node) {
+func (p *Python) check(d *decoder, n *syntax.Node) {
 	if i := strings.LastIndex(p.Callable, ":"); p.Callable != "" && !isTemplate(p.Callable) && (i < 1 || i == len(p.Callable)-1) {
-		d.report(n.at("callable"), "expected pkg.mod:function or file.py:function, but found %s", quote(p.Callable))
+		d.report(n.At("callable"), "expected pkg.mod:function or file.py:function, but found %s", syntax.Quote(p.Callable))
 	}
-	if args := n.at("args"); p.Args != nil && args.kind != listNode {
+	if args := n.At("args"); p.Args != nil && args.Kind != syntax.List {
 		p.Args = slices.Concat([]byte("["), p.Args, []byte("]"))
 	}
-	d.checkMapping(p.Kwargs, n.at("kwargs"))
+	d.checkMapping(p.Kwargs, n.At("kwargs"))
 }
 
 // checkMapping accepts a mapping, or a template that may give one.
-func (d *decoder) checkMapping(value json.RawMessage, n *node) {
-	if value != nil && n.kind != mapNode && !isTemplate(n.text) {
-		d.report(n, "expected a mapping, but found %s", n.describe())
+func (d *decoder) checkMapping(value json.RawMessage, n *syntax.Node) {
+	if value != nil && n.Kind != syntax.Map && !isTemplate(n.Text) {
+		d.report(n, "expected a mapping, but found %s", n.Describe())
 	}
 }
 
-func (h *HTTP) check(d *decoder, n *node) {
+func (h *HTTP) check(d *decoder, n *syntax.Node) {
 	d.refuseTemplates(n, "headers")
 	if h.Connection == "" && h.URL != "" && !isTemplate(h.URL) {
 		if scheme, _, _ := strings.Cut(strings.ToLower(h.URL), "://"); scheme != "http" && scheme != "https" {
-			d.report(n.at("url"), "the URL %s must start with http:// or https://, unless a connection gives the host", quote(h.URL))
+			d.report(n.At("url"), "the URL %s must start with http:// or https://, unless a connection gives the host", syntax.Quote(h.URL))
 		}
 	}
 	if isTemplate(h.Method) {
@@ -139,7 +142,7 @@ func (h *HTTP) check(d *decoder, n *node) {
 	}
 	h.Method = strings.ToUpper(h.Method)
 	if strings.Trim(h.Method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
-		d.report(n.at("method"), "%s is not an HTTP method", quote(h.Method))
+		d.report(n.At("method"), "%s is not an HTTP method", syntax.Quote(h.Method))
 	}
 	switch {
 	case h.Method == "" && h.Body != nil:
@@ -149,18 +152,18 @@ func (h *HTTP) check(d *decoder, n *node) {
 	}
 }
 
-func (s *SQL) check(d *decoder, n *node) {
+func (s *SQL) check(d *decoder, n *syntax.Node) {
 	if (s.Query == "") == (s.File == "") {
 		d.report(n, "sql takes either a query or a file")
 	}
 }
 
-func (t *triggerDagDoc) check(d *decoder, n *node) {
+func (t *triggerDagDoc) check(d *decoder, n *syntax.Node) {
 	if !isTemplate(t.Dag) {
-		d.checkName(n.at("dag"), t.Dag)
+		d.checkName(n.At("dag"), t.Dag)
 	}
-	d.checkMapping(t.Conf, n.at("conf"))
-	d.checkDate(t.LogicalDate, n.at("logical_date"))
+	d.checkMapping(t.Conf, n.At("conf"))
+	d.checkDate(t.LogicalDate, n.At("logical_date"))
 	before := d.reported
 	d.checkStates(n, true, t.AllowedStates, t.FailedStates)
 	if !t.Wait && len(t.AllowedStates)+len(t.FailedStates) > 0 && !d.stored && d.reported == before {
@@ -168,30 +171,30 @@ func (t *triggerDagDoc) check(d *decoder, n *node) {
 	}
 }
 
-func (w *waitForDoc) check(d *decoder, n *node) {
+func (w *waitForDoc) check(d *decoder, n *syntax.Node) {
 	d.refuseTemplates(n, "tasks", "group")
 	if w.ExecutionDelta != 0 && len(w.LogicalDates) > 0 {
-		d.report(n.at("logical_dates"), "execution_delta and logical_dates are both set: keep one")
+		d.report(n.At("logical_dates"), "execution_delta and logical_dates are both set: keep one")
 	}
-	written := n.at("logical_dates")
+	written := n.At("logical_dates")
 	for i, date := range w.LogicalDates {
-		d.checkDate(date, written.item(i))
+		d.checkDate(date, written.Item(i))
 	}
 	d.checkStates(n, len(w.Tasks) == 0 && w.Group == "", w.AllowedStates, w.FailedStates, w.SkippedStates)
 }
 
-func (d *decoder) checkDate(text string, n *node) {
+func (d *decoder) checkDate(text string, n *syntax.Node) {
 	if text == "" || isTemplate(text) {
 		return
 	}
-	if _, err := ParseDate(text, nil); err != nil {
+	if _, err := dates.Parse(text, nil); err != nil {
 		d.report(n, "%v", err)
 	}
 }
 
 var runStates = []state{"waiting", "queued", "running", "success", "failed"}
 
-func (d *decoder) checkStates(n *node, ofRun bool, lists ...[]state) {
+func (d *decoder) checkStates(n *syntax.Node, ofRun bool, lists ...[]state) {
 	listOf := map[state]int{}
 	for i, list := range lists {
 		for _, s := range list {
@@ -202,6 +205,6 @@ func (d *decoder) checkStates(n *node, ofRun bool, lists ...[]state) {
 		}
 	}
 	if allowed := lists[0]; ofRun && len(allowed) > 0 && !slices.ContainsFunc(allowed, func(s state) bool { return s == "" || slices.Contains(runStates, s) }) {
-		d.report(n.at("allowed_states"), "a run is never %s: only tasks are", allowed[0])
+		d.report(n.At("allowed_states"), "a run is never %s: only tasks are", allowed[0])
 	}
 }

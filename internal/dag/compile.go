@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-dev/freshet/internal/dag/dates"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -65,15 +67,15 @@ func compile(d *decoder, doc *document) *Graph {
 
 func (c *compiler) schedule() {
 	doc, src := c.doc, c.doc.src
-	loc, err := LoadLocation(strings.TrimSpace(doc.Timezone))
+	loc, err := dates.LoadLocation(strings.TrimSpace(doc.Timezone))
 	if err != nil {
-		c.report(src.at("timezone"), "%v", err)
+		c.report(src.At("timezone"), "%v", err)
 		loc = time.UTC
 	}
 	date := func(text, key string) (t time.Time) {
 		if text != "" {
-			if t, err = ParseDate(text, loc); err != nil {
-				c.report(src.at(key), "%v", err)
+			if t, err = dates.Parse(text, loc); err != nil {
+				c.report(src.At(key), "%v", err)
 			}
 		}
 		return t
@@ -83,13 +85,13 @@ func (c *compiler) schedule() {
 		Catchup: doc.Catchup, Trigger: doc.ScheduleMode == modeTrigger,
 	}
 	if !base.End.IsZero() && base.End.Before(base.Start) {
-		c.report(src.at("end_date"), "end_date %s is before start_date %s", doc.EndDate, doc.StartDate)
+		c.report(src.At("end_date"), "end_date %s is before start_date %s", doc.EndDate, doc.StartDate)
 	}
 	if text := strings.TrimSpace(doc.Schedule); !strings.EqualFold(text, "none") {
 		c.graph.Schedule = text
 	}
 	if c.graph.Timetable, err = timetable.Parse(c.graph.Schedule, base); err != nil {
-		c.report(src.at("schedule"), "%v", err)
+		c.report(src.At("schedule"), "%v", err)
 		c.graph.Timetable = base
 	}
 }
@@ -99,16 +101,16 @@ func (c *compiler) freshness() {
 	for _, f := range c.doc.Freshness {
 		if by := strings.TrimSpace(f.By); by != "" {
 			cron := by
-			if clock, ok := parseAny(strings.ToUpper(by), "15:04", "15:04:00", "3:04PM", "3:04 PM", "3PM"); ok {
+			if clock, ok := dates.ParseAny(strings.ToUpper(by), "15:04", "15:04:00", "3:04PM", "3:04 PM", "3PM"); ok {
 				by, cron = clock.Format("15:04"), clock.Format("4 15 * * *")
 			}
 			due, err := timetable.Parse(cron, timetable.Timetable{Location: c.graph.Timetable.Location})
 			_, notDuration := timetable.ParseDuration(by)
 			switch {
 			case err != nil && strings.Count(by, " ") > 1:
-				c.report(f.src.at("by"), "%v", err)
+				c.report(f.src.At("by"), "%v", err)
 			case err != nil || notDuration == nil || !due.Repeats():
-				c.report(f.src.at("by"), `expected a time of day such as "10:00" or a cron, but found %s`, quote(by))
+				c.report(f.src.At("by"), `expected a time of day such as "10:00" or a cron, but found %s`, syntax.Quote(by))
 			}
 			c.graph.Freshness = append(c.graph.Freshness, Freshness{Dataset: string(f.Dataset), By: &due, Text: "updated by " + by})
 		}
@@ -123,18 +125,18 @@ func (c *compiler) freshness() {
 func (c *compiler) checkStart() {
 	g, src := c.graph, c.doc.src
 	if g.OnDatasets == nil && g.Match != MatchUpdate {
-		c.report(src.at("match"), "match says how updates of on_datasets become runs, but there is no on_datasets")
+		c.report(src.At("match"), "match says how updates of on_datasets become runs, but there is no on_datasets")
 	}
 	if used := c.templates.dateName; used != "" && c.lacksMatch() {
-		c.report(src.at("on_datasets"), "%v", matchRequired(used))
+		c.report(src.At("on_datasets"), "%v", matchRequired(used))
 	}
 	if g.TrackOnly || g.Schedule == "" && g.OnDatasets == nil {
 		return
 	}
-	for key := range src.at("params").pairs {
-		i, found := slices.BinarySearchFunc(g.Params, key.text, func(p Param, name string) int { return strings.Compare(p.Name, name) })
+	for key := range src.At("params").Pairs {
+		i, found := slices.BinarySearchFunc(g.Params, key.Text, func(p Param, name string) int { return strings.Compare(p.Name, name) })
 		if found && g.Params[i].Default == nil {
-			c.report(key, "the param %s needs a default, since this DAG's runs start with no conf", quote(key.text))
+			c.report(key, "the param %s needs a default, since this DAG's runs start with no conf", syntax.Quote(key.Text))
 		}
 	}
 }

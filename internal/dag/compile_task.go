@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // DefaultQueue is the queue of a task that names none.
@@ -47,7 +49,7 @@ type inheritance struct {
 func (c *compiler) flatten(group *member, from inheritance) {
 	if group.DefaultArgs != nil {
 		from.defaults = group.DefaultArgs.over(from.defaults)
-		from.bytes += group.src.at("default_args").size()
+		from.bytes += group.src.At("default_args").Size()
 	}
 	members := make([]member, len(group.Tasks))
 	for i := range group.Tasks {
@@ -60,7 +62,7 @@ func (c *compiler) flatten(group *member, from inheritance) {
 		c.claimName(m)
 		if len(it.Expand) > 0 {
 			if from.mapped != nil {
-				c.report(it.src.at("expand"), "%s cannot be mapped inside the mapped group %s", quote(m.fullName), quote(from.mapped.fullName))
+				c.report(it.src.At("expand"), "%s cannot be mapped inside the mapped group %s", syntax.Quote(m.fullName), syntax.Quote(from.mapped.fullName))
 			}
 			m.expansion, handed.mapped = &Expansion{Templated: it.Expand.templated()}, m
 		}
@@ -82,12 +84,12 @@ func (c *compiler) flatten(group *member, from inheritance) {
 
 func (c *compiler) claimName(m *member) {
 	switch other := c.byName[m.fullName]; {
-	case other != nil && other.src.line > 0:
-		c.report(m.src.at("name"), "the name %s is already used on line %d: rename one", quote(m.fullName), other.src.line)
+	case other != nil && other.src.Line > 0:
+		c.report(m.src.At("name"), "the name %s is already used on line %d: rename one", syntax.Quote(m.fullName), other.src.Line)
 	case other != nil:
-		c.report(m.src.at("name"), "the name %s is used twice: rename one", quote(m.fullName))
+		c.report(m.src.At("name"), "the name %s is used twice: rename one", syntax.Quote(m.fullName))
 	case len(m.fullName) > maxFullName:
-		c.report(m.src.at("name"), "the name %s is longer than %d bytes with its groups' prefixes", quote(m.fullName), maxFullName)
+		c.report(m.src.At("name"), "the name %s is longer than %d bytes with its groups' prefixes", syntax.Quote(m.fullName), maxFullName)
 		m.fullName = string(m.Name)
 	default:
 		c.byName[m.fullName] = m
@@ -130,7 +132,7 @@ func (c *compiler) addTask(m *member, from inheritance) {
 		Callbacks: s.callbacks(),
 	}
 	if (task.Branch || task.ShortCircuit) && !task.NeedsRunner() && !task.External {
-		c.report(m.src, "%s has no result to branch or short-circuit on: give it an action that returns one, such as bash", quote(m.fullName))
+		c.report(m.src, "%s has no result to branch or short-circuit on: give it an action that returns one, such as bash", syntax.Quote(m.fullName))
 	}
 	task.LacksMatch = task.hasTemplateFile() && c.lacksMatch()
 	if task.Teardown {

@@ -163,32 +163,3 @@ func TestPrioritiesFallAlongTheEdgesOfATangledGraph(t *testing.T) {
 		}
 	}
 }
-
-func FuzzDependency(f *testing.F) {
-	for _, seed := range []string{"a >> [b, c] << d", `a>>Label("x")>>b`, "[a,] << Label('", "[] >> a", "a"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		steps, err := parseDependency(text)
-		if err != nil {
-			return
-		}
-		var again string
-		for i, s := range steps {
-			arrow, mark := ">>", `"`
-			if s.backward {
-				arrow = "<<"
-			}
-			if strings.Contains(s.label, mark) {
-				mark = "'"
-			}
-			if i > 0 {
-				again += arrow + "Label(" + mark + s.label + mark + ")" + arrow
-			}
-			again += "[" + strings.Join(s.names, ",") + "]"
-		}
-		if reread, err := parseDependency(again); err != nil || !reflect.DeepEqual(reread, steps) {
-			t.Fatalf("%q gave %v, but %q gave %v, %v", text, steps, again, reread, err)
-		}
-	})
-}

@@ -1,106 +1,10 @@
 package dag
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
-
-// NormalizeURI returns the one spelling of a dataset's URI. The scheme and a DNS name are put in lower case, query parameters
-// are sorted, and credentials and trailing slashes are dropped. A plain name stays as it is.
-// A table's URI as Airflow spells it becomes the one that its OpenLineage name gives.
-func NormalizeURI(text string) (string, error) {
-	text = strings.TrimSpace(text)
-	switch {
-	case text == "":
-		return "", errors.New("a dataset's URI cannot be empty")
-	case len(text) > maxURIBytes:
-		return "", fmt.Errorf("a dataset's URI cannot be longer than %d bytes", maxURIBytes)
-	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
-		return "", errors.New("a dataset's URI must be UTF-8 text with no control characters")
-	}
-	scheme, rest, found := strings.Cut(text, "://")
-	scheme = strings.ToLower(scheme)
-	if !found || scheme == "" || strings.Trim(scheme, "abcdefghijklmnopqrstuvwxyz0123456789+-.:_") != "" {
-		return text, nil
-	}
-	location, query, _ := strings.Cut(rest, "?")
-	host, path := location, ""
-	if i := strings.IndexByte(location, '/'); i >= 0 {
-		host, path = location[:i], location[i:]
-	}
-	user := ""
-	if i := strings.LastIndexByte(host, '@'); i >= 0 {
-		// In Azure's URIs the part before the @ is the container, so it tells datasets apart.
-		if container, _, _ := strings.Cut(host[:i], ":"); strings.HasPrefix(scheme, "abfs") || strings.HasPrefix(scheme, "wasb") {
-			user = container + "@"
-		}
-		host = host[i+1:]
-	}
-	if strings.HasPrefix(scheme, "x-") { // Airflow leaves the spelling of these schemes to their users
-		return scheme + "://" + host + path + rest[len(location):], nil
-	}
-	if slices.Contains(caselessHosts, scheme) {
-		host = strings.ToLower(host)
-	}
-	if trimmed := strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || unicode.IsSpace(r) }); trimmed != "" || host != "" || path == "" {
-		path = trimmed
-	} else {
-		path = "/"
-	}
-	normal := tableURI(scheme, host, path)
-	if normal == "" {
-		normal = scheme + "://" + user + host + path
-	}
-	if query != "" {
-		parameters := strings.Split(query, "&")
-		for i := range parameters {
-			parameters[i] = strings.TrimSpace(parameters[i])
-		}
-		slices.Sort(parameters)
-		normal += "?" + strings.Join(parameters, "&")
-	}
-	normal = strings.TrimSpace(normal)
-	if len(normal) > maxURIBytes { // by its port
-		return NormalizeURI(normal)
-	}
-	return normal, nil
-}
-
-// tableSchemes has the databases whose tables Airflow names by a path, and OpenLineage with dots.
-var tableSchemes = []struct {
-	scheme, known string
-	parts         int
-	port          string // that Airflow adds
-}{
-	{"postgres", "postgres", 3, ":5432"}, {"postgresql", "postgres", 3, ":5432"}, {"mysql", "mysql", 2, ":3306"}, {"mariadb", "mysql", 2, ":3306"},
-	{"trino", "trino", 3, ":8080"}, {"mssql", "mssql", 3, ":1433"}, {"oracle", "oracle", 3, ":1521"}, {"redshift", "redshift", 3, ":5439"},
-	{"hive", "hive", 2, ""}, {"snowflake", "snowflake", 3, ""}, {"bigquery", "bigquery", 2, ""},
-}
-
-// tableURI returns "" unless the URI names a table by a path.
-func tableURI(scheme, host, path string) string {
-	for _, kind := range tableSchemes {
-		if kind.scheme != scheme || host == "" || strings.Count(path, "/") != kind.parts || strings.Contains(path, "//") {
-			continue
-		}
-		table := strings.ReplaceAll(path[1:], "/", ".")
-		if scheme == "bigquery" { // whose project is part of the table's name
-			return "bigquery://" + host + "." + table
-		}
-		if strings.LastIndexByte(host, ':') <= strings.LastIndexByte(host, ']') {
-			host += kind.port
-		}
-		return kind.known + "://" + host + "/" + table
-	}
-	return ""
-}
-
-// caselessHosts are the schemes whose authority is a DNS name. In others it may be a table's name, where case counts.
-var caselessHosts = []string{"http", "https", "ftp", "sftp", "hdfs", "postgres", "postgresql", "mysql", "mariadb", "trino", "kafka"}
 
 // Datasets returns the URIs that the condition names, each once, in written order.
 func (c *Condition) Datasets() []string {
@@ -146,7 +50,7 @@ func (c *Condition) MarshalJSON() ([]byte, error) { return c.appendJSON(nil), ni
 
 func (c *Condition) appendJSON(out []byte) []byte {
 	if c.Dataset != "" {
-		return appendJSONText(out, c.Dataset)
+		return syntax.AppendJSONText(out, c.Dataset)
 	}
 	opening, parts, closing := "[", c.All, "]"
 	if c.Any != nil {
@@ -162,24 +66,24 @@ func (c *Condition) appendJSON(out []byte) []byte {
 	return append(out, closing...)
 }
 
-func (c *Condition) decode(d *decoder, n *node) {
-	if n.scalar() {
+func (c *Condition) decode(d *decoder, n *syntax.Node) {
+	if n.IsScalar() {
 		(*uri)(&c.Dataset).decode(d, n)
 		return
 	}
 	list, parts := n, &c.All
-	if n.kind == mapNode {
-		if len(n.kids) != 2 || n.kids[0].text != "any" && n.kids[0].text != "all" {
+	if n.Kind == syntax.Map {
+		if len(n.Children) != 2 || n.Children[0].Text != "any" && n.Children[0].Text != "all" {
 			d.report(n, "expected a URI, a list, {any: [...]} or {all: [...]}")
 			return
 		}
-		list = &n.kids[1]
-		if n.kids[0].text == "any" {
+		list = &n.Children[1]
+		if n.Children[0].Text == "any" {
 			parts = &c.Any
 		}
 	}
 	seen := map[string]bool{}
-	for _, element := range list.items {
+	for _, element := range list.Items {
 		part := new(Condition)
 		part.decode(d, element)
 		if part.Dataset == "" || !seen[part.Dataset] {

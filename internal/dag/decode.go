@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -18,16 +19,16 @@ type decoder struct {
 	input  bool // keys are in camelCase
 	stored bool // the document has passed its checks before
 
-	findings  []finding // in the current DAG
-	reported  int       // in the whole source
+	findings  []syntax.Finding // in the current DAG
+	reported  int              // in the whole source
 	templates templateChecker
 	spent     struct{ tasks, edges, inherited, scopeSteps int }
 }
 
-func (d *decoder) report(n *node, format string, args ...any) {
+func (d *decoder) report(n *syntax.Node, format string, args ...any) {
 	d.reported++
-	if d.reported <= maxProblems {
-		d.findings = append(d.findings, finding{n, fmt.Sprintf(format, args...)})
+	if d.reported <= syntax.MaxProblems {
+		d.findings = append(d.findings, syntax.Finding{Place: n, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -40,12 +41,16 @@ func (d *decoder) suggest(word string, candidates iter.Seq[string]) string {
 }
 
 // selfDecoder is a type of the model with a form of its own.
-type selfDecoder interface{ decode(d *decoder, n *node) }
+type selfDecoder interface {
+	decode(d *decoder, n *syntax.Node)
+}
 
 // checker is a struct of the model with rules between its keys. It may also fill in defaults.
-type checker interface{ check(d *decoder, n *node) }
+type checker interface {
+	check(d *decoder, n *syntax.Node)
+}
 
-func (d *decoder) value(n *node, v reflect.Value, f *field) {
+func (d *decoder) value(n *syntax.Node, v reflect.Value, f *field) {
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -63,7 +68,7 @@ func (d *decoder) value(n *node, v reflect.Value, f *field) {
 	case *duration:
 		*target = d.duration(n, f.min)
 	case *json.RawMessage:
-		*target = n.appendJSON(nil)
+		*target = n.AppendJSON(nil)
 		d.checkTemplates(n, f.template)
 	case *map[string]string:
 		*target = d.textMap(n)
@@ -80,22 +85,22 @@ func (d *decoder) value(n *node, v reflect.Value, f *field) {
 	}
 }
 
-func (d *decoder) list(n *node, v reflect.Value, f *field) {
+func (d *decoder) list(n *syntax.Node, v reflect.Value, f *field) {
 	count := 1
-	if n.kind == listNode {
-		count = len(n.kids)
+	if n.Kind == syntax.List {
+		count = len(n.Children)
 	}
 	if _, ok := v.Interface().([]item); ok && !d.spend(&d.spent.tasks, count, maxTasks, n, "tasks and groups") {
 		return
 	}
 	v.Set(reflect.MakeSlice(v.Type(), count, count))
-	for i, element := range n.items {
+	for i, element := range n.Items {
 		d.value(element, v.Index(i), f)
 	}
 }
 
 // spend counts work against one of the source's limits and reports whether it may be done.
-func (d *decoder) spend(spent *int, amount, limit int, n *node, what string) bool {
+func (d *decoder) spend(spent *int, amount, limit int, n *syntax.Node, what string) bool {
 	if *spent <= limit && *spent+amount > limit {
 		d.report(n, "the source has more than %d %s: split it", limit, what)
 	}
@@ -103,25 +108,25 @@ func (d *decoder) spend(spent *int, amount, limit int, n *node, what string) boo
 	return *spent <= limit
 }
 
-func (d *decoder) object(n *node, v reflect.Value) {
+func (d *decoder) object(n *syntax.Node, v reflect.Value) {
 	s, target := shapeOf(v.Type()), v.Addr().Interface()
-	if placed, ok := target.(interface{ setOrigin(*node) }); ok {
+	if placed, ok := target.(interface{ setOrigin(*syntax.Node) }); ok {
 		placed.setOrigin(n)
 	}
 	before := d.reported
 	switch {
-	case n.kind == mapNode:
+	case n.Kind == syntax.Map:
 		_, top := target.(*document)
 		d.keys(n, v, s, top)
-	case s.short != nil && n.scalar():
+	case s.short != nil && n.IsScalar():
 		d.value(n, v.FieldByIndex(s.short.index), s.short)
 	default:
-		d.report(n, "expected a mapping with keys such as %s, but found %s", s.fields[0].key, n.describe())
+		d.report(n, "expected a mapping with keys such as %s, but found %s", s.fields[0].key, n.Describe())
 		return
 	}
 	for _, f := range s.required {
 		// A key that was written but refused has its problem already.
-		if v.FieldByIndex(f.index).Len() == 0 && (d.reported == before || n.at(f.key) == n) {
+		if v.FieldByIndex(f.index).Len() == 0 && (d.reported == before || n.At(f.key) == n) {
 			d.report(n, "%s is required", f.key)
 		}
 	}
@@ -130,18 +135,18 @@ func (d *decoder) object(n *node, v reflect.Value) {
 	}
 }
 
-func (d *decoder) keys(n *node, v reflect.Value, s *shape, top bool) {
+func (d *decoder) keys(n *syntax.Node, v reflect.Value, s *shape, top bool) {
 	before, action := d.reported, ""
-	for key, value := range n.pairs {
-		f := d.field(s, key.text)
+	for key, value := range n.Pairs {
+		f := d.field(s, key.Text)
 		switch {
-		case f == nil && top && strings.HasPrefix(key.text, "x-"): // a place to define anchors
-		case f == nil && top && key.text == "$schema": // how a JSON file tells an editor its schema
+		case f == nil && top && strings.HasPrefix(key.Text, "x-"): // a place to define anchors
+		case f == nil && top && key.Text == "$schema": // how a JSON file tells an editor its schema
 		case f == nil:
 			d.unknownKey(key, s)
-		case value.kind == nullNode && value.text == "" && f.is == "action" && !d.input:
+		case value.Kind == syntax.Null && value.Text == "" && f.is == "action" && !d.input:
 			d.report(key, "%s has no value", f.key)
-		case value.kind != nullNode:
+		case value.Kind != syntax.Null:
 			target := v.FieldByIndex(f.index)
 			d.value(value, target, f)
 			if f.is == "action" && !target.IsZero() {
@@ -175,72 +180,72 @@ var otherNames = map[string]string{
 	"sla_miss_callback": "on_sla_miss", "external_dag_id": "dag", "trigger_dag_id": "dag", "wait_for_completion": "wait",
 }
 
-func (d *decoder) unknownKey(key *node, s *shape) {
-	hint := d.suggest(key.text, maps.Keys(s.byKey))
-	switch ours := otherNames[key.text]; {
+func (d *decoder) unknownKey(key *syntax.Node, s *shape) {
+	hint := d.suggest(key.Text, maps.Keys(s.byKey))
+	switch ours := otherNames[key.Text]; {
 	case s.byKey[ours] != nil:
 		hint = fmt.Sprintf(" (did you mean %q?)", ours)
-	case s.byKey["default_args"] != nil && shapeOf(reflect.TypeFor[settings]()).byKey[key.text] != nil:
+	case s.byKey["default_args"] != nil && shapeOf(reflect.TypeFor[settings]()).byKey[key.Text] != nil:
 		hint = " (it belongs on a task, or under default_args)"
 	}
-	d.report(key, "unknown key %s%s", quote(key.text), hint)
+	d.report(key, "unknown key %s%s", syntax.Quote(key.Text), hint)
 }
 
-func (d *decoder) text(n *node) string {
+func (d *decoder) text(n *syntax.Node) string {
 	switch {
-	case !n.scalar():
-		d.report(n, "expected text, but found %s: put text that starts with [ or { or holds \": \" in quotes", n.describe())
-	case strings.ContainsRune(n.text, 0):
+	case !n.IsScalar():
+		d.report(n, "expected text, but found %s: put text that starts with [ or { or holds \": \" in quotes", n.Describe())
+	case strings.ContainsRune(n.Text, 0):
 		d.report(n, "text cannot hold a NUL character")
 	}
-	return n.text
+	return n.Text
 }
 
-func (d *decoder) textMap(n *node) map[string]string {
-	if n.kind != mapNode {
-		d.report(n, "expected a mapping of names to text, but found %s", n.describe())
+func (d *decoder) textMap(n *syntax.Node) map[string]string {
+	if n.Kind != syntax.Map {
+		d.report(n, "expected a mapping of names to text, but found %s", n.Describe())
 	}
-	texts := make(map[string]string, len(n.kids)/2)
-	for key, value := range n.pairs {
+	texts := make(map[string]string, len(n.Children)/2)
+	for key, value := range n.Pairs {
 		texts[d.text(key)] = d.text(value)
 	}
 	return texts
 }
 
-func (d *decoder) boolean(n *node) bool {
-	switch strings.ToLower(n.text) {
+func (d *decoder) boolean(n *syntax.Node) bool {
+	switch strings.ToLower(n.Text) {
 	case "true", "yes", "on":
 		return true
 	case "false", "no", "off":
 	default:
-		d.report(n, "expected true or false, but found %s", n.describe())
+		d.report(n, "expected true or false, but found %s", n.Describe())
 	}
 	return false
 }
 
-func (d *decoder) integer(n *node, least int64) int {
+func (d *decoder) integer(n *syntax.Node, least int64) int {
 	least = max(least, math.MinInt32)
-	number, err := strconv.ParseFloat(strings.TrimSpace(n.text), 64)
+	number, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
 	if err != nil || number != math.Trunc(number) || number < float64(least) || number > math.MaxInt32 {
-		d.report(n, "expected a whole number from %d to %d, but found %s", least, math.MaxInt32, n.describe())
+		d.report(n, "expected a whole number from %d to %d, but found %s", least, math.MaxInt32, n.Describe())
 		return 0
 	}
 	return int(number)
 }
 
-func (d *decoder) duration(n *node, least int64) duration {
-	if !n.scalar() {
-		d.report(n, "expected a duration such as 90s, 5m or 7d, but found %s", n.describe())
+func (d *decoder) duration(n *syntax.Node, least int64) duration {
+	if !n.IsScalar() {
+		d.report(n, "expected a duration such as 90s, 5m or 7d, but found %s", n.Describe())
 		return 0
 	}
-	length, err := timetable.ParseDuration(n.text)
+	length, err := timetable.ParseDuration(n.Text)
 	switch {
 	case err != nil:
 		d.report(n, "%v", err)
 	case int64(length) < least && least > 0:
-		d.report(n, "expected a duration above zero, but found %s", n.describe())
+		d.report(n, "expected a duration above zero, but found %s", n.Describe())
 	case int64(length) < least:
-		d.report(n, "this duration cannot be negative, but found %s", n.describe())
+		d.report(n, "this duration cannot be negative, but found %s", n.Describe())
 	}
 	return duration(length)
 }

@@ -1,6 +1,10 @@
 package dag
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
+)
 
 // The structs in this file and in document_action.go are the one model of the document. Decoding, the canonical form,
 // DagInput and the JSON Schema all follow from their tags:
@@ -12,9 +16,9 @@ import "encoding/json"
 //	template  how the text is rendered: a key of templateModes
 
 // origin remembers where a struct was written.
-type origin struct{ src *node }
+type origin struct{ src *syntax.Node }
 
-func (o *origin) setOrigin(n *node) { o.src = n }
+func (o *origin) setOrigin(n *syntax.Node) { o.src = n }
 
 type document struct {
 	origin

@@ -132,5 +132,5 @@ func (c *compiler) reportCycle(loop []*Task) {
 	if len(names) > 40 {
 		names = slices.Concat(names[:20], []string{"…"}, names[len(names)-20:])
 	}
-	c.report(c.tasks[loop[0].Index].src.at("upstream"), "the tasks form a cycle (%s): remove one of these dependencies", strings.Join(names, " -> "))
+	c.report(c.tasks[loop[0].Index].src.At("upstream"), "the tasks form a cycle (%s): remove one of these dependencies", strings.Join(names, " -> "))
 }

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 type (
@@ -87,13 +89,13 @@ func (e enum) words() []string {
 	return words
 }
 
-func (e enum) read(d *decoder, n *node) string {
-	word := strings.ToLower(strings.TrimSpace(n.text))
+func (e enum) read(d *decoder, n *syntax.Node) string {
+	word := strings.ToLower(strings.TrimSpace(n.Text))
 	for _, value := range e.values {
 		if value.word == word {
 			return value.word
 		}
 	}
-	d.report(n, "expected one of %s, but found %s%s", strings.Join(e.words(), ", "), n.describe(), d.suggest(word, slices.Values(e.words())))
+	d.report(n, "expected one of %s, but found %s%s", strings.Join(e.words(), ", "), n.Describe(), d.suggest(word, slices.Values(e.words())))
 	return ""
 }

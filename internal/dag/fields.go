@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // field is one key of the model, as its struct tags describe it.
@@ -50,7 +52,7 @@ func shapeOf(t reflect.Type) *shape {
 			f.min = least
 		}
 		s.fields = append(s.fields, f)
-		s.byKey[key], s.byCamel[camelCase(key)] = f, f
+		s.byKey[key], s.byCamel[syntax.CamelCase(key)] = f, f
 		if f.required() {
 			s.required = append(s.required, f)
 		}
@@ -63,12 +65,4 @@ func shapeOf(t reflect.Type) *shape {
 	}
 	shapes.Store(t, s)
 	return s
-}
-
-func camelCase(key string) string {
-	first, rest, _ := strings.Cut(key, "_")
-	if rest == "" {
-		return key
-	}
-	return first + strings.ToUpper(rest[:1]) + camelCase(rest[1:])
 }

@@ -1,4 +1,8 @@
 // Package dag reads DAG documents, checks them, and compiles them into the flat graphs that the rest of Freshet uses.
+// It owns the document model, from which DagInput and the JSON Schema are generated.
+//
+// It is pure: equal documents give equal graphs and digests. A Definition's Canonical form is what is stored, so Load must
+// keep reading every form that an earlier release wrote. Graphs are shared between goroutines, and callers must not change them.
 package dag
 
 import (

@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/freshet-dev/freshet/internal/dag/dates"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
@@ -38,16 +40,16 @@ var (
 	}
 )
 
-func (v *params) decode(d *decoder, n *node) {
-	if n.kind != mapNode {
-		d.report(n, "expected a mapping of names to defaults or schemas, but found %s", n.describe())
+func (v *params) decode(d *decoder, n *syntax.Node) {
+	if n.Kind != syntax.Map {
+		d.report(n, "expected a mapping of names to defaults or schemas, but found %s", n.Describe())
 	}
-	for key, value := range n.pairs {
-		param := Param{Name: key.text}
+	for key, value := range n.Pairs {
+		param := Param{Name: key.Text}
 		if isSchema(value) {
 			param.decodeSchema(d, value)
 		} else {
-			param.Default = value.appendJSON(nil)
+			param.Default = value.AppendJSON(nil)
 		}
 		*v = append(*v, param)
 	}
@@ -55,40 +57,40 @@ func (v *params) decode(d *decoder, n *node) {
 }
 
 // isSchema tells {type: string} from a default that happens to be a mapping.
-func isSchema(n *node) bool {
-	if kind := n.get("type"); n.get("default") != nil || kind != nil && slices.Contains(schemaTypes, kind.text) {
+func isSchema(n *syntax.Node) bool {
+	if kind := n.Get("type"); n.Get("default") != nil || kind != nil && slices.Contains(schemaTypes, kind.Text) {
 		return true
 	}
 	marked := false
-	for key := range n.pairs {
-		if slices.Contains(schemaWords, key.text) {
+	for key := range n.Pairs {
+		if slices.Contains(schemaWords, key.Text) {
 			marked = true
-		} else if !slices.Contains(annotationWords, key.text) {
+		} else if !slices.Contains(annotationWords, key.Text) {
 			return false
 		}
 	}
 	return marked
 }
 
-func (p *Param) decodeSchema(d *decoder, n *node) {
+func (p *Param) decodeSchema(d *decoder, n *syntax.Node) {
 	const wrap = "; if this mapping is the value itself, write it as {default: {...}}"
-	before, schema := d.reported, node{kind: mapNode}
-	for key, value := range n.pairs {
+	before, schema := d.reported, syntax.Node{Kind: syntax.Map}
+	for key, value := range n.Pairs {
 		switch {
-		case key.text == "default":
-			p.Default = value.appendJSON(nil)
+		case key.Text == "default":
+			p.Default = value.AppendJSON(nil)
 			continue
-		case key.text == "type":
+		case key.Text == "type":
 			value = typeNames(d, value, wrap)
-		case !slices.Contains(schemaWords, key.text) && !slices.Contains(annotationWords, key.text):
-			d.report(key, "%s is not a JSON Schema keyword%s%s", quote(key.text), d.suggest(key.text, slices.Values(slices.Concat(schemaWords, annotationWords))), wrap)
+		case !slices.Contains(schemaWords, key.Text) && !slices.Contains(annotationWords, key.Text):
+			d.report(key, "%s is not a JSON Schema keyword%s%s", syntax.Quote(key.Text), d.suggest(key.Text, slices.Values(slices.Concat(schemaWords, annotationWords))), wrap)
 		}
-		schema.kids = append(schema.kids, *key, *value)
+		schema.Children = append(schema.Children, *key, *value)
 	}
-	if schema.kids == nil {
+	if schema.Children == nil {
 		return
 	}
-	p.Schema = schema.appendJSON(nil)
+	p.Schema = schema.AppendJSON(nil)
 	// References could reach outside the document, or loop for ever inside it.
 	if bytes.Contains(p.Schema, []byte(`"$ref":`)) || bytes.Contains(p.Schema, []byte(`"$dynamicRef":`)) {
 		d.report(n, "a param's schema cannot use $ref: repeat the schema, or use a YAML anchor")
@@ -114,21 +116,21 @@ func (p *Param) decodeSchema(d *decoder, n *node) {
 	if err := p.validate(p.Default); err != nil && string(p.Default) == "null" {
 		p.Default = nil // Airflow's way to say that there is none
 	} else if err != nil {
-		d.report(n.at("default"), "the default does not fit the schema: %v", err)
+		d.report(n.At("default"), "the default does not fit the schema: %v", err)
 	}
 }
 
 // typeNames checks the value of type, and reads an unquoted null as the type of that name.
-func typeNames(d *decoder, n *node, advice string) *node {
-	names := &node{kind: listNode}
-	for _, kind := range n.items {
-		if !slices.Contains(schemaTypes, kind.text) {
-			d.report(kind, "expected one of the types %s, but found %s%s", strings.Join(schemaTypes, ", "), kind.describe(), advice)
+func typeNames(d *decoder, n *syntax.Node, advice string) *syntax.Node {
+	names := &syntax.Node{Kind: syntax.List}
+	for _, kind := range n.Items {
+		if !slices.Contains(schemaTypes, kind.Text) {
+			d.report(kind, "expected one of the types %s, but found %s%s", strings.Join(schemaTypes, ", "), kind.Describe(), advice)
 		}
-		names.kids = append(names.kids, node{kind: textNode, text: kind.text})
+		names.Children = append(names.Children, syntax.Node{Kind: syntax.Text, Text: kind.Text})
 	}
-	if len(names.kids) == 1 {
-		return &names.kids[0]
+	if len(names.Children) == 1 {
+		return &names.Children[0]
 	}
 	return names
 }
@@ -139,7 +141,7 @@ func (v params) MarshalJSON() ([]byte, error) {
 		switch {
 		case p.Default == nil:
 			// The null default marks the mapping as a schema when nothing else in it does.
-			if schema := new(reader).readJSON(p.Schema, 0); !isSchema(&schema) {
+			if schema := new(syntax.Reader).ReadJSON(p.Schema, 0); !isSchema(&schema) {
 				all[p.Name] = slices.Concat([]byte(`{"default":null,`), p.Schema[1:])
 			} else {
 				all[p.Name] = p.Schema
@@ -164,12 +166,12 @@ func (p *Param) validate(raw json.RawMessage) error {
 		return err
 	}
 	if err := p.validator.Validate(value); err != nil {
-		return errors.New(shorten(strings.TrimPrefix(err.Error(), "validating root: ")))
+		return errors.New(syntax.Shorten(strings.TrimPrefix(err.Error(), "validating root: ")))
 	}
 	format := p.validator.Schema().Format
 	if text, ok := value.(string); ok && formatLayouts[format] != nil {
-		if _, ok := parseAny(text, formatLayouts[format]...); !ok {
-			return fmt.Errorf("format: %s is not an ISO 8601 %s", quote(text), format)
+		if _, ok := dates.ParseAny(text, formatLayouts[format]...); !ok {
+			return fmt.Errorf("format: %s is not an ISO 8601 %s", syntax.Quote(text), format)
 		}
 	}
 	return nil
@@ -186,9 +188,9 @@ func (g *Graph) ResolveParams(conf json.RawMessage) (json.RawMessage, error) {
 	for i := range g.Params {
 		p := &g.Params[i]
 		if value, given := values[p.Name]; !given {
-			problems = append(problems, fmt.Errorf("the param %s has no default: give it in conf", quote(p.Name)))
+			problems = append(problems, fmt.Errorf("the param %s has no default: give it in conf", syntax.Quote(p.Name)))
 		} else if err := p.validate(value); err != nil {
-			problems = append(problems, fmt.Errorf("the param %s does not fit its schema: %w", quote(p.Name), err))
+			problems = append(problems, fmt.Errorf("the param %s does not fit its schema: %w", syntax.Quote(p.Name), err))
 		}
 	}
 	if problems != nil || len(values) == 0 {

@@ -3,13 +3,19 @@ package dag
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/textfile"
+)
+
+// Problem is one thing that is wrong with a source, and Problems is the error that lists them.
+type (
+	Problem  = syntax.Problem
+	Problems = syntax.Problems
 )
 
 // Definition is one DAG that has passed its checks.
@@ -29,22 +35,22 @@ func Parse(source []byte) ([]*Definition, error) {
 	if err != nil {
 		return nil, Problems{{Message: err.Error()}}
 	}
-	var r reader
-	var documents []node
+	var r syntax.Reader
+	var documents []syntax.Node
 	if json.Valid(source) {
-		documents = []node{r.readJSON(source, 0)}
+		documents = []syntax.Node{r.ReadJSON(source, 0)}
 	} else {
-		documents = r.readYAML(source)
+		documents = r.ReadYAML(source)
 	}
 	return new(decoder).source(&r, documents)
 }
 
 // FromInput reads a DagInput as the GraphQL server hands it over. Its error is Problems.
 func FromInput(input map[string]any) (*Definition, error) {
-	var r reader
-	root := r.readInput(reflect.ValueOf(input), 0)
-	root.kind = mapNode // a nil input is an empty one
-	definitions, err := (&decoder{input: true}).source(&r, []node{root})
+	var r syntax.Reader
+	root := r.ReadInput(reflect.ValueOf(input), 0)
+	root.Kind = syntax.Map // a nil input is an empty one
+	definitions, err := (&decoder{input: true}).source(&r, []syntax.Node{root})
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +59,7 @@ func FromInput(input map[string]any) (*Definition, error) {
 
 // Load compiles a Definition's Canonical form again, without checking its templates.
 func Load(canonical []byte) (*Graph, error) {
-	root, err := readCanonical(canonical)
+	root, err := syntax.ReadCanonical(canonical)
 	if err != nil {
 		return nil, err
 	}
@@ -64,30 +70,17 @@ func Load(canonical []byte) (*Graph, error) {
 	return graph, nil
 }
 
-func readCanonical(canonical []byte) (*node, error) {
-	if !json.Valid(canonical) {
-		return nil, errors.New("the stored DAG document is not JSON")
-	}
-	// The canonical form spells out shorthands, so it may be a little larger and deeper than the limits on a source.
-	r := reader{values: -4 * maxValues}
-	root := r.readJSON(canonical, -maxDepth)
-	if r.problems != nil {
-		return nil, r.problems
-	}
-	return &root, nil
-}
-
-func (d *decoder) source(r *reader, documents []node) ([]*Definition, error) {
-	problems := r.problems
-	if r.stopped {
+func (d *decoder) source(r *syntax.Reader, documents []syntax.Node) ([]*Definition, error) {
+	problems := r.Problems
+	if r.Stopped {
 		return nil, problems
 	}
 	d.reported = len(problems)
 	var definitions []*Definition
 	lines := map[name]int32{}
 	for i := range documents {
-		for _, root := range documents[i].items {
-			if root.kind == nullNode || d.reported >= maxProblems {
+		for _, root := range documents[i].Items {
+			if root.Kind == syntax.Null || d.reported >= syntax.MaxProblems {
 				continue
 			}
 			doc, graph, found := d.dag(root)
@@ -95,13 +88,13 @@ func (d *decoder) source(r *reader, documents []node) ([]*Definition, error) {
 			if first, taken := lines[doc.Name]; taken && doc.Name != "" {
 				d.reported++
 				problems = append(problems, Problem{
-					Dag: string(doc.Name), Path: "name", Line: int(root.line), Column: int(root.column),
+					Dag: string(doc.Name), Path: "name", Line: int(root.Line), Column: int(root.Column),
 					Message: fmt.Sprintf("the DAG on line %d has this name too: rename one", first),
 				})
 			}
-			lines[doc.Name] = root.line
+			lines[doc.Name] = root.Line
 			if problems == nil {
-				definitions = append(definitions, &Definition{Graph: graph, Canonical: jsontext.Must(doc), Digest: digest(graph), Line: int(root.line)})
+				definitions = append(definitions, &Definition{Graph: graph, Canonical: jsontext.Must(doc), Digest: digest(graph), Line: int(root.Line)})
 			}
 		}
 	}
@@ -113,13 +106,13 @@ func (d *decoder) source(r *reader, documents []node) ([]*Definition, error) {
 }
 
 // dag decodes and compiles one document. The graph is whole only when there are no problems.
-func (d *decoder) dag(root *node) (*document, *Graph, Problems) {
+func (d *decoder) dag(root *syntax.Node) (*document, *Graph, Problems) {
 	d.findings, d.templates.dateName = nil, ""
 	doc := new(document)
 	d.object(root, reflect.ValueOf(doc).Elem())
 	graph := compile(d, doc)
 	if d.findings != nil {
-		return doc, nil, locate(root, string(doc.Name), d.findings)
+		return doc, nil, syntax.Locate(root, string(doc.Name), d.findings)
 	}
 	return doc, graph, nil
 }

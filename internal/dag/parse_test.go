@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
@@ -16,7 +17,7 @@ func parseOne(t testing.TB, source string) *Definition {
 	t.Helper()
 	definitions, err := Parse([]byte(source))
 	if err != nil || len(definitions) != 1 {
-		t.Fatalf("got %d DAGs and the error %v from\n%s", len(definitions), err, shorten(source))
+		t.Fatalf("got %d DAGs and the error %v from\n%s", len(definitions), err, syntax.Shorten(source))
 	}
 	return definitions[0]
 }
@@ -36,7 +37,7 @@ func checkRoundTrips(t *testing.T, d *Definition) {
 	if err != nil || digest(loaded) != d.Digest || loaded.Paused != d.Graph.Paused {
 		t.Fatalf("Load gave another graph (%v) for %s", err, d.Canonical)
 	}
-	text, err := ToYAML(d.Canonical)
+	text, err := syntax.ToYAML(d.Canonical)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -244,7 +245,7 @@ func TestRefusals(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.want, func(t *testing.T) {
 			definitions, err := Parse([]byte(tt.source))
-			var problems Problems
+			var problems syntax.Problems
 			if !errors.As(err, &problems) || definitions != nil || len(problems) != 1 || problems[0].Line != tt.line || !strings.Contains(err.Error(), tt.want) {
 				t.Errorf("want one problem on line %d with %q, got: %v\nfrom\n%s", tt.line, tt.want, err, tt.source)
 			}
@@ -263,7 +264,7 @@ func TestAllProblemsComeAtOnce(t *testing.T) {
 - name: two
   tasks: {nme: a}
 `))
-	var problems Problems
+	var problems syntax.Problems
 	errors.As(err, &problems)
 	var got []string
 	for _, p := range problems {
@@ -284,7 +285,7 @@ func TestLimits(t *testing.T) {
 	list := "[" + strings.Repeat("a,", 1500) + "a]"
 	for name, tt := range map[string]struct{ source, want string }{
 		"size":                   {strings.Repeat(" ", MaxSourceBytes+1), "larger than 32 MiB"},
-		"values":                 {"a: [" + strings.Repeat("a,", maxValues) + "]", "more than 4000000 values"},
+		"values":                 {"a: [" + strings.Repeat("a,", syntax.MaxValues) + "]", "more than 4000000 values"},
 		"an alias bomb":          {bomb, "more than 4000000 values"},
 		"aliases of long text":   {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 100) + "]", "aliases repeat"},
 		"an alias in itself":     {"a: &a [*a]", "its own anchor"},
@@ -342,7 +343,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("name: d\nparams: {a: {type: [string, null], default: ~}, b: +.5}\ntasks: [&t {name: a, expand: {x: 1}}, {<<: *t, name: b}]\nchain: [a, [b]]")
 	f.Fuzz(func(t *testing.T, source string) {
 		definitions, err := Parse([]byte(source))
-		if problems := (Problems{}); err != nil && (!errors.As(err, &problems) || len(problems) == 0) {
+		if problems := (syntax.Problems{}); err != nil && (!errors.As(err, &problems) || len(problems) == 0) {
 			t.Fatalf("the error is not Problems: %v", err)
 		}
 		for _, d := range definitions {

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 //go:generate go run ./gen ../..
@@ -58,7 +60,7 @@ func GraphQLSchema() []byte {
 			if f.required() {
 				typ += "!"
 			}
-			out = fmt.Appendf(out, "  %q\n  %s: %s\n", doc, camelCase(f.key), typ)
+			out = fmt.Appendf(out, "  %q\n  %s: %s\n", doc, syntax.CamelCase(f.key), typ)
 		}
 		out = append(out, "}\n"...)
 	}

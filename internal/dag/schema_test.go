@@ -11,6 +11,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 func TestGraphQLSchemaIsValidAndDescribed(t *testing.T) {
@@ -42,7 +44,7 @@ func TestJSONSchemaJudgesDocuments(t *testing.T) {
 		"{name: d, tasks: [{name: t, retrys: 1}]}": false, "{tasks: []}": false, "{name: d, match: never}": false,
 	} {
 		var value any
-		if err := json.Unmarshal(new(reader).readYAML([]byte(source))[0].appendJSON(nil), &value); err != nil {
+		if err := json.Unmarshal(new(syntax.Reader).ReadYAML([]byte(source))[0].AppendJSON(nil), &value); err != nil {
 			t.Fatal(err)
 		}
 		if err := resolved.Validate(value); (err == nil) != valid {

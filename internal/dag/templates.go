@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/template"
 )
 
@@ -34,17 +35,17 @@ func isTemplate(text string) bool {
 }
 
 // checkTemplates checks the text at any depth of n.
-func (d *decoder) checkTemplates(n *node, mode string) {
+func (d *decoder) checkTemplates(n *syntax.Node, mode string) {
 	if mode == "" || d.stored {
 		return
 	}
-	for i := range n.kids {
-		if n.kind == listNode || i%2 == 1 {
-			d.checkTemplates(&n.kids[i], mode)
+	for i := range n.Children {
+		if n.Kind == syntax.List || i%2 == 1 {
+			d.checkTemplates(&n.Children[i], mode)
 		}
 	}
-	if n.text != "" && (mode == "expression" || isTemplate(n.text)) {
-		if result := d.templates.check(n.text, mode); result.err != nil {
+	if n.Text != "" && (mode == "expression" || isTemplate(n.Text)) {
+		if result := d.templates.check(n.Text, mode); result.err != nil {
 			d.report(n, "bad template: %v", result.err)
 		} else if mode == itemMode && slices.Contains(result.names, "item") {
 			d.report(n, "a value of expand cannot use item, which it is part of: combine the values in the action")
@@ -80,21 +81,21 @@ func firstDateName(names []string) string {
 
 // refuseTemplates refuses a template in a key that is never rendered, where it would be taken as it stands.
 // It looks at the key's text, at the items of its list, or at the names of its mapping.
-func (d *decoder) refuseTemplates(owner *node, keys ...string) {
+func (d *decoder) refuseTemplates(owner *syntax.Node, keys ...string) {
 	for _, key := range keys {
-		value := owner.at(key)
+		value := owner.At(key)
 		if d.stored || value == owner {
 			continue
 		}
-		refuse := func(n *node, what string) {
-			if isTemplate(n.text) {
+		refuse := func(n *syntax.Node, what string) {
+			if isTemplate(n.Text) {
 				d.report(n, "%s is not rendered, so it cannot hold a template: write the value itself", what)
 			}
 		}
-		for _, item := range value.items {
+		for _, item := range value.Items {
 			refuse(item, key)
 		}
-		for name := range value.pairs {
+		for name := range value.Pairs {
 			refuse(name, "a name in "+key)
 		}
 	}

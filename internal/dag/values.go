@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -22,38 +23,33 @@ func (d duration) MarshalText() ([]byte, error) {
 // name is the name of a DAG, a task or a group.
 type name string
 
-func (v *name) decode(d *decoder, n *node) {
+func (v *name) decode(d *decoder, n *syntax.Node) {
 	*v = name(d.text(n))
 	d.checkName(n, string(*v))
 }
 
-func (d *decoder) checkName(n *node, text string) {
+func (d *decoder) checkName(n *syntax.Node, text string) {
 	for _, r := range text {
-		if !IsNameRune(r) {
-			d.report(n, "the name %s holds %q: use only letters, digits, _, - and .", quote(text), r)
+		if !syntax.IsNameRune(r) {
+			d.report(n, "the name %s holds %q: use only letters, digits, _, - and .", syntax.Quote(text), r)
 			return
 		}
 	}
 	switch {
 	case utf8.RuneCountInString(text) > maxNameLength:
-		d.report(n, "the name %s is longer than %d characters", quote(text), maxNameLength)
+		d.report(n, "the name %s is longer than %d characters", syntax.Quote(text), maxNameLength)
 	case text != "" && strings.Trim(text, ".") == "":
-		d.report(n, "the name %s needs more than dots", quote(text))
+		d.report(n, "the name %s needs more than dots", syntax.Quote(text))
 	}
-}
-
-// IsNameRune reports whether a name may hold r. Marks count as letters, since many scripts write their vowels with them.
-func IsNameRune(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' || unicode.IsMark(r)
 }
 
 // uri is a dataset's URI in its one spelling.
 type uri string
 
-func (v *uri) decode(d *decoder, n *node) {
+func (v *uri) decode(d *decoder, n *syntax.Node) {
 	text := d.text(n)
-	normal, err := NormalizeURI(text)
-	if err != nil && n.scalar() {
+	normal, err := dataseturi.Normalize(text)
+	if err != nil && n.IsScalar() {
 		d.report(n, "%v", err)
 	} else if isTemplate(text) {
 		d.report(n, "a dataset's URI cannot be a template: name the whole dataset, since each update carries its own data interval")
@@ -64,11 +60,11 @@ func (v *uri) decode(d *decoder, n *node) {
 // object is a JSON object with any keys.
 type object []byte
 
-func (v *object) decode(d *decoder, n *node) {
-	if n.kind != mapNode {
-		d.report(n, "expected a mapping, but found %s", n.describe())
+func (v *object) decode(d *decoder, n *syntax.Node) {
+	if n.Kind != syntax.Map {
+		d.report(n, "expected a mapping, but found %s", n.Describe())
 	}
-	*v = n.appendJSON(nil)
+	*v = n.AppendJSON(nil)
 }
 
 func (v object) MarshalJSON() ([]byte, error) { return v, nil }
@@ -81,10 +77,10 @@ type chainLink struct {
 	list  bool
 }
 
-func (v *chain) decode(d *decoder, n *node) {
-	for _, element := range n.items {
-		link := chainLink{list: element.kind == listNode}
-		for _, member := range element.items {
+func (v *chain) decode(d *decoder, n *syntax.Node) {
+	for _, element := range n.Items {
+		link := chainLink{list: element.Kind == syntax.List}
+		for _, member := range element.Items {
 			link.names = append(link.names, d.text(member))
 		}
 		if link.names == nil {
@@ -104,19 +100,19 @@ func (l chainLink) MarshalJSON() ([]byte, error) {
 // axes is expand: a mapping of names to lists or XComs, or the list of axisDoc that DagInput needs to keep their order.
 type axes []axisDoc
 
-func (v *axes) decode(d *decoder, n *node) {
-	if n.kind != mapNode {
+func (v *axes) decode(d *decoder, n *syntax.Node) {
+	if n.Kind != syntax.Map {
 		d.list(n, reflect.ValueOf((*[]axisDoc)(v)).Elem(), &field{})
 		return
 	}
-	for key, value := range n.pairs {
-		axis := axisDoc{origin: origin{value}, Name: key.text}
+	for key, value := range n.Pairs {
+		axis := axisDoc{origin: origin{value}, Name: key.Text}
 		task, xcomKey, isXcom := xcomReference(value)
 		switch {
 		case isXcom:
-			axis.Xcom, axis.Key = task.text, xcomKey
-		case value.kind == mapNode || value.kind == nullNode || isTemplate(value.text):
-			d.report(value, "expected a list, or {xcom: TASK} with an optional key, but found %s", value.describe())
+			axis.Xcom, axis.Key = task.Text, xcomKey
+		case value.Kind == syntax.Map || value.Kind == syntax.Null || isTemplate(value.Text):
+			d.report(value, "expected a list, or {xcom: TASK} with an optional key, but found %s", value.Describe())
 			continue
 		default:
 			d.list(value, reflect.ValueOf(&axis.Values).Elem(), &field{template: itemMode})
@@ -152,11 +148,11 @@ func (v axes) MarshalJSON() ([]byte, error) {
 }
 
 // xcomReference reads {xcom: TASK}, with or without a key.
-func xcomReference(n *node) (task *node, key string, ok bool) {
+func xcomReference(n *syntax.Node) (task *syntax.Node, key string, ok bool) {
 	keys := 1
-	if value := n.get("key"); value != nil && value.scalar() {
-		keys, key = 2, value.text
+	if value := n.Get("key"); value != nil && value.IsScalar() {
+		keys, key = 2, value.Text
 	}
-	task = n.get("xcom")
-	return task, key, task != nil && task.kind != nullNode && task.text != "" && len(n.kids) == 2*keys
+	task = n.Get("xcom")
+	return task, key, task != nil && task.Kind != syntax.Null && task.Text != "" && len(n.Children) == 2*keys
 }

@@ -3,13 +3,15 @@ package dag
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // finder resolves the task in {xcom: TASK}. It returns nil for one that it has reported.
-type finder func(name string, place *node) *Task
+type finder func(name string, place *syntax.Node) *Task
 
 // producer resolves the task in {xcom: TASK} and makes it upstream of the member that reads it.
-func (c *compiler) producer(name string, reader *member, place *node) *Task {
+func (c *compiler) producer(name string, reader *member, place *syntax.Node) *Task {
 	m := c.resolve(name, reader.parent, reader, place)
 	task := c.withXcoms(m, name, place)
 	if task != nil {
@@ -18,26 +20,26 @@ func (c *compiler) producer(name string, reader *member, place *node) *Task {
 	return task
 }
 
-func (c *compiler) withXcoms(m *member, name string, place *node) *Task {
+func (c *compiler) withXcoms(m *member, name string, place *syntax.Node) *Task {
 	if m == nil {
 		return nil
 	}
 	if m.task == nil {
-		c.report(place, "%s is a group, and only a task has XComs", quote(name))
+		c.report(place, "%s is a group, and only a task has XComs", syntax.Quote(name))
 	}
 	return m.task
 }
 
 // xcomLinks handles {xcom: TASK} in a task's action and its callbacks.
 func (c *compiler) xcomLinks(m *member) {
-	nameXcoms(&m.task.Action, m.src, func(name string, place *node) *Task { return c.producer(name, m, place) })
+	nameXcoms(&m.task.Action, m.src, func(name string, place *syntax.Node) *Task { return c.producer(name, m, place) })
 	c.callbackXcoms(m.task.Callbacks, m.parent, m.src)
 }
 
 // callbackXcoms makes no edges: a callback reads whatever is there when it runs, its own task's XComs too.
 // Each is resolved once, where it is first met, which for an inherited one must be the group that wrote it.
-func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *node) {
-	find := func(name string, place *node) *Task {
+func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *syntax.Node) {
+	find := func(name string, place *syntax.Node) *Task {
 		return c.withXcoms(c.resolve(name, scope, nil, place), name, place)
 	}
 	for _, occasion := range [...]struct {
@@ -48,7 +50,7 @@ func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *node) {
 			named, known := c.callbacks[written]
 			if !known {
 				named = written
-				nameXcoms(&named, src.at(occasion.key), find)
+				nameXcoms(&named, src.At(occasion.key), find)
 				c.callbacks[written] = named
 			}
 			occasion.actions[i] = named
@@ -58,54 +60,54 @@ func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *node) {
 
 // nameXcoms covers each field that a runner renders as JSON. The action and its document share those, so the action gets
 // copies, in which each TASK is a full name.
-func nameXcoms(action *Action, src *node, find finder) {
+func nameXcoms(action *Action, src *syntax.Node, find finder) {
 	python, http, sql := &action.Python, &action.HTTP, &action.SQL
 	if action.Sensor != nil {
-		python, http, sql, src = &action.Sensor.Python, &action.Sensor.HTTP, &action.Sensor.SQL, src.at("sensor")
+		python, http, sql, src = &action.Sensor.Python, &action.Sensor.HTTP, &action.Sensor.SQL, src.At("sensor")
 	}
 	if *python != nil {
 		own := **python
-		own.Args = find.within(own.Args, src.at("python").at("args"))
-		own.Kwargs = find.within(own.Kwargs, src.at("python").at("kwargs"))
+		own.Args = find.within(own.Args, src.At("python").At("args"))
+		own.Kwargs = find.within(own.Kwargs, src.At("python").At("kwargs"))
 		*python = &own
 	}
 	if *http != nil {
 		own := **http
-		own.Body = find.within(own.Body, src.at("http").at("body"))
+		own.Body = find.within(own.Body, src.At("http").At("body"))
 		*http = &own
 	}
 	if *sql != nil {
 		own := **sql
-		own.Parameters = find.within(own.Parameters, src.at("sql").at("parameters"))
+		own.Parameters = find.within(own.Parameters, src.At("sql").At("parameters"))
 		*sql = &own
 	}
 	if trigger := action.TriggerDag; trigger != nil {
-		trigger.Conf = find.within(trigger.Conf, src.at("trigger_dag").at("conf"))
+		trigger.Conf = find.within(trigger.Conf, src.At("trigger_dag").At("conf"))
 	}
 }
 
-func (find finder) within(value json.RawMessage, place *node) json.RawMessage {
+func (find finder) within(value json.RawMessage, place *syntax.Node) json.RawMessage {
 	if !bytes.Contains(value, []byte(`"xcom":`)) {
 		return value
 	}
-	copied, err := readCanonical(value)
+	copied, err := syntax.ReadCanonical(value)
 	if err != nil { // a repeated key, which has been reported
 		return value
 	}
-	var walk func(n *node)
-	walk = func(n *node) {
+	var walk func(n *syntax.Node)
+	walk = func(n *syntax.Node) {
 		name, key, ok := xcomReference(n)
 		if !ok {
-			for i := range n.kids {
-				walk(&n.kids[i])
+			for i := range n.Children {
+				walk(&n.Children[i])
 			}
-		} else if task := find(name.text, place); task != nil {
-			name.kind, name.text = textNode, task.Name
+		} else if task := find(name.Text, place); task != nil {
+			name.Kind, name.Text = syntax.Text, task.Name
 			if key != "" {
-				n.get("key").kind = textNode
+				n.Get("key").Kind = syntax.Text
 			}
 		}
 	}
 	walk(copied)
-	return copied.appendJSON(nil)
+	return copied.AppendJSON(nil)
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 )
 
 const someID = "0190a3b2-0000-7000-8000-00000000000a"
@@ -47,7 +47,7 @@ func TestANameAndAnAirflowURIAreOneDataset(t *testing.T) {
 		if uri, err := (Name{test.namespace, test.name}).URI(); uri != test.uri {
 			t.Errorf("%s and %s give %q (%v), want %s", test.namespace, test.name, uri, err, test.uri)
 		}
-		if uri, _ := dag.NormalizeURI(test.airflow); test.airflow != "" && uri != test.uri {
+		if uri, _ := dataseturi.Normalize(test.airflow); test.airflow != "" && uri != test.uri {
 			t.Errorf("%s is spelt %s, want %s", test.airflow, uri, test.uri)
 		}
 		if back, _ := DatasetName(test.uri, "ours").URI(); strings.Contains(test.uri, "://") && back != test.uri {
@@ -217,7 +217,7 @@ func FuzzParse(f *testing.F) {
 			var profile Profile
 			profile.Add(e.Stamp, "", &d)
 			profile.Facets.Schema()
-			if again, _ := dag.NormalizeURI(d.URI); again != d.URI {
+			if again, _ := dataseturi.Normalize(d.URI); again != d.URI {
 				t.Fatalf("%q is spelt %q a second time", d.URI, again)
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 )
 
 // URI returns the URI of the dataset that has this name.
@@ -13,9 +13,9 @@ func (n Name) URI() (string, error) {
 		return "", errors.New("a dataset needs a namespace and a name")
 	}
 	if word := strings.TrimSuffix(n.Namespace, "://"); !strings.Contains(word, ":") {
-		return dag.NormalizeURI(word + "://" + n.Name)
+		return dataseturi.Normalize(word + "://" + n.Name)
 	}
-	return dag.NormalizeURI(strings.TrimRight(n.Namespace, "/") + "/" + strings.TrimLeft(n.Name, "/"))
+	return dataseturi.Normalize(strings.TrimRight(n.Namespace, "/") + "/" + strings.TrimLeft(n.Name, "/"))
 }
 
 // DatasetName is the reverse of URI. A dataset that has a plain name for its URI is put in the namespace given.

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -45,7 +45,7 @@ func (s *State) UpdateDataset(ctx context.Context, uri string, start, end *time.
 			return 0, err
 		}
 	}
-	if uri, err = dag.NormalizeURI(uri); err != nil {
+	if uri, err = dataseturi.Normalize(uri); err != nil {
 		return 0, api.Errorf(api.BadInput, "%s", err)
 	}
 	err = s.Write(ctx, func(tx *Tx) error {

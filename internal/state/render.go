@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dates"
 	"github.com/freshet-dev/freshet/internal/render"
 	"github.com/freshet-dev/freshet/internal/values"
 )
@@ -32,7 +33,7 @@ func renderDate(context *render.Context, field, source string, in *dag.Graph) (t
 	if err != nil {
 		return time.Time{}, err
 	}
-	date, err := dag.ParseDate(text, in.Timetable.Location)
+	date, err := dates.Parse(text, in.Timetable.Location)
 	if err != nil {
 		return date, fmt.Errorf("%s: %w", field, err)
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/runner/action"
 )
 
@@ -160,7 +160,7 @@ func (e *ending) apply(t *action.Try) error {
 
 func (e *ending) detail(t *action.Try) error {
 	for _, written := range slices.Sorted(maps.Keys(e.Details)) {
-		if uri, _ := dag.NormalizeURI(written); !slices.Contains(t.Work.Task.Outlets, uri) {
+		if uri, _ := dataseturi.Normalize(written); !slices.Contains(t.Work.Task.Outlets, uri) {
 			t.Logf("The event for %s was not recorded, since it is not among the task's outlets", written)
 		} else if err := t.Detail(uri, e.Details[written]); err != nil {
 			return err

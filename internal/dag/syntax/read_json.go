@@ -1,4 +1,4 @@
-package dag
+package syntax
 
 import (
 	"encoding/json"
@@ -8,15 +8,16 @@ import (
 
 // jsonReader builds nodes from text that json.Valid has accepted. encoding/json gives no positions, and its tokens are slow.
 type jsonReader struct {
-	*reader
+	*Reader
 	text            string
 	pos             int
 	line, lineStart int
-	stack           []node
+	stack           []Node
 }
 
-func (r *reader) readJSON(valid []byte, depth int) node {
-	return (&jsonReader{reader: r, text: string(valid), line: 1}).value(depth)
+// ReadJSON reads text that json.Valid has accepted.
+func (r *Reader) ReadJSON(valid []byte, depth int) Node {
+	return (&jsonReader{Reader: r, text: string(valid), line: 1}).value(depth)
 }
 
 // peek skips space and separators and returns the next byte.
@@ -33,36 +34,36 @@ func (r *jsonReader) peek() byte {
 	}
 }
 
-func (r *jsonReader) value(depth int) node {
+func (r *jsonReader) value(depth int) Node {
 	first := r.peek()
-	n := node{line: int32(r.line), column: int32(r.pos - r.lineStart + 1)}
+	n := Node{Line: int32(r.line), Column: int32(r.pos - r.lineStart + 1)}
 	if !r.admit(&n, 1, depth) {
 		return n
 	}
 	switch first {
 	case '"':
-		n.kind, n.text = textNode, r.quoted()
+		n.Kind, n.Text = Text, r.quoted()
 	case '[':
-		n.kind, n.kids = listNode, r.until(']', depth)
+		n.Kind, n.Children = List, r.until(']', depth)
 	case '{':
-		n.kind, n.kids = mapNode, r.until('}', depth)
-		r.checkKeys(n.kids)
+		n.Kind, n.Children = Map, r.until('}', depth)
+		r.checkKeys(n.Children)
 	case 'n':
-		n.kind, n.text = nullNode, r.word()
+		n.Kind, n.Text = Null, r.word()
 	case 't', 'f':
-		n.kind, n.text = boolNode, r.word()
+		n.Kind, n.Text = boolNode, r.word()
 	default:
-		n.kind, n.text = numberNode, r.word()
+		n.Kind, n.Text = numberNode, r.word()
 	}
 	return n
 }
 
-func (r *jsonReader) until(end byte, depth int) []node {
+func (r *jsonReader) until(end byte, depth int) []Node {
 	r.pos++
 	base := len(r.stack)
 	for r.peek() != end {
 		kid := r.value(depth + 1)
-		if r.stopped {
+		if r.Stopped {
 			return nil
 		}
 		r.stack = append(r.stack, kid)

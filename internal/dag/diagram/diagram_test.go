@@ -1,10 +1,18 @@
-package dag
+package diagram
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/freshet-dev/freshet/internal/dag"
+)
 
 func TestRender(t *testing.T) {
-	g := parseOne(t, `{name: d, tasks: [{name: end, bash: x, branch: true},
-  {name: g, upstream: end, edge_labels: {end: 'a "b" <i>|\'}, tasks: {name: t, trigger_rule: all_done}}]}`).Graph
+	definitions, err := dag.Parse([]byte(`{name: d, tasks: [{name: end, bash: x, branch: true},
+  {name: g, upstream: end, edge_labels: {end: 'a "b" <i>|\'}, tasks: {name: t, trigger_rule: all_done}}]}`))
+	if err != nil || len(definitions) != 1 {
+		t.Fatalf("got %d DAGs and the error %v", len(definitions), err)
+	}
+	g := definitions[0].Graph
 	for format, want := range map[string]string{
 		"text": `d
   end (bash, branch)

@@ -1,26 +1,27 @@
-package dag
+package syntax
 
 import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
-// step is one operand of a dependency string, with the arrow that leads to it.
-type step struct {
-	names    []string
-	backward bool // the arrow is <<
-	label    string
+// Step is one operand of a dependency string, with the arrow that leads to it.
+type Step struct {
+	Names    []string
+	Backward bool // the arrow is <<
+	Label    string
 }
 
-// parseDependency reads a string such as `a >> [b, c] >> Label("both") >> d`.
-func parseDependency(text string) ([]step, error) {
+// ParseDependency reads a string such as `a >> [b, c] >> Label("both") >> d`.
+func ParseDependency(text string) ([]Step, error) {
 	s := dependencyScanner{rest: text}
-	var steps []step
-	var next step
+	var steps []Step
+	var next Step
 	for {
 		var err error
-		if next.names, err = s.operand(); err != nil {
+		if next.Names, err = s.operand(); err != nil {
 			return nil, err
 		}
 		steps = append(steps, next)
@@ -44,7 +45,7 @@ func (s *dependencyScanner) expected(what string) error {
 	if s.rest == "" {
 		return fmt.Errorf("expected %s at its end", what)
 	}
-	return fmt.Errorf("expected %s before %s", what, quote(s.rest))
+	return fmt.Errorf("expected %s before %s", what, Quote(s.rest))
 }
 
 func (s *dependencyScanner) operand() ([]string, error) {
@@ -71,10 +72,10 @@ func (s *dependencyScanner) operand() ([]string, error) {
 }
 
 // arrow reads >> or <<, or two of a kind with a label between them.
-func (s *dependencyScanner) arrow() (step, error) {
-	next, arrow := step{}, ">>"
+func (s *dependencyScanner) arrow() (Step, error) {
+	next, arrow := Step{}, ">>"
 	if s.take("<<") {
-		next.backward, arrow = true, "<<"
+		next.Backward, arrow = true, "<<"
 	} else if !s.take(">>") {
 		return next, s.expected(">> or <<")
 	}
@@ -88,7 +89,7 @@ func (s *dependencyScanner) arrow() (step, error) {
 		return next, s.expected("a label in quotes")
 	}
 	var closed bool
-	next.label, s.rest, closed = strings.Cut(s.rest, mark)
+	next.Label, s.rest, closed = strings.Cut(s.rest, mark)
 	if !closed || !s.take(")") {
 		return next, errors.New(`a label is written Label("text")`)
 	}
@@ -96,4 +97,9 @@ func (s *dependencyScanner) arrow() (step, error) {
 		return next, s.expected(arrow)
 	}
 	return next, nil
+}
+
+// IsNameRune reports whether a name may hold r. Marks count as letters, since many scripts write their vowels with them.
+func IsNameRune(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' || unicode.IsMark(r)
 }

@@ -1,14 +1,18 @@
-package dag
+// Package diagram draws a compiled DAG as text, DOT or Mermaid. Equal DAGs give equal drawings.
+package diagram
 
 import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // Render prints a graph in one of the formats text, dot and mermaid.
-func Render(g *Graph, format string) (string, error) {
-	r := renderer{graph: g, tasks: map[string][]*Task{}, groups: map[string][]int{}}
+func Render(g *dag.Graph, format string) (string, error) {
+	r := renderer{graph: g, tasks: map[string][]*dag.Task{}, groups: map[string][]int{}}
 	for _, task := range g.Tasks {
 		r.tasks[task.Group] = append(r.tasks[task.Group], task)
 	}
@@ -29,9 +33,9 @@ func Render(g *Graph, format string) (string, error) {
 }
 
 type renderer struct {
-	graph  *Graph
-	tasks  map[string][]*Task // by their group
-	groups map[string][]int   // by their parent
+	graph  *dag.Graph
+	tasks  map[string][]*dag.Task // by their group
+	groups map[string][]int       // by their parent
 	out    strings.Builder
 }
 
@@ -59,7 +63,7 @@ func (r *renderer) text() {
 	}
 }
 
-func traits(task *Task) string {
+func traits(task *dag.Task) string {
 	words := task.Kind()
 	for _, trait := range []struct {
 		holds bool
@@ -67,7 +71,7 @@ func traits(task *Task) string {
 	}{
 		{task.Expand != nil, "mapped"}, {task.Branch, "branch"}, {task.ShortCircuit, "short_circuit"},
 		{task.Setup, "setup"}, {task.Teardown, "teardown"},
-		{task.TriggerRule != AllSuccess && !task.Teardown, string(task.TriggerRule)},
+		{task.TriggerRule != dag.AllSuccess && !task.Teardown, string(task.TriggerRule)},
 	} {
 		if trait.holds {
 			words += ", " + trait.word
@@ -77,7 +81,7 @@ func traits(task *Task) string {
 }
 
 // nest prints the tasks and groups inside a group, each group between the line that open gives and end.
-func (r *renderer) nest(group string, depth int, node func(*Task) string, open func(i int, name string) string, end string) {
+func (r *renderer) nest(group string, depth int, node func(*dag.Task) string, open func(i int, name string) string, end string) {
 	for _, task := range r.tasks[group] {
 		r.line(depth, "%s", node(task))
 	}
@@ -89,7 +93,7 @@ func (r *renderer) nest(group string, depth int, node func(*Task) string, open f
 	}
 }
 
-func (r *renderer) edges(edge func(up, down *Task, label string) string) {
+func (r *renderer) edges(edge func(up, down *dag.Task, label string) string) {
 	for _, down := range r.graph.Tasks {
 		for _, up := range down.Upstream {
 			r.line(1, "%s", edge(up, down, down.Labels[up.Name]))
@@ -111,13 +115,13 @@ func (r *renderer) dot() {
 	r.line(1, "rankdir=LR;")
 	r.line(1, "node [shape=box, style=rounded];")
 	r.nest("", 1,
-		func(task *Task) string {
+		func(task *dag.Task) string {
 			return fmt.Sprintf("%s [tooltip=%s];", quoted(task.Name), quoted(traits(task)))
 		},
 		func(i int, name string) string {
 			return fmt.Sprintf("subgraph cluster_%d { label=%s;", i, quoted(name))
 		}, "}")
-	r.edges(func(up, down *Task, label string) string {
+	r.edges(func(up, down *dag.Task, label string) string {
 		if label != "" {
 			label = " [label=" + quoted(label) + "]"
 		}
@@ -130,9 +134,9 @@ func (r *renderer) dot() {
 func (r *renderer) mermaid() {
 	r.line(0, "flowchart LR")
 	r.nest("", 1,
-		func(task *Task) string { return fmt.Sprintf("t%d[%s]", task.Index, mermaidText(task.Name)) },
+		func(task *dag.Task) string { return fmt.Sprintf("t%d[%s]", task.Index, mermaidText(task.Name)) },
 		func(i int, name string) string { return fmt.Sprintf("subgraph g%d[%s]", i, mermaidText(name)) }, "end")
-	r.edges(func(up, down *Task, label string) string {
+	r.edges(func(up, down *dag.Task, label string) string {
 		if label != "" {
 			label = "|" + mermaidText(label) + "|"
 		}
@@ -143,7 +147,7 @@ func (r *renderer) mermaid() {
 func mermaidText(text string) string {
 	var out strings.Builder
 	for _, c := range text {
-		if IsNameRune(c) || c == ' ' {
+		if syntax.IsNameRune(c) || c == ' ' {
 			out.WriteRune(c)
 		} else {
 			fmt.Fprintf(&out, "#%d;", c)

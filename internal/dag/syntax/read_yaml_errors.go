@@ -1,4 +1,4 @@
-package dag
+package syntax
 
 import (
 	"errors"
@@ -33,16 +33,16 @@ var syntaxHints = []struct {
 func (r *yamlReader) syntaxError(err error) {
 	var failure *yaml.LoadError
 	if !errors.As(err, &failure) {
-		r.stop(&node{}, "this is neither YAML nor JSON: %v", err)
+		r.stop(&Node{}, "this is neither YAML nor JSON: %v", err)
 		return
 	}
 	if failure.Stage == yaml.ReaderStage {
-		r.stop(&node{}, "this is not readable text (%s): save it as UTF-8", failure.Message)
+		r.stop(&Node{}, "this is not readable text (%s): save it as UTF-8", failure.Message)
 		return
 	}
 	// YAML takes a comment above the document for its text, and fails any number of lines later.
 	if regexp.MustCompile(comment).Match(r.line(1)) {
-		r.stop(&node{line: 1, column: 1}, noComments)
+		r.stop(&Node{Line: 1, Column: 1}, noComments)
 		return
 	}
 	// A line that YAML takes for unfinished text fails only on the next.
@@ -53,7 +53,7 @@ func (r *yamlReader) syntaxError(err error) {
 				continue
 			}
 			if regexp.MustCompile(h.pattern).Match(line[:min(len(line), 2000)]) {
-				r.stop(&node{line: int32(mark.Line), column: int32(mark.Column)}, "%s (%s)", h.hint, failure.Message)
+				r.stop(&Node{Line: int32(mark.Line), Column: int32(mark.Column)}, "%s (%s)", h.hint, failure.Message)
 				return
 			}
 		}
@@ -62,5 +62,5 @@ func (r *yamlReader) syntaxError(err error) {
 	if failure.ContextMsg != "" {
 		message += " " + failure.ContextMsg + " that starts on line " + strconv.Itoa(failure.ContextMark.Line)
 	}
-	r.stop(&node{line: int32(failure.Mark.Line), column: int32(failure.Mark.Column)}, "this is neither YAML nor JSON: %s", message)
+	r.stop(&Node{Line: int32(failure.Mark.Line), Column: int32(failure.Mark.Column)}, "this is neither YAML nor JSON: %s", message)
 }

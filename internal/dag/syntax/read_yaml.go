@@ -1,4 +1,4 @@
-package dag
+package syntax
 
 import (
 	"bytes"
@@ -22,7 +22,7 @@ var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "
 
 // yamlReader builds nodes from YAML, resolving aliases and merge keys.
 type yamlReader struct {
-	*reader
+	*Reader
 	lines      func() [][]byte
 	hasBang    bool
 	seen       struct{ line, column, offset int } // the last place that startsWithBang looked at
@@ -34,30 +34,30 @@ type yamlReader struct {
 
 // anchored is an anchor's value with what each use of it costs.
 type anchored struct {
-	node
+	Node
 	values, bytes, height int
 }
 
-func (r *reader) readYAML(source []byte) []node {
+func (r *Reader) ReadYAML(source []byte) []Node {
 	// The library builds its whole tree before we can count it, so count what could separate values first.
 	separators := 0
 	for _, mark := range []string{",", ":", "\n", "- ", "? ", "[", "{"} {
 		separators += bytes.Count(source, []byte(mark))
 	}
-	if separators > maxValues {
-		r.admit(&node{}, separators, 0)
+	if separators > MaxValues {
+		r.admit(&Node{}, separators, 0)
 		return nil
 	}
 	y := yamlReader{
-		reader:     r,
+		Reader:     r,
 		lines:      sync.OnceValue(func() [][]byte { return bytes.Split([]byte(lineBreaks.Replace(string(source))), []byte("\n")) }),
 		hasBang:    bytes.Contains(source, []byte("! ")),
 		anchors:    map[*yaml.Node]anchored{},
 		byteBudget: 2*len(source) + maxAliasBytes,
 	}
-	var documents []node
+	var documents []Node
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
-	for !r.stopped {
+	for !r.Stopped {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
@@ -71,9 +71,9 @@ func (r *reader) readYAML(source []byte) []node {
 	return documents
 }
 
-func placeOf(y *yaml.Node) node { return node{line: int32(y.Line), column: int32(y.Column)} }
+func placeOf(y *yaml.Node) Node { return Node{Line: int32(y.Line), Column: int32(y.Column)} }
 
-func (r *yamlReader) value(y *yaml.Node, depth int) node {
+func (r *yamlReader) value(y *yaml.Node, depth int) Node {
 	if y.Anchor == "" {
 		return r.convert(y, depth)
 	}
@@ -85,7 +85,7 @@ func (r *yamlReader) value(y *yaml.Node, depth int) node {
 	return n
 }
 
-func (r *yamlReader) convert(y *yaml.Node, depth int) node {
+func (r *yamlReader) convert(y *yaml.Node, depth int) Node {
 	n := placeOf(y)
 	if !r.admit(&n, 1, depth) {
 		return n
@@ -95,20 +95,20 @@ func (r *yamlReader) convert(y *yaml.Node, depth int) node {
 	case yaml.AliasNode:
 		return r.alias(y, depth)
 	case yaml.SequenceNode:
-		n.kind, n.kids = listNode, make([]node, len(y.Content))
+		n.Kind, n.Children = List, make([]Node, len(y.Content))
 		for i, item := range y.Content {
-			n.kids[i] = r.value(item, depth+1)
+			n.Children[i] = r.value(item, depth+1)
 		}
 	case yaml.MappingNode:
 		return r.mapping(y, depth)
 	default:
-		n.kind, n.text = r.scalarKind(y), y.Value
+		n.Kind, n.Text = r.scalarKind(y), y.Value
 		r.bytes += len(y.Value)
 	}
 	return n
 }
 
-func (r *yamlReader) alias(y *yaml.Node, depth int) node {
+func (r *yamlReader) alias(y *yaml.Node, depth int) Node {
 	place := placeOf(y)
 	target, ok := r.anchors[y.Alias]
 	if !ok {
@@ -123,26 +123,26 @@ func (r *yamlReader) alias(y *yaml.Node, depth int) node {
 	if !r.admit(&place, target.values, depth+target.height) {
 		return place
 	}
-	return target.node
+	return target.Node
 }
 
-func (r *yamlReader) mapping(y *yaml.Node, depth int) node {
+func (r *yamlReader) mapping(y *yaml.Node, depth int) Node {
 	n := placeOf(y)
-	n.kind, n.kids = mapNode, make([]node, 0, len(y.Content))
-	var merges []node
+	n.Kind, n.Children = Map, make([]Node, 0, len(y.Content))
+	var merges []Node
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		key, value := r.value(y.Content[i], depth+1), r.value(y.Content[i+1], depth+1)
 		switch {
-		case !key.scalar():
+		case !key.IsScalar():
 			r.report(&n, quoteTemplates)
-			return node{kind: textNode, line: n.line, column: n.column}
-		case key.text == "<<" && y.Content[i].Style == 0:
+			return Node{Kind: Text, Line: n.Line, Column: n.Column}
+		case key.Text == "<<" && y.Content[i].Style == 0:
 			merges = append(merges, value)
 		default:
-			n.kids = append(n.kids, key, value)
+			n.Children = append(n.Children, key, value)
 		}
 	}
-	r.checkKeys(n.kids)
+	r.checkKeys(n.Children)
 	if merges != nil {
 		r.merge(&n, merges)
 	}
@@ -150,27 +150,27 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) node {
 }
 
 // merge adds the keys that n lacks, earlier sources first.
-func (r *yamlReader) merge(n *node, merges []node) {
-	has := make(map[string]bool, len(n.kids))
-	for key := range n.pairs {
-		has[key.text] = true
+func (r *yamlReader) merge(n *Node, merges []Node) {
+	has := make(map[string]bool, len(n.Children))
+	for key := range n.Pairs {
+		has[key.Text] = true
 	}
 	for i := range merges {
-		for _, source := range merges[i].items {
-			if source.kind != mapNode && !r.stopped {
-				r.report(source, "<< merges mappings, but found %s", source.describe())
+		for _, source := range merges[i].Items {
+			if source.Kind != Map && !r.Stopped {
+				r.report(source, "<< merges mappings, but found %s", source.Describe())
 			}
-			for key, value := range source.pairs {
-				if !has[key.text] {
-					has[key.text] = true
-					n.kids = append(n.kids, *key, *value)
+			for key, value := range source.Pairs {
+				if !has[key.Text] {
+					has[key.Text] = true
+					n.Children = append(n.Children, *key, *value)
 				}
 			}
 		}
 	}
 }
 
-func (r *yamlReader) scalarKind(y *yaml.Node) nodeKind {
+func (r *yamlReader) scalarKind(y *yaml.Node) Kind {
 	tag := y.ShortTag()
 	// YAML drops a lone "!", which would turn `! grep x` into its opposite.
 	if !strings.HasPrefix(tag, "!!") || r.hasBang && r.startsWithBang(y) {
@@ -183,13 +183,13 @@ func (r *yamlReader) scalarKind(y *yaml.Node) nodeKind {
 	}
 	switch {
 	case tag == "!!null":
-		return nullNode
+		return Null
 	case tag == "!!bool" && (strings.EqualFold(y.Value, "true") || strings.EqualFold(y.Value, "false")):
 		return boolNode
 	case (tag == "!!int" || tag == "!!float") && jsonNumber(y.Value) != "":
 		return numberNode
 	default:
-		return textNode
+		return Text
 	}
 }
 
