@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -169,12 +170,12 @@ func provenanceLinks(p client.GetProvenanceProvenance) map[string][]ui.Link {
 		if run, ok := runs[orZero(edge.FromRunId)]; ok {
 			parts = append(parts, run.Dag.Name+when(edge.FromTask != nil, "/"+orZero(edge.FromTask)), run.Name)
 		} else {
-			parts = append(parts, "outside")
+			parts = append(parts, cmp.Or(when(edge.UpdateId == nil, "nothing"), "outside"))
 		}
 		how := "(" + strings.ToLower(string(edge.Kind)) + when(edge.ToTask != nil, " of "+orZero(edge.ToTask)) + ")"
 		parts = append(parts, ui.Faint(how), ui.Bad(when(edge.Stale, "redone since")))
 		if from := edge.PartialFrom; from != nil {
-			parts = append(parts, ui.Doubtful("less than the whole period: that DAG starts at "+from.Format(time.RFC3339)))
+			parts = append(parts, ui.Doubtful("less than the whole period: upstream starts at "+from.Format(time.RFC3339)))
 		}
 		links[edge.ToRunId] = append(links[edge.ToRunId], ui.Link{To: orZero(edge.FromRunId), Parts: parts})
 	}

@@ -74,6 +74,7 @@ func (s *search) stale() []*Affected {
 	budget := maxEdges
 	var entries []*Affected
 	index := map[int]int{}
+	replaced := map[int]bool{} // by a newer run of their DAG, and so not to be listed for the children that they left stale
 	exposed := map[int]exposures{}
 	uses := s.usesOfOrigin(&budget)
 	for first := true; len(uses) > 0; first = false {
@@ -99,7 +100,11 @@ func (s *search) stale() []*Affected {
 				changed = append(changed, r.ID)
 			}
 			_, listed := index[r.ID]
-			if listed || level != tainted || !r.Started || use.Kind == api.DatasetLink && caughtUp[[2]int{standing.newerUpdate, r.row.DagID}] {
+			if use.Kind == api.DatasetLink && caughtUp[[2]int{standing.newerUpdate, r.row.DagID}] {
+				replaced[r.ID] = true
+				continue
+			}
+			if listed || level != tainted || !r.Started || replaced[r.ID] && r.awaitsChild(use) {
 				continue
 			}
 			entry := r.affected(use.TaskName, s.describeStale(r, use, standing.stale))

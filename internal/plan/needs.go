@@ -51,7 +51,7 @@ func (r *RunFact) judgeNeed(w World, need dag.Need) Verdict {
 	var verdict Verdict
 	switch {
 	case need.Dataset != "":
-		verdict = needDataset(w, need.Dataset, asked.Period, r.Graph.Timetable.Location)
+		verdict = r.needDatasetSinceStart(w, need.Dataset, asked.Period)
 	case asked.Upstream == nil:
 		verdict = unknownDag(need.Dag)
 	case asked.Scheduled:
@@ -59,8 +59,31 @@ func (r *RunFact) judgeNeed(w World, need dag.Need) Verdict {
 	default:
 		verdict = needRuns(w, need, asked.Upstream, asked.Period)
 	}
-	if verdict.Step == nil {
-		verdict.Watches = append(verdict.Watches, asked.watches...)
+	if verdict.Step != nil {
+		return verdict
+	}
+	if start, opens := r.opensLoop(w, need, &asked); opens {
+		return met([]api.Input{{Kind: api.NeedsLink, PartialFrom: start}})
+	}
+	verdict.Watches = append(verdict.Watches, asked.watches...)
+	return verdict
+}
+
+// needDatasetSinceStart is needDataset, but a scheduled run does not wait for the part of its period that lies before the
+// first interval of producers with no start_date. No run of theirs will ever be scheduled for it.
+func (r *RunFact) needDatasetSinceStart(w World, uri string, mine Interval) Verdict {
+	zone := r.Graph.Timetable.Location
+	verdict := needDataset(w, uri, mine, zone)
+	if verdict.Step != nil || r.Kind != api.ScheduledRun || !verdict.Reasons[0].Interval.Start.Equal(mine.Start) {
+		return verdict
+	}
+	start, implied := r.producersStart(w, uri)
+	if !implied || !start.After(mine.Start) || !start.Before(mine.End) {
+		return verdict
+	}
+	verdict = needDataset(w, uri, Interval{Start: start, End: mine.End}, zone)
+	if verdict.Step != nil {
+		verdict.Step.Inputs[0].PartialFrom = start
 	}
 	return verdict
 }

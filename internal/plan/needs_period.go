@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
@@ -57,12 +58,39 @@ func (r *RunFact) Ask(w World, need dag.Need) Asked {
 // onlyEnded reports whether a need leaves out what had not ended by the end of its period. A negative offset that breaks
 // a loop implies that, or a long interval upstream would wait for the very run that waits for it.
 func (r *RunFact) onlyEnded(w World, need dag.Need, asked *Asked) bool {
-	if need.OnlyEnded || need.Offset >= 0 {
-		return need.OnlyEnded
-	}
-	return WaitsFor(worldLinks{w}, need, r.Graph.Name, func(name string) {
+	return need.OnlyEnded || r.breaksLoop(w, need, asked)
+}
+
+func (r *RunFact) breaksLoop(w World, need dag.Need, asked *Asked) bool {
+	return need.Offset < 0 && WaitsFor(worldLinks{w}, need, r.Graph.Name, func(name string) {
 		asked.watches = append(asked.watches, Watch{Dag: name, Interval: instant(endOfTime)}) // which only an edit touches
 	})
+}
+
+// opensLoop reports whether a need that breaks a loop asks only for time before its upstream starts, and where that is.
+// The first run of a loop must go ahead on nothing, since whatever came before it would need its own past in turn.
+func (r *RunFact) opensLoop(w World, need dag.Need, asked *Asked) (time.Time, bool) {
+	start, tooEarly := asked.Intervals.Start, asked.Intervals.TooEarly
+	if need.Dataset != "" && need.Offset < 0 {
+		start, _ = r.producersStart(w, need.Dataset)
+		tooEarly = !start.Before(asked.Period.End)
+	}
+	return start, tooEarly && r.breaksLoop(w, need, asked)
+}
+
+// producersStart returns where the first of a dataset's producers starts, as this run sees them, and whether none has a
+// start_date. It returns the zero time unless each has a schedule and a start.
+func (r *RunFact) producersStart(w World, uri string) (first time.Time, implied bool) {
+	implied = true
+	for _, name := range w.Producers(uri) {
+		d := w.Dag(name)
+		if d == nil || !d.Timetable.Repeats() || d.Timetable.Start.IsZero() && r.Kind != api.ScheduledRun {
+			return time.Time{}, false
+		}
+		implied = implied && d.Timetable.Start.IsZero()
+		first = earliest(first, cmp.Or(d.Timetable.Start, d.firstScheduled()))
+	}
+	return first, implied
 }
 
 // endedPart cuts a period back to the last interval of a dataset's scheduled producers that had ended by its end.

@@ -19,8 +19,8 @@ func (s *State) SetPaused(ctx context.Context, name string, paused bool) error {
 		if err != nil || d.Paused == paused {
 			return err
 		}
-		history := tx.pausedHistory(d.Dag, paused || !d.Active || !isScheduledHere(d.Graph))
-		if err := tx.DB.Dag.Update().Where(entdag.ID(d.ID)).SetPaused(paused).SetAwakeAt(tx.Now).SetHistory(history).Exec(ctx); err != nil {
+		history := tx.pausedHistory(d.Dag, paused || !d.Active || !isScheduledHere(d.Graph)).WithoutSpannedBridge(d.Graph.Timetable, d.LastInterval, tx.Now)
+		if err := tx.DB.Dag.Update().Where(entdag.ID(d.ID)).SetPaused(paused).SetAwakeAt(tx.Now).SetHistory(&history).Exec(ctx); err != nil {
 			return fmt.Errorf("pause or unpause %s: %w", name, err)
 		}
 		if !paused {

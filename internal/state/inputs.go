@@ -21,9 +21,11 @@ import (
 func (tx *Tx) checkInputs(inputs []api.Input) error {
 	var runs, updates []int
 	for _, input := range inputs {
-		if input.UpdateID == 0 {
+		switch {
+		case input.RunID == 0:
+		case input.UpdateID == 0:
 			runs = append(runs, input.RunID)
-		} else if input.RunID != 0 {
+		default:
 			updates = append(updates, input.UpdateID)
 		}
 	}
@@ -31,7 +33,7 @@ func (tx *Tx) checkInputs(inputs []api.Input) error {
 		return err
 	}
 	for _, input := range inputs {
-		if source := tx.writer.runs[input.RunID]; input.UpdateID == 0 && (source == nil || source.Revision != input.Revision) {
+		if source := tx.writer.runs[input.RunID]; input.RunID != 0 && input.UpdateID == 0 && (source == nil || source.Revision != input.Revision) {
 			return errStale
 		}
 	}

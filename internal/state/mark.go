@@ -24,7 +24,7 @@ func (s *State) Mark(ctx context.Context, selection Selection, to api.TaskState,
 			return err
 		}
 		for _, part := range parts {
-			part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool { return in.State == to && !in.canceled() })
+			part.instances = slices.DeleteFunc(part.instances, func(in Instance) bool { return in.State == to && (to == api.Failed || !in.canceled()) })
 		}
 		ids = idsOf(parts)
 		if dryRun {
@@ -65,7 +65,10 @@ func (tx *Tx) mark(part *selected, to api.TaskState) error {
 			}
 			undone = append(undone, in.TaskName)
 		}
-		in.Error, in.StopCause, in.Detail.Choice = "", "", nil
+		in.Error, in.Detail.Choice = "", nil
+		if to != api.Failed || !in.canceled() { // a failure does not make good what a cancel left undone
+			in.StopCause = ""
+		}
 		if to == api.Failed {
 			in.Error = reason
 		}

@@ -50,6 +50,7 @@ type entry struct {
 	stored  *ent.Dag // nil for a new DAG
 	changed bool     // it needs a new version
 	history timetable.History
+	backlog *timetable.Backlog // that it takes up again
 }
 
 // changesHands reports whether an unchanged document needs a new version all the same: an admin takes it from an author,

@@ -89,5 +89,8 @@ func (tx *Tx) beginUptime() error {
 	if err := tx.storeSetting(facts.UptimeSetting, jsontext.Must(timetable.Uptime{})); err != nil {
 		return err
 	}
+	if err := tx.recoverHistories(); err != nil {
+		return err
+	}
 	return tx.rewind()
 }

@@ -93,6 +93,11 @@ func (tx *Tx) updateDag(e *entry) error {
 	if !e.stored.Active || e.changed {
 		update.SetAwakeAt(tx.Now)
 	}
+	if e.backlog != nil && e.backlog.After != nil {
+		update.SetLastInterval(e.backlog.After)
+	} else if e.backlog != nil {
+		update.ClearLastInterval().ClearScheduledFrom()
+	}
 	if e.changed {
 		e.stored.Version++
 		update.SetVersion(e.stored.Version)

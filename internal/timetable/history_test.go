@@ -87,6 +87,11 @@ func TestWhatGetsNoBridge(t *testing.T) {
 		"an edit that is undone":  {func(s *scheduled) { s.edit(three); s.edit(seven) }, "2024-01-03T07 2024-01-04T07"},
 		"a time with no schedule": {func(s *scheduled) { s.edit(parse(t, "", base)); s.edit(three) }, "2024-01-04T03 2024-01-05T03"},
 		"trigger mode":            {func(s *scheduled) { s.edit(parse(t, "0 3 * * *", Timetable{Trigger: true})) }, "2024-01-04T03"},
+		"a pause over one firing": {func(s *scheduled) {
+			s.edit(parse(t, "0 3 * * 0", base))
+			s.history, s.now = s.history.Paused(true, s.now), at("2024-01-04T12")
+			s.history = s.history.Paused(false, s.now).WithoutSpannedBridge(s.plain, s.last(), s.now)
+		}, "2024-01-07T03 2024-01-14T03"},
 		"a long pause": {func(s *scheduled) {
 			s.history, s.now = s.history.Paused(true, s.now), at("2024-01-20T12")
 			s.edit(three)
@@ -186,8 +191,8 @@ func TestNeededWithAnEndOrAStart(t *testing.T) {
 		{"but no day long before it", "@daily", Need{Period: span("2023-01-12 2023-01-13"), From: at("2024-01-12")}, "2023-01-12 2023-01-13", "2023-01-12 2023-01-13", false},
 	}
 	for _, tt := range tests {
-		if got, want := parse(t, tt.schedule, Timetable{}).Needed(tt.need), (Range{span(tt.first), span(tt.last), tt.partial}); got != want {
-			t.Errorf("%s: got %v, want %v", tt.name, got, want)
+		if got := parse(t, tt.schedule, Timetable{}).Needed(tt.need); got.First != span(tt.first) || got.Last != span(tt.last) || got.Partial != tt.partial {
+			t.Errorf("%s: got %v", tt.name, got)
 		}
 	}
 }

@@ -19,7 +19,9 @@ type Need struct {
 // Range is the intervals of a timetable from one to another, both included.
 type Range struct {
 	First, Last Interval
-	Partial     bool // the timetable starts too late to give all that the period asks for
+	Partial     bool      // the timetable starts too late to give all that the period asks for
+	TooEarly    bool      // it gives none: all of the range lies before its start
+	Start       time.Time // where it starts, if either is so
 }
 
 // Needed returns the intervals of this timetable's runs that a run downstream waits for. The timetable must be Dated.
@@ -48,11 +50,12 @@ func (t Timetable) Needed(need Need) Range {
 	}
 	switch opening := t.firstFrom(start); {
 	case !opening.End.After(needed.Last.End):
-		return Range{First: opening, Last: needed.Last, Partial: true}
+		return Range{First: opening, Last: needed.Last, Partial: true, Start: opening.Start}
 	case t.Start.IsZero() && !need.OnlyEnded && t.Span(opening).Start.Before(mine.End):
 		// No earlier interval will ever be scheduled, and this one holds the end of the period.
-		return Range{First: opening, Last: opening, Partial: true}
+		return Range{First: opening, Last: opening, Partial: true, Start: opening.Start}
 	}
+	needed.TooEarly, needed.Start = true, start
 	return needed
 }
 

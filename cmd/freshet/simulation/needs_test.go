@@ -74,6 +74,9 @@ func (w *world) demand(r *run, n need) demand {
 	exact := before == after || n.Offset == 0 && n.Lookback == 0
 	up := w.dag(n.Dag)
 	if up == nil || up.timeline == nil {
+		if beginning, known := w.beginningOf(n.Dataset); r.kind == api.ScheduledRun && beginning.After(mine.start) && beginning.Before(mine.end) {
+			mine.start, exact = beginning, exact && known
+		}
 		return demand{periods: []interval{mine}, anyOne: mine.length() == 0, certain: exact}
 	}
 	slots, certain := up.timeline.around(mine, w.now())
@@ -103,6 +106,25 @@ func (w *world) demand(r *run, n need) demand {
 		d.periods = append(d.periods, s.interval)
 	}
 	return d
+}
+
+// beginningOf returns the first interval of a dataset's producers, or the zero time unless each has a schedule and no start_date.
+func (w *world) beginningOf(uri string) (first time.Time, certain bool) {
+	certain = true
+	for _, d := range w.dags {
+		if !slices.ContainsFunc(d.Tasks, func(t taskSpec) bool { return slices.Contains(t.Outlets, uri) }) {
+			continue
+		}
+		if d.timeline == nil || !d.StartDate.IsZero() {
+			return time.Time{}, true
+		}
+		beginning, known := d.timeline.beginning(w.now())
+		if first.IsZero() || beginning.Before(first) {
+			first = beginning
+		}
+		certain = certain && known
+	}
+	return first, certain
 }
 
 // demandOnStart is what a need asks of a consumer that starts. One that has been let through is not judged anew by an edit

@@ -54,7 +54,7 @@ func openServer(db *databases, url string, clock *clock) *server {
 	guard, err := access.New(stored, access.Config{AdminToken: adminToken, Clock: clock.steady, Logger: logger})
 	db.must(err)
 	resolver := graph.NewResolver(stored, guard, logger)
-	s.Local, s.handler = resolver.Local(), resolver.Handler()
+	s.Local, s.handler = resolver.Local(), resolver.NewServer().Handler()
 	s.stepper = scheduler.New(s, scheduler.Config{Name: "simulation", Clock: clock.steady, Wall: clock.wall, Logger: logger}).Stepper()
 	return s
 }

@@ -68,7 +68,7 @@ function Inputs({ run, runs, updates, edges }: ProvenanceQuery['provenance'] & {
         ({ fromRunId, toRunId, partialFrom }, index) =>
           partialFrom && (
             <p key={index} role="note" className="bad">
-              {cards.get(toRunId)?.title} got less than its whole period: {cards.get(fromRunId ?? '')?.title} starts at{' '}
+              {cards.get(toRunId)?.title} got less than its whole period: {cards.get(fromRunId ?? '')?.title ?? 'upstream'} starts at{' '}
               {formatTime(partialFrom, shownZone)}.
             </p>
           ),

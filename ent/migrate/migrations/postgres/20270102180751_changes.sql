@@ -22,13 +22,15 @@ UPDATE task_instances SET stop_cause = 'CANCELED' WHERE state IN ('FAILED', 'SKI
 UPDATE task_instances SET stop_cause = 'GAVE_UP' WHERE state = 'FAILED' AND runner = '' AND error LIKE 'timed out after %';
 UPDATE dag_runs SET stop_cause = CASE WHEN error LIKE 'timed out after %' THEN 'GAVE_UP' ELSE 'CANCELED' END WHERE error <> '' AND kind <> 'TRACKED';
 UPDATE dags SET scheduled_from = (SELECT min(r.logical_date) FROM dag_runs r WHERE r.dag_id = dags.id AND r.kind = 'SCHEDULED');
--- The updates of a task that was cleared or marked, and has not succeeded since, stop counting.
+-- The updates of a task that was cleared or marked, or that it has since made again, stop counting.
 UPDATE data_updates SET withdrawn_at = coalesce((SELECT r.cleared_at FROM dag_runs r WHERE r.id = data_updates.run_id), at)
   WHERE run_id IS NOT NULL AND (
     EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name AND t.callback = ''
       AND (t.state || '' NOT IN ('SUCCESS', 'SKIPPED', 'REMOVED') OR t.stop_cause || '' = 'CANCELED'))
     OR NOT EXISTS (SELECT 1 FROM task_instances t WHERE t.run_id = data_updates.run_id AND t.task_name = data_updates.task_name AND t.callback = ''
-      AND t.state || '' IN ('SUCCESS', 'REMOVED')));
+      AND t.state || '' IN ('SUCCESS', 'REMOVED'))
+    OR EXISTS (SELECT 1 FROM data_updates later WHERE later.run_id = data_updates.run_id AND later.task_name = data_updates.task_name
+      AND later.dataset_id + 0 = data_updates.dataset_id AND later.id > data_updates.id));
 UPDATE dag_runs SET cleared_at = coalesce(ended_at, created_at)
   WHERE cleared_at IS NULL AND id IN (SELECT run_id FROM data_updates WHERE withdrawn_at IS NOT NULL);
 DELETE FROM pending_updates WHERE update_id IN (SELECT id FROM data_updates WHERE withdrawn_at IS NOT NULL);
