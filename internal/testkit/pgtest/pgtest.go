@@ -4,10 +4,13 @@ package pgtest
 import (
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
+	"path"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -27,6 +30,7 @@ var ErrNotInstalled = errors.New("PostgreSQL is not installed")
 type Server struct {
 	bin, dir  string
 	port      int
+	settings  string
 	owner     *syscall.Credential // PostgreSQL refuses to run as root
 	databases atomic.Int64
 }
@@ -34,10 +38,19 @@ type Server struct {
 var (
 	shared  *Server
 	startUp = sync.OnceValue(func() (err error) {
-		shared, err = New()
+		shared, err = newServer(sharedSettings())
 		return err
 	})
 )
+
+// sharedSettings spares the package's server every flush to disk, since no test crashes it. A benchmark measures
+// those flushes, so it keeps them.
+func sharedSettings() string {
+	if bench := flag.Lookup("test.bench"); bench != nil && bench.Value.String() != "" {
+		return ""
+	}
+	return "-c fsync=off -c full_page_writes=off"
+}
 
 // Main runs a package's tests and then removes the server that URL started for them.
 func Main(m *testing.M) {
@@ -53,6 +66,14 @@ func URL(t testing.TB) string {
 	t.Helper()
 	Check(t, startUp())
 	return shared.Database(t)
+}
+
+// Copy returns a new database on the package's server that is a copy of the one at a URL, to which no one may be connected.
+func Copy(t testing.TB, original string) string {
+	t.Helper()
+	address, err := url.Parse(original)
+	Check(t, err)
+	return shared.create(t, path.Base(address.Path))
 }
 
 // Check fails the test on an error, but skips it where PostgreSQL is missing outside CI.
@@ -73,9 +94,11 @@ func Each(t *testing.T, test func(t *testing.T, url string)) {
 	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, URL(t)) })
 }
 
-// New makes and starts a server.
-func New() (*Server, error) {
-	s := &Server{}
+// New makes and starts a server with PostgreSQL's usual durability, which a test may crash.
+func New() (*Server, error) { return newServer("") }
+
+func newServer(settings string) (*Server, error) {
+	s := &Server{settings: settings}
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
 		s.bin = filepath.Dir(debian[len(debian)-1])
 	} else if path, err := exec.LookPath("initdb"); err == nil {
@@ -110,7 +133,7 @@ func New() (*Server, error) {
 
 // Start starts a stopped server and waits until it answers.
 func (s *Server) Start() error {
-	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300", s.port)
+	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300 %s", s.port, s.settings)
 	return s.run("pg_ctl", "start", "--wait", "--log", filepath.Join(s.dir, "log"), "-o", options)
 }
 
@@ -126,11 +149,16 @@ func (s *Server) Remove() {
 // Database creates an empty database and returns its URL.
 func (s *Server) Database(t testing.TB) string {
 	t.Helper()
+	return s.create(t, "template1")
+}
+
+func (s *Server) create(t testing.TB, template string) string {
+	t.Helper()
 	db, err := sql.Open("postgres", s.URL("postgres"))
 	Check(t, err)
 	defer db.Close()
 	name := fmt.Sprintf("test%d", s.databases.Add(1))
-	_, err = db.Exec("CREATE DATABASE " + name)
+	_, err = db.Exec("CREATE DATABASE " + name + " TEMPLATE " + template)
 	Check(t, err)
 	return s.URL(name)
 }

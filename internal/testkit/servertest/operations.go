@@ -190,3 +190,26 @@ func (s *Stream) Next(into any) error {
 	}
 	return cmp.Or(s.lines.Err(), io.EOF)
 }
+
+// SwitchDag runs a mutation that takes only a DAG, such as pauseDag.
+func (s *Server) SwitchDag(mutation, dag string) {
+	s.T.Helper()
+	s.Do(`mutation($dag: String!) { `+mutation+`(dag: $dag) { id } }`, Vars{"dag": dag}, nil)
+}
+
+// LetSchedulerCatchUp returns once the scheduler has dealt with all that came before, so that a test can say what did not happen.
+func (s *Server) LetSchedulerCatchUp() {
+	s.T.Helper()
+	s.Apply(`{name: probe, tasks: [{name: t}]}`)
+	for range 2 {
+		s.AwaitTask(s.Trigger("probe"), "t", "SUCCESS")
+	}
+}
+
+// Operate runs a mutation on a run, and returns how many task instances it touched.
+func (s *Server) Operate(run Run, mutation, arguments string) int {
+	s.T.Helper()
+	var data struct{ Touched struct{ Count int } }
+	s.Do(fmt.Sprintf(`mutation($run: ID!) { touched: %s(run: $run, %s) { count taskInstances { id } } }`, mutation, arguments), Vars{"run": run.ID}, &data)
+	return data.Touched.Count
+}

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"testing"
@@ -20,32 +19,6 @@ const (
 	AdminToken = "admin-token-of-a-test-server"
 	SecretKey  = "secret-key-of-a-test-server"
 )
-
-// build puts the program beside the test's own, where go test removes it.
-var build = sync.OnceValues(func() (string, error) {
-	test, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(filepath.Dir(test), "freshet-under-test")
-	if out, err := exec.Command("go", "build", "-o", path, "github.com/freshet-dev/freshet/cmd/freshet").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build freshet: %w\n%s", err, out)
-	}
-	return path, nil
-})
-
-// Binary returns the freshet program: the one that FRESHET_BIN names, or else one built for this test.
-func Binary(t testing.TB) string {
-	t.Helper()
-	if path := os.Getenv("FRESHET_BIN"); path != "" {
-		return path
-	}
-	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 // Command runs freshet to its end, and returns all that it printed.
 func Command(t testing.TB, args ...string) (string, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
-	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/storetest"
 	"github.com/freshet-dev/freshet/runner/sandbox"
 )
 
@@ -41,13 +41,17 @@ type Vars = map[string]any
 func Each(t *testing.T, test func(t *testing.T, s *Server), options ...func(*server.Config)) {
 	t.Helper()
 	t.Parallel()
-	pgtest.Each(t, func(t *testing.T, url string) { test(t, Start(t, url, options...)) })
+	storetest.Each(t, func(t *testing.T, url string) { test(t, Start(t, url, options...)) })
 }
 
 // Start starts a server that stops with the test: on SQLite if database is empty.
 func Start(t testing.TB, database string, options ...func(*server.Config)) *Server {
 	t.Helper()
-	s := &Server{Client: Client{T: t}, Config: server.Config{Listen: "127.0.0.1:0", Data: t.TempDir(), Database: database, Slots: 8,
+	data := t.TempDir()
+	if database == "" {
+		data = storetest.Folder(t)
+	}
+	s := &Server{Client: Client{T: t}, Config: server.Config{Listen: "127.0.0.1:0", Data: data, Database: database, Slots: 8,
 		Drain: -1, Logger: zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)}}
 	s.Config.TrustAuthors = sandbox.Check() != nil // or no author's task would run on such a machine
 	for _, option := range options {

@@ -1,0 +1,11 @@
+// Package runs_test tests the life of a run: schedules, tasks, mapping, operations on runs, and remote runners.
+// It runs whole servers, on SQLite and on PostgreSQL.
+package runs_test
+
+import (
+	"testing"
+
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
