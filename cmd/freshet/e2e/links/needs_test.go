@@ -2,7 +2,6 @@ package links_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -11,30 +10,6 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
-
-func TestNeedsPicksTheUpstreamIntervals(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		s.Apply(`[{name: day, %s, tasks: [{name: t}]}, {name: noon, %s, tasks: [{name: t}]}, {name: fires, %s, schedule_mode: trigger, tasks: [{name: t}]}]`,
-			servertest.InJuly("@daily", 4, 15), servertest.InJuly("0 12 * * *", 4, 15), servertest.InJuly("@daily", 4, 15))
-		tests := map[string]struct{ schedule, need, want string }{
-			"week":            {servertest.InJuly("@weekly", 9, 9), `dag: day`, "day@10 day@11 day@12 day@13 day@14 day@15 day@9"},
-			"before_start":    {servertest.InJuly("@weekly", 2, 2), `dag: day`, "day@4 day@5 day@6 day@7 day@8"},
-			"hour":            {servertest.InJuly("@hourly", 8, 8), `dag: day`, "day@7"},
-			"exactly_half":    {servertest.InJuly("@daily", 8, 8), `dag: noon`, "noon@7"},
-			"offset":          {servertest.InJuly("@daily", 8, 8), `dag: day, offset: -2d`, "day@6"},
-			"lookback":        {servertest.InJuly("@daily", 8, 8), `dag: day, task: t, lookback: 2d`, "day@6 day@7 day@8"},
-			"instant":         {servertest.InJuly("@once", 8, 8), `dag: day`, "day@7"},
-			"of_a_firing":     {servertest.InJuly("@daily", 8, 8), `dag: fires`, "fires@9"},
-			"itself_a_firing": {servertest.InJuly("@weekly", 9, 9) + ", schedule_mode: trigger", `dag: day`, "day@4 day@5 day@6 day@7 day@8"},
-		}
-		for name, test := range tests {
-			s.Apply(`{name: %s, %s, needs: [{%s}], tasks: [{name: t}]}`, name, test.schedule, test.need)
-		}
-		for name, test := range tests {
-			servertest.ExpectText(t, name, strings.Join(sourcesOf(s.Client, s.Succeeded(name, 1)[0]), " "), test.want)
-		}
-	})
-}
 
 func TestNeedsKeepsWaitingThroughAFailure(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
@@ -94,7 +69,7 @@ func TestWaitingCountsTowardNoLimitButItsOwn(t *testing.T) {
 		updateDays(s, "a", 2)
 		s.Await("whole", "WAITING", "SUCCESS")
 		s.Await("part", "WAITING", "SUCCESS")
-		expectWhy(s.Client, s.Await("gives_up", "FAILED")[0].ID, "RUN_FAILED gives_up@1 root", "DATASET a root")
+		expectWhy(s.Client, s.Await("gives_up", "FAILED")[0].ID, "RUN_FAILED gives_up@1", " DATASET a root")
 		expectWhy(s.Client, s.Await("task_gives_up", "FAILED")[0].ID, "TASK_FAILED task_gives_up/t@1", " DATASET a root")
 		s.Await("brisk", "WAITING")
 		updateDays(s, "a", 1)

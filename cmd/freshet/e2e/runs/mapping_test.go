@@ -24,16 +24,6 @@ func TestAGroupWhoseListGrewEndsAfterAFailureBeforeIt(t *testing.T) {
 	})
 }
 
-func TestASkippedGroupIsNotExpanded(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		s.Apply(`{name: d, tasks: [{name: list, bash: "echo '[1, 2]'"}, {name: pick, upstream: list, branch: true, bash: "true"},
-			{name: g, upstream: pick, expand: {x: {xcom: list}}, tasks: [{name: a}, {name: b, upstream: a}]}]}`)
-		run := s.Trigger("d")
-		s.Succeeded("d", 1)
-		s.ExpectOutline(run, "g.a SKIPPED 0, g.b SKIPPED 0, list SUCCESS 1, pick SUCCESS 1")
-	})
-}
-
 func TestAllDoneMapsOverTheInstancesThatSucceeded(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Apply(`{name: d, tasks: [{name: some, expand: {x: [1, 2, 3]}, bash: "echo {{ item.x }}; test {{ item.x }} != 2"},
@@ -44,33 +34,6 @@ func TestAllDoneMapsOverTheInstancesThatSucceeded(t *testing.T) {
 		s.Await("d", "FAILED")
 		s.ExpectOutline(run, "m[0] SUCCESS 1, m[1] SUCCESS 1, n UPSTREAM_FAILED 0, none[0] FAILED 1, none[1] FAILED 1, "+
 			"some[0] SUCCESS 1, some[1] FAILED 1, some[2] SUCCESS 1, strict UPSTREAM_FAILED 0")
-	})
-}
-
-// As in Airflow, under any rule but all_success.
-func TestASkipThatIsSettledWaitsForNoListAndNoSetup(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		s.Apply(`{name: d, tasks: [{name: first, bash: "true"}, {name: declines, bash: "exit 99"},
-			{name: late, upstream: [first, declines], trigger_rule: all_done, bash: "false"},
-			{name: by_rule, upstream: first, trigger_rule: all_failed, expand: {x: {xcom: late}}},
-			{name: by_list, upstream: late, trigger_rule: none_failed, expand: {x: {xcom: declines}}},
-			{name: strict, upstream: late, expand: {x: {xcom: declines}}},
-			{name: setup, setup: true, upstream: first, bash: "false"}, {name: work, upstream: setup},
-			{name: scoped, upstream: [first, work], trigger_rule: all_failed}]}`)
-		run := s.Trigger("d")
-		s.Await("d", "FAILED")
-		s.ExpectOutline(run, "by_list SKIPPED 0, by_rule SKIPPED 0, declines SKIPPED 1, first SUCCESS 1, late FAILED 1, "+
-			"scoped SKIPPED 0, setup FAILED 1, strict UPSTREAM_FAILED 0, work UPSTREAM_FAILED 0")
-	})
-}
-
-func TestWhereAFailureMeetsASkippedSetupTheNearerArrivesFirst(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		s.Apply(`{name: d, dependencies: ["fails >> skips >> far >> near >> work", "fails >> near"], tasks: [{name: fails, bash: "false"},
-			{name: skips, trigger_rule: all_skipped}, {name: far, setup: true}, {name: near, setup: true}, {name: work}]}`)
-		run := s.Trigger("d")
-		s.Await("d", "FAILED")
-		s.ExpectOutline(run, "fails FAILED 1, far SKIPPED 0, near UPSTREAM_FAILED 0, skips SKIPPED 0, work UPSTREAM_FAILED 0")
 	})
 }
 

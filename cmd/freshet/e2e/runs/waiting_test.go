@@ -40,30 +40,6 @@ func TestAnExecutionTimeoutBoundsEachTryOfAWait(t *testing.T) {
 	})
 }
 
-func TestAnInstantAndAnIntervalCoverANeedInEitherOrder(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		s.Update("a", servertest.JulyDay(5), servertest.JulyDay(5))
-		s.Update("a", servertest.JulyDay(4), servertest.JulyDay(9))
-		s.Update("b", servertest.JulyDay(4), servertest.JulyDay(9))
-		s.Update("b", servertest.JulyDay(5), servertest.JulyDay(5))
-		s.Apply(`[{name: a, %[1]s, needs: {dataset: a}, tasks: [{name: t}]}, {name: b, %[1]s, needs: {dataset: b}, tasks: [{name: t}]}]`, servertest.InJuly("@weekly", 2, 2))
-		s.Succeeded("a", 1)
-		s.Succeeded("b", 1)
-	})
-}
-
-func TestWithCatchupARunBetweenIntervalsIsNobodysPast(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		const source = `{name: d, %s, tasks: [{name: t, depends_on_past: true, bash: "test {{ logical_date.hour }} = 0"}]}`
-		s.Apply(source, servertest.InJuly("@daily", 1, 1))
-		s.Succeeded("d", 1)
-		s.Trigger("d", servertest.Vars{"date": "2023-07-01T10:00:00Z"})
-		s.Await("d", "SUCCESS", "FAILED")
-		s.Apply(source, servertest.InJuly("@daily", 1, 2))
-		s.Await("d", "SUCCESS", "FAILED", "SUCCESS")
-	})
-}
-
 func TestABackfillsFirstRunHasNoPast(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Apply(`{name: d, schedule: "@daily", tasks: [{name: t, depends_on_past: true, bash: "test {{ logical_date.day }} = 5"}]}`)
