@@ -8,20 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-func init() { commands = append(commands, backupCommand, moveCommand) }
-
 func backupCommand() *cobra.Command {
-	cmd := newCommand("backup FOLDER", "Copy the database into a new folder, while servers run", "backup /backups/monday", "backup /backups/monday --database postgres://db/freshet")
+	cmd := cli.NewCommand("backup FOLDER", "Copy the database into a new folder, while servers run", "backup /backups/monday", "backup /backups/monday --database postgres://db/freshet")
 	cmd.Long = "Copies one moment of the database, SQLite or PostgreSQL, into a new folder that serve and move take as --data.\n" +
 		"The encryption key is left out on purpose: keep it apart from the backups."
 	job := addCopyFlags(cmd, "the postgres:// URL to back up, instead of SQLite")
-	return offline(cmd, func(s *session, args []string) error {
-		done := s.aside.Busy("copying")
-		err := store.Backup(s.ctx, job.data, job.database, args[0], job.progress(s))
+	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
+		done := s.Stderr.Busy("copying")
+		err := store.Backup(s.Ctx, job.data, job.database, args[0], job.progress(s))
 		done()
 		if err != nil {
 			return fmt.Errorf("back up: %w", err)
@@ -34,15 +33,15 @@ func backupCommand() *cobra.Command {
 }
 
 func moveCommand() *cobra.Command {
-	cmd := newCommand("move", "Copy a stopped server's SQLite database, or a backup, into PostgreSQL", "move --database postgres://db/freshet")
+	cmd := cli.NewCommand("move", "Copy a stopped server's SQLite database, or a backup, into PostgreSQL", "move --database postgres://db/freshet")
 	cmd.Long = "Copies everything, IDs and cursors included, into an empty PostgreSQL database: whole, or not at all. The source stays."
 	job := addCopyFlags(cmd, "the postgres:// URL of an empty database")
-	return offline(cmd, func(s *session, _ []string) error {
+	return cli.WithoutServer(cmd, func(s *cli.Session, _ []string) error {
 		if job.database == "" {
-			return misusef("name the PostgreSQL database to move to with --database")
+			return cli.Usagef("name the PostgreSQL database to move to with --database")
 		}
-		done := s.aside.Busy("copying")
-		err := store.Move(s.ctx, job.data, job.database, job.progress(s))
+		done := s.Stderr.Busy("copying")
+		err := store.Move(s.Ctx, job.data, job.database, job.progress(s))
 		done()
 		if err != nil {
 			return fmt.Errorf("move to PostgreSQL: %w", err)
@@ -66,14 +65,14 @@ func addCopyFlags(cmd *cobra.Command, database string) *copyJob {
 	return j
 }
 
-func (j *copyJob) progress(s *session) func(store.Copied) {
+func (j *copyJob) progress(s *cli.Session) func(store.Copied) {
 	return func(table store.Copied) {
 		j.tables = append(j.tables, table)
-		if table.Rows > 0 && !s.asJSON {
-			s.aside.Sayf("%12d  %s", table.Rows, table.Table)
+		if table.Rows > 0 && !s.JSON {
+			s.Stderr.Sayf("%12d  %s", table.Rows, table.Table)
 		}
 		if table.Replaced > 0 {
-			s.aside.Sayf("in %d texts of %s, bytes that PostgreSQL cannot hold became U+FFFD", table.Replaced, table.Table)
+			s.Stderr.Sayf("in %d texts of %s, bytes that PostgreSQL cannot hold became U+FFFD", table.Replaced, table.Table)
 		}
 	}
 }
@@ -87,13 +86,13 @@ func (j *copyJob) key() string {
 	return "in " + path + ", unless the server is given --secret-key"
 }
 
-func (j *copyJob) report(s *session, result string, advice ...string) error {
-	return s.show(struct {
+func (j *copyJob) report(s *cli.Session, result string, advice ...string) error {
+	return s.Show(struct {
 		Result string         `json:"result"`
 		Advice []string       `json:"advice"`
 		Tables []store.Copied `json:"tables,omitempty"`
 	}{result, advice, j.tables}, func() {
-		s.out.Sayf("%s", result)
-		s.out.Indent("  ", strings.Join(advice, "\n"))
+		s.Out.Sayf("%s", result)
+		s.Out.Indent("  ", strings.Join(advice, "\n"))
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
@@ -172,7 +173,7 @@ func TestDagsOfTheManual(t *testing.T) {
 			document := here.Replace(wholeDag(snippet))
 			name, status := regexp.MustCompile(`(?m)^name: (\w+)`).FindStringSubmatch(document)[1], 0
 			if strings.Contains(snippet, "on_failure:") {
-				status = exitFailed
+				status = cli.ExitFailed
 			}
 			put("snippet.yaml", document)
 			term.expect(fmt.Sprintf(`: > trace; freshet apply snippet.yaml || exit

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -58,19 +59,19 @@ func scanFlags(cmd *cobra.Command) *dagfiles.Options {
 }
 
 // readDocuments parses files, folders, and standard input for -.
-func (s *session) readDocuments(paths []string, options dagfiles.Options) (*documents, error) {
+func readDocuments(s *cli.Session, paths []string, options dagfiles.Options) (*documents, error) {
 	d, seen := &documents{byName: map[string]document{}}, map[string]bool{}
 	for _, path := range paths {
 		files, err := make([]dagfiles.File, 1), error(nil)
 		if path == "-" {
-			files[0].Source, err = s.readText(s.cmd.InOrStdin(), "standard input")
+			files[0].Source, err = s.ReadText(s.Cmd.InOrStdin(), "standard input")
 		} else if files, err = dagfiles.Scan(path, options); errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("there is no file or folder %s", path)
 		}
 		if err != nil {
 			return nil, err
 		}
-		done := s.aside.Busy("reading " + path)
+		done := s.Stderr.Busy("reading " + path)
 		for _, file := range files {
 			if !seen[file.Path] {
 				seen[file.Path] = true
@@ -106,7 +107,7 @@ func (d *documents) add(file dagfiles.File) {
 			Problem: client.Problem{Dag: p.Dag, Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message}})
 	}
 	text, _ := textfile.Decode(file.Source) // its error is among the problems
-	d.sources = append(d.sources, client.DagSourceInput{Source: string(text), File: optional(file.Path)})
+	d.sources = append(d.sources, client.DagSourceInput{Source: string(text), File: cli.NilIfZero(file.Path)})
 }
 
 // blame records a problem with a whole DAG, at the place where that begins.
@@ -137,16 +138,16 @@ func (d *documents) check() {
 }
 
 // judge prints the problems in the form that editors know, and returns an error if any is more than a warning.
-func (d *documents) judge(s *session) error {
+func (d *documents) judge(s *cli.Session) error {
 	count := 0
 	for _, p := range d.problems {
 		kind := ui.Doubtful("warning:")
 		if !p.Warning {
 			kind, count = ui.Bad("error:"), count+1
 		}
-		place := p.File + when(p.Line > 0, fmt.Sprintf(":%d:%d", p.Line, max(p.Column, 1))) + when(p.File != "", ": ")
-		if !s.asJSON {
-			s.aside.Sayf("%s%s %s", place, kind, dag.Problem{Dag: p.Dag, Path: p.Path, Message: p.Message})
+		place := p.File + cli.TextIf(p.Line > 0, fmt.Sprintf(":%d:%d", p.Line, max(p.Column, 1))) + cli.TextIf(p.File != "", ": ")
+		if !s.JSON {
+			s.Stderr.Sayf("%s%s %s", place, kind, dag.Problem{Dag: p.Dag, Path: p.Path, Message: p.Message})
 		}
 	}
 	if count > 0 {
@@ -156,9 +157,9 @@ func (d *documents) judge(s *session) error {
 }
 
 // refuse is judge for a command that goes on only if all is well.
-func (d *documents) refuse(s *session) error {
+func (d *documents) refuse(s *cli.Session) error {
 	if err := d.judge(s); err != nil {
-		return errors.Join(err, s.show(map[string]any{"problems": d.problems}, func() {}))
+		return errors.Join(err, s.Show(map[string]any{"problems": d.problems}, func() {}))
 	} else if len(d.dags) == 0 {
 		return errors.New("found no DAG there: a folder's DAG files end in .yaml, .yml or .json")
 	}
@@ -176,17 +177,17 @@ func (d *documents) choose(name string) (document, error) {
 	for _, found := range d.dags[:min(len(d.dags), 20)] {
 		names = append(names, found.Graph.Name)
 	}
-	return document{}, misusef("name one of its %s: %s%s", ui.Count(len(d.dags), "DAG"), strings.Join(names, ", "), when(len(names) < len(d.dags), ", …"))
+	return document{}, cli.Usagef("name one of its %s: %s%s", ui.Count(len(d.dags), "DAG"), strings.Join(names, ", "), cli.TextIf(len(names) < len(d.dags), ", …"))
 }
 
 // readDag returns the DAG that the arguments FILE [DAG] name.
-func (s *session) readDag(args []string) (document, error) {
-	d, err := s.readDocuments(args[:1], dagfiles.Options{})
+func readDag(s *cli.Session, args []string) (document, error) {
+	d, err := readDocuments(s, args[:1], dagfiles.Options{})
 	if err == nil {
 		err = d.refuse(s)
 	}
 	if err != nil {
 		return document{}, err
 	}
-	return d.choose(arg(args, 1))
+	return d.choose(cli.Arg(args, 1))
 }

@@ -7,32 +7,31 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
-func init() { commands = append(commands, eventsCommand) }
-
 func taskOf(event client.Event) string {
-	return nameInstance(orZero(event.TaskName), *cmp.Or(event.MapIndex, new(-1)))
+	return cli.InstanceLabel(cli.OrZero(event.TaskName), *cmp.Or(event.MapIndex, new(-1)))
 }
 
 func eventsCommand() *cobra.Command {
-	cmd := newCommand("events [DAG...]", "Follow every change, as it happens", "events", "events hello --kind run_state --json", "events 'sales_*'", "events --after 1200 --limit 50")
+	cmd := cli.NewCommand("events [DAG...]", "Follow every change, as it happens", "events", "events hello --kind run_state --json", "events 'sales_*'", "events --after 1200 --limit 50")
 	cmd.Long = "Prints events until it is interrupted, each line beginning with its cursor. If the server goes away, it waits and goes on\n" +
 		"with no gap and no repeat. In DAG, * stands for any text."
-	kindNames := cmd.Flags().StringSlice("kind", nil, "only these: "+spell(client.AllEventKind, ", "))
-	after, limit := cmd.Flags().String("after", "", "first replay the events past this cursor; 0 for all"), limitFlag(cmd, 0)
-	completeFlag(cmd, "kind", spell(client.AllEventKind, "|"))
-	return online(cmd, func(s *session, args []string) error {
-		kinds, err := readEnums("--kind", *kindNames, client.AllEventKind)
+	kindNames := cmd.Flags().StringSlice("kind", nil, "only these: "+cli.JoinEnum(client.AllEventKind, ", "))
+	after, limit := cmd.Flags().String("after", "", "first replay the events past this cursor; 0 for all"), cli.LimitFlag(cmd, 0)
+	cli.CompleteFlag(cmd, "kind", cli.JoinEnum(client.AllEventKind, "|"))
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		kinds, err := cli.ReadEnums("--kind", *kindNames, client.AllEventKind)
 		if err != nil {
 			return err
 		}
 		var count uint
-		for event, err := range s.api.Events(s.ctx, client.EventFilter{Dags: args, Kinds: kinds, After: *after}) {
+		for event, err := range s.API.Events(s.Ctx, client.EventFilter{Dags: args, Kinds: kinds, After: *after}) {
 			if err == nil {
-				err = s.show(event, func() { s.showEvent(event) })
+				err = s.Show(event, func() { showEvent(s, event) })
 			}
 			count++
 			if err != nil || count == *limit {
@@ -43,10 +42,10 @@ func eventsCommand() *cobra.Command {
 	})
 }
 
-func (s *session) showEvent(event client.Event) {
-	subject := []string{orZero(event.DagName) + when(event.TaskName != nil, "/"+taskOf(event)), orZero(event.RunName), orZero(event.DatasetUri)}
+func showEvent(s *cli.Session, event client.Event) {
+	subject := []string{cli.OrZero(event.DagName) + cli.TextIf(event.TaskName != nil, "/"+taskOf(event)), cli.OrZero(event.RunName), cli.OrZero(event.DatasetUri)}
 	subject = slices.DeleteFunc(subject, func(text string) bool { return text == "" })
-	s.out.Sayf("%s  %s  %-14s  %s%s%s%s", ui.Faint(event.Cursor), ui.Faint(ui.Moment(&event.At)), strings.ToLower(string(event.Kind)),
-		strings.Join(subject, " "), when(len(subject) > 0 && event.State != nil, "  "), ui.State(orZero(event.State)),
-		when(event.Message != nil, ": "+orZero(event.Message)))
+	s.Out.Sayf("%s  %s  %-14s  %s%s%s%s", ui.Faint(event.Cursor), ui.Faint(ui.Moment(&event.At)), strings.ToLower(string(event.Kind)),
+		strings.Join(subject, " "), cli.TextIf(len(subject) > 0 && event.State != nil, "  "), ui.State(cli.OrZero(event.State)),
+		cli.TextIf(event.Message != nil, ": "+cli.OrZero(event.Message)))
 }

@@ -7,14 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
-func init() { commands = append(commands, whyCommand, impactCommand, provenanceCommand, risksCommand) }
-
 func whose(owner *string) ui.Styled {
-	return ui.Faint(when(orZero(owner) != "", "(owner: "+orZero(owner)+")"))
+	return ui.Faint(cli.TextIf(cli.OrZero(owner) != "", "(owner: "+cli.OrZero(owner)+")"))
 }
 
 func showReasons(screen *ui.Screen, title string, reasons []client.Reason) {
@@ -29,72 +28,72 @@ func showReasons(screen *ui.Screen, title string, reasons []client.Reason) {
 	screen.Tree(tree)
 }
 
-func (s *session) remarkTruncated(truncated bool) {
+func remarkTruncated(s *cli.Session, truncated bool) {
 	if truncated {
-		s.aside.Sayf("%s a limit left some of it out", ui.Doubtful("warning:"))
+		s.Stderr.Sayf("%s a limit left some of it out", ui.Doubtful("warning:"))
 	}
 }
 
 func whyCommand() *cobra.Command {
-	cmd := newCommand("why DAG[/TASK] [RUN]", "Say why something waits or failed, across DAGs", "why report", "why hello/greet 2024-07-01")
-	cmd.Long = "Follows the reasons across DAGs, down to where a person must act, which is marked ●.\n" + runHelp +
+	cmd := cli.NewCommand("why DAG[/TASK] [RUN]", "Say why something waits or failed, across DAGs", "why report", "why hello/greet 2024-07-01")
+	cmd.Long = "Follows the reasons across DAGs, down to where a person must act, which is marked ●.\n" + cli.RunHelp +
 		"\nFor a DAG whose latest run succeeded, or that has none, it says why there is no new one."
-	index, next := indexFlag(cmd), cmd.Flags().Bool("next", false, "say why the DAG has no new run, whatever became of its latest")
-	return online(cmd, func(s *session, args []string) error {
+	index, next := cli.IndexFlag(cmd), cmd.Flags().Bool("next", false, "say why the DAG has no new run, whatever became of its latest")
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
 		dagName, task, _ := strings.Cut(args[0], "/")
-		d, err := s.findDag(dagName)
+		d, err := s.FindDag(dagName)
 		if err != nil {
 			return err
 		}
 		id, title, whole := d.Id, d.Name, task == "" && len(args) == 1
 		switch {
 		case *next && !whole:
-			return misusef("--next is about a DAG: leave out the task and the run")
+			return cli.Usagef("--next is about a DAG: leave out the task and the run")
 		case !whole || !*next && len(d.RecentRuns) > 0 && d.RecentRuns[0].State != client.RunStateSuccess:
-			if id, title, err = s.findID(args, *index); err != nil {
+			if id, title, err = s.FindID(args, *index); err != nil {
 				return err
 			}
 		}
-		answer, err := client.Why(s.ctx, s.api, id)
+		answer, err := client.Why(s.Ctx, s.API, id)
 		if err != nil {
 			return err
 		}
 		if id == d.Id && !*next {
-			defer s.remarkOtherRuns(dagName, client.RunStateFailed, client.RunStateWaiting)
+			defer s.HintOtherRuns(dagName, client.RunStateFailed, client.RunStateWaiting)
 		}
-		return s.show(answer.Why, func() {
+		return s.Show(answer.Why, func() {
 			if len(answer.Why) == 0 {
-				s.out.Sayf("%s: nothing is the matter.", title)
+				s.Out.Sayf("%s: nothing is the matter.", title)
 			} else {
-				showReasons(s.out, title, answer.Why)
+				showReasons(s.Out, title, answer.Why)
 			}
 		})
 	})
 }
 
 func impactCommand() *cobra.Command {
-	cmd := newCommand("impact NODE [RUN]", "Say what something blocks, has left stale, and puts at risk", "impact hello", "impact hello/count 2024-07-01", "impact demo://rows")
+	cmd := cli.NewCommand("impact NODE [RUN]", "Say what something blocks, has left stale, and puts at risk", "impact hello", "impact hello/count 2024-07-01", "impact demo://rows")
 	cmd.Long = "Says what depends on something: the runs that it blocks or has left stale, the deadlines at stake, and whose they are.\n" +
-		nodeHelp + "\nRUN, a run's name or its logical date, narrows it from all runs to one."
-	index := indexFlag(cmd)
-	return online(cmd, func(s *session, args []string) (err error) {
+		cli.NodeHelp + "\nRUN, a run's name or its logical date, narrows it from all runs to one."
+	index := cli.IndexFlag(cmd)
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) (err error) {
 		id, title, of := "", args[0], (*client.LineageRef)(nil)
 		if len(args) > 1 {
-			id, title, err = s.findID(args, *index)
+			id, title, err = s.FindID(args, *index)
 		} else {
 			of = new(client.LineageRef)
-			*of, err = s.findNode(args[0])
+			*of, err = s.FindNode(args[0])
 		}
 		if err != nil {
 			return err
 		}
-		answer, err := client.GetImpact(s.ctx, s.api, optional(id), of)
+		answer, err := client.GetImpact(s.Ctx, s.API, cli.NilIfZero(id), of)
 		if err != nil {
 			return err
 		}
-		return s.show(answer.Impact, func() {
-			s.out.Tree(impactTree(title, answer.Impact))
-			s.remarkTruncated(answer.Impact.Truncated)
+		return s.Show(answer.Impact, func() {
+			s.Out.Tree(impactTree(title, answer.Impact))
+			remarkTruncated(s, answer.Impact.Truncated)
 		})
 	})
 }
@@ -115,7 +114,7 @@ func impactTree(title string, impact client.GetImpactImpact) []ui.Branch {
 	}
 	section("Deadlines", len(impact.Deadlines))
 	for _, risk := range impact.Deadlines {
-		add(2, ui.Bad(when(risk.Missed, "missed:")), risk.Message, whose(risk.Owner))
+		add(2, ui.Bad(cli.TextIf(risk.Missed, "missed:")), risk.Message, whose(risk.Owner))
 	}
 	if len(tree) == 1 {
 		add(1, "Nothing is blocked, stale or at risk now.")
@@ -134,22 +133,22 @@ func depthFlag(cmd *cobra.Command, unit string) *int {
 }
 
 func provenanceCommand() *cobra.Command {
-	cmd := newCommand("provenance DAG [RUN]", "Say which runs and dataset updates a run consumed", "provenance report", "provenance report 2024-07-01 --depth 1")
-	cmd.Long = "Shows the exact runs and dataset updates that a run consumed, and those that they consumed.\n" + runHelp
+	cmd := cli.NewCommand("provenance DAG [RUN]", "Say which runs and dataset updates a run consumed", "provenance report", "provenance report 2024-07-01 --depth 1")
+	cmd.Long = "Shows the exact runs and dataset updates that a run consumed, and those that they consumed.\n" + cli.RunHelp
 	depth := depthFlag(cmd, "runs")
-	return online(cmd, func(s *session, args []string) error {
-		run, err := s.findRun(args[0], arg(args, 1))
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		run, err := s.FindRun(args[0], cli.Arg(args, 1))
 		if err != nil {
 			return err
 		}
-		answer, err := client.GetProvenance(s.ctx, s.api, run.Id, given(s, "depth", depth))
+		answer, err := client.GetProvenance(s.Ctx, s.API, run.Id, cli.IfGiven(s, "depth", depth))
 		if err != nil {
 			return err
 		}
-		return s.show(answer.Provenance, func() {
-			root := ui.Link{To: run.Id, Parts: ui.Row{ui.Bold(nameRun(run)), when(len(answer.Provenance.Edges) == 0, "consumed no other run and no update.")}}
-			s.out.Tree(ui.Unfold([]ui.Link{root}, provenanceLinks(answer.Provenance)))
-			s.remarkTruncated(answer.Provenance.Truncated)
+		return s.Show(answer.Provenance, func() {
+			root := ui.Link{To: run.Id, Parts: ui.Row{ui.Bold(cli.RunLabel(run)), cli.TextIf(len(answer.Provenance.Edges) == 0, "consumed no other run and no update.")}}
+			s.Out.Tree(ui.Unfold([]ui.Link{root}, provenanceLinks(answer.Provenance)))
+			remarkTruncated(s, answer.Provenance.Truncated)
 		})
 	})
 }
@@ -164,35 +163,35 @@ func provenanceLinks(p client.GetProvenanceProvenance) map[string][]ui.Link {
 	}
 	for _, edge := range p.Edges {
 		var parts ui.Row
-		if update, ok := updates[orZero(edge.UpdateId)]; ok {
-			parts = ui.Row{orZero(edge.DatasetUri), "for", ui.Span(update.DataIntervalStart, update.DataIntervalEnd, time.UTC), "UTC, from"}
+		if update, ok := updates[cli.OrZero(edge.UpdateId)]; ok {
+			parts = ui.Row{cli.OrZero(edge.DatasetUri), "for", ui.Span(update.DataIntervalStart, update.DataIntervalEnd, time.UTC), "UTC, from"}
 		}
-		if run, ok := runs[orZero(edge.FromRunId)]; ok {
-			parts = append(parts, run.Dag.Name+when(edge.FromTask != nil, "/"+orZero(edge.FromTask)), run.Name)
+		if run, ok := runs[cli.OrZero(edge.FromRunId)]; ok {
+			parts = append(parts, run.Dag.Name+cli.TextIf(edge.FromTask != nil, "/"+cli.OrZero(edge.FromTask)), run.Name)
 		} else {
 			parts = append(parts, cmp.Or(when(edge.UpdateId == nil, "nothing"), "outside"))
 		}
-		how := "(" + strings.ToLower(string(edge.Kind)) + when(edge.ToTask != nil, " of "+orZero(edge.ToTask)) + ")"
-		parts = append(parts, ui.Faint(how), ui.Bad(when(edge.Stale, "redone since")))
+		how := "(" + strings.ToLower(string(edge.Kind)) + cli.TextIf(edge.ToTask != nil, " of "+cli.OrZero(edge.ToTask)) + ")"
+		parts = append(parts, ui.Faint(how), ui.Bad(cli.TextIf(edge.Stale, "redone since")))
 		if from := edge.PartialFrom; from != nil {
 			parts = append(parts, ui.Doubtful("less than the whole period: upstream starts at "+from.Format(time.RFC3339)))
 		}
-		links[edge.ToRunId] = append(links[edge.ToRunId], ui.Link{To: orZero(edge.FromRunId), Parts: parts})
+		links[edge.ToRunId] = append(links[edge.ToRunId], ui.Link{To: cli.OrZero(edge.FromRunId), Parts: parts})
 	}
 	return links
 }
 
 func risksCommand() *cobra.Command {
-	return online(newCommand("risks", "List the deadlines in danger, and the datasets that are or will be late", "risks"), func(s *session, _ []string) error {
-		answer, err := client.ListRisks(s.ctx, s.api)
+	return cli.WithServer(cli.NewCommand("risks", "List the deadlines in danger, and the datasets that are or will be late", "risks"), func(s *cli.Session, _ []string) error {
+		answer, err := client.ListRisks(s.Ctx, s.API)
 		if err != nil {
 			return err
 		}
-		if len(answer.Risks) == pageSize {
-			defer s.aside.Sayf("These are the earliest %d; there may be more.", pageSize)
+		if len(answer.Risks) == cli.PageSize {
+			defer s.Stderr.Sayf("These are the earliest %d; there may be more.", cli.PageSize)
 		}
-		return list(s, "deadlines at risk", "DEADLINE,EXPECTED,DAG,OWNER,RISK", answer.Risks, func(risk client.Risk) ui.Row {
-			return ui.Row{ui.Moment(&risk.Deadline), ui.Moment(risk.ExpectedEnd), risk.DagName, orZero(risk.Owner), risk.Message}
+		return cli.List(s, "deadlines at risk", "DEADLINE,EXPECTED,DAG,OWNER,RISK", answer.Risks, func(risk client.Risk) ui.Row {
+			return ui.Row{ui.Moment(&risk.Deadline), ui.Moment(risk.ExpectedEnd), risk.DagName, cli.OrZero(risk.Owner), risk.Message}
 		})
 	})
 }

@@ -5,27 +5,26 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dag/diagram"
 )
 
-func init() { commands = append(commands, graphCommand) }
-
 func graphCommand() *cobra.Command {
-	cmd := newCommand("graph FILE [DAG]", "Print a DAG's tasks as text, DOT or Mermaid", "graph dags/hello.yaml", "graph dags hello --format dot | dot -Tsvg > hello.svg")
+	cmd := cli.NewCommand("graph FILE [DAG]", "Print a DAG's tasks as text, DOT or Mermaid", "graph dags/hello.yaml", "graph dags hello --format dot | dot -Tsvg > hello.svg")
 	cmd.Long = "Prints the tasks of a DAG in a file or a folder, with no server. If no file has the name, it is that of a DAG on the server."
 	format := cmd.Flags().String("format", "text", "text, dot or mermaid")
-	completeFlag(cmd, "format", "text|dot|mermaid")
-	addServerFlags(cmd)
-	return offline(cmd, func(s *session, args []string) error {
-		graph, err := s.findGraph(args)
+	cli.CompleteFlag(cmd, "format", "text|dot|mermaid")
+	cli.AddServerFlags(cmd)
+	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
+		graph, err := findGraph(s, args)
 		if err != nil {
 			return err
 		}
 		text, err := diagram.Render(graph, strings.ToLower(*format))
 		if err != nil {
-			return misusef("%w", err)
+			return cli.Usagef("%w", err)
 		}
 		tasks := []map[string]any{}
 		for _, task := range graph.Tasks {
@@ -35,13 +34,13 @@ func graphCommand() *cobra.Command {
 			}
 			tasks = append(tasks, map[string]any{"name": task.Name, "action": task.Kind(), "group": task.Group, "upstream": upstream})
 		}
-		return s.show(map[string]any{"name": graph.Name, "tasks": tasks}, func() { s.out.Data(text) })
+		return s.Show(map[string]any{"name": graph.Name, "tasks": tasks}, func() { s.Out.Data(text) })
 	})
 }
 
-func (s *session) findGraph(args []string) (*dag.Graph, error) {
-	if !exists(args[0]) && args[0] != "-" && s.connect() == nil {
-		if found, _ := client.GetDagSource(s.ctx, s.api, args[0]); found.Dag != nil {
+func findGraph(s *cli.Session, args []string) (*dag.Graph, error) {
+	if !cli.Exists(args[0]) && args[0] != "-" && s.Connect() == nil {
+		if found, _ := client.GetDagSource(s.Ctx, s.API, args[0]); found.Dag != nil {
 			definitions, err := dag.Parse([]byte(found.Dag.CurrentVersion.Source))
 			if err != nil {
 				return nil, err
@@ -49,7 +48,7 @@ func (s *session) findGraph(args []string) (*dag.Graph, error) {
 			return definitions[0].Graph, nil
 		}
 	}
-	found, err := s.readDag(args)
+	found, err := readDag(s, args)
 	if err != nil {
 		return nil, err
 	}

@@ -6,14 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/internal/airflowimport"
 )
 
-func init() { commands = append(commands, importCommand) }
-
 func importCommand() *cobra.Command {
 	const example = "import airflow ~/airflow/dags --python ~/venv/bin/python --out dags"
-	cmd := newCommand("airflow DIR", "Write a document for each DAG in a folder of Airflow 3 files", example)
+	cmd := cli.NewCommand("airflow DIR", "Write a document for each DAG in a folder of Airflow 3 files", example)
 	cmd.Long = "Loads each DAG file with your own Python and writes NAME.yaml for each DAG, paused. The report names whatever\n" +
 		"could not be carried over. Exits 1 if a file did not load or a DAG was refused; the others are still written."
 	var options airflowimport.Options
@@ -23,23 +22,23 @@ func importCommand() *cobra.Command {
 	cutover := flags.String("cutover", "", "the time from which runs are Freshet's (default: that of the DAG's last import, or else now)")
 	flags.BoolVar(&options.TrackOnly, "track-only", false, "follow the DAGs through OpenLineage, and never run them here")
 	_ = cmd.MarkFlagRequired("out") // it fails only for an unknown flag
-	return parent(newCommand("import", "Write DAG files from those of another tool", example), offline(cmd, func(s *session, args []string) (err error) {
+	return cli.Parent(cli.NewCommand("import", "Write DAG files from those of another tool", example), cli.WithoutServer(cmd, func(s *cli.Session, args []string) (err error) {
 		options.Dir, options.Now = args[0], time.Now().UTC()
 		if *cutover != "" && options.TrackOnly {
-			return misusef("--cutover has no meaning with --track-only, whose DAGs never run here: leave one out")
+			return cli.Usagef("--cutover has no meaning with --track-only, whose DAGs never run here: leave one out")
 		} else if *cutover != "" {
 			if options.Cutover, err = time.Parse(time.RFC3339, *cutover); err != nil {
-				return misusef("--cutover must be a time with its offset, such as 2027-03-01T12:00:00Z, not %q", *cutover)
+				return cli.Usagef("--cutover must be a time with its offset, such as 2027-03-01T12:00:00Z, not %q", *cutover)
 			}
 		}
-		done := s.aside.Busy("loading the DAG files")
-		report, err := airflowimport.Import(s.ctx, options)
+		done := s.Stderr.Busy("loading the DAG files")
+		report, err := airflowimport.Import(s.Ctx, options)
 		done()
 		if err != nil {
 			return err
 		} else if len(report.Failures) > 0 {
 			err = errors.New("some files or DAGs were not imported: the report says why")
 		}
-		return errors.Join(s.show(report, func() { report.Print(cmd.OutOrStdout()) }), err)
+		return errors.Join(s.Show(report, func() { report.Print(cmd.OutOrStdout()) }), err)
 	}))
 }

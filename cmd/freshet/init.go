@@ -11,18 +11,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/internal/dag"
 )
-
-func init() { commands = append(commands, initCommand, schemaCommand) }
 
 //go:embed starter
 var starter embed.FS
 
 func initCommand() *cobra.Command {
-	cmd := newCommand("init [FOLDER]", "Write a starter folder of DAGs", "init", "init pipelines")
+	cmd := cli.NewCommand("init [FOLDER]", "Write a starter folder of DAGs", "init", "init pipelines")
 	cmd.Long = "Writes two DAGs under dags, a JSON Schema for editors, and a .gitignore for the server's data. It replaces no file."
-	return offline(cmd, func(s *session, args []string) error {
+	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
 		files := map[string][]byte{"dag.schema.json": dag.JSONSchema(), ".gitignore": []byte("# The server's database and secrets.\n.freshet/\n")}
 		entries, _ := starter.ReadDir("starter")
 		for _, entry := range entries {
@@ -30,7 +29,7 @@ func initCommand() *cobra.Command {
 		}
 		outcome := map[string][]string{"written": {}, "kept": {}}
 		for _, name := range slices.Sorted(maps.Keys(files)) {
-			path, fate := filepath.Join(arg(args, 0), name), "written"
+			path, fate := filepath.Join(cli.Arg(args, 0), name), "written"
 			if err := writeNew(path, files[name]); errors.Is(err, fs.ErrExist) {
 				fate = "kept"
 			} else if err != nil {
@@ -38,14 +37,14 @@ func initCommand() *cobra.Command {
 			}
 			outcome[fate] = append(outcome[fate], path)
 		}
-		return s.show(outcome, func() {
+		return s.Show(outcome, func() {
 			for _, path := range outcome["written"] {
-				s.out.Sayf("Wrote %s", path)
+				s.Out.Sayf("Wrote %s", path)
 			}
 			for _, path := range outcome["kept"] {
-				s.out.Sayf("Kept %s, which was there%s", path, when(filepath.Base(path) == ".gitignore", ": see that it lists .freshet/"))
+				s.Out.Sayf("Kept %s, which was there%s", path, cli.TextIf(filepath.Base(path) == ".gitignore", ": see that it lists .freshet/"))
 			}
-			s.out.Sayf("\nNext%s:\n  freshet test dags/hello.yaml\n  freshet serve --dags dags", when(len(args) > 0, ", in "+arg(args, 0)))
+			s.Out.Sayf("\nNext%s:\n  freshet test dags/hello.yaml\n  freshet serve --dags dags", cli.TextIf(len(args) > 0, ", in "+cli.Arg(args, 0)))
 		})
 	})
 }
@@ -63,9 +62,9 @@ func writeNew(path string, content []byte) error {
 }
 
 func schemaCommand() *cobra.Command {
-	cmd := newCommand("schema", "Print the JSON Schema of DAG files, for editors", "schema > dag.schema.json")
-	return offline(cmd, func(s *session, _ []string) error {
-		s.out.Data(string(dag.JSONSchema()))
+	cmd := cli.NewCommand("schema", "Print the JSON Schema of DAG files, for editors", "schema > dag.schema.json")
+	return cli.WithoutServer(cmd, func(s *cli.Session, _ []string) error {
+		s.Out.Data(string(dag.JSONSchema()))
 		return nil
 	})
 }

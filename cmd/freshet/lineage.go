@@ -7,11 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
-
-func init() { commands = append(commands, lineageCommand, depsCommand) }
 
 // directions are the ways that a walk goes: those asked for, or else both.
 type directions struct{ up, down bool }
@@ -40,13 +39,13 @@ func linksOf(arrows []arrow, direction client.Direction) map[string][]ui.Link {
 		if direction == client.DirectionUpstream {
 			a.from, a.to = a.to, a.from
 		}
-		links[a.from] = append(links[a.from], ui.Link{To: a.to, Parts: ui.Row{a.to, ui.Faint(when(a.label != "", "("+a.label+")"))}})
+		links[a.from] = append(links[a.from], ui.Link{To: a.to, Parts: ui.Row{a.to, ui.Faint(cli.TextIf(a.label != "", "("+a.label+")"))}})
 	}
 	return links
 }
 
 // show prints a tree for each direction.
-func (d *directions) show(s *session, ask func(client.Direction) (walk, error)) error {
+func (d *directions) show(s *cli.Session, ask func(client.Direction) (walk, error)) error {
 	values, truncated := map[string]any{}, false
 	var tree []ui.Branch
 	for i, direction := range []client.Direction{client.DirectionUpstream, client.DirectionDownstream} {
@@ -61,41 +60,41 @@ func (d *directions) show(s *session, ask func(client.Direction) (walk, error)) 
 		values[way], truncated = found.value, truncated || found.truncated
 		var roots []ui.Link
 		for _, start := range found.starts {
-			roots = append(roots, ui.Link{To: start, Parts: ui.Row{ui.Bold(start), ui.Faint(when(len(links[start]) == 0, "has nothing ") + way)}})
+			roots = append(roots, ui.Link{To: start, Parts: ui.Row{ui.Bold(start), ui.Faint(cli.TextIf(len(links[start]) == 0, "has nothing ") + way)}})
 		}
 		tree = append(tree, ui.Unfold(roots, links)...)
 	}
-	return s.show(values, func() {
-		s.out.Tree(tree)
-		s.remarkTruncated(truncated)
+	return s.Show(values, func() {
+		s.Out.Tree(tree)
+		remarkTruncated(s, truncated)
 	})
 }
 
 func lineageCommand() *cobra.Command {
-	cmd := newCommand("lineage NODE [NODE]", "Show what lies upstream and downstream, or the path between two things",
+	cmd := cli.NewCommand("lineage NODE [NODE]", "Show what lies upstream and downstream, or the path between two things",
 		"lineage demo://report --upstream", "lineage hello/count --kind dataset", "lineage hello demo://report", "lineage postgres://db/shop.orders --column total")
-	cmd.Long = "Shows what lies upstream and downstream of a node, or a shortest path between two. A node that ends in … is unfolded elsewhere.\n" + nodeHelp
+	cmd.Long = "Shows what lies upstream and downstream of a node, or a shortest path between two. A node that ends in … is unfolded elsewhere.\n" + cli.NodeHelp
 	ways, depth := directionFlags(cmd), depthFlag(cmd, "edges")
-	kindNames := cmd.Flags().StringSlice("kind", nil, "show only these, and bridge the others: "+spell(client.AllLineageKind, ", "))
+	kindNames := cmd.Flags().StringSlice("kind", nil, "show only these, and bridge the others: "+cli.JoinEnum(client.AllLineageKind, ", "))
 	column := cmd.Flags().String("column", "", "follow this column of a dataset")
-	completeFlag(cmd, "kind", spell(client.AllLineageKind, "|"))
-	return online(cmd, func(s *session, args []string) error {
-		kinds, err := readEnums("--kind", *kindNames, client.AllLineageKind)
+	cli.CompleteFlag(cmd, "kind", cli.JoinEnum(client.AllLineageKind, "|"))
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		kinds, err := cli.ReadEnums("--kind", *kindNames, client.AllLineageKind)
 		if err != nil {
 			return err
 		} else if *column != "" {
 			return ways.show(s, func(direction client.Direction) (walk, error) {
-				return s.walkColumns(args[0], *column, direction, given(s, "depth", depth))
+				return walkColumns(s, args[0], *column, direction, cli.IfGiven(s, "depth", depth))
 			})
 		}
-		from, err := s.findNode(args[0])
+		from, err := s.FindNode(args[0])
 		if err != nil {
 			return err
 		} else if len(args) > 1 {
-			return s.showPath(from, args)
+			return showPath(s, from, args)
 		}
 		return ways.show(s, func(direction client.Direction) (walk, error) {
-			answer, err := client.GetLineage(s.ctx, s.api, from, direction, given(s, "depth", depth), kinds)
+			answer, err := client.GetLineage(s.Ctx, s.API, from, direction, cli.IfGiven(s, "depth", depth), kinds)
 			return lineageWalk(args[0], from, answer.Lineage, direction), err
 		})
 	})
@@ -109,7 +108,7 @@ func lineageLines(nodes []client.LineageNodesLineageNode) func(client.LineageKin
 		kinds[node.Name], shared[node.Name] = node.Kind, shared[node.Name] || seen && kind != node.Kind
 	}
 	return func(kind client.LineageKind, name string) string {
-		return name + when(shared[name], " ["+strings.ToLower(string(kind))+"]")
+		return name + cli.TextIf(shared[name], " ["+strings.ToLower(string(kind))+"]")
 	}
 }
 
@@ -139,7 +138,7 @@ func lineageWalk(name string, from client.LineageRef, lineage client.Lineage, di
 	}
 	for _, edge := range lineage.Edges {
 		near, far := lineOf(edge.FromKind, edge.From), lineOf(edge.ToKind, edge.To)
-		found.arrows = append(found.arrows, arrow{near, far, when(slices.Contains(crossings, edge.Kind), strings.ToLower(string(edge.Kind)))})
+		found.arrows = append(found.arrows, arrow{near, far, cli.TextIf(slices.Contains(crossings, edge.Kind), strings.ToLower(string(edge.Kind)))})
 		if direction == client.DirectionUpstream {
 			near, far = far, near
 		}
@@ -158,8 +157,8 @@ func lineageWalk(name string, from client.LineageRef, lineage client.Lineage, di
 // crossings are the kinds of edge that the names at their ends do not explain.
 var crossings = []client.EdgeKind{client.EdgeKindTrigger, client.EdgeKindSensor, client.EdgeKindNeeds}
 
-func (s *session) walkColumns(dataset, column string, direction client.Direction, depth *int) (walk, error) {
-	answer, err := client.GetColumnLineage(s.ctx, s.api, dataset, column, direction, depth)
+func walkColumns(s *cli.Session, dataset, column string, direction client.Direction, depth *int) (walk, error) {
+	answer, err := client.GetColumnLineage(s.Ctx, s.API, dataset, column, direction, depth)
 	found := walk{value: answer.ColumnLineage, truncated: answer.ColumnLineage.Truncated}
 	name := func(dataset, column string) string { return strings.TrimSpace(dataset + " " + column) }
 	for _, node := range answer.ColumnLineage.Nodes {
@@ -176,31 +175,31 @@ func (s *session) walkColumns(dataset, column string, direction client.Direction
 	return found, err
 }
 
-func (s *session) showPath(from client.LineageRef, names []string) error {
-	to, err := s.findNode(names[1])
+func showPath(s *cli.Session, from client.LineageRef, names []string) error {
+	to, err := s.FindNode(names[1])
 	if err != nil {
 		return err
 	}
-	answer, err := client.GetLineagePath(s.ctx, s.api, from, to)
+	answer, err := client.GetLineagePath(s.Ctx, s.API, from, to)
 	if err != nil {
 		return err
 	} else if len(answer.LineagePath.Nodes) == 0 {
-		return missingf("no path joins %s and %s", names[0], names[1])
+		return cli.NotFoundf("no path joins %s and %s", names[0], names[1])
 	}
-	return s.show(answer.LineagePath, func() {
+	return s.Show(answer.LineagePath, func() {
 		lineOf := lineageLines(answer.LineagePath.Nodes)
 		for i, node := range answer.LineagePath.Nodes {
-			s.out.Sayf("%s%s", ui.Faint(when(i > 0, "→ ")), lineOf(node.Kind, node.Name))
+			s.Out.Sayf("%s%s", ui.Faint(cli.TextIf(i > 0, "→ ")), lineOf(node.Kind, node.Name))
 		}
 	})
 }
 
 func depsCommand() *cobra.Command {
-	cmd := newCommand("deps [DAG]", "Show which DAGs start, or are waited for by, which", "deps", "deps report --upstream")
+	cmd := cli.NewCommand("deps [DAG]", "Show which DAGs start, or are waited for by, which", "deps", "deps report --upstream")
 	ways, depth := directionFlags(cmd), depthFlag(cmd, "DAGs")
-	return online(cmd, func(s *session, args []string) error {
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
 		ask := func(direction client.Direction) (walk, error) {
-			answer, err := client.ListDagDependencies(s.ctx, s.api, optional(arg(args, 0)), direction, given(s, "depth", depth))
+			answer, err := client.ListDagDependencies(s.Ctx, s.API, cli.NilIfZero(cli.Arg(args, 0)), direction, cli.IfGiven(s, "depth", depth))
 			found := walk{value: answer.DagDependencies, starts: args}
 			for _, d := range answer.DagDependencies {
 				found.arrows = append(found.arrows, arrow{d.Upstream.Name, d.Downstream.Name, strings.TrimSpace(strings.ToLower(string(d.Kind)) + " " + d.Via)})
@@ -208,7 +207,7 @@ func depsCommand() *cobra.Command {
 			return found, err
 		}
 		if len(args) > 0 {
-			if _, err := s.findDag(args[0]); err != nil {
+			if _, err := s.FindDag(args[0]); err != nil {
 				return err
 			}
 			return ways.show(s, ask)
@@ -217,11 +216,11 @@ func depsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.show(all.value, func() {
+		return s.Show(all.value, func() {
 			links := linksOf(all.arrows, client.DirectionDownstream)
-			s.out.Tree(ui.Unfold(sources(links), links))
+			s.Out.Tree(ui.Unfold(sources(links), links))
 			if len(links) == 0 {
-				s.aside.Sayf("No DAG depends on another.")
+				s.Stderr.Sayf("No DAG depends on another.")
 			}
 		})
 	})

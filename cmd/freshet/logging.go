@@ -7,6 +7,8 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
+
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 )
 
 // logging is how a command that runs until it is stopped says what it does.
@@ -26,7 +28,7 @@ func (l *logging) logger() (zerolog.Logger, error) {
 	logger := zerolog.New(os.Stderr)
 	least, err := zerolog.ParseLevel(l.level)
 	if err != nil {
-		return logger, misusef("--log-level must be debug, info, warn or error, not %q", l.level)
+		return logger, cli.Usagef("--log-level must be debug, info, warn or error, not %q", l.level)
 	}
 	if l.forPeople() {
 		logger = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})

@@ -8,12 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/api"
 )
-
-func init() { commands = append(commands, logsCommand) }
 
 // logBatch is how many logs are read at once: so many of the largest fit in one request, whatever bytes they hold.
 const logBatch = 15
@@ -25,7 +24,7 @@ type tryLog struct {
 }
 
 // readLogs returns the logs of a try, or for 0 the latest, by task instance.
-func (s *session) readLogs(instances []*client.TaskInstance, try int) (map[string]tryLog, error) {
+func readLogs(s *cli.Session, instances []*client.TaskInstance, try int) (map[string]tryLog, error) {
 	if len(instances) == 0 {
 		return nil, nil
 	}
@@ -33,9 +32,9 @@ func (s *session) readLogs(instances []*client.TaskInstance, try int) (map[strin
 	for _, in := range instances {
 		ids = append(ids, in.Id)
 	}
-	answer, err := client.ListLogs(s.ctx, s.api, ids, optional(try), len(ids))
+	answer, err := client.ListLogs(s.Ctx, s.API, ids, cli.NilIfZero(try), len(ids))
 	logs := map[string]tryLog{}
-	for _, in := range nodes(answer.TaskInstances.Edges) {
+	for _, in := range cli.Nodes(answer.TaskInstances.Edges) {
 		logs[in.Id] = tryLog{cmp.Or(try, in.TryNumber), in.Log}
 	}
 	return logs, err
@@ -52,7 +51,7 @@ func tail(text string, count int) string {
 
 // logPrinter prints logs, each under a heading if there may be several.
 type logPrinter struct {
-	*session
+	*cli.Session
 	headings bool
 	last     string // the last heading
 	open     bool   // the last line has not ended
@@ -62,49 +61,49 @@ func (p *logPrinter) print(in *client.TaskInstance, try int, text string) error 
 	if text == "" {
 		return nil
 	}
-	return p.show(map[string]any{"taskName": in.TaskName, "mapIndex": in.MapIndex, "try": try, "text": text}, func() {
-		heading := fmt.Sprintf("==> %s, try %d", nameInstance(in.TaskName, in.MapIndex), try)
+	return p.Show(map[string]any{"taskName": in.TaskName, "mapIndex": in.MapIndex, "try": try, "text": text}, func() {
+		heading := fmt.Sprintf("==> %s, try %d", cli.InstanceLabel(in.TaskName, in.MapIndex), try)
 		if heading != p.last && (p.headings || p.last != "") {
-			p.out.Data(when(p.open, "\n"))
-			p.out.Sayf("%s", ui.Bold(heading))
+			p.Out.Data(cli.TextIf(p.open, "\n"))
+			p.Out.Sayf("%s", ui.Bold(heading))
 		}
-		p.out.Data(text)
+		p.Out.Data(text)
 		p.last, p.open = heading, !strings.HasSuffix(text, "\n")
 	})
 }
 
 func logsCommand() *cobra.Command {
-	cmd := newCommand("logs DAG[/TASK] [RUN]", "Print the log of a task, or of all of a run's", "logs hello/greet", "logs hello --follow", "logs hello/count 2024-07-01 --try 1")
-	cmd.Long = "Prints the log of a task's latest try, or with no task those of the whole run, one after another.\n" + runHelp
+	cmd := cli.NewCommand("logs DAG[/TASK] [RUN]", "Print the log of a task, or of all of a run's", "logs hello/greet", "logs hello --follow", "logs hello/count 2024-07-01 --try 1")
+	cmd.Long = "Prints the log of a task's latest try, or with no task those of the whole run, one after another.\n" + cli.RunHelp
 	flags := cmd.Flags()
 	follow := flags.BoolP("follow", "f", false, "go on as it is written, through retries, until the task ends")
-	try, index := flags.Uint("try", 0, "this try, and not the latest"), indexFlag(cmd)
+	try, index := flags.Uint("try", 0, "this try, and not the latest"), cli.IndexFlag(cmd)
 	callbacks := flags.Bool("callbacks", false, "print the logs of callbacks instead")
-	return online(cmd, func(s *session, args []string) error {
-		t, err := s.findTarget(args)
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		t, err := s.FindTarget(args)
 		if err != nil {
 			return err
 		} else if *callbacks {
-			found, err := s.listCallbacks(t.run)
+			found, err := listCallbacks(s, t.Run)
 			if err != nil {
 				return err
 			}
-			found = slices.DeleteFunc(found, func(c callback) bool { return t.task != "" && c.TaskName != t.task })
-			return s.show(found, func() { showCallbacks(s.out, found, true) })
+			found = slices.DeleteFunc(found, func(c callback) bool { return t.Task != "" && c.TaskName != t.Task })
+			return s.Show(found, func() { showCallbacks(s.Out, found, true) })
 		}
-		instances, err := s.findInstances(t, *index)
+		instances, err := s.FindInstances(t, *index)
 		if err != nil {
 			return err
 		}
-		p := &logPrinter{session: s, headings: t.task == "" || len(instances) > 1}
+		p := &logPrinter{Session: s, headings: t.Task == "" || len(instances) > 1}
 		if *follow {
 			return p.follow(t, *index, int(*try), instances)
 		}
 		tried := slices.DeleteFunc(slices.Clone(instances), func(in *client.TaskInstance) bool { return in.TryNumber < max(int(*try), 1) })
 		if len(tried) == 0 && *try > 0 {
-			return missingf("%s has had no try %d in %s", args[0], *try, t.run.Name)
+			return cli.NotFoundf("%s has had no try %d in %s", args[0], *try, t.Run.Name)
 		} else if len(tried) == 0 {
-			s.aside.Sayf("%s has not run in %s.", args[0], t.run.Name)
+			s.Stderr.Sayf("%s has not run in %s.", args[0], t.Run.Name)
 		}
 		for batch := range slices.Chunk(tried, logBatch) {
 			if err := p.printWhole(batch, int(*try), map[string]int{}); err != nil {
@@ -117,7 +116,7 @@ func logsCommand() *cobra.Command {
 
 // printWhole prints the logs of a try, or for 0 the latest, as they are now. It records which try that was.
 func (p *logPrinter) printWhole(instances []*client.TaskInstance, try int, printed map[string]int) error {
-	logs, err := p.readLogs(instances, try)
+	logs, err := readLogs(p.Session, instances, try)
 	for i := 0; i < len(instances) && err == nil; i++ {
 		log := logs[instances[i].Id]
 		printed[instances[i].Id], err = log.try, p.print(instances[i], log.try, log.text)
@@ -126,7 +125,7 @@ func (p *logPrinter) printWhole(instances []*client.TaskInstance, try int, print
 }
 
 // follow prints one log after another. It looks again when it has seen all, for the retries and items that have come meanwhile.
-func (p *logPrinter) follow(t target, index, onlyTry int, instances []*client.TaskInstance) (err error) {
+func (p *logPrinter) follow(t cli.Target, index, onlyTry int, instances []*client.TaskInstance) (err error) {
 	printed := map[string]int{} // the last try of each instance
 	isNewAndOver := func(in *client.TaskInstance) bool {
 		_, seen := printed[in.Id]
@@ -156,7 +155,7 @@ func (p *logPrinter) follow(t target, index, onlyTry int, instances []*client.Ta
 			default:
 				try = max(in.TryNumber, 1)
 			}
-			for text, err := range p.api.Log(p.ctx, in.Id, try) {
+			for text, err := range p.API.Log(p.Ctx, in.Id, try) {
 				if err == nil {
 					err = p.print(in, try, text)
 				}
@@ -167,7 +166,7 @@ func (p *logPrinter) follow(t target, index, onlyTry int, instances []*client.Ta
 			printed[in.Id], more = try, true
 		}
 		if more {
-			instances, err = p.findInstances(t, index)
+			instances, err = p.FindInstances(t, index)
 		}
 	}
 	return err
@@ -175,15 +174,15 @@ func (p *logPrinter) follow(t target, index, onlyTry int, instances []*client.Ta
 
 type callback = client.ListCallbacksRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunCallbacksCallback
 
-func (s *session) listCallbacks(run *client.Run) ([]callback, error) {
-	answer, err := client.ListCallbacks(s.ctx, s.api, run.Id)
-	found, err := only("run", answer.Runs.Edges, err)
-	return orZero(found).Callbacks, err
+func listCallbacks(s *cli.Session, run *client.Run) ([]callback, error) {
+	answer, err := client.ListCallbacks(s.Ctx, s.API, run.Id)
+	found, err := cli.Only("run", answer.Runs.Edges, err)
+	return cli.OrZero(found).Callbacks, err
 }
 
 func showCallbacks(screen *ui.Screen, callbacks []callback, logs bool) {
 	for _, c := range callbacks {
-		screen.Sayf("callback %s%s: %s%s", c.Occasion, when(c.TaskName != "", " of "+nameInstance(c.TaskName, c.MapIndex)), ui.State(c.State), when(c.Error != "", ": "+c.Error))
-		screen.Indent("  │ ", when(logs, c.Log))
+		screen.Sayf("callback %s%s: %s%s", c.Occasion, cli.TextIf(c.TaskName != "", " of "+cli.InstanceLabel(c.TaskName, c.MapIndex)), ui.State(c.State), cli.TextIf(c.Error != "", ": "+c.Error))
+		screen.Indent("  │ ", cli.TextIf(logs, c.Log))
 	}
 }

@@ -1,33 +1,46 @@
 // Command freshet runs data pipelines, and answers questions about them.
+//
+// This package holds the commands about DAGs and runs, and those that start a server or a runner. Package admin holds the
+// commands about settings and access, and package cli what all commands share. A new command gets a line in sections.
 package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/admin"
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/internal/version"
 )
 
-// commands is added to by the file of each command.
-var commands []func() *cobra.Command
-
-// sections places the commands in the help.
-var sections = []struct{ title, names string }{
-	{"Writing DAGs:", "init validate test graph render schedule apply import schema"},
-	{"Running them:", "trigger wait backfill pause unpause clear mark cancel note report delete"},
-	{"Looking:", "dags runs tasks logs xcom datasets events"},
-	{"Asking:", "why impact provenance lineage deps risks"},
-	{"Serving:", "serve runner runners backup move"},
-	{"Settings and access:", "pools variables connections webhooks users tokens whoami audit key version"},
+// sections lists the commands in the order of the help.
+var sections = []struct {
+	title    string
+	commands []func() *cobra.Command
+}{
+	{"Writing DAGs:", []func() *cobra.Command{
+		initCommand, validateCommand, testCommand, graphCommand, renderCommand, scheduleCommand, applyCommand, importCommand, schemaCommand,
+	}},
+	{"Running them:", []func() *cobra.Command{
+		triggerCommand, waitCommand, backfillCommand, pauseCommand, unpauseCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
+	}},
+	{"Looking:", []func() *cobra.Command{
+		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, eventsCommand,
+	}},
+	{"Asking:", []func() *cobra.Command{
+		whyCommand, impactCommand, provenanceCommand, lineageCommand, depsCommand, risksCommand,
+	}},
+	{"Serving:", []func() *cobra.Command{
+		serveCommand, runnerCommand, admin.RunnersCommand, backupCommand, moveCommand,
+	}},
+	{"Settings and access:", []func() *cobra.Command{
+		admin.PoolsCommand, admin.VariablesCommand, admin.ConnectionsCommand, admin.WebhooksCommand, admin.UsersCommand, admin.TokensCommand, admin.WhoamiCommand, admin.AuditCommand, admin.KeyCommand, versionCommand,
+	}},
 }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -40,7 +53,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
-	return exit(ctx, cmd, err)
+	return cli.Exit(ctx, cmd, err)
 }
 
 func rootCommand() *cobra.Command {
@@ -51,45 +64,19 @@ func rootCommand() *cobra.Command {
 			"Every flag is also FRESHET_<FLAG> in the environment.",
 		Example:      "  freshet init\n  freshet serve --dags dags\n  freshet trigger hello --wait",
 		SilenceUsage: true, SilenceErrors: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
-	}
-	var all []*cobra.Command
-	for _, command := range commands {
-		all = append(all, command())
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return cli.ReadEnvironment(cmd.Flags()) },
 	}
 	for _, section := range sections {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
-		for name := range strings.FieldsSeq(section.names) {
-			if i := slices.IndexFunc(all, func(cmd *cobra.Command) bool { return cmd.Name() == name }); i >= 0 {
-				all[i].GroupID = section.title
-				root.AddCommand(all[i])
-				all = slices.Delete(all, i, i+1)
-			}
+		for _, build := range section.commands {
+			cmd := build()
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(all...)
-	markFailures(root)
+	root.AddCommand(podCommand())
+	cli.MarkFailures(root)
 	return root
 }
 
 func init() { cobra.EnableCommandSorting = false }
-
-const fromEnvironment = "from-environment"
-
-func variableOf(flag string) string {
-	return "FRESHET_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
-// readEnvironment gives each flag that was not typed the value of FRESHET_<FLAG>.
-func readEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := variableOf(flag.Name)
-		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" && err == nil {
-			if flags.Set(flag.Name, value) != nil { // its error would quote the value, which may be a secret
-				err = fmt.Errorf("%s does not hold a valid %s", name, flag.Value.Type())
-			}
-			_ = flags.SetAnnotation(flag.Name, fromEnvironment, []string{name}) // it fails only for an unknown flag
-		}
-	})
-	return err
-}

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/shell"
+
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 )
 
 func everyCommand(cmd *cobra.Command) (all []*cobra.Command) {
@@ -82,7 +84,7 @@ func TestNoClientFlagReadsAnotherProgramsVariable(t *testing.T) {
 	for _, cmd := range all {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !slices.Contains([]string{"serve", "runner", "backup", "move"}, cmd.Name()) && slices.Contains(theirs, flag.Name) && !slices.Contains(shared, flag.Name) {
-				t.Errorf("%s would read %s", cmd.CommandPath(), variableOf(flag.Name))
+				t.Errorf("%s would read %s", cmd.CommandPath(), cli.EnvName(flag.Name))
 			}
 		})
 	}
@@ -91,7 +93,7 @@ func TestNoClientFlagReadsAnotherProgramsVariable(t *testing.T) {
 func TestHelpShowsNothingOfTheEnvironment(t *testing.T) {
 	all := everyCommand(rootCommand())
 	for _, cmd := range all {
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) { t.Setenv(variableOf(flag.Name), "hunter2") })
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { t.Setenv(cli.EnvName(flag.Name), "hunter2") })
 	}
 	for _, cmd := range all {
 		var out strings.Builder

@@ -9,26 +9,25 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
-func init() { commands = append(commands, renderCommand) }
-
 func renderCommand() *cobra.Command {
-	cmd := newCommand("render DAG/TASK", "Show a task's templates with their values in place", "render hello/greet --date 2024-07-01")
+	cmd := cli.NewCommand("render DAG/TASK", "Show a task's templates with their values in place", "render hello/greet --date 2024-07-01")
 	cmd.Long = "Shows a task's templated fields as they would be on a logical date, which need not have a run. Secrets are masked."
-	flags, index := addRunFlags(cmd), indexFlag(cmd)
-	return online(cmd, func(s *session, args []string) error {
+	flags, index := addRunFlags(cmd), cli.IndexFlag(cmd)
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
 		dagName, task, _ := strings.Cut(args[0], "/")
 		if task == "" {
-			return misusef("name a task, as in %s/TASK", dagName)
+			return cli.Usagef("name a task, as in %s/TASK", dagName)
 		}
 		date, conf, err := flags.read(s, dagName)
 		if err != nil {
 			return err
 		}
-		answer, err := client.RenderTask(s.ctx, s.api, dagName, task, date, conf, max(*index, 0))
+		answer, err := client.RenderTask(s.Ctx, s.API, dagName, task, date, conf, max(*index, 0))
 		if err != nil {
 			return err
 		}
@@ -38,13 +37,13 @@ func renderCommand() *cobra.Command {
 				return err
 			}
 		}
-		return s.show(fields, func() {
+		return s.Show(fields, func() {
 			for _, name := range slices.Sorted(maps.Keys(fields)) {
-				s.out.Sayf("%s:", ui.Bold(name))
-				s.out.Indent("  ", plain(fields[name]))
+				s.Out.Sayf("%s:", ui.Bold(name))
+				s.Out.Indent("  ", plain(fields[name]))
 			}
 			if len(fields) == 0 {
-				s.aside.Sayf("%s has no templates.", args[0])
+				s.Stderr.Sayf("%s has no templates.", args[0])
 			}
 		})
 	})

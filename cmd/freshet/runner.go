@@ -9,14 +9,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/graph/client/remote"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/runner"
 	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/kubernetes"
 )
-
-func init() { commands = append(commands, runnerCommand, podCommand) }
 
 func runnerCommand() *cobra.Command {
 	var config runner.Config
@@ -31,10 +30,10 @@ func runnerCommand() *cobra.Command {
 				return err
 			}
 			if config.Slots < 1 {
-				return misusef("--slots must be 1 or more, not %d", config.Slots)
+				return cli.Usagef("--slots must be 1 or more, not %d", config.Slots)
 			}
 			if config.ServerURL == "" || token == "" {
-				return misusef("a runner needs --server, and a --token from: freshet tokens create NAME runner")
+				return cli.Usagef("a runner needs --server, and a --token from: freshet tokens create NAME runner")
 			}
 			if err := openlineage.CheckNamespace(namespace); err != nil {
 				return err
@@ -50,14 +49,14 @@ func runnerCommand() *cobra.Command {
 			case "local":
 				cmd.Flags().Visit(func(flag *pflag.Flag) {
 					if strings.HasPrefix(flag.Name, "kube") {
-						err = misusef("--%s has no meaning without --executor kubernetes", flag.Name)
+						err = cli.Usagef("--%s has no meaning without --executor kubernetes", flag.Name)
 					}
 				})
 			case "kubernetes":
 				cluster.Defaults, cluster.Logger = json.RawMessage(defaults), config.Logger
 				config.Executor, err = kubernetes.New(cluster)
 			default:
-				err = misusef("--executor must be local or kubernetes, not %q", executor)
+				err = cli.Usagef("--executor must be local or kubernetes, not %q", executor)
 			}
 			if err != nil {
 				return err

@@ -11,14 +11,13 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/discover"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/runner"
 )
-
-func init() { commands = append(commands, serveCommand) }
 
 func serveCommand() *cobra.Command {
 	var config server.Config
@@ -31,10 +30,10 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			if config.Slots < 0 {
-				return misusef("--slots must be 0 or more, not %d", config.Slots)
+				return cli.Usagef("--slots must be 0 or more, not %d", config.Slots)
 			}
 			if config.RunnerLease < time.Second {
-				return misusef("--runner-lease must be 1s or more, not %s", config.RunnerLease)
+				return cli.Usagef("--runner-lease must be 1s or more, not %s", config.RunnerLease)
 			}
 			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
@@ -15,16 +16,14 @@ import (
 	"github.com/freshet-dev/freshet/runner"
 )
 
-func init() { commands = append(commands, testCommand) }
-
 func testCommand() *cobra.Command {
-	cmd := newCommand("test FILE [DAG]", "Run a DAG once, with no server", "test dags/hello.yaml", `test dags hello --date 2024-07-01 --conf '{"who": "you"}'`)
+	cmd := cli.NewCommand("test FILE [DAG]", "Run a DAG once, with no server", "test dags/hello.yaml", `test dags hello --date 2024-07-01 --conf '{"who": "you"}'`)
 	cmd.Long = "Runs one DAG once, on this machine and in a scratch store, and exits with its result. Its tasks and callbacks really run.\n" +
 		"Its schedule does not fire, retries do not wait, and whatever ties it to other DAGs is taken as done, with a note.\n" +
 		"Connections and variables come from FRESHET_CONN_<NAME> and FRESHET_VAR_<NAME>."
 	flags, logs := addRunFlags(cmd), cmd.Flags().Bool("logs", true, logsHelp)
-	return offline(cmd, func(s *session, args []string) error {
-		found, err := s.readDag(args)
+	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
+		found, err := readDag(s, args)
 		if err != nil {
 			return err
 		}
@@ -33,7 +32,7 @@ func testCommand() *cobra.Command {
 			return err
 		}
 		for _, note := range notes {
-			s.aside.Sayf("%s %s", ui.Doubtful("note:"), note)
+			s.Stderr.Sayf("%s %s", ui.Doubtful("note:"), note)
 		}
 		config := server.Config{Listen: "127.0.0.1:0", Slots: runner.DefaultSlots, Drain: -1, NoSchedules: true}
 		if config.Logger, err = (&logging{level: "error"}).logger(); err != nil {
@@ -43,16 +42,16 @@ func testCommand() *cobra.Command {
 			return err
 		}
 		defer os.RemoveAll(config.Data)
-		scratch, err := server.Start(s.ctx, config)
+		scratch, err := server.Start(s.Ctx, config)
 		if err != nil {
 			return err
 		}
 		defer scratch.Stop()
-		s.api = client.New(scratch.URL, scratch.AdminToken)
-		if _, err := client.ApplyDags(s.ctx, s.api, []client.DagSourceInput{{Source: source, File: optional(found.file)}}, false); err != nil {
+		s.API = client.New(scratch.URL, scratch.AdminToken)
+		if _, err := client.ApplyDags(s.Ctx, s.API, []client.DagSourceInput{{Source: source, File: cli.NilIfZero(found.file)}}, false); err != nil {
 			return err
 		}
-		return s.trigger(found.Graph.Name, flags, &watcher{logs: *logs, alone: true})
+		return trigger(s, found.Graph.Name, flags, &watcher{logs: *logs, alone: true})
 	})
 }
 
@@ -92,7 +91,7 @@ func (f fields) isolate(subject string, notes *[]string) (err error) {
 	}
 	note := func(format string, args ...any) { *notes = append(*notes, subject+" "+fmt.Sprintf(format, args...)) }
 	for _, need := range outside.Needs {
-		note("needs %s, which is taken as met", need.Dataset+need.Dag+when(need.Task != "", "/"+need.Task))
+		note("needs %s, which is taken as met", need.Dataset+need.Dag+cli.TextIf(need.Task != "", "/"+need.Task))
 	}
 	switch {
 	case outside.WaitFor != nil:

@@ -6,61 +6,60 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
-func init() { commands = append(commands, triggerCommand, waitCommand) }
-
 func triggerCommand() *cobra.Command {
-	cmd := newCommand("trigger DAG", "Start a run", "trigger hello --wait", `trigger hello --date 2024-07-01 --conf '{"who": "you"}'`)
+	cmd := cli.NewCommand("trigger DAG", "Start a run", "trigger hello --wait", `trigger hello --date 2024-07-01 --conf '{"who": "you"}'`)
 	flags := addRunFlags(cmd)
 	wait := cmd.Flags().BoolP("wait", "w", false, "show its progress, and exit with its result")
 	logs := cmd.Flags().Bool("logs", false, "wait, and "+logsHelp)
-	return online(cmd, func(s *session, args []string) error {
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
 		if *wait || *logs {
-			return s.trigger(args[0], flags, &watcher{logs: *logs})
+			return trigger(s, args[0], flags, &watcher{logs: *logs})
 		}
-		return s.trigger(args[0], flags, nil)
+		return trigger(s, args[0], flags, nil)
 	})
 }
 
 // trigger makes a run, and follows it if it is given a watcher.
-func (s *session) trigger(dagName string, flags *runFlags, w *watcher) error {
+func trigger(s *cli.Session, dagName string, flags *runFlags, w *watcher) error {
 	date, conf, err := flags.read(s, dagName)
 	if err != nil {
 		return err
 	}
-	before, err := client.EventCursor(s.ctx, s.api)
+	before, err := client.EventCursor(s.Ctx, s.API)
 	if err != nil {
 		return err
 	}
-	answer, err := client.TriggerDag(s.ctx, s.api, dagName, date, conf)
+	answer, err := client.TriggerDag(s.Ctx, s.API, dagName, date, conf)
 	if err != nil {
 		return err
 	}
 	run := &answer.TriggerDag
-	covers := ui.Span(run.DataIntervalStart, run.DataIntervalEnd, zoneOf(run.Dag.Timezone))
+	covers := ui.Span(run.DataIntervalStart, run.DataIntervalEnd, cli.ZoneOf(run.Dag.Timezone))
 	if w == nil {
 		if run.Dag.Paused {
-			s.aside.Sayf("%s %s is paused, so the run waits for: freshet unpause %[2]s", ui.Doubtful("warning:"), dagName)
+			s.Stderr.Sayf("%s %s is paused, so the run waits for: freshet unpause %[2]s", ui.Doubtful("warning:"), dagName)
 		}
-		return s.done(run, "Triggered %s, for %s.", nameRun(run), covers)
+		return s.Done(run, "Triggered %s, for %s.", cli.RunLabel(run), covers)
 	}
-	s.progress().Sayf("Triggered %s, for %s.", nameRun(run), covers)
+	s.Progress().Sayf("Triggered %s, for %s.", cli.RunLabel(run), covers)
 	return w.watch(s, run, before.EventCursor)
 }
 
 func waitCommand() *cobra.Command {
-	cmd := newCommand("wait DAG [RUN]", "Show a run's progress, and exit with its result", "wait hello", "wait hello 2024-07-01 --logs")
-	cmd.Long = "Shows a run's progress until it ends, and exits 1 if it failed.\n" + runHelp
+	cmd := cli.NewCommand("wait DAG [RUN]", "Show a run's progress, and exit with its result", "wait hello", "wait hello 2024-07-01 --logs")
+	cmd.Long = "Shows a run's progress until it ends, and exits 1 if it failed.\n" + cli.RunHelp
 	logs := cmd.Flags().Bool("logs", false, logsHelp)
-	return online(cmd, func(s *session, args []string) error {
-		before, err := client.EventCursor(s.ctx, s.api)
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		before, err := client.EventCursor(s.Ctx, s.API)
 		if err != nil {
 			return err
 		}
-		run, err := s.findRun(args[0], arg(args, 1))
+		run, err := s.FindRun(args[0], cli.Arg(args, 1))
 		if err != nil {
 			return err
 		}
@@ -80,13 +79,13 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 
 const confHelp = "values over the DAG's params: a JSON object, @FILE, or - for standard input"
 
-func (f *runFlags) read(s *session, dagName string) (date *time.Time, conf *json.RawMessage, err error) {
-	d, err := s.findDag(dagName)
+func (f *runFlags) read(s *cli.Session, dagName string) (date *time.Time, conf *json.RawMessage, err error) {
+	d, err := s.FindDag(dagName)
 	if err == nil {
-		date, err = readDate("--date", f.date, zoneOf(d.Timezone))
+		date, err = cli.ReadDate("--date", f.date, cli.ZoneOf(d.Timezone))
 	}
 	if err == nil {
-		conf, err = s.readJSON("--conf", f.conf)
+		conf, err = s.ReadJSON("--conf", f.conf)
 	}
 	return date, conf, err
 }

@@ -6,23 +6,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
-func init() { commands = append(commands, validateCommand, applyCommand) }
-
 func validateCommand() *cobra.Command {
-	cmd := newCommand("validate PATH...", "Check DAG files, with no server", "validate dags", "validate --strict hello.yaml reports/")
+	cmd := cli.NewCommand("validate PATH...", "Check DAG files, with no server", "validate dags", "validate --strict hello.yaml reports/")
 	cmd.Long = "Checks DAG files and folders (- is standard input), each alone and all together: deadlocks, endless loops, and waits\n" +
 		"that can never end. Exits 1 if any is refused. To check against a server's DAGs too, use apply --dry-run."
 	options, strict := scanFlags(cmd), cmd.Flags().Bool("strict", false, "count warnings as errors")
-	return offline(cmd, func(s *session, args []string) error {
-		d, err := s.readDocuments(args, *options)
+	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
+		d, err := readDocuments(s, args, *options)
 		if err != nil {
 			return err
 		}
-		done := s.aside.Busy("checking the DAGs together")
+		done := s.Stderr.Busy("checking the DAGs together")
 		d.check()
 		done()
 		for i := range d.problems {
@@ -33,29 +32,29 @@ func validateCommand() *cobra.Command {
 			dags = append(dags, map[string]any{"name": found.Graph.Name, "file": shortPath(found.file), "line": found.Line})
 		}
 		refusal := d.judge(s)
-		return errors.Join(refusal, s.show(map[string]any{"dags": dags, "problems": append([]problem{}, d.problems...)}, func() {
+		return errors.Join(refusal, s.Show(map[string]any{"dags": dags, "problems": append([]problem{}, d.problems...)}, func() {
 			if refusal == nil {
-				s.out.Sayf("Checked %s in %s: no errors.", ui.Count(len(d.dags), "DAG"), ui.Count(len(d.sources), "file"))
+				s.Out.Sayf("Checked %s in %s: no errors.", ui.Count(len(d.dags), "DAG"), ui.Count(len(d.sources), "file"))
 			}
 		}))
 	})
 }
 
 func applyCommand() *cobra.Command {
-	cmd := newCommand("apply PATH...", "Register the DAGs of files and folders: all, or none", "apply dags", "apply --dry-run hello.yaml")
+	cmd := cli.NewCommand("apply PATH...", "Register the DAGs of files and folders: all, or none", "apply dags", "apply --dry-run hello.yaml")
 	cmd.Long = "Registers the DAGs of files and folders (- is standard input) in one transaction. A DAG gets a new version only if its\n" +
 		"meaning has changed. Its $DAG_DIR becomes its file's folder, so runners need its scripts at the same path."
-	options, dryRun := scanFlags(cmd), dryRunFlag(cmd)
-	return online(cmd, func(s *session, args []string) error {
-		d, err := s.readDocuments(args, *options)
+	options, dryRun := scanFlags(cmd), cli.DryRunFlag(cmd)
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		d, err := readDocuments(s, args, *options)
 		if err == nil {
 			err = d.refuse(s)
 		}
 		if err != nil {
 			return err
 		}
-		done := s.aside.Busy("registering")
-		answer, err := client.ApplyDags(s.ctx, s.api, d.sources, *dryRun)
+		done := s.Stderr.Busy("registering")
+		answer, err := client.ApplyDags(s.Ctx, s.API, d.sources, *dryRun)
 		done()
 		if refusal, ok := errors.AsType[*client.Error](err); ok && len(refusal.Problems) > 0 {
 			for _, p := range refusal.Problems {
@@ -66,13 +65,13 @@ func applyCommand() *cobra.Command {
 			return err
 		}
 		applied := answer.ApplyDagFiles
-		return s.show(applied, func() {
+		return s.Show(applied, func() {
 			changed := slices.DeleteFunc(applied.Dags, func(one client.RegistrationDagsRegisteredDag) bool { return one.Effect == client.EffectUnchanged })
-			ui.Table(s.out, "DAG,VERSION,EFFECT", changed, func(one client.RegistrationDagsRegisteredDag) ui.Row {
+			ui.Table(s.Out, "DAG,VERSION,EFFECT", changed, func(one client.RegistrationDagsRegisteredDag) ui.Row {
 				return ui.Row{one.Name, one.Version, ui.State(one.Effect)}
 			})
-			s.warn(applied.Warnings)
-			s.out.Sayf("%s %s; %d unchanged.", tense(*dryRun, "Registered", "register"), ui.Count(len(changed), "DAG"), len(d.dags)-len(changed))
+			s.Warn(applied.Warnings)
+			s.Out.Sayf("%s %s; %d unchanged.", cli.Tense(*dryRun, "Registered", "register"), ui.Count(len(changed), "DAG"), len(d.dags)-len(changed))
 		})
 	})
 }

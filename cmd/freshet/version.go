@@ -3,13 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/internal/version"
 )
 
-func init() { commands = append(commands, versionCommand) }
-
 func versionCommand() *cobra.Command {
-	return offline(newCommand("version", "Print this program's version; whoami gives the server's", "version"), func(s *session, _ []string) error {
-		return s.done(map[string]string{"version": version.String()}, "freshet version %s", version.String())
+	return cli.WithoutServer(cli.NewCommand("version", "Print this program's version; whoami gives the server's", "version"), func(s *cli.Session, _ []string) error {
+		return s.Done(map[string]string{"version": version.String()}, "freshet version %s", version.String())
 	})
 }

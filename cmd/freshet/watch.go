@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -21,7 +22,7 @@ type watcher struct {
 	logs  bool
 	alone bool // nobody else uses the store: nothing will unblock the run, and its callbacks end with this process
 
-	*session
+	*cli.Session
 	screen  *ui.Screen
 	run     *client.Run
 	started map[string]time.Time // by task instance
@@ -29,24 +30,16 @@ type watcher struct {
 	quiet   int                  // ticks since its last event
 }
 
-// progress returns the screen for what happens on the way to an answer.
-func (s *session) progress() *ui.Screen {
-	if s.asJSON {
-		return s.aside
-	}
-	return s.out
-}
-
 // follow hands over events as they come, and nil every second, until step is done or fails.
-func (s *session) follow(filter client.EventFilter, step func([]client.Event) (done bool, _ error)) error {
-	ctx, cancel := context.WithCancel(s.ctx)
+func follow(s *cli.Session, filter client.EventFilter, step func([]client.Event) (done bool, _ error)) error {
+	ctx, cancel := context.WithCancel(s.Ctx)
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer cancel()
-	defer s.progress().Status("")
+	defer s.Progress().Status("")
 	batches, failed := make(chan []client.Event), make(chan error, 1)
 	reader.Go(func() {
-		for batch, err := range s.api.EventBatches(ctx, filter) {
+		for batch, err := range s.API.EventBatches(ctx, filter) {
 			if err != nil {
 				failed <- err
 				return
@@ -74,16 +67,14 @@ func (s *session) follow(filter client.EventFilter, step func([]client.Event) (d
 	}
 }
 
-func ended(state client.RunState) bool { return api.RunState(state).Ended() }
-
 // watch follows a run from a cursor that is no later than what is known of it, and returns an error unless it succeeds.
-func (w *watcher) watch(s *session, run *client.Run, cursor string) error {
-	w.session, w.screen, w.run, w.started = s, s.progress(), run, map[string]time.Time{}
-	if !ended(run.State) {
+func (w *watcher) watch(s *cli.Session, run *client.Run, cursor string) error {
+	w.Session, w.screen, w.run, w.started = s, s.Progress(), run, map[string]time.Time{}
+	if !cli.Ended(run.State) {
 		kinds := []client.EventKind{client.EventKindTaskState, client.EventKindRunState, client.EventKindRunChange, client.EventKindDagChange}
-		if err := s.follow(client.EventFilter{Dags: []string{run.Dag.Name}, Kinds: kinds, After: cursor}, w.step); err != nil {
-			if s.ctx.Err() != nil && !w.alone {
-				s.aside.Sayf("\nThe run goes on. To stop it: freshet cancel %s", nameRun(run))
+		if err := follow(s, client.EventFilter{Dags: []string{run.Dag.Name}, Kinds: kinds, After: cursor}, w.step); err != nil {
+			if s.Ctx.Err() != nil && !w.alone {
+				s.Stderr.Sayf("\nThe run goes on. To stop it: freshet cancel %s", cli.RunLabel(run))
 			}
 			return err
 		}
@@ -93,20 +84,20 @@ func (w *watcher) watch(s *session, run *client.Run, cursor string) error {
 
 func (w *watcher) step(events []client.Event) (done bool, _ error) {
 	for _, event := range events {
-		state := orZero(event.State)
-		switch ours := orZero(event.RunId) == w.run.Id; {
+		state := cli.OrZero(event.State)
+		switch ours := cli.OrZero(event.RunId) == w.run.Id; {
 		case state == api.Deleted && (ours || event.Kind == client.EventKindDagChange):
-			return true, missingf("%s was deleted", nameRun(w.run))
+			return true, cli.NotFoundf("%s was deleted", cli.RunLabel(w.run))
 		case ours && event.Kind == client.EventKindTaskState:
 			w.quiet = 0
 			w.showTask(event)
 		case ours && event.Kind == client.EventKindRunState:
-			done = ended(client.RunState(state))
+			done = cli.Ended(client.RunState(state))
 		}
 	}
 	if done {
 		err := w.refresh()
-		return ended(w.run.State), err
+		return cli.Ended(w.run.State), err
 	} else if events != nil {
 		return false, nil
 	}
@@ -118,13 +109,13 @@ func (w *watcher) step(events []client.Event) (done bool, _ error) {
 		}
 	}
 	err := w.refresh()
-	return ended(w.run.State) && w.quiet > 1, err // its last events may be on their way
+	return cli.Ended(w.run.State) && w.quiet > 1, err // its last events may be on their way
 }
 
 // refresh reads the run again, and sums it up on the status line.
 func (w *watcher) refresh() error {
-	answer, err := client.GetRun(w.ctx, w.api, w.run.Id)
-	found, err := only("run", answer.Runs.Edges, err)
+	answer, err := client.GetRun(w.Ctx, w.API, w.run.Id)
+	found, err := cli.Only("run", answer.Runs.Edges, err)
 	if err != nil {
 		return err
 	}
@@ -138,9 +129,9 @@ func (w *watcher) refresh() error {
 }
 
 func (w *watcher) showTask(event client.Event) {
-	id, state, try := orZero(event.TaskInstanceId), api.TaskState(orZero(event.State)), orZero(event.TryNumber)
+	id, state, try := cli.OrZero(event.TaskInstanceId), api.TaskState(cli.OrZero(event.State)), cli.OrZero(event.TryNumber)
 	began, ran := w.started[id]
-	details := []string{when(try > 1, fmt.Sprint("try ", try)), when(ran, ui.Took(&began, &event.At)), when(state != api.Success, orZero(event.Message))}
+	details := []string{cli.TextIf(try > 1, fmt.Sprint("try ", try)), cli.TextIf(ran, ui.Took(&began, &event.At)), cli.TextIf(state != api.Success, cli.OrZero(event.Message))}
 	delete(w.started, id)
 	switch state {
 	case api.Scheduled, api.Queued, api.None:
@@ -151,7 +142,7 @@ func (w *watcher) showTask(event client.Event) {
 	detail := strings.Join(slices.DeleteFunc(details, func(text string) bool { return text == "" }), ", ")
 	name := taskOf(event)
 	w.screen.Sayf("%s  %s%s  %s%s", ui.Faint(event.At.Local().Format(time.TimeOnly)), ui.State(state),
-		strings.Repeat(" ", max(len("upstream_failed")-len(state), 0)), name, ui.Faint(when(detail != "", "  "+detail)))
+		strings.Repeat(" ", max(len("upstream_failed")-len(state), 0)), name, ui.Faint(cli.TextIf(detail != "", "  "+detail)))
 	if ran && w.logs && state != api.UpForReschedule {
 		w.showLog(id, try, 0)
 	}
@@ -159,7 +150,7 @@ func (w *watcher) showTask(event client.Event) {
 
 // showLog prints the last lines of a try's log. 0 stands for the latest try, and for all lines.
 func (w *watcher) showLog(id string, try, lines int) {
-	logs, err := w.readLogs([]*client.TaskInstance{{Id: id}}, try)
+	logs, err := readLogs(w.Session, []*client.TaskInstance{{Id: id}}, try)
 	log := logs[id].text
 	if err != nil {
 		log = "cannot read the log: " + err.Error()
@@ -169,9 +160,9 @@ func (w *watcher) showLog(id string, try, lines int) {
 
 // explain says why the run waits, if nothing in it is under way.
 func (w *watcher) explain() error {
-	answer, _ := client.Why(w.ctx, w.api, w.run.Id) // the wait goes on without its reasons
+	answer, _ := client.Why(w.Ctx, w.API, w.run.Id) // the wait goes on without its reasons
 	busy := func(r client.Reason) bool {
-		return orZero(r.RunId) == w.run.Id && (r.Kind == client.ReasonKindRunning || r.Kind == client.ReasonKindReady || r.Kind == client.ReasonKindDelay)
+		return cli.OrZero(r.RunId) == w.run.Id && (r.Kind == client.ReasonKindRunning || r.Kind == client.ReasonKindReady || r.Kind == client.ReasonKindDelay)
 	}
 	if len(answer.Why) == 0 || slices.ContainsFunc(answer.Why, busy) {
 		return nil
@@ -197,27 +188,27 @@ func (w *watcher) conclude() error {
 	}
 	run := w.run
 	if run.State == client.RunStateSuccess {
-		return w.done(run, "%s succeeded%s.", nameRun(run), when(run.StartedAt != nil, " in "+ui.Took(run.StartedAt, run.EndedAt)))
+		return w.Done(run, "%s succeeded%s.", cli.RunLabel(run), cli.TextIf(run.StartedAt != nil, " in "+ui.Took(run.StartedAt, run.EndedAt)))
 	}
 	if !w.logs {
-		failed, err := client.ListTaskInstances(w.ctx, w.api, run.Id, nil, nil, []client.TaskState{client.TaskStateFailed}, 3, nil)
+		failed, err := client.ListTaskInstances(w.Ctx, w.API, run.Id, nil, nil, []client.TaskState{client.TaskStateFailed}, 3, nil)
 		if err != nil {
 			return err
 		}
-		for _, in := range nodes(failed.TaskInstances.Edges) {
-			w.screen.Sayf("\n%s %s", ui.Bad(nameInstance(in.TaskName, in.MapIndex)+" failed:"), in.Error)
+		for _, in := range cli.Nodes(failed.TaskInstances.Edges) {
+			w.screen.Sayf("\n%s %s", ui.Bad(cli.InstanceLabel(in.TaskName, in.MapIndex)+" failed:"), in.Error)
 			w.showLog(in.Id, 0, 20)
 		}
 	}
-	return errors.Join(w.show(run, func() {}), fmt.Errorf("%s failed%s", nameRun(run), when(run.Error != "", ": "+run.Error)))
+	return errors.Join(w.Show(run, func() {}), fmt.Errorf("%s failed%s", cli.RunLabel(run), cli.TextIf(run.Error != "", ": "+run.Error)))
 }
 
 func (w *watcher) awaitCallbacks() error {
-	callbacks, err := w.listCallbacks(w.run)
+	callbacks, err := listCallbacks(w.Session, w.run)
 	pending := func(c callback) bool { return !api.TaskState(c.State).Ended() }
 	if err == nil && slices.ContainsFunc(callbacks, pending) {
-		err = w.follow(client.EventFilter{Kinds: []client.EventKind{client.EventKindCallbackState}}, func([]client.Event) (bool, error) {
-			callbacks, err = w.listCallbacks(w.run)
+		err = follow(w.Session, client.EventFilter{Kinds: []client.EventKind{client.EventKindCallbackState}}, func([]client.Event) (bool, error) {
+			callbacks, err = listCallbacks(w.Session, w.run)
 			return !slices.ContainsFunc(callbacks, pending), err
 		})
 	}

@@ -5,25 +5,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
-func init() { commands = append(commands, xcomCommand) }
-
 func xcomCommand() *cobra.Command {
-	cmd := newCommand("xcom DAG/TASK [RUN]", "Print a value that a task left", "xcom hello/count", "xcom hello/count 2024-07-01 --all")
-	cmd.Long = "Prints a task's result, or another of its XComs: text as it is, and anything else as JSON. Secrets are masked.\n" + runHelp
+	cmd := cli.NewCommand("xcom DAG/TASK [RUN]", "Print a value that a task left", "xcom hello/count", "xcom hello/count 2024-07-01 --all")
+	cmd.Long = "Prints a task's result, or another of its XComs: text as it is, and anything else as JSON. Secrets are masked.\n" + cli.RunHelp
 	key, all := cmd.Flags().String("key", api.ReturnValue, "the XCom's key"), cmd.Flags().Bool("all", false, "print all of them, as one object")
-	index := indexFlag(cmd)
-	return online(cmd, func(s *session, args []string) error {
-		id, name, err := s.findID(args, *index)
+	index := cli.IndexFlag(cmd)
+	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		id, name, err := s.FindID(args, *index)
 		if err != nil {
 			return err
 		}
-		answer, err := client.GetXComs(s.ctx, s.api, id)
-		found, err := only("task instance", answer.TaskInstances.Edges, err)
+		answer, err := client.GetXComs(s.Ctx, s.API, id)
+		found, err := cli.Only("task instance", answer.TaskInstances.Edges, err)
 		if err != nil {
 			return err
 		}
@@ -36,8 +35,8 @@ func xcomCommand() *cobra.Command {
 			text, _ := jsontext.Marshal(values) // they were JSON
 			value = new(json.RawMessage(text))
 		} else if !ok {
-			return missingf("%s has no XCom %q%s", name, *key, when(len(values) > 0, ": --all shows those that it has"))
+			return cli.NotFoundf("%s has no XCom %q%s", name, *key, cli.TextIf(len(values) > 0, ": --all shows those that it has"))
 		}
-		return s.show(value, func() { s.out.Data(plain(orZero(value)) + "\n") })
+		return s.Show(value, func() { s.Out.Data(plain(cli.OrZero(value)) + "\n") })
 	})
 }

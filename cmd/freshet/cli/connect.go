@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -17,17 +17,19 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 )
 
-func addServerFlags(cmd *cobra.Command) {
+// AddServerFlags adds the flags that Connect reads.
+func AddServerFlags(cmd *cobra.Command) {
 	cmd.Flags().String("server", "", "the server's URL (default: yours on this machine)")
 	cmd.Flags().String("token", "", "an API token (default: the admin's, for your server on this machine)")
 	cmd.Flags().String("data", "", "the data folder of the server on this machine, if you run several")
 	_ = cmd.MarkFlagDirname("data") // it fails only for an unknown flag
 }
 
-func (s *session) connect() (err error) {
-	s.api, err = connect(s.cmd.Flags())
-	if err == nil && !s.asJSON {
-		s.api.OnBreak = func(err error) { s.aside.Sayf("%s; waiting for it to come back", err) }
+// Connect sets s.API from the flags and the environment.
+func (s *Session) Connect() (err error) {
+	s.API, err = connect(s.Cmd.Flags())
+	if err == nil && !s.JSON {
+		s.API.OnBreak = func(err error) { s.Stderr.Sayf("%s; waiting for it to come back", err) }
 	}
 	return err
 }
@@ -41,7 +43,7 @@ func connect(flags *pflag.FlagSet) (*client.Client, error) {
 	if typed(dataFlag) && !typed(serverFlag) {
 		url = ""
 	}
-	if paired := os.Getenv(variableOf("server")); paired != "" && !typed(tokenFlag) && strings.TrimRight(paired, "/") != strings.TrimRight(url, "/") {
+	if paired := os.Getenv(EnvName("server")); paired != "" && !typed(tokenFlag) && strings.TrimRight(paired, "/") != strings.TrimRight(url, "/") {
 		token = ""
 	}
 	if url != "" && token != "" {
@@ -58,7 +60,7 @@ func connect(flags *pflag.FlagSet) (*client.Client, error) {
 	case found == nil:
 		return nil, api.Errorf(api.Unauthenticated, "give the token for that server, with --token")
 	case token == "":
-		token = found.Token(os.Getenv(variableOf("admin-token")))
+		token = found.Token(os.Getenv(EnvName("admin-token")))
 		if token == "" {
 			return nil, api.Errorf(api.Unauthenticated, "the server at %s was given its admin token, and does not keep it: give --token or FRESHET_TOKEN", found.URL)
 		}

@@ -1,4 +1,4 @@
-package main
+package admin
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 )
 
 // settings are KEY=VALUE arguments. No error about them quotes a value.
@@ -15,7 +17,7 @@ type settings map[string]string
 const settingsHelp = "A VALUE of - is read from standard input, and --from-env takes one from the environment, which keeps secrets off the command line."
 
 // readSettings reads KEY=VALUE arguments and KEY=VARIABLE flags. A known key that ends in a dot allows any that starts with it.
-func (s *session) readSettings(args, fromEnv []string, known ...string) (settings, error) {
+func readSettings(s *cli.Session, args, fromEnv []string, known ...string) (settings, error) {
 	found, inputRead := settings{}, false
 	for i, pair := range slices.Concat(args, fromEnv) {
 		key, value, ok := strings.Cut(pair, "=")
@@ -25,15 +27,15 @@ func (s *session) readSettings(args, fromEnv []string, known ...string) (setting
 		case !ok || !slices.ContainsFunc(known, allows):
 			err = fmt.Errorf("setting %d is not KEY=VALUE with one of the keys %s", i+1, strings.Join(known, ", "))
 		case i >= len(args):
-			value, err = readVariable(value)
-		case value == "-" && inputRead && !interactive():
+			value, err = cli.ReadVariable(value)
+		case value == "-" && inputRead && !cli.Interactive():
 			err = errors.New("only one value can come from standard input")
 		case value == "-":
-			value, err = s.readSecret(key)
+			value, err = s.ReadSecret(key)
 			inputRead = true
 		}
 		if err != nil {
-			return nil, misusef("%w", err)
+			return nil, cli.Usagef("%w", err)
 		}
 		found[key] = value
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// newCommand describes a command. The words of use say what arguments it takes, and how they are completed:
+// NewCommand describes a command. The words of use say what arguments it takes, and how they are completed:
 // one in brackets may be left out, and one with dots repeated.
-func newCommand(use, short string, examples ...string) *cobra.Command {
+func NewCommand(use, short string, examples ...string) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Example: "  freshet " + strings.Join(examples, "\n  freshet ")}
 	words := strings.Fields(use)[1:]
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -30,8 +30,8 @@ func newCommand(use, short string, examples ...string) *cobra.Command {
 	return cmd
 }
 
-// parent is a command that only holds others.
-func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+// Parent is a command that only holds others.
+func Parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(children...)
 	if cmd.RunE == nil {
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // so that an unknown child is an error
@@ -60,7 +60,7 @@ var emptiable = []string{"description", "set", "reason", "database"}
 func checkFlags(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if text := flag.Value.String(); text == "" && !slices.Contains(emptiable, flag.Name) {
-			err = misusef("--%s is empty", flag.Name)
+			err = Usagef("--%s is empty", flag.Name)
 		} else if !slices.Contains([]string{"data", "out", "python"}, flag.Name) { // which are paths
 			err = cmp.Or(err, checkText("--"+flag.Name, text))
 		}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -21,7 +21,7 @@ func completer(words []string) cobra.CompletionFunc {
 		case isPath(word):
 			return nil, cobra.ShellCompDirectiveDefault
 		case word == "GRANT":
-			return strings.Fields(spell(client.AllRole, " ")), cobra.ShellCompDirectiveNoFileComp
+			return strings.Fields(JoinEnum(client.AllRole, " ")), cobra.ShellCompDirectiveNoFileComp
 		case strings.Contains(word, "|"):
 			return strings.Split(word, "|"), cobra.ShellCompDirectiveNoFileComp
 		}
@@ -35,7 +35,7 @@ func completer(words []string) cobra.CompletionFunc {
 
 // namesFor asks the server for names. A shell has no place for an error, so a failure gives none.
 func namesFor(cmd *cobra.Command, word string, args []string, begun string) (names []string) {
-	if cmd.Flags().Lookup("server") == nil || readEnvironment(cmd.Flags()) != nil {
+	if cmd.Flags().Lookup("server") == nil || ReadEnvironment(cmd.Flags()) != nil {
 		return nil
 	}
 	api, err := connect(cmd.Flags())
@@ -44,12 +44,12 @@ func namesFor(cmd *cobra.Command, word string, args []string, begun string) (nam
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 	defer cancel()
-	s := &session{ctx: ctx, api: api}
+	s := &Session{Ctx: ctx, API: api}
 	dagName, _, slash := strings.Cut(begun, "/")
 	switch {
 	case word == "RUN" && len(args) > 0:
 		dagName, _, _ = strings.Cut(args[len(args)-1], "/")
-		runs, _ := s.listRuns(runFilter{dag: dagName}, 50)
+		runs, _ := s.ListRuns(RunFilter{Dag: dagName}, 50)
 		for _, run := range runs {
 			names = append(names, run.Name)
 		}
@@ -63,7 +63,7 @@ func namesFor(cmd *cobra.Command, word string, args []string, begun string) (nam
 	default:
 		found, _ := client.ListDagNames(ctx, api, begun)
 		for _, name := range found.DagNames {
-			names = append(names, name+when(word == "DAG/TASK", "/"))
+			names = append(names, name+TextIf(word == "DAG/TASK", "/"))
 		}
 	}
 	return names
@@ -83,7 +83,7 @@ func settingNames(ctx context.Context, api *client.Client, command string) (name
 	return names
 }
 
-// completeFlag completes a flag as an argument with this word would be.
-func completeFlag(cmd *cobra.Command, flag, word string) {
+// CompleteFlag completes a flag as an argument with this word would be.
+func CompleteFlag(cmd *cobra.Command, flag, word string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, completer([]string{word + "..."})) // it fails only for an unknown flag
 }

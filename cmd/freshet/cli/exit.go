@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	exitFailed      = 1
+	ExitFailed      = 1
 	exitInterrupted = 130
 )
 
@@ -29,14 +29,17 @@ var exitCodes = map[string]int{
 	client.CodeNotFound:        5,
 }
 
-func misusef(format string, args ...any) error { return api.Errorf(api.BadInput, format, args...) }
+// Usagef returns an error with exit status 2.
+func Usagef(format string, args ...any) error { return api.Errorf(api.BadInput, format, args...) }
 
-func missingf(format string, args ...any) error { return api.Errorf(api.NotFound, format, args...) }
+// NotFoundf returns an error with exit status 5.
+func NotFoundf(format string, args ...any) error { return api.Errorf(api.NotFound, format, args...) }
 
 // failure is an error of a command that has begun. Any other is about the command line.
 type failure struct{ error }
 
-func markFailures(cmd *cobra.Command) {
+// MarkFailures makes the errors of every command that has begun known to Exit, which takes any other for a usage error.
+func MarkFailures(cmd *cobra.Command) {
 	if inner := cmd.RunE; inner != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			if err := inner(cmd, args); err != nil {
@@ -46,12 +49,12 @@ func markFailures(cmd *cobra.Command) {
 		}
 	}
 	for _, sub := range cmd.Commands() {
-		markFailures(sub)
+		MarkFailures(sub)
 	}
 }
 
-// exit prints an error, and returns the exit status.
-func exit(ctx context.Context, cmd *cobra.Command, err error) int {
+// Exit prints an error, and returns the exit status.
+func Exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -71,5 +74,5 @@ func exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	} else {
 		fmt.Fprintln(cmd.ErrOrStderr(), "freshet:", ui.SafeLines(message+hint))
 	}
-	return cmp.Or(exitCodes[code], exitFailed)
+	return cmp.Or(exitCodes[code], ExitFailed)
 }
