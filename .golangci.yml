@@ -2,9 +2,14 @@ version: "2"
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, misspell, nolintlint, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, unconvert, unparam]
   settings:
     nolintlint: {require-explanation: true, require-specific: true}
+    gocritic:
+      disable-all: true
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard: {rules: "${base-path}/internal/lint/rules.go", failOn: all}
     depguard:
       rules:
         clients:
@@ -19,6 +24,8 @@ linters:
             - "**/internal/dag/**"
             - "**/internal/lineage/**"
             - "**/internal/plan/**"
+            - "**/internal/quote/**"
+            - "**/internal/sqllex/**"
             - "**/internal/template/**"
             - "**/internal/timetable/**"
             - "!$test"
@@ -34,8 +41,42 @@ linters:
           files: ["**/internal/**", "**/ent/**", "!**/cmd/**", "!**/internal/testkit/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/graph$, desc: requests flow from graph inwards}
+            - {pkg: github.com/freshet-dev/freshet/graph/transport, desc: requests flow from graph inwards}
             - {pkg: github.com/freshet-dev/freshet/runner$, desc: only cmd wires the runner}
             - {pkg: github.com/freshet-dev/freshet/scheduler, desc: only cmd wires the scheduler}
+        quoting:
+          files: ["**/internal/quote/**", "**/internal/sqllex/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, mvdan.cc/sh/v3/syntax, github.com/freshet-dev/freshet/internal/sqllex]
+        dag-parts:
+          files: ["**/internal/dag/syntax/**", "**/internal/dag/dates/**", "**/internal/dag/dataseturi/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/dag$, desc: the document model is built on these}
+            - {pkg: github.com/freshet-dev/freshet/internal/template, desc: reading a value does not evaluate it}
+        transport:
+          files: ["**/graph/transport/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/ent, desc: transports know the resolvers only as a Backend}
+            - {pkg: github.com/freshet-dev/freshet/graph$, desc: transports know the resolvers only as a Backend}
+            - {pkg: github.com/freshet-dev/freshet/graph/generated, desc: transports know the resolvers only as a Backend}
+            - {pkg: github.com/freshet-dev/freshet/internal/state, desc: transports know the resolvers only as a Backend}
+        action-parts:
+          files: ["**/runner/action/sqlaction/**", "**/runner/action/network/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/render, desc: package action renders the fields first}
+            - {pkg: github.com/freshet-dev/freshet/runner/action$, desc: package action calls these}
+        commands:
+          files: ["**/cmd/freshet/cli/**", "**/cmd/freshet/admin/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/cmd/freshet/server, desc: these commands reach a server only through graph/client}
+            - {pkg: github.com/freshet-dev/freshet/ent, desc: these commands reach a server only through graph/client}
+            - {pkg: github.com/freshet-dev/freshet/graph$, desc: these commands reach a server only through graph/client}
+            - {pkg: github.com/freshet-dev/freshet/internal/state, desc: these commands reach a server only through graph/client}
+            - {pkg: github.com/freshet-dev/freshet/internal/store, desc: these commands reach a server only through graph/client}
+        testkit:
+          files: ["!$test", "!**/internal/testkit/**", "!**/ent/diff/**"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/testkit, desc: test helpers stay out of the binary}
   exclusions:
     presets: [std-error-handling]
     paths: [node_modules]
