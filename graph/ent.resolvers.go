@@ -80,6 +80,8 @@ func (r *Resolver) Dataset() generated.DatasetResolver { return &datasetResolver
 
 func (r *Resolver) Query() generated.QueryResolver { return &queryResolver{r} }
 
+func (r *Resolver) SlaMiss() generated.SlaMissResolver { return &slaMissResolver{r} }
+
 func (r *Resolver) Task() generated.TaskResolver { return &taskResolver{r} }
 
 func (r *Resolver) TaskInstance() generated.TaskInstanceResolver { return &taskInstanceResolver{r} }
@@ -101,6 +103,7 @@ type (
 	dagVersionResolver             struct{ *Resolver }
 	datasetResolver                struct{ *Resolver }
 	queryResolver                  struct{ *Resolver }
+	slaMissResolver                struct{ *Resolver }
 	taskResolver                   struct{ *Resolver }
 	taskInstanceResolver           struct{ *Resolver }
 	dagRunWhereInputResolver       struct{ *Resolver }

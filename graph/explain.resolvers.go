@@ -68,6 +68,10 @@ func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, 
 	})
 }
 
+func (r *slaMissResolver) Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*explain.SentencePart, error) {
+	return pointers(explain.Sentence(obj.Message)), nil
+}
+
 func (r *Resolver) Provenance() generated.ProvenanceResolver { return &provenanceResolver{r} }
 
 type provenanceResolver struct{ *Resolver }

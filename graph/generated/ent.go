@@ -112,6 +112,9 @@ type QueryResolver interface {
 	Webhooks(ctx context.Context) ([]*model.Webhook, error)
 	LineageDelivery(ctx context.Context) (*model.Delivery, error)
 }
+type SlaMissResolver interface {
+	Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*explain.SentencePart, error)
+}
 type TaskResolver interface {
 	Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error)
 }
@@ -9300,6 +9303,38 @@ func (ec *executionContext) fieldContext_SlaMiss_dataset(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _SlaMiss_sentence(ctx context.Context, field graphql.CollectedField, obj *ent.SlaMiss) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlaMiss_sentence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.SlaMiss().Sentence(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*explain.SentencePart) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlaMiss_sentence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SlaMiss",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SentencePart(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _SlaMissConnection_edges(ctx context.Context, field graphql.CollectedField, obj *ent.SlaMissConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -14791,6 +14826,12 @@ func (ec *executionContext) _SlaMiss(ctx context.Context, sel ast.SelectionSet, 
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._SlaMiss_dataset(ctx, field, obj)
+				})
+		case "sentence":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._SlaMiss_sentence(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))

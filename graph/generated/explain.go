@@ -54,6 +54,38 @@ func (ec *executionContext) fieldContext_Affected_message(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Affected", field, false, false, "String")
 }
 
+func (ec *executionContext) _Affected_sentence(ctx context.Context, field graphql.CollectedField, obj *explain.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_sentence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Sentence(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_sentence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Affected",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SentencePart(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Affected_depth(ctx context.Context, field graphql.CollectedField, obj *explain.Affected) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -982,6 +1014,38 @@ func (ec *executionContext) fieldContext_Reason_message(_ context.Context, field
 	return graphql.NewScalarFieldContext("Reason", field, false, false, "String")
 }
 
+func (ec *executionContext) _Reason_sentence(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Reason_sentence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Sentence(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Reason_sentence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Reason",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SentencePart(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Reason_root(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1281,6 +1345,38 @@ func (ec *executionContext) fieldContext_Risk_message(_ context.Context, field g
 	return graphql.NewScalarFieldContext("Risk", field, false, false, "String")
 }
 
+func (ec *executionContext) _Risk_sentence(ctx context.Context, field graphql.CollectedField, obj *explain.Risk) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Risk_sentence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Sentence(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Risk_sentence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Risk",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SentencePart(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Risk_dagName(ctx context.Context, field graphql.CollectedField, obj *explain.Risk) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1511,6 +1607,52 @@ func (ec *executionContext) fieldContext_Risk_missed(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("Risk", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _SentencePart_text(ctx context.Context, field graphql.CollectedField, obj *explain.SentencePart) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SentencePart_text(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Text, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SentencePart_text(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SentencePart", field, false, false, "String")
+}
+
+func (ec *executionContext) _SentencePart_time(ctx context.Context, field graphql.CollectedField, obj *explain.SentencePart) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SentencePart_time(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Time, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SentencePart_time(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SentencePart", field, false, false, "Time")
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -1536,6 +1678,11 @@ func (ec *executionContext) _Affected(ctx context.Context, sel ast.SelectionSet,
 			out.Values[i] = graphql.MarshalString("Affected")
 		case "message":
 			out.Values[i] = ec._Affected_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "sentence":
+			out.Values[i] = ec._Affected_sentence(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -1871,6 +2018,11 @@ func (ec *executionContext) _Reason(ctx context.Context, sel ast.SelectionSet, o
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "sentence":
+			out.Values[i] = ec._Reason_sentence(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "root":
 			out.Values[i] = ec._Reason_root(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -1964,6 +2116,11 @@ func (ec *executionContext) _Risk(ctx context.Context, sel ast.SelectionSet, obj
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "sentence":
+			out.Values[i] = ec._Risk_sentence(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "dagName":
 			out.Values[i] = ec._Risk_dagName(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -2012,6 +2169,44 @@ func (ec *executionContext) _Risk(ctx context.Context, sel ast.SelectionSet, obj
 		case "missed":
 			out.Values[i] = ec._Risk_missed(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var sentencePartImplementors = []string{"SentencePart"}
+
+func (ec *executionContext) _SentencePart(ctx context.Context, sel ast.SelectionSet, obj *explain.SentencePart) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, sentencePartImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SentencePart")
+		case "text":
+			out.Values[i] = ec._SentencePart_text(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "time":
+			out.Values[i] = ec._SentencePart_time(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -2184,6 +2379,50 @@ func (ec *executionContext) marshalNRisk2ᚖgithubᚗcomᚋfreshetᚑdevᚋfresh
 		return graphql.Null
 	}
 	return ec._Risk(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNSentencePart2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx context.Context, sel ast.SelectionSet, v explain.SentencePart) graphql.Marshaler {
+	return ec._SentencePart(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx context.Context, sel ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSentencePart2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx context.Context, sel ast.SelectionSet, v []*explain.SentencePart) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSentencePart2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSentencePart2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx context.Context, sel ast.SelectionSet, v *explain.SentencePart) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SentencePart!")
+		return graphql.Null
+	}
+	return ec._SentencePart(ctx, sel, v)
 }
 
 // endregion ***************************** type.gotpl *****************************

@@ -35,6 +35,7 @@ type ResolverRoot interface {
 	Provenance() ProvenanceResolver
 	Query() QueryResolver
 	Runner() RunnerResolver
+	SlaMiss() SlaMissResolver
 	Subscription() SubscriptionResolver
 	Task() TaskResolver
 	TaskInstance() TaskInstanceResolver
@@ -4120,6 +4121,19 @@ extend type Dataset {
   freshness: [Freshness!]! @goField(forceResolver: true)
 }
 
+extend type SlaMiss {
+  "The message as a sentence for display, with its times apart."
+  sentence: [SentencePart!]! @goField(forceResolver: true)
+}
+
+"A piece of a sentence. Join the pieces with nothing between them."
+type SentencePart @goModel(model: "github.com/freshet-dev/freshet/internal/explain.SentencePart") {
+  "Its words."
+  text: String!
+  "The moment that the text gives, for a client that writes times in its own way; null for other text."
+  time: Time
+}
+
 "A kind of reason."
 enum ReasonKind @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Kind") {
   "A task failed, and has no retry left."
@@ -4182,6 +4196,8 @@ type Reason @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Rea
   kind: ReasonKind!
   "The reason in words; for a root, also what to do."
   message: String!
+  "The message as a sentence for display, with its times apart."
+  sentence: [SentencePart!]!
   "Whether this is where a person must act."
   root: Boolean!
   "How many reasons lie above it; 0 at the top."
@@ -4268,6 +4284,8 @@ type Impact @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Imp
 type Affected @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Affected") {
   "How it is affected, in words."
   message: String!
+  "The message as a sentence for display, with its times apart."
+  sentence: [SentencePart!]!
   "How many entries lie above it; 0 at the top."
   depth: Int!
   "The position in the list of the entry through which it is affected; null at the top."
@@ -4292,6 +4310,8 @@ type Affected @goModel(model: "github.com/freshet-dev/freshet/internal/explain.A
 type Risk @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Risk") {
   "The risk in words."
   message: String!
+  "The message as a sentence for display, with its times apart."
+  sentence: [SentencePart!]!
   "The DAG that made the promise."
   dagName: String!
   "Who answers for it; null if nobody is named."
@@ -5688,6 +5708,8 @@ func (ec *executionContext) childFields_Affected(ctx context.Context, field grap
 	switch field.Name {
 	case "message":
 		return ec.fieldContext_Affected_message(ctx, field)
+	case "sentence":
+		return ec.fieldContext_Affected_sentence(ctx, field)
 	case "depth":
 		return ec.fieldContext_Affected_depth(ctx, field)
 	case "parent":
@@ -6870,6 +6892,8 @@ func (ec *executionContext) childFields_Reason(ctx context.Context, field graphq
 		return ec.fieldContext_Reason_kind(ctx, field)
 	case "message":
 		return ec.fieldContext_Reason_message(ctx, field)
+	case "sentence":
+		return ec.fieldContext_Reason_sentence(ctx, field)
 	case "root":
 		return ec.fieldContext_Reason_root(ctx, field)
 	case "depth":
@@ -6948,6 +6972,8 @@ func (ec *executionContext) childFields_Risk(ctx context.Context, field graphql.
 	switch field.Name {
 	case "message":
 		return ec.fieldContext_Risk_message(ctx, field)
+	case "sentence":
+		return ec.fieldContext_Risk_sentence(ctx, field)
 	case "dagName":
 		return ec.fieldContext_Risk_dagName(ctx, field)
 	case "owner":
@@ -7064,6 +7090,16 @@ func (ec *executionContext) childFields_RunnerLease(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type RunnerLease", field.Name)
 }
 
+func (ec *executionContext) childFields_SentencePart(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "text":
+		return ec.fieldContext_SentencePart_text(ctx, field)
+	case "time":
+		return ec.fieldContext_SentencePart_time(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SentencePart", field.Name)
+}
+
 func (ec *executionContext) childFields_SetWebhookResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "webhook":
@@ -7104,6 +7140,8 @@ func (ec *executionContext) childFields_SlaMiss(ctx context.Context, field graph
 		return ec.fieldContext_SlaMiss_run(ctx, field)
 	case "dataset":
 		return ec.fieldContext_SlaMiss_dataset(ctx, field)
+	case "sentence":
+		return ec.fieldContext_SlaMiss_sentence(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SlaMiss", field.Name)
 }

@@ -1224,7 +1224,7 @@ export type BrowseMissesQueryVariables = Exact<{
 }>;
 
 
-export type BrowseMissesQuery = { slaMisses: { edges: Array<{ cursor: string, node: { id: string, taskName: string | null, deadline: string, message: string, dag: { name: string }, run: { id: string, logicalDate: string } | null, dataset: { uri: string } | null } | null } | null> | null } };
+export type BrowseMissesQuery = { slaMisses: { edges: Array<{ cursor: string, node: { id: string, taskName: string | null, deadline: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string }, run: { id: string, logicalDate: string } | null, dataset: { uri: string } | null } | null } | null> | null } };
 
 export type BrowseAuditQueryVariables = Exact<{
   where?: InputMaybe<AuditEntryWhereInput>;
@@ -1393,9 +1393,11 @@ export type WhyQueryVariables = Exact<{
 }>;
 
 
-export type WhyQuery = { why: Array<{ kind: ReasonKind, message: string, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null }> };
+export type WhyQuery = { why: Array<{ kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> }> };
 
-export type ReasonFragment = { kind: ReasonKind, message: string, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null };
+export type SentencePartFragment = { text: string, time: string | null };
+
+export type ReasonFragment = { kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> };
 
 export type ImpactQueryVariables = Exact<{
   id?: InputMaybe<Scalars['ID']['input']>;
@@ -1403,11 +1405,11 @@ export type ImpactQueryVariables = Exact<{
 }>;
 
 
-export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, jobs: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, stale: Array<{ message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null }>, deadlines: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }> } };
+export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, jobs: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> }>, stale: Array<{ depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> }>, deadlines: Array<{ dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean, sentence: Array<{ text: string, time: string | null }> }> } };
 
-export type AffectedFragment = { message: string, depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null };
+export type AffectedFragment = { depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> };
 
-export type RiskFragment = { message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean };
+export type RiskFragment = { dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean, sentence: Array<{ text: string, time: string | null }> };
 
 export type GanttQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1461,7 +1463,7 @@ export type DeadlinesQueryVariables = Exact<{
 }>;
 
 
-export type DeadlinesQuery = { risks: Array<{ message: string, dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean }>, slaMisses: { edges: Array<{ node: { id: string, message: string, detectedAt: string, dag: { name: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
+export type DeadlinesQuery = { risks: Array<{ dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean, sentence: Array<{ text: string, time: string | null }> }>, slaMisses: { edges: Array<{ node: { id: string, detectedAt: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
 
 export type HealthQueryVariables = Exact<{ [key: string]: never; }>;
 
@@ -1530,9 +1532,9 @@ export type RunQueryVariables = Exact<{
 }>;
 
 
-export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, sentence: Array<{ text: string, time: string | null }> } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
-export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, message: string } | null } | null> | null } };
+export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, sentence: Array<{ text: string, time: string | null }> } | null } | null> | null } };
 
 export type RunStatesQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1861,10 +1863,18 @@ export const DatasetRowFragmentDoc = new TypedDocumentString(`
   }
 }
     `, {"fragmentName":"DatasetRow"}) as unknown as TypedDocumentString<DatasetRowFragment, unknown>;
+export const SentencePartFragmentDoc = new TypedDocumentString(`
+    fragment SentencePart on SentencePart {
+  text
+  time
+}
+    `, {"fragmentName":"SentencePart"}) as unknown as TypedDocumentString<SentencePartFragment, unknown>;
 export const ReasonFragmentDoc = new TypedDocumentString(`
     fragment Reason on Reason {
   kind
-  message
+  sentence {
+    ...SentencePart
+  }
   root
   depth
   dagName
@@ -1876,20 +1886,30 @@ export const ReasonFragmentDoc = new TypedDocumentString(`
   datasetUri
   until
 }
-    `, {"fragmentName":"Reason"}) as unknown as TypedDocumentString<ReasonFragment, unknown>;
+    fragment SentencePart on SentencePart {
+  text
+  time
+}`, {"fragmentName":"Reason"}) as unknown as TypedDocumentString<ReasonFragment, unknown>;
 export const AffectedFragmentDoc = new TypedDocumentString(`
     fragment Affected on Affected {
-  message
+  sentence {
+    ...SentencePart
+  }
   depth
   dagName
   runId
   logicalDate
   state
 }
-    `, {"fragmentName":"Affected"}) as unknown as TypedDocumentString<AffectedFragment, unknown>;
+    fragment SentencePart on SentencePart {
+  text
+  time
+}`, {"fragmentName":"Affected"}) as unknown as TypedDocumentString<AffectedFragment, unknown>;
 export const RiskFragmentDoc = new TypedDocumentString(`
     fragment Risk on Risk {
-  message
+  sentence {
+    ...SentencePart
+  }
   dagName
   runId
   logicalDate
@@ -1897,7 +1917,10 @@ export const RiskFragmentDoc = new TypedDocumentString(`
   deadline
   missed
 }
-    `, {"fragmentName":"Risk"}) as unknown as TypedDocumentString<RiskFragment, unknown>;
+    fragment SentencePart on SentencePart {
+  text
+  time
+}`, {"fragmentName":"Risk"}) as unknown as TypedDocumentString<RiskFragment, unknown>;
 export const GridRunFragmentDoc = new TypedDocumentString(`
     fragment GridRun on DagRun {
   id
@@ -1973,12 +1996,17 @@ export const RunFragmentDoc = new TypedDocumentString(`
     edges {
       node {
         id
-        message
+        sentence {
+          ...SentencePart
+        }
       }
     }
   }
 }
-    `, {"fragmentName":"Run"}) as unknown as TypedDocumentString<RunFragment, unknown>;
+    fragment SentencePart on SentencePart {
+  text
+  time
+}`, {"fragmentName":"Run"}) as unknown as TypedDocumentString<RunFragment, unknown>;
 export const InstanceRowFragmentDoc = new TypedDocumentString(`
     fragment InstanceRow on TaskInstance {
   id
@@ -2577,7 +2605,9 @@ export const BrowseMissesDocument = new TypedDocumentString(`
         id
         taskName
         deadline
-        message
+        sentence {
+          ...SentencePart
+        }
         dag {
           name
         }
@@ -2592,7 +2622,10 @@ export const BrowseMissesDocument = new TypedDocumentString(`
     }
   }
 }
-    `) as unknown as TypedDocumentString<BrowseMissesQuery, BrowseMissesQueryVariables>;
+    fragment SentencePart on SentencePart {
+  text
+  time
+}`) as unknown as TypedDocumentString<BrowseMissesQuery, BrowseMissesQueryVariables>;
 export const BrowseAuditDocument = new TypedDocumentString(`
     query BrowseAudit($where: AuditEntryWhereInput, $before: Cursor) {
   auditLog(last: 100, before: $before, where: $where) {
@@ -3051,9 +3084,15 @@ export const WhyDocument = new TypedDocumentString(`
     ...Reason
   }
 }
-    fragment Reason on Reason {
+    fragment SentencePart on SentencePart {
+  text
+  time
+}
+fragment Reason on Reason {
   kind
-  message
+  sentence {
+    ...SentencePart
+  }
   root
   depth
   dagName
@@ -3084,8 +3123,14 @@ export const ImpactDocument = new TypedDocumentString(`
     truncated
   }
 }
-    fragment Affected on Affected {
-  message
+    fragment SentencePart on SentencePart {
+  text
+  time
+}
+fragment Affected on Affected {
+  sentence {
+    ...SentencePart
+  }
   depth
   dagName
   runId
@@ -3093,7 +3138,9 @@ export const ImpactDocument = new TypedDocumentString(`
   state
 }
 fragment Risk on Risk {
-  message
+  sentence {
+    ...SentencePart
+  }
   dagName
   runId
   logicalDate
@@ -3248,7 +3295,9 @@ export const DeadlinesDocument = new TypedDocumentString(`
     edges {
       node {
         id
-        message
+        sentence {
+          ...SentencePart
+        }
         detectedAt
         dag {
           name
@@ -3261,8 +3310,14 @@ export const DeadlinesDocument = new TypedDocumentString(`
     }
   }
 }
-    fragment Risk on Risk {
-  message
+    fragment SentencePart on SentencePart {
+  text
+  time
+}
+fragment Risk on Risk {
+  sentence {
+    ...SentencePart
+  }
   dagName
   runId
   logicalDate
@@ -3437,7 +3492,11 @@ export const RunDocument = new TypedDocumentString(`
     }
   }
 }
-    fragment Run on DagRun {
+    fragment SentencePart on SentencePart {
+  text
+  time
+}
+fragment Run on DagRun {
   id
   name
   kind
@@ -3489,7 +3548,9 @@ export const RunDocument = new TypedDocumentString(`
     edges {
       node {
         id
-        message
+        sentence {
+          ...SentencePart
+        }
       }
     }
   }

@@ -1,5 +1,6 @@
+import type { SentencePartFragment } from '@/api/generated';
 import { zone } from '@/app/preferences';
-import { retell } from '@/lib/messages';
+import { formatSentence } from '@/lib/messages';
 import { createStore } from '@/lib/store';
 import { elapsed, formatAgo, formatDuration, formatTime, type Span } from '@/lib/time';
 
@@ -42,6 +43,6 @@ export function Duration({ of }: { of: Span }) {
 }
 
 /** One of the server's explanations, with its times in the chosen zone. */
-export function Told({ message }: { message: string }) {
-  return retell(message, zone.useValue());
+export function Sentence({ parts }: { parts: readonly SentencePartFragment[] }) {
+  return formatSentence(parts, zone.useValue());
 }

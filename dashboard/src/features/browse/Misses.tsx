@@ -4,7 +4,7 @@ import { useApi } from '@/api/hooks';
 import { useParams } from '@/lib/url';
 import { DagLink, DatasetLink, RunLink } from '@/ui/links';
 import { backwards, List } from '@/ui/List';
-import { Time, Told } from '@/ui/Time';
+import { Sentence, Time } from '@/ui/Time';
 import { dagFilter } from './filters';
 import { DagBox } from './DagBox';
 
@@ -38,7 +38,7 @@ export function Misses() {
             name: 'What happened',
             cell: (row) => (
               <p className="wrap">
-                <Told message={row.message} />
+                <Sentence parts={row.sentence} />
               </p>
             ),
           },

@@ -5,7 +5,7 @@ import { plural } from '@/lib/words';
 import { DagLink, DatasetLink, JobLink, RunLink } from '@/ui/links';
 import { Loaded } from '@/ui/Loaded';
 import { Mark } from '@/ui/State';
-import { Ago, Told } from '@/ui/Time';
+import { Ago, Sentence } from '@/ui/Time';
 import './explain.css';
 
 export const IMPACT_LIVENESS = { refreshOn: ofKind('RUN_STATE', 'RUN_CHANGE', 'DAG_CHANGE', 'DATASET_UPDATE', 'SLA_MISS', 'SLA_RISK') };
@@ -78,7 +78,7 @@ function AffectedRuns({ title, runs }: { title: string; runs: AffectedFragment[]
         {title}: {plural(runs.length, 'run')}
       </h3>
       <ul className="stack tight">
-        {runs.slice(0, LISTED).map(({ dagName, runId, logicalDate, state, message, depth }, index) => (
+        {runs.slice(0, LISTED).map(({ dagName, runId, logicalDate, state, sentence, depth }, index) => (
           <li key={index} style={{ marginLeft: Math.min(depth, 4) * 16 }}>
             <div className="row">
               <Mark state={state ?? 'NONE'} />
@@ -86,7 +86,7 @@ function AffectedRuns({ title, runs }: { title: string; runs: AffectedFragment[]
               {runId && logicalDate && <RunLink id={runId} logicalDate={logicalDate} />}
             </div>
             <p className="small quiet wrap under-mark">
-              <Told message={message} />
+              <Sentence parts={sentence} />
             </p>
           </li>
         ))}
@@ -96,7 +96,7 @@ function AffectedRuns({ title, runs }: { title: string; runs: AffectedFragment[]
 }
 
 export function Risk({ risk }: { risk: RiskFragment }) {
-  const { missed, dagName, datasetUri, runId, logicalDate, deadline, message } = risk;
+  const { missed, dagName, datasetUri, runId, logicalDate, deadline, sentence } = risk;
   return (
     <li>
       <div className="row">
@@ -110,7 +110,7 @@ export function Risk({ risk }: { risk: RiskFragment }) {
         </span>
       </div>
       <p className="small quiet wrap">
-        <Told message={message} />
+        <Sentence parts={sentence} />
       </p>
     </li>
   );

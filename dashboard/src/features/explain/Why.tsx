@@ -5,7 +5,7 @@ import { useApi } from '@/api/hooks';
 import { paths } from '@/lib/url';
 import { DagLink, DatasetLink, RunLink } from '@/ui/links';
 import { Loaded } from '@/ui/Loaded';
-import { Ago, Told } from '@/ui/Time';
+import { Ago, Sentence } from '@/ui/Time';
 import './explain.css';
 
 /** A chain can run through any DAG, and through pools and runners, so any event may change it. */
@@ -29,7 +29,7 @@ export function Chain({ reasons }: { reasons: ReasonFragment[] }) {
           style={{ marginLeft: Math.min(reason.depth, DEEPEST_INDENT) * 16 }}
         >
           <p className="wrap">
-            <Told message={reason.message} />
+            <Sentence parts={reason.sentence} />
           </p>
           <ReasonLinks reason={reason} />
         </li>

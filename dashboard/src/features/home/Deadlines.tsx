@@ -3,7 +3,7 @@ import { type DeadlinesQuery } from '@/api/generated';
 import { Risk } from '@/features/explain/Impact';
 import { DagLink, RunLink } from '@/ui/links';
 import { Empty } from '@/ui/Loaded';
-import { Ago, Told } from '@/ui/Time';
+import { Ago, Sentence } from '@/ui/Time';
 
 const LISTED_RISKS = 8;
 
@@ -28,7 +28,7 @@ export function Deadlines({ risks, slaMisses }: DeadlinesQuery) {
           </details>
         </li>
       )}
-      {misses.map(({ id, dag, run, message, detectedAt }) => (
+      {misses.map(({ id, dag, run, sentence, detectedAt }) => (
         <li key={id}>
           <div className="row">
             <span className="tag">Missed</span>
@@ -40,7 +40,7 @@ export function Deadlines({ risks, slaMisses }: DeadlinesQuery) {
             </span>
           </div>
           <p className="small quiet wrap">
-            <Told message={message} />
+            <Sentence parts={sentence} />
           </p>
         </li>
       ))}

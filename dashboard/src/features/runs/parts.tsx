@@ -11,7 +11,7 @@ import { Field } from '@/ui/Form';
 import { DatasetLink } from '@/ui/links';
 import { Facts } from '@/ui/Page';
 import { KindTag, StateLabel } from '@/ui/State';
-import { Ago, Duration, Interval, Time, Told } from '@/ui/Time';
+import { Ago, Duration, Interval, Sentence, Time } from '@/ui/Time';
 import { membersOf, Value } from '@/ui/Value';
 
 export const useRun = (id: string) =>
@@ -92,9 +92,9 @@ export function RunFacts({ run }: { run: RunFragment }) {
         ),
         Missed: misses.length > 0 && (
           <ul className="bad">
-            {misses.map(({ id, message }) => (
+            {misses.map(({ id, sentence }) => (
               <li key={id}>
-                <Told message={message} />
+                <Sentence parts={sentence} />
               </li>
             ))}
           </ul>
