@@ -42,9 +42,9 @@ func runnerCommand() *cobra.Command {
 				return fmt.Errorf("hide the runner from its tasks: %w", err)
 			}
 			config.Env = openlineage.Env(namespace)
-			hurried, hurry := settleDrain(cmd, &config.Drain)
-			defer hurry()
-			config.Secrets, config.Hurry = []string{token}, hurried.Done()
+			forced, force := prepareDrain(cmd, &config.Drain)
+			defer force()
+			config.Secrets, config.Hurry = []string{token}, forced.Done()
 			switch executor {
 			case "local":
 				cmd.Flags().Visit(func(flag *pflag.Flag) {

@@ -15,23 +15,24 @@ func drainFlag(flags *pflag.FlagSet, drain *time.Duration) {
 	flags.DurationVar(drain, "drain", 0, "how long running tasks get to finish after SIGTERM (default: 4s, but 1h for those without retries, which would fail)")
 }
 
-// settleDrain tells a drain of 0 from none. It returns a context that a second signal ends, after which a third ends the process.
-func settleDrain(cmd *cobra.Command, drain *time.Duration) (hurried context.Context, hurry context.CancelFunc) {
+// prepareDrain turns --drain 0 into no drain at all, since the zero value means the default.
+// It returns a context that a second signal ends, after which a third ends the process.
+func prepareDrain(cmd *cobra.Command, drain *time.Duration) (forced context.Context, force context.CancelFunc) {
 	if *drain == 0 && cmd.Flags().Changed("drain") {
 		*drain = -1
 	}
-	hurried, hurry = context.WithCancel(context.Background())
+	forced, force = context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		defer hurry()
+		defer force()
 		defer signal.Stop(signals)
 		for range cap(signals) {
 			select {
 			case <-signals:
-			case <-hurried.Done():
+			case <-forced.Done():
 			}
 		}
 	}()
-	return hurried, hurry
+	return forced, force
 }

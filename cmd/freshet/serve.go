@@ -38,9 +38,9 @@ func serveCommand() *cobra.Command {
 			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)
 			}
-			hurried, hurry := settleDrain(cmd, &config.Drain)
-			defer hurry()
-			config.Hurry = hurried.Done()
+			forced, force := prepareDrain(cmd, &config.Drain)
+			defer force()
+			config.Hurry = forced.Done()
 			running, err := server.Start(cmd.Context(), config)
 			if err != nil {
 				return err
@@ -58,7 +58,7 @@ func serveCommand() *cobra.Command {
 				}
 			}
 			life := running.State.Feed.Life()
-			defer context.AfterFunc(life, hurry)() // no result could be stored
+			defer context.AfterFunc(life, force)() // no result could be stored
 			select {
 			case <-cmd.Context().Done():
 			case <-life.Done():

@@ -1,4 +1,7 @@
 // Package lineage holds every DAG, task, dataset and outside job in one graph in memory, and answers questions about it.
+//
+// The graph is derived from DAG documents and outside jobs, and stores nothing itself. It takes no lock: its owner must keep
+// writers apart from readers.
 package lineage
 
 import (

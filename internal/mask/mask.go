@@ -1,4 +1,7 @@
 // Package mask hides known secrets in text, in JSON and in streams.
+//
+// A secret is hidden in its escaped and base64 forms too, and when it is split across writes. Add it before anything can print
+// it, and mask text before shortening it: half of a secret is not recognized.
 package mask
 
 import (

@@ -1,4 +1,7 @@
 // Package render fills in a task's templates from the context of one try.
+//
+// It owns the names that templates see. Each XCom, variable and connection is read at most once, so all fields of a try agree.
+// Rendered fields are recorded unescaped, so that a secret in them can still be found and masked.
 package render
 
 import (

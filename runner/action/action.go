@@ -1,5 +1,8 @@
 // Package action does what a task asks for. To add an action, write one file with a function of type Func
 // (or any Action), and give it a line in pick.
+//
+// It owns a try while it runs: its files, environment, log and results. Logs, errors and rendered fields are masked before
+// they leave a Try, and every action returns once its context ends.
 package action
 
 import (
@@ -74,23 +77,23 @@ func pickProbe(s *dag.Sensor) Probe {
 	return nil
 }
 
-// ending is an error that chooses the try's outcome.
-type ending struct {
+// outcomeError is an error that chooses the try's outcome.
+type outcomeError struct {
 	error
 	skip     bool
 	resumeAt time.Time
 	resume   []byte
 }
 
-func (e *ending) Unwrap() error { return e.error }
+func (e *outcomeError) Unwrap() error { return e.error }
 
 // Fatal fails the try with no retry.
-func Fatal(err error) error { return &ending{error: err} }
+func Fatal(err error) error { return &outcomeError{error: err} }
 
 // Skip ends the task as skipped. The reason goes to the log.
-func Skip(reason string) error { return &ending{error: errors.New(reason), skip: true} }
+func Skip(reason string) error { return &outcomeError{error: errors.New(reason), skip: true} }
 
 // Reschedule frees the slot. The same try is taken up again at the given time, with resume (JSON, or nil) in Work.Resume.
 func Reschedule(at time.Time, resume []byte) error {
-	return &ending{error: fmt.Errorf("goes on at %s", at.UTC().Format(time.RFC3339)), resumeAt: at, resume: resume}
+	return &outcomeError{error: fmt.Errorf("goes on at %s", at.UTC().Format(time.RFC3339)), resumeAt: at, resume: resume}
 }

@@ -24,7 +24,7 @@ func runBash(ctx context.Context, t *Try) error {
 // probeBash takes exit code 0 for yes, and any other without a meaning of its own for "not yet".
 func probeBash(ctx context.Context, t *Try) (bool, error) {
 	err := ByExitCode(t.bash(ctx, "sensor.bash", *t.Work.Task.Sensor.Bash))
-	var chosen *ending
+	var chosen *outcomeError
 	var exit *ExitError
 	if !errors.As(err, &chosen) && errors.As(err, &exit) {
 		return false, nil
@@ -42,7 +42,7 @@ func ByExitCode(err error) error {
 	case !errors.As(err, &exit):
 		return err
 	case exit.Code == exitSkip:
-		return &ending{error: err, skip: true}
+		return &outcomeError{error: err, skip: true}
 	case exit.Code == exitFatal:
 		return Fatal(err)
 	}

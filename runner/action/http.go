@@ -79,9 +79,9 @@ func (a *httpAnswer) judge(t *Try, check string) (passed bool, err error) {
 	}
 	// The request has had its effect, so a body that cannot be kept must not cause a retry.
 	if len(a.body) > api.MaxXComBytes || !utf8.Valid(a.body) {
-		t.leaveOut(fmt.Errorf("the body is over %d MiB or is not UTF-8", api.MaxXComBytes>>20))
+		t.skipXCom(fmt.Errorf("the body is over %d MiB or is not UTF-8", api.MaxXComBytes>>20))
 	} else if err := t.Push(api.ReturnValue, string(a.body)); err != nil {
-		t.leaveOut(err)
+		t.skipXCom(err)
 	}
 	return true, nil
 }

@@ -98,7 +98,7 @@ func (t *Try) Variable(name string) (api.Value, error) {
 		t.hide(value.Value)
 	}
 	// A variable that holds an object may have a password among its keys, as a connection's extra may.
-	t.hideAll(connection.Secrets(&api.Connection{Extra: json.RawMessage(textOf(value.Value))}))
+	t.maskAll(connection.Secrets(&api.Connection{Extra: json.RawMessage(textOf(value.Value))}))
 	return *value, nil
 }
 
@@ -114,7 +114,7 @@ func (t *Try) Connection(name string) (conn *api.Connection, err error) {
 		return nil, fmt.Errorf("read connection %q: %w", name, err)
 	}
 	if conn != nil {
-		t.hideAll(connection.Secrets(conn))
+		t.maskAll(connection.Secrets(conn))
 	}
 	return conn, nil
 }
@@ -129,7 +129,7 @@ func (t *Try) NeedConnection(name string) (*api.Connection, error) {
 	return conn, err
 }
 
-func (t *Try) hideAll(secrets []string) {
+func (t *Try) maskAll(secrets []string) {
 	for _, secret := range secrets {
 		t.Secrets.Add(secret)
 	}
@@ -141,21 +141,21 @@ func (t *Try) hide(raw json.RawMessage) {
 	t.Secrets.Add(text)
 	var structure any
 	if json.Unmarshal([]byte(text), &structure) == nil {
-		t.hideStrings(structure)
+		t.maskStrings(structure)
 	}
 }
 
-func (t *Try) hideStrings(value any) {
+func (t *Try) maskStrings(value any) {
 	switch value := value.(type) {
 	case string:
 		t.Secrets.Add(value)
 	case []any:
 		for _, item := range value {
-			t.hideStrings(item)
+			t.maskStrings(item)
 		}
 	case map[string]any:
 		for _, item := range value {
-			t.hideStrings(item)
+			t.maskStrings(item)
 		}
 	}
 }

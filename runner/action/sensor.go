@@ -9,8 +9,8 @@ import (
 	"github.com/freshet-dev/freshet/runner/outage"
 )
 
-// lastPoke is the least time that a poke gets, since the last one starts when the sensor's time is up.
-const lastPoke = 10 * time.Second
+// minPokeTimeout is the least time that a poke gets, since the last one starts when the sensor's time is up.
+const minPokeTimeout = 10 * time.Second
 
 // runSensor pokes until the probe says yes. A probe that knows when that will be may return Reschedule with the time.
 func runSensor(ctx context.Context, t *Try) error {
@@ -30,7 +30,7 @@ func runSensor(ctx context.Context, t *Try) error {
 	for {
 		next, err := t.poke(ctx, probe, deadline)
 		if err != nil {
-			return t.soften(err)
+			return t.applySoftFail(err)
 		}
 		if next.IsZero() {
 			return nil
@@ -55,7 +55,7 @@ func (t *Try) poke(ctx context.Context, probe Probe, deadline time.Time) (next t
 	timedOut := Fatal(fmt.Errorf("the sensor timed out: its condition was not met within its timeout of %s", sensor.Timeout))
 	if !deadline.IsZero() {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, max(time.Until(deadline), lastPoke), timedOut)
+		ctx, cancel = context.WithTimeoutCause(ctx, max(time.Until(deadline), minPokeTimeout), timedOut)
 		defer cancel()
 	}
 	met := false
@@ -64,7 +64,7 @@ func (t *Try) poke(ctx context.Context, probe Probe, deadline time.Time) (next t
 		return err
 	})
 	next = time.Now().Add(sensor.PokeInterval)
-	var chosen *ending
+	var chosen *outcomeError
 	if errors.As(err, &chosen) && !chosen.resumeAt.IsZero() {
 		next, err = chosen.resumeAt, nil
 	}
@@ -77,12 +77,12 @@ func (t *Try) poke(ctx context.Context, probe Probe, deadline time.Time) (next t
 	return next, nil
 }
 
-// soften applies soft_fail as Airflow does: to timeouts and to failures without retry, but not to a probe that broke.
-func (t *Try) soften(err error) error {
-	var chosen *ending
+// applySoftFail applies soft_fail as Airflow does: to timeouts and to failures without retry, but not to a probe that broke.
+func (t *Try) applySoftFail(err error) error {
+	var chosen *outcomeError
 	var timeout *TimeoutError
 	if t.Work.Task.Sensor.SoftFail && (errors.As(err, &chosen) || errors.As(err, &timeout)) {
-		return &ending{error: err, skip: true}
+		return &outcomeError{error: err, skip: true}
 	}
 	return err
 }

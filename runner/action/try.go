@@ -147,7 +147,7 @@ func (t *Try) fail(err error) {
 	if errors.As(err, &exit) {
 		result.ExitCode = &exit.Code
 	}
-	var chosen *ending
+	var chosen *outcomeError
 	switch {
 	case errors.Is(err, ErrStopped):
 		result.Outcome = api.Stopped

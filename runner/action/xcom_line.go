@@ -46,12 +46,12 @@ func (t *Try) ReturnLine(l *LastLine) error {
 	if err == nil || t.Work.Task.Branch || t.Work.Task.ShortCircuit {
 		return err
 	}
-	t.leaveOut(err)
+	t.skipXCom(err)
 	return nil
 }
 
-// leaveOut notes that the task's result cannot be stored, so that whatever reads it fails and says why.
-func (t *Try) leaveOut(cause error) {
+// skipXCom notes that the task's result cannot be stored, so that whatever reads it fails and says why.
+func (t *Try) skipXCom(cause error) {
 	t.Logf("\nNo %s was stored: %v", api.ReturnValue, cause)
 	if _, set := t.xcomAt[api.ReturnValue]; !set {
 		_ = t.Push(api.NotKept, cause.Error()) // failing that, the try is at its limit, and the log has the cause

@@ -1,4 +1,6 @@
 // Package server wires the store, the API, the scheduler and a local runner into one running server.
+//
+// It holds no rule of its own: it decides only what is started, and in which order it is stopped.
 package server
 
 import (
@@ -38,8 +40,8 @@ const (
 	KeyFile   = "secret-key"
 )
 
-// folderPatience is how long a server that starts waits for its DAG folder before it serves anyway.
-const folderPatience = 10 * time.Second
+// folderTimeout is how long a server that starts waits for its DAG folder before it serves anyway.
+const folderTimeout = 10 * time.Second
 
 // Config is a server's settings.
 type Config struct {
@@ -144,7 +146,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.start("scheduler", schedules.Run)
 	select { // so that the first request finds the DAGs of the folder, as they are now
 	case <-schedules.Settled():
-	case <-time.After(folderPatience):
+	case <-time.After(folderTimeout):
 	case <-ctx.Done():
 	}
 	s.serve(listener)

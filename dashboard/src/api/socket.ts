@@ -4,12 +4,12 @@ import { ApiError, toApiError, type Operation } from './client';
 
 export const connection = createStore<'connecting' | 'live' | 'lost'>('connecting');
 
-const PATIENCE = 10_000;
+const KEEP_ALIVE_MS = 10_000;
 let silence: ReturnType<typeof setTimeout> | undefined;
 
 export const socket = createClient({
   url: `${location.origin.replace(/^http/, 'ws')}/graphql`,
-  keepAlive: PATIENCE,
+  keepAlive: KEEP_ALIVE_MS,
   retryAttempts: Infinity,
   shouldRetry: () => true,
   retryWait: (tries) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** tries, 4000) * (1 + Math.random() / 4))),
@@ -20,7 +20,7 @@ export const socket = createClient({
       connection.set('lost');
     },
     ping: (received) => {
-      if (!received) silence = setTimeout(() => socket.terminate(), PATIENCE);
+      if (!received) silence = setTimeout(() => socket.terminate(), KEEP_ALIVE_MS);
     },
     pong: (received) => {
       if (received) clearTimeout(silence);

@@ -199,7 +199,10 @@ func TestRemoteTaskOutlastsItsServer(t *testing.T) {
 				heard()
 				if err != nil {
 					t.Error(err)
-				} else if states += *event.TaskName + ":" + *event.State + " "; strings.HasSuffix(states, "b:SUCCESS ") {
+					continue
+				}
+				states += *event.TaskName + ":" + *event.State + " "
+				if strings.HasSuffix(states, "b:SUCCESS ") {
 					return
 				}
 			}
