@@ -169,7 +169,7 @@ func provenanceLinks(p client.GetProvenanceProvenance) map[string][]ui.Link {
 		if run, ok := runs[cli.OrZero(edge.FromRunId)]; ok {
 			parts = append(parts, run.Dag.Name+cli.TextIf(edge.FromTask != nil, "/"+cli.OrZero(edge.FromTask)), run.Name)
 		} else {
-			parts = append(parts, cmp.Or(when(edge.UpdateId == nil, "nothing"), "outside"))
+			parts = append(parts, cmp.Or(cli.TextIf(edge.UpdateId == nil, "nothing"), "outside"))
 		}
 		how := "(" + strings.ToLower(string(edge.Kind)) + cli.TextIf(edge.ToTask != nil, " of "+cli.OrZero(edge.ToTask)) + ")"
 		parts = append(parts, ui.Faint(how), ui.Bad(cli.TextIf(edge.Stale, "redone since")))
