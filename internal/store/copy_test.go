@@ -136,6 +136,7 @@ func nextPoolID(t *testing.T, s *Store) (id int64) {
 }
 
 func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
+	t.Parallel()
 	dir, url, back := t.TempDir(), pgtest.URL(t), filepath.Join(t.TempDir(), "new", "backup")
 	source := open(t, dir, "")
 	fill(t, source)
@@ -179,6 +180,7 @@ func TestEveryValueSurvivesTheRoundTrip(t *testing.T) {
 }
 
 func TestMoveFixesTextAndFailsWhole(t *testing.T) {
+	t.Parallel()
 	dir, url := t.TempDir(), pgtest.URL(t)
 	source := open(t, dir, "")
 	run(t, source.writers, "INSERT INTO pools (name, slots, description) VALUES ('p', 1, ?)", "a\x00b\xff")
@@ -199,6 +201,7 @@ func TestMoveFixesTextAndFailsWhole(t *testing.T) {
 }
 
 func TestBackupRefusals(t *testing.T) {
+	t.Parallel()
 	empty, used := t.TempDir(), t.TempDir()
 	to := filepath.Join(empty, "backup")
 	open(t, used, "")

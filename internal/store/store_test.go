@@ -60,6 +60,7 @@ func TestOneServerAtATimeOnSQLite(t *testing.T) {
 }
 
 func TestNewerDatabaseIsRefused(t *testing.T) {
+	t.Parallel()
 	pgtest.Each(t, func(t *testing.T, url string) {
 		dir := t.TempDir()
 		s := open(t, dir, url)
@@ -99,6 +100,7 @@ func missingFrom(t *testing.T, s *Store) string {
 }
 
 func TestMigrationsEqualTheSchema(t *testing.T) {
+	t.Parallel()
 	pgtest.Each(t, func(t *testing.T, url string) {
 		s := open(t, t.TempDir(), url)
 		if missing := missingFrom(t, s); missing != "" {
@@ -112,6 +114,7 @@ func TestMigrationsEqualTheSchema(t *testing.T) {
 }
 
 func TestReplicasStartTogether(t *testing.T) {
+	t.Parallel()
 	url, dir := pgtest.URL(t), t.TempDir()
 	names := make([]string, 6)
 	var starting sync.WaitGroup
@@ -138,6 +141,7 @@ func TestReplicasStartTogether(t *testing.T) {
 }
 
 func TestNameOutlivesARestartButNotACopy(t *testing.T) {
+	t.Parallel()
 	url, dir, copied := pgtest.URL(t), t.TempDir(), t.TempDir()
 	name := func(dir string) string {
 		s := open(t, dir, url)

@@ -63,6 +63,7 @@ type cluster struct {
 }
 
 func TestChaos(t *testing.T) {
+	servertest.Slow(t)
 	rounds := 14
 	if os.Getenv("FRESHET_CHAOS") == "long" {
 		rounds = 200

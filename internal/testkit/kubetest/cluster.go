@@ -83,6 +83,9 @@ func Eventually(t *testing.T, what string, holds func() bool) {
 
 // Start starts a cluster that ends with the test. Its Pods run a program as freshet, with more environment.
 func Start(t *testing.T, freshet string, env ...string) *Cluster {
+	if testing.Short() {
+		t.Skip("Kubernetes is slow to start, so -short leaves it out")
+	}
 	etcd, apiServer, controllers := program(t, "etcd"), program(t, "kube-apiserver"), program(t, "kube-controller-manager")
 	port := must(testport.Reserve())
 	c := &Cluster{dir: t.TempDir(), url: fmt.Sprint("https://127.0.0.1:", port)}

@@ -1,5 +1,5 @@
 // Package servertest runs a whole server inside a test, and talks to it as a user would.
-// A package that uses it needs a TestMain that calls pgtest.Main.
+// A package that uses it needs a TestMain that calls Main.
 package servertest
 
 import (

@@ -75,6 +75,7 @@ func TestEveryFieldRefusesACallerWithoutTheRight(t *testing.T) {
 }
 
 func TestNoPathShowsAHiddenDag(t *testing.T) {
+	servertest.Slow(t)
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		known, schema := s.BuildTwoTeams(), s.Introspect()
 		viewer := clientWith(s.Client, "AUTHOR open_*")

@@ -154,6 +154,7 @@ func (s selector) longer(r route, from *servertest.SchemaType, tried map[string]
 }
 
 func TestAFieldIsTheSameWhateverIsSelectedBesideIt(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	server := servertest.Start(t, "", servertest.WithBrokenFile(t)) // which columns are read does not depend on the database
 	s := selector{server.Client, server.Introspect(), server.BuildTwoTeams()}

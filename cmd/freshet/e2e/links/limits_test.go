@@ -32,6 +32,7 @@ func impactSize(s *servertest.Server, origin string) string {
 }
 
 func TestACatchUpLeavesOnlySoManyRunsWaiting(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	s := servertest.Start(t, "")
 	s.Apply(`{name: d, %s, max_active_runs: 100, needs: [{dataset: a}], tasks: [{name: t}]}`, hourly(plan.MaxWaiting+50))
@@ -66,6 +67,7 @@ func TestANeedOfTooManyRunsFailsAndALongOneIsExplainedInPart(t *testing.T) {
 }
 
 func TestProvenanceAndImpactSayWhenTheyAreCutShort(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	s := servertest.Start(t, "")
 	for from := 0; from < 500; from += 250 {
@@ -109,6 +111,7 @@ func TestWhySaysWhatItLeavesOut(t *testing.T) {
 }
 
 func TestRisksJudgesEveryPromise(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	s := servertest.Start(t, "")
 	s.Apply(`[{name: kept, paused: true, freshness: [%s]}, {name: broken, paused: true, freshness: [{dataset: a, max_age: 1ms}]}]`, servertest.Repeated(10_001, "{dataset: a%d, max_age: 1d}"))
@@ -116,6 +119,7 @@ func TestRisksJudgesEveryPromise(t *testing.T) {
 }
 
 func TestADeadlineThatIsTooLargeToJudgeHidesNoOther(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	s := servertest.Start(t, "")
 	s.Apply(`[{name: large, sla: 1h, tasks: [%s]}, {name: doomed, sla: 2h, paused: true, tasks: [{name: t}]}]`,
@@ -135,6 +139,7 @@ func TestADeadlineThatIsTooLargeToJudgeHidesNoOther(t *testing.T) {
 }
 
 func TestRisksLeavesOutNoneThatWasRaised(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	s := servertest.Start(t, "")
 	const runs = 250 // which have more tasks together than one explanation looks at

@@ -31,6 +31,7 @@ func cappedServer(t *testing.T) *servertest.Process {
 }
 
 func TestSourcesPastTheLimitsAreRefusedUnderCaps(t *testing.T) {
+	servertest.Slow(t)
 	p := cappedServer(t)
 	bomb := "x-0: &a0 [x, x]\n"
 	for i := 1; i < 30; i++ {
@@ -60,6 +61,7 @@ func TestSourcesPastTheLimitsAreRefusedUnderCaps(t *testing.T) {
 }
 
 func TestTasksPastTheLimitsFailUnderCaps(t *testing.T) {
+	servertest.Slow(t)
 	p := cappedServer(t)
 	failures := map[string][2]string{
 		"text":    {`bash: "echo {{ 'a' * 10**12 }}"`, "MiB"},
@@ -86,6 +88,7 @@ func TestTasksPastTheLimitsFailUnderCaps(t *testing.T) {
 }
 
 func TestRequestsPastTheLimitsAreRefusedUnderCaps(t *testing.T) {
+	servertest.Slow(t)
 	p := cappedServer(t)
 	var member bytes.Buffer
 	zipper := gzip.NewWriter(&member)

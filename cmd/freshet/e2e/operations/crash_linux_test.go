@@ -24,6 +24,7 @@ func limitFiles(p *servertest.Process, bytes uint64) {
 }
 
 func TestFullDiskGivesErrorsAndRecovers(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	const lease = 4 * time.Second
 	p, done := servertest.Serve(t, "", "--runner-lease", lease.String()), servertest.NewLatch(t)
@@ -67,6 +68,7 @@ func peakMemory(p *servertest.Process) (mebibytes int) {
 }
 
 func TestEndlessLogCostsBoundedMemory(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	const logMiB = 1024
 	p := servertest.Serve(t, "")
@@ -82,6 +84,7 @@ func TestEndlessLogCostsBoundedMemory(t *testing.T) {
 }
 
 func TestSlowSubscribersCostBoundedMemory(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	const subscribers, runs, width = 20, 40, 1000
 	p := servertest.Serve(t, "")

@@ -54,6 +54,7 @@ func TestCrashOfARunnerLosesItsLease(t *testing.T) {
 }
 
 func TestFreezeOfTheOnlyServerLosesNoTry(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	pgtest.Each(t, func(t *testing.T, url string) {
 		const lease = 4 * time.Second

@@ -5,7 +5,7 @@ package operations_test
 import (
 	"testing"
 
-	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
+	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) { servertest.Main(m) }

@@ -63,6 +63,7 @@ func connect(t *testing.T, url string) *sql.DB {
 }
 
 func TestReplicaTakesOverFromADeadLeader(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	leader, follower := leaderAndFollower(t, pgtest.URL(t))
 	follower.Apply(strings.Replace(ticking, "catchup: true", "catchup: false", 1)) // a takeover is no outage, so none may be skipped
@@ -82,6 +83,7 @@ func TestReplicaTakesOverFromADeadLeader(t *testing.T) {
 }
 
 func TestReplicaFrozenInATransactionDoesNoHarm(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	url := pgtest.URL(t)
 	leader, follower := leaderAndFollower(t, url)
@@ -218,6 +220,7 @@ func TestReplicasFromOneImageDoNotFight(t *testing.T) {
 }
 
 func TestReplicasRideOutADatabaseCrash(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	postgres, err := pgtest.New()
 	pgtest.Check(t, err)

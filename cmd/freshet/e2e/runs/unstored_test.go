@@ -36,6 +36,7 @@ func (u *unanswered) ReportTries(ctx context.Context, reports []*api.Report) ([]
 }
 
 func TestAReportThatIsNotStoredIsSentAgainOrFailsWithItsCause(t *testing.T) {
+	servertest.Slow(t)
 	t.Parallel()
 	s := servertest.Start(t, "", servertest.Slots(0))
 	link := &unanswered{Server: remote.New(s.URL, s.AdminToken)}
