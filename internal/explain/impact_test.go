@@ -49,9 +49,9 @@ func TestImpactFindsOnlyTheRunsThatWaitForTheOrigin(t *testing.T) {
 	for _, name := range []string{"middle", "end"} {
 		s.day(name, 1, api.RunWaiting)
 		s.day(name, 2, api.RunWaiting)
-		s.scheduledThrough(name, 8)
+		s.upToDate(name)
 	}
-	s.scheduledThrough("up", 8)
+	s.upToDate("up")
 	for _, id := range []int{failed.ID, s.Instance(failed, "t").ID} {
 		impact := s.impact(id)
 		expect(t, "blocked", affected(impact.Blocked), "[0:middle@1 1:end@1]")

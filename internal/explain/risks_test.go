@@ -18,7 +18,7 @@ func chainedDags(t *testing.T) (*scene, *ent.DagRun) {
 	s.addRunner("default")
 	for name := range s.Dags {
 		s.day(name, 1, api.RunSuccess)
-		s.scheduledThrough(name, 8)
+		s.upToDate(name)
 	}
 	return s, s.day("d", 8, api.RunWaiting)
 }

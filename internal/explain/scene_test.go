@@ -37,9 +37,9 @@ func (s *scene) day(dagName string, day int, state api.RunState, tasks ...string
 	return s.Run(dagName, days(day, day+1), state, tasks...)
 }
 
-// scheduledThrough notes that a DAG's schedule has dealt with the days from the 1st to this one.
-func (s *scene) scheduledThrough(dagName string, day int) {
-	s.Dags[dagName].Update().SetScheduledFrom(july(1)).SetLastInterval(new(days(day, day+1))).ExecX(s.t.Context())
+// upToDate notes that a DAG's schedule has dealt with the days from the 1st to the 8th.
+func (s *scene) upToDate(dagName string) {
+	s.Dags[dagName].Update().SetScheduledFrom(july(1)).SetLastInterval(new(days(8, 9))).ExecX(s.t.Context())
 }
 
 func (s *scene) addRunner(queues ...string) {

@@ -13,9 +13,9 @@ func TestWhyANeedIsNotMet(t *testing.T) {
 	t.Parallel()
 	const daily = `name: up, schedule: "@daily", start_date: 2023-07-01`
 	ran := func(state api.RunState, tasks ...string) func(*scene) {
-		return func(s *scene) { s.day("up", 1, state, tasks...); s.scheduledThrough("up", 8) }
+		return func(s *scene) { s.day("up", 1, state, tasks...); s.upToDate("up") }
 	}
-	passed := func(s *scene) { s.scheduledThrough("up", 8) }
+	passed := func(s *scene) { s.upToDate("up") }
 	tests := []struct {
 		name, upstream, need string
 		arrange              func(*scene)
@@ -92,10 +92,10 @@ func TestWhyADagHasNoNewRun(t *testing.T) {
 		arrange    func(*scene)
 		want       string
 	}{
-		{"its interval has not ended", `schedule: "@daily"`, func(s *scene) { s.scheduledThrough("d", 8) }, "NOT_DUE d"},
+		{"its interval has not ended", `schedule: "@daily"`, func(s *scene) { s.upToDate("d") }, "NOT_DUE d"},
 		{"it runs only when it is triggered", `paused: false`, func(*scene) {}, "NO_RUN d root"},
 		{"its file was removed", `schedule: "@daily"`, func(s *scene) {
-			s.scheduledThrough("d", 8)
+			s.upToDate("d")
 			s.Dags["d"].Update().SetActive(false).ExecX(s.t.Context())
 		}, "NOT_DUE d, INACTIVE d root"},
 		{"one of its datasets lacks an update", `on_datasets: [a, b]`, func(s *scene) { s.Pend("d", s.Update("a", days(4, 5))) }, "NOT_DUE d, >DATASET b root"},

@@ -81,7 +81,7 @@ func TestWhatKeepsAReadyTaskFromStarting(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			p := newPlayer(t, `{name: d, tasks: [{name: t, `+tt.task+`}]}`, "t="+tt.state)
-			inst := instanceOf(p.run, "t")
+			inst := taskT(p.run)
 			p.run.Paused, inst.DueAt = tt.paused, july(2, 5)
 			expect(t, "the verdict", p.describe(p.run.Judge(inst, p, july(2, tt.hour))), tt.want)
 		})
@@ -91,7 +91,7 @@ func TestWhatKeepsAReadyTaskFromStarting(t *testing.T) {
 func TestARunWakesForItsRetryAndThenForItsTimeout(t *testing.T) {
 	t.Parallel()
 	p := newPlayer(t, `{name: d, run_timeout: 9h, tasks: [{name: t, bash: x}]}`, "t=UP_FOR_RETRY")
-	instanceOf(p.run, "t").DueAt = july(2, 5)
+	taskT(p.run).DueAt = july(2, 5)
 	expect(t, "the first wake-up", short(p.run.Advance(p, july(2)).Until), "2T5")
 	expect(t, "the second", short(p.run.Advance(p, july(2, 5)).Until), "2T9")
 	expect(t, "the task", outline(p.run), "t SCHEDULED")
@@ -109,7 +109,7 @@ func TestLatestOnlySkipsOnlyInAnEarlierIntervalOfTheSchedule(t *testing.T) {
 		p := newPlayer(t, `{name: d, schedule: "@daily", tasks: [{name: gate, latest_only: true}, {name: t, upstream: gate}]}`)
 		p.run.Kind = tt.kind
 		p.run.Advance(p, july(tt.day))
-		expect(t, fmt.Sprint("a ", tt.kind, " run on day ", tt.day), instanceOf(p.run, "t").State, tt.want)
+		expect(t, fmt.Sprint("a ", tt.kind, " run on day ", tt.day), taskT(p.run).State, tt.want)
 	}
 }
 

@@ -32,7 +32,7 @@ func TestWaitForFollowsItsTarget(t *testing.T) {
 			w := newWorld(t, `{name: up, schedule: "@daily", tasks: [{name: a}, {name: b}]}`, `{name: d, tasks: [{name: t, wait_for: {`+tt.sensor+`}}]}`)
 			w.add("up", days(2, 3), tt.state, strings.Fields(tt.tasks)...)
 			run := w.add("d", days(2, 3), api.RunRunning, "t=DEFERRED")
-			expect(t, "the verdict", w.describe(run.Judge(instanceOf(run, "t"), w, july(3))), tt.want)
+			expect(t, "the verdict", w.describe(run.Judge(taskT(run), w, july(3))), tt.want)
 		})
 	}
 }
@@ -54,7 +54,7 @@ func TestAWaitTimesOutForOneTryOrForAll(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWorld(t, `{name: d, tasks: [{name: t, `+tt.task+`}]}`)
 			run := w.add("d", days(1, 2), api.RunRunning, "t=DEFERRED")
-			inst := instanceOf(run, "t")
+			inst := taskT(run)
 			inst.TrySince = july(2, 2)
 			verdict := run.Judge(inst, w, july(2, tt.hour))
 			got := "waits until " + short(verdict.Until)
@@ -72,8 +72,8 @@ func TestAWaitingTriggerFollowsItsChild(t *testing.T) {
 		w := newWorld(t, `{name: child, tasks: [{name: t}]}`, `{name: d, tasks: [{name: t, trigger_dag: {dag: child, wait: true}}]}`)
 		run := w.add("d", days(1, 2), api.RunRunning, "t=DEFERRED")
 		if state != "deleted" {
-			w.children[instanceOf(run, "t").ID] = w.add("child", days(1, 2), state)
+			w.children[taskT(run).ID] = w.add("child", days(1, 2), state)
 		}
-		expect(t, "with a child that is "+string(state), w.describe(run.Judge(instanceOf(run, "t"), w, july(2))), want)
+		expect(t, "with a child that is "+string(state), w.describe(run.Judge(taskT(run), w, july(2))), want)
 	}
 }

@@ -19,12 +19,11 @@ func since(schedule string, day int) string {
 	return fmt.Sprintf(`schedule: %q, start_date: 2023-07-%02d, catchup: true`, schedule, day)
 }
 
-// succeed gives a DAG a successful run for each of its intervals up to the 20th.
-func (w *world) succeed(dagName string) {
-	d := w.dags[dagName]
-	due, _ := d.Due(july(20), nil, 1000)
+// catchUpUpstream gives the DAG "up" a successful run for each of its intervals up to the 20th.
+func (w *world) catchUpUpstream() {
+	due, _ := w.dags["up"].Due(july(20), nil, 1000)
 	for _, interval := range due {
-		w.add(dagName, interval, api.RunSuccess)
+		w.add("up", interval, api.RunSuccess)
 	}
 }
 
@@ -55,7 +54,7 @@ func TestANeedPicksTheUpstreamIntervals(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWorld(t, oneTask("up", tt.upstream), oneTask("d", tt.own+", needs: [{dag: up, "+tt.need+"}]"))
-			w.succeed("up")
+			w.catchUpUpstream()
 			expect(t, "the verdict", w.judgeRun("d", tt.interval), "SCHEDULED "+tt.want)
 		})
 	}
@@ -103,7 +102,7 @@ func TestANeedNamesEachMissingIntervalAndWatchesTheLast(t *testing.T) {
 func TestARunThatGetsLessThanItsPeriodSaysWhereUpstreamStarts(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneTask("up", since("@daily", 4)), oneTask("d", since("@weekly", 2)+", needs: [{dag: up}]"))
-	w.succeed("up")
+	w.catchUpUpstream()
 	for start, want := range map[int]string{2: "4", 9: "never"} {
 		step := w.add("d", days(start, start+7), api.RunWaiting).JudgeRun(w, july(20)).Step
 		expect(t, fmt.Sprint("the week from ", start), short(step.Inputs[0].PartialFrom), want)
@@ -119,7 +118,7 @@ func TestANeedFollowsAnEditedScheduleOverItsBridge(t *testing.T) {
 	w.dags["up"].ScheduledFrom = july(1, 7)
 	w.edit(oneTask("up", since("0 3 * * *", 1)), w.add("up", at(2, 7, 3, 7), api.RunSuccess).Interval, july(3, 8))
 	expect(t, "before the bridge has run", w.judgeRun("d", days(2, 5)), "waits: NO_RUN up 3T7-4T3, NO_RUN up 4T3-5T3")
-	w.succeed("up")
+	w.catchUpUpstream()
 	expect(t, "afterwards", w.judgeRun("d", days(2, 5)), "SCHEDULED up@2T7 up@3T7 up@4T3")
 }
 
@@ -156,7 +155,7 @@ func TestUpdatesAndUnscheduledRunsMustCoverTheInterval(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWorld(t, oneTask("up", "on_datasets: [a]"), oneTask("by_dataset", "needs: [{dataset: a}]"), oneTask("by_runs", "needs: [{dag: up}]"))
 			for _, interval := range tt.made {
-				w.update("a", interval)
+				w.updateA(interval)
 				w.add("up", interval, api.RunSuccess)
 			}
 			expect(t, "a need of the dataset", w.judgeRun("by_dataset", tt.mine), tt.byDataset)
@@ -168,7 +167,7 @@ func TestUpdatesAndUnscheduledRunsMustCoverTheInterval(t *testing.T) {
 func TestAnUpdateCoversOnlyWhatItClaims(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneTask("d", "needs: [{dataset: a}]"))
-	w.update("a", days(1, 4)).Claims = []Interval{days(1, 2), days(3, 4)}
+	w.updateA(days(1, 4)).Claims = []Interval{days(1, 2), days(3, 4)}
 	expect(t, "the verdict", w.judgeRun("d", days(1, 4)), "waits: DATASET a 2-3")
 }
 
@@ -176,7 +175,7 @@ func TestOnlyEndedOnADatasetGoesByItsProducersSchedule(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `{name: up, `+since("0 6 * * *", 1)+`, tasks: [{name: t, outlets: [a]}]}`,
 		oneTask("whole", "needs: [{dataset: a}]"), oneTask("ended", "needs: [{dataset: a, only_ended: true}]"))
-	w.update("a", Interval{Start: july(7, 6), End: july(8, 6)})
+	w.updateA(Interval{Start: july(7, 6), End: july(8, 6)})
 	expect(t, "without only_ended", w.judgeRun("whole", days(8, 9)), "waits: DATASET a 8T6-9")
 	expect(t, "with it", w.judgeRun("ended", days(8, 9)), "SCHEDULED 7T6-8T6")
 }
@@ -192,9 +191,17 @@ func TestANegativeOffsetImpliesOnlyEndedInALoop(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWorld(t, oneTask("up", since("0 6 * * *", 1)+", "+tt.upstreamKeys), `{name: between, tasks: [{name: t, wait_for: d, outlets: [a]}]}`,
 				oneTask("d", since("@daily", 1)+", needs: [{dag: up, offset: -1d}]"))
-			w.succeed("up")
+			w.catchUpUpstream()
 			expect(t, "the verdict", w.judgeRun("d", days(8, 9)), tt.want)
 		})
+	}
+}
+
+func TestOnlyInALoopDoesARunGoAheadOfUpstreamsStart(t *testing.T) {
+	t.Parallel()
+	for upstreamKeys, want := range map[string]string{`needs: [{dag: d}]`: "SCHEDULED with nothing before 2", `paused: false`: "waits: NO_RUN up 1-2"} {
+		w := newWorld(t, oneTask("up", since("@daily", 2)+", "+upstreamKeys), oneTask("d", since("@daily", 2)+", needs: [{dag: up, offset: -1d}]"))
+		expect(t, "with "+upstreamKeys, w.judgeRun("d", days(2, 3)), want)
 	}
 }
 
@@ -213,12 +220,12 @@ func TestATasksNeedDefersItAndItsRunGivesUpItsPlace(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `{name: d, tasks: [{name: t, bash: x, needs: [{dataset: a, timeout: 1h}]}]}`)
 	run := w.add("d", days(1, 2), api.RunRunning)
-	inst := instanceOf(run, "t")
+	inst := taskT(run)
 	run.Advance(w, july(5))
 	run.Wake(inst.ID)
 	waiting := run.Advance(w, july(5))
 	expect(t, "while it lacks the update", fmt.Sprint(inst.State, " ", run.State, " ", short(waiting.Until)), "DEFERRED WAITING 5T1")
-	w.update("a", days(1, 2))
+	w.updateA(days(1, 2))
 	run.Wake(inst.ID)
 	expect(t, "once it has come", run.Advance(w, july(5)).Plan.To, "QUEUED")
 	run.Start(july(5))

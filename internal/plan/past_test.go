@@ -39,7 +39,7 @@ func TestDependsOnPast(t *testing.T) {
 			if tt.arrange != nil {
 				tt.arrange(w, run)
 			}
-			expect(t, "the verdict", w.describe(run.Judge(instanceOf(run, "t"), w, july(3))), tt.want)
+			expect(t, "the verdict", w.describe(run.Judge(taskT(run), w, july(3))), tt.want)
 		})
 	}
 }

@@ -109,8 +109,9 @@ func (w *world) add(dagName string, interval Interval, state api.RunState, state
 	return run
 }
 
-func (w *world) update(uri string, interval Interval) *Update {
-	update := &Update{ID: w.newID(), URI: uri, Interval: interval, At: interval.End}
+// updateA records an update of the dataset "a".
+func (w *world) updateA(interval Interval) *Update {
+	update := &Update{ID: w.newID(), URI: "a", Interval: interval, At: interval.End}
 	w.updates = append(w.updates, update)
 	return update
 }
@@ -133,6 +134,8 @@ func (w *world) describe(verdict Verdict) string {
 	for _, input := range verdict.Step.Inputs {
 		if at := slices.IndexFunc(w.updates, func(u *Update) bool { return u.ID == input.UpdateID }); at >= 0 {
 			words = append(words, spans(w.updates[at].Interval))
+		} else if input.RunID == 0 {
+			words = append(words, "with nothing before "+short(input.PartialFrom))
 		} else {
 			words = append(words, strings.TrimSuffix(w.run(input.RunID).Name+"/"+input.Task, "/"))
 		}
@@ -144,7 +147,8 @@ func (w *world) run(id int) *Run {
 	return w.runs[slices.IndexFunc(w.runs, func(run *Run) bool { return run.ID == id })]
 }
 
-func instanceOf(run *Run, task string) *Instance { return run.Instances(run.Graph.Task(task))[0] }
+// taskT returns the instance of the task named "t".
+func taskT(run *Run) *Instance { return run.Instances(run.Graph.Task("t"))[0] }
 
 func (w *world) Dag(name string) *Dag { return w.dags[name] }
 

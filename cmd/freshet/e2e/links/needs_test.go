@@ -83,11 +83,8 @@ func TestANegativeOffsetBreaksALoopOfNeeds(t *testing.T) {
 		pair := `[{name: a, %[1]s, needs: [{dag: b%[2]s}], tasks: [{name: t}]}, {name: b, %[1]s, needs: [{dag: a}], tasks: [{name: t}]}]`
 		s.Refused(servertest.ApplyDags, servertest.Vars{"source": fmt.Sprintf(pair, servertest.InJuly("@daily", 2, 3), "")}, "INVALID_DAG", "a", "b")
 		s.Apply(pair, servertest.InJuly("@daily", 2, 3), ", offset: -1d")
-		// Leaving out the intervals before b's start would leave none, so the first day is waited for.
-		runs := s.Await("a", "WAITING", "WAITING")
-		s.Await("b", "WAITING", "WAITING")
-		expectWhy(s.Client, runs[1].ID, "WAITING b@2", " WAITING a@2", "  NO_RUN b@1 root")
-		s.Operate(runs[0], "markRun", "state: SUCCESS")
+		// The loop's first run asks only for time before b starts, so it goes ahead.
+		servertest.ExpectText(t, "the first run's provenance", sourcesOf(s.Client, s.Succeeded("a", 2)[0]), "[]")
 		servertest.ExpectText(t, "provenance", sourcesOf(s.Client, s.Succeeded("b", 2)[1]), "[a@2 a@3 b@2]")
 	})
 }
