@@ -1045,7 +1045,7 @@ func (ec *executionContext) unmarshalInputPythonActionInput(ctx context.Context,
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"callable", "args", "kwargs", "interpreter", "requirements", "multipleOutputs"}
+	fieldsInOrder := [...]string{"callable", "args", "kwargs", "interpreter", "requirements", "preload", "multipleOutputs"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -1088,6 +1088,13 @@ func (ec *executionContext) unmarshalInputPythonActionInput(ctx context.Context,
 				return it, err
 			}
 			it["requirements"] = data
+		case "preload":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("preload"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["preload"] = data
 		case "multipleOutputs":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("multipleOutputs"))
 			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)

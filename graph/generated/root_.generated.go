@@ -1039,6 +1039,8 @@ input PythonActionInput @goModel(model: "map[string]interface{}") {
   interpreter: String
   "Packages to install in a cached virtual environment."
   requirements: [String!]
+  "Installed modules to import once, ahead of the tries, such as pandas."
+  preload: [String!]
   "Whether a returned mapping is spread over XCom keys."
   multipleOutputs: Boolean
 }

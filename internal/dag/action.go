@@ -66,6 +66,7 @@ type Python struct {
 	Kwargs          json.RawMessage `json:"kwargs,omitempty" template:"text" doc:"Keyword arguments, by name."`
 	Interpreter     string          `json:"interpreter,omitempty" template:"text" doc:"The Python program to use."`
 	Requirements    []string        `json:"requirements,omitempty" template:"text" doc:"Packages to install in a cached virtual environment."`
+	Preload         []string        `json:"preload,omitempty" doc:"Installed modules to import once, ahead of the tries, such as pandas."`
 	MultipleOutputs bool            `json:"multiple_outputs,omitempty" doc:"Whether a returned mapping is spread over XCom keys."`
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,7 +122,17 @@ func (p *Python) check(d *decoder, n *syntax.Node) {
 		p.Args = slices.Concat([]byte("["), p.Args, []byte("]"))
 	}
 	d.checkMapping(p.Kwargs, n.At("kwargs"))
+	if len(p.Preload) > maxPreload {
+		d.report(n.At("preload"), "preload names %d modules, and the limit is %d", len(p.Preload), maxPreload)
+	}
+	for _, module := range p.Preload {
+		if len(module) > maxNameLength || !moduleName.MatchString(module) {
+			d.report(n.At("preload"), "expected a module's name as import takes it, such as pandas or scipy.stats, but found %s", syntax.Quote(module))
+		}
+	}
 }
+
+var moduleName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL\pN_]+)*$`)
 
 // checkMapping accepts a mapping, or a template that may give one.
 func (d *decoder) checkMapping(value json.RawMessage, n *syntax.Node) {

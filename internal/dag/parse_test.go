@@ -156,6 +156,9 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"tasks: [{name: a}]", 1, "name is required"},
 		{"name: d", 1, "tasks is required"},
+		{task(`python: {callable: "a:f", preload: [scikit-learn]}`), 5, "expected a module's name"},
+		{task(`python: {callable: "a:f", preload: ["{{ params.m }}"]}`), 5, "expected a module's name"},
+		{task(`python: {callable: "a:f", preload: [` + strings.Repeat("m, ", maxPreload) + "m]}"), 5, "the limit is 100"},
 		{"just words", 1, "expected a mapping"},
 		{"name: a b\ntasks: {name: a}", 1, `holds ' '`},
 		{top("") + "\n---\n" + top(""), 5, "line 1 has this name too"},

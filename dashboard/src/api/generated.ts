@@ -540,6 +540,7 @@ export type PythonActionInput = {
   interpreter?: InputMaybe<Scalars['String']['input']>;
   kwargs?: InputMaybe<Scalars['JSON']['input']>;
   multipleOutputs?: InputMaybe<Scalars['Boolean']['input']>;
+  preload?: InputMaybe<Array<Scalars['String']['input']>>;
   requirements?: InputMaybe<Array<Scalars['String']['input']>>;
 };
 

@@ -74,7 +74,7 @@ tasks:
     default_args: {pool: shops}
     tasks:
       - name: call
-        python: {callable: "shops.py:run", args: [1], kwargs: {all: {xcom: list}}, interpreter: python3, requirements: [requests]}
+        python: {callable: "shops.py:run", args: [1], kwargs: {all: {xcom: list}}, interpreter: python3, requirements: [requests], preload: [requests]}
         multiple_outputs: true
       - {name: post, http: {url: /hooks, method: put, headers: {X-Day: "{{ ds }}"}, body: {a: 1}, connection: api, check: "1 == 1"}}
       - {name: store, sql: {connection: db, query: select 1, parameters: [1]}}
