@@ -102,7 +102,7 @@ func (r *Runner) start(ctx context.Context, works []*api.Work) {
 			earlier.done = true
 		}
 		ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-		t := &try{runner: r, work: work, cancel: cancel, log: logBuffer{end: work.LogOffset}}
+		t := &try{runner: r, work: work, cancel: cancel, log: newLogBuffer(work.LogOffset)}
 		r.held[work.Ref()] = t
 		r.running++
 		r.tasks.Add(1)

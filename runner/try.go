@@ -12,12 +12,14 @@ import (
 const (
 	// flushEvery is how long output waits to be sent. A shorter task says everything in one report.
 	flushEvery = 200 * time.Millisecond
-	// tailRate is the bytes a second at which a log is sent live once it is past its head. Most of those bytes
-	// are cut later, and an endless log must not take over the server.
-	tailRate = 1 << 20
+	// livePiece is the most that one flush sends of a running try's log past its head: about 1 MiB a second.
+	// Most of those bytes are cut later, and an endless log must not take over the server.
+	livePiece = 200 << 10
+	// floodPiece takes its place while the log outruns that. It only shows that the task is alive, and what it prints.
+	floodPiece = 8 << 10
 )
 
-// try is a try that the runner holds. The runner's mutex guards all that changes.
+// try is a try that the runner holds. The runner's mutex guards all that changes, but for log.
 type try struct {
 	runner *Runner
 	work   *api.Work
@@ -26,13 +28,12 @@ type try struct {
 	// What has yet to be put in a report.
 	started  bool
 	rendered json.RawMessage
-	log      logBuffer
+	log      *logBuffer
 	result   *api.Result
 
-	timer   *time.Timer // nil unless a flush is on its way
-	restful time.Time   // no live flush before this
-	listed  bool        // it is among the runner's news
-	done    bool        // nothing more is to be sent
+	timer  *time.Timer // nil unless a flush is on its way
+	listed bool        // it is among the runner's news
+	done   bool        // nothing more is to be sent
 
 	unstored  *api.Report // one that got no receipt
 	resendDue bool        // its pause is over
@@ -90,10 +91,12 @@ func (t *try) begin() {
 
 // Write adds to the log.
 func (t *try) Write(p []byte) (int, error) {
-	t.runner.mu.Lock()
-	defer t.runner.mu.Unlock()
-	t.log.write(p)
-	t.flushSoon()
+	// Otherwise a flush is on its way: take arranges the next one whenever it leaves something behind.
+	if wasEmpty := t.log.write(p); wasEmpty {
+		t.runner.mu.Lock()
+		defer t.runner.mu.Unlock()
+		t.flushSoon()
+	}
 	return len(p), nil
 }
 
@@ -109,7 +112,7 @@ func (t *try) flushSoon() {
 	if t.timer != nil || t.listed || t.done {
 		return
 	}
-	t.timer = time.AfterFunc(max(flushEvery, time.Until(t.restful)), func() {
+	t.timer = time.AfterFunc(flushEvery, func() {
 		t.runner.mu.Lock()
 		t.timer = nil
 		t.list()
@@ -130,12 +133,9 @@ func (t *try) take(room int, alone bool) (report *api.Report, size int, more boo
 	}
 	report = &api.Report{InstanceID: t.work.InstanceID, TryNumber: t.work.TryNumber, Started: t.started, Rendered: t.rendered}
 	t.started, t.rendered = false, nil
-	report.Log = t.log.take((room - size) / 4 * 3) // it travels as base64
+	report.Log = t.log.take((room-size)/4*3, t.tailLimit()) // it travels as base64
 	for _, chunk := range report.Log {
 		size += len(chunk.Data) / 3 * 4
-		if chunk.Offset >= api.LogHeadBytes {
-			t.restful = time.Now().Add(time.Duration(len(chunk.Data)) * time.Second / tailRate)
-		}
 	}
 	if t.result == nil {
 		t.listed = false
@@ -149,6 +149,17 @@ func (t *try) take(room int, alone bool) (report *api.Report, size int, more boo
 		return report, size + needs, false
 	}
 	return report, size, true
+}
+
+// tailLimit is how much of the log past its head the next report may hold.
+func (t *try) tailLimit() int {
+	switch {
+	case t.result != nil:
+		return api.LogTailBytes
+	case t.log.overrun():
+		return floodPiece
+	}
+	return livePiece
 }
 
 func resultSize(result *api.Result) int {
