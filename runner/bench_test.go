@@ -106,3 +106,32 @@ func BenchmarkLog(b *testing.B) {
 		server.Ended(b, server.Add(bash(fmt.Sprintf("head -c %d < <(yes 'a line of a log that has no end in sight')", size))))
 	}
 }
+
+// BenchmarkFlood has a chain take turns alone and beside a task that prints 50 MB a second, in writes of 4 KB.
+func BenchmarkFlood(b *testing.B) {
+	server, project := runnertest.New(), newPythonProject(b)
+	project.write("job.py", `
+import os, time
+def f():
+    lines, began = (b"x" * 99 + b"\n") * 40, time.monotonic()
+    for tick in range(1, 6000):
+        for _ in range(125):
+            os.write(1, lines)
+        time.sleep(max(0, began + tick / 100 - time.monotonic()))`)
+	start(b, server, runner.Config{Environ: benchEnviron})
+	chain := func() {
+		for range 300 {
+			server.Ended(b, server.Add(bash("true")))
+		}
+	}
+	var alone, beside time.Duration
+	for b.Loop() {
+		alone += timed(chain)
+		flood := server.Add(project.work("job.py:f"))
+		server.Watch(b, flood, "it prints", func(try runnertest.Try) bool { return len(try.Chunks) > 0 })
+		beside += timed(chain)
+		server.Order(b, &api.Order{Stop: []api.TryRef{flood}})
+		server.Ended(b, flood)
+	}
+	b.ReportMetric(float64(beside)/float64(alone), "ratio")
+}

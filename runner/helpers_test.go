@@ -71,17 +71,20 @@ func wantGone(t *testing.T, log string, count int) {
 			continue
 		}
 		count--
-		eventually(t, "process "+pid+" is gone", func() bool {
-			state, err := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
-			if _, exited := err.(*exec.ExitError); err != nil && !exited { //nolint:errorlint // Output does not wrap it
-				t.Fatal(err)
-			}
-			return err != nil || strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
-		})
+		eventually(t, "process "+pid+" is gone", func() bool { return isGone(t, pid) })
 	}
 	if count != 0 {
 		t.Fatalf("the log names %d processes too few:\n%s", count, log)
 	}
+}
+
+func isGone(t *testing.T, pid string) bool {
+	t.Helper()
+	state, err := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
+	if _, exited := err.(*exec.ExitError); err != nil && !exited { //nolint:errorlint // Output does not wrap it
+		t.Fatal(err)
+	}
+	return err != nil || strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
 }
 
 // eventually polls for what gives no signal. The tasks in these tests sleep for longer than it waits.

@@ -2,10 +2,12 @@ package runner_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +69,60 @@ func TestLeftoversEndWithTheirTask(t *testing.T) {
 	}
 }
 
+// daemons leave their session and lose their parent. The second also has none of the task's environment.
+const daemons = `setsid -w sh -c 'sleep 100 >/dev/null 2>&1 & echo pid $!'
+	until [ "$(ulimit -x)" != unlimited ]; do sleep 0.01; done
+	env -i PATH="$PATH" setsid -w sh -c 'sleep 100 >/dev/null 2>&1 & echo pid $!'
+	`
+
+// lasting is how docs/runners.md says to leave a process running.
+const lasting = `(ulimit -x unlimited; env -u FRESHET_PROCESS setsid -w sh -c 'sleep 100 >/dev/null 2>&1 & echo $!')`
+
+func TestDaemonsEndWithTheirOwnTry(t *testing.T) {
+	t.Parallel()
+	needLinux(t)
+	server := serve(t)
+	waitFirst, endFirst := gate(t)
+	first := server.Add(bash(daemons + "echo ready; " + waitFirst))
+	server.Watch(t, first, "its daemons run", logHas("ready"))
+	// These start while the first try runs, so their IDs are among those that its end looks at.
+	second := server.Add(bash(daemons + "echo ready; sleep 100"))
+	others := server.Watch(t, second, "its daemons run", logHas("ready")).Log()
+	stranger := exec.Command("sleep", "100")
+	stranger.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := stranger.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = stranger.Process.Kill(), stranger.Wait() }()
+
+	endFirst()
+	wantGone(t, server.Ended(t, first).Log(), 2)
+	wantGone(t, server.Ended(t, server.Add(bash(daemons))).Log(), 2)
+	for _, word := range append(strings.Fields(others), strconv.Itoa(stranger.Process.Pid)) {
+		if _, err := strconv.Atoi(word); err == nil && isGone(t, word) {
+			t.Errorf("process %s ended with a try that did not start it", word)
+		}
+	}
+	server.Order(t, &api.Order{Stop: []api.TryRef{second}})
+	wantGone(t, server.Ended(t, second).Log(), 2)
+}
+
+func TestATaskCanLeaveAProcessRunning(t *testing.T) {
+	t.Parallel()
+	needLinux(t)
+	server := runnertest.New()
+	stop := start(t, server, runner.Config{})
+	word := strings.TrimSpace(server.Ended(t, server.Add(bash(lasting))).Log())
+	pid, err := strconv.Atoi(word)
+	if err = errors.Join(err, stop()); err != nil {
+		t.Fatal(err)
+	}
+	if isGone(t, word) {
+		t.Fatal("the process ended with its try or its runner")
+	}
+	_ = syscall.Kill(pid, syscall.SIGKILL)
+}
+
 const doomedVariable = "RUNNER_TEST_DOOMED"
 
 // TestDoomedRunner is the process that TestTasksDieWithAKilledRunner kills.
@@ -76,7 +132,7 @@ func TestDoomedRunner(t *testing.T) {
 	}
 	server := serve(t)
 	server.Ended(t, server.Add(bash("true"))) // its place in the watchdog's table is used again
-	script := tree + "echo pid $$; echo dir $PWD; wait"
+	script := tree + `setsid -w sh -c 'sleep 100 >/dev/null 2>&1 & echo pid $!'; ` + "echo pid $$; echo dir $PWD; wait"
 	first, second := server.Add(bash(script)), server.Add(bash(script))
 	fmt.Print(server.Watch(t, first, "it runs", logHas("dir")).Log(), server.Watch(t, second, "it runs", logHas("dir")).Log(), "ready\n")
 	server.Ended(t, first)
@@ -105,7 +161,7 @@ func TestTasksDieWithAKilledRunner(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = cmd.Wait()
-	wantGone(t, log, 8)
+	wantGone(t, log, 10)
 	eventually(t, "the task's folder is removed", func() bool {
 		_, err := os.Stat(dir)
 		return os.IsNotExist(err)

@@ -32,7 +32,8 @@ func export(ctx context.Context, o *Options) ([]exportedFile, error) {
 	if o.TrackOnly {
 		mode = "track"
 	}
-	process, err := launch.New(ctx, o.Python, modules, o.Dir, o.Python, mode)
+	env := append(os.Environ(), "AIRFLOW__CORE__DAGS_FOLDER="+o.Dir)
+	process, err := launch.Program(o.Python, modules, env, o.Dir, o.Python, mode).Process(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -41,12 +42,11 @@ func export(ctx context.Context, o *Options) ([]exportedFile, error) {
 		return nil, err
 	}
 	defer source.Close()
-	process.Env = append(os.Environ(), "AIRFLOW__CORE__DAGS_FOLDER="+o.Dir)
 	process.ExtraFiles = []*os.File{sink}
 	err = process.Start()
 	sink.Close()
 	if err != nil {
-		return nil, process.Explain(err)
+		return nil, launch.Explain(process.Failure(err))
 	}
 
 	var files []exportedFile
@@ -60,7 +60,7 @@ func export(ctx context.Context, o *Options) ([]exportedFile, error) {
 	case readErr == nil:
 		return files, nil
 	case err != nil:
-		return nil, process.Explain(err)
+		return nil, launch.Explain(process.Failure(err))
 	default:
 		return nil, fmt.Errorf("%s gave no DAGs (%w): give the path of the python that has Airflow installed", o.Python, readErr)
 	}

@@ -78,9 +78,16 @@ func (t *Try) Exec(ctx context.Context, cmd Command) error {
 
 	status, err := t.Host.watchdog.Run(ctx, spec)
 	err = errors.Join(err, stdout.Flush(), stderr.Flush())
-	switch {
-	case errors.Is(err, syscall.E2BIG):
+	if errors.Is(err, syscall.E2BIG) {
 		return fmt.Errorf("%w: each argument and env value must be under 128 KiB, so pass large data in a file", err)
+	}
+	return t.Ended(status, err)
+}
+
+// Ended takes what came of running a process, where a nil error says that it ended by itself, and returns what Exec does.
+func (t *Try) Ended(status syscall.WaitStatus, err error) error {
+	t.exited = err == nil
+	switch {
 	case err != nil:
 		return err
 	case status != 0:

@@ -30,5 +30,6 @@ func (t *Try) Handover() Handover {
 func (h *Handover) Host(server Reader, airflow Action) *Host {
 	host := NewHost(server, append(os.Environ(), h.Settings...))
 	host.ServerURL, host.Airflow, host.ExtraEnv = h.Server, airflow, func(*api.Work) []string { return h.Env }
+	host.oneTry = true
 	return host
 }

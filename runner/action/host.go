@@ -15,6 +15,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/runner/process"
+	"github.com/freshet-dev/freshet/runner/warm"
 )
 
 // Reader is the part of the server that a try reads from.
@@ -43,6 +44,8 @@ type Host struct {
 	private  map[string]string // the variables that hold connections and Freshet's variables
 	bash     func() (string, error)
 	watchdog process.Watchdog
+	pythons  warm.Pool
+	oneTry   bool          // it runs a single try, which would gain nothing from a warm interpreter
 	tries    atomic.Uint64 // names their folders
 
 	mu     sync.Mutex
@@ -53,6 +56,7 @@ type Host struct {
 // NewHost returns a host for a runner with the given environment. Close it after its last try.
 func NewHost(server Reader, environ []string) *Host {
 	h := &Host{server: server, private: map[string]string{}}
+	h.pythons.IdleLimit, h.pythons.RetryAfter = pythonIdleLimit, pythonRetryAfter
 	hasShell := false
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
@@ -84,14 +88,12 @@ func (h *Host) Supervise(ctx context.Context, spec *process.Spec) (syscall.WaitS
 	return h.watchdog.Run(ctx, spec)
 }
 
-// EndDaemons has the daemons that tries start end with the host, on Linux. Call it before the first try.
-func (h *Host) EndDaemons() { h.watchdog.Daemons = true }
-
 // Close ends the host's own processes and removes its files.
 func (h *Host) Close() {
 	if closer, ok := h.Airflow.(interface{ Close() error }); ok {
 		_ = closer.Close() // the watchdog ends whatever that left
 	}
+	h.pythons.Close()
 	h.watchdog.Close()
 	if h.root != "" {
 		removeAll(h.root)

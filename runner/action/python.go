@@ -15,7 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 )
 
-//go:embed python_shim.py
+//go:embed python/shim.py
 var pythonShim string
 
 // pythonCall is the first line that the shim reads.
@@ -29,6 +29,9 @@ type pythonCall struct {
 	Timezone        string          `json:"timezone"`
 	MultipleOutputs bool            `json:"multipleOutputs"`
 	Sensor          bool            `json:"sensor"`
+	// A fork has yet to take these on.
+	Dir string   `json:"dir,omitempty"`
+	Env []string `json:"env,omitempty"`
 }
 
 func runPython(ctx context.Context, t *Try) error {
@@ -53,7 +56,20 @@ func callPython(ctx context.Context, t *Try, field string, spec *dag.Python) (bo
 	// -B keeps __pycache__ out of the DAG folder.
 	cmd.Args = []string{"-u", "-B", "-c", pythonShim}
 	link := &pythonLink{t: t, pushed: map[string]json.RawMessage{}}
-	err = link.exec(ctx, cmd, call)
+	fork, err := t.planFork(cmd, spec.Preload)
+	if err != nil {
+		return false, err
+	}
+	err = link.exec(cmd, call, func(cmd Command) error {
+		if fork != nil {
+			call.Dir, call.Env = fork.dir, fork.env
+			if forked, err := fork.run(ctx, t, cmd); forked {
+				return err
+			}
+			call.Dir, call.Env = "", nil
+		}
+		return t.Exec(ctx, cmd)
+	})
 
 	exit, exited := errors.AsType[*ExitError](err)
 	if !exited {

@@ -3,7 +3,6 @@ package action
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,8 +35,8 @@ type shimRequest struct {
 	Query api.XComQuery   `json:"query"`
 }
 
-// exec runs the shim. Every request waits for its answer, so nothing is left unread when the process has exited.
-func (l *pythonLink) exec(ctx context.Context, cmd Command, call *pythonCall) error {
+// exec has run start the shim. Every request waits for its answer, so nothing is left unread when the process has exited.
+func (l *pythonLink) exec(cmd Command, call *pythonCall, run func(Command) error) error {
 	theirAnswers, answers, err := os.Pipe()
 	if err != nil {
 		return err
@@ -58,7 +57,7 @@ func (l *pythonLink) exec(ctx context.Context, cmd Command, call *pythonCall) er
 			l.serve(requests, json.NewEncoder(answers), call)
 		})
 	}
-	err = l.t.Exec(ctx, cmd)
+	err = run(cmd)
 	requests.Close()
 	answers.Close()
 	serving.Wait()

@@ -52,6 +52,7 @@ type Try struct {
 	published int // the size of the rendered fields that out has
 	files     files
 	env       []string
+	exited    bool // the latest process ended by itself, so a timeout that is noticed afterwards is not why
 	result    api.Result
 	stored    int // bytes of XComs and details
 	xcomAt    map[string]int
@@ -112,10 +113,10 @@ func (t *Try) timed(ctx context.Context, do func(context.Context) error) error {
 		defer cancel()
 	}
 	outer := t.ctx
-	t.ctx = ctx
+	t.ctx, t.exited = ctx, false
 	err := do(ctx)
 	t.ctx = outer
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && !t.exited {
 		return context.Cause(ctx) // the action's own error is only a symptom
 	}
 	return err

@@ -1,8 +1,8 @@
 // Package airflow is the airflow action: it runs one task of an unchanged Airflow 3 DAG file,
 // with no Airflow server or database.
 //
-// A warm parent holds Airflow in memory and forks a keeper for each try, which forks the task. The task runs under
-// the Task SDK's own runner, whose requests the code in python/ turns into the few that protocol.go answers.
+// Each try is forked from a warm parent that holds Airflow in memory. The task runs under the Task SDK's own runner,
+// whose requests the code in python/ turns into the few that protocol.go answers.
 package airflow
 
 import (
@@ -15,12 +15,24 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/airflow/launch"
+	"github.com/freshet-dev/freshet/runner/warm"
 )
 
 // Action runs airflow tasks. Its zero value is ready, and starts nothing until the first one.
 type Action struct {
-	mu      sync.Mutex
-	parents map[string]*parent
+	configured sync.Once
+	pool       warm.Pool
+}
+
+func (a *Action) parents() *warm.Pool {
+	a.configured.Do(func() { a.pool.IdleLimit = idleLimit })
+	return &a.pool
+}
+
+// Close ends the warm parents. Call it after the last try.
+func (a *Action) Close() error {
+	a.parents().Close()
+	return nil
 }
 
 // Run runs one try of an Airflow task, or the Airflow callbacks that a Freshet callback stands for.
@@ -48,21 +60,6 @@ func (a *Action) Run(ctx context.Context, t *action.Try) error {
 		}
 	}
 	return err
-}
-
-// fork runs w in a fresh process. It returns an error unless the process said how the try ended.
-func (a *Action) fork(ctx context.Context, s *session, w *work) error {
-	p := a.acquire(w.interpreter, s.try.Host.Environ, w.Env)
-	defer a.release(p)
-	child, err := p.fork(ctx, w.File)
-	if err != nil {
-		return err
-	}
-	err = child.attend(ctx, s, w)
-	if s.ending != nil {
-		return nil
-	}
-	return cmp.Or(err, errors.New("the task's process exited without a result"))
 }
 
 func describe(t *action.Try) (*work, error) {

@@ -48,7 +48,6 @@ func help() error {
 		return runner.tell(request{Result: &api.Result{Outcome: api.Fatal, Error: cannotConfine(err).Error()}})
 	}
 	host := found.Host(runner, &airflow.Action{})
-	host.EndDaemons()
 	defer host.Close()
 
 	ctx, stop := context.WithCancelCause(context.Background())

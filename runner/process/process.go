@@ -23,6 +23,9 @@ const (
 	// searchAfter is the age from which a program's whole session is searched for leftovers, even with no sign of any.
 	// The search costs as much as a short task does.
 	searchAfter = time.Second
+	// catchUpTime is both how late a deadline must be noticed to show that this process was suspended,
+	// and how long a program then gets.
+	catchUpTime = time.Second
 )
 
 // Spec is a program to run.
@@ -37,13 +40,11 @@ type Spec struct {
 	Started        func(pid int)
 }
 
-var (
-	devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
-	buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-)
+var devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 
 // Run runs a program in a session and process group of its own, and ends whatever it leaves behind.
 // If ctx ends first, the tree gets TERM, then KILL, and the error is the context's cause.
+// A program that had exited by then keeps its own status, however late that is noticed.
 func (w *Watchdog) Run(ctx context.Context, spec *Spec) (syscall.WaitStatus, error) {
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
@@ -54,37 +55,58 @@ func (w *Watchdog) Run(ctx context.Context, spec *Spec) (syscall.WaitStatus, err
 	}
 	defer w.release(cell)
 	marked := *spec
-	marked.Env = append(slices.Clip(spec.Env), w.announce(cell))
+	mark := w.announce(cell)
+	marked.Env = append(slices.Clip(spec.Env), mark.variable())
+	began := time.Now()
 	p, err := start(&marked)
 	if err != nil {
 		return 0, err
 	}
-	began := time.Now()
+	mark.put(p.pid)
 	w.record(cell, p.pid)
 	if spec.Started != nil {
 		spec.Started(p.pid)
 	}
 
-	over, killed := make(chan struct{}), make(chan struct{})
+	over, handled := make(chan struct{}), make(chan struct{})
+	stopped := false
 	undisturbed := context.AfterFunc(ctx, func() {
-		defer close(killed)
-		terminate(p.pid, over)
+		defer close(handled)
+		CatchUp(ctx, over)
+		stopped = !p.reap()
+		if stopped {
+			terminate(p.pid, mark, over)
+		}
 	})
 	held, err := p.follow(ctx)
+	close(over)
 	if !undisturbed() {
-		close(over)
-		<-killed
-		return p.status, context.Cause(ctx)
+		<-handled
 	}
 	if held || err != nil || time.Since(began) > searchAfter {
 		kill([]int{p.pid})
+		mark.killAll(0)
 	} else {
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL) // usually there is nobody left
+		mark.killAll(p.pid)
 	}
-	if !p.exited {
-		p.reap(0)
+	p.wait(0)
+	if stopped {
+		err = context.Cause(ctx)
 	}
 	return p.status, err
+}
+
+// CatchUp is for whoever is about to stop a program because ctx has ended. If this process was suspended past the
+// deadline, the program may have done its work long ago, and be waiting only to hand over its output or its result.
+// So CatchUp then waits a moment, or until over closes.
+func CatchUp(ctx context.Context, over <-chan struct{}) {
+	if deadline, set := ctx.Deadline(); set && time.Since(deadline) > catchUpTime {
+		select {
+		case <-over:
+		case <-time.After(catchUpTime):
+		}
+	}
 }
 
 // The descriptors of a running program, by their place in child.fds.
@@ -96,9 +118,12 @@ const (
 )
 
 type child struct {
-	pid    int
-	fds    [sources]int // -1 once closed, and for exit where the system has no such thing
-	out    [2]io.Writer
+	pid  int
+	fds  [sources]int // -1 once closed, and for exit where the system has no such thing
+	out  [2]io.Writer
+	pace [2]pacer
+
+	mu     sync.Mutex // whoever stops the program reaps it too
 	exited bool
 	status syscall.WaitStatus
 }
@@ -152,9 +177,9 @@ func (p *child) follow(ctx context.Context) (held bool, err error) {
 	}
 	defer poller.close()
 	var deadline time.Time
-	for !p.exited || p.fds[stdout] >= 0 || p.fds[stderr] >= 0 {
+	for exited := false; !exited || p.fds[stdout] >= 0 || p.fds[stderr] >= 0; {
 		until := deadline
-		asks := !p.exited && p.fds[exit] < 0
+		asks := !exited && p.fds[exit] < 0
 		if asks {
 			until = time.Now().Add(20 * time.Millisecond)
 		}
@@ -168,13 +193,13 @@ func (p *child) follow(ctx context.Context) (held bool, err error) {
 			}
 		}
 		switch {
-		case p.exited:
+		case exited:
 			if time.Now().After(deadline) {
 				return true, nil
 			}
 		case ready[exit] || asks:
-			p.reap(syscall.WNOHANG)
-			if p.exited {
+			exited = p.reap()
+			if exited {
 				poller.drop(exit)
 				deadline = time.Now().Add(linger)
 				if ctx.Err() != nil {
@@ -188,28 +213,37 @@ func (p *child) follow(ctx context.Context) (held bool, err error) {
 
 // copy passes on what a readable stream has, and returns false at its end.
 func (p *child) copy(stream int) bool {
-	buffer := buffers.Get().(*[64 << 10]byte)
-	defer buffers.Put(buffer)
-	n, err := syscall.Read(p.fds[stream], buffer[:])
+	data := buffers.Get().(*buffer)
+	defer buffers.Put(data)
+	n, err := syscall.Read(p.fds[stream], data[:])
 	if n > 0 {
-		_, _ = p.out[stream].Write(buffer[:n]) // the pipe must be emptied whatever becomes of its bytes
+		_, _ = p.out[stream].Write(data[:n]) // the pipe must be emptied whatever becomes of its bytes
+		p.pace[stream].afterRead(p.fds[stream], n)
 	}
 	return n > 0 || err == syscall.EINTR
 }
 
-func (p *child) reap(options int) {
-	for {
+// reap collects the program's status if it has exited, and reports whether it has.
+func (p *child) reap() bool { return p.wait(syscall.WNOHANG) }
+
+func (p *child) wait(options int) (exited bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for !p.exited {
 		pid, err := syscall.Wait4(p.pid, &p.status, options, nil)
 		if err != syscall.EINTR {
 			p.exited = pid != 0
-			return
+			break
 		}
 	}
+	return p.exited
 }
 
 // terminate asks a tree to end, and makes sure of it once it is over or its time is up.
-func terminate(leader int, over <-chan struct{}) {
-	sessions := sessionsUnder(leader)
+func terminate(leader int, mark mark, over <-chan struct{}) {
+	sessions := slices.Concat(sessionsUnder(leader), mark.sessions())
+	slices.Sort(sessions)
+	sessions = slices.Compact(sessions) // a second TERM would cut short the handling of the first
 	signal(sessions, syscall.SIGTERM)
 	signal(sessions, syscall.SIGCONT) // a stopped process could not act on TERM
 	select {

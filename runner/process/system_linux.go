@@ -15,6 +15,12 @@ import (
 
 func pipe(ends []int) error { return syscall.Pipe2(ends, syscall.O_CLOEXEC) }
 
+// growPipe fails if the user's pipes already hold as much as the system allows.
+func growPipe(fd int) bool {
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, floodPipeBytes)
+	return err == nil
+}
+
 // attributes has the kernel kill the program with its parent, which covers the moment before the watchdog knows of it.
 func attributes(exitFD *int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, PidFD: exitFD}

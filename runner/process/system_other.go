@@ -68,3 +68,15 @@ func (p *poller) close() {
 func groupsIn(sessions []int) []int { return sessions }
 
 func sessionsUnder(leader int) []int { return []int{leader} }
+
+// Nor can a marked process be found.
+
+func (mark) put(int) {}
+
+func unmark(int) {}
+
+func (mark) sessions() []int { return nil }
+
+func (mark) killAll(int) {}
+
+func growPipe(int) bool { return false }

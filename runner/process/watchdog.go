@@ -2,7 +2,6 @@ package process
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +36,7 @@ done
 		case " $leaders " in *" ${4:-none} "*) kill -s KILL "${process#/proc/}" ;; esac
 	done
 done
-[ "$DAEMONS" = false ] || for pass in 1 2 3; do sweep + || break; done
+[ -z "$leaders" ] || for pass in 1 2 3; do sweep + || break; done
 [ -n "$FOLDER" ] || exit 0
 for will in "$FOLDER"/*` + WillSuffix + `; do if [ -f "$will" ]; then /bin/sh "$will" & fi; done
 wait
@@ -54,12 +53,11 @@ const cellWidth = 12
 type Watchdog struct {
 	// Folder, if set before first use, is removed if this process goes without calling Close.
 	Folder string
-	// Daemons, if set before first use, has it end those too that have left their program's tree, found by their environment.
-	Daemons bool
 
 	mu    sync.Mutex
 	table *os.File // one line of cells, each blank, a leader's ID or the number of a program that is starting
 	cells int
+	id    uint32 // set with table
 	begun atomic.Uint32
 	free  []int
 	leash io.WriteCloser // nil while no shell runs
@@ -98,15 +96,12 @@ func (w *Watchdog) reserve() (cell int, err error) {
 	return w.cells - 1, nil
 }
 
-// mark begins the variable by which the watchdog finds a program whose ID it was never told.
-var mark = sync.OnceValue(func() string { return "FRESHET_PROCESS=" + rand.Text() })
-
-// announce returns a variable for the environment of a program that is about to start. On a busy machine the program may
-// have children before its ID is recorded, and the kernel ends only the program itself with its parent.
-func (w *Watchdog) announce(cell int) string {
-	number := "+" + strconv.FormatUint(uint64(w.begun.Add(1)), 36)
-	w.write(cell, number)
-	return mark() + number + "."
+// announce returns the mark of a program that is about to start. On a busy machine the program may have children
+// before its ID is recorded, and the kernel ends only the program itself with its parent.
+func (w *Watchdog) announce(cell int) mark {
+	m := mark{watchdog: w.id, program: w.begun.Add(1)}
+	w.write(cell, m.word())
+	return m
 }
 
 func (w *Watchdog) record(cell, leader int) { w.write(cell, strconv.Itoa(leader)) }
@@ -131,12 +126,13 @@ func (w *Watchdog) start() (err error) {
 		if w.table, err = namelessFile(); err != nil {
 			return err
 		}
+		w.id = newWatchdogID()
 	}
 	if _, err := w.table.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 	shell := exec.Command("/bin/sh", "-c", script, "freshet-watchdog")
-	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "FOLDER=" + w.Folder, "MARK=" + mark(), "DAEMONS=" + strconv.FormatBool(w.Daemons)}
+	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "FOLDER=" + w.Folder, "MARK=" + mark{watchdog: w.id}.prefix()}
 	shell.Dir = "/"
 	shell.ExtraFiles = []*os.File{w.table}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of a signal to this process's group
@@ -147,6 +143,7 @@ func (w *Watchdog) start() (err error) {
 	if err := shell.Start(); err != nil {
 		return errors.Join(err, leash.Close())
 	}
+	unmark(shell.Process.Pid)
 	ended := make(chan struct{})
 	w.leash, w.ended = leash, ended
 	go func() {

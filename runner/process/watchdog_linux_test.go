@@ -21,7 +21,7 @@ func TestWatchdogEndsATreeWhoseIDItWasNeverTold(t *testing.T) {
 	}
 	defer out.Close()
 	cmd := exec.Command("/bin/sh", "-c", "(echo begun; exec sleep 120) &")
-	cmd.Env, cmd.Stdout = append(os.Environ(), w.announce(cell)), in
+	cmd.Env, cmd.Stdout = append(os.Environ(), w.announce(cell).variable()), in
 	if err := cmd.Run(); err != nil {
 		t.Fatal(err)
 	}

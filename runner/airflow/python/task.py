@@ -33,7 +33,7 @@ from .channel import Channel
 from .conventions import COUNTER_SUFFIX, IMPORTED_STRUCTURE, WHOLE_DAG, listed, structure
 from .supervisor import Supervisor
 
-# The Task SDK takes SIGTERM for itself, and lets the task carry on after it.
+# The Task SDK takes SIGTERM for itself, and lets the task carry on after it. stopFor in fork.go sends these.
 STOP = signal.SIGUSR1
 TIMED_OUT = signal.SIGALRM
 

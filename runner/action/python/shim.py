@@ -1,7 +1,7 @@
 """Calls one function for a try, on Python 3.8 or later with the standard library alone.
 
-The runner speaks lines of JSON: this process writes a request to descriptor 4 and reads the answer
-from descriptor 3. The first line on 3, sent unasked, is the call to make.
+The runner speaks lines of JSON: this process writes a request to one pipe and reads the answer from another.
+The first answer, sent unasked, is the call to make. It runs as a new interpreter's script, or in a fork of parent.py.
 """
 
 from __future__ import annotations
@@ -26,9 +26,13 @@ DATES = ("logical_date", "data_interval_start", "data_interval_end", "execution_
 class Skip(Exception):
     """Ends the task as skipped."""
 
+    __module__ = "freshet"
+
 
 class Fail(Exception):
     """Fails the task with no retry."""
+
+    __module__ = "freshet"
 
 
 def plain(value: Any) -> Any:
@@ -50,10 +54,10 @@ def plain(value: Any) -> Any:
 
 
 class Runner:
-    def __init__(self) -> None:
-        os.set_inheritable(3, False)
-        os.set_inheritable(4, False)
-        self.answers, self.requests = open(3, "rb"), open(4, "wb")
+    def connect(self, answers: int, requests: int) -> None:
+        os.set_inheritable(answers, False)
+        os.set_inheritable(requests, False)
+        self.answers, self.requests = open(answers, "rb"), open(requests, "wb")
         self.lock = _thread.allocate_lock()
         self.pid = os.getpid()
 
@@ -291,8 +295,12 @@ def show_logging() -> None:
         sys.meta_path.insert(0, Finder())
 
 
-def main() -> None:
+def main(answers: int, requests: int) -> None:
+    runner.connect(answers, requests)
     call = json.loads(runner.answers.readline())
+    if "dir" in call:
+        os.chdir(call["dir"])
+        os.environ.update(pair.split("=", 1) for pair in call["env"])
     # The task's folders come after the standard library, which a neighbour named token.py must not replace.
     sys.path[:] = [entry for entry in sys.path if entry]
     installed = next((i for i, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
@@ -310,4 +318,5 @@ def main() -> None:
         sys.exit(report(error))
 
 
-main()
+if __name__ == "__main__":
+    main(3, 4)
