@@ -74,7 +74,7 @@ func (r *RunFact) judgeNeed(w World, need dag.Need) Verdict {
 func (r *RunFact) needDatasetSinceStart(w World, uri string, mine Interval) Verdict {
 	zone := r.Graph.Timetable.Location
 	verdict := needDataset(w, uri, mine, zone)
-	if verdict.Step != nil || r.Kind != api.ScheduledRun || !verdict.Reasons[0].Interval.Start.Equal(mine.Start) {
+	if verdict.Step != nil || r.Kind != api.ScheduledRun {
 		return verdict
 	}
 	start, implied := r.producersStart(w, uri)
