@@ -104,14 +104,19 @@ func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 				return l.because().dead()
 			}
 		case len(e.producers(uri)) > 0 && !e.mayWrite(uri, interval):
-			l.Message += "; no task that writes it has that interval, and match: interval pairs only equal ones: " +
-				"give the producers the same schedule, or use needs"
-			return l.because().dead()
+			return neverPaired(l)
 		case len(e.producers(uri)) == 0 && other >= 0:
 			l.Message += fmt.Sprintf(" for just that interval, since match: interval does not pair it with its update for %s", plan.Describe(others[other].Interval, zone))
 		}
 		return l
 	})
+}
+
+// neverPaired makes a root of an update that no producer will write for the interval that is wanted.
+func neverPaired(lacking link) link {
+	lacking.Message += "; no task that writes it has that interval, and match: interval pairs only equal ones: " +
+		"give the producers the same schedule, or use needs"
+	return lacking.because().dead()
 }
 
 // runsOf lists a DAG's runs that have just this interval.
@@ -134,8 +139,11 @@ func (e *Explainer) isRedoing(uri string, interval plan.Interval) bool {
 func (e *Explainer) mayWrite(uri string, interval plan.Interval) bool {
 	return slices.ContainsFunc(e.producers(uri), func(producer actor) bool {
 		d := e.world.Dag(producer.dag)
-		if d == nil || !e.Visible(producer.dag) || !d.Timetable.Dated() || d.Graph.OnDatasets != nil {
+		if d == nil || !e.Visible(producer.dag) || d.Graph.OnDatasets != nil {
 			return true
+		}
+		if !d.Timetable.Dated() { // a run that a person triggers is of an instant
+			return interval.Instant() || d.Graph.TrackOnly || len(e.parents(producer.dag)) > 0 || len(e.runsOf(producer.dag, interval)) > 0
 		}
 		own, exists := d.Timetable.At(d.Timetable.LogicalDate(interval))
 		return exists && own.Equal(interval) || len(e.runsOf(producer.dag, interval)) > 0

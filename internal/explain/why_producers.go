@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -93,10 +92,14 @@ func distinctActors(actors []actor) (found []actor) {
 	return found
 }
 
-func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) []link {
+// parents lists the tasks that trigger a DAG.
+func (e *Explainer) parents(name string) []actor {
 	type parents string
-	name := d.Graph.Name
-	return eitherOf(e.actors(parents(name), dependency.KindEQ(api.TriggerLink), dependency.TargetDag(name)), "trigger "+name, func(parent actor) link {
+	return e.actors(parents(name), dependency.KindEQ(api.TriggerLink), dependency.TargetDag(name))
+}
+
+func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) []link {
+	return eitherOf(e.parents(d.Graph.Name), "trigger "+d.Graph.Name, func(parent actor) link {
 		return say(NotDue, "%s yet: it waits to be triggered", lacks).because(e.aside(e.awaitTask(parent, wanted)))
 	})
 }
@@ -109,7 +112,20 @@ func (e *Explainer) lacking(uri string, wanted plan.Interval, message string) li
 		l.Message += "; no task writes it: whoever does must report it"
 		return l.outside()
 	}
+	if e.isBetweenSchedules(uri, wanted) {
+		l.Message += "; no task that writes it has an interval there, since a change of schedule left that time out: report an update for it"
+		return l.because().dead()
+	}
 	return l
+}
+
+// isBetweenSchedules reports whether no producer of a dataset has, or could get, a run for any of an interval.
+// The schedule of a hidden DAG is not looked at.
+func (e *Explainer) isBetweenSchedules(uri string, wanted plan.Interval) bool {
+	return !wanted.Instant() && !slices.ContainsFunc(e.producers(uri), func(producer actor) bool {
+		d := e.world.Dag(producer.dag)
+		return d == nil || !e.Visible(producer.dag) || len(partsOf(d, wanted)) > 0
+	})
 }
 
 func (e *Explainer) whyNoUpdate(s subject) []link {
@@ -133,6 +149,15 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 		return e.towards(Waiting, r, who.task, fmt.Sprintf("task %s in run %s of %s %s", who.task, r.Name, who.dag, outcome))
 	}
 	pending := func(r *run) bool { return len(e.links(r.task(who.task))) > 0 }
+	// With no schedule, someone has to bring about the next run, and it may skip the task just as the latest did.
+	anew := func(latestFirst []*run, interval plan.Interval) link {
+		if d.Timetable.Dated() || len(latestFirst) == 0 || !e.load(latestFirst[0]).skipped(who.task) {
+			return coming(interval)
+		}
+		ways := []link{towards(latestFirst[0], "was skipped"), coming(interval)}
+		ways[0].either, ways[1].either = true, true
+		return through(e.aside(ways))
+	}
 	if wanted.Start.IsZero() {
 		latest := e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID)).Order(ent.Desc(dagrun.FieldID)).Limit(1))
 		for _, r := range slices.Concat(e.unended(d), latest) {
@@ -140,7 +165,7 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 				return []link{towards(r, "has not succeeded")}
 			}
 		}
-		return []link{coming(wanted)}
+		return []link{anew(latest, wanted)}
 	}
 	stored := e.world.RunsOver(who.dag, wanted)
 	for _, fact := range stored {
@@ -160,7 +185,7 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 		case len(runs) > 0 && (d.Graph.Timetable.Dated() || runs[0].Interval.Equal(part) && runs[0].Claims == nil):
 			links = append(links, towards(runs[0], "has ended without doing what is waited for"))
 		default:
-			links = append(links, coming(part))
+			links = append(links, anew(runs, part))
 		}
 	}
 	if len(parts) > plan.MaxReasons {
@@ -179,25 +204,24 @@ func covers(instant, interval plan.Interval) bool {
 }
 
 // partsOf splits an interval into the first of those that a DAG's runs would have: one more than is followed, at most.
+// There is none if it lies between two schedules, where no bridge was made.
 func partsOf(d *plan.Dag, whole plan.Interval) (parts []plan.Interval) {
 	table := d.Timetable.Unbounded() // so that a part which it will never have is named as such
-	from, to := whole.Start, whole.End.Add(-time.Microsecond)
-	if !whole.End.After(whole.Start) {
-		to = from
-	} else if before, ok := table.LatestEndedBy(from); ok && !table.Trigger {
-		from = before.End
+	if table.Repeats() && !table.Trigger && !whole.Instant() {
+		for part := range table.Overlapping(whole) {
+			parts = append(parts, part)
+			if len(parts) > plan.MaxReasons {
+				break
+			}
+		}
+		return parts
 	}
-	if table.Trigger && to.After(from) { // a firing covers what had ended by then
+	from, to := whole.Start, whole.End
+	if table.Trigger && !whole.Instant() { // a firing covers what had ended by then
 		from, to = whole.End, whole.End.AddDate(1, 0, 0)
 	}
 	for part := range table.Between(from, to) {
-		parts = append(parts, part)
-		if len(parts) > plan.MaxReasons || table.Trigger {
-			break
-		}
+		return []plan.Interval{part}
 	}
-	if len(parts) == 0 {
-		return []plan.Interval{whole}
-	}
-	return parts
+	return []plan.Interval{whole}
 }

@@ -150,6 +150,12 @@ func (r *run) fine(inst *plan.Instance) bool {
 	return inst.State == api.Success || inst.State == api.Removed || inst.State == api.Skipped && !inst.Canceled
 }
 
+// skipped reports whether a loaded run has a task, and has skipped every instance of it.
+func (r *run) skipped(name string) bool {
+	task := r.Graph.Task(name)
+	return task != nil && !slices.ContainsFunc(r.Instances(task), func(inst *plan.Instance) bool { return inst.State != api.Skipped })
+}
+
 func label(inst *plan.Instance) string {
 	if inst.MapIndex >= 0 {
 		return fmt.Sprintf("task %s[%d]", inst.Task.Name, inst.MapIndex)

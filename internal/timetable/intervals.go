@@ -95,6 +95,16 @@ func (t Timetable) Between(from, to time.Time) iter.Seq[Interval] {
 	}
 }
 
+// Overlapping yields, oldest first, the intervals of a repeating timetable that share time with a period.
+// Start and End play no part.
+func (t Timetable) Overlapping(period Interval) iter.Seq[Interval] {
+	return func(yield func(Interval) bool) {
+		for interval := t.following(period.Start); interval.Start.Before(period.End) && yield(interval); {
+			interval = t.successor(interval)
+		}
+	}
+}
+
 // LatestEndedBy returns the last interval between Start and End that ends at or before moment.
 func (t Timetable) LatestEndedBy(moment time.Time) (Interval, bool) {
 	if only, ok := t.only(); ok && !only.End.After(moment) {
