@@ -109,7 +109,7 @@ func (w *world) checkRunAtRest(r *run) {
 
 // checkNothingWaitsInVain checks that the scheduler has let through all that it surely could.
 func (w *world) checkNothingWaitsInVain(r *run) {
-	if r.dag.paused || r.premature || r.held {
+	if r.dag.paused || r.premature || r.held || !every(r.heldFor, (*task).succeeded) {
 		return
 	}
 	if r.state == api.RunWaiting && !r.admitted && r.count(api.Deferred) == 0 && w.surelyMet(r, r.dag.Needs) && every(r.inputs, (*update).counts) {

@@ -107,6 +107,18 @@ func (w *world) checkOutputsAreUpdated(t *task) {
 	t.outputs = nil
 }
 
+// restoreOutput has the latest output of a task's outside job count again, now that the task has succeeded without the job.
+func (w *world) restoreOutput(t *task) {
+	outputs := filter(t.updates, func(u *update) bool { return u.uri == jobDataset(t.run.dag.Name) })
+	if len(outputs) == 0 {
+		return
+	}
+	outputs[len(outputs)-1].withdrawn = false
+	for _, d := range w.dags {
+		d.updatesChanged = true
+	}
+}
+
 // readConsumedUpdates asks which updates a run has consumed through on_datasets, and checks those that are new.
 func (w *world) readConsumedUpdates(r *run) {
 	if r.dag.original.OnDatasets == nil {
@@ -167,9 +179,7 @@ func (w *world) readUpdates(r *run) {
 		superseded := slices.ContainsFunc(r.inputs, func(other *update) bool {
 			return other.uri == u.uri && other.counts() && u.coveredBy([]interval{other.interval})
 		})
-		// A rerun need not start the outside job again, and then there is nothing more to wait for.
-		rerun := u.run != nil && u.uri == jobDataset(u.run.dag.Name) && u.run.task(u.task).succeeded()
-		if !u.counts() && !superseded && !rerun && !r.begun && r.count(api.None) > 0 {
+		if !u.counts() && !superseded && !r.begun && r.count(api.None) > 0 {
 			violate(startsOnUpdates, "%s began on %s, which no longer counts", r, u)
 		}
 		read := &reading{kind: api.DatasetLink, demand: demand{anyOne: true}, latest: u.counts() || !superseded}
@@ -191,6 +201,14 @@ func (w *world) checkGivenUpdates(t *try) {
 	}
 	if len(t.Updates) != len(r.inputs) || !every(r.inputs, given) {
 		violate(provenanceIsTrue, "%s was given %d updates, but its run lists %v", t.instance.task, len(t.Updates), r.inputs)
+	}
+}
+
+// returnUpdates has the updates that started a run be pending again, now that the run is void.
+func (r *run) returnUpdates() {
+	if r.kind == api.DatasetRun || r.dag.original.Match == "interval" {
+		r.dag.owed, r.dag.updatesChanged = append(r.dag.owed, r.inputs...), true
+		r.inputs, r.consumed = nil, nil
 	}
 }
 

@@ -58,9 +58,9 @@ func (w *world) isTrue(why reason) bool {
 		return w.dag(why.DagName).paused
 	case "TASK_FAILED":
 		t := r.task(why.TaskName)
-		return t.count(api.Failed) > 0 && (!why.Root || !t.blocked())
+		return t.count(api.Failed) > 0 && (!why.Root || !w.isBlocked(r, t.Needs, t.blockers))
 	case "RUN_FAILED":
-		return r.state == api.RunFailed && (!why.Root || !slices.ContainsFunc(r.blockers, source.hasFailed))
+		return r.state == api.RunFailed && (!why.Root || !w.isBlocked(r, r.dag.Needs, r.blockers))
 	case "NOT_DUE", "DELAY":
 		return why.Until.IsZero() || why.Until.After(w.now().Add(-time.Second))
 	case "NO_LEADER", "NO_RUNNER", "UNKNOWN_DAG", "INACTIVE", "POOL_FULL", "POOL_MISSING", "HIDDEN":
@@ -69,8 +69,11 @@ func (w *world) isTrue(why reason) bool {
 	return true
 }
 
-// blocked reports whether the task timed out waiting for something that has still failed, which is then the root.
-func (t *task) blocked() bool { return slices.ContainsFunc(t.blockers, source.hasFailed) }
+// isBlocked reports whether a wait timed out on something that has failed and is still needed, which is then the root.
+// Another run of its interval, or an edit of its schedule, may have made it needless since.
+func (w *world) isBlocked(r *run, needs []need, blockers []source) bool {
+	return slices.ContainsFunc(blockers, func(s source) bool { return s.hasFailed() && slices.Contains(w.blockers(r, needs), s) })
+}
 
 func (s source) hasFailed() bool {
 	if s.task != "" {

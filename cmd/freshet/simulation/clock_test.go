@@ -1,17 +1,44 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jonboulle/clockwork"
-
-	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // clock is the time that really passes, and a wall clock that may be wrong.
 type clock struct {
 	steady *clockwork.FakeClock
 	skew   time.Duration
+
+	// What a server can know of it:
+	seenAt   time.Time     // when one last gave a sign of life
+	unseen   []interval    // the outages
+	ahead    time.Duration // its jumps forward that have not been taken back
+	fellFrom time.Time     // the latest time that it has wrongly fallen back from
+}
+
+// skip records time that no server saw pass, and returns how much of it is new to the clock.
+func (c *clock) skip(from, to time.Time) time.Duration {
+	skipped := interval{later(from, c.fellFrom), to}
+	c.unseen = append(c.unseen, skipped)
+	return max(skipped.length(), 0)
+}
+
+// fallBack records a move back, and reports whether the clock can have been ahead by that much.
+// A server cannot tell such a move from one that puts the clock right.
+func (c *clock) fallBack(from, to time.Time) bool {
+	inOutage := slices.ContainsFunc(c.unseen, func(outage interval) bool { return !to.Before(outage.start) && !to.After(outage.end) })
+	if to.Before(c.fellFrom) || !inOutage && from.Sub(to) > c.ahead {
+		c.fellFrom = later(c.fellFrom, from)
+		return false
+	}
+	c.ahead = max(c.ahead-from.Sub(to), 0)
+	for i := range c.unseen {
+		c.unseen[i].end = earlier(c.unseen[i].end, to)
+	}
+	return true
 }
 
 func (c *clock) wall() time.Time { return c.steady.Now().Add(c.skew) }
@@ -69,6 +96,7 @@ func (w *world) restart(s step) {
 	down := w.now()
 	w.advance(time.Duration(s.For))
 	w.outage(down, w.now())
+	w.clock.skip(w.clock.seenAt, w.now())
 	w.server = openServer(w.db, w.url, w.clock)
 	if s.Kill {
 		w.boot, w.tries = w.boot+1, nil
@@ -89,7 +117,8 @@ func (w *world) setWall(skew time.Duration) {
 	w.needsBeat, w.idle, w.idleAt = true, false, earlier(w.idleAt, to)
 	if to.After(from) {
 		w.outage(from, to)
-	} else if skew == 0 {
+		w.clock.ahead += w.clock.skip(from, to)
+	} else if to.Before(from) && (w.clock.fallBack(from, to) || skew == 0) {
 		w.turnBack(to)
 	}
 	w.beat()
@@ -105,8 +134,9 @@ func (w *world) turnBack(to time.Time) {
 			d.timeline.turnBack(to)
 		}
 		for _, r := range d.runs {
-			if r.kind == api.ScheduledRun && r.end.After(to) {
+			if r.made.After(to) && r.end.After(to) {
 				r.premature = true
+				r.returnUpdates()
 				for _, t := range r.tasks {
 					t.withdraw()
 				}

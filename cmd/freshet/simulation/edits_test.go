@@ -80,7 +80,7 @@ func (w *world) pause(s step) {
 	}
 	d.paused, d.updatesChanged = paused, true
 	if t := d.timeline; t != nil && paused {
-		t.absences = append(t.absences, absence{interval: interval{w.now(), endOfTime}, doubtFrom: w.now(), pause: true})
+		t.absences = append(t.absences, absence{interval: interval{w.now(), endOfTime}, doubtFrom: w.now(), pause: true, skew: w.clock.skew})
 	} else if t != nil {
 		t.absences[slices.IndexFunc(t.absences, func(a absence) bool { return a.end.Equal(endOfTime) })].end = w.now()
 	}

@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -106,9 +108,12 @@ func (w *world) actOn(root reason, top, waiter *run, attempt int) {
 			t.startsJob = true
 		}
 		s.As, s.Downstream = "success", true
-		if attempt%2 == 1 { // the docs offer both
+		switch attempt { // the docs offer each of these
+		case 1:
 			w.clear(s)
-		} else {
+		case 3:
+			w.clear(step{Dag: s.Dag, Run: s.Run})
+		default:
 			w.mark(s)
 		}
 	case "CYCLE":
@@ -117,14 +122,29 @@ func (w *world) actOn(root reason, top, waiter *run, attempt int) {
 	case "NO_RUN":
 		w.supplyRun(root, top, waiter)
 	case "DATASET":
-		from := waiter.start
-		if attempt > 1 {
-			from = from.Add(-2 * day) // wide enough for any offset and lookback
+		lacking, named := intervalIn(root.Message)
+		if !named {
+			lacking = waiter.interval
+		} else if attempt > 1 {
+			lacking.end = lacking.end.Add(time.Second) // a message leaves out the fractions of a second
 		}
-		w.updateDataset(step{Dataset: root.DatasetURI, At: from, For: duration(waiter.end.Sub(from))})
+		w.updateDataset(step{Dataset: root.DatasetURI, At: lacking.start, For: duration(lacking.length())})
 	default:
 		violate(rootsUnlock, "the docs name nothing to do about the root %s: %s", root.Kind, root.Message)
 	}
+}
+
+var describedInterval = regexp.MustCompile(`(\d{4}-[\dT:.+-]+[\dZ])(?: to (\d{4}-[\dT:.+-]+[\dZ]))?`)
+
+// intervalIn returns the first interval or instant that a message names.
+func intervalIn(message string) (named interval, found bool) {
+	ends := describedInterval.FindStringSubmatch(message)
+	if ends == nil {
+		return named, false
+	}
+	must(named.start.UnmarshalText([]byte(ends[1])))
+	must(named.end.UnmarshalText([]byte(cmp.Or(ends[2], ends[1]))))
+	return named, true
 }
 
 func (w *world) supplyRun(root reason, top, waiter *run) {

@@ -47,6 +47,7 @@ type demand struct {
 	periods []interval // each must be covered
 	anyOne  bool       // instead, one result is enough
 	certain bool       // the docs leave no doubt about the periods
+	extra   []interval // not waited for, but read if they are there
 }
 
 func (d demand) metBy(results []result) bool {
@@ -61,7 +62,7 @@ func (d demand) metBy(results []result) bool {
 }
 
 func (d demand) wants(i interval) bool {
-	return d.anyOne || !d.certain || slices.ContainsFunc(d.periods, func(period interval) bool {
+	return d.anyOne || !d.certain || slices.ContainsFunc(slices.Concat(d.periods, d.extra), func(period interval) bool {
 		return period.overlap(i) > 0 || i.length() == 0 && i.end.After(period.start)
 	})
 }
@@ -74,10 +75,12 @@ func (w *world) demand(r *run, n need) demand {
 	exact := before == after || n.Offset == 0 && n.Lookback == 0
 	up := w.dag(n.Dag)
 	if up == nil || up.timeline == nil {
+		var extra []interval
 		if beginning, known := w.beginningOf(n.Dataset); r.kind == api.ScheduledRun && beginning.After(mine.start) && beginning.Before(mine.end) {
+			extra = []interval{{mine.start, beginning}}
 			mine.start, exact = beginning, exact && known
 		}
-		return demand{periods: []interval{mine}, anyOne: mine.length() == 0, certain: exact}
+		return demand{periods: []interval{mine}, anyOne: mine.length() == 0, certain: exact, extra: extra}
 	}
 	slots, certain := up.timeline.around(mine, w.now())
 	certain = certain && exact
@@ -175,8 +178,20 @@ func (r *run) claimsAll() bool { return len(r.consumed) == 0 && r.kind != api.Tr
 func (w *world) surelyMet(r *run, needs []need) bool {
 	return every(needs, func(n need) bool {
 		d := w.demand(r, n)
-		return d.certain && d.metBy(filter(w.results(n, d), func(found result) bool { return found.sure && (!d.anyOne || !found.end.After(r.end)) }))
+		sure := filter(w.results(n, d), func(found result) bool { return found.sure && (!d.anyOne || !found.end.After(r.end)) })
+		if d.anyOne && n.Dag != "" && !every(w.dag(n.Dag).latestRuns(d.periods[0].end), func(latest *run) bool {
+			return slices.ContainsFunc(sure, func(found result) bool { return found.run == latest })
+		}) {
+			return false // an instant needs the latest that had ended by then, and an earlier one does not stand in for it
+		}
+		return d.certain && d.metBy(sure)
 	})
+}
+
+// latestRuns lists the runs whose interval was the last to end by a moment.
+func (d *dag) latestRuns(by time.Time) []*run {
+	ended := filter(d.runs, func(r *run) bool { return !r.end.After(by) })
+	return filter(ended, func(r *run) bool { return every(ended, func(other *run) bool { return !other.end.After(r.end) }) })
 }
 
 // blockers lists the existing runs and tasks for which a wait that has just timed out was waiting.

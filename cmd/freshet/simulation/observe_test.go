@@ -35,6 +35,7 @@ func (w *world) observeAs(cause string) {
 		w.checkOutletsAreUpdated(t)
 	}
 	if len(events) > 0 {
+		w.clock.seenAt = w.now()
 		w.clock.steady.Advance(time.Millisecond) // no two commits of a real server have the same time
 	}
 }
@@ -89,7 +90,7 @@ func (w *world) readRun(r *run) {
 
 func (w *world) addRun(e *api.Event) {
 	r := &run{id: e.RunID, dag: w.dag(e.DagName), state: api.RunState(e.State), passed: map[*need]demand{}, unchecked: true}
-	r.zone = r.dag.location()
+	r.zone, r.made = r.dag.location(), e.At
 	for i := range r.dag.Tasks {
 		t := &task{taskSpec: &r.dag.Tasks[i], run: r}
 		for range max(len(t.Expand["item"]), 1) {
@@ -122,11 +123,20 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 		clear(r.passed)
 	case from == api.RunRunning && !to.Ended() && !r.worked:
 		r.admitted = false // none of its tasks has begun, so it has read nothing yet
+	case from != api.RunRunning && to == api.RunWaiting:
+		r.admitted = false // a clear has come before it went on, so it passes its needs again
 	case from == api.RunWaiting && to == api.RunFailed && w.cause == "" && !r.admitted && !r.end.After(w.now()):
 		r.blockers = w.blockers(r, r.dag.Needs)
 	}
 	switch to {
+	case api.RunWaiting:
+		for _, u := range r.inputs {
+			if !u.counts() && !r.admitted {
+				r.heldFor = append(r.heldFor, u.run.task(u.task))
+			}
+		}
 	case api.RunQueued:
+		r.heldFor = nil
 		if !r.admitted {
 			w.mayRead(r, "", r.dag.Needs)
 		}
@@ -165,6 +175,8 @@ func (w *world) moveInstance(in *instance, to api.TaskState) {
 		for _, u := range t.updates {
 			u.withdrawn = true
 		}
+	} else if in.try == nil || !in.try.hasJob {
+		w.restoreOutput(t)
 	}
 	switch {
 	case to == api.None && from == api.Scheduled && r.dag.paused && w.cause == "": // the pause has taken it out of line

@@ -28,6 +28,7 @@ type run struct {
 	dag   *dag
 	kind  api.RunKind
 	date  time.Time
+	made  time.Time
 	zone  *time.Location
 	state api.RunState
 	tasks []*task
@@ -45,6 +46,7 @@ type run struct {
 	inputs   []*update // what it has through on_datasets now
 	consumed []*update // and all that it has ever had
 	blockers []source  // what it timed out waiting for
+	heldFor  []*task   // those whose withdrawn updates it had when it began to wait
 
 	withdrawals int  // counts the times that one of its successes was taken back
 	revisions   int  // counts the times that it was cleared, marked or stopped

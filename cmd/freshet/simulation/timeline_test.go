@@ -18,6 +18,7 @@ type absence struct {
 	interval
 	doubtFrom time.Time // what ended from here to its start may be skipped too
 	pause     bool
+	skew      time.Duration // of the clock that dated a pause's start
 }
 
 // timeline is the model of a DAG's intervals: those that have been scheduled or skipped, and those to come.
@@ -64,18 +65,19 @@ func (t *timeline) upcoming(now time.Time) []slot {
 	}
 	// The latest firing that has passed is that at the edit, or that at any time until the scheduler comes to it.
 	// A bridge may end in a pause, but spans none in which the old schedule would have fired.
-	from, until := t.edited, now
+	from, until := t.edited, endOfTime
 	pauses := filter(t.absences, func(a absence) bool { return a.pause && a.end.After(last.end) })
 	for _, pause := range pauses {
 		from = earlier(from, pause.start)
 		if last.calendar.after(later(pause.start, last.end)).Before(pause.end) {
-			until = earlier(until, c.after(pause.start))
+			until = earlier(until, pause.start)
 		}
 	}
 	var choices []slot
-	for end := later(c.after(last.end), c.latest(from)); len(choices) == 0 || !end.After(until); end = c.after(end) {
+	for end := later(c.after(last.end), c.latest(from)); len(choices) == 0 || !end.After(now); end = c.after(end) {
 		choices = append(choices, t.bridges(last, end)...)
 	}
+	choices = filter(choices, func(bridge slot) bool { return !bridge.end.After(until) })
 	// A schedule that fires where the old one stopped needs no bridge, and none is owed across a pause.
 	if c.fires(last.end) || len(pauses) > 0 {
 		choices = append(choices, t.regular(last.end))
@@ -133,7 +135,8 @@ func (t *timeline) turnBack(to time.Time) {
 	t.edited = earlier(t.edited, to)
 	for i := range t.absences {
 		a := &t.absences[i]
-		a.start, a.doubtFrom = earlier(a.start, to), earlier(a.doubtFrom, to)
+		// A pause began earlier than the wrong clock said.
+		a.start, a.doubtFrom, a.skew = earlier(a.start, to), earlier(a.doubtFrom.Add(-max(a.skew, 0)), to), 0
 		if !a.end.Equal(endOfTime) {
 			a.end = earlier(a.end, to)
 		}

@@ -134,7 +134,7 @@ func (w *world) note(format string, args ...any) {
 // beat has the runner and then the scheduler give their signs of life, if time has passed.
 func (w *world) beat() {
 	if w.needsBeat {
-		w.needsBeat = false
+		w.needsBeat, w.clock.seenAt = false, w.now()
 		w.heartbeat()
 		must(w.server.stepper.Beat(asRoot))
 		w.observe()
