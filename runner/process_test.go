@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -123,6 +124,7 @@ func TestATaskCanLeaveAProcessRunning(t *testing.T) {
 	_ = syscall.Kill(pid, syscall.SIGKILL)
 }
 
+// doomedVariable holds "bash", or a DAG folder for a python task.
 const doomedVariable = "RUNNER_TEST_DOOMED"
 
 // TestDoomedRunner is the process that TestTasksDieWithAKilledRunner kills.
@@ -131,6 +133,20 @@ func TestDoomedRunner(t *testing.T) {
 		t.Skip("runs as a child of another test")
 	}
 	server := serve(t)
+	if dir := os.Getenv(doomedVariable); filepath.IsAbs(dir) {
+		project := newPythonProject(t)
+		project.dir = dir
+		project.write("job.py", `
+import os, subprocess, time
+def f():
+    subprocess.run(["setsid", "-w", "sh", "-c", "sleep 100 & echo pid $!"])
+    print(f"pid {os.getpid()}\npid {os.getppid()}\ndir {os.getcwd()}\nready")
+    time.sleep(100)`)
+		ref := server.Add(project.work("job.py:f"))
+		fmt.Println(server.Watch(t, ref, "it runs", logHas("ready")).Log())
+		server.Ended(t, ref)
+		return
+	}
 	server.Ended(t, server.Add(bash("true"))) // its place in the watchdog's table is used again
 	script := tree + `setsid -w sh -c 'sleep 100 >/dev/null 2>&1 & echo pid $!'; ` + "echo pid $$; echo dir $PWD; wait"
 	first, second := server.Add(bash(script)), server.Add(bash(script))
@@ -141,8 +157,13 @@ func TestDoomedRunner(t *testing.T) {
 func TestTasksDieWithAKilledRunner(t *testing.T) {
 	t.Parallel()
 	needLinux(t)
+	t.Run("bash", func(t *testing.T) { killRunner(t, "bash", 10) })
+	t.Run("python", func(t *testing.T) { killRunner(t, newPythonProject(t).dir, 3) })
+}
+
+func killRunner(t *testing.T, setting string, processes int) {
 	cmd := exec.Command(os.Args[0], "-test.run=^TestDoomedRunner$")
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), doomedVariable+"=1"), &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "TMPDIR="+t.TempDir(), doomedVariable+"="+setting), &syscall.SysProcAttr{Setpgid: true}
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -161,7 +182,7 @@ func TestTasksDieWithAKilledRunner(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = cmd.Wait()
-	wantGone(t, log, 10)
+	wantGone(t, log, processes)
 	eventually(t, "the task's folder is removed", func() bool {
 		_, err := os.Stat(dir)
 		return os.IsNotExist(err)

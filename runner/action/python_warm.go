@@ -74,6 +74,9 @@ func (t *Try) planFork(cmd Command, preload []string) (*pythonFork, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.Host.watchdog.GuardFolder(); err != nil {
+		return nil, err
+	}
 	fork := &pythonFork{program: program, dir: spec.Dir}
 	var startup []string
 	for _, pair := range override(append([]string{"PWD=" + spec.Dir}, own...), cmd.Env) {

@@ -76,13 +76,29 @@ func (w *Watchdog) Close() {
 	}
 }
 
+// GuardFolder has Folder removed if this process dies, even if it has run no program.
+func (w *Watchdog) GuardFolder() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.ensureStarted()
+}
+
+// ensureStarted needs the mutex.
+func (w *Watchdog) ensureStarted() error {
+	if w.leash != nil {
+		return nil
+	}
+	if err := w.start(); err != nil {
+		return fmt.Errorf("start the watchdog that ends tasks with their runner: %w", err)
+	}
+	return nil
+}
+
 func (w *Watchdog) reserve() (cell int, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.leash == nil {
-		if err := w.start(); err != nil {
-			return 0, fmt.Errorf("start the watchdog that ends tasks with their runner: %w", err)
-		}
+	if err := w.ensureStarted(); err != nil {
+		return 0, err
 	}
 	if last := len(w.free) - 1; last >= 0 {
 		cell, w.free = w.free[last], w.free[:last]

@@ -92,7 +92,7 @@ func (p *parent) run(ctx context.Context, program *Program) error {
 	err = json.NewDecoder(ours).Decode(&paths)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		p.dismiss()
-		return fmt.Errorf("it took over %s to load: %w", loadLimit, process.Failure(process.Wait()))
+		return fmt.Errorf("%w (it took over %s to load)", process.Failure(process.Wait()), loadLimit)
 	}
 	if err == nil {
 		p.socket, p.watched = ours, takeSnapshot(append(paths, program.Watch...), p.began)
