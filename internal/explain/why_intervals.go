@@ -54,13 +54,13 @@ func (e *Explainer) byIntervals(d *plan.Dag, wanted plan.Interval, lacks string)
 		links = append(links, leftOut("%d earlier intervals of %s lack updates too", len(groups)-plan.MaxReasons, d.Graph.Name))
 	}
 	if len(begun) == 0 {
-		return []link{e.waitsForDatasets(d, lacks, nil, func(uri string) link { return e.lackingFor(d, uri, wanted) })}
+		return []link{e.whyUnbegun(d, wanted, lacks)}
 	}
 	if next {
 		return links
 	}
 	for _, gap := range uncovered(wanted, begun) {
-		links = append(links, e.waitsForDatasets(d, noRunFor(d, gap), nil, func(uri string) link { return e.lackingFor(d, uri, gap) }))
+		links = append(links, e.whyUnbegun(d, gap, noRunFor(d, gap)))
 	}
 	// What waits for a long interval needs the runs of all its parts.
 	if len(links) > 1 {
@@ -87,6 +87,31 @@ func uncovered(whole plan.Interval, others []plan.Interval) (gaps []plan.Interva
 	return gaps
 }
 
+// whyUnbegun leads to the updates of a period for which none is pending.
+func (e *Explainer) whyUnbegun(d *plan.Dag, wanted plan.Interval, lacks string) link {
+	return e.waitsForDatasets(d, lacks, nil, func(uri string) link {
+		l := e.lackingAgain(d, uri, wanted)
+		if !l.Root && !wanted.Start.IsZero() && !slices.ContainsFunc(e.producers(uri), func(producer actor) bool { return e.mayPair(d, producer.dag) }) {
+			return neverPaired(l)
+		}
+		return l
+	})
+}
+
+// mayPair reports whether a producer's next updates can complete a condition under match: interval.
+// No other DAG shares the instant of a run that a person triggers, so such a run must complete it alone.
+func (e *Explainer) mayPair(consumer *plan.Dag, producer string) bool {
+	return !e.runsForInstants(producer) || consumer.Graph.OnDatasets.Holds(func(uri string) bool {
+		return slices.ContainsFunc(e.producers(uri), func(other actor) bool { return other.dag == producer })
+	})
+}
+
+// runsForInstants reports whether only a person starts a DAG's runs. A hidden DAG is not looked at.
+func (e *Explainer) runsForInstants(name string) bool {
+	d := e.world.Dag(name)
+	return d != nil && e.Visible(name) && !d.Timetable.Dated() && d.Graph.OnDatasets == nil && !d.Graph.TrackOnly && len(e.parents(name)) == 0
+}
+
 // whyUnpaired leads to the updates that one interval still lacks.
 func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 	interval, zone := utc(updates[0].Interval), d.Graph.Timetable.Location
@@ -99,9 +124,7 @@ func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 		case slices.ContainsFunc(others, func(u *plan.Update) bool { return u.Interval.Equal(interval) }):
 			// A producer that is running again will fix this by itself.
 			if !e.isRedoing(uri, interval) {
-				l.Message = fmt.Sprintf("dataset %s was updated for %s, but not for %s to consume, as when that was registered later: "+
-					"clear the task that wrote it, or report it again", uri, plan.Describe(interval, zone), d.Graph.Name)
-				return l.because().dead()
+				return notPending(d, uri, interval)
 			}
 		case len(e.producers(uri)) > 0 && !e.mayWrite(uri, interval):
 			return neverPaired(l)
@@ -142,8 +165,8 @@ func (e *Explainer) mayWrite(uri string, interval plan.Interval) bool {
 		if d == nil || !e.Visible(producer.dag) || d.Graph.OnDatasets != nil {
 			return true
 		}
-		if !d.Timetable.Dated() { // a run that a person triggers is of an instant
-			return interval.Instant() || d.Graph.TrackOnly || len(e.parents(producer.dag)) > 0 || len(e.runsOf(producer.dag, interval)) > 0
+		if !d.Timetable.Dated() {
+			return interval.Instant() || !e.runsForInstants(producer.dag) || len(e.runsOf(producer.dag, interval)) > 0
 		}
 		own, exists := d.Timetable.At(d.Timetable.LogicalDate(interval))
 		return exists && own.Equal(interval) || len(e.runsOf(producer.dag, interval)) > 0

@@ -114,7 +114,7 @@ func (e *Explainer) byDatasets(d *plan.Dag, wanted plan.Interval, lacks string) 
 	if condition.Holds(updated(e.pending(d))) {
 		return []link{e.whyUnmatched(d, lacks)}
 	}
-	return []link{e.waitsForDatasets(d, lacks, e.pending(d), func(uri string) link { return e.lackingFor(d, uri, wanted) })}
+	return []link{e.waitsForDatasets(d, lacks, e.pending(d), func(uri string) link { return e.lackingAgain(d, uri, wanted) })}
 }
 
 func (e *Explainer) pending(d *plan.Dag) []*plan.Update {
@@ -150,6 +150,31 @@ func (e *Explainer) lackingFor(d *plan.Dag, uri string, wanted plan.Interval) li
 		message += ", for " + plan.Describe(wanted, d.Graph.Timetable.Location)
 	}
 	return e.lacking(uri, wanted, message)
+}
+
+// lackingAgain is lackingFor, but does not lead to producers that have written all of the interval already.
+func (e *Explainer) lackingAgain(d *plan.Dag, uri string, wanted plan.Interval) link {
+	if wanted.Instant() || len(e.producers(uri)) == 0 {
+		return e.lackingFor(d, uri, wanted)
+	}
+	var written []plan.Interval
+	for _, update := range e.world.UpdatesOver(uri, wanted) {
+		if update.Claims == nil && overlap(update.Interval, wanted) {
+			written = append(written, update.Interval)
+		}
+	}
+	if len(uncovered(wanted, written)) > 0 {
+		return e.lackingFor(d, uri, wanted)
+	}
+	return notPending(d, uri, wanted)
+}
+
+// notPending describes an update that has come, but cannot start a run of a DAG.
+func notPending(d *plan.Dag, uri string, interval plan.Interval) link {
+	l := say(Dataset, "dataset %s was updated for %s, but not for %s to consume, as when that was registered later or has consumed it already: "+
+		"clear the task that wrote it, or report it again", uri, plan.Describe(interval, d.Graph.Timetable.Location), d.Graph.Name)
+	l.DatasetURI = &uri
+	return l.dead()
 }
 
 // whyUnmatched is the reason of a DAG whose updates are all there.
