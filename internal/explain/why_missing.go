@@ -152,7 +152,7 @@ func (e *Explainer) lackingFor(d *plan.Dag, uri string, wanted plan.Interval) li
 	return e.lacking(uri, wanted, message)
 }
 
-// lackingAgain is lackingFor, but does not lead to producers that have written all of the interval already.
+// lackingAgain is lackingFor, but leads to the producers only for the parts of the interval that they have not written already.
 func (e *Explainer) lackingAgain(d *plan.Dag, uri string, wanted plan.Interval) link {
 	if wanted.Instant() || len(e.producers(uri)) == 0 {
 		return e.lackingFor(d, uri, wanted)
@@ -163,10 +163,15 @@ func (e *Explainer) lackingAgain(d *plan.Dag, uri string, wanted plan.Interval) 
 			written = append(written, update.Interval)
 		}
 	}
-	if len(uncovered(wanted, written)) > 0 {
-		return e.lackingFor(d, uri, wanted)
+	gaps := uncovered(wanted, written)
+	if len(gaps) == 0 {
+		return notPending(d, uri, wanted)
 	}
-	return notPending(d, uri, wanted)
+	l := e.lackingFor(d, uri, gaps[0])
+	for _, gap := range gaps[1:] {
+		l.next = append(l.next, subject{sort: ofDataset, dataset: uri, interval: utc(gap)})
+	}
+	return l
 }
 
 // notPending describes an update that has come, but cannot start a run of a DAG.

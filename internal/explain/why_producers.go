@@ -136,6 +136,8 @@ func (e *Explainer) whyNoUpdate(s subject) []link {
 	return eitherOf(e.producers(s.dataset), "write "+s.dataset, func(producer actor) link { return through(e.aside(e.awaitTask(producer, wanted))) })
 }
 
+const endedWithout = "has ended without doing what is waited for"
+
 // awaitTask leads to the runs in which a task is to act for an interval, or with none next.
 func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 	d := e.world.Dag(who.dag)
@@ -149,12 +151,16 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 		return e.towards(Waiting, r, who.task, fmt.Sprintf("task %s in run %s of %s %s", who.task, r.Name, who.dag, outcome))
 	}
 	pending := func(r *run) bool { return len(e.links(r.task(who.task))) > 0 }
-	// With no schedule, someone has to bring about the next run, and it may skip the task just as the latest did.
+	// With no schedule, someone has to bring about the next run, and it may leave the work undone just as the latest did.
 	anew := func(latestFirst []*run, interval plan.Interval) link {
-		if d.Timetable.Dated() || len(latestFirst) == 0 || !e.load(latestFirst[0]).skipped(who.task) {
+		if d.Timetable.Dated() || len(latestFirst) == 0 {
 			return coming(interval)
 		}
-		ways := []link{towards(latestFirst[0], "was skipped"), coming(interval)}
+		latest := latestFirst[0]
+		if !e.load(latest).skipped(who.task) && (interval.Instant() || !covers(latest.Interval, interval)) {
+			return coming(interval)
+		}
+		ways := []link{towards(latest, endedWithout), coming(interval)}
 		ways[0].either, ways[1].either = true, true
 		return through(e.aside(ways))
 	}
@@ -179,11 +185,16 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 				runs = append(runs, r)
 			}
 		}
+		// With no schedule, a run was to act for the part only if it stands for all of its interval, and one of the two holds the other.
+		responsible := slices.IndexFunc(runs, func(r *run) bool {
+			nested := part.Holds(r.Interval) || r.Interval.Holds(part)
+			return d.Timetable.Dated() || r.Claims == nil && nested && r.Interval.Instant() == part.Instant()
+		})
 		switch at := slices.IndexFunc(runs, pending); {
 		case at >= 0:
 			links = append(links, towards(runs[at], "has not succeeded"))
-		case len(runs) > 0 && (d.Graph.Timetable.Dated() || runs[0].Interval.Equal(part) && runs[0].Claims == nil):
-			links = append(links, towards(runs[0], "has ended without doing what is waited for"))
+		case responsible >= 0:
+			links = append(links, towards(runs[responsible], endedWithout))
 		default:
 			links = append(links, anew(runs, part))
 		}

@@ -63,8 +63,10 @@ func (w *world) takeInUpdate(e *api.Event, left []*api.Event) {
 	}
 	w.updates = append(w.updates, u)
 	for _, d := range w.dags {
-		if slices.Contains(d.OnDatasets.datasets(), u.uri) {
-			d.owed, d.updatesChanged = append(d.owed, u), true
+		// It takes the place of a withdrawn update that was pending, even while the DAG does not listen.
+		kept := filter(d.owed, func(old *update) bool { return !old.withdrawn || old.source != u.source || old.uri != u.uri })
+		if len(kept) < len(d.owed) || slices.Contains(d.OnDatasets.datasets(), u.uri) {
+			d.owed, d.updatesChanged = append(kept, u), true
 		}
 	}
 	for _, in := range stored.Inputs.nodes() {

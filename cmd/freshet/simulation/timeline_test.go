@@ -11,6 +11,7 @@ type slot struct {
 	date     time.Time // logical
 	calendar *calendar // the schedule that was in force
 	skipped  bool
+	choice   bool // the docs allow another bridge in its place, so only a run can tell that it is the one
 }
 
 // absence is a time in which, without catchup, only the latest interval to end gets a run.
@@ -82,7 +83,11 @@ func (t *timeline) upcoming(now time.Time) []slot {
 	if c.fires(last.end) || len(pauses) > 0 {
 		choices = append(choices, t.regular(last.end))
 	}
-	return distinct(choices...)
+	choices = distinct(choices...)
+	for i := range choices {
+		choices[i].choice = len(choices) > 1
+	}
+	return choices
 }
 
 // bridges lists the ways from the last interval to a firing of the new schedule.
@@ -160,7 +165,8 @@ func (t *timeline) around(period interval, now time.Time) (slots []slot, certain
 	}
 	for i := 1; i < len(slots); i++ {
 		hole := interval{slots[i-1].end, slots[i].start}
-		certain = certain && (hole.length() == 0 || hole.start.After(period.end) || slots[i].end.Before(period.start))
+		guessed := slots[i].choice && slots[i].skipped
+		certain = certain && (hole.length() == 0 && !guessed || hole.start.After(period.end) || slots[i].end.Before(period.start))
 	}
 	return slots, certain
 }
