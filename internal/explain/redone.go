@@ -35,8 +35,9 @@ func (e *Explainer) standings(inputs []*ent.RunInput) map[int]standing {
 		one := standing{stale: input.Undone, repeat: repeats[input.UpdateID] || source != nil && source.Cleared}
 		if update := newer[input.UpdateID]; update != nil {
 			// A run keeps the updates that started it when it is cleared, but its tasks read the data as it is by then.
+			// A withdrawn one is replaced by a whole clear, so no time of day, which a wrong clock may have given, has a say.
 			first, begun := began[input.RunID]
-			one.reread = input.Kind == api.DatasetLink && consumer.Cleared && (!begun || !first.Before(update.At))
+			one.reread = input.Kind == api.DatasetLink && !input.Undone && consumer.Cleared && (!begun || !first.Before(update.At))
 			one.stale, one.newerUpdate = !one.reread, update.ID
 		}
 		found[input.ID] = one
