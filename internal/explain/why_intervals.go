@@ -54,6 +54,9 @@ func (e *Explainer) byIntervals(d *plan.Dag, wanted plan.Interval, lacks string)
 		links = append(links, leftOut("%d earlier intervals of %s lack updates too", len(groups)-plan.MaxReasons, d.Graph.Name))
 	}
 	if len(begun) == 0 {
+		if d.Timetable.Dated() && !next {
+			return nil // nothing says that updates will have just this interval of its schedule
+		}
 		return []link{e.whyUnbegun(d, wanted, lacks)}
 	}
 	if next {
@@ -89,7 +92,7 @@ func uncovered(whole plan.Interval, others []plan.Interval) (gaps []plan.Interva
 
 // whyUnbegun leads to the updates of a period for which none is pending.
 func (e *Explainer) whyUnbegun(d *plan.Dag, wanted plan.Interval, lacks string) link {
-	return e.waitsForDatasets(d, lacks, nil, func(uri string) link {
+	return e.waitsForDatasets(d, lacks, updated(nil), func(uri string) link {
 		l := e.lackingAgain(d, uri, wanted)
 		if !l.Root && !wanted.Start.IsZero() && !slices.ContainsFunc(e.producers(uri), func(producer actor) bool { return e.mayPair(d, producer.dag) }) {
 			return neverPaired(l)
@@ -115,7 +118,7 @@ func (e *Explainer) runsForInstants(name string) bool {
 // whyUnpaired leads to the updates that one interval still lacks.
 func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 	interval, zone := utc(updates[0].Interval), d.Graph.Timetable.Location
-	return e.waitsForDatasets(d, noRunFor(d, interval), updates, func(uri string) link {
+	return e.waitsForDatasets(d, noRunFor(d, interval), updated(updates), func(uri string) link {
 		l := e.lackingFor(d, uri, interval)
 		l.next[0].exact = true
 		others := e.world.UpdatesOver(uri, interval)

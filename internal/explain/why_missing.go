@@ -114,7 +114,12 @@ func (e *Explainer) byDatasets(d *plan.Dag, wanted plan.Interval, lacks string) 
 	if condition.Holds(updated(e.pending(d))) {
 		return []link{e.whyUnmatched(d, lacks)}
 	}
-	return []link{e.waitsForDatasets(d, lacks, e.pending(d), func(uri string) link { return e.lackingAgain(d, uri, wanted) })}
+	// A run stands only for what its datasets cover, so it is of no use to start one before they do.
+	has := func(uri string) bool { return e.isWritten(uri, wanted) }
+	if wanted.Instant() || condition.Holds(has) {
+		has = updated(e.pending(d))
+	}
+	return []link{e.waitsForDatasets(d, lacks, has, func(uri string) link { return e.lackingAgain(d, uri, wanted) })}
 }
 
 func (e *Explainer) pending(d *plan.Dag) []*plan.Update {
@@ -131,9 +136,9 @@ func updated(updates []*plan.Update) func(uri string) bool {
 	return func(uri string) bool { return has[uri] }
 }
 
-// waitsForDatasets leads to the datasets that a DAG's condition lacks beside some updates.
-func (e *Explainer) waitsForDatasets(d *plan.Dag, lacks string, updates []*plan.Update, linkTo func(uri string) link) link {
-	condition, has := d.Graph.OnDatasets, updated(updates)
+// waitsForDatasets leads to the datasets that a DAG's condition lacks beside those that it has.
+func (e *Explainer) waitsForDatasets(d *plan.Dag, lacks string, has func(uri string) bool, linkTo func(uri string) link) link {
+	condition := d.Graph.OnDatasets
 	var missing []link
 	for _, uri := range lackingIn(condition, has) {
 		l := linkTo(uri)
@@ -157,13 +162,7 @@ func (e *Explainer) lackingAgain(d *plan.Dag, uri string, wanted plan.Interval) 
 	if wanted.Instant() || len(e.producers(uri)) == 0 {
 		return e.lackingFor(d, uri, wanted)
 	}
-	var written []plan.Interval
-	for _, update := range e.world.UpdatesOver(uri, wanted) {
-		if update.Claims == nil && overlap(update.Interval, wanted) {
-			written = append(written, update.Interval)
-		}
-	}
-	gaps := uncovered(wanted, written)
+	gaps := e.unwritten(uri, wanted)
 	if len(gaps) == 0 {
 		return notPending(d, uri, wanted)
 	}
@@ -172,6 +171,23 @@ func (e *Explainer) lackingAgain(d *plan.Dag, uri string, wanted plan.Interval) 
 		l.next = append(l.next, subject{sort: ofDataset, dataset: uri, interval: utc(gap)})
 	}
 	return l
+}
+
+// unwritten returns the first few parts of an interval that no update of a dataset spans.
+func (e *Explainer) unwritten(uri string, wanted plan.Interval) []plan.Interval {
+	var written []plan.Interval
+	for _, update := range e.world.UpdatesOver(uri, wanted) {
+		if update.Claims == nil && overlap(update.Interval, wanted) {
+			written = append(written, update.Interval)
+		}
+	}
+	return uncovered(wanted, written)
+}
+
+// isWritten reports whether a dataset's updates cover an interval, as one of a later instant does too.
+func (e *Explainer) isWritten(uri string, wanted plan.Interval) bool {
+	return len(e.unwritten(uri, wanted)) == 0 ||
+		slices.ContainsFunc(e.world.UpdatesOver(uri, wanted), func(u *plan.Update) bool { return covers(u.Interval, wanted) })
 }
 
 // notPending describes an update that has come, but cannot start a run of a DAG.

@@ -185,10 +185,12 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 				runs = append(runs, r)
 			}
 		}
-		// With no schedule, a run was to act for the part only if it stands for all of its interval, and one of the two holds the other.
 		responsible := slices.IndexFunc(runs, func(r *run) bool {
+			if d.Timetable.Dated() { // one of an earlier schedule may overlap the part only where nothing is wanted
+				return part.Instant() || overlap(r.Interval, wanted)
+			}
 			nested := part.Holds(r.Interval) || r.Interval.Holds(part)
-			return d.Timetable.Dated() || r.Claims == nil && nested && r.Interval.Instant() == part.Instant()
+			return r.Claims == nil && nested && r.Interval.Instant() == part.Instant()
 		})
 		switch at := slices.IndexFunc(runs, pending); {
 		case at >= 0:
