@@ -2,6 +2,8 @@ package simulation
 
 import (
 	"slices"
+
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 const (
@@ -48,6 +50,18 @@ func (w *world) checkScheduled(r *run) {
 		violate(noIntervalIsLost, "%s of %s got no run, although it was the latest of an absence or ended in none", lost, r.dag.Name)
 	}
 	violate(intervalsTile, "%s has the logical date %s, but the next interval is %s, dated %s", r, stamp(r.date), choices[0], stamp(choices[0].date))
+}
+
+// takeInReruns adds to the timeline the intervals whose void runs have fallen due, which no new run tells of.
+func (w *world) takeInReruns(d *dag) {
+	for {
+		next := d.timeline.upcoming(w.now())[0]
+		rerun := func(r *run) bool { return r.kind == api.ScheduledRun && r.equal(next.interval) && !r.awaitsRerun() }
+		if !slices.ContainsFunc(d.runs, rerun) {
+			return
+		}
+		d.timeline.past = append(d.timeline.past, next)
+	}
 }
 
 // checkNoIntervalIsOwed checks, while the scheduler rests, that every interval that has ended has been dealt with.

@@ -206,10 +206,10 @@ func (w *world) checkGivenUpdates(t *try) {
 	}
 }
 
-// returnUpdates has the updates that started a run be pending again, now that the run is void.
+// returnUpdates has the updates that started a run, and that still count, be pending again, now that the run is void.
 func (r *run) returnUpdates() {
 	if r.kind == api.DatasetRun || r.dag.original.Match == "interval" {
-		r.dag.owed, r.dag.updatesChanged = append(r.dag.owed, r.inputs...), true
+		r.dag.owed, r.dag.updatesChanged = append(r.dag.owed, filter(r.inputs, (*update).counts)...), true
 		r.inputs, r.consumed = nil, nil
 	}
 }

@@ -121,7 +121,9 @@ func (w *world) setWall(skew time.Duration) {
 	} else if to.Before(from) && (w.clock.fallBack(from, to) || skew == 0) {
 		w.turnBack(to)
 	}
+	w.rewinding = true
 	w.beat()
+	w.rewinding = false
 }
 
 // turnBack records that a clock that was ahead has been put right: intervals which seemed to have ended have not.
@@ -129,6 +131,7 @@ func (w *world) turnBack(to time.Time) {
 	for _, u := range w.updates {
 		u.misdated = u.misdated || u.end.After(to)
 	}
+	var void []*run
 	for _, d := range w.dags {
 		if d.timeline != nil {
 			d.timeline.turnBack(to)
@@ -136,11 +139,14 @@ func (w *world) turnBack(to time.Time) {
 		for _, r := range d.runs {
 			if r.made.After(to) && r.end.After(to) {
 				r.premature = true
-				r.returnUpdates()
+				void = append(void, r)
 				for _, t := range r.tasks {
 					t.withdraw()
 				}
 			}
 		}
+	}
+	for _, r := range void {
+		r.returnUpdates()
 	}
 }

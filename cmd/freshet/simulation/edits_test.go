@@ -43,6 +43,7 @@ func (w *world) reschedule(s step) {
 	if d == nil || d.timeline == nil || d.Schedule == s.Schedule && d.Timezone == s.Timezone {
 		return
 	}
+	w.takeInReruns(d)
 	edited := *d.document
 	edited.Schedule, edited.Timezone = s.Schedule, s.Timezone
 	if w.apply(&edited) {

@@ -208,7 +208,9 @@ func (w *world) reset(in *instance) {
 	in.try = nil
 	t.begun, r.blockers = false, nil
 	t.forget()
-	if !r.end.After(w.now()) {
+	// Updates and parent tasks start runs of whatever interval they have, so they need not wait for it to end.
+	startedAgain := !w.rewinding && (r.kind == api.DatasetRun || r.kind == api.TriggeredRun)
+	if !r.end.After(w.now()) || startedAgain {
 		r.premature = false
 	}
 	if every(r.tasks, func(t *task) bool { return t.all(api.None, api.Restarting) }) {

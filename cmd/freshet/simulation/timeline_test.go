@@ -100,8 +100,8 @@ func (t *timeline) bridges(last slot, end time.Time) []slot {
 		return []slot{plain}
 	case c.ds(start) == c.ds(end):
 		return []slot{stretched}
-	case c.zone.String() != old.zone.String() && (old.ds(start) == old.ds(end) || c.ds(start) <= old.ds(last.date)):
-		// It ends on the date that it starts only in the old zone, or in the new one its ds is one that has run.
+	case c.zone.String() != old.zone.String() && (old.ds(start) == old.ds(end) || old.ds(start) == c.ds(end) || c.ds(start) <= old.ds(last.date)):
+		// It ends on the date that it starts only if one end or both are read in the old zone, or in the new one its ds is one that has run.
 		return []slot{stretched, plain}
 	}
 	return []slot{plain}

@@ -19,6 +19,7 @@ type world struct {
 	cursor    int       // the last event that the record has taken in
 	idle      bool      // the scheduler has nothing left to do
 	idleAt    time.Time // when that was last so
+	rewinding bool      // the scheduler is taking in a move of the clock
 	needsBeat bool      // time has passed since the scheduler's last beat
 	cause     string    // the verb of the user's operation whose events are being taken in; empty for the scheduler and the runner
 
