@@ -73,7 +73,7 @@ type Input struct {
 	Task     string   `json:"task,omitempty"`
 	UpdateID int      `json:"updateId,omitempty"`
 
-	PartialFrom time.Time `json:"partialFrom,omitzero"` // where upstream starts, if that cut the period short
+	PartialFrom *time.Time `json:"partialFrom,omitempty"` // where upstream starts, if that cut the period short
 }
 
 // NewRun makes a run: of a timetable's interval, or from the pending dataset updates that it lists.

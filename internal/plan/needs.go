@@ -63,7 +63,7 @@ func (r *RunFact) judgeNeed(w World, need dag.Need) Verdict {
 		return verdict
 	}
 	if start, opens := r.opensLoop(w, need, &asked); opens {
-		return met([]api.Input{{Kind: api.NeedsLink, PartialFrom: start}})
+		return met([]api.Input{{Kind: api.NeedsLink, PartialFrom: &start}})
 	}
 	verdict.Watches = append(verdict.Watches, asked.watches...)
 	return verdict
@@ -83,7 +83,7 @@ func (r *RunFact) needDatasetSinceStart(w World, uri string, mine Interval) Verd
 	}
 	verdict = needDataset(w, uri, Interval{Start: start, End: mine.End}, zone)
 	if verdict.Step != nil {
-		verdict.Step.Inputs[0].PartialFrom = start
+		verdict.Step.Inputs[0].PartialFrom = &start
 	}
 	return verdict
 }

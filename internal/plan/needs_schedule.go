@@ -52,7 +52,7 @@ func needSchedule(w World, need dag.Need, asked Asked) Verdict {
 	}
 	inputs = distinct(inputs)
 	if asked.Intervals.Partial && len(inputs) > 0 {
-		inputs[0].PartialFrom = asked.Intervals.Start
+		inputs[0].PartialFrom = &asked.Intervals.Start
 	}
 	return met(inputs)
 }

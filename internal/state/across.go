@@ -16,7 +16,7 @@ import (
 
 // consumers is what a clear across DAGs stores beside the instances that it resets.
 type consumers struct {
-	holds    []any        // rows for holdInserter
+	holds    []*ent.Hold
 	onlyWait map[int]bool // trigger_dag instances that are to wait for their cleared child again, not to restart it
 }
 
@@ -133,7 +133,7 @@ func (tx *Tx) overwrittenUses(run *Run) ([]*ent.RunInput, error) {
 
 // holdsFor returns the rows of the holds that some uses call for. The user of an update is also held for the other cleared runs
 // that write the same interval, since whichever of them ends last would leave it stale.
-func holdsFor(uses []*ent.RunInput, reached map[int]*reach, order []*reach) (rows []any) {
+func holdsFor(uses []*ent.RunInput, reached map[int]*reach, order []*reach) (rows []*ent.Hold) {
 	keyOf := func(r *reach) [3]int64 {
 		return [3]int64{int64(r.run.DagID), r.run.DataIntervalStart.UnixMicro(), r.run.DataIntervalEnd.UnixMicro()}
 	}
@@ -144,7 +144,7 @@ func holdsFor(uses []*ent.RunInput, reached map[int]*reach, order []*reach) (row
 	for _, use := range uses {
 		for _, source := range twins[keyOf(reached[use.SourceRunID])] {
 			if source.run.ID == use.SourceRunID || use.UpdateID != 0 && source.run.ID != use.RunID && source.tasks[use.SourceTaskName] {
-				rows = append(rows, int64(use.RunID), use.TaskName, int64(source.run.ID), use.SourceTaskName)
+				rows = append(rows, &ent.Hold{RunID: use.RunID, TaskName: use.TaskName, SourceRunID: source.run.ID, SourceTaskName: use.SourceTaskName})
 			}
 		}
 	}

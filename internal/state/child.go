@@ -1,13 +1,13 @@
 package state
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/render"
 )
 
@@ -43,7 +43,7 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 		}
 	}
 	if err == nil {
-		err = tx.storeXComs(in, api.XCom{Key: ChildRunKey, Value: json.RawMessage(jsonText(child.Name))})
+		err = tx.storeXComs(in, api.XCom{Key: ChildRunKey, Value: jsontext.Must(child.Name)})
 	}
 	if err != nil {
 		return err

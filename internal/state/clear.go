@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -41,7 +42,7 @@ func (s *State) Clear(ctx context.Context, selection Selection, options ClearOpt
 		if options.DryRun {
 			return nil
 		}
-		if err := tx.writer.conn.Insert(holdInserter, beyond.holds); err != nil {
+		if err := holdInserter.Insert(tx.Conn, beyond.holds...); err != nil {
 			return fmt.Errorf("hold the consumers: %w", err)
 		}
 		for _, part := range parts {
@@ -183,15 +184,15 @@ func (tx *Tx) upgrade(run *Run) error {
 			return err
 		}
 	}
-	var rows []any
+	var rows []*ent.TaskInstance
 	for _, task := range d.Graph.Tasks {
 		if back, ok := removed[task.Name]; ok && !present[task.Name] {
 			if err := tx.wipe(back, "the current version has it again"); err != nil {
 				return err
 			}
 		} else if !present[task.Name] {
-			rows = newInstance(rows, run, task, -1, nil)
+			rows = append(rows, newInstance(run, task, -1, nil))
 		}
 	}
-	return tx.writer.conn.Insert(instanceInserter, rows)
+	return instanceInserter.Insert(tx.Conn, rows...)
 }

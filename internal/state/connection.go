@@ -47,7 +47,7 @@ func (s *State) SetConnection(ctx context.Context, name string, change Connectio
 		if err := cmp.Or(change.edit(c), change.apply(&row.Description, &row.Dags)); err != nil {
 			return false, err
 		}
-		sealed, err := tx.Seal([]byte(jsonText(values.ConnectionSecrets{Password: c.Password, Extra: c.Extra})))
+		sealed, err := tx.Seal(jsontext.Must(values.ConnectionSecrets{Password: c.Password, Extra: c.Extra}))
 		if err != nil {
 			return false, err
 		}
@@ -73,7 +73,7 @@ func (change ConnectionChange) edit(c *api.Connection) (err error) {
 	c.Host, c.Port, c.Schema = *cmp.Or(change.Host, &c.Host), *cmp.Or(change.Port, &c.Port), *cmp.Or(change.Schema, &c.Schema)
 	c.Login, c.Password = *cmp.Or(change.Login, &c.Login), *cmp.Or(change.Password, &c.Password)
 	if change.Type != nil {
-		typed, err := connection.Parse(c.Name, jsonText(map[string]string{"conn_type": *change.Type}))
+		typed, err := connection.Parse(c.Name, string(jsontext.Must(map[string]string{"conn_type": *change.Type})))
 		if err != nil {
 			return api.Errorf(api.BadInput, "the type of a connection is a word such as postgres or http")
 		}

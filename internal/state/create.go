@@ -56,7 +56,7 @@ func (tx *Tx) runsWithKeys(drafts []draftRun) ([]*Run, error) {
 		key   string
 	}
 	found := map[runKey]*Run{}
-	for chunk := range slices.Chunk(drafts, tx.writer.conn.BulkRows()) {
+	for chunk := range slices.Chunk(drafts, tx.Conn.BulkRows()) {
 		matches := make([]predicate.DagRun, len(chunk))
 		for i, draft := range chunk {
 			matches[i] = dagrun.And(dagrun.DagID(draft.dag.ID), dagrun.Key(draft.Key))
@@ -87,12 +87,13 @@ func (tx *Tx) CreateRun(d Dag, spec RunSpec) (*Run, error) {
 
 // createRuns is CreateRun for many, in a few statements.
 func (tx *Tx) createRuns(drafts []draftRun) (runs []*Run, _ error) {
-	for chunk := range slices.Chunk(drafts, tx.writer.conn.BulkRows()) {
+	for chunk := range slices.Chunk(drafts, tx.Conn.BulkRows()) {
 		rows, err := tx.DB.DagRun.MapCreateBulk(chunk, func(create *ent.DagRunCreate, i int) { tx.fillRun(create, chunk[i]) }).Save(tx.ctx)
 		if err != nil {
 			return nil, fmt.Errorf("make a run of %s: %w", chunk[0].dag.Name, err)
 		}
-		var instances, deadlines []any
+		var instances []*ent.TaskInstance
+		var deadlines []*ent.Deadline
 		for i, made := range rows {
 			run, err := tx.adoptRun(made)
 			if err != nil {
@@ -105,10 +106,10 @@ func (tx *Tx) createRuns(drafts []draftRun) (runs []*Run, _ error) {
 			}
 			tx.Emit(e)
 		}
-		if err := tx.writer.conn.Insert(instanceInserter, instances); err != nil {
+		if err := instanceInserter.Insert(tx.Conn, instances...); err != nil {
 			return nil, fmt.Errorf("make the task instances of %s: %w", chunk[0].dag.Name, err)
 		}
-		if err := tx.writer.conn.Insert(deadlineInserter, deadlines); err != nil {
+		if err := deadlineInserter.Insert(tx.Conn, deadlines...); err != nil {
 			return nil, fmt.Errorf("set the deadlines of %s: %w", chunk[0].dag.Name, err)
 		}
 	}
@@ -144,17 +145,17 @@ func (tx *Tx) fillRun(create *ent.DagRunCreate, draft draftRun) {
 func expandsAtOnce(task *dag.Task) bool { return task.Expand != nil && plan.Literal(task.Expand) }
 
 // firstInstances adds the rows of the instances that a run is made with.
-func firstInstances(rows []any, run *Run) []any {
+func firstInstances(rows []*ent.TaskInstance, run *Run) []*ent.TaskInstance {
 	for _, task := range run.Graph.Tasks {
 		var items []json.RawMessage
 		if expandsAtOnce(task) {
 			items, _ = plan.Items(task.Expand, nil) // a fault shows when the scheduler expands it
 		}
 		if len(items) == 0 {
-			rows = newInstance(rows, run, task, -1, nil)
+			rows = append(rows, newInstance(run, task, -1, nil))
 		}
 		for index, item := range items {
-			rows = newInstance(rows, run, task, index, item)
+			rows = append(rows, newInstance(run, task, index, item))
 		}
 	}
 	return rows
@@ -164,12 +165,9 @@ func runName(kind api.RunKind, logicalDate time.Time) string {
 	return strings.ToLower(string(kind)) + "__" + logicalDate.UTC().Format("2006-01-02T15:04:05.999999-07:00")
 }
 
-var instanceInserter = store.NewInserter(taskinstance.Table, "", "run_id", "task_name", "map_index", "state", "detail")
+var instanceInserter = store.NewInserter[ent.TaskInstance](taskinstance.Table, "",
+	taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState, taskinstance.FieldDetail)
 
-func newInstance(rows []any, run *Run, task *dag.Task, index int, item json.RawMessage) []any {
-	var detail any
-	if item != nil {
-		detail = jsonText(api.InstanceDetail{Item: item})
-	}
-	return append(rows, int64(run.ID), task.Name, int64(index), string(api.None), detail)
+func newInstance(run *Run, task *dag.Task, index int, item json.RawMessage) *ent.TaskInstance {
+	return &ent.TaskInstance{RunID: run.ID, TaskName: task.Name, MapIndex: index, State: api.None, Detail: api.InstanceDetail{Item: item}}
 }

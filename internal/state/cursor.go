@@ -11,7 +11,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/feedcursor"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // LineageCursor names the place in the feed up to which OpenLineage events have been sent.
@@ -54,9 +53,6 @@ func (s *State) KeepLineageCursor(ctx context.Context, wanted bool) error {
 	})
 }
 
-var updateCursor = store.NewStatement(`UPDATE feed_cursors SET position = ?, delivered = ?, skipped = ?, failures = ?, error = ?,
-	delivered_at = ?, failed_at = ?, retry_at = ? WHERE id = ? AND revision = ? AND position = ?`)
-
 // MoveCursor stores a delivery's progress. It fails with CONFLICT if an admin or another leader has moved the cursor from where it was.
 func (s *State) MoveCursor(ctx context.Context, from int, c *ent.FeedCursor) error {
 	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
@@ -64,8 +60,13 @@ func (s *State) MoveCursor(ctx context.Context, from int, c *ent.FeedCursor) err
 	}
 	var count int
 	err := s.Write(ctx, func(tx *Tx) (err error) {
-		count, err = tx.writer.conn.Exec(updateCursor, int64(c.Position), int64(c.Delivered), int64(c.Skipped), int64(c.Failures), Storable(c.Error),
-			orNull(c.DeliveredAt), orNull(c.FailedAt), orNull(c.RetryAt), int64(c.ID), int64(c.Revision), int64(from))
+		update := tx.DB.FeedCursor.Update().Where(feedcursor.ID(c.ID), feedcursor.Revision(c.Revision), feedcursor.Position(from)).
+			SetPosition(c.Position).SetDelivered(c.Delivered).SetSkipped(c.Skipped).SetFailures(c.Failures).SetError(Storable(c.Error)).
+			SetNillableDeliveredAt(c.DeliveredAt).SetNillableFailedAt(c.FailedAt).SetNillableRetryAt(c.RetryAt)
+		if c.RetryAt == nil {
+			update.ClearRetryAt()
+		}
+		count, err = update.Save(ctx)
 		return err
 	})
 	if err == nil && count == 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
@@ -72,7 +73,7 @@ func (spec *UpdateSpec) check() error {
 	return cmp.Or(checkDate(spec.Interval.Start), checkDate(spec.Interval.End))
 }
 
-var datasetInserter = store.NewInserter(dataset.Table, "ON CONFLICT DO NOTHING", "uri", "created_at")
+var datasetInserter = store.NewInserter[ent.Dataset](dataset.Table, "ON CONFLICT DO NOTHING", dataset.FieldURI, dataset.FieldCreatedAt)
 
 // Datasets makes those of these datasets that do not exist, and returns a map that has the IDs of all, by URI.
 func (tx *Tx) Datasets(uris ...string) (map[string]int, error) {
@@ -97,11 +98,11 @@ func (tx *Tx) Datasets(uris ...string) (map[string]int, error) {
 	if err := read(); err != nil {
 		return nil, err
 	}
-	var rows []any
+	var rows []*ent.Dataset
 	for _, uri := range unknown() {
-		rows = append(rows, uri, tx.Now)
+		rows = append(rows, &ent.Dataset{URI: uri, CreatedAt: tx.Now})
 	}
-	if err := tx.writer.conn.Insert(datasetInserter, rows); err != nil {
+	if err := datasetInserter.Insert(tx.Conn, rows...); err != nil {
 		return nil, fmt.Errorf("make datasets: %w", err)
 	}
 	return known, read()

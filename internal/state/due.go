@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
@@ -32,7 +33,7 @@ func (tx *Tx) scheduleRun(d Dag, interval plan.Interval) error {
 	return nil
 }
 
-var scheduleUpdater = store.NewUpdater(entdag.Table, []string{"last_interval json", "scheduled_from timestamptz"}, []string{"id bigint"})
+var scheduleUpdater = store.NewUpdater[ent.Dag](entdag.Table, []string{entdag.FieldLastInterval, entdag.FieldScheduledFrom})
 
 func (tx *Tx) flushDue() error {
 	due := tx.due
@@ -44,11 +45,11 @@ func (tx *Tx) flushDue() error {
 	if err != nil {
 		return err
 	}
-	var schedules []any
+	var schedules []*ent.Dag
 	var free []draftRun
 	for i, draft := range due {
 		if draft.dag.LastInterval.Start.Equal(draft.Interval.Start) {
-			schedules = append(schedules, jsonText(draft.Interval), *draft.dag.ScheduledFrom, int64(draft.dag.ID))
+			schedules = append(schedules, draft.dag.Dag)
 		}
 		if taken[i] == nil {
 			free = append(free, draft)
@@ -56,7 +57,7 @@ func (tx *Tx) flushDue() error {
 			return err
 		}
 	}
-	if err := tx.writer.conn.Update(scheduleUpdater, schedules); err != nil {
+	if err := scheduleUpdater.Set(tx.Conn, schedules...); err != nil {
 		return fmt.Errorf("advance the schedule of %s: %w", due[0].dag.Name, err)
 	}
 	_, err = tx.createRuns(free)
@@ -75,10 +76,10 @@ func (tx *Tx) takeOver(run *Run, due draftRun) error {
 		return err
 	}
 	e := run.stateEvent("its deadlines are set again")
-	var deadlines []any
+	var deadlines []*ent.Deadline
 	deadlines, e.Detail.DueAt = newDeadlines(nil, run)
 	if len(deadlines) > 0 {
 		tx.Emit(e)
 	}
-	return tx.writer.conn.Insert(deadlineInserter, deadlines)
+	return deadlineInserter.Insert(tx.Conn, deadlines...)
 }

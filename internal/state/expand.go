@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -33,11 +34,11 @@ func (tx *Tx) expand(run *Run, task *dag.Task) error {
 		delete(tx.writer.instances, stand.ID)
 		delete(byIndex, -1)
 	}
-	var rows []any
+	var rows []*ent.TaskInstance
 	for index, item := range items {
 		in, ok := byIndex[index]
 		if !ok {
-			rows = newInstance(rows, run, task, index, item)
+			rows = append(rows, newInstance(run, task, index, item))
 			continue
 		}
 		if in.State == api.Removed {
@@ -51,9 +52,9 @@ func (tx *Tx) expand(run *Run, task *dag.Task) error {
 		}
 	}
 	if _, ok := byIndex[-1]; !ok && len(items) == 0 {
-		rows = newInstance(rows, run, task, -1, nil)
+		rows = append(rows, newInstance(run, task, -1, nil))
 	}
-	if err := tx.writer.conn.Insert(instanceInserter, rows); err != nil {
+	if err := instanceInserter.Insert(tx.Conn, rows...); err != nil {
 		return fmt.Errorf("expand %s: %w", task.Name, err)
 	}
 	for _, in := range instances {

@@ -12,7 +12,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-var holdInserter = store.NewInserter(hold.Table, "ON CONFLICT DO NOTHING", "run_id", "task_name", "source_run_id", "source_task_name")
+var holdInserter = store.NewInserter[ent.Hold](hold.Table, "ON CONFLICT DO NOTHING",
+	hold.FieldRunID, hold.FieldTaskName, hold.FieldSourceRunID, hold.FieldSourceTaskName)
 
 // serveHeld gives a cleared producer's new update to the runs that are held for it, in place of its old one.
 // It returns the IDs of the DAGs for which that update is thereby consumed.

@@ -49,7 +49,8 @@ func (tx *Tx) checkInputs(inputs []api.Input) error {
 	return nil
 }
 
-var inputInserter = store.NewInserter(runinput.Table, "", "run_id", "task_name", "kind", "source_run_id", "source_task_name", "update_id", "at", "partial_from")
+var inputInserter = store.NewInserter[ent.RunInput](runinput.Table, "",
+	runinput.FieldRunID, runinput.FieldTaskName, runinput.FieldKind, runinput.FieldSourceRunID, runinput.FieldSourceTaskName, runinput.FieldUpdateID, runinput.FieldAt, runinput.FieldPartialFrom)
 
 // consume records what a task, or with no name the run, has consumed. Where part of a run is cleared, what the rest
 // consumed stays on record with its time, and so stays stale if it is.
@@ -67,14 +68,14 @@ func (tx *Tx) consume(run *Run, task string, inputs ...api.Input) error {
 			known[api.Input{Kind: row.Kind, RunID: row.SourceRunID, Task: row.SourceTaskName, UpdateID: row.UpdateID}] = true
 		}
 	}
-	var rows []any
+	var rows []*ent.RunInput
 	for _, input := range inputs {
 		if !known[api.Input{Kind: input.Kind, RunID: input.RunID, Task: input.Task, UpdateID: input.UpdateID}] {
-			rows = append(rows, int64(run.ID), task, string(input.Kind), unlessZero(int64(input.RunID)), input.Task,
-				unlessZero(int64(input.UpdateID)), tx.Now, unlessZero(input.PartialFrom))
+			rows = append(rows, &ent.RunInput{RunID: run.ID, TaskName: task, Kind: input.Kind, SourceRunID: input.RunID, SourceTaskName: input.Task,
+				UpdateID: input.UpdateID, At: tx.Now, PartialFrom: input.PartialFrom})
 		}
 	}
-	if err := tx.writer.conn.Insert(inputInserter, rows); err != nil {
+	if err := inputInserter.Insert(tx.Conn, rows...); err != nil {
 		return fmt.Errorf("record the inputs of %s: %w", run.Name, err)
 	}
 	return tx.dropHolds(run, task, inputs)
@@ -119,7 +120,7 @@ func (tx *Tx) renewInputs(run *Run) error {
 	if err != nil {
 		return fmt.Errorf("read the inputs of %s: %w", run.Name, err)
 	}
-	var holds []any
+	var holds []*ent.Hold
 	for _, input := range inputs {
 		old := input.Edges.DataUpdate
 		if old == nil {
@@ -134,7 +135,7 @@ func (tx *Tx) renewInputs(run *Run) error {
 				return err
 			}
 			if writer != "" {
-				holds = append(holds, int64(run.ID), "", int64(old.RunID), writer)
+				holds = append(holds, &ent.Hold{RunID: run.ID, SourceRunID: old.RunID, SourceTaskName: writer})
 			}
 			continue
 		}
@@ -148,7 +149,7 @@ func (tx *Tx) renewInputs(run *Run) error {
 			return fmt.Errorf("replace a withdrawn input of %s: %w", run.Name, err)
 		}
 	}
-	return tx.writer.conn.Insert(holdInserter, holds)
+	return holdInserter.Insert(tx.Conn, holds...)
 }
 
 // nextWriter returns the task that is to make a withdrawn update anew. Its run may have moved to a version in which that

@@ -18,26 +18,28 @@ import (
 
 var (
 	// A runner that has adopted a try sends its log again, cut in other places. The reader skips what overlaps.
-	chunkInserter = store.NewInserter(logchunk.Table, `ON CONFLICT (instance_id, try_number, "position") DO UPDATE SET data = excluded.data
-		WHERE length(excluded.data) > length(log_chunks.data)`, "instance_id", "try_number", "position", "data")
+	chunkInserter = store.NewInserter[ent.LogChunk](logchunk.Table, `ON CONFLICT (instance_id, try_number, "position") DO UPDATE SET data = excluded.data
+		WHERE length(excluded.data) > length(log_chunks.data)`,
+		logchunk.FieldInstanceID, logchunk.FieldTryNumber, logchunk.FieldPosition, logchunk.FieldData)
 	cutLog       = store.NewStatement(`DELETE FROM log_chunks WHERE instance_id = ? AND try_number = ? AND "position" >= ? AND "position" + length(data) <= ?`)
-	xcomInserter = store.NewInserter(xcom.Table, "ON CONFLICT (instance_id, key) DO UPDATE SET value = excluded.value, secret = excluded.secret",
-		"instance_id", "key", "value", "secret")
-	setRendered = store.NewStatement("UPDATE task_instances SET rendered = ? WHERE id = ?")
+	xcomInserter = store.NewInserter[ent.XCom](xcom.Table, "ON CONFLICT (instance_id, key) DO UPDATE SET value = excluded.value, secret = excluded.secret",
+		xcom.FieldInstanceID, xcom.FieldKey, xcom.FieldValue, xcom.FieldSecret)
+	renderedUpdater = store.NewUpdater[ent.TaskInstance](taskinstance.Table, []string{taskinstance.FieldRendered})
 )
 
 // storeLog adds to a try's log, and drops the middle of one that has grown too long.
 func (tx *Tx) storeLog(in Instance, try int, chunks []api.LogChunk) error {
-	var rows []any
+	var rows []*ent.LogChunk
 	end := 0
 	for _, chunk := range chunks {
 		if len(chunk.Data) > 0 {
-			rows, end = append(rows, int64(in.ID), int64(try), int64(chunk.Offset), chunk.Data), max(end, chunk.Offset+len(chunk.Data))
+			rows = append(rows, &ent.LogChunk{InstanceID: in.ID, TryNumber: try, Position: chunk.Offset, Data: chunk.Data})
+			end = max(end, chunk.Offset+len(chunk.Data))
 		}
 	}
-	err := tx.writer.conn.Insert(chunkInserter, rows)
+	err := chunkInserter.Insert(tx.Conn, rows...)
 	if err == nil && end > api.LogHeadBytes+api.LogTailBytes {
-		_, err = tx.writer.conn.Exec(cutLog, int64(in.ID), int64(try), int64(api.LogHeadBytes), int64(end-api.LogTailBytes))
+		_, err = tx.Conn.Exec(cutLog, int64(in.ID), int64(try), int64(api.LogHeadBytes), int64(end-api.LogTailBytes))
 	}
 	if err != nil {
 		return fmt.Errorf("store the log of %s: %w", in.TaskName, err)
@@ -57,8 +59,7 @@ func (tx *Tx) storeRendered(in Instance, rendered json.RawMessage) error {
 	if len(rendered) == 0 || string(rendered) == "null" || !json.Valid(rendered) {
 		return nil
 	}
-	_, err := tx.writer.conn.Exec(setRendered, validUTF8(rendered), int64(in.ID))
-	return err
+	return renderedUpdater.Set(tx.Conn, &ent.TaskInstance{ID: in.ID, Rendered: json.RawMessage(validUTF8(rendered))})
 }
 
 const maxXComKey = 500
@@ -89,7 +90,7 @@ func (tx *Tx) storeXComs(in Instance, xcoms ...api.XCom) error {
 				return err
 			}
 		}
-		if err := tx.writer.conn.Insert(xcomInserter, []any{int64(in.ID), x.Key, value, x.Secret}); err != nil {
+		if err := xcomInserter.Insert(tx.Conn, &ent.XCom{InstanceID: in.ID, Key: x.Key, Value: value, Secret: x.Secret}); err != nil {
 			return fmt.Errorf("store XCom %s of %s: %w", x.Key, in.TaskName, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/columnlink"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
@@ -16,11 +17,13 @@ import (
 )
 
 var (
-	jobInserter     = store.NewInserter(outsidejob.Table, "ON CONFLICT (name) DO UPDATE SET merged = excluded.merged", "name", "merged")
-	profileInserter = store.NewInserter(datasetprofile.Table, "ON CONFLICT (uri) DO UPDATE SET merged = excluded.merged", "uri", "merged")
-	jobLinkInserter = store.NewInserter(joblink.Table, "ON CONFLICT DO NOTHING", "job", "uri", "output")
-	aliasInserter   = store.NewInserter(datasetalias.Table, "ON CONFLICT DO NOTHING", "alias", "uri")
-	columnInserter  = store.NewInserter(columnlink.Table, "", "from_uri", "from_column", "to_uri", "to_column", "job", "transformations")
+	jobInserter     = store.NewInserter[ent.OutsideJob](outsidejob.Table, "ON CONFLICT (name) DO UPDATE SET merged = excluded.merged", outsidejob.FieldName, outsidejob.FieldMerged)
+	profileInserter = store.NewInserter[ent.DatasetProfile](datasetprofile.Table, "ON CONFLICT (uri) DO UPDATE SET merged = excluded.merged", datasetprofile.FieldURI, datasetprofile.FieldMerged)
+	jobLinkInserter = store.NewInserter[ent.JobLink](joblink.Table, "ON CONFLICT DO NOTHING",
+		joblink.FieldJob, joblink.FieldURI, joblink.FieldOutput)
+	aliasInserter  = store.NewInserter[ent.DatasetAlias](datasetalias.Table, "ON CONFLICT DO NOTHING", datasetalias.FieldAlias, datasetalias.FieldURI)
+	columnInserter = store.NewInserter[ent.ColumnLink](columnlink.Table, "",
+		columnlink.FieldFromURI, columnlink.FieldFromColumn, columnlink.FieldToURI, columnlink.FieldToColumn, columnlink.FieldJob, columnlink.FieldTransformations)
 )
 
 // Limits on what the events of one job, run or dataset add up to.
@@ -38,16 +41,16 @@ func encodeMerged(name string, value any) ([]byte, error) {
 }
 
 // storeMerged writes those of the values that have changed, to a table of names and values.
-func storeMerged[T any](tx *Tx, into *store.Inserter, values map[string]*T, changed map[string]bool) error {
-	var rows []any
+func storeMerged[T, Row any](tx *Tx, into *store.Inserter[Row], values map[string]*T, changed map[string]bool, row func(string, []byte) *Row) error {
+	var rows []*Row
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		text, err := encodeMerged(name, values[name])
 		if err != nil {
 			return err
 		}
-		rows = append(rows, name, text)
+		rows = append(rows, row(name, text))
 	}
-	return tx.writer.conn.Insert(into, rows)
+	return into.Insert(tx.Conn, rows...)
 }
 
 func (tx *Tx) storeJobs(events []*openlineage.Event) (anyNew bool, _ error) {
@@ -73,13 +76,16 @@ func (tx *Tx) storeJobs(events []*openlineage.Event) (anyNew bool, _ error) {
 			changed[name] = true
 		}
 	}
-	return len(stored) < len(jobs), storeMerged(tx, jobInserter, jobs, changed)
+	return len(stored) < len(jobs), storeMerged(tx, jobInserter, jobs, changed, func(name string, merged []byte) *ent.OutsideJob {
+		return &ent.OutsideJob{Name: name, Merged: merged}
+	})
 }
 
 // storeLinks makes the datasets that the events name, and ties them to their jobs and aliases.
 func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 	var uris []string
-	var links, aliases []any
+	var links []*ent.JobLink
+	var aliases []*ent.DatasetAlias
 	seen := tx.writer.links
 	first := func(key ...any) bool {
 		known := seen[[3]any(key)]
@@ -90,11 +96,11 @@ func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 		for i, d := range slices.Concat(e.Inputs, e.Outputs) {
 			uris = append(append(uris, d.URI), d.Aliases...)
 			if job, output := e.Job.Path(), i >= len(e.Inputs); e.Job.Name != "" && first(job, d.URI, output) {
-				links = append(links, job, d.URI, output)
+				links = append(links, &ent.JobLink{Job: job, URI: d.URI, Output: output})
 			}
 			for _, alias := range d.Aliases {
 				if len(alias)+len(d.URI) <= maxLinkKeys && first(alias, d.URI, nil) {
-					aliases = append(aliases, alias, d.URI)
+					aliases = append(aliases, &ent.DatasetAlias{Alias: alias, URI: d.URI})
 				}
 			}
 		}
@@ -102,11 +108,11 @@ func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 	if _, err := tx.Datasets(uris...); err != nil {
 		return false, err
 	}
-	newLinks, err := tx.writer.conn.InsertCount(jobLinkInserter, links)
+	newLinks, err := jobLinkInserter.Count(tx.Conn, links...)
 	if err != nil {
 		return false, fmt.Errorf("store the datasets of outside jobs: %w", err)
 	}
-	newAliases, err := tx.writer.conn.InsertCount(aliasInserter, aliases)
+	newAliases, err := aliasInserter.Count(tx.Conn, aliases...)
 	if err != nil {
 		return false, fmt.Errorf("store aliases: %w", err)
 	}
@@ -156,7 +162,10 @@ func (tx *Tx) storeProfiles(events []*openlineage.Event) error {
 			columns[by] = d.Links()
 		}
 	})
-	if err := storeMerged(tx, profileInserter, profiles, changed); err != nil {
+	row := func(uri string, merged []byte) *ent.DatasetProfile {
+		return &ent.DatasetProfile{URI: uri, Merged: merged}
+	}
+	if err := storeMerged(tx, profileInserter, profiles, changed, row); err != nil {
 		return err
 	}
 	return tx.storeColumns(columns)
@@ -165,14 +174,15 @@ func (tx *Tx) storeProfiles(events []*openlineage.Event) error {
 var deleteColumns = store.NewStatement(`DELETE FROM column_links WHERE to_uri = ? AND job = ?`)
 
 func (tx *Tx) storeColumns(columns map[claimant][]openlineage.Link) error {
-	var rows []any
+	var rows []*ent.ColumnLink
 	for by, links := range columns {
-		if _, err := tx.writer.conn.Exec(deleteColumns, by.uri, by.job); err != nil {
+		if _, err := tx.Conn.Exec(deleteColumns, by.uri, by.job); err != nil {
 			return fmt.Errorf("replace the column lineage of %s: %w", by.uri, err)
 		}
 		for _, l := range links {
-			rows = append(rows, l.From.Dataset, l.From.Name, by.uri, l.To.Name, by.job, openlineage.Encode(l.Transformations))
+			rows = append(rows, &ent.ColumnLink{FromURI: l.From.Dataset, FromColumn: l.From.Name, ToURI: by.uri, ToColumn: l.To.Name, Job: by.job,
+				Transformations: openlineage.Encode(l.Transformations)})
 		}
 	}
-	return tx.writer.conn.Insert(columnInserter, rows)
+	return columnInserter.Insert(tx.Conn, rows...)
 }

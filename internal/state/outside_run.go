@@ -212,29 +212,22 @@ func (tx *Tx) ownTry(runID, namespace string) (api.TryRef, error) {
 	return ref, nil
 }
 
-var outsideRunInserter = store.NewInserter(outsiderun.Table, `ON CONFLICT (uuid) DO UPDATE SET job = excluded.job, parent = excluded.parent,
+var outsideRunInserter = store.NewInserter[ent.OutsideRun](outsiderun.Table, `ON CONFLICT (uuid) DO UPDATE SET job = excluded.job, parent = excluded.parent,
 	instance_id = excluded.instance_id, try_number = excluded.try_number, first_at = excluded.first_at, received_at = excluded.received_at, merged = excluded.merged`,
-	"uuid", "job", "parent", "instance_id", "try_number", "first_at", "received_at", "merged")
+	outsiderun.FieldUUID, outsiderun.FieldJob, outsiderun.FieldParent, outsiderun.FieldInstanceID, outsiderun.FieldTryNumber, outsiderun.FieldFirstAt, outsiderun.FieldReceivedAt, outsiderun.FieldMerged)
 
 func (f *family) save(runs []*outsideRun) error {
-	var rows []any
+	var rows []*ent.OutsideRun
 	for _, r := range runs {
 		merged, err := encodeMerged("run "+r.id, r.Run)
 		if err != nil {
 			return err
 		}
-		rows = append(rows, r.id, r.Job.Value, unlessZero(r.parent.Run.ID), unlessZero(int64(r.try.InstanceID)),
-			unlessZero(int64(r.try.TryNumber)), r.First.Time(), f.tx.Now, merged)
+		rows = append(rows, &ent.OutsideRun{UUID: r.id, Job: r.Job.Value, Parent: r.parent.Run.ID, InstanceID: r.try.InstanceID,
+			TryNumber: r.try.TryNumber, FirstAt: r.First.Time(), ReceivedAt: f.tx.Now, Merged: merged})
 	}
-	if err := f.tx.writer.conn.Insert(outsideRunInserter, rows); err != nil {
+	if err := outsideRunInserter.Insert(f.tx.Conn, rows...); err != nil {
 		return fmt.Errorf("store the runs of outside jobs: %w", err)
 	}
 	return nil
-}
-
-func unlessZero[T comparable](value T) any {
-	if value == *new(T) {
-		return nil
-	}
-	return value
 }

@@ -71,9 +71,9 @@ func (tx *Tx) returnUpdates(run *Run) error {
 	if err != nil {
 		return err
 	}
-	var pending []any
+	var pending []*ent.PendingUpdate
 	for _, id := range ids {
-		pending = append(pending, int64(run.DagID), int64(id), tx.Now)
+		pending = append(pending, &ent.PendingUpdate{DagID: run.DagID, UpdateID: id, Since: tx.Now})
 	}
 	if _, err := tx.DB.RunInput.Delete().Where(started...).Exec(tx.ctx); err != nil {
 		return err
@@ -85,7 +85,7 @@ func (tx *Tx) returnUpdates(run *Run) error {
 			return err
 		}
 	}
-	return tx.writer.conn.Insert(pendingInserter, pending)
+	return pendingInserter.Insert(tx.Conn, pending...)
 }
 
 // rewindDelays ends the waits for a retry or a poke that the wrong clock began.

@@ -15,13 +15,14 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-var deadlineInserter = store.NewInserter(deadline.Table, "", "run_id", "task_name", "at")
+var deadlineInserter = store.NewInserter[ent.Deadline](deadline.Table, "",
+	deadline.FieldRunID, deadline.FieldTaskName, deadline.FieldAt)
 
 // newDeadlines adds the rows of a new run's SLAs, each of which is deleted when it is met, and returns the earliest.
-func newDeadlines(rows []any, run *Run) (_ []any, earliest time.Time) {
+func newDeadlines(rows []*ent.Deadline, run *Run) (_ []*ent.Deadline, earliest time.Time) {
 	add := func(task string, allowed time.Duration) {
 		if at := run.DueAt.Add(allowed); allowed > 0 {
-			rows = append(rows, int64(run.ID), task, at)
+			rows = append(rows, &ent.Deadline{RunID: run.ID, TaskName: task, At: at})
 			if earliest.IsZero() || at.Before(earliest) {
 				earliest = at
 			}

@@ -202,5 +202,5 @@ func (tx *Tx) addItem(run *Run, a *openlineage.AirflowRun, find func(int) ([]Ins
 		delete(tx.writer.instances, stand[0].ID)
 	}
 	tx.revise(run)
-	return tx.writer.conn.Insert(instanceInserter, newInstance(nil, run, run.Graph.Task(a.Task), a.MapIndex, nil))
+	return instanceInserter.Insert(tx.Conn, newInstance(run, run.Graph.Task(a.Task), a.MapIndex, nil))
 }

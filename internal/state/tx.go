@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/event"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
-	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -22,8 +22,9 @@ import (
 // Runs and task instances are changed through its methods, in memory, and written before the next statement that could
 // see them. So an instance that is scheduled and claimed in one transaction costs one write.
 type Tx struct {
-	DB  *ent.Client // the entities that it returns must not be queried from once the transaction has ended
-	Now time.Time
+	DB   *ent.Client   // the entities that it returns must not be queried from once the transaction has ended
+	Conn *store.Writer // for statements that are written by hand
+	Now  time.Time
 
 	ctx    context.Context // of the op that is running
 	writer *writer
@@ -40,7 +41,7 @@ type Tx struct {
 	dueTasks            int
 }
 
-func (tx *Tx) changes() int { return tx.writer.conn.Changes + len(tx.events) + tx.touched }
+func (tx *Tx) changes() int { return tx.Conn.Changes + len(tx.events) + tx.touched }
 
 // OnCommit has a function called once the transaction is on disk, before its events are seen. It must be quick.
 func (tx *Tx) OnCommit(then func()) {
@@ -67,10 +68,11 @@ func (tx *Tx) Emit(e *api.Event) {
 
 // Audit records that the caller changed something.
 func (tx *Tx) Audit(action, dagName, subject string) error {
-	return tx.writer.conn.Insert(auditInserter, []any{tx.Now, authz.Caller(tx.ctx).Name, action, dagName, Storable(subject)})
+	return auditInserter.Insert(tx.Conn, &ent.AuditEntry{At: tx.Now, Actor: authz.Caller(tx.ctx).Name, Action: action, DagName: dagName, Subject: Storable(subject)})
 }
 
-var auditInserter = store.NewInserter("audit_entries", "", "at", "actor", "action", "dag_name", "subject")
+var auditInserter = store.NewInserter[ent.AuditEntry](auditentry.Table, "",
+	auditentry.FieldAt, auditentry.FieldActor, auditentry.FieldAction, auditentry.FieldDagName, auditentry.FieldSubject)
 
 // maxText bounds a stored error or message.
 const maxText = 16 << 10
@@ -83,36 +85,15 @@ func Storable(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }
 
-var eventInserter = store.NewInserter(event.Table, "", "id", "kind", "at", "state", "dag_name", "run_id", "run_name", "task_name",
-	"map_index", "instance_id", "try_number", "dataset_uri", "message", "revision", "detail")
-
-func (tx *Tx) storeEvents() error {
-	values := make([]any, 0, 15*len(tx.events))
-	for _, e := range tx.events {
-		var detail any
-		if e.Detail != nil {
-			detail = jsonText(e.Detail)
-		}
-		values = append(values, int64(e.ID), string(e.Kind), e.At, e.State, e.DagName, int64(e.RunID), e.RunName, e.TaskName,
-			int64(e.MapIndex), int64(e.InstanceID), int64(e.TryNumber), e.DatasetURI, e.Message, int64(e.Revision), detail)
-	}
-	if err := tx.writer.conn.Insert(eventInserter, values); err != nil {
-		return fmt.Errorf("store events: %w", err)
-	}
-	return nil
-}
-
-// jsonText encodes one of our own types, which holds only valid JSON and so cannot fail to encode.
-func jsonText(value any) string {
-	return string(jsontext.Must(value))
-}
+var eventInserter = store.NewInserter[api.Event](event.Table, "", event.Columns...)
 
 var (
-	instanceUpdater = store.NewUpdater(taskinstance.Table, []string{"state text", "try_number bigint", "failures bigint", "scheduled_at timestamptz",
-		"started_at timestamptz", "first_started_at timestamptz", "ended_at timestamptz", "due_at timestamptz", "runner text", "claim text",
-		"error text", "stop_cause text", "detail json"}, []string{"id bigint", "state text", "try_number bigint"})
-	runUpdater = store.NewUpdater(dagrun.Table, []string{"state text", "revision bigint", "cleared_at timestamptz", "started_at timestamptz",
-		"ended_at timestamptz", "clock_at timestamptz", "spent bigint", "error text", "stop_cause text"}, []string{"id bigint", "revision bigint"})
+	instanceUpdater = store.NewUpdater[ent.TaskInstance](taskinstance.Table, []string{taskinstance.FieldState, taskinstance.FieldTryNumber, taskinstance.FieldFailures,
+		taskinstance.FieldScheduledAt, taskinstance.FieldStartedAt, taskinstance.FieldFirstStartedAt, taskinstance.FieldEndedAt, taskinstance.FieldDueAt,
+		taskinstance.FieldRunner, taskinstance.FieldClaim, taskinstance.FieldError, taskinstance.FieldStopCause, taskinstance.FieldDetail},
+		taskinstance.FieldState, taskinstance.FieldTryNumber)
+	runUpdater = store.NewUpdater[ent.DagRun](dagrun.Table, []string{dagrun.FieldState, dagrun.FieldRevision, dagrun.FieldClearedAt, dagrun.FieldStartedAt,
+		dagrun.FieldEndedAt, dagrun.FieldClockAt, dagrun.FieldSpent, dagrun.FieldError, dagrun.FieldStopCause}, dagrun.FieldRevision)
 )
 
 // flush makes the runs that are due, and writes the runs and instances that have changed, each guarded by what it was when it was read.
@@ -120,39 +101,22 @@ func (tx *Tx) flush() error {
 	if err := tx.flushDue(); err != nil {
 		return err
 	}
-	values := make([]any, 0, 16*len(tx.dirtyRows))
-	for _, r := range tx.dirtyRows {
-		values = append(values, string(r.State), int64(r.TryNumber), int64(r.Failures), orNull(r.ScheduledAt), orNull(r.StartedAt),
-			orNull(r.FirstStartedAt), orNull(r.EndedAt), orNull(r.DueAt), r.Runner, r.Claim, r.Error, unlessZero(string(r.StopCause)), detailText(&r.Detail),
-			int64(r.ID), string(r.storedState), int64(r.storedTry))
+	instances := make([]store.Change[ent.TaskInstance], len(tx.dirtyRows))
+	for i, r := range tx.dirtyRows {
+		instances[i] = store.Change[ent.TaskInstance]{New: r.TaskInstance, Old: &ent.TaskInstance{ID: r.ID, State: r.storedState, TryNumber: r.storedTry}}
 		r.dirty, r.storedState, r.storedTry = false, r.State, r.TryNumber
 	}
-	if err := tx.writer.conn.Update(instanceUpdater, values); err != nil {
-		return fmt.Errorf("update task instances: %w", err)
-	}
-	values = values[:0]
-	for _, r := range tx.dirtyRuns {
-		values = append(values, string(r.State), int64(r.Revision), orNull(r.ClearedAt), orNull(r.StartedAt), orNull(r.EndedAt),
-			orNull(r.ClockAt), r.Spent, r.Error, unlessZero(string(r.StopCause)), int64(r.ID), int64(r.storedRevision))
+	changed := make([]store.Change[ent.DagRun], len(tx.dirtyRuns))
+	for i, r := range tx.dirtyRuns {
+		changed[i] = store.Change[ent.DagRun]{New: r.DagRun, Old: &ent.DagRun{ID: r.ID, Revision: r.storedRevision}}
 		r.dirty, r.storedRevision = false, r.Revision
 	}
-	tx.dirtyRows, tx.dirtyRuns = tx.dirtyRows[:0], tx.dirtyRuns[:0]
-	if err := tx.writer.conn.Update(runUpdater, values); err != nil {
+	tx.dirtyRows, tx.dirtyRuns = nil, nil
+	if err := instanceUpdater.Update(tx.Conn, instances); err != nil {
+		return fmt.Errorf("update task instances: %w", err)
+	}
+	if err := runUpdater.Update(tx.Conn, changed); err != nil {
 		return fmt.Errorf("update runs: %w", err)
-	}
-	return nil
-}
-
-func orNull(t *time.Time) any {
-	if t == nil {
-		return nil
-	}
-	return *t
-}
-
-func detailText(detail *api.InstanceDetail) any {
-	if text := jsonText(detail); text != "{}" {
-		return text
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (tx *Tx) RecordUpdates(specs ...UpdateSpec) ([]int, error) {
 			}
 		}
 	}
-	for chunk := range slices.Chunk(fresh, tx.writer.conn.BulkRows()) {
+	for chunk := range slices.Chunk(fresh, tx.Conn.BulkRows()) {
 		if err := tx.storeUpdates(chunk); err != nil {
 			return nil, err
 		}
@@ -106,7 +106,7 @@ func (tx *Tx) draftUpdates(specs []UpdateSpec) ([][]*draftUpdate, error) {
 
 // findKeyed gives their IDs to those drafts whose key has been used.
 func (tx *Tx) findKeyed(drafts []*draftUpdate) error {
-	for chunk := range slices.Chunk(slices.DeleteFunc(drafts, func(u *draftUpdate) bool { return u.Key == "" }), tx.writer.conn.BulkRows()) {
+	for chunk := range slices.Chunk(slices.DeleteFunc(drafts, func(u *draftUpdate) bool { return u.Key == "" }), tx.Conn.BulkRows()) {
 		byKey := map[updateKey]*draftUpdate{}
 		var matches []predicate.DataUpdate
 		for _, u := range chunk {
@@ -133,7 +133,7 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 	if err != nil {
 		return err
 	}
-	var pending []any
+	var pending []*ent.PendingUpdate
 	for i, u := range drafts {
 		u.id = rows[i].ID
 		wanting, err := tx.wanting(u, rows[i], consumers[u.datasetID])
@@ -147,14 +147,15 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 		}
 		e.DatasetURI, e.Detail = u.URI, &api.EventDetail{Interval: &plan.Interval{Start: rows[i].DataIntervalStart, End: rows[i].DataIntervalEnd}}
 		for _, c := range wanting {
-			pending, e.Detail.Consumers = append(pending, int64(c.ID), int64(u.id), tx.Now), append(e.Detail.Consumers, c.Name)
+			pending, e.Detail.Consumers = append(pending, &ent.PendingUpdate{DagID: c.ID, UpdateID: u.id, Since: tx.Now}), append(e.Detail.Consumers, c.Name)
 		}
 		tx.Emit(e)
 	}
-	return tx.writer.conn.Insert(pendingInserter, pending)
+	return pendingInserter.Insert(tx.Conn, pending...)
 }
 
-var pendingInserter = store.NewInserter(pendingupdate.Table, "ON CONFLICT DO NOTHING", "dag_id", "update_id", "since")
+var pendingInserter = store.NewInserter[ent.PendingUpdate](pendingupdate.Table, "ON CONFLICT DO NOTHING",
+	pendingupdate.FieldDagID, pendingupdate.FieldUpdateID, pendingupdate.FieldSince)
 
 func (u *draftUpdate) fill(create *ent.DataUpdateCreate) {
 	interval := plan.Interval{Start: u.Interval.Start.UTC().Truncate(time.Microsecond), End: u.Interval.End.UTC().Truncate(time.Microsecond)}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,9 +16,11 @@ import (
 )
 
 var (
-	setVersion         = store.NewStatement("UPDATE dags SET version_id = ?, confined_through = ? WHERE id = ?")
-	taskInserter       = store.NewInserter(task.Table, "", "version_id", "name", "action", "upstream")
-	dependencyInserter = store.NewInserter(dependency.Table, "", "dag_id", "kind", "task_name", "target_dag", "dataset_id")
+	versionUpdater = store.NewUpdater[ent.Dag](entdag.Table, []string{entdag.FieldVersionID, entdag.FieldConfinedThrough})
+	taskInserter   = store.NewInserter[ent.Task](task.Table, "",
+		task.FieldVersionID, task.FieldName, task.FieldAction, task.FieldUpstream)
+	dependencyInserter = store.NewInserter[ent.Dependency](dependency.Table, "",
+		dependency.FieldDagID, dependency.FieldKind, dependency.FieldTaskName, dependency.FieldTargetDag, dependency.FieldDatasetID)
 )
 
 // bulk is how many rows one of ent's bulk inserts takes.
@@ -117,25 +120,24 @@ func (tx *Tx) storeVersions(entries []*entry) error {
 		if err != nil {
 			return err
 		}
-		var rows []any
+		var rows []*ent.Task
+		var dags []*ent.Dag
 		for i, version := range versions {
 			e := chunk[i]
 			if e.confined {
 				e.stored.ConfinedThrough = version.ID
 			}
-			if _, err := tx.writer.conn.Exec(setVersion, int64(version.ID), int64(e.stored.ConfinedThrough), int64(e.stored.ID)); err != nil {
-				return err
-			}
+			dags = append(dags, &ent.Dag{ID: e.stored.ID, VersionID: version.ID, ConfinedThrough: e.stored.ConfinedThrough})
 			tx.OnCommit(func() { tx.writer.state.Graphs.Put(version.ID, e.Graph) })
 			for _, t := range e.Graph.Tasks {
 				upstream := make([]string, len(t.Upstream))
 				for i, up := range t.Upstream {
 					upstream[i] = up.Name
 				}
-				rows = append(rows, int64(version.ID), t.Name, t.Kind(), jsonText(upstream))
+				rows = append(rows, &ent.Task{VersionID: version.ID, Name: t.Name, Action: t.Kind(), Upstream: upstream})
 			}
 		}
-		if err := tx.writer.conn.Insert(taskInserter, rows); err != nil {
+		if err := errors.Join(versionUpdater.Set(tx.Conn, dags...), taskInserter.Insert(tx.Conn, rows...)); err != nil {
 			return err
 		}
 	}
@@ -198,14 +200,10 @@ func (tx *Tx) storeDependencies(entries []*entry) error {
 	if err != nil {
 		return err
 	}
-	var rows []any
+	var rows []*ent.Dependency
 	for i, e := range entries {
 		for _, l := range links[i] {
-			var datasetID any
-			if l.uri != "" {
-				datasetID = int64(datasets[l.uri])
-			}
-			rows = append(rows, int64(e.stored.ID), string(l.kind), l.task, l.dag, datasetID)
+			rows = append(rows, &ent.Dependency{DagID: e.stored.ID, Kind: l.kind, TaskName: l.task, TargetDag: l.dag, DatasetID: datasets[l.uri]})
 		}
 		if e.stored.Version == 1 {
 			continue
@@ -214,5 +212,5 @@ func (tx *Tx) storeDependencies(entries []*entry) error {
 			return err
 		}
 	}
-	return tx.writer.conn.Insert(dependencyInserter, rows)
+	return dependencyInserter.Insert(tx.Conn, rows...)
 }

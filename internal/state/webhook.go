@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/webhooktarget"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
 
@@ -142,7 +143,7 @@ func (tx *Tx) storeWebhook(old *ent.WebhookTarget, spec WebhookSpec) (made strin
 	if err := cmp.Or(err, badURL, badSecret); err != nil {
 		return "", err
 	}
-	sealed, err := tx.Seal([]byte(jsonText(target)))
+	sealed, err := tx.Seal(jsontext.Must(target))
 	if err != nil {
 		return "", err
 	}

@@ -115,12 +115,12 @@ func (tx *Tx) restore(update *ent.DataUpdate) error {
 	}
 	e := &api.Event{Kind: api.DatasetEvent, State: api.Revised, DatasetURI: update.Edges.Dataset.URI, MapIndex: -1,
 		Detail: &api.EventDetail{Interval: &plan.Interval{Start: update.DataIntervalStart, End: update.DataIntervalEnd}}}
-	var pending []any
+	var pending []*ent.PendingUpdate
 	for _, c := range consumers {
-		pending, e.Detail.Consumers = append(pending, int64(c.ID), int64(update.ID), tx.Now), append(e.Detail.Consumers, c.Name)
+		pending, e.Detail.Consumers = append(pending, &ent.PendingUpdate{DagID: c.ID, UpdateID: update.ID, Since: tx.Now}), append(e.Detail.Consumers, c.Name)
 	}
 	tx.Emit(e)
-	return errors.Join(tx.writer.conn.Insert(pendingInserter, pending),
+	return errors.Join(pendingInserter.Insert(tx.Conn, pending...),
 		tx.DB.RunInput.Update().Where(runinput.UpdateID(update.ID)).SetUndone(false).Exec(tx.ctx),
 		tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.ctx))
 }

@@ -231,7 +231,7 @@ func (w *writer) begin() (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx := &Tx{DB: w.conn.DB, Now: w.state.Now().UTC().Truncate(time.Microsecond), writer: w, ctx: context.Background()}
+	tx := &Tx{DB: w.conn.DB, Conn: w.conn, Now: w.state.Now().UTC().Truncate(time.Microsecond), writer: w, ctx: context.Background()}
 	w.conn.Before = tx.flush
 	if err := tx.catchUp(head); err != nil {
 		w.conn.Rollback()
@@ -269,5 +269,5 @@ func (tx *Tx) runAll(ops []*op) (count int, err error) {
 	if err := tx.flush(); err != nil {
 		return count, err
 	}
-	return count, tx.storeEvents()
+	return count, eventInserter.Insert(tx.Conn, tx.events...)
 }

@@ -105,7 +105,7 @@ func (c copier) rows(table *table, copied *Copied) error {
 		return err
 	}
 	defer rows.Close()
-	inserter := NewInserter(table.Name, "", names...)
+	inserter := newBulkInsert(table.Name, "", names)
 	var batch []any
 	for size := 0; rows.Next(); {
 		if err := rows.Scan(into...); err != nil {
@@ -116,7 +116,7 @@ func (c copier) rows(table *table, copied *Copied) error {
 			batch, size = append(batch, value), size+bytes
 		}
 		if len(batch) == batchRows*len(row) || size > batchBytes {
-			if err := c.target.Insert(inserter, batch); err != nil {
+			if _, err := inserter.run(c.target, batch); err != nil {
 				return err
 			}
 			batch, size = batch[:0], 0
@@ -125,7 +125,8 @@ func (c copier) rows(table *table, copied *Copied) error {
 	if err := rows.Err(); err != nil {
 		return err
 	}
-	return c.target.Insert(inserter, batch)
+	_, err = inserter.run(c.target, batch)
+	return err
 }
 
 // convert turns a value as one driver gives it into what the other takes, and says roughly how large it is.
