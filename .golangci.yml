@@ -17,6 +17,18 @@ linters:
           deny:
             - {pkg: github.com/freshet-dev/freshet/ent, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/graph$, desc: only cmd connects this to the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/datasets, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/deadlines, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/delivery, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/dispatch, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/ingest, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/leader, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/operate, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/registry, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/retention, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/runs, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/settings, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/store, desc: state changes only through the resolvers}
         pure:
@@ -37,6 +49,33 @@ linters:
             - {pkg: github.com/rs/zerolog, desc: pure packages do not log}
             - {pkg: net$, desc: pure packages use no network}
             - {pkg: net/http, desc: pure packages use no network}
+        writer:
+          files: ["**/internal/commit/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/catalog, desc: the writer knows nothing of DAGs}
+            - {pkg: github.com/freshet-dev/freshet/internal/dag, desc: the writer knows nothing of DAGs}
+            - {pkg: github.com/freshet-dev/freshet/internal/facts, desc: the writer knows nothing of DAGs}
+            - {pkg: github.com/freshet-dev/freshet/internal/plan, desc: the writer knows nothing of DAGs}
+            - {pkg: github.com/freshet-dev/freshet/internal/timetable, desc: the writer knows nothing of DAGs}
+        subjects-below-runs:
+          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/runs, desc: runs is built on these}
+        subjects-beside-each-other:
+          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/dispatch, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/operate, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/deadlines, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/ingest, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/delivery, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/retention, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/leader, desc: only leader and state bring these subjects together}
+            - {pkg: github.com/freshet-dev/freshet/internal/state, desc: only leader and state bring these subjects together}
+        readers:
+          files: ["**/internal/facts/**", "**/internal/explain/**", "**/internal/catalog/**", "!$test"]
+          deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: these packages only read}
         inner:
           files: ["**/internal/**", "**/ent/**", "!**/cmd/**", "!**/internal/testkit/**", "!$test"]
           deny:

@@ -10,17 +10,17 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
 )
 
 // pageByName picks a page of a table that has names.
 func pageByName(first int, after, search *string) func(*sql.Selector) {
 	return func(s *sql.Selector) {
 		if after != nil {
-			s.Where(sql.GT(s.C("name"), state.Storable(*after)))
+			s.Where(sql.GT(s.C("name"), commit.Storable(*after)))
 		}
 		if given(search) != "" {
-			s.Where(sql.ContainsFold(s.C("name"), state.Storable(*search)))
+			s.Where(sql.ContainsFold(s.C("name"), commit.Storable(*search)))
 		}
 		s.OrderBy(s.C("name")).Limit(first)
 	}

@@ -38,6 +38,6 @@ func (r *mutationResolver) ApplyDagFiles(ctx context.Context, files []*model.Dag
 		}
 		definitions = append(definitions, found...)
 	}
-	result, err := r.state.Register(ctx, definitions, paths, given(dryRun))
+	result, err := r.state.Registry.Register(ctx, definitions, paths, given(dryRun))
 	return showRegistration(result), err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -28,18 +28,18 @@ func (r *backfillResolver) Progress(ctx context.Context, obj *ent.Backfill) (*ap
 	})
 }
 
-func (r *backfillPlanResolver) Backfill(ctx context.Context, obj *state.BackfillPlan) (*ent.Backfill, error) {
+func (r *backfillPlanResolver) Backfill(ctx context.Context, obj *operate.BackfillPlan) (*ent.Backfill, error) {
 	return orNull(r.db.Backfill.Get(ctx, obj.ID))
 }
 
-func (r *mutationResolver) Backfill(ctx context.Context, dag string, from time.Time, to time.Time, redo backfill.Redo, maxActiveRuns *int, conf json.RawMessage, upstream bool, downstream bool, dryRun *bool) ([]*state.BackfillPlan, error) {
-	plans, err := r.state.Backfill(ctx, state.BackfillRequest{Dag: dag, From: from, To: to, Redo: redo, MaxActiveRuns: given(maxActiveRuns),
+func (r *mutationResolver) Backfill(ctx context.Context, dag string, from time.Time, to time.Time, redo backfill.Redo, maxActiveRuns *int, conf json.RawMessage, upstream bool, downstream bool, dryRun *bool) ([]*operate.BackfillPlan, error) {
+	plans, err := r.state.Operate.Backfill(ctx, operate.BackfillRequest{Dag: dag, From: from, To: to, Redo: redo, MaxActiveRuns: given(maxActiveRuns),
 		Conf: conf, Upstream: upstream, Downstream: downstream, DryRun: given(dryRun)})
 	return pointers(plans), err
 }
 
 func (r *mutationResolver) CancelBackfill(ctx context.Context, id int) (*ent.Backfill, error) {
-	if err := r.state.CancelBackfill(ctx, id); err != nil {
+	if err := r.state.Operate.CancelBackfill(ctx, id); err != nil {
 		return nil, err
 	}
 	return r.db.Backfill.Get(ctx, id)

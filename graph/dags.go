@@ -18,7 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -81,7 +81,7 @@ func showWarnings(findings []lineage.Finding) []*model.Warning {
 	return warnings
 }
 
-func showRegistration(result state.Registration) *model.Registration {
+func showRegistration(result registry.Registration) *model.Registration {
 	shown := &model.Registration{Warnings: showWarnings(result.Warnings)}
 	byDag := grouped(shown.Warnings, func(w *model.Warning) string { return w.DagName })
 	for _, one := range result.Dags {

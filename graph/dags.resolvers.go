@@ -100,7 +100,7 @@ func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any
 	if err != nil {
 		return nil, api.Errorf(api.InvalidDag, "%w", err)
 	}
-	result, err := r.state.Register(ctx, []*dag.Definition{definition}, nil, false)
+	result, err := r.state.Registry.Register(ctx, []*dag.Definition{definition}, nil, false)
 	if err != nil {
 		return nil, err
 	}
@@ -114,21 +114,21 @@ func (r *mutationResolver) ApplyDags(ctx context.Context, source string, file *s
 }
 
 func (r *mutationResolver) PauseDag(ctx context.Context, dag string) (*ent.Dag, error) {
-	if err := r.state.SetPaused(ctx, dag, true); err != nil {
+	if err := r.state.Operate.SetPaused(ctx, dag, true); err != nil {
 		return nil, err
 	}
 	return r.dagNamed(ctx, dag)
 }
 
 func (r *mutationResolver) UnpauseDag(ctx context.Context, dag string) (*ent.Dag, error) {
-	if err := r.state.SetPaused(ctx, dag, false); err != nil {
+	if err := r.state.Operate.SetPaused(ctx, dag, false); err != nil {
 		return nil, err
 	}
 	return r.dagNamed(ctx, dag)
 }
 
 func (r *mutationResolver) DeleteDag(ctx context.Context, dag string) ([]*model.Warning, error) {
-	warnings, err := r.state.DeleteDag(ctx, dag)
+	warnings, err := r.state.Operate.DeleteDag(ctx, dag)
 	return showWarnings(warnings), err
 }
 
@@ -156,7 +156,7 @@ func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, sc
 }
 
 func (r *queryResolver) RenderTask(ctx context.Context, dag string, task string, logicalDate *time.Time, conf json.RawMessage, mapIndex int) (json.RawMessage, error) {
-	return r.state.Render(ctx, dag, task, logicalDate, conf, mapIndex)
+	return r.state.Operate.Render(ctx, dag, task, logicalDate, conf, mapIndex)
 }
 
 func (r *queryResolver) FileErrors(ctx context.Context) ([]*ent.FileError, error) {

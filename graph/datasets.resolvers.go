@@ -25,7 +25,7 @@ func (r *mutationResolver) UpdateDataset(ctx context.Context, uri string, dataIn
 	if err := authz.Require(ctx, authz.View, authz.Everything); err != nil && !onlyID {
 		return nil, fmt.Errorf("%w: ask for the update's id alone", err)
 	}
-	id, err := r.state.UpdateDataset(ctx, uri, dataIntervalStart, dataIntervalEnd, given(idempotencyKey), details)
+	id, err := r.state.Datasets.UpdateDataset(ctx, uri, dataIntervalStart, dataIntervalEnd, given(idempotencyKey), details)
 	if err != nil || onlyID {
 		return &ent.DataUpdate{ID: id}, err
 	}

@@ -55,7 +55,7 @@ func (r *Resolver) fault(path string, err error) error {
 // readFor reads on behalf of a running try. Its errors have codes even for a runner in this process,
 // which waits out an outage but not a fault.
 func readFor[T any](ctx context.Context, r *Resolver, try api.TryRef, read func(*values.Source) (T, error)) (value T, _ error) {
-	source, err := r.state.SourceFor(ctx, try)
+	source, err := r.state.Dispatch.SourceFor(ctx, try)
 	if err == nil {
 		value, err = read(source)
 	}

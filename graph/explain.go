@@ -13,7 +13,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -49,11 +48,11 @@ func (r *Resolver) impact(ctx context.Context, explainer *explain.Explainer, id 
 }
 
 func (r *Resolver) expectedEnds(ctx context.Context, runIDs []int) (map[int]*time.Time, error) {
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) (map[int]*time.Time, error) { return e.ExpectedEnds(runIDs) })
+	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (map[int]*time.Time, error) { return e.ExpectedEnds(runIDs) })
 }
 
 func (r *Resolver) freshness(ctx context.Context, datasetIDs []int) (map[int][]*explain.Freshness, error) {
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) (map[int][]*explain.Freshness, error) { return e.Freshness(datasetIDs) })
+	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (map[int][]*explain.Freshness, error) { return e.Freshness(datasetIDs) })
 }
 
 // collecting is a query that can read ahead what the request selects.

@@ -16,7 +16,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/explain"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -29,7 +28,7 @@ func (r *datasetResolver) Freshness(ctx context.Context, obj *ent.Dataset) ([]*e
 }
 
 func (r *mutationResolver) RaiseRisks(ctx context.Context) (int, error) {
-	return r.state.RaiseRisks(ctx)
+	return r.state.Deadlines.RaiseRisks(ctx)
 }
 
 func (r *provenanceResolver) Runs(ctx context.Context, obj *explain.Provenance) ([]*ent.DagRun, error) {
@@ -41,25 +40,25 @@ func (r *provenanceResolver) Updates(ctx context.Context, obj *explain.Provenanc
 }
 
 func (r *queryResolver) Why(ctx context.Context, id int) ([]*explain.Reason, error) {
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Reason, error) { return e.Why(id) })
+	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) ([]*explain.Reason, error) { return e.Why(id) })
 }
 
 func (r *queryResolver) Provenance(ctx context.Context, run int, depth *int) (*explain.Provenance, error) {
 	if given(depth) < 0 {
 		return nil, api.Errorf(api.BadInput, "depth must not be negative")
 	}
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) (*explain.Provenance, error) { return e.Provenance(run, depth) })
+	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (*explain.Provenance, error) { return e.Provenance(run, depth) })
 }
 
 func (r *queryResolver) Impact(ctx context.Context, id *int, of *model.LineageRef) (*explain.Impact, error) {
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) (*explain.Impact, error) { return r.impact(ctx, e, id, of) })
+	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (*explain.Impact, error) { return r.impact(ctx, e, id, of) })
 }
 
 func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, error) {
 	if limit < 0 || limit > transport.MaxPage {
 		return nil, api.Errorf(api.LimitExceeded, "limit of risks must be from 0 to %d", transport.MaxPage)
 	}
-	return state.Explain(ctx, r.state, func(e *explain.Explainer) ([]*explain.Risk, error) {
+	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) ([]*explain.Risk, error) {
 		seen, err := access.SeenDeadlines(ctx, e.DB)
 		if err != nil {
 			return nil, err

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
 )
 
 // SQLite tests a filter such as hasDagWith on row after row, which passes over the whole history when few match. Starting from
@@ -66,7 +66,7 @@ func startAt[P, Other ~func(*sql.Selector), W interface{ P() (Other, error) }](r
 func ofDagNamed(name string) predicate.DagRun {
 	return func(s *sql.Selector) {
 		s.Where(sql.P(func(b *sql.Builder) {
-			b.WriteString(s.C(dagrun.FieldDagID) + " = (SELECT named.id FROM " + entdag.Table + " named WHERE named.name = ").Arg(state.Storable(name)).WriteString(")")
+			b.WriteString(s.C(dagrun.FieldDagID) + " = (SELECT named.id FROM " + entdag.Table + " named WHERE named.name = ").Arg(commit.Storable(name)).WriteString(")")
 		}))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/values"
 )
 
@@ -41,7 +41,7 @@ func (r *Resolver) hideChildRuns(ctx context.Context, byInstance map[int][]*api.
 	var ids []int
 	naming := map[int]*api.XCom{}
 	for id, xcoms := range byInstance {
-		if at := slices.IndexFunc(xcoms, func(x *api.XCom) bool { return x.Key == state.ChildRunKey }); at >= 0 {
+		if at := slices.IndexFunc(xcoms, func(x *api.XCom) bool { return x.Key == runs.ChildRunKey }); at >= 0 {
 			ids, naming[id] = append(ids, id), xcoms[at]
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/openlineage"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/views"
 )
@@ -39,15 +39,15 @@ func (r *Resolver) listJobs(ctx context.Context, search, after string, first int
 	if err := checkFirst(first); err != nil || first == 0 {
 		return nil, err
 	}
-	query := r.db.OutsideJob.Query().Where(outsidejob.NameGT(state.Storable(after)))
+	query := r.db.OutsideJob.Query().Where(outsidejob.NameGT(commit.Storable(after)))
 	if search != "" {
-		query.Where(outsidejob.NameContainsFold(state.Storable(search)))
+		query.Where(outsidejob.NameContainsFold(commit.Storable(search)))
 	}
 	return showJobs(ctx, query.Order(outsidejob.ByName()).Limit(first))
 }
 
 func (r *Resolver) jobNamed(ctx context.Context, name string) (*model.Job, error) {
-	return load(ctx, "jobs", state.Storable(name), store.Chunk, r.jobsNamed)
+	return load(ctx, "jobs", commit.Storable(name), store.Chunk, r.jobsNamed)
 }
 
 func (r *Resolver) jobsNamed(ctx context.Context, names []string) (map[string]*model.Job, error) {

@@ -96,7 +96,7 @@ func (r *jobRunResolver) TaskInstance(ctx context.Context, obj *model.JobRun) (*
 }
 
 func (r *mutationResolver) ReportLineage(ctx context.Context, events []json.RawMessage) (*model.LineageReceipt, error) {
-	refusals, err := r.state.ReportLineage(ctx, events)
+	refusals, err := r.state.Ingest.ReportLineage(ctx, events)
 	receipt := &model.LineageReceipt{}
 	for index, refusal := range refusals {
 		if refusal == nil {

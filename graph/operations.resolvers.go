@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/retention"
-	"github.com/freshet-dev/freshet/internal/state"
 )
 
 func (r *mutationResolver) Prune(ctx context.Context, runsBefore *time.Time, logsBefore *time.Time, eventsBefore *time.Time, auditBefore *time.Time) (*retention.Pruned, error) {
-	return r.state.Prune(ctx, state.Cutoffs{Runs: runsBefore, Logs: logsBefore, Events: eventsBefore, Audit: auditBefore})
+	return r.state.Retention.Prune(ctx, retention.Cutoffs{Runs: runsBefore, Logs: logsBefore, Events: eventsBefore, Audit: auditBefore})
 }

@@ -15,7 +15,7 @@ func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Po
 		return nil, err
 	}
 	pools := make([]*model.Pool, len(rows))
-	return pools, r.state.Inspect(ctx, func(board *plan.Board) {
+	return pools, r.state.Dispatch.Inspect(ctx, func(board *plan.Board) {
 		for i, row := range rows {
 			pools[i] = &model.Pool{Pool: row}
 			pools[i].Used, pools[i].Waiting = board.PoolUse(row.Name)
@@ -25,7 +25,7 @@ func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Po
 
 // heldBy lists the task instances that each runner has.
 func (r *Resolver) heldBy(ctx context.Context, runners []string) (held map[string][]int, _ error) {
-	err := r.state.Inspect(ctx, func(board *plan.Board) {
+	err := r.state.Dispatch.Inspect(ctx, func(board *plan.Board) {
 		held = map[string][]int{}
 		for _, name := range runners {
 			for _, ticket := range board.Held(name) {

@@ -15,12 +15,13 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/values"
 	"github.com/freshet-dev/freshet/internal/version"
 )
 
 func (r *mutationResolver) SetPool(ctx context.Context, name string, slots int, description *string) (*model.Pool, error) {
-	if err := r.state.SetPool(ctx, name, slots, description); err != nil {
+	if err := r.state.Dispatch.SetPool(ctx, name, slots, description); err != nil {
 		return nil, err
 	}
 	pools, err := r.pools(ctx, r.db.Pool.Query().Where(pool.Name(name)))
@@ -31,19 +32,19 @@ func (r *mutationResolver) SetPool(ctx context.Context, name string, slots int, 
 }
 
 func (r *mutationResolver) DeletePool(ctx context.Context, name string) (bool, error) {
-	return true, r.state.DeletePool(ctx, name)
+	return true, r.state.Dispatch.DeletePool(ctx, name)
 }
 
 func (r *mutationResolver) Heartbeat(ctx context.Context, beat api.Heartbeat) (*api.Lease, error) {
-	return r.state.Heartbeat(ctx, beat)
+	return r.state.Dispatch.Heartbeat(ctx, beat)
 }
 
 func (r *mutationResolver) ClaimTries(ctx context.Context, claim api.Claim) ([]*api.Work, error) {
-	return r.state.Claim(ctx, claim)
+	return r.state.Dispatch.Claim(ctx, claim)
 }
 
 func (r *mutationResolver) ReportTries(ctx context.Context, reports []*api.Report) ([]*api.Receipt, error) {
-	return r.state.Report(ctx, reports)
+	return r.state.Dispatch.Report(ctx, reports)
 }
 
 func (r *mutationResolver) ReadXCom(ctx context.Context, try api.TryRef, query api.XComQuery) (*api.Value, error) {
@@ -61,20 +62,20 @@ func (r *mutationResolver) ReadConnection(ctx context.Context, try api.TryRef, n
 }
 
 func (r *mutationResolver) SetXCom(ctx context.Context, try api.TryRef, xcom api.XCom) (bool, error) {
-	return true, r.state.SetXCom(ctx, try, xcom)
+	return true, r.state.Dispatch.SetXCom(ctx, try, xcom)
 }
 
 func (r *mutationResolver) Lead(ctx context.Context, server string, boot string, resign bool) (*api.Term, error) {
-	term, err := r.state.Lead(ctx, server, boot, resign)
+	term, err := r.state.Leader.Lead(ctx, server, boot, resign)
 	return &term, err
 }
 
 func (r *mutationResolver) ApplyDecisions(ctx context.Context, decisions api.Decisions) (*api.Applied, error) {
-	return r.state.ApplyDecisions(ctx, decisions)
+	return r.state.Leader.ApplyDecisions(ctx, decisions)
 }
 
 func (r *mutationResolver) SyncDagFolder(ctx context.Context, files []*api.DagFile) ([]*api.FileNote, error) {
-	return r.state.SyncFolder(ctx, files)
+	return r.state.Registry.SyncFolder(ctx, files)
 }
 
 func (r *queryResolver) Runners(ctx context.Context) ([]*ent.Runner, error) {
@@ -86,7 +87,7 @@ func (r *queryResolver) Pools(ctx context.Context) ([]*model.Pool, error) {
 }
 
 func (r *queryResolver) Leader(ctx context.Context) (*string, error) {
-	return r.state.Leader(ctx)
+	return facts.Leader(ctx, r.state.Store, r.state.Now())
 }
 
 func (r *queryResolver) Version(ctx context.Context) (string, error) {

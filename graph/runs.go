@@ -13,12 +13,13 @@ import (
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/views"
 )
 
 // selection names the type where an argument hides its package.
-type selection = state.Selection
+type selection = operate.Selection
 
 // instancesByID keeps the order of the IDs, and leaves out those that the caller may not see.
 func (r *Resolver) instancesByID(ctx context.Context, ids []int) ([]*ent.TaskInstance, error) {
@@ -73,7 +74,7 @@ func (r *Resolver) callbacks(ctx context.Context, runIDs []int) (map[int][]*mode
 		Order(taskinstance.ByID()).All(access.WithCallbacks(ctx))
 	callbacks := map[int][]*model.Callback{}
 	for _, row := range rows {
-		list := append(callbacks[row.RunID], &model.Callback{TaskInstance: row, Occasion: state.Occasion(row)})
+		list := append(callbacks[row.RunID], &model.Callback{TaskInstance: row, Occasion: facts.Occasion(row)})
 		callbacks[row.RunID] = list[max(len(list)-transport.MaxPage, 0):]
 	}
 	return callbacks, err

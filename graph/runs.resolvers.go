@@ -18,7 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -38,7 +38,7 @@ func (r *dagRunResolver) Callbacks(ctx context.Context, obj *ent.DagRun) ([]*mod
 }
 
 func (r *mutationResolver) TriggerDag(ctx context.Context, dag string, logicalDate *time.Time, conf json.RawMessage) (*ent.DagRun, error) {
-	id, err := r.state.Trigger(ctx, dag, logicalDate, conf)
+	id, err := r.state.Operate.Trigger(ctx, dag, logicalDate, conf)
 	if err != nil {
 		return nil, err
 	}
@@ -46,37 +46,37 @@ func (r *mutationResolver) TriggerDag(ctx context.Context, dag string, logicalDa
 }
 
 func (r *mutationResolver) Clear(ctx context.Context, run int, tasks []string, mapIndexes []int, upstream *bool, downstream *bool, past *bool, future *bool, failedOnly *bool, acrossDags *bool, latestVersion *bool, dryRun *bool) (*model.Touched, error) {
-	ids, err := r.state.Clear(ctx,
-		state.Selection{RunID: run, Tasks: tasks, MapIndexes: mapIndexes, Upstream: given(upstream), Downstream: given(downstream), Past: given(past), Future: given(future)},
-		state.ClearOptions{FailedOnly: given(failedOnly), AcrossDags: given(acrossDags), LatestVersion: given(latestVersion), DryRun: given(dryRun)})
+	ids, err := r.state.Operate.Clear(ctx,
+		operate.Selection{RunID: run, Tasks: tasks, MapIndexes: mapIndexes, Upstream: given(upstream), Downstream: given(downstream), Past: given(past), Future: given(future)},
+		operate.ClearOptions{FailedOnly: given(failedOnly), AcrossDags: given(acrossDags), LatestVersion: given(latestVersion), DryRun: given(dryRun)})
 	return &model.Touched{IDs: ids}, err
 }
 
 func (r *mutationResolver) MarkTasks(ctx context.Context, run int, tasks []string, state api.TaskState, mapIndexes []int, upstream *bool, downstream *bool, past *bool, future *bool, dryRun *bool) (*model.Touched, error) {
-	ids, err := r.state.Mark(ctx, selection{RunID: run, Tasks: tasks, MapIndexes: mapIndexes, Upstream: given(upstream),
+	ids, err := r.state.Operate.Mark(ctx, selection{RunID: run, Tasks: tasks, MapIndexes: mapIndexes, Upstream: given(upstream),
 		Downstream: given(downstream), Past: given(past), Future: given(future)}, state, given(dryRun))
 	return &model.Touched{IDs: ids}, err
 }
 
 func (r *mutationResolver) MarkRun(ctx context.Context, run int, state api.RunState, dryRun *bool) (*model.Touched, error) {
-	ids, err := r.state.MarkRun(ctx, run, state, given(dryRun))
+	ids, err := r.state.Operate.MarkRun(ctx, run, state, given(dryRun))
 	return &model.Touched{IDs: ids}, err
 }
 
 func (r *mutationResolver) CancelRun(ctx context.Context, run int, dryRun *bool) (*model.Touched, error) {
-	ids, err := r.state.CancelRun(ctx, run, given(dryRun))
+	ids, err := r.state.Operate.CancelRun(ctx, run, given(dryRun))
 	return &model.Touched{IDs: ids}, err
 }
 
 func (r *mutationResolver) SetRunNote(ctx context.Context, run int, note string) (*ent.DagRun, error) {
-	if err := r.state.SetNote(ctx, run, note); err != nil {
+	if err := r.state.Operate.SetNote(ctx, run, note); err != nil {
 		return nil, err
 	}
 	return r.db.DagRun.Get(ctx, run)
 }
 
 func (r *mutationResolver) ReportTask(ctx context.Context, task int, state api.TaskState, error *string, result json.RawMessage) (bool, error) {
-	return true, r.state.ReportExternal(ctx, task, state, given(error), result)
+	return true, r.state.Dispatch.ReportExternal(ctx, task, state, given(error), result)
 }
 
 func (r *subscriptionResolver) TaskLog(ctx context.Context, task int, try *int, after int) (<-chan *model.LogPiece, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/connection"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/settings"
 	"github.com/freshet-dev/freshet/internal/values"
 )
 
@@ -34,32 +34,32 @@ func (r *connectionResolver) ExtraKeys(ctx context.Context, obj *ent.Connection)
 }
 
 func (r *mutationResolver) SetVariable(ctx context.Context, name string, value *string, secret *bool, description *string, dags []string) (*ent.Variable, error) {
-	change := state.VariableChange{Value: value, Secret: secret, Listing: state.Listing{Description: description, Dags: dags}}
-	if err := r.state.SetVariable(ctx, name, change); err != nil {
+	change := settings.VariableChange{Value: value, Secret: secret, Listing: settings.Listing{Description: description, Dags: dags}}
+	if err := r.state.Settings.SetVariable(ctx, name, change); err != nil {
 		return nil, err
 	}
 	return r.db.Variable.Query().Where(variable.Name(name)).Only(ctx)
 }
 
 func (r *mutationResolver) DeleteVariable(ctx context.Context, name string) (bool, error) {
-	return r.state.DeleteVariable(ctx, name)
+	return r.state.Settings.DeleteVariable(ctx, name)
 }
 
 func (r *mutationResolver) SetConnection(ctx context.Context, name string, input model.ConnectionInput) (*ent.Connection, error) {
-	change := state.ConnectionChange{URI: input.URI, Type: input.Type, Host: input.Host, Port: input.Port, Login: input.Login, Password: input.Password,
-		Schema: input.Schema, Extra: input.Extra, Listing: state.Listing{Description: input.Description, Dags: input.Dags}}
-	if err := r.state.SetConnection(ctx, name, change); err != nil {
+	change := settings.ConnectionChange{URI: input.URI, Type: input.Type, Host: input.Host, Port: input.Port, Login: input.Login, Password: input.Password,
+		Schema: input.Schema, Extra: input.Extra, Listing: settings.Listing{Description: input.Description, Dags: input.Dags}}
+	if err := r.state.Settings.SetConnection(ctx, name, change); err != nil {
 		return nil, err
 	}
 	return r.db.Connection.Query().Where(entconnection.Name(name)).Only(ctx)
 }
 
 func (r *mutationResolver) DeleteConnection(ctx context.Context, name string) (bool, error) {
-	return r.state.DeleteConnection(ctx, name)
+	return r.state.Settings.DeleteConnection(ctx, name)
 }
 
 func (r *mutationResolver) RotateSecretKey(ctx context.Context) (int, error) {
-	return r.state.RotateKey(ctx)
+	return r.state.Settings.RotateKey(ctx)
 }
 
 func (r *queryResolver) Variables(ctx context.Context, first int, after *string, search *string) ([]*ent.Variable, error) {

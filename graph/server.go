@@ -5,7 +5,7 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/transport"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/ingest"
 )
 
 // NewServer returns the resolvers as callers reach them over the network.
@@ -16,6 +16,6 @@ func (r *Resolver) NewServer() *transport.Server {
 		PresentError:     r.present,
 		InternalError:    r.fault,
 		ReportLineage:    r.Mutation().ReportLineage,
-		MaxLineageEvents: state.MaxLineageEvents,
+		MaxLineageEvents: ingest.MaxLineageEvents,
 	}, r.access)
 }

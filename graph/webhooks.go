@@ -11,7 +11,7 @@ import (
 
 // listWebhooks shows those named, or else all.
 func (r *Resolver) listWebhooks(ctx context.Context, names ...string) ([]*model.Webhook, error) {
-	hooks, err := r.state.Webhooks(ctx, names...)
+	hooks, err := r.state.Delivery.Webhooks(ctx, names...)
 	shown := make([]*model.Webhook, len(hooks))
 	for i, hook := range hooks {
 		progress, err := r.showDelivery(ctx, hook.Cursor, hook.Filter().Passes)
@@ -36,7 +36,7 @@ func (r *Resolver) webhookNamed(ctx context.Context, name string) (*model.Webhoo
 }
 
 func (r *Resolver) showDelivery(ctx context.Context, c *ent.FeedCursor, wants func(*api.Event) bool) (*model.Delivery, error) {
-	backlog, err := r.state.Backlog(ctx, c, wants)
+	backlog, err := r.state.Delivery.Backlog(ctx, c, wants)
 	return &model.Delivery{Cursor: strconv.Itoa(backlog.ClearTo), Backlog: backlog.Count, Delivered: c.Delivered, Skipped: c.Skipped,
 		Failures: c.Failures, LastError: c.Error, DeliveredAt: c.DeliveredAt, FailedAt: c.FailedAt, RetryAt: c.RetryAt}, err
 }

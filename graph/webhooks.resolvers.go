@@ -10,12 +10,11 @@ import (
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/delivery"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
 
 func (r *mutationResolver) SetWebhook(ctx context.Context, input model.WebhookInput) (*model.SetWebhookResult, error) {
-	made, err := r.state.SetWebhook(ctx, state.WebhookSpec{Name: input.Name, URL: input.URL, Secret: input.Secret, Paused: input.Paused,
+	made, err := r.state.Delivery.SetWebhook(ctx, delivery.WebhookSpec{Name: input.Name, URL: input.URL, Secret: input.Secret, Paused: input.Paused,
 		Filter: webhook.Filter{Kinds: retyped[string](input.Kinds), Dags: input.Dags, States: input.States, Datasets: input.Datasets}})
 	if err != nil {
 		return nil, err
@@ -29,11 +28,11 @@ func (r *mutationResolver) SetWebhook(ctx context.Context, input model.WebhookIn
 }
 
 func (r *mutationResolver) DeleteWebhook(ctx context.Context, name string) (bool, error) {
-	return true, r.state.DeleteWebhook(ctx, name)
+	return true, r.state.Delivery.DeleteWebhook(ctx, name)
 }
 
 func (r *mutationResolver) RetryWebhook(ctx context.Context, name string, skip bool, after *string) (*model.Webhook, error) {
-	if err := r.state.RetryWebhook(ctx, name, skip, after); err != nil {
+	if err := r.state.Delivery.RetryWebhook(ctx, name, skip, after); err != nil {
 		return nil, err
 	}
 	return r.webhookNamed(ctx, name)
@@ -44,7 +43,7 @@ func (r *queryResolver) Webhooks(ctx context.Context) ([]*model.Webhook, error) 
 }
 
 func (r *queryResolver) LineageDelivery(ctx context.Context) (*model.Delivery, error) {
-	cursor, err := r.state.Cursor(ctx, state.LineageCursor)
+	cursor, err := r.state.Delivery.Cursor(ctx, delivery.LineageCursor)
 	if cursor == nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/discover"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
+	"github.com/freshet-dev/freshet/internal/dispatch"
 	"github.com/freshet-dev/freshet/internal/openlineage"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/runner"
 )
 
@@ -89,7 +89,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.OIDC.ClientSecret, "oidc-client-secret", "", "its client secret, if it has one")
 	flags.StringSliceVar(&config.OIDC.Domains, "oidc-domains", nil, "people with a verified address at these domains become viewers when they first sign in")
 	flags.StringVar(&config.PublicURL, "public-url", "", "where people reach the server, for links and for signing in")
-	flags.DurationVar(&config.RunnerLease, "runner-lease", state.DefaultRunnerLease, "how long a silent runner keeps its tries")
+	flags.DurationVar(&config.RunnerLease, "runner-lease", dispatch.DefaultLease, "how long a silent runner keeps its tries")
 	retentionFlags(flags, &config.Keep)
 	flags.StringVar(&config.Lineage.URL, "openlineage-url", "", "where to send OpenLineage events about the runs here")
 	flags.StringVar(&config.Lineage.Key, "openlineage-key", "", "the bearer token for --openlineage-url")

@@ -13,14 +13,14 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ************************** generated!.gotpl **************************
 
 type BackfillPlanResolver interface {
-	Backfill(ctx context.Context, obj *state.BackfillPlan) (*ent.Backfill, error)
+	Backfill(ctx context.Context, obj *operate.BackfillPlan) (*ent.Backfill, error)
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -31,7 +31,7 @@ type BackfillPlanResolver interface {
 
 // region    **************************** field.gotpl *****************************
 
-func (ec *executionContext) _BackfillDate_logicalDate(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillDate_logicalDate(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillDate) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -54,7 +54,7 @@ func (ec *executionContext) fieldContext_BackfillDate_logicalDate(_ context.Cont
 	return graphql.NewScalarFieldContext("BackfillDate", field, false, false, "Time")
 }
 
-func (ec *executionContext) _BackfillDate_start(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillDate_start(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillDate) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -77,7 +77,7 @@ func (ec *executionContext) fieldContext_BackfillDate_start(_ context.Context, f
 	return graphql.NewScalarFieldContext("BackfillDate", field, false, false, "Time")
 }
 
-func (ec *executionContext) _BackfillDate_end(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillDate_end(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillDate) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -100,7 +100,7 @@ func (ec *executionContext) fieldContext_BackfillDate_end(_ context.Context, fie
 	return graphql.NewScalarFieldContext("BackfillDate", field, false, false, "Time")
 }
 
-func (ec *executionContext) _BackfillDate_action(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillDate_action(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillDate) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -123,7 +123,7 @@ func (ec *executionContext) fieldContext_BackfillDate_action(_ context.Context, 
 	return graphql.NewScalarFieldContext("BackfillDate", field, false, false, "String")
 }
 
-func (ec *executionContext) _BackfillDate_existing(ctx context.Context, field graphql.CollectedField, obj *state.BackfillDate) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillDate_existing(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillDate) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -146,7 +146,7 @@ func (ec *executionContext) fieldContext_BackfillDate_existing(_ context.Context
 	return graphql.NewScalarFieldContext("BackfillDate", field, false, false, "RunState")
 }
 
-func (ec *executionContext) _BackfillPlan_dag(ctx context.Context, field graphql.CollectedField, obj *state.BackfillPlan) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillPlan_dag(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillPlan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -169,7 +169,7 @@ func (ec *executionContext) fieldContext_BackfillPlan_dag(_ context.Context, fie
 	return graphql.NewScalarFieldContext("BackfillPlan", field, false, false, "String")
 }
 
-func (ec *executionContext) _BackfillPlan_backfill(ctx context.Context, field graphql.CollectedField, obj *state.BackfillPlan) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillPlan_backfill(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillPlan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -201,7 +201,7 @@ func (ec *executionContext) fieldContext_BackfillPlan_backfill(_ context.Context
 	return fc, nil
 }
 
-func (ec *executionContext) _BackfillPlan_dates(ctx context.Context, field graphql.CollectedField, obj *state.BackfillPlan) (ret graphql.Marshaler) {
+func (ec *executionContext) _BackfillPlan_dates(ctx context.Context, field graphql.CollectedField, obj *operate.BackfillPlan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -213,8 +213,8 @@ func (ec *executionContext) _BackfillPlan_dates(ctx context.Context, field graph
 			return obj.Dates, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []state.BackfillDate) graphql.Marshaler {
-			return ec.marshalNBackfillDate2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillDateᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []operate.BackfillDate) graphql.Marshaler {
+			return ec.marshalNBackfillDate2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillDateᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -316,7 +316,7 @@ func (ec *executionContext) fieldContext_BackfillProgress_failed(_ context.Conte
 
 var backfillDateImplementors = []string{"BackfillDate"}
 
-func (ec *executionContext) _BackfillDate(ctx context.Context, sel ast.SelectionSet, obj *state.BackfillDate) graphql.Marshaler {
+func (ec *executionContext) _BackfillDate(ctx context.Context, sel ast.SelectionSet, obj *operate.BackfillDate) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, backfillDateImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -369,7 +369,7 @@ func (ec *executionContext) _BackfillDate(ctx context.Context, sel ast.Selection
 
 var backfillPlanImplementors = []string{"BackfillPlan"}
 
-func (ec *executionContext) _BackfillPlan(ctx context.Context, sel ast.SelectionSet, obj *state.BackfillPlan) graphql.Marshaler {
+func (ec *executionContext) _BackfillPlan(ctx context.Context, sel ast.SelectionSet, obj *operate.BackfillPlan) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, backfillPlanImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -458,15 +458,15 @@ func (ec *executionContext) _BackfillProgress(ctx context.Context, sel ast.Selec
 
 // region    ***************************** type.gotpl *****************************
 
-func (ec *executionContext) marshalNBackfillDate2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillDate(ctx context.Context, sel ast.SelectionSet, v state.BackfillDate) graphql.Marshaler {
+func (ec *executionContext) marshalNBackfillDate2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillDate(ctx context.Context, sel ast.SelectionSet, v operate.BackfillDate) graphql.Marshaler {
 	return ec._BackfillDate(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNBackfillDate2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillDateᚄ(ctx context.Context, sel ast.SelectionSet, v []state.BackfillDate) graphql.Marshaler {
+func (ec *executionContext) marshalNBackfillDate2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillDateᚄ(ctx context.Context, sel ast.SelectionSet, v []operate.BackfillDate) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNBackfillDate2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillDate(ctx, sel, v[i])
+		return ec.marshalNBackfillDate2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillDate(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -478,11 +478,11 @@ func (ec *executionContext) marshalNBackfillDate2ᚕgithubᚗcomᚋfreshetᚑdev
 	return ret
 }
 
-func (ec *executionContext) marshalNBackfillPlan2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillPlanᚄ(ctx context.Context, sel ast.SelectionSet, v []*state.BackfillPlan) graphql.Marshaler {
+func (ec *executionContext) marshalNBackfillPlan2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillPlanᚄ(ctx context.Context, sel ast.SelectionSet, v []*operate.BackfillPlan) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNBackfillPlan2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillPlan(ctx, sel, v[i])
+		return ec.marshalNBackfillPlan2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillPlan(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -494,7 +494,7 @@ func (ec *executionContext) marshalNBackfillPlan2ᚕᚖgithubᚗcomᚋfreshetᚑ
 	return ret
 }
 
-func (ec *executionContext) marshalNBackfillPlan2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillPlan(ctx context.Context, sel ast.SelectionSet, v *state.BackfillPlan) graphql.Marshaler {
+func (ec *executionContext) marshalNBackfillPlan2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillPlan(ctx context.Context, sel ast.SelectionSet, v *operate.BackfillPlan) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "BackfillPlan!")
 		return graphql.Null

@@ -17,8 +17,8 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/scalar"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/retention"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/timetable"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -32,7 +32,7 @@ type MutationResolver interface {
 	CreateToken(ctx context.Context, name string, grants []*api.Grant, expiresAt *time.Time) (*model.NewToken, error)
 	RevokeToken(ctx context.Context, id int) (*ent.Token, error)
 	ApplyDagFiles(ctx context.Context, files []*model.DagSourceInput, dryRun *bool) (*model.Registration, error)
-	Backfill(ctx context.Context, dag string, from time.Time, to time.Time, redo backfill.Redo, maxActiveRuns *int, conf json.RawMessage, upstream bool, downstream bool, dryRun *bool) ([]*state.BackfillPlan, error)
+	Backfill(ctx context.Context, dag string, from time.Time, to time.Time, redo backfill.Redo, maxActiveRuns *int, conf json.RawMessage, upstream bool, downstream bool, dryRun *bool) ([]*operate.BackfillPlan, error)
 	CancelBackfill(ctx context.Context, id int) (*ent.Backfill, error)
 	RegisterDag(ctx context.Context, input map[string]any) (*model.RegisteredDag, error)
 	ApplyDags(ctx context.Context, source string, file *string, dryRun *bool) (*model.Registration, error)
@@ -1621,8 +1621,8 @@ func (ec *executionContext) _Mutation_backfill(ctx context.Context, field graphq
 			return ec.Resolvers.Mutation().Backfill(ctx, fc.Args["dag"].(string), fc.Args["from"].(time.Time), fc.Args["to"].(time.Time), fc.Args["redo"].(backfill.Redo), fc.Args["maxActiveRuns"].(*int), fc.Args["conf"].(json.RawMessage), fc.Args["upstream"].(bool), fc.Args["downstream"].(bool), fc.Args["dryRun"].(*bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*state.BackfillPlan) graphql.Marshaler {
-			return ec.marshalNBackfillPlan2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐBackfillPlanᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*operate.BackfillPlan) graphql.Marshaler {
+			return ec.marshalNBackfillPlan2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋoperateᚐBackfillPlanᚄ(ctx, selections, v)
 		},
 		true,
 		true,

@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -339,8 +339,8 @@ func (ec *executionContext) _RegisteredDag_effect(ctx context.Context, field gra
 			return obj.Effect, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v state.Effect) graphql.Marshaler {
-			return ec.marshalNEffect2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐEffect(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v registry.Effect) graphql.Marshaler {
+			return ec.marshalNEffect2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋregistryᚐEffect(ctx, selections, v)
 		},
 		true,
 		true,
@@ -1140,13 +1140,13 @@ func (ec *executionContext) marshalNEdgeLabel2ᚖgithubᚗcomᚋfreshetᚑdevᚋ
 	return ec._EdgeLabel(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNEffect2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐEffect(ctx context.Context, v any) (state.Effect, error) {
+func (ec *executionContext) unmarshalNEffect2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋregistryᚐEffect(ctx context.Context, v any) (registry.Effect, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := state.Effect(tmp)
+	res := registry.Effect(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNEffect2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋstateᚐEffect(ctx context.Context, sel ast.SelectionSet, v state.Effect) graphql.Marshaler {
+func (ec *executionContext) marshalNEffect2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋregistryᚐEffect(ctx context.Context, sel ast.SelectionSet, v registry.Effect) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {

@@ -418,7 +418,7 @@ extend type Mutation {
 }
 
 "What a backfill does to one DAG."
-type BackfillPlan @goModel(model: "github.com/freshet-dev/freshet/internal/state.BackfillPlan") {
+type BackfillPlan @goModel(model: "github.com/freshet-dev/freshet/internal/operate.BackfillPlan") {
   "The DAG's name."
   dag: String!
   "The backfill; null in a dry run, and when there is nothing to do."
@@ -428,7 +428,7 @@ type BackfillPlan @goModel(model: "github.com/freshet-dev/freshet/internal/state
 }
 
 "One interval of a backfill."
-type BackfillDate @goModel(model: "github.com/freshet-dev/freshet/internal/state.BackfillDate") {
+type BackfillDate @goModel(model: "github.com/freshet-dev/freshet/internal/operate.BackfillDate") {
   "The logical date of its run: its start, unless it stretches back over a change of schedule."
   logicalDate: Time!
   "Its start."
@@ -569,7 +569,7 @@ type RegisteredDag {
 }
 
 "What registering can do to a DAG."
-enum Effect @goModel(model: "github.com/freshet-dev/freshet/internal/state.Effect") {
+enum Effect @goModel(model: "github.com/freshet-dev/freshet/internal/registry.Effect") {
   "It is new."
   CREATED
   "It has a new version."

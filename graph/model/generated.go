@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/lineage"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -280,7 +280,7 @@ type RegisteredDag struct {
 	// The number of its current version.
 	Version int `json:"version"`
 	// Whether it is new, changed or as it was.
-	Effect state.Effect `json:"effect"`
+	Effect registry.Effect `json:"effect"`
 	// What looks wrong with it.
 	Warnings []*Warning `json:"warnings"`
 }

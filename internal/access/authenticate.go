@@ -86,8 +86,8 @@ func (a *Access) identify(ctx context.Context, text string) (*authz.Principal, e
 	if a.isAdmin(ctx, text) {
 		return authz.Root(adminName), nil
 	}
-	if try, ok := a.state.Tries.Verify(text); ok {
-		if live, err := a.state.IsLive(ctx, try); err != nil {
+	if try, ok := a.state.Dispatch.Tries.Verify(text); ok {
+		if live, err := a.state.Dispatch.IsLive(ctx, try); err != nil {
 			return nil, a.unavailable(ctx, err)
 		} else if !live {
 			return nil, api.Errorf(api.Unauthenticated, "this token was for a try that has ended")

@@ -10,6 +10,7 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/secret"
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -59,7 +60,7 @@ func TestTheDatabasesMatchPatternsAsGoDoes(t *testing.T) {
 		}
 		slices.Sort(names)
 		names = slices.Compact(names)
-		if err := s.Write(t.Context(), func(tx *state.Tx) error {
+		if err := s.Write(t.Context(), func(tx *commit.Tx) error {
 			return tx.DB.Dag.MapCreateBulk(names, func(create *ent.DagCreate, i int) {
 				create.SetName(names[i]).SetTags([]string{}).SetPaused(true).SetActive(true).SetSynced(false).SetVersionID(0).SetRegisteredAt(time.Now()).SetAwakeAt(time.Now())
 			}).Exec(t.Context())

@@ -28,7 +28,7 @@ func (b *browsers) configure(s *state.State) error {
 	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" {
 		return fmt.Errorf("--public-url must be a URL such as https://freshet.example.com, not %q", s.PublicURL)
 	}
-	b.cookie, b.secure = fmt.Sprintf("freshet_%.4x", sha256.Sum256(s.Tries)), public.Scheme == "https"
+	b.cookie, b.secure = fmt.Sprintf("freshet_%.4x", sha256.Sum256(s.Dispatch.Tries)), public.Scheme == "https"
 	return b.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 }
 

@@ -21,7 +21,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/settings"
 )
 
 // OIDC is the settings of an OpenID Connect provider. With no Issuer, there is none.
@@ -124,7 +125,7 @@ func (a *Access) finishOIDC(w http.ResponseWriter, request *http.Request) (strin
 	if err != nil {
 		return "", err
 	}
-	made, err := a.open(request.Context(), func(ctx context.Context, tx *state.Tx) (origin, error) { return a.admit(ctx, tx, who) })
+	made, err := a.open(request.Context(), func(ctx context.Context, tx *commit.Tx) (origin, error) { return a.admit(ctx, tx, who) })
 	if err != nil {
 		return "", err
 	}
@@ -171,7 +172,7 @@ func (a *Access) redeem(ctx context.Context, code string, attempt url.Values) (w
 	}
 	// Lowering the case of other letters could turn a stranger's address into a user's, as the Kelvin sign becomes k.
 	foreign := strings.ContainsFunc(who.Email, func(r rune) bool { return r > unicode.MaxASCII && unicode.ToLower(r) != r })
-	if who.Verified != true && who.Verified != "true" || !strings.Contains(who.Email, "@") || foreign || state.CheckName("user", who.Email) != nil {
+	if who.Verified != true && who.Verified != "true" || !strings.Contains(who.Email, "@") || foreign || settings.CheckName("user", who.Email) != nil {
 		return who, api.Errorf(api.Unauthenticated, "the sign-in provider gave no verified email address: verify it there, or ask an admin for a sign-in link")
 	}
 	who.subject, who.Email = id.Issuer+" "+id.Subject, UserName(who.Email)
@@ -179,7 +180,7 @@ func (a *Access) redeem(ctx context.Context, code string, attempt url.Values) (w
 }
 
 // admit finds or adds the user. The first account to sign in under a name keeps it, since an address can be given to someone else.
-func (a *Access) admit(ctx context.Context, tx *state.Tx, who identity) (origin, error) {
+func (a *Access) admit(ctx context.Context, tx *commit.Tx, who identity) (origin, error) {
 	from := origin{kind: session, name: who.Email, how: "by OIDC"}
 	domain := who.Email[strings.LastIndex(who.Email, "@")+1:]
 	person, err := tx.DB.User.Query().Where(user.Name(who.Email)).Only(ctx)

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
 )
 
 // opened is a new browser session.
@@ -28,10 +28,10 @@ type origin struct {
 }
 
 // open stores a session. prove runs in the same transaction.
-func (a *Access) open(ctx context.Context, prove func(context.Context, *state.Tx) (origin, error)) (result opened, _ error) {
+func (a *Access) open(ctx context.Context, prove func(context.Context, *commit.Tx) (origin, error)) (result opened, _ error) {
 	caller := &authz.Principal{} // gets its name, for the audit log, once that is known
 	ctx = authz.With(context.WithoutCancel(ctx), caller)
-	err := a.state.Write(ctx, func(tx *state.Tx) error {
+	err := a.state.Write(ctx, func(tx *commit.Tx) error {
 		from, err := prove(ctx, tx)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (a *Access) exchange(ctx context.Context, text string) (opened, error) {
 		}
 		from = origin{kind: session, name: found.Name, how: "with an API token", tokenID: &found.tokenIDs[0], expiresAt: found.ExpiresAt}
 	}
-	return a.open(ctx, func(context.Context, *state.Tx) (origin, error) { return from, nil })
+	return a.open(ctx, func(context.Context, *commit.Tx) (origin, error) { return from, nil })
 }
 
 func (a *Access) useLink(ctx context.Context, hash string) (opened, error) {
@@ -80,7 +80,7 @@ func (a *Access) useLink(ctx context.Context, hash string) (opened, error) {
 	} else if !known {
 		return opened{}, errLink
 	}
-	return a.open(ctx, func(ctx context.Context, tx *state.Tx) (origin, error) {
+	return a.open(ctx, func(ctx context.Context, tx *commit.Tx) (origin, error) {
 		link, err := tx.DB.Token.Query().Where(token.Hash(hash)).WithUser().Only(ctx)
 		if ent.IsNotFound(err) || err == nil && a.usable(link) != nil {
 			return origin{}, errLink
@@ -100,7 +100,7 @@ func (a *Access) end(ctx context.Context, text string) error {
 		return err
 	}
 	ctx = authz.With(context.WithoutCancel(ctx), found.Principal)
-	return a.state.Write(ctx, func(tx *state.Tx) error {
+	return a.state.Write(ctx, func(tx *commit.Tx) error {
 		if _, err := tx.DB.Token.Delete().Where(token.ID(found.tokenIDs[0])).Exec(ctx); err != nil {
 			return fmt.Errorf("end a session: %w", err)
 		}

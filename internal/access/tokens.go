@@ -14,7 +14,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/settings"
 )
 
 // How long tokens last.
@@ -27,7 +28,7 @@ const (
 )
 
 // draft begins the row of a new token, and returns its text. It also drops the sessions and links that have expired.
-func (a *Access) draft(ctx context.Context, tx *state.Tx, kind, name string, expiresAt time.Time) (string, *ent.TokenCreate, error) {
+func (a *Access) draft(ctx context.Context, tx *commit.Tx, kind, name string, expiresAt time.Time) (string, *ent.TokenCreate, error) {
 	if !expiresAt.After(tx.Now) {
 		return "", nil, api.Errorf(api.BadInput, "expiresAt must be in the future")
 	}
@@ -49,7 +50,7 @@ func (a *Access) CreateToken(ctx context.Context, name string, given []*api.Gran
 		return "", 0, api.Errorf(api.Forbidden, "%s cannot make tokens: sign in as a user, or ask an admin", caller.Name)
 	}
 	grants, err := checkGrants(given)
-	if err := cmp.Or(state.CheckName("token", name), err); err != nil {
+	if err := cmp.Or(settings.CheckName("token", name), err); err != nil {
 		return "", 0, err
 	}
 	if len(grants) == 0 && (given != nil || caller.UserID == 0) {
@@ -58,7 +59,7 @@ func (a *Access) CreateToken(ctx context.Context, name string, given []*api.Gran
 	if at := slices.IndexFunc(grants, func(grant api.Grant) bool { return !caller.Covers(grant) }); at >= 0 {
 		return "", 0, api.Errorf(api.Forbidden, "%s is not %s, and so cannot make a token that is", caller.Name, describe(grants[at:at+1]))
 	}
-	err = a.state.Write(ctx, func(tx *state.Tx) error {
+	err = a.state.Write(ctx, func(tx *commit.Tx) error {
 		made, create, err := a.draft(ctx, tx, apiToken, name, *cmp.Or(expiresAt, new(tx.Now.Add(tokenLife))))
 		if err != nil {
 			return err
@@ -88,7 +89,7 @@ func (a *Access) RevokeToken(ctx context.Context, id int) error {
 	if err != nil {
 		return err
 	}
-	return a.state.Write(ctx, func(tx *state.Tx) error {
+	return a.state.Write(ctx, func(tx *commit.Tx) error {
 		row, err := tx.DB.Token.Query().Where(token.ID(id), owned).Only(ctx)
 		if ent.IsNotFound(err) {
 			return api.Errorf(api.NotFound, "there is no token with ID %d, or it is not yours", id)
@@ -105,10 +106,10 @@ func (a *Access) RevokeToken(ctx context.Context, id int) error {
 
 // CreateSignInLink makes a link that signs a user in once.
 func (a *Access) CreateSignInLink(ctx context.Context, name string, expiresAt *time.Time) (link string, until time.Time, _ error) {
-	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), state.CheckName("user", name)); err != nil {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), settings.CheckName("user", name)); err != nil {
 		return "", until, err
 	}
-	err := a.state.Write(ctx, func(tx *state.Tx) error {
+	err := a.state.Write(ctx, func(tx *commit.Tx) error {
 		person, err := tx.DB.User.Query().Where(user.Name(UserName(name))).Only(ctx)
 		until = *cmp.Or(expiresAt, new(tx.Now.Add(linkLife)))
 		switch {

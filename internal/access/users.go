@@ -11,7 +11,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/settings"
 )
 
 // UserName returns a user's name as it is stored.
@@ -41,13 +42,13 @@ func describe(grants []api.Grant) string {
 func (a *Access) SetUser(ctx context.Context, name string, given []*api.Grant, disabled *bool) (stored *ent.User, _ error) {
 	name = UserName(name)
 	grants, err := checkGrants(given)
-	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), state.CheckName("user", name), err); err != nil {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), settings.CheckName("user", name), err); err != nil {
 		return nil, err
 	}
 	if name == adminName {
 		return nil, api.Errorf(api.BadInput, "the audit log uses the name %s for the admin token: choose another", adminName)
 	}
-	err = a.state.Write(ctx, func(tx *state.Tx) error {
+	err = a.state.Write(ctx, func(tx *commit.Tx) error {
 		old, err := tx.DB.User.Query().Where(user.Name(name)).First(ctx)
 		switch {
 		case ent.IsNotFound(err):
@@ -81,7 +82,7 @@ func (a *Access) SetUser(ctx context.Context, name string, given []*api.Grant, d
 // DeleteUser deletes a user with their tokens and sessions, and reports whether there was one.
 func (a *Access) DeleteUser(ctx context.Context, name string) (bool, error) {
 	name = UserName(name)
-	return a.state.Administer(ctx, "deleteUser", userChanged, name, func(tx *state.Tx) (bool, error) {
+	return a.state.Settings.Administer(ctx, "deleteUser", userChanged, name, func(tx *settings.Tx) (bool, error) {
 		count, err := tx.DB.User.Delete().Where(user.Name(name)).Exec(ctx)
 		return count > 0, err
 	})

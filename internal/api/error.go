@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Code is the stable name of a kind of error.
@@ -48,4 +49,12 @@ func CodeOf(err error) Code {
 		return coded.code
 	}
 	return ""
+}
+
+// CheckDate refuses a date that not every database and client can hold.
+func CheckDate(date time.Time) error {
+	if date.Year() < 1900 || date.Year() > 9000 {
+		return Errorf(BadInput, "%s is not between the years 1900 and 9000", date.Format(time.RFC3339))
+	}
+	return nil
 }

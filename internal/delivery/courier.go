@@ -57,7 +57,7 @@ func (c *courier) run(ctx context.Context) {
 				return
 			}
 			var cursor *ent.FeedCursor
-			if cursor, err = c.state.Cursor(ctx, c.cursor.Name); err != nil {
+			if cursor, err = c.service.Cursor(ctx, c.cursor.Name); err != nil {
 				continue
 			}
 			if cursor == nil || cursor.ID != c.cursor.ID || cursor.Revision != c.cursor.Revision {
@@ -71,7 +71,7 @@ func (c *courier) run(ctx context.Context) {
 // follow returns only with an error.
 func (c *courier) follow(ctx context.Context) error {
 	for ctx.Err() == nil {
-		events, grown, err := c.state.Feed.Read(ctx, c.cursor.Position)
+		events, grown, err := c.service.Feed.Read(ctx, c.cursor.Position)
 		if api.CodeOf(err) == api.CursorExpired {
 			err = c.skipLost(ctx)
 		}
@@ -102,7 +102,7 @@ func (c *courier) follow(ctx context.Context) error {
 }
 
 func (c *courier) skipLost(ctx context.Context) error {
-	oldest, err := c.state.OldestCursor(ctx)
+	oldest, err := c.service.OldestCursor(ctx)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (c *courier) note(err error) {
 func (c *courier) now() *time.Time { return new(c.Clock.Now().UTC().Truncate(time.Microsecond)) }
 
 func (c *courier) save(ctx context.Context) error {
-	err := c.state.MoveCursor(ctx, c.stored, c.cursor)
+	err := c.service.MoveCursor(ctx, c.stored, c.cursor)
 	if err == nil {
 		c.stored = c.cursor.Position
 	}

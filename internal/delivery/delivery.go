@@ -13,7 +13,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/state"
 )
 
 // Config is a dispatcher's settings.
@@ -26,20 +25,20 @@ type Config struct {
 // Dispatcher keeps one courier at work for each receiver.
 type Dispatcher struct {
 	Config
-	state   *state.State
+	service *Service
 	client  *http.Client
 	changed chan struct{}
 }
 
 // New returns a dispatcher that has not started. From now on, no OpenLineage event is missed.
-func New(ctx context.Context, s *state.State, config Config) (*Dispatcher, error) {
+func New(ctx context.Context, s *Service, config Config) (*Dispatcher, error) {
 	if err := config.Lineage.check(); err != nil {
 		return nil, err
 	}
-	d := &Dispatcher{Config: config, state: s, client: newClient(), changed: make(chan struct{}, 1)}
+	d := &Dispatcher{Config: config, service: s, client: newClient(), changed: make(chan struct{}, 1)}
 	s.Feed.Observe(func(events []*api.Event) {
 		for _, e := range events {
-			if e.Kind == api.SettingEvent && e.State == state.WebhookSetting {
+			if e.Kind == api.SettingEvent && e.State == WebhookSetting {
 				select {
 				case d.changed <- struct{}{}:
 				default:
@@ -118,20 +117,20 @@ func (d *Dispatcher) couriers(ctx context.Context) (map[int]*courier, error) {
 	add := func(cursor *ent.FeedCursor, to receiver) {
 		couriers[cursor.ID] = &courier{Dispatcher: d, receiver: to, cursor: cursor}
 	}
-	if err := d.state.KeepLineageCursor(ctx, d.Lineage.URL != ""); err != nil {
+	if err := d.service.KeepLineageCursor(ctx, d.Lineage.URL != ""); err != nil {
 		return nil, err
 	}
-	cursor, err := d.state.Cursor(ctx, state.LineageCursor)
+	cursor, err := d.service.Cursor(ctx, LineageCursor)
 	if err != nil {
 		return nil, err
 	}
 	if cursor != nil && d.Lineage.URL != "" {
-		add(cursor, newLineageReceiver(d.Lineage, d.state))
+		add(cursor, newLineageReceiver(d.Lineage, d.service))
 	}
-	hooks, err := d.state.Webhooks(ctx)
+	hooks, err := d.service.Webhooks(ctx)
 	for _, hook := range hooks {
 		if !hook.Paused {
-			add(hook.Cursor, newWebhookReceiver(hook, d.state))
+			add(hook.Cursor, newWebhookReceiver(hook, d.service))
 		}
 	}
 	return couriers, err

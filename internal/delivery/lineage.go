@@ -13,8 +13,8 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/openlineage"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/timetable"
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
@@ -53,9 +53,9 @@ const maxRemembered = 50_000
 
 type lineageReceiver struct {
 	Lineage
-	state *state.State
-	runs  map[int]*ent.DagRun
-	begun map[subject]int // the position of the START that was worded for it
+	service *Service
+	runs    map[int]*ent.DagRun
+	begun   map[subject]int // the position of the START that was worded for it
 }
 
 type subject struct {
@@ -63,12 +63,12 @@ type subject struct {
 	try api.TryRef
 }
 
-func newLineageReceiver(config Lineage, s *state.State) *lineageReceiver {
+func newLineageReceiver(config Lineage, s *Service) *lineageReceiver {
 	if address, err := url.Parse(config.URL); err == nil && strings.Trim(address.Path, "/") == "" {
 		address.Path = "/api/v1/lineage"
 		config.URL = address.String()
 	}
-	return &lineageReceiver{Lineage: config, state: s, runs: map[int]*ent.DagRun{}, begun: map[subject]int{}}
+	return &lineageReceiver{Lineage: config, service: s, runs: map[int]*ent.DagRun{}, begun: map[subject]int{}}
 }
 
 func (*lineageReceiver) wants(e *api.Event) bool { return TellsLineage(e) }
@@ -104,7 +104,7 @@ func (r *lineageReceiver) messages(ctx context.Context, e *api.Event) ([]message
 	start.Type = openlineage.Start
 	startedAt := run.StartedAt
 	if telling.Task != nil {
-		ti, err := r.state.Store.Read.TaskInstance.Query().Where(taskinstance.ID(e.InstanceID)).Select(taskinstance.FieldStartedAt).First(ctx)
+		ti, err := r.service.Store.Read.TaskInstance.Query().Where(taskinstance.ID(e.InstanceID)).Select(taskinstance.FieldStartedAt).First(ctx)
 		if err != nil {
 			return nil, ent.MaskNotFound(err)
 		}
@@ -127,12 +127,12 @@ func (r *lineageReceiver) telling(ctx context.Context, e *api.Event) (t openline
 	}
 	run = r.runs[e.RunID]
 	if run == nil {
-		if run, err = r.state.Store.Read.DagRun.Get(ctx, e.RunID); err != nil {
+		if run, err = r.service.Store.Read.DagRun.Get(ctx, e.RunID); err != nil {
 			return t, nil, ent.MaskNotFound(err)
 		}
 		run.Conf, r.runs[run.ID] = nil, run
 	}
-	graph, err := r.state.Graphs.Get(ctx, run.VersionID)
+	graph, err := r.service.Graphs.Get(ctx, run.VersionID)
 	if run.Kind == api.TrackedRun || api.CodeOf(err) == api.InvalidDag || api.CodeOf(err) == api.NotFound {
 		return t, nil, nil
 	} else if err != nil {
@@ -144,7 +144,7 @@ func (r *lineageReceiver) telling(ctx context.Context, e *api.Event) (t openline
 		Type:     lineageTypes[api.TaskState(e.State)], At: e.At, Problem: e.Message,
 	}
 	if e.Kind == api.TaskEvent {
-		t.Task = state.TaskOf(graph, &ent.TaskInstance{TaskName: e.TaskName})
+		t.Task = facts.TaskOf(graph, &ent.TaskInstance{TaskName: e.TaskName})
 		t.Try, t.MapIndex = api.TryRef{InstanceID: e.InstanceID, TryNumber: e.TryNumber}, e.MapIndex
 	}
 	return t, run, nil

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
 
@@ -18,7 +17,7 @@ type webhookReceiver struct {
 	broken error // why its secrets cannot be read
 }
 
-func newWebhookReceiver(hook state.Webhook, s *state.State) *webhookReceiver {
+func newWebhookReceiver(hook Webhook, s *Service) *webhookReceiver {
 	r := &webhookReceiver{filter: hook.Filter(), stream: hook.Cursor.Stream}
 	target, err := s.OpenWebhook(hook.WebhookTarget)
 	if err == nil {

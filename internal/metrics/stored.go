@@ -69,7 +69,7 @@ func (m *Metrics) readStored(ctx context.Context, p *page) (failure error) {
 	p.gauge("freshet_runners", "Runners that have a lease.", float64(len(slots)))
 	p.gauge("freshet_slots", "The slots of those runners.", float64(total))
 
-	leader, err := m.state.Leader(ctx)
+	leader, err := facts.Leader(ctx, m.state.Store, m.state.Now())
 	check(err)
 	p.gauge("freshet_leading", "Whether this server leads the scheduler.", truth(leader != nil && *leader == m.server))
 	size, err := m.state.Store.Size(ctx)

@@ -135,7 +135,7 @@ func (w *world) describe(verdict Verdict) string {
 		if at := slices.IndexFunc(w.updates, func(u *Update) bool { return u.ID == input.UpdateID }); at >= 0 {
 			words = append(words, spans(w.updates[at].Interval))
 		} else if input.RunID == 0 {
-			words = append(words, "with nothing before "+short(input.PartialFrom))
+			words = append(words, "with nothing before "+short(*input.PartialFrom))
 		} else {
 			words = append(words, strings.TrimSuffix(w.run(input.RunID).Name+"/"+input.Task, "/"))
 		}

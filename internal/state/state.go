@@ -1,21 +1,27 @@
-// Package state makes every change to stored state: each with its permission check and its events, in one transaction.
-// Only resolvers call it.
+// Package state puts the writer and the subjects together. Only resolvers, and the wiring in cmd, use it.
+//
+// A subject may call only those that are made before it in Open, which .golangci.yml holds it to.
 package state
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/setting"
-	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
-	"github.com/freshet-dev/freshet/internal/feed"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/datasets"
+	"github.com/freshet-dev/freshet/internal/deadlines"
+	"github.com/freshet-dev/freshet/internal/delivery"
+	"github.com/freshet-dev/freshet/internal/dispatch"
+	"github.com/freshet-dev/freshet/internal/explain"
+	"github.com/freshet-dev/freshet/internal/ingest"
+	"github.com/freshet-dev/freshet/internal/leader"
+	"github.com/freshet-dev/freshet/internal/operate"
+	"github.com/freshet-dev/freshet/internal/registry"
+	"github.com/freshet-dev/freshet/internal/retention"
+	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/secret"
+	"github.com/freshet-dev/freshet/internal/settings"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -27,32 +33,26 @@ type Config struct {
 	Now         func() time.Time // time.Now by default
 }
 
-// DefaultRunnerLease is the default of Config.RunnerLease.
-const DefaultRunnerLease = 15 * time.Second
-
 // State is one server's hold on the stored state.
 type State struct {
-	Config
-	Store   *store.Store
-	Feed    *feed.Feed
+	*commit.Writer
 	Graphs  *catalog.Graphs
 	Lineage *catalog.Lineage
-	Tries   authz.TrySigner
+	Answers *explain.Service
 
-	lastLife  signOfLife
-	writer    *writer
-	snapshots *store.Snapshots
-	folder    folderCache
+	Keys      *secret.Keyring
+	PublicURL string
 
-	reportFailures reportFailures
-
-	riskCursor atomic.Int64 // the last deadline that RaiseRisks has judged
-
-	intake intake
-	stop   context.CancelFunc
-	done   sync.WaitGroup
-
-	beatRefusedAt atomic.Int64 // when a heartbeat last could not be stored, as on a full disk; in Unix microseconds
+	Settings  *settings.Service
+	Datasets  *datasets.Service
+	Registry  *registry.Service
+	Dispatch  *dispatch.Service
+	Operate   *operate.Service
+	Deadlines *deadlines.Service
+	Ingest    *ingest.Service
+	Leader    *leader.Service
+	Delivery  *delivery.Service
+	Retention *retention.Service
 }
 
 // Open starts the writer and, on a shared database, follows the other servers' writes.
@@ -60,60 +60,36 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	if config.RunnerLease == 0 {
-		config.RunnerLease = DefaultRunnerLease
-	}
-	events, err := feed.New(ctx, db)
+	w, err := commit.New(ctx, db, config.Now)
 	if err != nil {
 		return nil, err
 	}
-	s := &State{Config: config, Store: db, Feed: events, Graphs: catalog.NewGraphs(db.Read), snapshots: db.NewSnapshots()}
-	if s.lastLife, err = readSignOfLife(ctx, db.Read, s.Now()); err != nil {
+	graphs, snapshots := catalog.NewGraphs(db.Read), db.NewSnapshots()
+	s := &State{Writer: w, Keys: config.Keys, PublicURL: config.PublicURL, Graphs: graphs, Lineage: catalog.NewLineage(db.Read, graphs, w.Feed), Answers: explain.NewService(db, snapshots, graphs, config.Now)}
+	s.Settings = settings.New(w, config.Keys)
+	s.Datasets = datasets.New(w, graphs)
+	s.Registry = registry.New(w, graphs, s.Lineage, s.Datasets.Tx)
+	dags, data := s.Registry.Tx, s.Datasets.Tx
+	all := runs.New(w, graphs, dags, data, s.Settings, config.PublicURL)
+	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, config.RunnerLease)
+	s.Operate = operate.New(w, graphs, config.Keys, dags, all)
+	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)
+	s.Ingest = ingest.New(w, dags, data, all)
+	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings)
+	s.Retention = retention.New(w, graphs, all)
+	s.Leader, err = leader.New(ctx, w, leader.Subjects{Dags: dags, Datasets: data, Runs: all, Settings: s.Settings.Tx, Dispatch: s.Dispatch.Tx,
+		Operate: s.Operate.Tx, Deadlines: s.Deadlines.Tx})
+	if err != nil {
 		return nil, err
 	}
-	s.Lineage = catalog.NewLineage(db.Read, s.Graphs, events)
-	s.writer = newWriter(s)
-	s.intake.turn = make(chan struct{}, 1)
-
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.stop = stop
-	s.done.Go(func() { s.writer.run(background) })
-	s.done.Go(func() {
-		db.Listen(background, s.writer.conn.Origin, func() {
-			if events.Sync(background) == nil {
-				s.writer.nudge()
-			}
-		})
-	})
-	s.Tries, err = s.SharedSecret(ctx, "try tokens")
+	w.Start()
+	s.Dispatch.Tries, err = s.Settings.SharedSecret(ctx, "try tokens")
 	if err == nil {
-		err = s.checkKeys(ctx)
+		err = s.Settings.CheckKeys(ctx)
 	}
 	if err != nil {
-		s.Close()
+		w.Close()
 		return nil, err
 	}
 	return s, nil
-}
-
-// Close finishes the writes that are under way, and refuses any others.
-func (s *State) Close() {
-	s.stop()
-	s.done.Wait()
-}
-
-// SharedSecret returns random bytes that every server on this database has under this name.
-func (s *State) SharedSecret(ctx context.Context, name string) (value []byte, err error) {
-	err = s.Write(ctx, func(tx *Tx) error {
-		row, err := tx.DB.Setting.Query().Where(setting.Name(name)).First(ctx)
-		if ent.IsNotFound(err) {
-			row, err = tx.DB.Setting.Create().SetName(name).SetValue([]byte(rand.Text() + rand.Text())).Save(ctx)
-		}
-		if err != nil {
-			return fmt.Errorf("read the key for %s: %w", name, err)
-		}
-		value = row.Value
-		return nil
-	})
-	return value, err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
@@ -40,7 +40,7 @@ func addHistory(b *testing.B, s *servertest.Server, from, to int) {
 	})...)
 	ctx := context.Background()
 	for day := range 50 {
-		pgtest.Check(b, s.State.WriteAlone(ctx, func(tx *state.Tx) error {
+		pgtest.Check(b, s.State.WriteAlone(ctx, func(tx *commit.Tx) error {
 			last, err := tx.DB.DagRun.Query().Order(ent.Desc(dagrun.FieldID)).FirstID(ctx)
 			if err != nil {
 				return err

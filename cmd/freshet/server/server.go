@@ -23,6 +23,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/cork"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
+	"github.com/freshet-dev/freshet/internal/deadlines"
 	"github.com/freshet-dev/freshet/internal/delivery"
 	"github.com/freshet-dev/freshet/internal/metrics"
 	"github.com/freshet-dev/freshet/internal/openlineage"
@@ -136,7 +137,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.Resolver = graph.NewResolver(s.State, s.access, config.Logger)
 	s.metrics = metrics.New(s.State, name)
 	s.config.Lineage.Namespace = cmp.Or(config.Lineage.Namespace, openlineage.DefaultNamespace)
-	deliveries, err := delivery.New(authz.With(ctx, authz.Root("scheduler")), s.State, delivery.Config{Lineage: s.config.Lineage, Clock: config.Clock, Logger: config.Logger})
+	deliveries, err := delivery.New(authz.With(ctx, authz.Root("scheduler")), s.State.Delivery, delivery.Config{Lineage: s.config.Lineage, Clock: config.Clock, Logger: config.Logger})
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +201,7 @@ func (s *Server) chores() []scheduler.Chore {
 }
 
 func (s *Server) raisingRisks() scheduler.Chore {
-	return scheduler.Chore{Name: "the search for deadlines at risk", Every: state.RiskInterval, Do: func(ctx context.Context) error {
+	return scheduler.Chore{Name: "the search for deadlines at risk", Every: deadlines.RiskInterval, Do: func(ctx context.Context) error {
 		_, err := s.Resolver.Local().RaiseRisks(ctx)
 		return err
 	}}

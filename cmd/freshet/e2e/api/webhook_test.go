@@ -14,7 +14,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/event"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/retention"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
@@ -119,7 +120,7 @@ func TestWebhookSaysWhenItsEventsAreGone(t *testing.T) {
 		s.Update("lost", "", "")
 		last := s.State.Feed.Head()
 		s.Update("kept", "", "")
-		if err := s.State.Write(t.Context(), func(tx *state.Tx) error {
+		if err := s.State.Write(t.Context(), func(tx *commit.Tx) error {
 			_, err := tx.DB.Event.Delete().Where(event.IDLTE(last)).Exec(t.Context())
 			return err
 		}); err != nil {
@@ -145,10 +146,10 @@ func TestAStalledWebhookIsWarnedOfAndKeepsItsEventsForNinetyDays(t *testing.T) {
 		s.Update("kept", "", "")
 		awaitDelivery(s.Client, "lastError", "503")
 		pruneAged := func(days int) string {
-			pgtest.Check(t, s.State.Write(ctx, func(tx *state.Tx) error {
+			pgtest.Check(t, s.State.Write(ctx, func(tx *commit.Tx) error {
 				return tx.DB.Event.Update().Where(event.IDLTE(lost)).SetAt(time.Now().AddDate(0, 0, -days)).Exec(ctx)
 			}))
-			pruned, err := s.State.Prune(ctx, state.Cutoffs{Events: new(time.Now().AddDate(0, 0, -30))})
+			pruned, err := s.State.Retention.Prune(ctx, retention.Cutoffs{Events: new(time.Now().AddDate(0, 0, -30))})
 			pgtest.Check(t, err)
 			return fmt.Sprint(strings.Count(pruned.Warning, "90 days old"), " warned, ", strings.Count(pruned.Warning, "were deleted"), " told, kept: ",
 				s.State.Store.Read.Event.Query().Where(event.ID(lost)).ExistX(ctx))

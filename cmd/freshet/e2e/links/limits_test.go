@@ -128,7 +128,7 @@ func TestADeadlineThatIsTooLargeToJudgeHidesNoOther(t *testing.T) {
 	s.Await("large", "WAITING")
 	s.Trigger("doomed")
 	for range 3 {
-		if _, err := s.State.RaiseRisks(authz.With(t.Context(), authz.Root("test"))); err != nil {
+		if _, err := s.State.Deadlines.RaiseRisks(authz.With(t.Context(), authz.Root("test"))); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent/event"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/retention"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
@@ -245,18 +245,18 @@ func TestRetentionOfEventsExpiresCursors(t *testing.T) {
 		if got := prune(s, "events", time.Now()).Events; got != 0 {
 			t.Errorf("deleted %d events that another server may not have read", got)
 		}
-		write := func(do func(*state.Tx) error) { pgtest.Check(t, s.State.Write(t.Context(), do)) }
+		write := func(do func(*commit.Tx) error) { pgtest.Check(t, s.State.Write(t.Context(), do)) }
 		head := s.State.Feed.Head()
-		write(func(tx *state.Tx) error {
+		write(func(tx *commit.Tx) error {
 			return tx.DB.FeedCursor.Create().SetName("a receiver").SetStream("s").SetPosition(10).Exec(t.Context())
 		})
-		write(func(tx *state.Tx) error {
+		write(func(tx *commit.Tx) error {
 			return tx.DB.Event.Update().Where(event.IDLT(head)).SetAt(time.Now().Add(-48 * time.Hour)).Exec(t.Context())
 		})
 		if got := prune(s, "events", time.Now()).Events; got != 10 {
 			t.Errorf("deleted %d events, of which a delivery has had 10", got)
 		}
-		write(func(tx *state.Tx) error { _, err := tx.DB.FeedCursor.Delete().Exec(t.Context()); return err })
+		write(func(tx *commit.Tx) error { _, err := tx.DB.FeedCursor.Delete().Exec(t.Context()); return err })
 
 		s.Config.Keep.Events = 24 * time.Hour
 		s.Restart()
@@ -281,7 +281,7 @@ func TestRetentionNeverDeletesTheNewestEvent(t *testing.T) {
 	s.Trigger("d")
 	s.Succeeded("d", 1)
 	head := s.State.Feed.Head()
-	pgtest.Check(t, s.State.Write(t.Context(), func(tx *state.Tx) error { return tx.DB.Event.Update().SetAt(time.Unix(0, 0)).Exec(t.Context()) }))
+	pgtest.Check(t, s.State.Write(t.Context(), func(tx *commit.Tx) error { return tx.DB.Event.Update().SetAt(time.Unix(0, 0)).Exec(t.Context()) }))
 	if got := prune(s, "events", time.Now()).Events; got != head-1 {
 		t.Errorf("deleted %d of %d events", got, head)
 	}

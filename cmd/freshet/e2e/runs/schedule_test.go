@@ -13,7 +13,7 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
@@ -80,7 +80,7 @@ func TestACappedBacklogAndABrokenDagHoldUpNoOther(t *testing.T) {
 		for range 50 {
 			triggers.Go(func() {
 				for range 10 {
-					if _, err := s.State.Trigger(ctx, "capped", nil, nil); err != nil {
+					if _, err := s.State.Operate.Trigger(ctx, "capped", nil, nil); err != nil {
 						t.Error(err)
 					}
 				}
@@ -88,7 +88,7 @@ func TestACappedBacklogAndABrokenDagHoldUpNoOther(t *testing.T) {
 		}
 		triggers.Wait()
 		s.Trigger("broken")
-		if err := s.State.Write(ctx, func(tx *state.Tx) error {
+		if err := s.State.Write(ctx, func(tx *commit.Tx) error {
 			return tx.DB.DagVersion.Update().Where(dagversion.HasDagWith(entdag.Name("broken"))).SetCanonical([]byte("{")).Exec(ctx)
 		}); err != nil {
 			t.Fatal(err)

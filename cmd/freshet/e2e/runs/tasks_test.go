@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
@@ -266,7 +266,7 @@ func TestAFaultInReadingAValueFailsTheTry(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, "")
 	ctx := context.Background()
-	if err := s.State.Write(ctx, func(tx *state.Tx) error {
+	if err := s.State.Write(ctx, func(tx *commit.Tx) error {
 		_, err := tx.DB.ExecContext(ctx, "DROP TABLE variables")
 		return err
 	}); err != nil {

@@ -94,7 +94,7 @@ func TestNoRunStartsInAPlaceThatAStalePlanDidNotFree(t *testing.T) {
 		s.Trigger("d")
 		ctx := authz.With(t.Context(), authz.Root("test"))
 		runs := s.State.Store.Read.DagRun.Query().Order(dagrun.ByID()).AllX(ctx)
-		applied, err := s.State.ApplyDecisions(ctx, api.Decisions{Epoch: 1, Runs: []api.RunPlan{
+		applied, err := s.State.Leader.ApplyDecisions(ctx, api.Decisions{Epoch: 1, Runs: []api.RunPlan{
 			{RunID: runs[0].ID, Revision: runs[0].Revision - 1, From: api.RunRunning, To: api.RunSuccess},
 			{RunID: runs[1].ID, Revision: runs[1].Revision, From: api.RunQueued, To: api.RunRunning},
 		}})

@@ -1,0 +1,118 @@
+package leader
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// ApplyDecisions carries out what the leading scheduler asks for.
+func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.Applied, error) {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
+		return nil, err
+	}
+	applied := &api.Applied{}
+	type item struct {
+		do        func(*Tx) error
+		rejection api.Rejection // what to report if it fails
+	}
+	items := []item{{do: func(tx *Tx) error { return tx.prefetch(d) }}}
+	unsure := map[string]bool{}
+	for i := range d.Runs {
+		items = append(items, item{func(tx *Tx) error { return tx.applyInLine(&d.Runs[i], unsure) }, api.Rejection{RunID: d.Runs[i].RunID}})
+	}
+	for _, spec := range d.NewRuns {
+		items = append(items, item{func(tx *Tx) error { return tx.runs.MakeRun(spec) }, api.Rejection{Dag: spec.Dag}})
+	}
+	for _, step := range d.Backfills {
+		items = append(items, item{func(tx *Tx) error { return tx.operate.StepBackfill(step) }, api.Rejection{Dag: step.Dag}})
+	}
+	for _, name := range d.Freshness {
+		if applied.NextCheck == nil {
+			applied.NextCheck = map[string]time.Time{}
+		}
+		items = append(items, item{func(tx *Tx) (err error) { applied.NextCheck[name], err = tx.deadlines.JudgeFreshness(name); return err }, api.Rejection{Dag: name}})
+	}
+	if d.Deadlines {
+		items = append(items, item{do: func(tx *Tx) (err error) { applied.NextDeadline, err = tx.deadlines.JudgeDeadlines(); return err }})
+	}
+	if d.Skip != nil {
+		items = append(items, item{do: func(tx *Tx) error { return tx.noteSkip(*d.Skip) }})
+	}
+	if d.Watched != nil {
+		items = append(items, item{do: func(tx *Tx) (err error) {
+			applied.Rest, err = tx.dispatch.WatchRunners(*d.Watched, d.SinceLastCheck)
+			return err
+		}})
+	}
+	// A later item may rest on an earlier one of the same run or DAG, and must not pass it.
+	latest := make(map[api.Rejection]int, len(items))
+	restsOn := make([]int, len(items)) // 0, which is the prefetch, for none
+	for i, one := range items {
+		if one.rejection != (api.Rejection{}) {
+			restsOn[i], latest[one.rejection] = latest[one.rejection], i
+		}
+	}
+	errs := s.WriteEach(ctx, len(items), func(tx *Tx, i int, earlier []error) error {
+		if err := tx.requireEpoch(d.Epoch); err != nil {
+			return err
+		}
+		if restsOn[i] > 0 && earlier[restsOn[i]] != nil {
+			return commit.ErrStale
+		}
+		return items[i].do(tx)
+	})
+	for i, err := range errs {
+		rejection := items[i].rejection
+		if err == nil {
+			continue
+		}
+		if code := api.CodeOf(err); code == api.NotLeader || code == api.Unavailable || rejection == (api.Rejection{}) {
+			return nil, err
+		}
+		if !errors.Is(err, commit.ErrStale) && api.CodeOf(err) != api.NotFound {
+			rejection.Error = err.Error()
+		}
+		applied.Rejections = append(applied.Rejections, rejection)
+	}
+	return applied, nil
+}
+
+// prefetch reads in a few queries what the items would read one by one.
+func (tx *Tx) prefetch(d api.Decisions) error {
+	var runs, instances []int
+	var dags []string
+	for _, p := range d.Runs {
+		runs = append(runs, p.RunID)
+		for _, step := range p.Steps {
+			instances = append(instances, step.InstanceID)
+		}
+	}
+	for _, spec := range d.NewRuns {
+		dags = append(dags, spec.Dag)
+	}
+	_, err := tx.runs.InstancesByID(instances[:min(len(instances), store.Chunk)])
+	return errors.Join(err, tx.runs.LoadRuns(runs), tx.dags.Load(dags...))
+}
+
+// applyInLine applies a plan, but starts no run in a place that another may not have left.
+// unsure gathers the DAGs for which the plan of a run under way has been refused.
+func (tx *Tx) applyInLine(p *api.RunPlan, unsure map[string]bool) error {
+	run, err := tx.runs.Run(p.RunID)
+	if err != nil {
+		return err
+	}
+	if p.To == api.RunRunning && unsure[run.Graph.Name] {
+		return commit.ErrStale
+	}
+	err = tx.runs.ApplyPlan(run, p)
+	if err != nil && p.From == api.RunRunning {
+		unsure[run.Graph.Name] = true
+	}
+	return err
+}

@@ -1,0 +1,176 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/lineage"
+)
+
+type parsedFile struct {
+	source      string
+	definitions []*dag.Definition
+	err         error
+}
+
+// folderCache spares parsing again the files that have not changed.
+type folderCache struct {
+	mu    sync.Mutex
+	files map[string]parsedFile
+}
+
+func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	parsed := make(map[string]parsedFile, len(files))
+	for _, file := range files {
+		known, ok := c.files[file.Path]
+		if file.Error != "" {
+			known = parsedFile{err: errors.New(file.Error)}
+		} else if !ok || known.source != file.Source || known.err != nil {
+			known = parsedFile{source: file.Source}
+			known.definitions, known.err = dag.Parse([]byte(file.Source))
+		}
+		parsed[file.Path] = known
+	}
+	c.files = parsed
+	return parsed
+}
+
+// SyncFolder makes the registered DAGs agree with the whole DAG folder, and returns what is wrong with it.
+// A broken file keeps its last good DAGs. A DAG that no file has is deactivated, unless there are no files at all.
+func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes []*api.FileNote, err error) {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
+		return nil, err
+	}
+	parsed := s.folder.parse(files)
+	err = s.WriteAlone(ctx, func(tx *Tx) error {
+		followed, err := tx.DB.Dag.Query().Where(entdag.Synced(true), entdag.Active(true)).All(ctx)
+		if err != nil {
+			return fmt.Errorf("list the DAGs of the folder: %w", err)
+		}
+		entries, broken := sortOut(parsed, followed)
+		if err := tx.compare(entries); err != nil {
+			return err
+		}
+		var removed []string
+		var refusals, warnings []lineage.Finding
+		for again := true; again; again = len(refusals) > 0 {
+			entries = slices.DeleteFunc(entries, func(e *entry) bool { return broken[e.file] != "" })
+			files := map[string]string{}
+			for _, e := range entries {
+				files[e.Graph.Name] = e.file
+			}
+			removed = nil
+			for _, d := range followed {
+				if len(parsed) > 0 && files[d.Name] == "" && broken[d.File] == "" && !inBrokenFile(parsed, broken, d.Name) {
+					removed = append(removed, d.Name)
+				}
+			}
+			differing := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.changed && e.stored.Active })
+			if refusals, warnings, err = tx.check(differing, removed); err != nil {
+				return err
+			}
+			count := len(broken)
+			for _, refusal := range refusals {
+				if file := files[refusal.Dag]; file != "" {
+					broken[file] = refusal.Message
+				}
+			}
+			if len(refusals) > 0 && len(broken) == count {
+				return api.Errorf(api.InvalidDag, "%w", problemsOf(refusals))
+			}
+			notes = nil
+			for _, warning := range warnings {
+				notes = append(notes, &api.FileNote{Path: files[warning.Dag], Message: warning.Message})
+			}
+		}
+		for _, path := range slices.Sorted(maps.Keys(broken)) {
+			notes = append(notes, &api.FileNote{Path: path, Message: broken[path], Refused: true})
+		}
+		if err := tx.store(entries); err != nil {
+			return err
+		}
+		for _, name := range removed {
+			if err := tx.deactivate(name); err != nil {
+				return err
+			}
+		}
+		return tx.storeFileErrors(broken)
+	})
+	return notes, err
+}
+
+// inBrokenFile reports whether a DAG has moved to a file that parses but was refused.
+func inBrokenFile(parsed map[string]parsedFile, broken map[string]string, name string) bool {
+	for path := range broken {
+		if slices.ContainsFunc(parsed[path].definitions, func(d *dag.Definition) bool { return d.Graph.Name == name }) {
+			return true
+		}
+	}
+	return false
+}
+
+// sortOut returns the DAGs of the files that parse, and the errors by file.
+// Of the files that claim one name, the one that it already follows keeps it, and the others are refused.
+func sortOut(parsed map[string]parsedFile, followed []*ent.Dag) (entries []*entry, broken map[string]string) {
+	broken = map[string]string{}
+	claims := map[string][]string{}
+	for _, path := range slices.Sorted(maps.Keys(parsed)) {
+		if err := parsed[path].err; err != nil {
+			broken[path] = err.Error()
+			continue
+		}
+		for _, definition := range parsed[path].definitions {
+			entries = append(entries, &entry{Definition: definition, file: path, synced: true})
+			claims[definition.Graph.Name] = append(claims[definition.Graph.Name], path)
+		}
+	}
+	owners := map[string]string{}
+	for _, d := range followed {
+		owners[d.Name] = d.File
+	}
+	for _, e := range entries {
+		name := e.Graph.Name
+		if paths := claims[name]; len(paths) > 1 && owners[name] != e.file {
+			other := paths[slices.IndexFunc(paths, func(path string) bool { return path != e.file })]
+			broken[e.file] = fmt.Sprintf("DAG %s is also defined in %s: rename or remove one of them", name, other)
+		}
+	}
+	return entries, broken
+}
+
+func (tx *Tx) storeFileErrors(broken map[string]string) error {
+	stored, err := tx.DB.FileError.Query().All(tx.Ctx)
+	if err != nil {
+		return err
+	}
+	fresh := maps.Clone(broken)
+	for _, row := range stored {
+		if row.Message == commit.Storable(broken[row.File]) {
+			delete(fresh, row.File)
+			continue
+		}
+		if err := tx.DB.FileError.DeleteOneID(row.ID).Exec(tx.Ctx); err != nil {
+			return err
+		}
+		tx.Changed("FILE", row.File)
+	}
+	for _, path := range slices.Sorted(maps.Keys(fresh)) {
+		if err := tx.DB.FileError.Create().SetFile(commit.Storable(path)).SetMessage(commit.Storable(fresh[path])).SetSince(tx.Now).Exec(tx.Ctx); err != nil {
+			return err
+		}
+		tx.Changed("FILE", path)
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dagversion"
+	"github.com/freshet-dev/freshet/ent/pool"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/timetable"
+)
+
+// Effect is what registering did to a DAG.
+type Effect string
+
+// The effects.
+const (
+	Created   Effect = "CREATED"
+	Updated   Effect = "UPDATED"
+	Unchanged Effect = "UNCHANGED"
+)
+
+// Registered is one DAG's part of a Registration.
+type Registered struct {
+	Name    string
+	Version int
+	Effect  Effect
+}
+
+// Registration is the outcome of Register.
+type Registration struct {
+	Dags     []Registered
+	Warnings []lineage.Finding
+}
+
+// entry is a document on its way to being stored.
+type entry struct {
+	*dag.Definition
+	file     string
+	synced   bool
+	confined bool // whoever brings it is not an admin
+
+	stored  *ent.Dag // nil for a new DAG
+	changed bool     // it needs a new version
+	history timetable.History
+	backlog *timetable.Backlog // that it takes up again
+}
+
+// changesHands reports whether an unchanged document needs a new version all the same: an admin takes it from an author,
+// or an author moves or revives an admin's, whose tasks find their scripts by its file.
+func (e *entry) changesHands() bool {
+	if isConfined(e.stored) {
+		return !e.confined
+	}
+	return e.confined && (!e.stored.Active || !e.stored.Synced && e.stored.File != e.file)
+}
+
+// Confines reports whether the tasks of one of a DAG's versions are confined.
+func Confines(d *ent.Dag, versionID int) bool { return versionID <= d.ConfinedThrough }
+
+func isConfined(d *ent.Dag) bool { return Confines(d, d.VersionID) }
+
+// Register stores all of the DAGs or none. files gives, by DAG, the path of its file on the runners, if it has one.
+func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, files map[string]string, dryRun bool) (result Registration, err error) {
+	for _, definition := range definitions {
+		if err := mayRegister(ctx, definition.Graph); err != nil {
+			return result, err
+		}
+	}
+	confined := !authz.Caller(ctx).Can(authz.Admin, authz.Everything)
+	err = s.WriteAlone(ctx, func(tx *Tx) error {
+		entries := make([]*entry, len(definitions))
+		for i, definition := range definitions {
+			entries[i] = &entry{Definition: definition, file: files[definition.Graph.Name], confined: confined}
+		}
+		if err := tx.compare(entries); err != nil {
+			return err
+		}
+		result = Registration{}
+		for _, e := range entries {
+			one := Registered{Name: e.Graph.Name, Version: 1, Effect: Created}
+			if stored := e.stored; stored != nil {
+				one.Version, one.Effect = stored.Version, Unchanged
+				if e.changed {
+					one.Version, one.Effect = stored.Version+1, Updated
+				}
+				if followed := stored.Synced && stored.Active; followed && e.changed && !dryRun {
+					return api.Errorf(api.Conflict, "DAG %s follows the file %s in the server's DAG folder: edit or remove that file", stored.Name, stored.File)
+				} else if followed {
+					e.file, e.synced = stored.File, true
+				}
+			}
+			if confined && one.Effect == Updated && !isConfined(e.stored) {
+				result.Warnings = append(result.Warnings, lineage.Finding{Code: "CONFINED", Dag: one.Name, Message: fmt.Sprintf(
+					"an admin registered the last version of %s: a server that confines authors' tasks will confine this one's, until an admin registers it", one.Name)})
+			}
+			result.Dags = append(result.Dags, one)
+		}
+		refusals, warnings, err := tx.check(entries, nil)
+		if err != nil {
+			return err
+		}
+		if len(refusals) > 0 {
+			return api.Errorf(api.InvalidDag, "%w", problemsOf(refusals))
+		}
+		result.Warnings = append(result.Warnings, warnings...)
+		if dryRun {
+			return nil
+		}
+		return tx.store(entries)
+	})
+	return result, err
+}
+
+// mayRegister also keeps an author from starting, through trigger_dag, a DAG that they could not trigger themselves.
+func mayRegister(ctx context.Context, graph *dag.Graph) error {
+	if err := authz.Require(ctx, authz.Author, graph.Name); err != nil {
+		return err
+	}
+	for _, task := range graph.Tasks {
+		if call := task.TriggerDag; call != nil {
+			if err := authz.Require(ctx, authz.Operate, call.Dag); err != nil {
+				return fmt.Errorf("task %s triggers %s: %w", task.Name, call.Dag, err)
+			}
+		}
+	}
+	return nil
+}
+
+func problemsOf(findings []lineage.Finding) dag.Problems {
+	problems := make(dag.Problems, len(findings))
+	for i, finding := range findings {
+		problems[i] = dag.Problem{Dag: finding.Dag, Message: finding.Message}
+	}
+	return problems
+}
+
+// compare finds what is stored under each entry's name, and whether its meaning differs.
+func (tx *Tx) compare(entries []*entry) error {
+	for chunk := range slices.Chunk(entries, store.Chunk) {
+		names := make([]string, len(chunk))
+		for i, e := range chunk {
+			names[i] = e.Graph.Name
+		}
+		if err := tx.Load(names...); err != nil {
+			return err
+		}
+		var current []int
+		for _, e := range chunk {
+			e.stored = tx.dags[e.Graph.Name]
+			if e.stored != nil {
+				current = append(current, e.stored.VersionID)
+			}
+		}
+		versions, err := tx.DB.DagVersion.Query().Where(dagversion.IDIn(current...)).Select(dagversion.FieldDigest).All(tx.Ctx)
+		if err != nil {
+			return fmt.Errorf("read DAG versions: %w", err)
+		}
+		digests := map[int]string{}
+		for _, version := range versions {
+			digests[version.ID] = version.Digest
+		}
+		for _, e := range chunk {
+			e.changed = e.stored == nil || digests[e.stored.VersionID] != e.Digest || e.changesHands()
+			if err := tx.workOutHistory(e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// check judges all DAGs together, as they would be with these entries, and without the DAGs that are removed.
+func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []lineage.Finding, err error) {
+	pools, err := tx.DB.Pool.Query().Select(pool.FieldName).Strings(tx.Ctx)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the pools: %w", err)
+	}
+	graphs := make([]*dag.Graph, len(entries))
+	for i, e := range entries {
+		graphs[i] = e.Graph
+	}
+	visible := func(name string) bool { return authz.Caller(tx.Ctx).Can(authz.View, name) }
+	err = tx.lineage.View(tx.Ctx, func(all *lineage.Graph) { refusals, warnings = all.CheckFor(visible, tx.Now, graphs, removed) })
+	for _, e := range entries {
+		if notice, ok := e.bridgeNotice(); ok {
+			warnings = append(warnings, notice)
+		}
+	}
+	for _, graph := range graphs {
+		named := []string{"", plan.DefaultPool}
+		for _, task := range graph.Tasks {
+			if !slices.Contains(named, task.Pool) && !slices.Contains(pools, task.Pool) {
+				named = append(named, task.Pool)
+				warnings = append(warnings, lineage.Finding{Code: "UNKNOWN_POOL", Dag: graph.Name,
+					Message: fmt.Sprintf("task %s of %s uses pool %q, which does not exist: it will wait until the pool is made", task.Name, graph.Name, task.Pool)})
+			}
+		}
+	}
+	return refusals, warnings, err
+}

@@ -1,0 +1,38 @@
+// Package registry owns the registered DAGs: their versions, their links, the history of their schedules, and the DAG folder.
+//
+// A version never changes once it is stored. A registration has a transaction to itself, and is checked against all other
+// DAGs in it, so that no two registrations can together close a loop that each alone would not.
+// Every change to a DAG's row, but for its schedule's progress, makes an event.
+package registry
+
+import (
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/datasets"
+)
+
+// Service registers DAGs.
+type Service struct {
+	commit.Subject[*Tx]
+	folder folderCache
+}
+
+// Tx is the registry's side of a transaction.
+type Tx struct {
+	*commit.Tx
+	datasets *datasets.Tx
+	graphs   *catalog.Graphs
+	lineage  *catalog.Lineage
+
+	dags map[string]*ent.Dag // by name
+}
+
+// New adds the registry to a writer.
+func New(w *commit.Writer, graphs *catalog.Graphs, lineage *catalog.Lineage, data *datasets.Tx) *Service {
+	tx := &Tx{Tx: w.Tx(), datasets: data, graphs: graphs, lineage: lineage}
+	return &Service{Subject: commit.NewSubject(w, tx, commit.Hooks{
+		Forget:    func() { tx.dags = map[string]*ent.Dag{} },
+		Committed: func() { commit.Bound(&tx.dags) },
+	})}
+}

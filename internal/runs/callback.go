@@ -1,0 +1,81 @@
+package runs
+
+import (
+	"fmt"
+
+	"github.com/freshet-dev/freshet/ent/dagversion"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/facts"
+)
+
+func (tx *Tx) callTaskBack(in Instance) error {
+	var occasion string
+	switch in.State {
+	case api.Success:
+		occasion = facts.OnSuccess
+	case api.Failed:
+		occasion = facts.OnFailure
+	case api.UpForRetry:
+		occasion = facts.OnRetry
+	default:
+		return nil
+	}
+	return tx.CallBack(in.Run, in.TaskName, in.MapIndex, occasion,
+		api.InstanceDetail{Cause: in.Error, Item: in.Detail.Item, Subject: api.TryRef{InstanceID: in.ID, TryNumber: in.TryNumber}})
+}
+
+func (tx *Tx) callRunBack(run *Run) error {
+	if run.State == api.RunSuccess {
+		return tx.CallBack(run, "", -1, facts.OnSuccess, api.InstanceDetail{})
+	}
+	about := api.InstanceDetail{Cause: run.Error}
+	if about.Cause == "" && len(run.Graph.Callbacks.OnFailure) > 0 {
+		failed, err := tx.Instances(run, facts.StateIn(api.Failed))
+		if err != nil {
+			return err
+		}
+		if len(failed) > 0 {
+			about.Cause = fmt.Sprintf("task %s failed: %s", failed[0].TaskName, failed[0].Error)
+			about.Subject = api.TryRef{InstanceID: failed[0].ID, TryNumber: failed[0].TryNumber}
+		}
+	}
+	return tx.CallBack(run, "", -1, facts.OnFailure, about)
+}
+
+// CallBack schedules the callbacks that a task, or with no name the run, has for an occasion.
+func (tx *Tx) CallBack(run *Run, taskName string, mapIndex int, occasion string, about api.InstanceDetail) error {
+	if run.Graph.TrackOnly || len(facts.CallbacksOf(run.Graph, taskName, occasion)) == 0 {
+		return nil
+	}
+	told, err := tx.causeForAuthor(run, about.Cause)
+	if err != nil {
+		return err
+	}
+	about.Cause = told
+	cause := tx.Head()
+	for index := range facts.CallbacksOf(run.Graph, taskName, occasion) {
+		made, err := tx.DB.TaskInstance.Create().SetRunID(run.ID).SetTaskName(taskName).SetMapIndex(mapIndex).SetState(api.None).
+			SetCallback(fmt.Sprintf("%s/%d/%d", occasion, index, cause)).SetScheduledAt(tx.Now).SetDetail(about).Save(tx.Ctx)
+		if err != nil {
+			return fmt.Errorf("make the %s callback of %s: %w", occasion, run.Name, err)
+		}
+		if err := tx.Move(Instance{tx.adopt(made), run, facts.CallbackTask(run.Graph, made)}, api.Scheduled, Change{Reason: occasion}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// causeForAuthor returns the error that a run's callbacks are given. They are its author's code, and can send it anywhere,
+// so like xcom_pull they learn only of the DAGs that the author could view when the version was registered.
+func (tx *Tx) causeForAuthor(run *Run, cause string) (string, error) {
+	if authz.HideDags(cause, func(name string) bool { return name == run.Graph.Name }) == cause {
+		return cause, nil
+	}
+	version, err := tx.DB.DagVersion.Query().Where(dagversion.ID(run.VersionID)).Select(dagversion.FieldReadable).Only(tx.Ctx)
+	if err != nil {
+		return "", fmt.Errorf("read which DAGs the author of %s could view: %w", run.Graph.Name, err)
+	}
+	return authz.HideDags(cause, func(name string) bool { return version.Readable == nil || authz.MatchesAny(version.Readable, name) }), nil
+}

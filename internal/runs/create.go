@@ -1,0 +1,245 @@
+package runs
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/deadline"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/registry"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// RunSpec describes a run to make.
+type RunSpec struct {
+	Kind        api.RunKind
+	Key         string
+	Suffix      string // tells its name from those of other runs with its logical date
+	LogicalDate time.Time
+	Interval    plan.Interval
+	Claims      []plan.Interval
+	Conf        json.RawMessage
+	BackfillID  int
+
+	Name  string    // of a tracked run, which is named elsewhere
+	DueAt time.Time // likewise
+}
+
+// draftRun is a run that is yet to be made.
+type draftRun struct {
+	RunSpec
+	dag registry.Dag
+}
+
+// RunByKey returns the run of a DAG that has a key, or nil.
+func (tx *Tx) RunByKey(d registry.Dag, key string) (*Run, error) {
+	runs, err := tx.runsWithKeys([]draftRun{{RunSpec{Key: key}, d}})
+	if err != nil {
+		return nil, err
+	}
+	return runs[0], nil
+}
+
+// runsWithKeys returns, for each draft, the run that has its key, or nil.
+func (tx *Tx) runsWithKeys(drafts []draftRun) ([]*Run, error) {
+	type runKey struct {
+		dagID int
+		key   string
+	}
+	found := map[runKey]*Run{}
+	for chunk := range slices.Chunk(drafts, tx.Conn.BulkRows()) {
+		matches := make([]predicate.DagRun, len(chunk))
+		for i, draft := range chunk {
+			matches[i] = dagrun.And(dagrun.DagID(draft.dag.ID), dagrun.Key(draft.Key))
+		}
+		runs, err := tx.FindRuns(dagrun.Or(matches...))
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range runs {
+			found[runKey{run.DagID, run.Key}] = run
+		}
+	}
+	runs := make([]*Run, len(drafts))
+	for i, draft := range drafts {
+		runs[i] = found[runKey{draft.dag.ID, draft.Key}]
+	}
+	return runs, nil
+}
+
+// CreateRun makes a run of a DAG's current version, with its task instances and its deadlines. Its key must be free.
+func (tx *Tx) CreateRun(d registry.Dag, spec RunSpec) (*Run, error) {
+	runs, err := tx.createRuns([]draftRun{{spec, d}})
+	if err != nil {
+		return nil, err
+	}
+	return runs[0], nil
+}
+
+// createRuns is CreateRun for many, in a few statements.
+func (tx *Tx) createRuns(drafts []draftRun) (runs []*Run, _ error) {
+	for chunk := range slices.Chunk(drafts, tx.Conn.BulkRows()) {
+		rows, err := tx.DB.DagRun.MapCreateBulk(chunk, func(create *ent.DagRunCreate, i int) { tx.fillRun(create, chunk[i]) }).Save(tx.Ctx)
+		if err != nil {
+			return nil, fmt.Errorf("make a run of %s: %w", chunk[0].dag.Name, err)
+		}
+		var instances []*ent.TaskInstance
+		var deadlines []*ent.Deadline
+		for i, made := range rows {
+			run, err := tx.adoptRun(made)
+			if err != nil {
+				return nil, err
+			}
+			runs, instances = append(runs, run), firstInstances(instances, run)
+			e := run.StateEvent("")
+			if run.Kind != api.BackfillRun && !run.DueAt.Before(chunk[i].dag.RegisteredAt) {
+				deadlines, e.Detail.DueAt = newDeadlines(deadlines, run)
+			}
+			tx.Emit(e)
+		}
+		if err := instanceInserter.Insert(tx.Conn, instances...); err != nil {
+			return nil, fmt.Errorf("make the task instances of %s: %w", chunk[0].dag.Name, err)
+		}
+		if err := deadlineInserter.Insert(tx.Conn, deadlines...); err != nil {
+			return nil, fmt.Errorf("set the deadlines of %s: %w", chunk[0].dag.Name, err)
+		}
+	}
+	return runs, nil
+}
+
+func (tx *Tx) fillRun(create *ent.DagRunCreate, draft draftRun) {
+	state, due := api.RunQueued, tx.Now
+	if len(draft.dag.Graph.Needs) > 0 {
+		state = api.RunWaiting
+	}
+	switch draft.Kind {
+	case api.ScheduledRun:
+		due = draft.Interval.End
+	case api.ManualRun:
+		create.SetCreatedBy(authz.Caller(tx.Ctx).Name)
+	case api.BackfillRun:
+		create.SetBackfillID(draft.BackfillID)
+	case api.TrackedRun:
+		due = draft.DueAt
+	}
+	if draft.Claims != nil {
+		create.SetClaims(draft.Claims)
+	}
+	if draft.Conf != nil {
+		create.SetConf(draft.Conf)
+	}
+	create.SetDagID(draft.dag.ID).SetVersionID(draft.dag.VersionID).SetKey(draft.Key).SetKind(draft.Kind).SetState(state).
+		SetName(cmp.Or(draft.Name, RunName(draft.Kind, draft.LogicalDate)+draft.Suffix)).SetLogicalDate(draft.LogicalDate.UTC()).
+		SetDataIntervalStart(draft.Interval.Start.UTC()).SetDataIntervalEnd(draft.Interval.End.UTC()).SetDueAt(due).SetCreatedAt(tx.Now)
+}
+
+func expandsAtOnce(task *dag.Task) bool { return task.Expand != nil && plan.Literal(task.Expand) }
+
+// firstInstances adds the rows of the instances that a run is made with.
+func firstInstances(rows []*ent.TaskInstance, run *Run) []*ent.TaskInstance {
+	for _, task := range run.Graph.Tasks {
+		var items []json.RawMessage
+		if expandsAtOnce(task) {
+			items, _ = plan.Items(task.Expand, nil) // a fault shows when the scheduler expands it
+		}
+		if len(items) == 0 {
+			rows = append(rows, newInstance(run, task, -1, nil))
+		}
+		for index, item := range items {
+			rows = append(rows, newInstance(run, task, index, item))
+		}
+	}
+	return rows
+}
+
+func RunName(kind api.RunKind, logicalDate time.Time) string {
+	return strings.ToLower(string(kind)) + "__" + logicalDate.UTC().Format("2006-01-02T15:04:05.999999-07:00")
+}
+
+var instanceInserter = store.NewInserter[ent.TaskInstance](taskinstance.Table, "",
+	taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState, taskinstance.FieldDetail)
+
+func newInstance(run *Run, task *dag.Task, index int, item json.RawMessage) *ent.TaskInstance {
+	return &ent.TaskInstance{RunID: run.ID, TaskName: task.Name, MapIndex: index, State: api.None, Detail: api.InstanceDetail{Item: item}}
+}
+
+// RunForCallbacks returns the run that the callbacks of a dataset's miss belong to: the DAG's latest.
+// A DAG that has had none, or that has no tasks, gets one for the purpose, which has failed already and holds nothing else.
+func (tx *Tx) RunForCallbacks(d registry.Dag, miss string) (*Run, error) {
+	latest, err := tx.DB.DagRun.Query().Where(dagrun.DagID(d.ID)).Order(ent.Desc(dagrun.FieldID)).First(tx.Ctx)
+	if ent.MaskNotFound(err) != nil {
+		return nil, err
+	} else if latest != nil && len(d.Graph.Tasks) > 0 {
+		return tx.adoptRun(latest)
+	}
+	name := fmt.Sprintf("%s__%d", RunName("freshness", tx.Now), tx.Head())
+	made, err := tx.DB.DagRun.Create().SetDagID(d.ID).SetVersionID(d.VersionID).SetName(name).SetKey(name).SetKind(api.DatasetRun).
+		SetState(api.RunFailed).SetError(commit.Storable(miss)).SetLogicalDate(tx.Now).SetDataIntervalStart(tx.Now).SetDataIntervalEnd(tx.Now).
+		SetClaims([]plan.Interval{}).SetDueAt(tx.Now).SetCreatedAt(tx.Now).SetEndedAt(tx.Now).Save(tx.Ctx)
+	if err != nil {
+		return nil, fmt.Errorf("make a run for the callbacks of %s: %w", d.Name, err)
+	}
+	run, err := tx.adoptRun(made)
+	if err == nil {
+		tx.Emit(run.StateEvent(miss))
+	}
+	return run, err
+}
+
+var deadlineInserter = store.NewInserter[ent.Deadline](deadline.Table, "",
+	deadline.FieldRunID, deadline.FieldTaskName, deadline.FieldAt)
+
+// newDeadlines adds the rows of a new run's SLAs, each of which is deleted when it is met, and returns the earliest.
+func newDeadlines(rows []*ent.Deadline, run *Run) (_ []*ent.Deadline, earliest time.Time) {
+	add := func(task string, allowed time.Duration) {
+		if at := run.DueAt.Add(allowed); allowed > 0 {
+			rows = append(rows, &ent.Deadline{RunID: run.ID, TaskName: task, At: at})
+			if earliest.IsZero() || at.Before(earliest) {
+				earliest = at
+			}
+		}
+	}
+	add("", run.Graph.SLA)
+	for _, task := range run.Graph.Tasks {
+		add(task.Name, task.SLA)
+	}
+	return rows, earliest
+}
+
+// maxConf bounds a run's conf.
+const maxConf = 1 << 20
+
+// Runnable refuses a DAG that cannot be given a run with this conf, and returns the conf as it is stored.
+func Runnable(d registry.Dag, conf json.RawMessage) (json.RawMessage, error) {
+	conf = bytes.TrimSpace(conf)
+	if string(conf) == "null" || len(conf) == 0 {
+		conf = nil
+	}
+	switch {
+	case !d.Active:
+		return nil, api.Errorf(api.Conflict, "DAG %s is not active, because its file was removed", d.Name)
+	case d.Graph.TrackOnly:
+		return nil, api.Errorf(api.Conflict, "DAG %s is track_only: it runs elsewhere", d.Name)
+	case conf != nil && conf[0] != '{':
+		return nil, api.Errorf(api.BadInput, "conf must be a JSON object")
+	case len(conf) > maxConf:
+		return nil, api.Errorf(api.LimitExceeded, "conf is larger than the limit of %d KiB", maxConf>>10)
+	}
+	if _, err := d.Graph.ResolveParams(conf); err != nil {
+		return nil, api.Errorf(api.BadInput, "%s", err)
+	}
+	return conf, nil
+}

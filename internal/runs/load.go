@@ -1,0 +1,207 @@
+package runs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/sets"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// Run is a run with the graph of its version. A transaction has one for each run.
+type Run struct {
+	*ent.DagRun
+	Graph *dag.Graph
+
+	dirty          bool
+	storedRevision int
+	ahead          map[string]int // the IDs of some instances that are to run soon, by task
+	common         *api.Work      // what the work of all its tries has in common
+}
+
+type row struct {
+	*ent.TaskInstance
+	dirty       bool
+	storedState api.TaskState
+	storedTry   int
+}
+
+// Instance is a task instance with its run and its task.
+type Instance struct {
+	*row
+	Run  *Run
+	Task *dag.Task
+}
+
+// PermittedRun returns a run that the caller has a permission for.
+func (tx *Tx) PermittedRun(id int, permission authz.Permission) (*Run, error) {
+	run, err := tx.Run(id)
+	if err != nil {
+		return nil, err
+	}
+	return run, authz.Require(tx.Ctx, permission, run.Graph.Name)
+}
+
+func (tx *Tx) Run(id int) (*Run, error) {
+	if run := tx.runs[id]; run != nil {
+		return run, nil
+	}
+	found, err := tx.DB.DagRun.Get(tx.Ctx, id)
+	if ent.IsNotFound(err) {
+		return nil, api.Errorf(api.NotFound, "there is no run with ID %d", id)
+	} else if err != nil {
+		return nil, fmt.Errorf("read run %d: %w", id, err)
+	}
+	return tx.adoptRun(found)
+}
+
+// FindRuns returns the runs that match, oldest first.
+func (tx *Tx) FindRuns(where ...predicate.DagRun) ([]*Run, error) {
+	found, err := tx.DB.DagRun.Query().Where(where...).All(tx.Ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read runs: %w", err)
+	}
+	slices.SortFunc(found, func(a, b *ent.DagRun) int { return a.ID - b.ID })
+	runs := make([]*Run, 0, len(found))
+	for _, one := range found {
+		if run, err := tx.adoptRun(one); err == nil {
+			runs = append(runs, run)
+		} else if api.CodeOf(err) != api.InvalidDag {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+func (tx *Tx) LoadRuns(ids []int) error {
+	missing := sets.Missing(tx.runs, ids)
+	slices.Sort(missing)
+	for chunk := range slices.Chunk(slices.Compact(missing), store.Chunk) {
+		if _, err := tx.FindRuns(dagrun.IDIn(chunk...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) adoptRun(found *ent.DagRun) (*Run, error) {
+	if run := tx.runs[found.ID]; run != nil {
+		return run, nil
+	}
+	graph, err := tx.graphs.Get(tx.Ctx, found.VersionID)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{DagRun: found, Graph: graph, storedRevision: found.Revision}
+	tx.runs[run.ID], tx.usedRuns = run, append(tx.usedRuns, run)
+	return run, nil
+}
+
+func (tx *Tx) SaveRun(run *Run) {
+	tx.Touch()
+	if !run.dirty {
+		run.dirty, tx.dirtyRuns, tx.usedRuns = true, append(tx.dirtyRuns, run), append(tx.usedRuns, run)
+	}
+}
+
+func (tx *Tx) Save(in Instance) {
+	tx.Touch()
+	if !in.dirty {
+		in.dirty, tx.dirtyRows, tx.usedRows = true, append(tx.dirtyRows, in.row), append(tx.usedRows, in.row)
+	}
+	tx.post(in)
+}
+
+func (tx *Tx) Instance(id int) (Instance, error) {
+	found, err := tx.InstancesByID([]int{id})
+	if err != nil {
+		return Instance{}, err
+	}
+	if len(found) == 0 {
+		return Instance{}, api.Errorf(api.NotFound, "there is no task instance with ID %d", id)
+	}
+	return found[0], nil
+}
+
+// InstancesByID returns those of the instances that exist, in the order given.
+func (tx *Tx) InstancesByID(ids []int) ([]Instance, error) {
+	known := tx.instances
+	for chunk := range slices.Chunk(sets.Missing(known, ids), store.Chunk) {
+		if _, err := tx.FindInstances(taskinstance.IDIn(chunk...)); err != nil {
+			return nil, err
+		}
+	}
+	rows := make([]*row, 0, len(ids))
+	for _, id := range ids {
+		if r := known[id]; r != nil {
+			rows = append(rows, r)
+		}
+	}
+	return tx.withRuns(rows)
+}
+
+// Instances returns those of a run's task instances that match, callbacks aside, in the order that they were made.
+func (tx *Tx) Instances(run *Run, where ...predicate.TaskInstance) ([]Instance, error) {
+	return tx.FindInstances(append(where, taskinstance.RunID(run.ID), taskinstance.Callback(""))...)
+}
+
+// instanceColumns leaves out rendered, which may be large, and which changes without an event.
+var instanceColumns = slices.DeleteFunc(slices.Clone(taskinstance.Columns), func(c string) bool { return c == taskinstance.FieldRendered })
+
+func (tx *Tx) FindInstances(where ...predicate.TaskInstance) ([]Instance, error) {
+	found, err := tx.DB.TaskInstance.Query().Where(where...).Select(instanceColumns...).All(tx.Ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read task instances: %w", err)
+	}
+	slices.SortFunc(found, func(a, b *ent.TaskInstance) int { return a.ID - b.ID })
+	rows := make([]*row, len(found))
+	for i, one := range found {
+		rows[i] = tx.adopt(one)
+	}
+	return tx.withRuns(rows)
+}
+
+func (tx *Tx) adopt(found *ent.TaskInstance) *row {
+	r := tx.instances[found.ID]
+	if r == nil {
+		r = &row{TaskInstance: found, storedState: found.State, storedTry: found.TryNumber}
+		tx.instances[r.ID], tx.usedRows = r, append(tx.usedRows, r)
+	}
+	return r
+}
+
+func (tx *Tx) withRuns(rows []*row) ([]Instance, error) {
+	var missing []int
+	for _, r := range rows {
+		if tx.runs[r.RunID] == nil {
+			missing = append(missing, r.RunID)
+		}
+	}
+	if err := tx.LoadRuns(missing); err != nil {
+		return nil, err
+	}
+	instances := make([]Instance, 0, len(rows))
+	for _, r := range rows {
+		if run := tx.runs[r.RunID]; run != nil {
+			instances = append(instances, Instance{r, run, facts.TaskOf(run.Graph, r.TaskInstance)})
+		}
+	}
+	return instances, nil
+}
+
+// ForgetRun must follow the deletion of a run.
+func (tx *Tx) ForgetRun(id int) { delete(tx.runs, id) }
+
+// LoadedRun returns a run that readRuns has found, or nil.
+func (tx *Tx) LoadedRun(id int) *Run { return tx.runs[id] }
+
+// Found is false for the zero Instance, which stands for none.
+func (in Instance) Found() bool { return in.row != nil }

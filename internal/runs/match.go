@@ -1,0 +1,141 @@
+package runs
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/runinput"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/registry"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// runFromUpdates consumes pending updates: into a new run, or under match: interval into the run that their interval has.
+func (tx *Tx) runFromUpdates(d registry.Dag, ids []int) error {
+	var updates []*plan.Update
+	var inputs []api.Input
+	for chunk := range slices.Chunk(ids, store.Chunk) {
+		count, err := tx.datasets.TakePending(d.ID, chunk...)
+		if err != nil {
+			return fmt.Errorf("consume updates: %w", err)
+		}
+		if count != len(chunk) {
+			return commit.ErrStale
+		}
+		found, err := tx.DB.DataUpdate.Query().Where(dataupdate.IDIn(chunk...)).Order(ent.Asc(dataupdate.FieldID)).All(tx.Ctx)
+		if err != nil {
+			return fmt.Errorf("read updates: %w", err)
+		}
+		for _, row := range found {
+			updates = append(updates, facts.Update(row, ""))
+			inputs = append(inputs, api.Input{Kind: api.DatasetLink, UpdateID: row.ID, RunID: row.RunID, Task: row.TaskName})
+		}
+	}
+	run, err := tx.matchedRun(d, updates)
+	if err != nil {
+		return err
+	}
+	return tx.consume(run, "", inputs...)
+}
+
+// matchedRun makes or reruns the run that is to consume some updates, which are in order.
+func (tx *Tx) matchedRun(d registry.Dag, updates []*plan.Update) (_ *Run, err error) {
+	last, interval := updates[len(updates)-1].ID, plan.Spanned(updates)
+	spec := RunSpec{Kind: api.DatasetRun, Key: "update " + strconv.Itoa(last), Suffix: "__" + strconv.Itoa(last&idMask),
+		LogicalDate: interval.Start, Interval: interval, Claims: updates[0].Claims}
+	if d.Graph.Match == dag.MatchInterval {
+		spec.Key, spec.Suffix = facts.DateKey(interval.Start), ""
+		if run, err := tx.RunByKey(d, spec.Key); err != nil {
+			return nil, err
+		} else if run != nil {
+			return run, tx.rematch(d, run, interval, last)
+		}
+	}
+	if len(updates) > 1 || len(d.Graph.OnDatasets.Datasets()) > 1 {
+		if spec.Claims, err = tx.claims(d, interval, last); err != nil {
+			return nil, err
+		}
+	}
+	return tx.CreateRun(d, spec)
+}
+
+// rematch reruns a run for further updates, whose interval it then spans too. A run of the timetable keeps its own.
+func (tx *Tx) rematch(d registry.Dag, run *Run, interval plan.Interval, last int) error {
+	if run.Kind == api.DatasetRun || !d.Graph.Timetable.Dated() {
+		interval = plan.Hull(interval, run.Interval())
+		claims, err := tx.claims(d, interval, last)
+		if err == nil {
+			err = tx.reshape(run, interval, claims)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return tx.rerun(run, "a dataset was updated again for its interval")
+}
+
+// claims returns the parts of an interval that a DAG's datasets had covered by the update with the ID last, whatever has come since.
+func (tx *Tx) claims(d registry.Dag, interval plan.Interval, last int) ([]plan.Interval, error) {
+	world := tx.Facts()
+	claims := plan.Claims(d.Graph.OnDatasets, interval, func(uri string) []*plan.Update { return world.UpdatesOverAsOf(uri, interval, last) })
+	return claims, world.Err()
+}
+
+// reshape changes what a run covers. The caller must clear it.
+func (tx *Tx) reshape(run *Run, interval plan.Interval, claims []plan.Interval) error {
+	run.DataIntervalStart, run.DataIntervalEnd, run.Claims = interval.Start.UTC(), interval.End.UTC(), claims
+	update := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetDataIntervalStart(run.DataIntervalStart).SetDataIntervalEnd(run.DataIntervalEnd)
+	if claims == nil {
+		update.ClearClaims()
+	} else {
+		update.SetClaims(claims)
+	}
+	if err := update.Exec(tx.Ctx); err != nil {
+		return fmt.Errorf("change the interval of %s: %w", run.Name, err)
+	}
+	return nil
+}
+
+// consumedUpdates lists the updates that started a run, as its templates see them.
+func (tx *Tx) consumedUpdates(run *Run) ([]api.Update, error) {
+	var found []struct {
+		URI     string    `json:"uri"`
+		At      time.Time `json:"at"`
+		Start   time.Time `json:"data_interval_start"`
+		End     time.Time `json:"data_interval_end"`
+		Details []byte    `json:"details"`
+		Task    string    `json:"task_name"`
+		Run     string    `json:"run"`
+		Dag     string    `json:"dag"`
+	}
+	err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink)).Modify(func(s *sql.Selector) {
+		u, d := sql.Table(dataupdate.Table).As("u"), sql.Table(dataset.Table).As("d")
+		r, g := sql.Table("dag_runs").As("r"), sql.Table(entdag.Table).As("g")
+		s.Join(u).On(s.C(runinput.FieldUpdateID), u.C("id")).Join(d).On(u.C("dataset_id"), d.C("id")).
+			LeftJoin(r).On(u.C("run_id"), r.C("id")).LeftJoin(g).On(r.C("dag_id"), g.C("id")).
+			Select(d.C("uri"), u.C("at"), u.C("data_interval_start"), u.C("data_interval_end"), u.C("details"), u.C("task_name"),
+				sql.As(r.C("name"), "run"), sql.As(g.C("name"), "dag")).OrderBy(u.C("id"))
+	}).Scan(tx.Ctx, &found)
+	if err != nil {
+		return nil, fmt.Errorf("read the updates that started %s: %w", run.Name, err)
+	}
+	updates := make([]api.Update, len(found))
+	for i, u := range found {
+		updates[i] = api.Update{URI: u.URI, At: u.At, DataIntervalStart: u.Start, DataIntervalEnd: u.End, Details: u.Details,
+			DagName: u.Dag, RunName: u.Run, TaskName: u.Task}
+	}
+	return updates, nil
+}

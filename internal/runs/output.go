@@ -1,0 +1,57 @@
+package runs
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/ent/xcom"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+var (
+	xcomInserter = store.NewInserter[ent.XCom](xcom.Table, "ON CONFLICT (instance_id, key) DO UPDATE SET value = excluded.value, secret = excluded.secret",
+		xcom.FieldInstanceID, xcom.FieldKey, xcom.FieldValue, xcom.FieldSecret)
+	renderedUpdater = store.NewUpdater[ent.TaskInstance](taskinstance.Table, []string{taskinstance.FieldRendered})
+)
+
+func (tx *Tx) StoreRendered(in Instance, rendered json.RawMessage) error {
+	if len(rendered) == 0 || string(rendered) == "null" || !json.Valid(rendered) {
+		return nil
+	}
+	return renderedUpdater.Set(tx.Conn, &ent.TaskInstance{ID: in.ID, Rendered: json.RawMessage(validUTF8(rendered))})
+}
+
+func (tx *Tx) StoreXComs(in Instance, xcoms ...api.XCom) error {
+	for _, x := range xcoms {
+		value := []byte("null")
+		if x.Value != nil {
+			value = []byte(validUTF8(x.Value))
+		}
+		if x.Secret {
+			var err error
+			if value, err = tx.settings.Seal(value); err != nil {
+				return err
+			}
+		}
+		if err := xcomInserter.Insert(tx.Conn, &ent.XCom{InstanceID: in.ID, Key: x.Key, Value: value, Secret: x.Secret}); err != nil {
+			return fmt.Errorf("store XCom %s of %s: %w", x.Key, in.TaskName, err)
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) dropXComs(in Instance) error {
+	if in.TryNumber == 0 {
+		return nil
+	}
+	if _, err := tx.DB.XCom.Delete().Where(xcom.InstanceID(in.ID)).Exec(tx.Ctx); err != nil {
+		return fmt.Errorf("drop the XComs of %s: %w", in.TaskName, err)
+	}
+	return nil
+}
+
+func validUTF8(text []byte) string { return strings.ToValidUTF8(string(text), "\uFFFD") }

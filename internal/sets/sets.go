@@ -1,0 +1,21 @@
+// Package sets turns lists into sets, and compares them with maps.
+package sets
+
+// Of returns the set of some members.
+func Of[T comparable](members []T) map[T]bool {
+	set := make(map[T]bool, len(members))
+	for _, member := range members {
+		set[member] = true
+	}
+	return set
+}
+
+// Missing lists the keys for which a map has nothing.
+func Missing[K comparable, V any](known map[K]*V, keys []K) (missing []K) {
+	for _, key := range keys {
+		if known[key] == nil {
+			missing = append(missing, key)
+		}
+	}
+	return missing
+}
