@@ -68,7 +68,6 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/operate, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/deadlines, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/ingest, desc: only leader and state bring these subjects together}
-            - {pkg: github.com/freshet-dev/freshet/internal/delivery, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/retention, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/leader, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: only leader and state bring these subjects together}

@@ -44,9 +44,9 @@ func (l *leader) decide(world plan.Reader, now time.Time) api.Decisions {
 				started = append(started, l.runs[r.ID])
 			}
 		}
-		admit(&d.line, d.Graph.MaxActiveRuns)
+		admit(&d.line, d.ActiveLimit(nil))
 		for _, id := range slices.Sorted(maps.Keys(d.backfills)) {
-			admit(&d.backfills[id].line, d.backfills[id].MaxActiveRuns)
+			admit(&d.backfills[id].line, d.ActiveLimit(d.backfills[id].Backfill))
 		}
 	}
 	l.advance(&decisions, world, now, started)
@@ -112,7 +112,7 @@ func (l *leader) advance(decisions *api.Decisions, world plan.Reader, now time.T
 
 // makeRuns asks for the runs that a DAG's schedule, datasets and backfills call for.
 func (l *leader) makeRuns(decisions *api.Decisions, world plan.Reader, now time.Time, d *dagState) {
-	due, next := d.Due(now, l.outages, d.line.Places(d.Graph.MaxActiveRuns))
+	due, next := d.Due(now, l.outages, d.line.Places(d.ActiveLimit(nil)))
 	if l.NoSchedules {
 		due, next = nil, time.Time{}
 	}
@@ -132,7 +132,7 @@ func (l *leader) makeRuns(decisions *api.Decisions, world plan.Reader, now time.
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.backfills)) {
 		b := d.backfills[id]
-		if places := b.line.Places(b.MaxActiveRuns); b.Exhausted && b.line.Len() == 0 || !b.Exhausted && places > 0 {
+		if places := b.line.Places(d.ActiveLimit(b.Backfill)); b.Exhausted && b.line.Len() == 0 || !b.Exhausted && places > 0 {
 			decisions.Backfills = append(decisions.Backfills, api.BackfillStep{ID: id, Dag: d.name, Places: min(places, newRunsPerPass)})
 			l.touchDag(d)
 		}

@@ -126,7 +126,7 @@ func (d *documents) check() {
 		graphs[i] = found.Graph
 	}
 	incomplete := len(d.problems) > 0
-	refusals, warnings := lineage.New().CheckFor(nil, time.Now(), graphs, nil)
+	refusals, warnings := lineage.New().Check(nil, time.Now(), graphs, nil)
 	for _, refusal := range refusals {
 		d.blame(refusal.Dag, refusal.Message, false)
 	}

@@ -22,7 +22,7 @@ func main() {
 	config := &gen.Config{Features: []gen.Feature{
 		gen.FeatureGlobalID, gen.FeatureIntercept, gen.FeatureModifier, gen.FeatureExecQuery,
 	}}
-	if err := entc.Generate("./schema", config, entc.Extensions(extension), entc.TemplateFiles("entc/defaults.tmpl")); err != nil {
+	if err := entc.Generate("./schema", config, entc.Extensions(extension), entc.TemplateFiles("entc/defaults.tmpl", "entc/columns.tmpl")); err != nil {
 		log.Fatal(err)
 	}
 	if err := patchGenerated(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
 )
 
@@ -45,37 +46,40 @@ type freshness struct {
 	datasetID int
 }
 
-// lastUpdates returns when the dataset was updated at or before a moment, latest first.
-func (tx *Tx) lastUpdates(f freshness, by time.Time, count int) ([]*ent.DataUpdate, error) {
-	return tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(f.datasetID), dataupdate.AtLTE(by)).
-		Order(ent.Desc(dataupdate.FieldID)).Limit(count).Select(dataupdate.FieldAt).All(tx.Ctx)
+// at asks the planner whether the promise was kept at a moment, given the latest update before it.
+func (f freshness) at(moment, updated time.Time) (fresh bool, due time.Time) {
+	return plan.Fresh(f.Freshness, updated, f.dag.RegisteredAt, f.dag.AwakeAt, moment)
+}
+
+// lastUpdates returns the latest two times at which the dataset was updated, at or before a moment. Either may be zero.
+func (tx *Tx) lastUpdates(f freshness, by time.Time) (latest, before time.Time, _ error) {
+	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(f.datasetID), dataupdate.AtLTE(by)).
+		Order(ent.Desc(dataupdate.FieldID)).Limit(2).Select(dataupdate.FieldAt).All(tx.Ctx)
+	var times [2]time.Time
+	for i, update := range updates {
+		times[i] = update.At
+	}
+	return times[0], times[1], err
 }
 
 // judgeAge judges max_age. It looks at the gap before the latest update too, which may have passed while no server was up.
 func (tx *Tx) judgeAge(f freshness) (time.Time, error) {
-	updates, err := tx.lastUpdates(f, tx.Now, 2)
+	latest, before, err := tx.lastUpdates(f, tx.Now)
 	if err != nil {
 		return time.Time{}, err
 	}
-	moments := []time.Time{tx.Now}
-	for _, update := range updates {
-		moments = append(moments, update.At)
-	}
-	if len(updates) < 2 {
-		moments = append(moments, f.dag.RegisteredAt)
-	}
-	for i := len(moments) - 1; i > 0; i-- {
-		// Only a dataset that is stale now is reported for a time before the promise was made.
-		if due := moments[i].Add(f.MaxAge); due.Before(moments[i-1]) && (i == 1 || due.After(f.dag.AwakeAt)) {
-			if _, err := tx.missFreshness(f, due); err != nil {
-				return due, err
-			}
+	// Only a dataset that is stale now is reported for a time before the promise was made.
+	if fresh, due := f.at(latest, before); !fresh && due.After(f.dag.AwakeAt) {
+		if _, err := tx.missFreshness(f, due); err != nil {
+			return due, err
 		}
 	}
-	if due := moments[1].Add(f.MaxAge); !due.Before(tx.Now) {
+	fresh, due := f.at(tx.Now, latest)
+	if fresh {
 		return due.Add(time.Microsecond), nil
 	}
-	return tx.Now.Add(f.MaxAge), nil // an update that comes meanwhile cannot be too old before then
+	_, err = tx.missFreshness(f, due)
+	return tx.Now.Add(f.MaxAge), err // an update that comes meanwhile cannot be too old before then
 }
 
 // judgeBy judges by, going back from the latest deadline until one was met or has been recorded.
@@ -85,9 +89,9 @@ func (tx *Tx) judgeBy(f freshness) (next time.Time, _ error) {
 	if upcoming, more := f.By.Next(&window, tx.Now, tx.Now); more {
 		next = upcoming.End
 	}
-	for count := 0; ok && window.End.After(f.dag.AwakeAt) && count < most; count++ {
-		updates, err := tx.lastUpdates(f, window.End, 1)
-		if err != nil || len(updates) > 0 && updates[0].At.After(window.Start) {
+	for count := 0; ok && count < most; count++ {
+		updated, _, err := tx.lastUpdates(f, window.End)
+		if fresh, _ := f.at(window.End, updated); fresh || err != nil {
 			return next, err
 		}
 		if recorded, err := tx.missFreshness(f, window.End); !recorded {

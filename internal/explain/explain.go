@@ -1,5 +1,7 @@
 // Package explain answers why something waits, what a run read, what depends on it, and when it will end.
-// It only reads, and asks the planner for its reasons.
+//
+// It only reads, and takes its reasons from package plan, so an answer cannot disagree with what the scheduler does. One
+// Explainer sees one snapshot, is for one goroutine, and keeps the first error that it meets, which its caller must check.
 package explain
 
 import (

@@ -56,33 +56,41 @@ func (e *Explainer) backfills() []*plan.Backfill {
 	return once(e, backfills{}, func() ([]*plan.Backfill, error) { return e.world.Backfills(), nil })
 }
 
+// backfill returns nil for one that has ended, whose runs are then in their DAG's line.
+func (e *Explainer) backfill(id int) *plan.Backfill {
+	for _, b := range e.backfills() {
+		if b.ID == id {
+			return b
+		}
+	}
+	return nil
+}
+
 // ifLineIsFull names the runs that take up max_active_runs: that of a backfill while it lasts, or else the DAG's.
 func (e *Explainer) ifLineIsFull(d *plan.Dag, backfillID int) []link {
-	limits := map[int]int{0: d.Graph.MaxActiveRuns}
-	for _, b := range e.backfills() {
-		limits[b.ID] = b.MaxActiveRuns
-	}
-	lineOf := func(id int) int {
-		if _, lasts := limits[id]; lasts {
-			return id
-		}
-		return 0
-	}
 	type running int
-	holders := slices.Clone(once(e, running(d.ID), func() ([]*run, error) {
-		return e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID), dagrun.StateEQ(api.RunRunning)).Order(dagrun.ByID())), nil
-	}))
-	holders = slices.DeleteFunc(holders, func(r *run) bool { return lineOf(r.BackfillID) != lineOf(backfillID) })
-	limit, whose := limits[lineOf(backfillID)], "DAG "
-	if len(holders) < limit {
+	all := once(e, running(d.ID), func() ([]*run, error) {
+		return e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID), dagrun.StateEQ(api.RunRunning))), nil
+	})
+	var line plan.Line
+	backfill := e.backfill(backfillID)
+	for _, r := range all {
+		if e.backfill(r.BackfillID) == backfill {
+			line.Place(&plan.Run{RunFact: r.RunFact})
+		}
+	}
+	limit, whose := d.ActiveLimit(backfill), "DAG "
+	holders := line.Holders(limit)
+	if holders == nil {
 		return nil
 	}
-	if lineOf(backfillID) != 0 {
+	if backfill != nil {
 		whose = "the backfill of "
 	}
 	full := say(MaxActiveRuns, "%s%s has all %d of its max_active_runs under way: wait for one to end, or raise the limit", whose, d.Graph.Name, limit).in(d.Graph, "")
 	var shown []link
-	for _, holder := range holders[:min(len(holders), maxAlike)] {
+	for _, held := range holders[:min(len(holders), maxAlike)] {
+		holder := e.run(held.ID)
 		full.after = append(full.after, holder.subject())
 		shown = append(shown, say(Running, "run %s holds a place", holder.Name).at(holder, ""))
 	}

@@ -1,4 +1,7 @@
-// Package facts reads stored state in the planner's terms.
+// Package facts reads stored state in the planner's terms, for the scheduler, the writer and package explain alike.
+//
+// It never writes. A Reader keeps its first error and answers with nothing from then on, so that rules need no error
+// handling: its caller must check Err before it acts on a plan.
 package facts
 
 import (

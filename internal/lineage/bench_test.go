@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
 )
@@ -72,14 +73,14 @@ func BenchmarkCheck(b *testing.B) {
 		for _, count := range []int{1000, len(dags)} {
 			b.Run(fmt.Sprintf("%d new by %s", count, name), func(b *testing.B) {
 				for b.Loop() {
-					New().Check(dags[:count], nil)
+					New().Check(nil, time.Time{}, dags[:count], nil)
 				}
 			})
 		}
 		g := filled(dags)
 		b.Run("one edit by "+name, func(b *testing.B) {
 			for b.Loop() {
-				g.Check(dags[50_000:50_001], nil)
+				g.Check(nil, time.Time{}, dags[50_000:50_001], nil)
 			}
 		})
 	}

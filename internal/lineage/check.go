@@ -34,14 +34,9 @@ type Finding struct {
 	Message string
 }
 
-// Check judges the DAGs as they would be with these changes, and changes nothing.
-// Its cost follows the changes and what they wait for or are started by.
-func (g *Graph) Check(changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
-	return g.CheckFor(nil, time.Time{}, changed, removed)
-}
-
-// CheckFor is Check with findings that tell nothing of the DAGs that their reader may not see, and that know the date.
-func (g *Graph) CheckFor(visible Visible, now time.Time, changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
+// Check judges the DAGs as they would be with these changes, and changes nothing. Its findings tell nothing of the DAGs
+// that their reader may not see. Its cost follows the changes and what they wait for or are started by.
+func (g *Graph) Check(visible Visible, now time.Time, changed []*dag.Graph, removed []string) (refusals, warnings []Finding) {
 	e := &proposal{visible: visible, base: g, changes: New(), replaced: map[string]struct{}{}, meetings: map[meeting]bool{},
 		waits: map[meeting]time.Duration{}, now: now}
 	var touched []string

@@ -92,7 +92,7 @@ func TestCheck(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			g := build(t, tt.before...)
-			refusals, warnings := g.CheckFor(nil, time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), compile(t, tt.changed...), tt.removed)
+			refusals, warnings := g.Check(nil, time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), compile(t, tt.changed...), tt.removed)
 			got := append(refusals, warnings...)
 			if len(g.dags) != len(tt.before) || len(got) != min(len(tt.want), 1) {
 				t.Fatalf("got %+v, want %q", got, tt.want)
@@ -112,7 +112,7 @@ func TestALongLoopIsOneShortFinding(t *testing.T) {
 	for i := range count {
 		ring = append(ring, fmt.Sprintf(`{name: d%d, needs: [{dag: d%d}], tasks: [{name: t}]}`, i, (i+1)%count))
 	}
-	refusals, _ := New().Check(compile(t, ring...), nil)
+	refusals, _ := New().Check(nil, time.Time{}, compile(t, ring...), nil)
 	if len(refusals) != 1 || len(refusals[0].Message) > 2000 || !strings.Contains(refusals[0].Message, "more) -> d0)") {
 		t.Errorf("got %+v", refusals)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
 )
@@ -292,7 +293,7 @@ func TestCheckAgreesWithANaiveSearch(t *testing.T) {
 			}
 		}
 
-		refusals, _ := g.Check([]*dag.Graph{d}, nil)
+		refusals, _ := g.Check(nil, time.Time{}, []*dag.Graph{d}, nil)
 		for code, want := range map[Code]bool{CodeDeadlock: hasLoop(waits), CodeEndlessLoop: hasLoop(starts)} {
 			if slices.ContainsFunc(refusals, func(f Finding) bool { return f.Code == code }) != want {
 				t.Fatalf("%s should be %v, got %v for %s in %v", code, want, refusals, d.Name, naiveEdges(next))

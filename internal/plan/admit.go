@@ -15,6 +15,14 @@ type Line struct {
 	waiting map[*Run]struct{}
 }
 
+// ActiveLimit returns how many runs may be active in a line: that of a backfill, while it lasts, or with nil the DAG's.
+func (d *Dag) ActiveLimit(b *Backfill) int {
+	if b != nil {
+		return b.MaxActiveRuns
+	}
+	return d.Graph.MaxActiveRuns
+}
+
 func older(a, b *Run) int {
 	return cmp.Or(a.LogicalDate.Compare(b.LogicalDate), cmp.Compare(a.ID, b.ID))
 }
@@ -57,6 +65,14 @@ func (l *Line) Places(limit int) int {
 	return min(limit-len(l.queued)-len(l.running), MaxWaiting-len(l.waiting))
 }
 
+// Holders returns the runs that keep a queued run from starting: all that are running, if they leave no place.
+func (l *Line) Holders(limit int) []*Run {
+	if len(l.running) < limit {
+		return nil
+	}
+	return l.running
+}
+
 // Runs lists the runs that have not ended.
 func (l *Line) Runs() []*Run {
 	runs := slices.Concat(l.queued, l.running)
@@ -71,7 +87,7 @@ func (l *Line) Runs() []*Run {
 func (l *Line) Admit(limit int, now time.Time) (plans []api.RunPlan, started []*Run) {
 	for len(l.queued) > 0 {
 		next := l.queued[0]
-		if len(l.running) >= limit {
+		if l.Holders(limit) != nil {
 			blocked := l.blockedAfter(next)
 			if blocked == nil {
 				break

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func TestARunThatGetsLessThanItsPeriodSaysWhereUpstreamStarts(t *testing.T) {
 	w.catchUpUpstream()
 	for start, want := range map[int]string{2: "4", 9: "never"} {
 		step := w.add("d", days(start, start+7), api.RunWaiting).JudgeRun(w, july(20)).Step
-		expect(t, fmt.Sprint("the week from ", start), short(*step.Inputs[0].PartialFrom), want)
+		expect(t, fmt.Sprint("the week from ", start), short(*cmp.Or(step.Inputs[0].PartialFrom, &time.Time{})), want)
 	}
 }
 

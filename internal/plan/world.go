@@ -1,5 +1,9 @@
-// Package plan decides what happens next. It is pure: equal facts and an equal time give equal plans,
-// and every decision, to wait included, carries its reason.
+// Package plan decides what happens next: which runs are due or may start, what becomes of each task instance, whether a
+// need or a promise is met, and which ready try a runner may take.
+//
+// It is pure. Equal facts and an equal time give equal plans in the same order, and it learns of the rest of the world only
+// through World. Every decision, to wait included, carries its reason, so that the scheduler, the writer and package explain
+// all ask here, and none of them may repeat a rule.
 package plan
 
 import (

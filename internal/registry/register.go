@@ -188,7 +188,7 @@ func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []li
 		graphs[i] = e.Graph
 	}
 	visible := func(name string) bool { return authz.Caller(tx.Ctx).Can(authz.View, name) }
-	err = tx.lineage.View(tx.Ctx, func(all *lineage.Graph) { refusals, warnings = all.CheckFor(visible, tx.Now, graphs, removed) })
+	err = tx.lineage.View(tx.Ctx, func(all *lineage.Graph) { refusals, warnings = all.Check(visible, tx.Now, graphs, removed) })
 	for _, e := range entries {
 		if notice, ok := e.bridgeNotice(); ok {
 			warnings = append(warnings, notice)

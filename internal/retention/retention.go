@@ -1,4 +1,6 @@
-// Package retention finds the history that may be deleted: what is old, and what no other work rests on. It only reads.
+// Package retention finds and deletes the history that may go: what is old, and what no other work rests on.
+//
+// It deletes in small transactions, and looks again inside each, since something may have come to rest on a row meanwhile.
 package retention
 
 import "time"

@@ -8,39 +8,37 @@ import (
 	"strings"
 	"time"
 
-	"entgo.io/ent/dialect/sql/schema"
 	"entgo.io/ent/schema/field"
 
-	entmigrate "github.com/freshet-dev/freshet/ent/migrate"
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
 // boundColumn ties a column of ent's schema to the struct field of the same name. Statements that are written by hand
 // take their types and their values from these, so they cannot drift from the schema: a mismatch panics as the program starts.
 type boundColumn struct {
-	*schema.Column
+	ent.TableColumn
 	field []int
 }
 
-func tableNamed(name string) *schema.Table {
-	at := slices.IndexFunc(entmigrate.Tables, func(table *schema.Table) bool { return table.Name == name })
-	if at < 0 {
-		panic("store: there is no table " + name)
+func columnsOf(table string) []ent.TableColumn {
+	if ent.Columns[table] == nil {
+		panic("store: there is no table " + table)
 	}
-	return entmigrate.Tables[at]
+	return ent.Columns[table]
 }
 
 func bind[T any](table string, names []string) []boundColumn {
 	columns := make([]boundColumn, len(names))
 	for i, name := range names {
-		column, inTable := tableNamed(table).Column(name)
+		at := slices.IndexFunc(columnsOf(table), func(c ent.TableColumn) bool { return c.Name == name })
 		member, inStruct := reflect.TypeFor[T]().FieldByNameFunc(func(member string) bool {
 			return member[0] <= 'Z' && strings.EqualFold(member, strings.ReplaceAll(name, "_", ""))
 		})
-		if !inTable || !inStruct {
+		if at < 0 || !inStruct {
 			panic(fmt.Sprintf("store: column %s is not in both table %s and %s", name, table, reflect.TypeFor[T]()))
 		}
-		columns[i] = boundColumn{column, member.Index}
+		columns[i] = boundColumn{columnsOf(table)[at], member.Index}
 	}
 	return columns
 }

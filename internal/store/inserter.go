@@ -16,8 +16,8 @@ type Inserter[T any] struct {
 // NewInserter makes an Inserter. The suffix, such as an ON CONFLICT clause, may be empty.
 // It panics unless the columns include all that the table requires.
 func NewInserter[T any](table, suffix string, columns ...string) *Inserter[T] {
-	for _, column := range tableNamed(table).Columns {
-		if !column.Nullable && !column.Increment && column.Default == nil && !slices.Contains(columns, column.Name) {
+	for _, column := range columnsOf(table) {
+		if column.Required && !slices.Contains(columns, column.Name) {
 			panic(fmt.Sprintf("store: an insert into %s must set %s", table, column.Name))
 		}
 	}

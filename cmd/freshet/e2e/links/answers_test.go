@@ -11,7 +11,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/explain"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
@@ -212,7 +211,7 @@ func TestAPromiseThatCannotBeReadFailsTheAnswer(t *testing.T) {
 	s.Apply(`{name: watch, freshness: [{dataset: a, max_age: 1ms}]}`)
 	failure, broken := errors.New("the disk failed"), s.State.Store.NewReader()
 	broken.Intercept(intercept.Func(func(context.Context, intercept.Query) error { return failure }))
-	risks, err := state.Explain(authz.With(t.Context(), authz.Root("test")), s.State, func(e *explain.Explainer) ([]*explain.Risk, error) {
+	risks, err := explain.Ask(authz.With(t.Context(), authz.Root("test")), s.State.Answers, func(e *explain.Explainer) ([]*explain.Risk, error) {
 		e.Graphs = catalog.NewGraphs(broken)
 		return e.Risks(e.DB.Deadline.Query(), 10)
 	})

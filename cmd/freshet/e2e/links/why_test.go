@@ -16,7 +16,6 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/explain"
-	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
@@ -347,7 +346,7 @@ func TestAnExplanationIsOfOneMomentAndHoldsUpNoWrite(t *testing.T) {
 		next := s.Trigger("next")
 		s.AwaitTask(next, "t", "SCHEDULED")
 		number := func(run servertest.Run) int { id, _ := strconv.Atoi(run.ID); return id }
-		reasons, err := state.Explain(authz.With(t.Context(), authz.Root("test")), s.State, func(e *explain.Explainer) ([]*explain.Reason, error) {
+		reasons, err := explain.Ask(authz.With(t.Context(), authz.Root("test")), s.State.Answers, func(e *explain.Explainer) ([]*explain.Reason, error) {
 			if _, err := e.Why(number(first)); err != nil {
 				return nil, err
 			}
