@@ -75,19 +75,10 @@ func (e *Explainer) byIntervals(d *plan.Dag, wanted plan.Interval, lacks string)
 	return links
 }
 
-// uncovered returns the first few parts of an interval that none of some others overlaps.
-func uncovered(whole plan.Interval, others []plan.Interval) (gaps []plan.Interval) {
-	slices.SortFunc(others, func(a, b plan.Interval) int { return a.Start.Compare(b.Start) })
-	from := whole.Start
-	for _, other := range append(others, plan.Interval{Start: whole.End, End: whole.End}) {
-		if other.Start.After(from) && len(gaps) < plan.MaxReasons {
-			gaps = append(gaps, plan.Interval{Start: from, End: other.Start})
-		}
-		if other.End.After(from) {
-			from = other.End
-		}
-	}
-	return gaps
+// uncovered returns the first few parts of an interval that some others do not cover.
+func uncovered(whole plan.Interval, others []plan.Interval) []plan.Interval {
+	gaps := plan.Uncovered(whole, others)
+	return gaps[:min(len(gaps), plan.MaxReasons)]
 }
 
 // whyUnbegun leads to the updates of a period for which none is pending.

@@ -173,7 +173,7 @@ func (e *Explainer) lackingAgain(d *plan.Dag, uri string, wanted plan.Interval) 
 	return l
 }
 
-// unwritten returns the first few parts of an interval that no update of a dataset spans.
+// unwritten returns the first few parts of an interval that a dataset's updates within it do not cover.
 func (e *Explainer) unwritten(uri string, wanted plan.Interval) []plan.Interval {
 	var written []plan.Interval
 	for _, update := range e.world.UpdatesOver(uri, wanted) {

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -165,7 +166,7 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 		return through(e.aside(ways))
 	}
 	if wanted.Start.IsZero() {
-		latest := e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID)).Order(ent.Desc(dagrun.FieldID)).Limit(1))
+		latest := e.findRuns(e.DB.DagRun.Query().Where(dagrun.DagID(d.ID), facts.NotVoid()).Order(ent.Desc(dagrun.FieldID)).Limit(1))
 		for _, r := range slices.Concat(e.unended(d), latest) {
 			if pending(r) {
 				return []link{towards(r, "has not succeeded")}

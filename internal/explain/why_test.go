@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
@@ -123,6 +124,25 @@ func TestWhyAndTheBlockersFollowAFailureAcrossDags(t *testing.T) {
 	blockers, err := s.explainer().RunBlockers(report.ID, "")
 	pgtest.Check(t, err)
 	expect(t, "the blockers", blockers, "[clean/t raw/t report/t]")
+}
+
+func TestWhyAsksForANewRunWhereTheLastCannotHelp(t *testing.T) {
+	t.Parallel()
+	instant := func(day int) plan.Interval { return plan.Interval{Start: july(day, 12), End: july(day, 12)} }
+	const source = `[{name: raw, tasks: [{name: t, bash: x, outlets: [a]}]}, {name: clean, on_datasets: [a], tasks: [{name: t}]},
+		{name: report, schedule: "@daily", needs: [{dag: clean}], tasks: [{name: t}]}]`
+	t.Run("its instant lies inside the interval", func(t *testing.T) {
+		s := newScene(t, source)
+		s.Run("raw", instant(1), api.RunSuccess)
+		s.Update("a", instant(1))
+		s.Run("clean", instant(1), api.RunSuccess)
+		expect(t, "why", s.why(s.day("report", 1, api.RunWaiting).ID), "NOT_DUE clean@1, >DATASET a, >>NO_RUN raw/t@1 root")
+	})
+	t.Run("a wrong clock made it", func(t *testing.T) {
+		s := newScene(t, source)
+		s.Run("raw", instant(20), api.RunFailed, "t=CANCELED").Update().SetStopCause(api.WrongClock).ExecX(t.Context())
+		expect(t, "why", s.why(s.Dags["clean"].ID), "NOT_DUE clean, >DATASET a, >>NO_RUN raw/t root")
+	})
 }
 
 func TestWhyEndsOnACircle(t *testing.T) {

@@ -61,7 +61,7 @@ func (r *Reader) ofDag(name string, where ...predicate.DagRun) *ent.DagRunQuery 
 	if d := r.Dag(name); d != nil {
 		id = d.ID
 	}
-	return r.db.DagRun.Query().Where(dagrun.DagID(id), dagrun.Or(dagrun.StopCauseIsNil(), dagrun.StopCauseNEQ(api.WrongClock))).Where(where...)
+	return r.db.DagRun.Query().Where(dagrun.DagID(id), NotVoid()).Where(where...)
 }
 
 // overlapping and instantAfter serve runs and updates, whose intervals have the same columns.
@@ -237,4 +237,9 @@ func (r *Reader) BackfillStart(id int) time.Time {
 func newestFirst[T any](items []T, id func(T) int) []T {
 	slices.SortFunc(items, func(a, b T) int { return id(b) - id(a) })
 	return slices.CompactFunc(items, func(a, b T) bool { return id(a) == id(b) })
+}
+
+// NotVoid leaves out the runs that a wrong clock made, and that have not run again since.
+func NotVoid() predicate.DagRun {
+	return dagrun.Or(dagrun.StopCauseIsNil(), dagrun.StopCauseNEQ(api.WrongClock))
 }

@@ -58,6 +58,14 @@ func instantsAgain[T any](all []T, interval func(T) Interval) []T {
 	return slices.Concat(all, slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !interval(one).Instant() }))
 }
 
+// Uncovered returns, in order, the parts of an interval that would still be missing for a need, given runs or updates of some others.
+func Uncovered(whole Interval, others []Interval) []Interval {
+	if whole.Instant() {
+		return nil
+	}
+	return gaps{whole}.without(instantsAgain(others, func(other Interval) Interval { return other }))
+}
+
 // Hull returns the least interval that holds all of these, of which there must be one.
 func Hull(intervals ...Interval) Interval {
 	hull := intervals[0]

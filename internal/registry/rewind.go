@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
-// RewindSchedules takes each schedule that has got past now back to its last interval that has really ended.
+// RewindSchedules takes each schedule that has got past now back to its last interval that has really ended, and whose run counts.
 func (tx *Tx) RewindSchedules() error {
 	rows, err := tx.DB.Dag.Query().Order(entdag.ByID()).All(tx.Ctx)
 	if err != nil {
@@ -32,7 +32,9 @@ func (tx *Tx) rewindSchedule(row *ent.Dag) error {
 	}
 	update, last := tx.DB.Dag.Update().Where(entdag.ID(row.ID)), row.LastInterval
 	if last != nil && last.End.After(tx.Now) {
-		run, err := tx.DB.DagRun.Query().Where(dagrun.DagID(row.ID), dagrun.KindEQ(api.ScheduledRun), dagrun.DataIntervalEndLTE(tx.Now)).
+		// A run that an earlier correction made void is still owed, even if its interval has ended since.
+		run, err := tx.DB.DagRun.Query().
+			Where(dagrun.DagID(row.ID), dagrun.KindEQ(api.ScheduledRun), dagrun.DataIntervalEndLTE(tx.Now), facts.NotVoid()).
 			Order(ent.Desc(dagrun.FieldDataIntervalEnd)).First(tx.Ctx)
 		switch {
 		case err == nil:
