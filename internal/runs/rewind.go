@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/deadline"
@@ -17,7 +19,11 @@ import (
 
 // VoidEarlyRuns has the runs of intervals that have not really ended stop counting. Their tries and logs stay.
 func (tx *Tx) VoidEarlyRuns() error {
-	runs, err := tx.FindRuns(dagrun.DataIntervalEndGT(tx.Now), dagrun.CreatedAtGT(tx.Now), dagrun.KindNEQ(api.TrackedRun))
+	// A schedule, a backfill or a trigger gives a run an interval that reaches past its date only once that has ended.
+	// So an older run that has one was redone for it by the wrong clock.
+	redone := dagrun.And(dagrun.ClearedAtGT(tx.Now), dagrun.KindIn(api.ScheduledRun, api.BackfillRun, api.ManualRun),
+		sql.FieldsGT(dagrun.FieldDataIntervalEnd, dagrun.FieldLogicalDate))
+	runs, err := tx.FindRuns(dagrun.DataIntervalEndGT(tx.Now), dagrun.Or(dagrun.CreatedAtGT(tx.Now), redone), dagrun.KindNEQ(api.TrackedRun))
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,12 @@ func (w *world) takeIn(e *api.Event, left []*api.Event) {
 		r.task(e.TaskName).expanded = true
 	case e.Kind == api.RunEditEvent && r != nil:
 		r.revisions++
+		end := r.end
 		w.readRun(r)
+		// Updates and parent tasks give a run whatever interval they have, so the clock has no part in that.
+		if !r.end.Equal(end) && !r.end.After(e.At) && r.kind != api.DatasetRun && r.kind != api.TriggeredRun {
+			r.made = e.At
+		}
 	case e.Kind == api.TaskEvent:
 		w.takeInInstance(r.task(e.TaskName), e)
 	}

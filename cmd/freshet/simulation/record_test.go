@@ -28,7 +28,7 @@ type run struct {
 	dag   *dag
 	kind  api.RunKind
 	date  time.Time
-	made  time.Time
+	made  time.Time // or when it was last given another interval that seemed to have ended
 	zone  *time.Location
 	state api.RunState
 	tasks []*task
