@@ -7,7 +7,7 @@ const chromium =
 
 export default defineConfig({
   testDir: 'e2e',
-  globalSetup: './e2e/build.ts',
+  globalSetup: ['./e2e/build.ts', './e2e/certificate.ts'],
   workers: 1,
   timeout: 120_000,
   expect: { timeout: 30_000 },

@@ -13,6 +13,7 @@ import (
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/columnlink"
@@ -46,6 +47,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
+	"github.com/freshet-dev/freshet/ent/usergroup"
 	"github.com/freshet-dev/freshet/ent/variable"
 	"github.com/freshet-dev/freshet/ent/webhooktarget"
 	"github.com/freshet-dev/freshet/ent/xcom"
@@ -122,6 +124,8 @@ type Client struct {
 	Try *TryClient
 	// User is the client for interacting with the User builders.
 	User *UserClient
+	// UserGroup is the client for interacting with the UserGroup builders.
+	UserGroup *UserGroupClient
 	// Variable is the client for interacting with the Variable builders.
 	Variable *VariableClient
 	// WebhookTarget is the client for interacting with the WebhookTarget builders.
@@ -171,6 +175,7 @@ func (c *Client) init() {
 	c.Token = NewTokenClient(c.config)
 	c.Try = NewTryClient(c.config)
 	c.User = NewUserClient(c.config)
+	c.UserGroup = NewUserGroupClient(c.config)
 	c.Variable = NewVariableClient(c.config)
 	c.WebhookTarget = NewWebhookTargetClient(c.config)
 	c.XCom = NewXComClient(c.config)
@@ -299,6 +304,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Token:          NewTokenClient(cfg),
 		Try:            NewTryClient(cfg),
 		User:           NewUserClient(cfg),
+		UserGroup:      NewUserGroupClient(cfg),
 		Variable:       NewVariableClient(cfg),
 		WebhookTarget:  NewWebhookTargetClient(cfg),
 		XCom:           NewXComClient(cfg),
@@ -354,6 +360,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Token:          NewTokenClient(cfg),
 		Try:            NewTryClient(cfg),
 		User:           NewUserClient(cfg),
+		UserGroup:      NewUserGroupClient(cfg),
 		Variable:       NewVariableClient(cfg),
 		WebhookTarget:  NewWebhookTargetClient(cfg),
 		XCom:           NewXComClient(cfg),
@@ -391,7 +398,7 @@ func (c *Client) Use(hooks ...Hook) {
 		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
 		c.JobLink, c.Lease, c.LogChunk, c.OutsideJob, c.OutsideRun, c.PendingUpdate,
 		c.Pool, c.RunInput, c.Runner, c.Setting, c.SlaMiss, c.Task, c.TaskInstance,
-		c.Token, c.Try, c.User, c.Variable, c.WebhookTarget, c.XCom,
+		c.Token, c.Try, c.User, c.UserGroup, c.Variable, c.WebhookTarget, c.XCom,
 	} {
 		n.Use(hooks...)
 	}
@@ -406,7 +413,7 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
 		c.JobLink, c.Lease, c.LogChunk, c.OutsideJob, c.OutsideRun, c.PendingUpdate,
 		c.Pool, c.RunInput, c.Runner, c.Setting, c.SlaMiss, c.Task, c.TaskInstance,
-		c.Token, c.Try, c.User, c.Variable, c.WebhookTarget, c.XCom,
+		c.Token, c.Try, c.User, c.UserGroup, c.Variable, c.WebhookTarget, c.XCom,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -481,6 +488,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Try.mutate(ctx, m)
 	case *UserMutation:
 		return c.User.mutate(ctx, m)
+	case *UserGroupMutation:
+		return c.UserGroup.mutate(ctx, m)
 	case *VariableMutation:
 		return c.Variable.mutate(ctx, m)
 	case *WebhookTargetMutation:
@@ -5697,6 +5706,139 @@ func (c *UserClient) mutate(ctx context.Context, m *UserMutation) (Value, error)
 	}
 }
 
+// UserGroupClient is a client for the UserGroup schema.
+type UserGroupClient struct {
+	config
+}
+
+// NewUserGroupClient returns a client for the UserGroup from the given config.
+func NewUserGroupClient(c config) *UserGroupClient {
+	return &UserGroupClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `usergroup.Hooks(f(g(h())))`.
+func (c *UserGroupClient) Use(hooks ...Hook) {
+	c.hooks.UserGroup = append(c.hooks.UserGroup, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `usergroup.Intercept(f(g(h())))`.
+func (c *UserGroupClient) Intercept(interceptors ...Interceptor) {
+	c.inters.UserGroup = append(c.inters.UserGroup, interceptors...)
+}
+
+// Create returns a builder for creating a UserGroup entity.
+func (c *UserGroupClient) Create() *UserGroupCreate {
+	mutation := newUserGroupMutation(c.config, OpCreate)
+	return &UserGroupCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of UserGroup entities.
+func (c *UserGroupClient) CreateBulk(builders ...*UserGroupCreate) *UserGroupCreateBulk {
+	return &UserGroupCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *UserGroupClient) MapCreateBulk(slice any, setFunc func(*UserGroupCreate, int)) *UserGroupCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &UserGroupCreateBulk{err: fmt.Errorf("calling to UserGroupClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*UserGroupCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &UserGroupCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for UserGroup.
+func (c *UserGroupClient) Update() *UserGroupUpdate {
+	mutation := newUserGroupMutation(c.config, OpUpdate)
+	return &UserGroupUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *UserGroupClient) UpdateOne(_m *UserGroup) *UserGroupUpdateOne {
+	mutation := newUserGroupMutation(c.config, OpUpdateOne, withUserGroup(_m))
+	return &UserGroupUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *UserGroupClient) UpdateOneID(id int) *UserGroupUpdateOne {
+	mutation := newUserGroupMutation(c.config, OpUpdateOne, withUserGroupID(id))
+	return &UserGroupUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for UserGroup.
+func (c *UserGroupClient) Delete() *UserGroupDelete {
+	mutation := newUserGroupMutation(c.config, OpDelete)
+	return &UserGroupDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *UserGroupClient) DeleteOne(_m *UserGroup) *UserGroupDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *UserGroupClient) DeleteOneID(id int) *UserGroupDeleteOne {
+	builder := c.Delete().Where(usergroup.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &UserGroupDeleteOne{builder}
+}
+
+// Query returns a query builder for UserGroup.
+func (c *UserGroupClient) Query() *UserGroupQuery {
+	return &UserGroupQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeUserGroup},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a UserGroup entity by its id.
+func (c *UserGroupClient) Get(ctx context.Context, id int) (*UserGroup, error) {
+	return c.Query().Where(usergroup.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *UserGroupClient) GetX(ctx context.Context, id int) *UserGroup {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *UserGroupClient) Hooks() []Hook {
+	return c.hooks.UserGroup
+}
+
+// Interceptors returns the client interceptors.
+func (c *UserGroupClient) Interceptors() []Interceptor {
+	return c.inters.UserGroup
+}
+
+func (c *UserGroupClient) mutate(ctx context.Context, m *UserGroupMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&UserGroupCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&UserGroupUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&UserGroupUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&UserGroupDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown UserGroup mutation op: %q", m.Op())
+	}
+}
+
 // VariableClient is a client for the Variable schema.
 type VariableClient struct {
 	config
@@ -6119,14 +6261,14 @@ type (
 		DataUpdate, Dataset, DatasetAlias, DatasetProfile, Deadline, Dependency, Event,
 		FeedCursor, FileError, Hold, JobLink, Lease, LogChunk, OutsideJob, OutsideRun,
 		PendingUpdate, Pool, RunInput, Runner, Setting, SlaMiss, Task, TaskInstance,
-		Token, Try, User, Variable, WebhookTarget, XCom []ent.Hook
+		Token, Try, User, UserGroup, Variable, WebhookTarget, XCom []ent.Hook
 	}
 	inters struct {
 		AuditEntry, Backfill, ColumnLink, Connection, Dag, DagRun, DagVersion,
 		DataUpdate, Dataset, DatasetAlias, DatasetProfile, Deadline, Dependency, Event,
 		FeedCursor, FileError, Hold, JobLink, Lease, LogChunk, OutsideJob, OutsideRun,
 		PendingUpdate, Pool, RunInput, Runner, Setting, SlaMiss, Task, TaskInstance,
-		Token, Try, User, Variable, WebhookTarget, XCom []ent.Interceptor
+		Token, Try, User, UserGroup, Variable, WebhookTarget, XCom []ent.Interceptor
 	}
 )
 

@@ -356,6 +356,14 @@ var Columns = map[string][]TableColumn{
 		{"grants", field.TypeJSON, false, true},
 		{"disabled", field.TypeBool, false, false},
 		{"created_at", field.TypeTime, false, true},
+		{"groups", field.TypeJSON, true, false},
+		{"groups_expire_at", field.TypeTime, true, false},
+	},
+	"user_groups": {
+		{"id", field.TypeInt, false, false},
+		{"name", field.TypeString, false, true},
+		{"description", field.TypeString, false, false},
+		{"grants", field.TypeJSON, false, true},
 	},
 	"variables": {
 		{"id", field.TypeInt, false, false},

@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/columnlink"
@@ -45,6 +46,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
+	"github.com/freshet-dev/freshet/ent/usergroup"
 	"github.com/freshet-dev/freshet/ent/variable"
 	"github.com/freshet-dev/freshet/ent/webhooktarget"
 	"github.com/freshet-dev/freshet/ent/xcom"
@@ -141,6 +143,7 @@ func checkColumn(t, c string) error {
 			token.Table:          token.ValidColumn,
 			try.Table:            try.ValidColumn,
 			user.Table:           user.ValidColumn,
+			usergroup.Table:      usergroup.ValidColumn,
 			variable.Table:       variable.ValidColumn,
 			webhooktarget.Table:  webhooktarget.ValidColumn,
 			xcom.Table:           xcom.ValidColumn,

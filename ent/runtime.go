@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/user"
+	"github.com/freshet-dev/freshet/ent/usergroup"
 	"github.com/freshet-dev/freshet/ent/variable"
 )
 
@@ -65,5 +66,6 @@ func init() {
 	taskinstance.DefaultError = ""
 	user.DefaultSubject = ""
 	user.DefaultDisabled = false
+	usergroup.DefaultDescription = ""
 	variable.DefaultDescription = ""
 }

@@ -80,6 +80,8 @@ type Tx struct {
 	Try *TryClient
 	// User is the client for interacting with the User builders.
 	User *UserClient
+	// UserGroup is the client for interacting with the UserGroup builders.
+	UserGroup *UserGroupClient
 	// Variable is the client for interacting with the Variable builders.
 	Variable *VariableClient
 	// WebhookTarget is the client for interacting with the WebhookTarget builders.
@@ -250,6 +252,7 @@ func (tx *Tx) init() {
 	tx.Token = NewTokenClient(tx.config)
 	tx.Try = NewTryClient(tx.config)
 	tx.User = NewUserClient(tx.config)
+	tx.UserGroup = NewUserGroupClient(tx.config)
 	tx.Variable = NewVariableClient(tx.config)
 	tx.WebhookTarget = NewWebhookTargetClient(tx.config)
 	tx.XCom = NewXComClient(tx.config)

@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
 )
@@ -21,7 +22,7 @@ type User struct {
 	ID int `json:"id,omitempty"`
 	// Name holds the value of the "name" field.
 	Name string `json:"name,omitempty"`
-	// The OIDC issuer and subject that first signed in under this name.
+	// The OIDC account that signs in as this user: its issuer, a space and its subject.
 	Subject string `json:"subject,omitempty"`
 	// Grants holds the value of the "grants" field.
 	Grants []api.Grant `json:"grants,omitempty"`
@@ -29,6 +30,10 @@ type User struct {
 	Disabled bool `json:"disabled,omitempty"`
 	// CreatedAt holds the value of the "created_at" field.
 	CreatedAt time.Time `json:"created_at,omitempty"`
+	// What the provider last said that the account belongs to, sorted.
+	Groups []string `json:"groups,omitempty"`
+	// When those groups stop giving roles.
+	GroupsExpireAt *time.Time `json:"groups_expire_at,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the UserQuery when eager-loading is set.
 	Edges        UserEdges `json:"edges"`
@@ -60,7 +65,7 @@ func (*User) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case user.FieldGrants:
+		case user.FieldGrants, user.FieldGroups:
 			values[i] = new([]byte)
 		case user.FieldDisabled:
 			values[i] = new(sql.NullBool)
@@ -68,7 +73,7 @@ func (*User) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case user.FieldName, user.FieldSubject:
 			values[i] = new(sql.NullString)
-		case user.FieldCreatedAt:
+		case user.FieldCreatedAt, user.FieldGroupsExpireAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -122,6 +127,21 @@ func (_m *User) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field created_at", values[i])
 			} else if value.Valid {
 				_m.CreatedAt = value.Time
+			}
+		case user.FieldGroups:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field groups", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Groups); err != nil {
+					return fmt.Errorf("unmarshal field groups: %w", err)
+				}
+			}
+		case user.FieldGroupsExpireAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field groups_expire_at", values[i])
+			} else if value.Valid {
+				_m.GroupsExpireAt = new(time.Time)
+				*_m.GroupsExpireAt = value.Time
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -178,6 +198,14 @@ func (_m *User) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("created_at=")
 	builder.WriteString(_m.CreatedAt.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("groups=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Groups))
+	builder.WriteString(", ")
+	if v := _m.GroupsExpireAt; v != nil {
+		builder.WriteString("groups_expire_at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -65,6 +66,26 @@ func (_c *UserCreate) SetNillableDisabled(v *bool) *UserCreate {
 // SetCreatedAt sets the "created_at" field.
 func (_c *UserCreate) SetCreatedAt(v time.Time) *UserCreate {
 	_c.mutation.SetCreatedAt(v)
+	return _c
+}
+
+// SetGroups sets the "groups" field.
+func (_c *UserCreate) SetGroups(v []string) *UserCreate {
+	_c.mutation.SetGroups(v)
+	return _c
+}
+
+// SetGroupsExpireAt sets the "groups_expire_at" field.
+func (_c *UserCreate) SetGroupsExpireAt(v time.Time) *UserCreate {
+	_c.mutation.SetGroupsExpireAt(v)
+	return _c
+}
+
+// SetNillableGroupsExpireAt sets the "groups_expire_at" field if the given value is not nil.
+func (_c *UserCreate) SetNillableGroupsExpireAt(v *time.Time) *UserCreate {
+	if v != nil {
+		_c.SetGroupsExpireAt(*v)
+	}
 	return _c
 }
 
@@ -190,6 +211,14 @@ func (_c *UserCreate) createSpec() (*User, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CreatedAt(); ok {
 		_spec.SetField(user.FieldCreatedAt, field.TypeTime, value)
 		_node.CreatedAt = value
+	}
+	if value, ok := _c.mutation.Groups(); ok {
+		_spec.SetField(user.FieldGroups, field.TypeJSON, value)
+		_node.Groups = value
+	}
+	if value, ok := _c.mutation.GroupsExpireAt(); ok {
+		_spec.SetField(user.FieldGroupsExpireAt, field.TypeTime, value)
+		_node.GroupsExpireAt = &value
 	}
 	if nodes := _c.mutation.TokensIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

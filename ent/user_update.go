@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/user"
@@ -97,6 +98,44 @@ func (_u *UserUpdate) SetNillableCreatedAt(v *time.Time) *UserUpdate {
 	if v != nil {
 		_u.SetCreatedAt(*v)
 	}
+	return _u
+}
+
+// SetGroups sets the "groups" field.
+func (_u *UserUpdate) SetGroups(v []string) *UserUpdate {
+	_u.mutation.SetGroups(v)
+	return _u
+}
+
+// AppendGroups appends value to the "groups" field.
+func (_u *UserUpdate) AppendGroups(v []string) *UserUpdate {
+	_u.mutation.AppendGroups(v)
+	return _u
+}
+
+// ClearGroups clears the value of the "groups" field.
+func (_u *UserUpdate) ClearGroups() *UserUpdate {
+	_u.mutation.ClearGroups()
+	return _u
+}
+
+// SetGroupsExpireAt sets the "groups_expire_at" field.
+func (_u *UserUpdate) SetGroupsExpireAt(v time.Time) *UserUpdate {
+	_u.mutation.SetGroupsExpireAt(v)
+	return _u
+}
+
+// SetNillableGroupsExpireAt sets the "groups_expire_at" field if the given value is not nil.
+func (_u *UserUpdate) SetNillableGroupsExpireAt(v *time.Time) *UserUpdate {
+	if v != nil {
+		_u.SetGroupsExpireAt(*v)
+	}
+	return _u
+}
+
+// ClearGroupsExpireAt clears the value of the "groups_expire_at" field.
+func (_u *UserUpdate) ClearGroupsExpireAt() *UserUpdate {
+	_u.mutation.ClearGroupsExpireAt()
 	return _u
 }
 
@@ -202,6 +241,23 @@ func (_u *UserUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.CreatedAt(); ok {
 		_spec.SetField(user.FieldCreatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Groups(); ok {
+		_spec.SetField(user.FieldGroups, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedGroups(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, user.FieldGroups, value)
+		})
+	}
+	if _u.mutation.GroupsCleared() {
+		_spec.ClearField(user.FieldGroups, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.GroupsExpireAt(); ok {
+		_spec.SetField(user.FieldGroupsExpireAt, field.TypeTime, value)
+	}
+	if _u.mutation.GroupsExpireAtCleared() {
+		_spec.ClearField(user.FieldGroupsExpireAt, field.TypeTime)
 	}
 	if _u.mutation.TokensCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -338,6 +394,44 @@ func (_u *UserUpdateOne) SetNillableCreatedAt(v *time.Time) *UserUpdateOne {
 	return _u
 }
 
+// SetGroups sets the "groups" field.
+func (_u *UserUpdateOne) SetGroups(v []string) *UserUpdateOne {
+	_u.mutation.SetGroups(v)
+	return _u
+}
+
+// AppendGroups appends value to the "groups" field.
+func (_u *UserUpdateOne) AppendGroups(v []string) *UserUpdateOne {
+	_u.mutation.AppendGroups(v)
+	return _u
+}
+
+// ClearGroups clears the value of the "groups" field.
+func (_u *UserUpdateOne) ClearGroups() *UserUpdateOne {
+	_u.mutation.ClearGroups()
+	return _u
+}
+
+// SetGroupsExpireAt sets the "groups_expire_at" field.
+func (_u *UserUpdateOne) SetGroupsExpireAt(v time.Time) *UserUpdateOne {
+	_u.mutation.SetGroupsExpireAt(v)
+	return _u
+}
+
+// SetNillableGroupsExpireAt sets the "groups_expire_at" field if the given value is not nil.
+func (_u *UserUpdateOne) SetNillableGroupsExpireAt(v *time.Time) *UserUpdateOne {
+	if v != nil {
+		_u.SetGroupsExpireAt(*v)
+	}
+	return _u
+}
+
+// ClearGroupsExpireAt clears the value of the "groups_expire_at" field.
+func (_u *UserUpdateOne) ClearGroupsExpireAt() *UserUpdateOne {
+	_u.mutation.ClearGroupsExpireAt()
+	return _u
+}
+
 // AddTokenIDs adds the "tokens" edge to the Token entity by IDs.
 func (_u *UserUpdateOne) AddTokenIDs(ids ...int) *UserUpdateOne {
 	_u.mutation.AddTokenIDs(ids...)
@@ -470,6 +564,23 @@ func (_u *UserUpdateOne) sqlSave(ctx context.Context) (_node *User, err error) {
 	}
 	if value, ok := _u.mutation.CreatedAt(); ok {
 		_spec.SetField(user.FieldCreatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Groups(); ok {
+		_spec.SetField(user.FieldGroups, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedGroups(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, user.FieldGroups, value)
+		})
+	}
+	if _u.mutation.GroupsCleared() {
+		_spec.ClearField(user.FieldGroups, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.GroupsExpireAt(); ok {
+		_spec.SetField(user.FieldGroupsExpireAt, field.TypeTime, value)
+	}
+	if _u.mutation.GroupsExpireAtCleared() {
+		_spec.ClearField(user.FieldGroupsExpireAt, field.TypeTime)
 	}
 	if _u.mutation.TokensCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 )
@@ -26,12 +27,20 @@ func (r *dagResolver) CanAuthor(ctx context.Context, obj *ent.Dag) (bool, error)
 	return authz.Caller(ctx).Can(authz.Author, obj.Name), nil
 }
 
-func (r *mutationResolver) SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool) (*ent.User, error) {
-	return r.access.SetUser(ctx, name, grants, disabled)
+func (r *mutationResolver) SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool, subject *string) (*ent.User, error) {
+	return r.access.SetUser(ctx, name, access.UserChange{Grants: grants, Disabled: disabled, Subject: subject})
 }
 
 func (r *mutationResolver) DeleteUser(ctx context.Context, name string) (bool, error) {
 	return r.access.DeleteUser(ctx, name)
+}
+
+func (r *mutationResolver) SetUserGroup(ctx context.Context, name string, grants []*api.Grant, description *string) (*ent.UserGroup, error) {
+	return r.access.SetGroup(ctx, name, grants, description)
+}
+
+func (r *mutationResolver) DeleteUserGroup(ctx context.Context, name string) (bool, error) {
+	return r.access.DeleteGroup(ctx, name)
 }
 
 func (r *mutationResolver) CreateSignInLink(ctx context.Context, user string, expiresAt *time.Time) (*model.SignInLink, error) {
@@ -66,6 +75,13 @@ func (r *queryResolver) Users(ctx context.Context, first int, after *string, sea
 	return r.db.User.Query().Where(pageByName(first, after, search)).All(ctx)
 }
 
+func (r *queryResolver) UserGroups(ctx context.Context, first int, after *string, search *string) ([]*ent.UserGroup, error) {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), checkFirst(first)); err != nil {
+		return nil, err
+	}
+	return r.db.UserGroup.Query().Where(pageByName(first, after, search)).All(ctx)
+}
+
 func (r *queryResolver) Tokens(ctx context.Context, first int, after *int, ended bool) ([]*ent.Token, error) {
 	if err := checkFirst(first); err != nil {
 		return nil, err
@@ -87,6 +103,20 @@ func (r *tokenResolver) Owner(ctx context.Context, obj *ent.Token) (*string, err
 	return nil, nil
 }
 
+func (r *userResolver) Account(ctx context.Context, obj *ent.User) (*access.Account, error) {
+	return access.AccountOf(obj), nil
+}
+
+func (r *userResolver) GroupGrants(ctx context.Context, obj *ent.User) ([]*api.Grant, error) {
+	grants, err := r.access.GroupGrants(ctx, obj)
+	return pointers(grants), err
+}
+
 func (r *Resolver) Token() generated.TokenResolver { return &tokenResolver{r} }
 
-type tokenResolver struct{ *Resolver }
+func (r *Resolver) User() generated.UserResolver { return &userResolver{r} }
+
+type (
+	tokenResolver struct{ *Resolver }
+	userResolver  struct{ *Resolver }
+)

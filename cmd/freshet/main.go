@@ -39,7 +39,7 @@ var sections = []struct {
 		serveCommand, runnerCommand, admin.RunnersCommand, backupCommand, moveCommand,
 	}},
 	{"Settings and access:", []func() *cobra.Command{
-		admin.PoolsCommand, admin.VariablesCommand, admin.ConnectionsCommand, admin.WebhooksCommand, admin.UsersCommand, admin.TokensCommand, admin.WhoamiCommand, admin.AuditCommand, admin.KeyCommand, versionCommand,
+		admin.PoolsCommand, admin.VariablesCommand, admin.ConnectionsCommand, admin.WebhooksCommand, admin.UsersCommand, admin.GroupsCommand, admin.TokensCommand, admin.WhoamiCommand, admin.AuditCommand, admin.KeyCommand, versionCommand,
 	}},
 }
 

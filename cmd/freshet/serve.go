@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/discover"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
+	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/dispatch"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/runner"
@@ -88,6 +89,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.OIDC.ClientID, "oidc-client-id", "", "this server's client ID at that provider")
 	flags.StringVar(&config.OIDC.ClientSecret, "oidc-client-secret", "", "its client secret, if it has one")
 	flags.StringSliceVar(&config.OIDC.Domains, "oidc-domains", nil, "people with a verified address at these domains become viewers when they first sign in")
+	flags.StringSliceVar(&config.OIDC.Scopes, "oidc-scopes", nil, "scopes to ask that provider for besides openid and email, such as groups or profile")
+	flags.StringVar(&config.OIDC.GroupsClaim, "oidc-groups-claim", access.DefaultGroupsClaim, "the claim that lists a person's groups, or a path such as realm_access.roles")
 	flags.StringVar(&config.PublicURL, "public-url", "", "where people reach the server, for links and for signing in")
 	flags.DurationVar(&config.RunnerLease, "runner-lease", dispatch.DefaultLease, "how long a silent runner keeps its tries")
 	retentionFlags(flags, &config.Keep)

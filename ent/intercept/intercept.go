@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
@@ -42,6 +43,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
+	"github.com/freshet-dev/freshet/ent/usergroup"
 	"github.com/freshet-dev/freshet/ent/variable"
 	"github.com/freshet-dev/freshet/ent/webhooktarget"
 	"github.com/freshet-dev/freshet/ent/xcom"
@@ -994,6 +996,33 @@ func (f TraverseUser) Traverse(ctx context.Context, q ent.Query) error {
 	return fmt.Errorf("unexpected query type %T. expect *ent.UserQuery", q)
 }
 
+// The UserGroupFunc type is an adapter to allow the use of ordinary function as a Querier.
+type UserGroupFunc func(context.Context, *ent.UserGroupQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f UserGroupFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.UserGroupQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.UserGroupQuery", q)
+}
+
+// The TraverseUserGroup type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseUserGroup func(context.Context, *ent.UserGroupQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseUserGroup) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseUserGroup) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.UserGroupQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.UserGroupQuery", q)
+}
+
 // The VariableFunc type is an adapter to allow the use of ordinary function as a Querier.
 type VariableFunc func(context.Context, *ent.VariableQuery) (ent.Value, error)
 
@@ -1144,6 +1173,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.TryQuery, predicate.Try, try.OrderOption]{typ: ent.TypeTry, tq: q}, nil
 	case *ent.UserQuery:
 		return &query[*ent.UserQuery, predicate.User, user.OrderOption]{typ: ent.TypeUser, tq: q}, nil
+	case *ent.UserGroupQuery:
+		return &query[*ent.UserGroupQuery, predicate.UserGroup, usergroup.OrderOption]{typ: ent.TypeUserGroup, tq: q}, nil
 	case *ent.VariableQuery:
 		return &query[*ent.VariableQuery, predicate.Variable, variable.OrderOption]{typ: ent.TypeVariable, tq: q}, nil
 	case *ent.WebhookTargetQuery:

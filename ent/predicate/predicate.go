@@ -105,6 +105,9 @@ type Try func(*sql.Selector)
 // User is the predicate function for user builders.
 type User func(*sql.Selector)
 
+// UserGroup is the predicate function for usergroup builders.
+type UserGroup func(*sql.Selector)
+
 // Variable is the predicate function for variable builders.
 type Variable func(*sql.Selector)
 

@@ -21,16 +21,39 @@ func (User) Annotations() []schema.Annotation {
 func (User) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("name").Unique(),
-		field.String("subject").Default("").Comment("The OIDC issuer and subject that first signed in under this name."),
+		field.String("subject").Default("").Comment("The OIDC account that signs in as this user: its issuer, a space and its subject."),
 		field.JSON("grants", []api.Grant{}),
 		field.Bool("disabled").Default(false),
 		field.Time("created_at"),
+		field.Strings("groups").Optional().Comment("What the provider last said that the account belongs to, sorted."),
+		field.Time("groups_expire_at").Optional().Nillable().Comment("When those groups stop giving roles."),
+	}
+}
+
+func (User) Indexes() []ent.Index {
+	return []ent.Index{
+		index.Fields("subject"),
 	}
 }
 
 func (User) Edges() []ent.Edge {
 	return []ent.Edge{
 		edge.To("tokens", Token.Type).Annotations(cascade),
+	}
+}
+
+// UserGroup is the roles of the people in one of the sign-in provider's groups.
+type UserGroup struct{ ent.Schema }
+
+func (UserGroup) Annotations() []schema.Annotation {
+	return about("The roles of the people in one of the sign-in provider's groups.", hidden)
+}
+
+func (UserGroup) Fields() []ent.Field {
+	return []ent.Field{
+		field.String("name").Unique(),
+		field.String("description").Default(""),
+		field.JSON("grants", []api.Grant{}),
 	}
 }
 

@@ -22,6 +22,10 @@ const (
 	FieldDisabled = "disabled"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
 	FieldCreatedAt = "created_at"
+	// FieldGroups holds the string denoting the groups field in the database.
+	FieldGroups = "groups"
+	// FieldGroupsExpireAt holds the string denoting the groups_expire_at field in the database.
+	FieldGroupsExpireAt = "groups_expire_at"
 	// EdgeTokens holds the string denoting the tokens edge name in mutations.
 	EdgeTokens = "tokens"
 	// Table holds the table name of the user in the database.
@@ -43,6 +47,8 @@ var Columns = []string{
 	FieldGrants,
 	FieldDisabled,
 	FieldCreatedAt,
+	FieldGroups,
+	FieldGroupsExpireAt,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -88,6 +94,11 @@ func ByDisabled(opts ...sql.OrderTermOption) OrderOption {
 // ByCreatedAt orders the results by the created_at field.
 func ByCreatedAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCreatedAt, opts...).ToFunc()
+}
+
+// ByGroupsExpireAt orders the results by the groups_expire_at field.
+func ByGroupsExpireAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldGroupsExpireAt, opts...).ToFunc()
 }
 
 // ByTokensCount orders the results by tokens count.

@@ -7,6 +7,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -73,6 +74,11 @@ func Disabled(v bool) predicate.User {
 // CreatedAt applies equality check predicate on the "created_at" field. It's identical to CreatedAtEQ.
 func CreatedAt(v time.Time) predicate.User {
 	return predicate.User(sql.FieldEQ(FieldCreatedAt, v))
+}
+
+// GroupsExpireAt applies equality check predicate on the "groups_expire_at" field. It's identical to GroupsExpireAtEQ.
+func GroupsExpireAt(v time.Time) predicate.User {
+	return predicate.User(sql.FieldEQ(FieldGroupsExpireAt, v))
 }
 
 // NameEQ applies the EQ predicate on the "name" field.
@@ -253,6 +259,66 @@ func CreatedAtLT(v time.Time) predicate.User {
 // CreatedAtLTE applies the LTE predicate on the "created_at" field.
 func CreatedAtLTE(v time.Time) predicate.User {
 	return predicate.User(sql.FieldLTE(FieldCreatedAt, v))
+}
+
+// GroupsIsNil applies the IsNil predicate on the "groups" field.
+func GroupsIsNil() predicate.User {
+	return predicate.User(sql.FieldIsNull(FieldGroups))
+}
+
+// GroupsNotNil applies the NotNil predicate on the "groups" field.
+func GroupsNotNil() predicate.User {
+	return predicate.User(sql.FieldNotNull(FieldGroups))
+}
+
+// GroupsExpireAtEQ applies the EQ predicate on the "groups_expire_at" field.
+func GroupsExpireAtEQ(v time.Time) predicate.User {
+	return predicate.User(sql.FieldEQ(FieldGroupsExpireAt, v))
+}
+
+// GroupsExpireAtNEQ applies the NEQ predicate on the "groups_expire_at" field.
+func GroupsExpireAtNEQ(v time.Time) predicate.User {
+	return predicate.User(sql.FieldNEQ(FieldGroupsExpireAt, v))
+}
+
+// GroupsExpireAtIn applies the In predicate on the "groups_expire_at" field.
+func GroupsExpireAtIn(vs ...time.Time) predicate.User {
+	return predicate.User(sql.FieldIn(FieldGroupsExpireAt, vs...))
+}
+
+// GroupsExpireAtNotIn applies the NotIn predicate on the "groups_expire_at" field.
+func GroupsExpireAtNotIn(vs ...time.Time) predicate.User {
+	return predicate.User(sql.FieldNotIn(FieldGroupsExpireAt, vs...))
+}
+
+// GroupsExpireAtGT applies the GT predicate on the "groups_expire_at" field.
+func GroupsExpireAtGT(v time.Time) predicate.User {
+	return predicate.User(sql.FieldGT(FieldGroupsExpireAt, v))
+}
+
+// GroupsExpireAtGTE applies the GTE predicate on the "groups_expire_at" field.
+func GroupsExpireAtGTE(v time.Time) predicate.User {
+	return predicate.User(sql.FieldGTE(FieldGroupsExpireAt, v))
+}
+
+// GroupsExpireAtLT applies the LT predicate on the "groups_expire_at" field.
+func GroupsExpireAtLT(v time.Time) predicate.User {
+	return predicate.User(sql.FieldLT(FieldGroupsExpireAt, v))
+}
+
+// GroupsExpireAtLTE applies the LTE predicate on the "groups_expire_at" field.
+func GroupsExpireAtLTE(v time.Time) predicate.User {
+	return predicate.User(sql.FieldLTE(FieldGroupsExpireAt, v))
+}
+
+// GroupsExpireAtIsNil applies the IsNil predicate on the "groups_expire_at" field.
+func GroupsExpireAtIsNil() predicate.User {
+	return predicate.User(sql.FieldIsNull(FieldGroupsExpireAt))
+}
+
+// GroupsExpireAtNotNil applies the NotNil predicate on the "groups_expire_at" field.
+func GroupsExpireAtNotNil() predicate.User {
+	return predicate.User(sql.FieldNotNull(FieldGroupsExpireAt))
 }
 
 // HasTokens applies the HasEdge predicate on the "tokens" edge.

@@ -602,6 +602,15 @@ type DeletePoolResponse struct {
 // GetDeletePool returns DeletePoolResponse.DeletePool, and is useful for accessing the field via an interface.
 func (v *DeletePoolResponse) GetDeletePool() bool { return v.DeletePool }
 
+// DeleteUserGroupResponse is returned by DeleteUserGroup on success.
+type DeleteUserGroupResponse struct {
+	// For admins: takes a group's roles from its members, who remain users. False if there was none.
+	DeleteUserGroup bool `json:"deleteUserGroup"`
+}
+
+// GetDeleteUserGroup returns DeleteUserGroupResponse.DeleteUserGroup, and is useful for accessing the field via an interface.
+func (v *DeleteUserGroupResponse) GetDeleteUserGroup() bool { return v.DeleteUserGroup }
+
 // DeleteUserResponse is returned by DeleteUser on success.
 type DeleteUserResponse struct {
 	// For admins: deletes a user, with their tokens and sessions. False if there was none.
@@ -2569,6 +2578,15 @@ type ListTokensResponse struct {
 // GetTokens returns ListTokensResponse.Tokens, and is useful for accessing the field via an interface.
 func (v *ListTokensResponse) GetTokens() []Token { return v.Tokens }
 
+// ListUserGroupsResponse is returned by ListUserGroups on success.
+type ListUserGroupsResponse struct {
+	// For admins: the sign-in provider's groups that have roles here, by name.
+	UserGroups []UserGroup `json:"userGroups"`
+}
+
+// GetUserGroups returns ListUserGroupsResponse.UserGroups, and is useful for accessing the field via an interface.
+func (v *ListUserGroupsResponse) GetUserGroups() []UserGroup { return v.UserGroups }
+
 // ListUsersResponse is returned by ListUsers on success.
 type ListUsersResponse struct {
 	// For admins: the people who may sign in, by name.
@@ -3187,6 +3205,16 @@ type SetRunNoteResponse struct {
 // GetSetRunNote returns SetRunNoteResponse.SetRunNote, and is useful for accessing the field via an interface.
 func (v *SetRunNoteResponse) GetSetRunNote() Run { return v.SetRunNote }
 
+// SetUserGroupResponse is returned by SetUserGroup on success.
+type SetUserGroupResponse struct {
+	// For admins: gives roles to the people in one of the sign-in provider's groups, who then need not be added as users first.
+	// What is left out stays as it is. A change to grants ends the open subscriptions of the group's members.
+	SetUserGroup UserGroup `json:"setUserGroup"`
+}
+
+// GetSetUserGroup returns SetUserGroupResponse.SetUserGroup, and is useful for accessing the field via an interface.
+func (v *SetUserGroupResponse) GetSetUserGroup() UserGroup { return v.SetUserGroup }
+
 // SetUserResponse is returned by SetUser on success.
 type SetUserResponse struct {
 	// For admins: adds or changes a user. What is left out stays as it is. A change to grants ends the user's open subscriptions.
@@ -3541,8 +3569,16 @@ type User struct {
 	Disabled bool `json:"disabled"`
 	// When they were added.
 	CreatedAt time.Time `json:"createdAt"`
-	// Their roles.
+	// Their groups, as the provider named them when they last signed in. Some may have no roles here.
+	Groups []string `json:"groups"`
+	// When those groups stop, or stopped, giving them roles unless they sign in again; null if the provider has named none.
+	GroupsExpireAt *time.Time `json:"groupsExpireAt"`
+	// The account at an OIDC provider that signs in as this user; null until one is linked.
+	Account *UserAccountOidcAccount `json:"account"`
+	// Their own roles.
 	Grants []Grant `json:"grants"`
+	// The roles that their groups give them now.
+	GroupGrants []Grant `json:"groupGrants"`
 }
 
 // GetName returns User.Name, and is useful for accessing the field via an interface.
@@ -3554,8 +3590,59 @@ func (v *User) GetDisabled() bool { return v.Disabled }
 // GetCreatedAt returns User.CreatedAt, and is useful for accessing the field via an interface.
 func (v *User) GetCreatedAt() time.Time { return v.CreatedAt }
 
+// GetGroups returns User.Groups, and is useful for accessing the field via an interface.
+func (v *User) GetGroups() []string { return v.Groups }
+
+// GetGroupsExpireAt returns User.GroupsExpireAt, and is useful for accessing the field via an interface.
+func (v *User) GetGroupsExpireAt() *time.Time { return v.GroupsExpireAt }
+
+// GetAccount returns User.Account, and is useful for accessing the field via an interface.
+func (v *User) GetAccount() *UserAccountOidcAccount { return v.Account }
+
 // GetGrants returns User.Grants, and is useful for accessing the field via an interface.
 func (v *User) GetGrants() []Grant { return v.Grants }
+
+// GetGroupGrants returns User.GroupGrants, and is useful for accessing the field via an interface.
+func (v *User) GetGroupGrants() []Grant { return v.GroupGrants }
+
+// UserAccountOidcAccount includes the requested fields of the GraphQL type OidcAccount.
+// The GraphQL type's documentation follows.
+//
+// An account at an OIDC provider.
+type UserAccountOidcAccount struct {
+	// The provider's URL.
+	Issuer string `json:"issuer"`
+	// The provider's lasting ID for the account.
+	Subject string `json:"subject"`
+}
+
+// GetIssuer returns UserAccountOidcAccount.Issuer, and is useful for accessing the field via an interface.
+func (v *UserAccountOidcAccount) GetIssuer() string { return v.Issuer }
+
+// GetSubject returns UserAccountOidcAccount.Subject, and is useful for accessing the field via an interface.
+func (v *UserAccountOidcAccount) GetSubject() string { return v.Subject }
+
+// UserGroup includes the GraphQL fields of UserGroup requested by the fragment UserGroup.
+// The GraphQL type's documentation follows.
+//
+// One of the sign-in provider's groups, and the roles of its members.
+type UserGroup struct {
+	// The group, as the provider's claim has it.
+	Name string `json:"name"`
+	// Who is in it.
+	Description string `json:"description"`
+	// What its members may do.
+	Grants []Grant `json:"grants"`
+}
+
+// GetName returns UserGroup.Name, and is useful for accessing the field via an interface.
+func (v *UserGroup) GetName() string { return v.Name }
+
+// GetDescription returns UserGroup.Description, and is useful for accessing the field via an interface.
+func (v *UserGroup) GetDescription() string { return v.Description }
+
+// GetGrants returns UserGroup.Grants, and is useful for accessing the field via an interface.
+func (v *UserGroup) GetGrants() []Grant { return v.Grants }
 
 // Variable includes the GraphQL fields of Variable requested by the fragment Variable.
 // The GraphQL type's documentation follows.
@@ -3898,6 +3985,14 @@ type __DeletePoolInput struct {
 
 // GetName returns __DeletePoolInput.Name, and is useful for accessing the field via an interface.
 func (v *__DeletePoolInput) GetName() string { return v.Name }
+
+// __DeleteUserGroupInput is used internally by genqlient
+type __DeleteUserGroupInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __DeleteUserGroupInput.Name, and is useful for accessing the field via an interface.
+func (v *__DeleteUserGroupInput) GetName() string { return v.Name }
 
 // __DeleteUserInput is used internally by genqlient
 type __DeleteUserInput struct {
@@ -4279,6 +4374,18 @@ func (v *__ListTokensInput) GetFirst() int { return v.First }
 // GetAfter returns __ListTokensInput.After, and is useful for accessing the field via an interface.
 func (v *__ListTokensInput) GetAfter() *string { return v.After }
 
+// __ListUserGroupsInput is used internally by genqlient
+type __ListUserGroupsInput struct {
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetFirst returns __ListUserGroupsInput.First, and is useful for accessing the field via an interface.
+func (v *__ListUserGroupsInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListUserGroupsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListUserGroupsInput) GetAfter() *string { return v.After }
+
 // __ListUsersInput is used internally by genqlient
 type __ListUsersInput struct {
 	First int     `json:"first"`
@@ -4483,11 +4590,28 @@ func (v *__SetRunNoteInput) GetRun() string { return v.Run }
 // GetNote returns __SetRunNoteInput.Note, and is useful for accessing the field via an interface.
 func (v *__SetRunNoteInput) GetNote() string { return v.Note }
 
+// __SetUserGroupInput is used internally by genqlient
+type __SetUserGroupInput struct {
+	Name        string       `json:"name"`
+	Grants      []GrantInput `json:"grants"`
+	Description *string      `json:"description"`
+}
+
+// GetName returns __SetUserGroupInput.Name, and is useful for accessing the field via an interface.
+func (v *__SetUserGroupInput) GetName() string { return v.Name }
+
+// GetGrants returns __SetUserGroupInput.Grants, and is useful for accessing the field via an interface.
+func (v *__SetUserGroupInput) GetGrants() []GrantInput { return v.Grants }
+
+// GetDescription returns __SetUserGroupInput.Description, and is useful for accessing the field via an interface.
+func (v *__SetUserGroupInput) GetDescription() *string { return v.Description }
+
 // __SetUserInput is used internally by genqlient
 type __SetUserInput struct {
 	Name     string       `json:"name"`
 	Grants   []GrantInput `json:"grants"`
 	Disabled *bool        `json:"disabled"`
+	Subject  *string      `json:"subject"`
 }
 
 // GetName returns __SetUserInput.Name, and is useful for accessing the field via an interface.
@@ -4498,6 +4622,9 @@ func (v *__SetUserInput) GetGrants() []GrantInput { return v.Grants }
 
 // GetDisabled returns __SetUserInput.Disabled, and is useful for accessing the field via an interface.
 func (v *__SetUserInput) GetDisabled() *bool { return v.Disabled }
+
+// GetSubject returns __SetUserInput.Subject, and is useful for accessing the field via an interface.
+func (v *__SetUserInput) GetSubject() *string { return v.Subject }
 
 // __SetVariableInput is used internally by genqlient
 type __SetVariableInput struct {
@@ -5149,6 +5276,39 @@ func DeleteUser(
 	}
 
 	data_ = &DeleteUserResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteUserGroup.
+const DeleteUserGroup_Operation = `
+mutation DeleteUserGroup ($name: String!) {
+	deleteUserGroup(name: $name)
+}
+`
+
+// DeleteUserGroup takes a group's roles from its members, and returns whether there was one.
+func DeleteUserGroup(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *DeleteUserGroupResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteUserGroup",
+		Query:  DeleteUserGroup_Operation,
+		Variables: &__DeleteUserGroupInput{
+			Name: name,
+		},
+	}
+
+	data_ = &DeleteUserGroupResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6861,6 +7021,54 @@ func ListTokens(
 	return data_, err_
 }
 
+// The query executed by ListUserGroups.
+const ListUserGroups_Operation = `
+query ListUserGroups ($first: Int!, $after: String) {
+	userGroups(first: $first, after: $after) {
+		... UserGroup
+	}
+}
+fragment UserGroup on UserGroup {
+	name
+	description
+	grants {
+		... Grant
+	}
+}
+fragment Grant on Grant {
+	role
+	dags
+}
+`
+
+// ListUserGroups returns the groups with roles whose names follow after.
+func ListUserGroups(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	first int,
+	after *string,
+) (data_ *ListUserGroupsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListUserGroups",
+		Query:  ListUserGroups_Operation,
+		Variables: &__ListUserGroupsInput{
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListUserGroupsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListUsers.
 const ListUsers_Operation = `
 query ListUsers ($first: Int!, $after: String) {
@@ -6872,7 +7080,16 @@ fragment User on User {
 	name
 	disabled
 	createdAt
+	groups
+	groupsExpireAt
+	account {
+		issuer
+		subject
+	}
 	grants {
+		... Grant
+	}
+	groupGrants {
 		... Grant
 	}
 }
@@ -7576,8 +7793,8 @@ func SetRunNote(
 
 // The mutation executed by SetUser.
 const SetUser_Operation = `
-mutation SetUser ($name: String!, $grants: [GrantInput!], $disabled: Boolean) {
-	setUser(name: $name, grants: $grants, disabled: $disabled) {
+mutation SetUser ($name: String!, $grants: [GrantInput!], $disabled: Boolean, $subject: String) {
+	setUser(name: $name, grants: $grants, disabled: $disabled, subject: $subject) {
 		... User
 	}
 }
@@ -7585,7 +7802,16 @@ fragment User on User {
 	name
 	disabled
 	createdAt
+	groups
+	groupsExpireAt
+	account {
+		issuer
+		subject
+	}
 	grants {
+		... Grant
+	}
+	groupGrants {
 		... Grant
 	}
 }
@@ -7602,6 +7828,7 @@ func SetUser(
 	name string,
 	grants []GrantInput,
 	disabled *bool,
+	subject *string,
 ) (data_ *SetUserResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "SetUser",
@@ -7610,10 +7837,61 @@ func SetUser(
 			Name:     name,
 			Grants:   grants,
 			Disabled: disabled,
+			Subject:  subject,
 		},
 	}
 
 	data_ = &SetUserResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by SetUserGroup.
+const SetUserGroup_Operation = `
+mutation SetUserGroup ($name: String!, $grants: [GrantInput!], $description: String) {
+	setUserGroup(name: $name, grants: $grants, description: $description) {
+		... UserGroup
+	}
+}
+fragment UserGroup on UserGroup {
+	name
+	description
+	grants {
+		... Grant
+	}
+}
+fragment Grant on Grant {
+	role
+	dags
+}
+`
+
+// SetUserGroup gives roles to one of the sign-in provider's groups. What is nil stays as it is.
+func SetUserGroup(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+	grants []GrantInput,
+	description *string,
+) (data_ *SetUserGroupResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SetUserGroup",
+		Query:  SetUserGroup_Operation,
+		Variables: &__SetUserGroupInput{
+			Name:        name,
+			Grants:      grants,
+			Description: description,
+		},
+	}
+
+	data_ = &SetUserGroupResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -41,6 +41,7 @@ type ResolverRoot interface {
 	TaskInstance() TaskInstanceResolver
 	Token() TokenResolver
 	Touched() TouchedResolver
+	User() UserResolver
 	Variable() VariableResolver
 	DagRunWhereInput() DagRunWhereInputResolver
 	DagWhereInput() DagWhereInputResolver
@@ -213,6 +214,8 @@ var sources = []*ast.Source{
   me: Me!
   "For admins: the people who may sign in, by name."
   users("How many." first: Int! = 100, "Only names that come after this one." after: String, "Only names that hold this text." search: String): [User!]!
+  "For admins: the sign-in provider's groups that have roles here, by name."
+  userGroups("How many." first: Int! = 100, "Only names that come after this one." after: String, "Only names that hold this text." search: String): [UserGroup!]!
   "The API tokens, newest first: all of them for an admin, and their own for other people."
   tokens("How many." first: Int! = 100, "Only tokens older than this one." after: ID, "Also those that have expired or been revoked." ended: Boolean! = false): [Token!]!
 }
@@ -222,13 +225,32 @@ extend type Mutation {
   setUser(
     "Their email address, if they sign in by OIDC. Case does not count."
     name: String!
-    "Everything that they may do."
+    "Their own roles, to which those of their groups are added."
     grants: [GrantInput!]
     "A disabled user cannot sign in, and their tokens and sessions do not work."
     disabled: Boolean
+    """
+    The subject (the claim sub) of the account at the OIDC provider that signs in as this user. Empty text unlinks the user, so that the
+    next account with their verified address is linked. Replacing or removing a link ends the user's sessions, and forgets their groups.
+    """
+    subject: String
   ): User!
   "For admins: deletes a user, with their tokens and sessions. False if there was none."
   deleteUser("Their name." name: String!): Boolean!
+  """
+  For admins: gives roles to the people in one of the sign-in provider's groups, who then need not be added as users first.
+  What is left out stays as it is. A change to grants ends the open subscriptions of the group's members.
+  """
+  setUserGroup(
+    "The group, exactly as the provider's claim has it. Case counts."
+    name: String!
+    "What its members may do. A new group needs at least one."
+    grants: [GrantInput!]
+    "Who is in it, for a group whose name is only an ID."
+    description: String
+  ): UserGroup!
+  "For admins: takes a group's roles from its members, who remain users. False if there was none."
+  deleteUserGroup("Its name." name: String!): Boolean!
   "For admins: makes a link that signs a user in once."
   createSignInLink("The user's name." user: String!, "When it stops working: by default in a day, and at most in a week." expiresAt: Time): SignInLink!
   """
@@ -314,12 +336,38 @@ type Me {
 type User {
   "Their name."
   name: String!
-  "Their roles."
+  "Their own roles."
   grants: [Grant!]!
   "Whether they are kept out."
   disabled: Boolean!
   "When they were added."
   createdAt: Time!
+  "The account at an OIDC provider that signs in as this user; null until one is linked."
+  account: OidcAccount
+  "Their groups, as the provider named them when they last signed in. Some may have no roles here."
+  groups: [String!]!
+  "When those groups stop, or stopped, giving them roles unless they sign in again; null if the provider has named none."
+  groupsExpireAt: Time
+  "The roles that their groups give them now."
+  groupGrants: [Grant!]!
+}
+
+"An account at an OIDC provider."
+type OidcAccount @goModel(model: "github.com/freshet-dev/freshet/internal/access.Account") {
+  "The provider's URL."
+  issuer: String!
+  "The provider's lasting ID for the account."
+  subject: String!
+}
+
+"One of the sign-in provider's groups, and the roles of its members."
+type UserGroup {
+  "The group, as the provider's claim has it."
+  name: String!
+  "Who is in it."
+  description: String!
+  "What its members may do."
+  grants: [Grant!]!
 }
 
 "An API token. Only a hash of its text is kept."
@@ -6718,6 +6766,16 @@ func (ec *executionContext) childFields_NewToken(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type NewToken", field.Name)
 }
 
+func (ec *executionContext) childFields_OidcAccount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "issuer":
+		return ec.fieldContext_OidcAccount_issuer(ctx, field)
+	case "subject":
+		return ec.fieldContext_OidcAccount_subject(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type OidcAccount", field.Name)
+}
+
 func (ec *executionContext) childFields_OpenConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -7436,8 +7494,28 @@ func (ec *executionContext) childFields_User(ctx context.Context, field graphql.
 		return ec.fieldContext_User_disabled(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_User_createdAt(ctx, field)
+	case "account":
+		return ec.fieldContext_User_account(ctx, field)
+	case "groups":
+		return ec.fieldContext_User_groups(ctx, field)
+	case "groupsExpireAt":
+		return ec.fieldContext_User_groupsExpireAt(ctx, field)
+	case "groupGrants":
+		return ec.fieldContext_User_groupGrants(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type User", field.Name)
+}
+
+func (ec *executionContext) childFields_UserGroup(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_UserGroup_name(ctx, field)
+	case "description":
+		return ec.fieldContext_UserGroup_description(ctx, field)
+	case "grants":
+		return ec.fieldContext_UserGroup_grants(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UserGroup", field.Name)
 }
 
 func (ec *executionContext) childFields_Value(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

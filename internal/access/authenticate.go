@@ -151,7 +151,7 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &holder{Principal: &authz.Principal{ExpiresAt: row.ExpiresAt}, tokenIDs: []int{row.ID}}
+	found := &holder{Principal: &authz.Principal{ExpiresAt: row.ExpiresAt}, tokenIDs: []int{row.ID}, until: *row.ExpiresAt}
 	if err := a.usable(row); err != nil {
 		return nil, err
 	}
@@ -171,15 +171,28 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 	case user == nil:
 		found.Name, found.Grants = "token "+row.Name, row.Grants
 	case row.Kind != apiToken:
-		found.Name, found.Grants, found.UserID, found.user = user.Name, user.Grants, user.ID, user.Name
+		found.Name, found.UserID = user.Name, user.ID
+		return found, a.actAs(ctx, found, user, nil)
 	default:
-		found.Name, found.Grants, found.user = fmt.Sprintf("%s (token %s)", user.Name, row.Name), user.Grants, user.Name
-		if len(row.Grants) > 0 {
-			owner := authz.Principal{Grants: user.Grants}
-			found.Grants = slices.DeleteFunc(row.Grants, func(grant api.Grant) bool { return !owner.Covers(grant) })
-		}
+		found.Name = fmt.Sprintf("%s (token %s)", user.Name, row.Name)
+		return found, a.actAs(ctx, found, user, row.Grants)
 	}
 	return found, nil
+}
+
+// actAs gives a holder the roles of a user and their groups or, if there are limits, those of the limits that these cover.
+func (a *Access) actAs(ctx context.Context, found *holder, user *ent.User, limits []api.Grant) error {
+	found.user, found.groups = user.Name, currentGroups(user, a.config.Clock.Now())
+	fromGroups, err := grantsOfGroups(ctx, a.state.Store.Read.UserGroup, found.groups)
+	if len(fromGroups) > 0 && user.GroupsExpireAt.Before(found.until) {
+		found.until = *user.GroupsExpireAt
+	}
+	found.Grants = addGrants(user.Grants, fromGroups)
+	if len(limits) > 0 {
+		owner := authz.Principal{Grants: found.Grants}
+		found.Grants = slices.DeleteFunc(limits, func(grant api.Grant) bool { return !owner.Covers(grant) })
+	}
+	return err
 }
 
 var errDisabled = api.Errorf(api.Unauthenticated, "this user has been disabled: ask an admin")

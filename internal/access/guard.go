@@ -57,6 +57,7 @@ var rules = map[string]rule{
 
 	ent.TypeAuditEntry: auditEntries,
 	ent.TypeUser:       users,
+	ent.TypeUserGroup:  admins,
 	ent.TypeToken:      func(ctx context.Context, _ *ent.Client) (filter, error) { return ownTokens(ctx) },
 	ent.TypeVariable: authors(func(ctx context.Context, all *ent.Client, into any) error {
 		return all.Variable.Query().Select("id", "dags").Scan(ctx, into)
@@ -147,6 +148,10 @@ func auditEntries(ctx context.Context, _ *ent.Client) (filter, error) {
 		return auditentry.Or(auditentry.DagNameNEQ(""), auditentry.ActionIn("updateDataset", "setPool", "deletePool")), nil
 	}
 	return auditentry.And(auditentry.DagNameNEQ(""), where(caller, auditentry.FieldDagName, seen.name)), authz.RequireSome(ctx, authz.View)
+}
+
+func admins(ctx context.Context, _ *ent.Client) (filter, error) {
+	return nil, authz.Require(ctx, authz.Admin, authz.Everything)
 }
 
 func users(ctx context.Context, _ *ent.Client) (filter, error) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 
@@ -11,9 +12,10 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 )
 
-// The states of the SETTING_CHANGE events that end holders. Their messages are a user's name and a token's ID.
+// The states of the SETTING_CHANGE events that end holders. Their messages are a user's name, a group's name and a token's ID.
 const (
 	userChanged  = "USER"
+	groupChanged = "GROUP"
 	tokenChanged = "TOKEN"
 )
 
@@ -22,6 +24,8 @@ type holder struct {
 	*authz.Principal
 	tokenIDs []int // its token, then any that this was opened with
 	user     string
+	groups   []string  // the user's
+	until    time.Time // when its token expires or, if that is sooner, the roles from those groups
 
 	ended chan struct{}
 	timer clockwork.Timer
@@ -45,7 +49,7 @@ func (h *holders) get(hash string, read func() (*holder, error)) (*holder, error
 		h.mu.Lock()
 		known, changes := h.byHash[hash], h.changes
 		h.mu.Unlock()
-		if known != nil && h.clock.Now().Before(*known.ExpiresAt) {
+		if known != nil && h.clock.Now().Before(known.until) {
 			return known, nil
 		}
 		found, err := read()
@@ -65,12 +69,14 @@ func (h *holders) keep(hash string, found *holder, changes int) *holder {
 	if h.changes != changes {
 		return nil
 	}
-	if known := h.byHash[hash]; known != nil {
+	if known := h.byHash[hash]; known != nil && h.clock.Now().Before(known.until) {
 		return known
+	} else if known != nil { // its timer is late
+		h.end(hash)
 	}
 	found.ended = make(chan struct{})
 	found.Ended, h.byHash[hash] = found.ended, found
-	found.timer = h.clock.AfterFunc(h.clock.Until(*found.ExpiresAt), func() {
+	found.timer = h.clock.AfterFunc(h.clock.Until(found.until), func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if h.byHash[hash] == found {
@@ -89,14 +95,15 @@ func (h *holders) end(hash string) {
 // observe sees an event before any subscriber does, so none gets what follows the end of its token.
 func (h *holders) observe(events []*api.Event) {
 	for _, e := range events {
-		if e.Kind != api.SettingEvent || e.State != userChanged && e.State != tokenChanged {
+		if e.Kind != api.SettingEvent || e.State != userChanged && e.State != groupChanged && e.State != tokenChanged {
 			continue
 		}
 		id, _ := strconv.Atoi(e.Message)
 		h.mu.Lock()
 		h.changes++
 		for hash, one := range h.byHash {
-			if e.State == userChanged && one.user == e.Message || e.State == tokenChanged && slices.Contains(one.tokenIDs, id) {
+			if e.State == userChanged && one.user == e.Message || e.State == groupChanged && slices.Contains(one.groups, e.Message) ||
+				e.State == tokenChanged && slices.Contains(one.tokenIDs, id) {
 				h.end(hash)
 			}
 		}

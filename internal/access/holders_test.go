@@ -20,7 +20,7 @@ func TestATokenRevokedWhileItIsReadIsNotRemembered(t *testing.T) {
 		}
 		revoked = true
 		h.observe([]*api.Event{{Kind: api.SettingEvent, State: tokenChanged, Message: "7"}})
-		return &holder{Principal: &authz.Principal{ExpiresAt: new(clock.Now().Add(time.Hour))}, tokenIDs: []int{7}}, nil
+		return &holder{Principal: &authz.Principal{}, until: clock.Now().Add(time.Hour), tokenIDs: []int{7}}, nil
 	})
 	if !errors.Is(err, errToken) {
 		t.Errorf("got %v", err)

@@ -6,9 +6,9 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,12 +17,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/user"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
-	"github.com/freshet-dev/freshet/internal/settings"
 )
 
 // OIDC is the settings of an OpenID Connect provider. With no Issuer, there is none.
@@ -30,10 +26,12 @@ type OIDC struct {
 	Issuer, ClientID string
 	ClientSecret     string   // empty for a public client
 	Domains          []string // people with an address at one of these become viewers when they first sign in
+	Scopes           []string // to ask for, besides openid and email
+	GroupsClaim      string   // empty for DefaultGroupsClaim
 }
 
 func (o OIDC) check() error {
-	if (o.Issuer == "") != (o.ClientID == "") || o.Issuer == "" && (o.ClientSecret != "" || len(o.Domains) > 0) {
+	if (o.Issuer == "") != (o.ClientID == "") || o.Issuer == "" && (o.ClientSecret != "" || len(o.Domains) > 0 || len(o.Scopes) > 0) {
 		return errors.New("signing in by OIDC needs both --oidc-issuer and --oidc-client-id")
 	}
 	return nil
@@ -64,7 +62,7 @@ func (a *Access) client(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 		a.provider.found.Store(found)
 	}
 	return found, &oauth2.Config{ClientID: settings.ClientID, ClientSecret: settings.ClientSecret, Endpoint: found.Endpoint(),
-		RedirectURL: a.state.PublicURL + callbackPath, Scopes: []string{oidc.ScopeOpenID, "email"}}, nil
+		RedirectURL: a.state.PublicURL + callbackPath, Scopes: append([]string{oidc.ScopeOpenID, "email"}, settings.Scopes...)}, nil
 }
 
 // redirecting sends the browser where a step says, or to the dashboard with its error.
@@ -115,7 +113,8 @@ func (a *Access) finishOIDC(w http.ResponseWriter, request *http.Request) (strin
 	}
 	a.browsers.set(w, a.attemptCookie(), "", 0, http.SameSiteLaxMode)
 	if refusal := request.FormValue("error"); refusal != "" {
-		return "", api.Errorf(api.Unauthenticated, "the sign-in provider answered %.100s", refusal)
+		refusal = strings.TrimSuffix(refusal+": "+request.FormValue("error_description"), ": ")
+		return "", api.Errorf(api.Unauthenticated, "the sign-in provider answered %.400s", refusal)
 	}
 	who, err := a.redeem(toProvider(request.Context()), request.FormValue("code"), attempt)
 	if err != nil && api.CodeOf(err) == "" {
@@ -133,13 +132,7 @@ func (a *Access) finishOIDC(w http.ResponseWriter, request *http.Request) (strin
 	return localPath(attempt.Get("next")), nil
 }
 
-// identity is what a provider vouches for.
-type identity struct {
-	subject  string
-	Email    string `json:"email"`
-	Verified any    `json:"email_verified"` // some providers send it as text
-}
-
+// redeem trades a code for what the provider says of the person who signed in.
 func (a *Access) redeem(ctx context.Context, code string, attempt url.Values) (who identity, _ error) {
 	found, client, err := a.client(ctx)
 	if err != nil {
@@ -157,51 +150,35 @@ func (a *Access) redeem(ctx context.Context, code string, attempt url.Values) (w
 	if id.Nonce == "" || id.Nonce != attempt.Get("nonce") {
 		return who, errors.New("the ID token is for another sign-in: its nonce differs")
 	}
-	if err := id.Claims(&who); err != nil {
+	if err := checkSubject(id.Subject); err != nil {
+		return who, fmt.Errorf("the ID token names no account: %s", err.Error())
+	}
+	var inToken, inInfo claims
+	if err := id.Claims(&inToken); err != nil {
 		return who, err
 	}
-	if (who.Email == "" || who.Verified == nil) && found.UserInfoEndpoint() != "" { // where the standard puts them in this flow
-		info, err := found.UserInfo(ctx, oauth2.StaticTokenSource(granted))
-		if err != nil {
-			return who, err
-		}
-		if info.Subject != id.Subject {
-			return who, errors.New("the user info is about someone other than the ID token")
-		}
-		who.Email, who.Verified = info.Email, info.EmailVerified
+	var infoErr error
+	if a.config.OIDC.needsUserInfo(inToken) && found.UserInfoEndpoint() != "" {
+		inInfo, infoErr = userInfo(ctx, found, granted)
 	}
-	// Lowering the case of other letters could turn a stranger's address into a user's, as the Kelvin sign becomes k.
-	foreign := strings.ContainsFunc(who.Email, func(r rune) bool { return r > unicode.MaxASCII && unicode.ToLower(r) != r })
-	if who.Verified != true && who.Verified != "true" || !strings.Contains(who.Email, "@") || foreign || settings.CheckName("user", who.Email) != nil {
-		return who, api.Errorf(api.Unauthenticated, "the sign-in provider gave no verified email address: verify it there, or ask an admin for a sign-in link")
+	if inInfo != nil && inInfo.text("sub") != id.Subject {
+		return who, errors.New("the user info is about someone other than the ID token")
 	}
-	who.subject, who.Email = id.Issuer+" "+id.Subject, UserName(who.Email)
+	who = a.config.OIDC.identify(Account{id.Issuer, id.Subject}, inToken, inInfo)
+	// The ID token alone says who this is. Going on without the rest can only give them less.
+	if infoErr != nil {
+		a.config.Logger.Warn().Err(infoErr).Msg("the OIDC provider's user info could not be read")
+		if len(who.groups) == 0 {
+			who.groupsUnknown = cmp.Or(who.groupsUnknown, "the provider's user info could not be read")
+		}
+	}
 	return who, nil
 }
 
-// admit finds or adds the user. The first account to sign in under a name keeps it, since an address can be given to someone else.
-func (a *Access) admit(ctx context.Context, tx *commit.Tx, who identity) (origin, error) {
-	from := origin{kind: session, name: who.Email, how: "by OIDC"}
-	domain := who.Email[strings.LastIndex(who.Email, "@")+1:]
-	person, err := tx.DB.User.Query().Where(user.Name(who.Email)).Only(ctx)
-	switch {
-	case ent.IsNotFound(err) && slices.ContainsFunc(a.config.OIDC.Domains, func(open string) bool { return UserName(open) == domain }):
-		grants := []api.Grant{{Role: "VIEWER", Dags: authz.Everything}}
-		person, err = tx.DB.User.Create().SetName(who.Email).SetSubject(who.subject).SetGrants(grants).SetCreatedAt(tx.Now).Save(ctx)
-		from.how += ", and became " + describe(grants)
-		tx.Changed(userChanged, who.Email)
-	case ent.IsNotFound(err):
-		err = api.Errorf(api.Unauthenticated, "%s is not a user here: ask an admin to add you", who.Email)
-	case err != nil:
-	case person.Disabled:
-		err = errDisabled
-	case cmp.Or(person.Subject, who.subject) != who.subject:
-		err = api.Errorf(api.Unauthenticated, "another account has signed in as %s before: ask an admin to delete that user and add them again", who.Email)
-	case person.Subject == "":
-		err = person.Update().SetSubject(who.subject).Exec(ctx)
-	}
+func userInfo(ctx context.Context, from *oidc.Provider, granted *oauth2.Token) (found claims, _ error) {
+	info, err := from.UserInfo(ctx, oauth2.StaticTokenSource(granted))
 	if err == nil {
-		from.userID = &person.ID
+		err = info.Claims(&found)
 	}
-	return from, err
+	return found, err
 }

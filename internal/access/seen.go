@@ -1,6 +1,7 @@
 package access
 
 import (
+	"slices"
 	"strings"
 
 	"entgo.io/ent/dialect"
@@ -44,8 +45,13 @@ func (s seen) name(column string) {
 		operator, escape = " LIKE ", toLike
 	}
 	s.WriteString("(")
-	for _, pattern := range s.patterns {
-		s.WriteString(column + operator).Arg(escape.Replace(pattern)).WriteString(" OR ")
+	// SQLite counts each OR in a row as a level, and allows 1,000. The patterns of a person's groups add up.
+	for some := range slices.Chunk(s.patterns, authz.MaxPatterns) {
+		s.WriteString("(")
+		for _, pattern := range some {
+			s.WriteString(column + operator).Arg(escape.Replace(pattern)).WriteString(" OR ")
+		}
+		s.WriteString("FALSE) OR ")
 	}
 	s.WriteString("FALSE)")
 }

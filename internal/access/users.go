@@ -38,45 +38,103 @@ func describe(grants []api.Grant) string {
 	return cmp.Or(strings.Join(words, ", "), "no role")
 }
 
-// SetUser adds or changes a user. Nil leaves a part as it is.
-func (a *Access) SetUser(ctx context.Context, name string, given []*api.Grant, disabled *bool) (stored *ent.User, _ error) {
+// UserChange is what SetUser changes. Nil leaves a part as it is.
+type UserChange struct {
+	Grants   []*api.Grant
+	Disabled *bool
+	Subject  *string // of an account at the provider; empty for none
+}
+
+// SetUser adds or changes a user.
+func (a *Access) SetUser(ctx context.Context, name string, change UserChange) (stored *ent.User, _ error) {
 	name = UserName(name)
-	grants, err := checkGrants(given)
-	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), settings.CheckName("user", name), err); err != nil {
+	grants, badGrant := checkGrants(change.Grants)
+	account, badSubject := a.accountKey(change.Subject)
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), settings.CheckName("user", name), badGrant, badSubject); err != nil {
 		return nil, err
 	}
 	if name == adminName {
 		return nil, api.Errorf(api.BadInput, "the audit log uses the name %s for the admin token: choose another", adminName)
 	}
-	err = a.state.Write(ctx, func(tx *commit.Tx) error {
+	err := a.state.Write(ctx, func(tx *commit.Tx) error {
 		old, err := tx.DB.User.Query().Where(user.Name(name)).First(ctx)
+		if err != nil && !ent.IsNotFound(err) {
+			return err
+		}
+		before := cmp.Or(old, &ent.User{Grants: grants})
+		wanted := ent.User{Grants: before.Grants, Disabled: *cmp.Or(change.Disabled, &before.Disabled), Subject: *cmp.Or(account, &before.Subject)}
+		if change.Grants != nil {
+			wanted.Grants = grants
+		}
+		relinked := wanted.Subject != before.Subject
+		if relinked {
+			if err := checkUnlinked(ctx, tx, wanted.Subject); err != nil {
+				return err
+			}
+		}
 		switch {
-		case ent.IsNotFound(err):
-			stored, err = tx.DB.User.Create().SetName(name).SetGrants(grants).SetNillableDisabled(disabled).SetCreatedAt(tx.Now).Save(ctx)
-		case err != nil:
-		case (given == nil || slices.Equal(grants, old.Grants)) && (disabled == nil || *disabled == old.Disabled):
+		case old == nil:
+			stored, err = tx.DB.User.Create().SetName(name).SetGrants(wanted.Grants).SetDisabled(wanted.Disabled).SetSubject(wanted.Subject).
+				SetCreatedAt(tx.Now).Save(ctx)
+		case slices.Equal(wanted.Grants, old.Grants) && wanted.Disabled == old.Disabled && !relinked:
 			stored = old
 			return nil
-		case given == nil:
-			stored, err = old.Update().SetNillableDisabled(disabled).Save(ctx)
 		default:
-			stored, err = old.Update().SetNillableDisabled(disabled).SetGrants(grants).Save(ctx)
+			update := old.Update().SetGrants(wanted.Grants).SetDisabled(wanted.Disabled).SetSubject(wanted.Subject)
+			if relinked {
+				update.ClearGroups().ClearGroupsExpireAt()
+			}
+			stored, err = update.Save(ctx)
 		}
 		if err != nil {
 			return err
 		}
-		subject := name + ": " + describe(stored.Grants)
-		if stored.Disabled {
-			subject += "; disabled"
-			// Enabling them again must not revive a session or a link that was the reason for this.
+		// Enabling them again must not revive a session or a link that was the reason for this, and an account that is no longer theirs must not stay signed in.
+		if stored.Disabled || relinked && before.Subject != "" {
 			if _, err := tx.DB.Token.Delete().Where(token.UserID(stored.ID), token.KindNEQ(apiToken)).Exec(ctx); err != nil {
 				return err
 			}
 		}
 		tx.Changed(userChanged, name)
-		return tx.Audit("setUser", "", subject)
+		return tx.Audit("setUser", "", describeUser(stored, relinked))
 	})
 	return stored, err
+}
+
+// accountKey turns a subject at this server's provider into what a user's row holds.
+func (a *Access) accountKey(subject *string) (*string, error) {
+	switch {
+	case subject == nil || *subject == "":
+		return subject, nil
+	case a.config.OIDC.Issuer == "":
+		return nil, api.Errorf(api.BadInput, "a subject belongs to a sign-in provider, and this server has none: start it with --oidc-issuer")
+	}
+	return new(Account{a.config.OIDC.Issuer, *subject}.key()), checkSubject(*subject)
+}
+
+// checkUnlinked refuses an account that signs in as some user already.
+func checkUnlinked(ctx context.Context, tx *commit.Tx, account string) error {
+	if account == "" {
+		return nil
+	}
+	other, err := tx.DB.User.Query().Where(user.Subject(account)).First(ctx)
+	if err == nil {
+		return api.Errorf(api.Conflict, "that account signs in as %s: delete or unlink that user first", other.Name)
+	}
+	return ent.MaskNotFound(err)
+}
+
+func describeUser(person *ent.User, relinked bool) string {
+	text := person.Name + ": " + describe(person.Grants)
+	if person.Disabled {
+		text += "; disabled"
+	}
+	if account := AccountOf(person); relinked && account != nil {
+		text += "; linked to the subject " + account.Subject
+	} else if relinked {
+		text += "; unlinked"
+	}
+	return text
 }
 
 // DeleteUser deletes a user with their tokens and sessions, and reports whether there was one.

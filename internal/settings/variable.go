@@ -30,6 +30,14 @@ func CheckName(kind, name string) error {
 	return nil
 }
 
+// CheckDescription refuses a description that cannot be stored as it is. It may be nil.
+func CheckDescription(text *string) error {
+	if text != nil && commit.Storable(*text) != *text {
+		return api.Errorf(api.BadInput, "a description must be text of at most %d KiB", commit.MaxText>>10)
+	}
+	return nil
+}
+
 // Administer makes a change that only an admin may, and records it. change reports whether there was anything to do.
 // kind is the state of its SETTING_CHANGE event.
 func (s *Service) Administer(ctx context.Context, action, kind, name string, change func(*Tx) (bool, error)) (changed bool, _ error) {
@@ -58,8 +66,8 @@ type Listing struct {
 
 func (l Listing) apply(description *string, dags *[]string) error {
 	*description = *cmp.Or(l.Description, description)
-	if commit.Storable(*description) != *description {
-		return api.Errorf(api.BadInput, "a description must be text of at most %d KiB", commit.MaxText>>10)
+	if err := CheckDescription(description); err != nil {
+		return err
 	}
 	if l.Dags != nil || *dags == nil {
 		*dags = append([]string{}, l.Dags...)

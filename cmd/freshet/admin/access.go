@@ -1,5 +1,5 @@
 // Package admin holds the commands about a server's settings and access: pools, runners, variables, connections, webhooks,
-// users, tokens and the audit log. They only call the API, which checks permissions.
+// users, groups, tokens and the audit log. They only call the API, which checks permissions.
 package admin
 
 import (
@@ -56,8 +56,8 @@ func UsersCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cli.List(s, "users", "USER,STATUS,ADDED,GRANTS", users, func(u client.User) ui.Row {
-			return ui.Row{u.Name, cli.TextIf(u.Disabled, "disabled"), ui.Moment(&u.CreatedAt), writeGrants(u.Grants)}
+		return cli.List(s, "users", "USER,STATUS,ADDED,GRANTS,FROM GROUPS,SUBJECT", users, func(u client.User) ui.Row {
+			return ui.Row{u.Name, cli.TextIf(u.Disabled, "disabled"), ui.Moment(&u.CreatedAt), writeGrants(u.Grants), writeGrants(u.GroupGrants), cli.OrZero(u.Account).Subject}
 		})
 	})
 	cmd.Aliases = []string{"user"}
@@ -65,12 +65,13 @@ func UsersCommand() *cobra.Command {
 	set := cli.NewCommand("set NAME [GRANT...]", "Add or change a user", "users set dev@example.com viewer 'author:sales_*'", "users set dev@example.com --disabled")
 	set.Long = "Adds or changes a user. The grants, if any are given, replace those that the user had.\n" + grantHelp
 	disabled := set.Flags().Bool("disabled", false, "keep them out; --disabled=false lets them in again")
+	subject := set.Flags().String("subject", "", "the subject of the OIDC account that signs in as them; --subject '' unlinks them")
 	cli.WithServer(set, func(s *cli.Session, args []string) error {
 		grants, err := readGrants(args[1:])
 		if err != nil {
 			return err
 		}
-		answer, err := client.SetUser(s.Ctx, s.API, args[0], grants, cli.IfGiven(s, "disabled", disabled))
+		answer, err := client.SetUser(s.Ctx, s.API, args[0], grants, cli.IfGiven(s, "disabled", disabled), cli.IfGiven(s, "subject", subject))
 		if err != nil {
 			return err
 		}
@@ -95,6 +96,43 @@ func UsersCommand() *cobra.Command {
 	return cli.Parent(cmd, set, link, cli.WithServer(cli.NewCommand("delete NAME", "Delete a user, with their tokens and sessions", "users delete dev@example.com"), func(s *cli.Session, args []string) error {
 		answer, err := client.DeleteUser(s.Ctx, s.API, args[0])
 		return s.Deleted("user", args[0], answer.DeleteUser, err)
+	}))
+}
+
+func GroupsCommand() *cobra.Command {
+	cmd := cli.NewCommand("groups", "List, set and delete the roles of the sign-in provider's groups", "groups", "groups set data-eng author")
+	cmd.Aliases = []string{"group"}
+	cli.WithServer(cmd, func(s *cli.Session, _ []string) error {
+		groups, err := cli.PaginateByKey(s, (*client.UserGroup).GetName, func(size int, after *string) ([]client.UserGroup, error) {
+			answer, err := client.ListUserGroups(s.Ctx, s.API, size, after)
+			return answer.UserGroups, err
+		})
+		if err != nil {
+			return err
+		}
+		return cli.List(s, "groups", "GROUP,GRANTS,DESCRIPTION", groups, func(g client.UserGroup) ui.Row {
+			return ui.Row{g.Name, writeGrants(g.Grants), g.Description}
+		})
+	})
+
+	set := cli.NewCommand("set NAME [GRANT...]", "Give roles to a group's members", "groups set data-eng viewer 'author:sales_*'")
+	set.Long = "Gives roles to the members of a group, named exactly as the provider's claim has it. The grants, if any are given, replace those that it had.\n" + grantHelp
+	description := set.Flags().String("description", "", "who is in it")
+	cli.WithServer(set, func(s *cli.Session, args []string) error {
+		grants, err := readGrants(args[1:])
+		if err != nil {
+			return err
+		}
+		answer, err := client.SetUserGroup(s.Ctx, s.API, args[0], grants, cli.IfGiven(s, "description", description))
+		if err != nil {
+			return err
+		}
+		group := answer.SetUserGroup
+		return s.Done(group, "Set group %s: %s.", group.Name, writeGrants(group.Grants))
+	})
+	return cli.Parent(cmd, set, cli.WithServer(cli.NewCommand("delete NAME", "Take a group's roles from its members", "groups delete data-eng"), func(s *cli.Session, args []string) error {
+		answer, err := client.DeleteUserGroup(s.Ctx, s.API, args[0])
+		return s.Deleted("group", args[0], answer.DeleteUserGroup, err)
 	}))
 }
 

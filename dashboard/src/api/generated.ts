@@ -1118,14 +1118,15 @@ export type UsersQueryVariables = Exact<{
 }>;
 
 
-export type UsersQuery = { users: Array<{ name: string, disabled: boolean, createdAt: string, grants: Array<{ role: Role, dags: string }> }> };
+export type UsersQuery = { users: Array<{ name: string, disabled: boolean, createdAt: string, groups: Array<string>, groupsExpireAt: string | null, grants: Array<{ role: Role, dags: string }>, account: { issuer: string, subject: string } | null, groupGrants: Array<{ role: Role, dags: string }> }> };
 
-export type UserFragment = { name: string, disabled: boolean, createdAt: string, grants: Array<{ role: Role, dags: string }> };
+export type UserFragment = { name: string, disabled: boolean, createdAt: string, groups: Array<string>, groupsExpireAt: string | null, grants: Array<{ role: Role, dags: string }>, account: { issuer: string, subject: string } | null, groupGrants: Array<{ role: Role, dags: string }> };
 
 export type SetUserMutationVariables = Exact<{
   name: Scalars['String']['input'];
   grants?: InputMaybe<Array<GrantInput> | GrantInput>;
   disabled?: InputMaybe<Scalars['Boolean']['input']>;
+  subject?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1144,6 +1145,32 @@ export type CreateSignInLinkMutationVariables = Exact<{
 
 
 export type CreateSignInLinkMutation = { createSignInLink: { url: string, expiresAt: string } };
+
+export type UserGroupsQueryVariables = Exact<{
+  text?: InputMaybe<Scalars['String']['input']>;
+  after?: InputMaybe<Scalars['String']['input']>;
+}>;
+
+
+export type UserGroupsQuery = { userGroups: Array<{ name: string, description: string, grants: Array<{ role: Role, dags: string }> }> };
+
+export type UserGroupFragment = { name: string, description: string, grants: Array<{ role: Role, dags: string }> };
+
+export type SetUserGroupMutationVariables = Exact<{
+  name: Scalars['String']['input'];
+  grants?: InputMaybe<Array<GrantInput> | GrantInput>;
+  description?: InputMaybe<Scalars['String']['input']>;
+}>;
+
+
+export type SetUserGroupMutation = { setUserGroup: { name: string } };
+
+export type DeleteUserGroupMutationVariables = Exact<{
+  name: Scalars['String']['input'];
+}>;
+
+
+export type DeleteUserGroupMutation = { deleteUserGroup: boolean };
 
 export type RolesQueryVariables = Exact<{ [key: string]: never; }>;
 
@@ -1716,8 +1743,28 @@ export const UserFragmentDoc = new TypedDocumentString(`
     role
     dags
   }
+  account {
+    issuer
+    subject
+  }
+  groups
+  groupsExpireAt
+  groupGrants {
+    role
+    dags
+  }
 }
     `, {"fragmentName":"User"}) as unknown as TypedDocumentString<UserFragment, unknown>;
+export const UserGroupFragmentDoc = new TypedDocumentString(`
+    fragment UserGroup on UserGroup {
+  name
+  description
+  grants {
+    role
+    dags
+  }
+}
+    `, {"fragmentName":"UserGroup"}) as unknown as TypedDocumentString<UserGroupFragment, unknown>;
 export const WebhookFragmentDoc = new TypedDocumentString(`
     fragment Webhook on Webhook {
   name
@@ -2440,10 +2487,20 @@ export const UsersDocument = new TypedDocumentString(`
     role
     dags
   }
+  account {
+    issuer
+    subject
+  }
+  groups
+  groupsExpireAt
+  groupGrants {
+    role
+    dags
+  }
 }`) as unknown as TypedDocumentString<UsersQuery, UsersQueryVariables>;
 export const SetUserDocument = new TypedDocumentString(`
-    mutation SetUser($name: String!, $grants: [GrantInput!], $disabled: Boolean) {
-  setUser(name: $name, grants: $grants, disabled: $disabled) {
+    mutation SetUser($name: String!, $grants: [GrantInput!], $disabled: Boolean, $subject: String) {
+  setUser(name: $name, grants: $grants, disabled: $disabled, subject: $subject) {
     name
   }
 }
@@ -2461,6 +2518,32 @@ export const CreateSignInLinkDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<CreateSignInLinkMutation, CreateSignInLinkMutationVariables>;
+export const UserGroupsDocument = new TypedDocumentString(`
+    query UserGroups($text: String, $after: String) {
+  userGroups(first: 100, search: $text, after: $after) {
+    ...UserGroup
+  }
+}
+    fragment UserGroup on UserGroup {
+  name
+  description
+  grants {
+    role
+    dags
+  }
+}`) as unknown as TypedDocumentString<UserGroupsQuery, UserGroupsQueryVariables>;
+export const SetUserGroupDocument = new TypedDocumentString(`
+    mutation SetUserGroup($name: String!, $grants: [GrantInput!], $description: String) {
+  setUserGroup(name: $name, grants: $grants, description: $description) {
+    name
+  }
+}
+    `) as unknown as TypedDocumentString<SetUserGroupMutation, SetUserGroupMutationVariables>;
+export const DeleteUserGroupDocument = new TypedDocumentString(`
+    mutation DeleteUserGroup($name: String!) {
+  deleteUserGroup(name: $name)
+}
+    `) as unknown as TypedDocumentString<DeleteUserGroupMutation, DeleteUserGroupMutationVariables>;
 export const RolesDocument = new TypedDocumentString(`
     query Roles {
   __type(name: "Role") {

@@ -65,7 +65,8 @@ func IDsIn(text string) (ids []string) {
 // BuildTwoTeams runs twoTeams, and returns samples that aim at its hidden part first and its open part next.
 func (s *Server) BuildTwoTeams() Samples {
 	s.Do(`mutation { setPool(name: "one", slots: 1) { name } setVariable(name: "zq_v", value: "zq~", dags: ["zq_*"]) { name }
-		setConnection(name: "zq_c", input: {host: "zq~", dags: ["zq_*"]}) { name } setUser(name: "zq_user") { name } }`, nil, nil)
+		setConnection(name: "zq_c", input: {host: "zq~", dags: ["zq_*"]}) { name } setUser(name: "zq_user") { name }
+		setUserGroup(name: "zq_group", grants: [{role: VIEWER}]) { name } }`, nil, nil)
 	_, tokenID := s.IssueToken("VIEWER zq_*")
 	s.Apply(twoTeams)
 	stuck := s.Trigger("zq_stuck", Vars{"conf": Vars{"zq_key": hiddenMark}})

@@ -18,7 +18,7 @@ var hiddenText = regexp.MustCompile(`(?i)zq[_~]|OPEN_zq|openXzq`)
 var rolesFor = map[string]string{
 	"me": "anyone", "version": "anyone",
 
-	"users": "", "tokens": "", "webhooks": "", "lineageDelivery": "",
+	"users": "", "userGroups": "", "tokens": "", "webhooks": "", "lineageDelivery": "",
 	"variables": "AUTHOR", "variable": "AUTHOR", "connections": "AUTHOR", "connection": "AUTHOR",
 	"registerDag": "AUTHOR", "applyDags": "AUTHOR", "applyDagFiles": "AUTHOR", "deleteDag": "AUTHOR",
 

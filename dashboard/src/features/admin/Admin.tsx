@@ -4,6 +4,7 @@ import { oneOf } from '@/lib/url';
 import { Empty } from '@/ui/Loaded';
 import { Page, Tabs } from '@/ui/Page';
 import { Connections } from './Connections';
+import { Groups } from './Groups';
 import { Pools } from './Pools';
 import { Roles } from './Roles';
 import { Runners } from './Runners';
@@ -18,6 +19,7 @@ const LISTS = {
   pools: <Pools />,
   runners: <Runners />,
   users: <Users />,
+  groups: <Groups />,
   roles: <Roles />,
   tokens: <Tokens />,
   webhooks: <Webhooks />,
@@ -31,6 +33,7 @@ export default function Admin() {
     pools: true,
     runners: canViewAll,
     users: canAdmin,
+    groups: canAdmin,
     roles: true,
     tokens: canAdmin || canCreateTokens,
     webhooks: canAdmin,

@@ -6,7 +6,7 @@ import { List } from '@/ui/List';
 export function Roles() {
   return (
     <>
-      <div className="toolbar quiet">A user or a token holds any number of roles, each over the DAGs that match a pattern.</div>
+      <div className="toolbar quiet">A user, a group or a token holds any number of roles, each over the DAGs that match a pattern.</div>
       <List
         query={useApi(RolesDocument, {})}
         page={(data) => ({ rows: data.__type?.enumValues ?? [] })}
