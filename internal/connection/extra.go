@@ -34,6 +34,11 @@ func (e Extra) Text(keys ...string) string {
 	return ""
 }
 
+// Object returns the keys of a value that is an object, or text that holds one. There are none for any other value.
+func (e Extra) Object(key string) Extra {
+	return ExtraOf(&api.Connection{Extra: []byte(e.Text(key))})
+}
+
 // Is reports whether a key is set to the given truth value, in any of its usual spellings. An absent key is neither.
 func (e Extra) Is(key string, want bool) bool {
 	switch strings.ToLower(e.Text(key)) {

@@ -25,7 +25,8 @@ type sqlWriter struct {
 }
 
 // SQL joins pieces into a query in which each value is an exact literal, or an exact part of one.
-func SQL(pieces []Piece, dialect sqllex.Dialect) (query string, err error) {
+// If the query has parameters, %% is unescaped in the author's text, and never in a value.
+func SQL(pieces []Piece, dialect sqllex.Dialect, hasParameters bool) (query string, err error) {
 	in := &input{pieces: pieces}
 	defer in.catch(&err)
 	if !slices.Contains([]sqllex.Dialect{sqllex.Postgres, sqllex.SQLite, sqllex.MySQL}, dialect) {
@@ -45,6 +46,9 @@ func SQL(pieces []Piece, dialect sqllex.Dialect) (query string, err error) {
 		}
 	}
 	w.rest = text.String()
+	if hasParameters {
+		w.rest = w.UnescapePercents(w.rest)
+	}
 	for len(w.values) > 0 {
 		w.token()
 		if w.out.Len() > maxQueryBytes {

@@ -42,7 +42,7 @@ func TestSQL(t *testing.T) {
 		{sqllex.MySQL, `'\§'`, "a", "!backslash"},
 		{sqllex.MySQL, "/*! § */", "a", "!only an integer"},
 	} {
-		got, err := output(t, tt.query, tt.value).SQL(tt.dialect)
+		got, err := output(t, tt.query, tt.value).SQL(tt.dialect, false)
 		compare(t, tt.query, got, err, tt.want)
 	}
 }
@@ -59,7 +59,7 @@ func checkDatabase(t *testing.T, dialect sqllex.Dialect, address string, setting
 			t.Fatal(err)
 		}
 		for _, value := range awkwardValues(200) {
-			query, err := output(t, "SELECT §, /* § */ '<''§>', §§ -- §\n, 1", value).SQL(dialect)
+			query, err := output(t, "SELECT §, /* § */ '<''§>', §§ -- §\n, 1", value).SQL(dialect, false)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -40,7 +40,7 @@ func TestANumberKeepsItsDigitsUntilItIsComputedWith(t *testing.T) {
 		}
 	}
 	c := New(work, &store{})
-	if got, err := c.SQL("query", "SELECT {{ params.v }}", sqllex.SQLite); err != nil || got != "SELECT 1.10" {
+	if got, err := c.SQL("query", "SELECT {{ params.v }}", sqllex.SQLite, false); err != nil || got != "SELECT 1.10" {
 		t.Errorf("the query is %q, %v", got, err)
 	}
 	if got, err := c.JSON("conf", []byte(`{"v":"{{ params.v }}"}`)); err != nil || string(got) != `{"v":1.10}` {

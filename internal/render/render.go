@@ -63,8 +63,12 @@ func (c *Context) Bash(field, src string) (script string, env []string, err erro
 }
 
 // SQL renders a query. Values become exact literals, so the query's own placeholders keep their numbers.
-func (c *Context) SQL(field, src string, dialect sqllex.Dialect) (string, error) {
-	return c.render(field, src, func(out *template.Output) (string, error) { return out.SQL(dialect) })
+// If the query has parameters, the author's %% is read as psycopg reads it. A value's is not.
+func (c *Context) SQL(field, src string, dialect sqllex.Dialect, hasParameters bool) (string, error) {
+	if hasParameters && !template.HasMarkers(src) {
+		return sqllex.Lexer{Dialect: dialect}.UnescapePercents(src), nil
+	}
+	return c.render(field, src, func(out *template.Output) (string, error) { return out.SQL(dialect, hasParameters) })
 }
 
 func (c *Context) render(field, src string, finish func(*template.Output) (string, error)) (string, error) {

@@ -206,7 +206,7 @@ func TestSourceIsAskedOnceAndRenderedShowsSecretsUnescaped(t *testing.T) {
 		t.Fatalf("plain text: %v, %s, %d questions", err, c.Rendered(), source.asked)
 	}
 	_, urlErr := c.URL("url", "/?k={{ var.value.secret }}")
-	_, sqlErr := c.SQL("sql", "select {{ var.value.secret }}", sqllex.SQLite)
+	_, sqlErr := c.SQL("sql", "select {{ var.value.secret }}", sqllex.SQLite, false)
 	want := `{"url":"/?k=o'p w/d","sql":"select o'p w/d"}`
 	if err := errors.Join(urlErr, sqlErr); err != nil || string(c.Rendered()) != want || source.asked != 1 {
 		t.Errorf("got %s, %v after %d questions; want %s after 1", c.Rendered(), err, source.asked, want)

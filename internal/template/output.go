@@ -65,7 +65,7 @@ func (o *Output) Header() (string, error) {
 }
 
 // SQL returns the output as a query in which each value is an exact literal, or an exact part of one.
-func (o *Output) SQL(dialect sqllex.Dialect) (query string, err error) {
+func (o *Output) SQL(dialect sqllex.Dialect, hasParameters bool) (query string, err error) {
 	defer o.catch(&err)
 	pieces := o.forQuoting()
 	for i, p := range o.pieces {
@@ -77,7 +77,7 @@ func (o *Output) SQL(dialect sqllex.Dialect) (query string, err error) {
 			}
 		}
 	}
-	query, err = quote.SQL(pieces, dialect)
+	query, err = quote.SQL(pieces, dialect, hasParameters)
 	return query, o.locate(err)
 }
 

@@ -127,7 +127,7 @@ func FuzzTemplate(f *testing.F) {
 		_, _ = out.URL()
 		_, _ = out.JSON()
 		for _, dialect := range []sqllex.Dialect{sqllex.Postgres, sqllex.SQLite, sqllex.MySQL} {
-			_, _ = out.SQL(dialect)
+			_, _ = out.SQL(dialect, false)
 		}
 	})
 }

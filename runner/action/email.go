@@ -96,7 +96,7 @@ func sendEmail(ctx context.Context, c *api.Connection, message *mail.Msg) error 
 	options := []mail.Option{
 		mail.WithTLSPolicy(policy), mail.WithTLSConfig(config), mail.WithTimeout(network.ConnectTimeout),
 		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) {
-			conn, err := network.Dial(ctx, "tcp", address, 0)
+			conn, err := network.Dial(ctx, "tcp", address)
 			if err == nil && implicit {
 				conn = tls.Client(conn, config)
 			}

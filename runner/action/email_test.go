@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
 )
 
 func TestEmail(t *testing.T) {
@@ -19,14 +20,14 @@ func TestEmail(t *testing.T) {
 	pythons := []string{"python3", "/usr/bin/python3"}
 	python := slices.IndexFunc(pythons, func(path string) bool { return exec.Command(path, "-c", "import aiosmtpd").Run() == nil })
 	if python < 0 {
-		rigMissing(t, "Python's aiosmtpd")
+		daemontest.Missing(t, "Python's aiosmtpd")
 	}
 	r, ports := newRig(t), rigPorts(t, 4)
 	certificate := r.write("cert.pem", rigCertificate(t))
 	script, err := filepath.Abs("testdata/smtp_server.py")
 	rigCheck(t, err)
 	outbox := filepath.Join(r.dir, "outbox")
-	rigServe(t, ports[0], pythons[python], script, certificate, rigSecret, outbox, ports[0], ports[1], ports[2])
+	daemontest.Serve(t, ports[0], pythons[python], script, certificate, rigSecret, outbox, ports[0], ports[1], ports[2])
 
 	email := dag.Email{
 		Connection: "c", To: []string{"a@example.com, Żaneta <b@example.com>", "c{{ params.n }}@example.com"},

@@ -10,12 +10,13 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
 )
 
 // python runs the function f of a file with this source.
 func (r *rig) python(source string, spec dag.Python) *rigRun {
 	r.t.Helper()
-	rigProgram(r.t, "python3")
+	daemontest.Program(r.t, "python3")
 	r.write("job.py", source)
 	spec.Callable = "job.py:f"
 	return r.run(dag.Action{Python: &spec})
@@ -110,7 +111,7 @@ func TestPythonEndings(t *testing.T) {
 
 func TestPythonFindsItsCode(t *testing.T) {
 	t.Parallel()
-	rigProgram(t, "python3")
+	daemontest.Program(t, "python3")
 	r := newRig(t)
 	r.write("pkg/jobs.py", "import helper\nclass Job:\n    @staticmethod\n    def run(): return helper.x")
 	r.write("helper.py", "x = 1")
@@ -132,7 +133,7 @@ func TestPythonFindsItsCode(t *testing.T) {
 
 func TestPythonSensor(t *testing.T) {
 	t.Parallel()
-	rigProgram(t, "python3")
+	daemontest.Program(t, "python3")
 	r := newRig(t)
 	r.write("job.py", "def f(value): return value")
 	r.poke(dag.Sensor{Python: &dag.Python{Callable: "job:f", Args: []byte("[[]]")}}).ends(api.Rescheduled).pushed(api.ReturnValue, "")
@@ -140,7 +141,7 @@ func TestPythonSensor(t *testing.T) {
 }
 
 func TestPythonRequirementsAreInstalledOnce(t *testing.T) {
-	rigProgram(t, "python3")
+	daemontest.Program(t, "python3")
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	r := newRig(t, "PIP_NO_INDEX=1")
 	var wheel bytes.Buffer

@@ -6,19 +6,16 @@ import (
 	"encoding/json"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
-	"github.com/freshet-dev/freshet/internal/testkit/testport"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -179,34 +176,12 @@ func rigCheck(t testing.TB, err error) {
 	}
 }
 
-// rigProgram finds an outside program. Without it the test is skipped, or fails in CI.
-func rigProgram(t testing.TB, name string) string {
-	t.Helper()
-	for _, candidate := range []string{name, "/usr/sbin/" + name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path
-		}
-	}
-	rigMissing(t, name)
-	return ""
-}
-
-func rigMissing(t testing.TB, name string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not installed", name)
-	}
-	t.Skipf("%s is not installed", name)
-}
-
 // rigPorts returns ports on loopback that nothing listens on.
 func rigPorts(t testing.TB, n int) []string {
 	t.Helper()
 	ports := make([]string, n)
 	for i := range ports {
-		port, err := testport.Reserve()
-		rigCheck(t, err)
-		ports[i] = strconv.Itoa(port)
+		ports[i] = daemontest.Port(t)
 	}
 	return ports
 }
@@ -226,44 +201,4 @@ func rigSilent(t testing.TB) (string, context.Context) {
 	}()
 	t.Cleanup(func() { listener.Close() })
 	return listener.Addr().String(), ctx
-}
-
-// rigServe runs a server until the test ends, and waits for it to listen.
-func rigServe(t testing.TB, port, program string, args ...string) {
-	t.Helper()
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	rigCheck(t, err)
-	defer log.Close()
-	cmd := exec.Command(program, args...)
-	cmd.Stdout, cmd.Stderr, cmd.Dir = log, log, filepath.Dir(log.Name())
-	rigCheck(t, cmd.Start())
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // it is killed in the end
-		close(exited)
-	}()
-	t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGKILL) // it may have exited
-		<-exited
-	})
-	rigAwait(t, program+" to listen", func() bool {
-		select {
-		case <-exited:
-			text, _ := os.ReadFile(log.Name())
-			t.Fatalf("%s exited:\n%s", program, text)
-		default:
-		}
-		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
-		return err == nil && conn.Close() == nil
-	})
-}
-
-// rigAwait polls an outside program, which has no way to signal.
-func rigAwait(t testing.TB, what string, ready func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !ready(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }

@@ -14,11 +14,12 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
 )
 
 func TestS3SensorOnSeaweedFS(t *testing.T) {
 	t.Parallel()
-	weed := rigProgram(t, "weed")
+	weed := daemontest.Program(t, "weed")
 	r, ports := newRig(t), rigPorts(t, 9)
 	identities := r.write("s3.json", `{"identities":[{"name":"a","credentials":[{"accessKey":"AK","secretKey":"`+rigSecret+`"}],"actions":["Admin"]}]}`)
 	args := []string{
@@ -29,7 +30,7 @@ func TestS3SensorOnSeaweedFS(t *testing.T) {
 		args = append(args, "-"+part+".port="+ports[i], "-"+part+".port.grpc="+ports[4+i])
 		t.Cleanup(func() { os.Remove(filepath.Join("/tmp", "seaweedfs-"+part+"-grpc-"+ports[4+i]+".sock")) })
 	}
-	rigServe(t, ports[0], weed, args...)
+	daemontest.Serve(t, ports[0], weed, args...)
 	keys := []string{"in/2024-03-01/_SUCCESS", "in/a b+ż&.csv", "in/part-10", "many/z.done"}
 	for i := range 1001 {
 		keys = append(keys, fmt.Sprintf("many/%04d", i))

@@ -81,7 +81,7 @@ func openSFTP(ctx context.Context, c *api.Connection) (*sftp.Client, error) {
 			host, ssh.FingerprintSHA256(key), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))))
 	}
 
-	socket, err := network.Dial(ctx, "tcp", address, 0)
+	socket, err := network.Dial(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

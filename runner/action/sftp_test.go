@@ -16,12 +16,13 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
 )
 
 // sshKey makes a key pair, and returns the private key's file and the public key.
 func sshKey(t *testing.T, kind, passphrase string) (file, public string) {
 	file = filepath.Join(t.TempDir(), "key")
-	rigCheck(t, exec.Command(rigProgram(t, "ssh-keygen"), "-q", "-a", "1", "-t", kind, "-N", passphrase, "-f", file).Run())
+	rigCheck(t, exec.Command(daemontest.Program(t, "ssh-keygen"), "-q", "-a", "1", "-t", kind, "-N", passphrase, "-f", file).Run())
 	text, err := os.ReadFile(file + ".pub")
 	rigCheck(t, err)
 	return file, strings.TrimSpace(string(text))
@@ -37,7 +38,7 @@ func (r *rig) sftp(address, login, password string, extra map[string]string, pat
 
 func TestSFTPSensorOnOpenSSH(t *testing.T) {
 	t.Parallel()
-	sshd := rigProgram(t, "sshd")
+	sshd := daemontest.Program(t, "sshd")
 	if os.Geteuid() == 0 {
 		rigCheck(t, os.MkdirAll("/run/sshd", 0o755)) // as root, sshd does not start without it
 	}
@@ -47,7 +48,7 @@ func TestSFTPSensorOnOpenSSH(t *testing.T) {
 	edFile, edKey := sshKey(t, "ed25519", "")
 	ecFile, ecKey := sshKey(t, "ecdsa", "")
 	myFile, myKey := sshKey(t, "ed25519", rigSecret)
-	rigServe(t, port, sshd, "-D", "-e", "-f", r.write("sshd_config", strings.Join([]string{
+	daemontest.Serve(t, port, sshd, "-D", "-e", "-f", r.write("sshd_config", strings.Join([]string{
 		"ListenAddress 127.0.0.1:" + port, "HostKey " + edFile, "HostKey " + ecFile, "AuthorizedKeysFile " + myFile + ".pub",
 		"PidFile none", "StrictModes no", "PasswordAuthentication no", "KbdInteractiveAuthentication no", "Subsystem sftp internal-sftp",
 	}, "\n")))

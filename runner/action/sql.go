@@ -56,7 +56,7 @@ func runScript(ctx context.Context, t *Try, field string, spec *dag.SQL, firstRo
 		}
 	}
 	script := sqlaction.Script{Connection: c, Dialect: dialect, FirstRowOnly: firstRowOnly, Logf: t.Logf}
-	if script.Text, err = r.SQL(field+".query", src, dialect); err != nil {
+	if script.Text, err = r.SQL(field+".query", src, dialect, len(spec.Parameters) > 0); err != nil {
 		return nil, err
 	}
 	if len(spec.Parameters) > 0 {

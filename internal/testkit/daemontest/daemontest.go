@@ -35,17 +35,18 @@ func Missing(t testing.TB, name string) {
 }
 
 // Port returns a port on loopback that nothing listens on.
-func Port(t testing.TB) int {
+func Port(t testing.TB) string {
 	t.Helper()
 	port, err := testport.Reserve()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return port
+	return strconv.Itoa(port)
 }
 
 // Serve runs a server in the foreground until the test ends, and waits for it to listen on the port.
-func Serve(t testing.TB, port int, program string, args ...string) {
+// The test fails if the server exits by itself.
+func Serve(t testing.TB, port, program string, args ...string) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
@@ -63,17 +64,22 @@ func Serve(t testing.TB, port int, program string, args ...string) {
 		close(exited)
 	}()
 	t.Cleanup(func() {
-		_ = cmd.Process.Kill() // it may have exited
-		<-exited
+		select {
+		case <-exited:
+			text, _ := os.ReadFile(log.Name())
+			t.Errorf("%s exited:\n%s", program, text)
+		default:
+			_ = cmd.Process.Kill() // it may have exited just now
+			<-exited
+		}
 	})
 	Await(t, program+" to listen", func() bool {
 		select {
 		case <-exited:
-			text, _ := os.ReadFile(log.Name())
-			t.Fatalf("%s exited:\n%s", program, text)
+			t.FailNow() // the cleanup shows its log
 		default:
 		}
-		conn, err := net.Dial("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+		conn, err := net.Dial("tcp", net.JoinHostPort("127.0.0.1", port))
 		return err == nil && conn.Close() == nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -33,7 +32,7 @@ func Pooler(t testing.TB, database string, mode PoolMode, settings ...string) st
 	users, config := filepath.Join(dir, "users"), filepath.Join(dir, "pgbouncer.ini")
 	lines := append([]string{
 		"[databases]", fmt.Sprintf("* = host=%s port=%s", address.Hostname(), address.Port()),
-		"[pgbouncer]", "listen_addr = 127.0.0.1", "listen_port = " + strconv.Itoa(port), "unix_socket_dir =",
+		"[pgbouncer]", "listen_addr = 127.0.0.1", "listen_port = " + port, "unix_socket_dir =",
 		"auth_type = trust", "auth_file = " + users, "pool_mode = " + string(mode),
 	}, settings...)
 	if os.Geteuid() == 0 { // it refuses to stay root, and reads its files first
@@ -42,6 +41,6 @@ func Pooler(t testing.TB, database string, mode PoolMode, settings ...string) st
 	Check(t, os.WriteFile(users, fmt.Appendf(nil, "%q \"\"\n", address.User.Username()), 0o600))
 	Check(t, os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
 	daemontest.Serve(t, port, program, config)
-	address.Host = net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+	address.Host = net.JoinHostPort("127.0.0.1", port)
 	return address.String()
 }

@@ -29,13 +29,13 @@ func Address(c *api.Connection, defaultPort int) (string, error) {
 	return net.JoinHostPort(c.Host, strconv.Itoa(cmp.Or(c.Port, defaultPort))), nil
 }
 
-// Dial opens a socket that closes, after the grace, when ctx ends: that stops a client which takes no context.
-func Dial(ctx context.Context, protocol, address string, grace time.Duration) (net.Conn, error) {
+// Dial opens a socket that closes when ctx ends: that stops a client which takes no context.
+func Dial(ctx context.Context, protocol, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: ConnectTimeout}).DialContext(ctx, protocol, address)
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { conn.Close() }) })
+	context.AfterFunc(ctx, func() { conn.Close() })
 	return conn, nil
 }
 
@@ -45,15 +45,26 @@ func TLSConfig(extra connection.Extra) (*tls.Config, error) {
 	if file == "" || extra.Is("verify", true) || extra.Is("verify", false) {
 		return &tls.Config{InsecureSkipVerify: extra.Is("verify", false)}, nil
 	}
-	pem, err := os.ReadFile(file)
+	roots, err := ReadAuthorities("verify", file)
 	if err != nil {
-		return nil, fmt.Errorf("read the certificates that verify names: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s, which verify names, holds no PEM certificate", file)
+		return nil, err
 	}
 	return &tls.Config{RootCAs: roots}, nil
+}
+
+// ReadAuthorities reads the files of trusted certificates that a setting names.
+func ReadAuthorities(setting string, files ...string) (*x509.CertPool, error) {
+	roots := x509.NewCertPool()
+	for _, file := range files {
+		pem, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("read the certificates that %s names: %w", setting, err)
+		}
+		if !roots.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s, which %s names, holds no PEM certificate", file, setting)
+		}
+	}
+	return roots, nil
 }
 
 // WrapError says which connection an error is about.

@@ -39,8 +39,8 @@ func parseParameters(raw json.RawMessage) (*parameterSet, error) {
 }
 
 var (
-	namedPlaceholder = regexp.MustCompile(`^(?::([\pL_][\pL\d_]*)|%\(([\pL\d_]+)\)s)`)
-	listPlaceholder  = regexp.MustCompile(`^(?:[$?](\d+)|\?|%s\b)`)
+	colonPlaceholder    = regexp.MustCompile(`^:([\pL_][\pL\d_]*)`)
+	numberedPlaceholder = regexp.MustCompile(`^(?:[$?](\d+)|\?)`)
 )
 
 // match returns the length and the value of the placeholder that text starts with, or 0.
@@ -49,25 +49,29 @@ func (p *parameterSet) match(text string, dialect sqllex.Dialect, previous strin
 	if p == nil || !strings.Contains(":%$?", text[:1]) || text[0] == '?' && dialect == sqllex.Postgres {
 		return 0, nil, nil
 	}
+	pattern := numberedPlaceholder
+	switch {
+	case text[0] == '%':
+		pattern = sqllex.PercentPlaceholder
+	case p.named != nil:
+		pattern = colonPlaceholder
+	}
+	match := pattern.FindStringSubmatch(text)
+	// A mapping does not fill %s, nor a list %(name)s.
+	if match == nil || text[0] == '%' && (match[1] != "") != (p.named != nil) {
+		return 0, nil, nil
+	}
 	if p.named != nil {
-		match := namedPlaceholder.FindStringSubmatch(text)
-		if match == nil {
-			return 0, nil, nil
-		}
-		raw, found := p.named[match[1]+match[2]]
+		raw, found := p.named[match[1]]
 		switch {
 		case found:
 			return len(match[0]), boundValue(raw), nil
-		case match[1] != "" && previous != "" && sqllex.IsWordByte(previous[0]) && strings.HasPrefix(text[len(match[0]):], "]"):
+		case text[0] == ':' && previous != "" && sqllex.IsWordByte(previous[0]) && strings.HasPrefix(text[len(match[0]):], "]"):
 			return 0, nil, nil // a slice, as in days[1:n]
 		}
 		return 0, nil, fmt.Errorf("parameters has no value for %s", match[0])
 	}
 
-	match := listPlaceholder.FindStringSubmatch(text)
-	if match == nil {
-		return 0, nil, nil
-	}
 	number, err := strconv.Atoi(match[1])
 	if match[1] == "" {
 		p.next++
@@ -87,6 +91,9 @@ func (p *parameterSet) checkAllUsed() error {
 	return fmt.Errorf("no placeholder takes parameter %d: write %%s or $1 for each", slices.Index(p.used, false)+1)
 }
 
+// jsonList is a list as JSON text. Drivers take it for a string, and PostgreSQL may want it as an array.
+type jsonList string
+
 // boundValue is what the driver gets for a parameter. Lists and objects go as JSON text,
 // and so does a whole number too large for 64 bits, which a float would round.
 func boundValue(raw json.RawMessage) any {
@@ -100,6 +107,8 @@ func boundValue(raw json.RawMessage) any {
 	switch value.(type) {
 	case nil, bool, string:
 		return value
+	case []any:
+		return jsonList(raw)
 	case float64:
 		if bytes.ContainsAny(raw, ".eE") {
 			return value

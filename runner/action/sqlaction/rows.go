@@ -1,8 +1,6 @@
 package sqlaction
 
 import (
-	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -21,54 +19,33 @@ var ErrTooManyRows = fmt.Errorf("the rows are over %d MiB, the limit of an XCom:
 // Row is a row's cells as JSON.
 type Row []json.RawMessage
 
-// queryRows returns nil for a statement with no columns.
-func queryRows(ctx context.Context, session *sql.Conn, s statement, firstRowOnly bool) ([]Row, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	cursor, err := session.QueryContext(ctx, s.text, s.args...)
-	if err != nil {
-		return nil, err
-	}
-	defer cursor.Close()
-	columns, err := cursor.ColumnTypes()
-	if err != nil {
-		return nil, err
-	}
-	var rows []Row
-	if len(columns) > 0 {
-		rows = []Row{}
-	}
-	values := make([]any, len(columns))
-	targets := make([]any, len(columns))
-	for i := range values {
-		targets[i] = &values[i]
-	}
-	size := len("[")
-	for cursor.Next() && len(columns) > 0 {
-		if err := cursor.Scan(targets...); err != nil {
-			return nil, err
+type column struct{ name, typeName string }
+
+// rowSet gathers the rows of one statement, up to the size of an XCom.
+type rowSet struct {
+	firstOnly bool
+	columns   []column
+	rows      []Row
+	size      int
+}
+
+func (r *rowSet) wantsMore() bool { return !r.firstOnly || len(r.rows) == 0 }
+
+// add keeps none of the values, so the caller may reuse them.
+func (r *rowSet) add(values []any) (err error) {
+	row := make(Row, len(values))
+	for i, value := range values {
+		if row[i], err = jsontext.Marshal(plainCell(value, r.columns[i].typeName)); err != nil {
+			return fmt.Errorf("column %q: %w", r.columns[i].name, err)
 		}
-		row := make(Row, len(columns))
-		for i, value := range values {
-			if row[i], err = jsontext.Marshal(plainCell(value, columns[i].DatabaseTypeName())); err != nil {
-				return nil, fmt.Errorf("column %q: %w", columns[i].Name(), err)
-			}
-			size += len(row[i]) + len(",")
-		}
-		size += len("[]")
-		if size > api.MaxXComBytes {
-			cancel() // or closing the cursor would read all the rest
-			return nil, ErrTooManyRows
-		}
-		rows = append(rows, row)
-		if firstRowOnly {
-			break
-		}
+		r.size += len(row[i]) + len(",")
 	}
-	if err := cursor.Err(); err != nil {
-		return nil, err
+	r.size += len("[]")
+	if len("[")+r.size > api.MaxXComBytes {
+		return ErrTooManyRows
 	}
-	return rows, cursor.Close()
+	r.rows = append(r.rows, row)
+	return nil
 }
 
 // plainCell turns what a driver returned into a value that encodes as the JSON which a user expects.
@@ -82,8 +59,6 @@ func plainCell(value any, columnType string) any {
 		switch columnType {
 		case "DATE":
 			return value.Format(time.DateOnly)
-		case "TIME":
-			return value.Format("15:04:05.999999")
 		case "TIMETZ":
 			return value.Format("15:04:05.999999Z07:00")
 		}

@@ -7,7 +7,6 @@ package sqlaction
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,8 +29,6 @@ type Script struct {
 
 // Run returns the rows of the last statement that has columns, or nil if none has.
 func (s Script) Run(ctx context.Context) ([]Row, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	c, dialect := s.Connection, s.Dialect
 	parameters, err := parseParameters(s.Parameters)
 	if err != nil {
@@ -45,18 +42,18 @@ func (s Script) Run(ctx context.Context) ([]Row, error) {
 		return nil, errors.New("the query holds no statement")
 	}
 	// Ending the session rolls back whatever a failure left open.
-	session, end, err := openSession(ctx, s.Logf, c, dialect)
+	session, err := openSession(ctx, s.Logf, c, dialect)
 	if err != nil {
 		return nil, network.WrapError(c, err)
 	}
-	defer end()
+	defer session.close()
 
 	var last []Row
 	beginAt, begin := planTransaction(statements, dialect)
 	open := false
 	for i, statement := range statements {
 		if i == beginAt {
-			if _, err := session.ExecContext(ctx, begin); err != nil {
+			if err := runCommand(ctx, session, begin); err != nil {
 				return nil, network.WrapError(c, err)
 			}
 			open = true
@@ -75,7 +72,7 @@ func (s Script) Run(ctx context.Context) ([]Row, error) {
 		}
 	}
 	if open {
-		if _, err := session.ExecContext(ctx, "COMMIT"); err != nil {
+		if err := runCommand(ctx, session, "COMMIT"); err != nil {
 			return nil, fmt.Errorf("commit: %w", err)
 		}
 	}
@@ -98,18 +95,22 @@ func planTransaction(statements []statement, dialect sqllex.Dialect) (at int, be
 	return at, "BEGIN"
 }
 
-func runStatement(ctx context.Context, session *sql.Conn, s statement, firstRowOnly bool) (rows []Row, outcome string, err error) {
-	if s.changesRows() && !s.returning {
-		result, err := session.ExecContext(ctx, s.text, s.args...)
-		if err != nil {
-			return nil, "", err
-		}
-		changed, err := result.RowsAffected()
-		return nil, fmt.Sprintf("rows changed: %d", changed), err
+func runCommand(ctx context.Context, session session, command string) error {
+	_, err := session.run(ctx, statement{text: command}, &rowSet{})
+	return err
+}
+
+// runStatement returns nil rows for a statement with no columns.
+func runStatement(ctx context.Context, session session, s statement, firstRowOnly bool) (rows []Row, outcome string, err error) {
+	result := rowSet{firstOnly: firstRowOnly, rows: []Row{}}
+	changed, err := session.run(ctx, s, &result)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case len(result.columns) > 0:
+		return result.rows, fmt.Sprintf("rows read: %d", len(result.rows)), nil
+	case s.changesRows():
+		return nil, fmt.Sprintf("rows changed: %d", changed), nil
 	}
-	rows, err = queryRows(ctx, session, s, firstRowOnly)
-	if rows == nil {
-		return nil, "done", err
-	}
-	return rows, fmt.Sprintf("rows read: %d", len(rows)), err
+	return nil, "done", nil
 }

@@ -11,12 +11,13 @@ import (
 
 // statement is one statement of a script, with its placeholders in the driver's own form.
 type statement struct {
-	text        string
-	args        []any
-	line        int
-	verb        string // its first word, in upper case
-	returning   bool
-	toSavepoint bool // it is ROLLBACK TO, which ends no transaction
+	text             string
+	args             []any
+	line             int
+	verb             string // its first word, in upper case
+	returning        bool
+	toSavepoint      bool // it is ROLLBACK TO, which ends no transaction
+	copiesWithClient bool // it is COPY FROM STDIN or TO STDOUT
 }
 
 func (s statement) changesRows() bool {
@@ -161,6 +162,10 @@ func (s *splitter) note(token string) {
 		s.current.returning = true
 	case "TO":
 		s.current.toSavepoint = s.current.verb == "ROLLBACK"
+	case "STDIN", "STDOUT":
+		if s.current.verb == "COPY" && s.nesting == 0 && (previous == "FROM" || previous == "TO") {
+			s.current.copiesWithClient = true
+		}
 	case "TRIGGER", "FUNCTION", "PROCEDURE", "EVENT":
 		s.routine = s.routine || s.current.verb == "CREATE" && s.nesting == 0
 	}
