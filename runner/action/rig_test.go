@@ -14,11 +14,15 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/awstest"
 	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) {
+	awstest.Isolate()
+	pgtest.Main(m)
+}
 
 // rigSecret is the password in every test. No log or error may hold it.
 const rigSecret = "hunter2-s3cr3t"

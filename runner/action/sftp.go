@@ -166,14 +166,16 @@ func trustedHostKeys(extra connection.Extra, address string) ([]ssh.PublicKey, s
 }
 
 // hostKeyAlgorithms puts the kinds of the trusted keys first: a server has several keys, and shows only one.
+// ssh-rsa signs with SHA-1, and is all that some older servers have. It comes last among the trusted kinds, and last of all
+// otherwise, where it only lets the error show the key.
 func hostKeyAlgorithms(trusted []ssh.PublicKey) []string {
-	var algorithms []string
+	var strong, weak []string
 	for _, key := range trusted {
 		if key.Type() == ssh.KeyAlgoRSA {
-			algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
+			strong, weak = append(strong, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256), []string{ssh.KeyAlgoRSA}
 		} else {
-			algorithms = append(algorithms, key.Type())
+			strong = append(strong, key.Type())
 		}
 	}
-	return append(algorithms, ssh.SupportedAlgorithms().HostKeys...)
+	return slices.Concat(strong, weak, ssh.SupportedAlgorithms().HostKeys, []string{ssh.KeyAlgoRSA})
 }

@@ -36,29 +36,37 @@ func (r *rig) sftp(address, login, password string, extra map[string]string, pat
 	return r.connect(string(text)).poke(dag.Sensor{SFTP: &dag.SFTP{Connection: "c", Path: path}})
 }
 
-func TestSFTPSensorOnOpenSSH(t *testing.T) {
-	t.Parallel()
+// openSSH runs a server that lets the test's own user in with a key, and returns its port and that user.
+func (r *rig) openSSH(keyFile string, settings ...string) (port, login string) {
+	t := r.t
 	sshd := daemontest.Program(t, "sshd")
 	if os.Geteuid() == 0 {
 		rigCheck(t, os.MkdirAll("/run/sshd", 0o755)) // as root, sshd does not start without it
 	}
 	me, err := user.Current()
 	rigCheck(t, err)
-	r, port := newRig(t), rigPorts(t, 1)[0]
+	port = daemontest.Port(t)
+	daemontest.Serve(t, port, sshd, "-D", "-e", "-f", r.write("sshd_config"+port, strings.Join(append(settings,
+		"ListenAddress 127.0.0.1:"+port, "AuthorizedKeysFile "+keyFile+".pub",
+		"PidFile none", "StrictModes no", "PasswordAuthentication no", "KbdInteractiveAuthentication no", "Subsystem sftp internal-sftp",
+	), "\n")))
+	return port, me.Username
+}
+
+func TestSFTPSensorOnOpenSSH(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
 	edFile, edKey := sshKey(t, "ed25519", "")
 	ecFile, ecKey := sshKey(t, "ecdsa", "")
 	myFile, myKey := sshKey(t, "ed25519", rigSecret)
-	daemontest.Serve(t, port, sshd, "-D", "-e", "-f", r.write("sshd_config", strings.Join([]string{
-		"ListenAddress 127.0.0.1:" + port, "HostKey " + edFile, "HostKey " + ecFile, "AuthorizedKeysFile " + myFile + ".pub",
-		"PidFile none", "StrictModes no", "PasswordAuthentication no", "KbdInteractiveAuthentication no", "Subsystem sftp internal-sftp",
-	}, "\n")))
+	port, login := r.openSSH(myFile, "HostKey "+edFile, "HostKey "+ecFile)
 	poke := func(path, key, value string) *rigRun {
 		extra := map[string]string{"key_file": myFile, "private_key_passphrase": rigSecret, "host_key": ""}
 		if key == "key_file" {
 			extra["host_key"] = edKey
 		}
 		extra[key] = value
-		return r.sftp("127.0.0.1:"+port, me.Username, "", extra, r.dir+"/"+path)
+		return r.sftp("127.0.0.1:"+port, login, "", extra, r.dir+"/"+path)
 	}
 	checkFilePatterns(r, func(pattern string) *rigRun { return poke(pattern, "host_key", edKey) })
 
@@ -73,6 +81,24 @@ func TestSFTPSensorOnOpenSSH(t *testing.T) {
 	poke("in", "host_key", "junk").ends(api.Errored, "must be a public key")
 	poke("in", "key_file", ecFile).ends(api.Errored, "unable to authenticate")
 	poke("in", "private_key_passphrase", "wrong").ends(api.Errored, "private key")
+}
+
+func TestSFTPSensorTakesAPinnedRSAKey(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	rsaFile, rsaKey := sshKey(t, "rsa", "")
+	edFile, _ := sshKey(t, "ed25519", "")
+	myFile, myKey := sshKey(t, "rsa", "")
+	for _, algorithms := range []string{"ssh-rsa", "ssh-ed25519,ssh-rsa", "ssh-ed25519,rsa-sha2-256"} {
+		port, login := r.openSSH(myFile, "HostKey "+rsaFile, "HostKey "+edFile, "HostKeyAlgorithms "+algorithms, "PubkeyAcceptedAlgorithms +ssh-rsa")
+		poke := func(key, value string) *rigRun {
+			return r.sftp("127.0.0.1:"+port, login, "", map[string]string{"key_file": myFile, key: value}, rsaFile)
+		}
+		poke("host_key", rsaKey).ends(api.Succeeded)
+		poke("known_hosts", r.write("known_hosts", "[127.0.0.1]:"+port+" "+rsaKey+"\n")).ends(api.Succeeded)
+		poke("host_key", myKey).ends(api.Errored, "not the trusted one")
+		poke("known_hosts", r.write("known_hosts", "")).ends(api.Errored, "is unknown", "SHA256:")
+	}
 }
 
 // OpenSSH takes only the passwords of the machine's own users, so this server is Go's.
