@@ -56,6 +56,54 @@ func TestANameAndAnAirflowURIAreOneDataset(t *testing.T) {
 	}
 }
 
+// The names have the forms that OpenLineage's "Naming Conventions" gives for each store.
+func TestANameGoesOutAsItCameIn(t *testing.T) {
+	t.Parallel()
+	for _, name := range []Name{
+		{"arn:aws:glue:eu-west-1:123456789012", "table/shop/orders"},
+		{"arn:aws-cn:glue:cn-north-1:123456789012", "table/shop/orders"},
+		{"awsathena://athena.eu-west-1.amazonaws.com", "main.shop.orders"},
+		{"azurecosmos://acct.documents.azure.com/dbs/shop", "colls/orders"},
+		{"azurekusto://acct.kusto.windows.net", "shop/orders"},
+		{"abfss://lake@acct.dfs.core.windows.net", "in/a.csv"},
+		{"bigquery", "example.com:project.shop.orders"},
+		{"box://box.example:443/77", "in/a.csv"},
+		{"file", "/tmp/a@b"},
+		{"file://node", "/tmp/a"},
+		{"hdfs://node:8020", "/in/a"},
+		{"inmemory://", "frame"},
+		{"kafka://broker:9092", "orders"},
+		{"mssharepoint://corp.example:443/sales", "in/a.xlsx"},
+		{"pubsub", "topic:project:orders"},
+		{"s3://lake", "in/a$1@2.csv"},
+		{"s3://lake", "/"},
+		{"spanner://project:instance", "shop.public.orders"},
+		{"warehouse", "orders@eu"},
+	} {
+		uri, err := name.URI()
+		if back := DatasetName(uri, "ours"); err != nil || back != name {
+			t.Errorf("%v became %q (%v), and goes out as %v", name, uri, err, back)
+		}
+	}
+	arn, want := "arn:aws:glue:eu-west-1:1:table/shop/orders", Name{"arn:aws:glue:eu-west-1:1", "table/shop/orders"}
+	if got := DatasetName(arn, "ours"); got != want {
+		t.Errorf("%s goes out as %v", arn, got)
+	}
+}
+
+func TestAPartitionOrSnapshotOfBigQueryIsItsTable(t *testing.T) {
+	t.Parallel()
+	for _, decorator := range []string{"$20240101", "$__NULL__", "@123", "@-3600000--1800000", "$20240101@123"} {
+		if uri, err := (Name{"bigquery", "p.s.t" + decorator}).URI(); uri != "bigquery://p.s.t" {
+			t.Errorf("%s comes in as %q (%v)", decorator, uri, err)
+		}
+		uri, _ := dataseturi.Normalize("bigquery://p/s/t" + decorator)
+		if got := DatasetName(uri, "ours"); got != (Name{"bigquery", "p.s.t"}) {
+			t.Errorf("%s goes out as %v", uri, got)
+		}
+	}
+}
+
 func TestParseNamesWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	const at = "2024-07-01T00:00:00Z"

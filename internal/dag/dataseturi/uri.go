@@ -37,7 +37,7 @@ func Normalize(text string) (string, error) {
 		host, path = location[:i], location[i:]
 	}
 	user := ""
-	if i := strings.LastIndexByte(host, '@'); i >= 0 {
+	if i := strings.LastIndexByte(host, '@'); i >= 0 && !isSnapshot(scheme, location) {
 		// In Azure's URIs the part before the @ is the container, so it tells datasets apart.
 		if container, _, _ := strings.Cut(host[:i], ":"); strings.HasPrefix(scheme, "abfs") || strings.HasPrefix(scheme, "wasb") {
 			user = container + "@"
@@ -72,6 +72,12 @@ func Normalize(text string) (string, error) {
 		return Normalize(normal)
 	}
 	return normal, nil
+}
+
+// isSnapshot reports whether an @ begins the time of a BigQuery table, as in project.set.table@1704067200000, and so ends no credentials.
+func isSnapshot(scheme, location string) bool {
+	_, when, _ := strings.Cut(location, "@")
+	return scheme == "bigquery" && when != "" && strings.Trim(when, "-0123456789") == ""
 }
 
 // tableSchemes has the databases whose tables Airflow names by a path, and OpenLineage with dots.

@@ -12,6 +12,7 @@ func TestNormalizeURI(t *testing.T) {
 		"file:///tmp/a/": "file:///tmp/a", "file:///": "file:///", "bigquery://P.Set.Table": "bigquery://P.Set.Table",
 		"postgres://me:p@ss@DB:5432/A/b": "postgres://db:5432/A/b", "https://h/p/?b=2&a=1": "https://h/p?a=1&b=2",
 		"abfss://box:secret@acct/p": "abfss://box@acct/p", "X-mine://A/": "x-mine://A/", "x-mine://me:secret@A/": "x-mine://A/",
+		"bigquery://p.s.t@123": "bigquery://p.s.t@123", "bigquery://p/s/t@-60000": "bigquery://p.s.t@-60000", "bigquery://me:pw@p/s/t": "bigquery://p.s.t",
 		"": "", "a\nb": "", strings.Repeat("a", maxURIBytes+1): "",
 	} {
 		if got, err := Normalize(text); got != want || (err != nil) != (want == "") {
