@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -17,14 +18,14 @@ import (
 )
 
 const (
-	exitDockerFailed = 125
-	removeTimeout    = 20 * time.Second
-	maxEnvFileLine   = 60 << 10 // docker's own limit is 64 KiB
+	removeTimeout  = 20 * time.Second
+	maxEnvFileLine = 60 << 10 // docker's own limit is 64 KiB
 )
 
+// runContainer does what docker run --rm would in separate steps, so that files can be copied in before and out after.
 func runContainer(ctx context.Context, t *Try) error {
 	name := containerName(t)
-	cmd, err := dockerRun(t, name)
+	create, err := dockerCreate(t, name)
 	if err != nil {
 		return err
 	}
@@ -37,20 +38,36 @@ func runContainer(ctx context.Context, t *Try) error {
 	if t.Work.TryNumber > 1 { // the last try's runner may have died with its watchdog
 		removeContainer(ctx, t, name, will)
 	}
-	var last LastLine
-	cmd.Stdout = &last
-	err = t.Exec(ctx, cmd)
-	exit, exited := errors.AsType[*ExitError](err)
-	if ctx.Err() != nil || exited && exit.Signal != "" {
-		removeContainer(context.WithoutCancel(ctx), t, name, will)
+	defer removeContainer(context.WithoutCancel(ctx), t, name, will)
+	if err := t.dockerStep(ctx, "start the container", create); err != nil {
+		return err
 	}
-	switch {
-	case exited && exit.Code == exitDockerFailed:
-		return fmt.Errorf("docker could not start the container (the log says why): %w", err)
-	case err != nil:
-		return ByExitCode(err)
+	if err := t.addOutputFolder(ctx, name); err != nil {
+		return err
+	}
+	var last LastLine
+	err = t.Exec(ctx, Command{Path: "docker", Args: []string{"start", "--attach", name}, Stdout: &last})
+	if !t.exited {
+		return err
+	}
+	// A task that has failed keeps its XComs too.
+	fetchErr := t.fetchOutputs(context.WithoutCancel(ctx), name)
+	if err := cmp.Or(ByExitCode(err), fetchErr); err != nil {
+		return err
 	}
 	return t.ReturnLine(&last)
+}
+
+// dockerStep runs a docker command other than the container itself, so how it exits is not how the task did.
+func (t *Try) dockerStep(ctx context.Context, what string, cmd Command) error {
+	code, exited := t.result.ExitCode, t.exited
+	cmd.Path, cmd.Quiet = "docker", true
+	err := t.Exec(ctx, cmd)
+	t.result.ExitCode, t.exited = code, exited
+	if exit, failed := errors.AsType[*ExitError](err); failed {
+		return fmt.Errorf("docker could not %s (the log says why): %s", what, exit.Error())
+	}
+	return err
 }
 
 // containerName is the same for every try of a task instance, and differs between servers that share an engine.
@@ -60,13 +77,14 @@ func containerName(t *Try) string {
 	return fmt.Sprintf("freshet-%d-%.6x", w.InstanceID, sum[:])
 }
 
-func dockerRun(t *Try, name string) (Command, error) {
+func dockerCreate(t *Try, name string) (Command, error) {
 	spec := t.Work.Task.Container
 	env, err := t.ContainerEnv()
 	if err != nil {
 		return Command{}, err
 	}
-	cmd := Command{Path: "docker", Args: []string{"run", "--rm", "--name", name, "--label", "freshet.dag=" + t.Work.DagName, "--env-file", "/dev/stdin"}}
+	env = override(t.outputEnv(outputFolder+"/"+outputName), env)
+	cmd := Command{Args: []string{"create", "--name", name, "--label", "freshet.dag=" + t.Work.DagName, "--env-file", "/dev/stdin"}}
 	// Anyone can read a command line, and a PATH or HOME in the client's environment would steer the client.
 	// So values go through a pipe; only those that its format cannot hold are passed on by name.
 	var file strings.Builder
@@ -107,7 +125,7 @@ func writeRemoval(t *Try, name string) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	own, _ := t.PortableEnv() // dockerRun has rendered it once
+	own, _ := t.PortableEnv() // dockerCreate has rendered it once
 	script := "exec env"
 	for _, pair := range slices.Concat(t.Host.Environ, own) {
 		if steersDocker.MatchString(nameOf(pair)) {
@@ -126,7 +144,7 @@ func removeContainer(ctx context.Context, t *Try, name, script string) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", script)
 	cmd.Env, cmd.WaitDelay = t.Host.Environ, time.Second
-	if output, err := cmd.CombinedOutput(); err != nil && !strings.Contains(string(output), "No such container") {
+	if output, err := cmd.CombinedOutput(); err != nil && !strings.Contains(strings.ToLower(string(output)), "no such container") {
 		t.Logf("Could not remove container %s: %v: %s", name, err, output)
 	}
 }

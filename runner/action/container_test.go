@@ -1,75 +1,88 @@
 package action
 
 import (
+	"encoding/json"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/testkit/dockertest"
 )
 
-// standInDocker records its command lines and the environment that it was handed, then runs its last argument.
-const standInDocker = `#!/bin/sh
-cd "$(dirname "$0")"
-echo "$*" >>calls
-[ "$1" = run ] || exit 0
-cat >env; printf %s "$LINES_" >by-name
-for last; do :; done
-eval "$last"
-`
+func shellIn(script string) dag.Action {
+	return dag.Action{Container: &dag.Container{Image: dockertest.Bare, Command: []string{"sh", "-c", script}}}
+}
 
-func TestContainer(t *testing.T) {
-	r := newRig(t)
-	r.write("docker", standInDocker)
-	t.Setenv("PATH", r.dir+":"+os.Getenv("PATH"))
-	take := func(name string) string {
-		text, _ := os.ReadFile(filepath.Join(r.dir, name))
-		os.Remove(filepath.Join(r.dir, name))
-		return string(text)
+func TestContainersOnARealEngine(t *testing.T) {
+	engine := dockertest.Start(t)
+	bin := newRig(t)
+	calls := bin.dir + "/calls"
+	bin.write("docker", "#!/bin/sh\necho \"$*\" >>"+calls+"\nexec "+engine.Bin+"/docker \"$@\"\n")
+	t.Setenv("PATH", bin.dir+":"+os.Getenv("PATH"))
+	for name, test := range map[string]func(*testing.T, *rig){
+		"environment": testContainerEnvironment, "outputs": testContainerOutputs, "outcomes": testContainerOutcomes,
+		"a retry removes what the last try left": func(_ *testing.T, r *rig) {
+			r.edit = func(w *api.Work) {
+				w.TryNumber = 2
+				engine.Docker("create", "--name", containerName(&Try{Work: w}), dockertest.Bare, "sh")
+			}
+			r.run(shellIn("echo again")).returns(`"again"`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			test(t, newRig(t, "DOCKER_HOST="+engine.Host, "OF_THE_RUNNER=1"))
+			if left := engine.Docker("ps", "--all", "--quiet"); left != "" {
+				t.Errorf("containers are left: %s", left)
+			}
+		})
 	}
-	spec := dag.Container{Image: "img:{{ params.n }}", Env: map[string]string{
-		"TOKEN": "{{ var.value.api_token }}", "PATH": "/inside", "LINES_": "{{ params.lines }}",
-	}}
-	run := func(command string) *rigRun {
-		spec.Command = []string{command}
-		return r.run(dag.Action{Container: &spec})
+	if text, _ := os.ReadFile(calls); strings.Contains(string(text), rigSecret) || !strings.Contains(string(text), "--label freshet.dag=shop") {
+		t.Errorf("docker was called with:\n%s", text)
 	}
+}
 
-	run("echo {{ ds }}").returns(`"2024-03-01"`)
-	call := take("calls")
-	name := regexp.MustCompile(`freshet-7-\w+`).FindString(call)
-	start := "run --rm --name " + name + " --label freshet.dag=shop --env-file /dev/stdin --env LINES_ -- img:3 "
-	if call != start+"echo 2024-03-01\n" {
-		t.Errorf("docker %s", call)
+func testContainerEnvironment(t *testing.T, r *rig) {
+	action := shellIn(`echo "$TOKEN"; echo "$FRESHET_DAG_NAME {{ ds }} $PATH ${#TOKEN} ${#LINES_} [$OF_THE_RUNNER$FRESHET_DETAILS]"; echo warning >&2`)
+	action.Container.Command[2] = strings.ReplaceAll(action.Container.Command[2], "{#", "{{ '{#' }}")
+	action.Container.Env = map[string]string{"TOKEN": "{{ var.value.api_token }}", "PATH": "/tools", "LINES_": "{{ params.lines }}"}
+	run := r.run(action).returns(`"shop 2024-03-01 /tools 14 25 []"`)
+	if log := strings.Replace(run.log.String(), "warning\n", "", 1); !strings.HasSuffix(log, "***\nshop 2024-03-01 /tools 14 25 []\n") || strings.Contains(log, outputFolder) {
+		t.Errorf("the log is %q", log)
 	}
-	if env := take("env"); !strings.HasSuffix(env, "PATH=/inside\nTOKEN="+rigSecret+"\n") || !strings.Contains(env, "FRESHET_DAG_NAME=shop\n") || strings.Contains(env, "Bcc") {
-		t.Errorf("env file:\n%s", env)
-	}
-	if got := take("by-name"); got != "x\r\nBcc: other@example.com" {
-		t.Errorf("the value of several lines is %q", got)
-	}
+	r.run(shellIn("--token={{ var.value.api_token }}")).ends(api.Fatal, "pass it in env")
+}
 
-	run("exit 99").ends(api.Declined)
-	run("exit 100").ends(api.Fatal)
-	run("exit 2").ends(api.Errored, "exit code 2")
-	run("exit 125").ends(api.Errored, "could not start the container")
-	take("calls")
-	run("--token={{ var.value.api_token }}").ends(api.Fatal, "pass it in env")
-	if call := take("calls"); call != "" {
-		t.Errorf("docker ran with a secret in its arguments: %s", call)
-	}
+func testContainerOutputs(t *testing.T, r *rig) {
+	r.run(shellIn(`echo a=1 >>$FRESHET_XCOM; echo '{"return_value": [2]}' >>$FRESHET_XCOM; echo last`)).returns("[2]").pushed("a", `"1"`)
+	r.run(shellIn(`echo a=1 >>$FRESHET_XCOM; exit 3`)).ends(api.Errored, "exit code 3").pushed("a", `"1"`)
+	r.run(shellIn(`echo nonsense >$FRESHET_XCOM`)).ends(api.Errored, "entry 1")
+	r.run(shellIn(`head -c 6000000 /dev/zero >$FRESHET_XCOM`)).ends(api.Errored, "too large")
+	r.run(shellIn(`ln -s `+r.write("private", "a=1")+` $FRESHET_XCOM`)).ends(api.Errored, "plain file").pushed("a", "")
 
-	remove := "rm --force --volumes " + name + "\n"
+	r.edit = func(w *api.Work) { w.Task.Outlets = []string{"s3://lake/a"} }
+	if result, _ := json.Marshal(r.run(shellIn(`echo rows=4 >>$FRESHET_DETAILS`)).returns("").Result); !strings.Contains(string(result), `{"rows":"4"}`) {
+		t.Errorf("the result is %s", result)
+	}
+}
+
+func testContainerOutcomes(t *testing.T, r *rig) {
+	r.run(shellIn("exit 99")).ends(api.Declined)
+	r.run(shellIn("exit 100")).ends(api.Fatal, "exit code 100")
+	if run := r.run(dag.Action{Container: &dag.Container{Image: "Not A Name"}}).ends(api.Errored, "could not start the container"); !strings.Contains(run.log.String(), "invalid reference") {
+		t.Errorf("the log is %q", &run.log)
+	}
+	if run := r.run(dag.Action{Container: &dag.Container{Image: dockertest.Bare, Command: []string{"absent"}}}).ends(api.Errored); !strings.Contains(run.log.String(), "executable file not found") {
+		t.Errorf("the log is %q", &run.log)
+	}
 	r.stopOn = "started"
-	r.edit = func(w *api.Work) { w.TryNumber = 2 }
-	run("echo started; exec sleep 600").ends(api.Stopped)
-	if calls := take("calls"); calls != remove+start+"echo started; exec sleep 600\n"+remove {
-		t.Errorf("a retry that was stopped called docker with:\n%s", calls)
+	if run := r.run(shellIn("trap 'echo tidied; exit' TERM; echo started; sleep 600 & wait")).ends(api.Stopped); !strings.Contains(run.log.String(), "tidied") || run.ExitCode != nil {
+		t.Errorf("the log is %q, and the exit code %v", &run.log, run.ExitCode)
 	}
+}
 
+func TestAContainerNeedsDocker(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	run("true").ends(api.Errored, "docker", "not found")
+	newRig(t).run(shellIn("true")).ends(api.Errored, "docker", "not found")
 }

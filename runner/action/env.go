@@ -24,10 +24,7 @@ func (t *Try) Env() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := append(t.facts(), XComVariable+"="+base+xcomSuffix)
-	if len(t.Work.Task.Outlets) > 0 {
-		env = append(env, detailsVariable+"="+base+detailsSuffix)
-	}
+	env := append(t.facts(), t.outputEnv(base)...)
 	if t.Work.DagDir != "" {
 		env = append(env, "DAG_DIR="+t.Work.DagDir)
 	}
@@ -35,6 +32,15 @@ func (t *Try) Env() ([]string, error) {
 		return nil, err
 	}
 	return slices.Clip(t.env), nil
+}
+
+// outputEnv names the files that a task may write, whose paths start with base.
+func (t *Try) outputEnv(base string) []string {
+	env := []string{XComVariable + "=" + base + xcomSuffix}
+	if len(t.Work.Task.Outlets) > 0 {
+		env = append(env, detailsVariable+"="+base+detailsSuffix)
+	}
+	return env
 }
 
 // PortableEnv is Env without the names of this machine's files, for a process that runs elsewhere.

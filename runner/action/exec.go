@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,9 @@ type Command struct {
 	Args  []string  // after the program's name
 	Env   []string  // NAME=value, over Host.Environ and Try.Env
 	Stdin io.Reader // nil is empty; an *os.File is passed as it is
-	// Stdout, if set, gets standard output too, unmasked. Both streams always go to the log.
+	// Stdout, if set, gets standard output too, unmasked. Both streams go to the log, unless Quiet leaves this one out.
 	Stdout io.Writer
+	Quiet  bool
 	// Files become descriptors 3 and up.
 	Files []*os.File
 	// Started, if set, is called once the process runs: the time to close this side's copies of its files. It must not block.
@@ -71,7 +73,9 @@ func (t *Try) Exec(ctx context.Context, cmd Command) error {
 	// Each stream is masked by itself, since the other may write in the middle of a secret.
 	stdout, stderr := t.Secrets.Writer(t.out), t.Secrets.Writer(t.out)
 	spec.Stdout, spec.Stderr = stdout, stderr
-	if cmd.Stdout != nil {
+	if cmd.Quiet {
+		spec.Stdout = cmp.Or(cmd.Stdout, io.Discard)
+	} else if cmd.Stdout != nil {
 		spec.Stdout = io.MultiWriter(stdout, cmd.Stdout)
 	}
 	t.Publish()

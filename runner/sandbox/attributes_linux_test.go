@@ -21,7 +21,7 @@ func tryTheGuard() {
 	}
 	page := os.Getpagesize()
 	pages, _ := unix.Mmap(-1, 0, 3*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
-	_ = unix.Mprotect(pages[2*page:], unix.PROT_NONE)
+	_ = unix.MunmapPtr(unsafe.Pointer(&pages[2*page]), uintptr(page))
 	cwd := unix.AT_FDCWD
 	chmodAt := func(offset int, text string) error {
 		copy(pages[offset:2*page], text)

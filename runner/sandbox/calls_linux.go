@@ -106,13 +106,38 @@ func (n *notice) text(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
+// read copies up to a page of the caller's memory. The default seccomp profiles of Docker 20.10 and containerd 1.6 refuse
+// process_vm_readv, so it goes through /proc.
 func (n *notice) read(address uint64, size int) ([]byte, error) {
 	data := make([]byte, size)
-	into := unix.Iovec{Base: &data[0]}
-	into.SetLen(size)
-	count, err := unix.ProcessVMReadv(int(n.thread), []unix.Iovec{into}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
-	if err == nil && count < size {
-		err = unix.EFAULT
+	if unix.Tgkill(os.Getpid(), int(n.thread), 0) == nil {
+		return data, readOwn(address, data)
 	}
-	return data, err
+	memory, err := unix.Open(fmt.Sprintf("/proc/%d/mem", n.thread), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(memory)
+	count, err := unix.Pread(memory, data, int64(address))
+	if err != nil || count < size {
+		return nil, unix.EFAULT
+	}
+	return data, nil
+}
+
+// readOwn is for a thread of this process, which is concealed, so that only root could open its memory in /proc.
+// The bytes go through a pipe, since the kernel checks the address that it is given.
+func readOwn(address uint64, into []byte) error {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		return err
+	}
+	defer unix.Close(ends[0])
+	defer unix.Close(ends[1])
+	count, _, errno := unix.Syscall(unix.SYS_WRITE, uintptr(ends[1]), uintptr(address), uintptr(len(into)))
+	if errno != 0 || int(count) < len(into) {
+		return unix.EFAULT
+	}
+	_, err := unix.Read(ends[0], into)
+	return err
 }

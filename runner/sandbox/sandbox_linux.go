@@ -29,7 +29,7 @@ const (
 var version = sync.OnceValues(func() (int, error) {
 	number, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
-		return 0, fmt.Errorf("its kernel lacks Landlock, or has it turned off (%w)", errno)
+		return 0, fmt.Errorf("its kernel lacks Landlock or has it turned off, or a seccomp profile refuses it, as that of Docker before 20.10.18 does (%w)", errno)
 	}
 	if number < sinceTruncate {
 		return 0, errors.New("its kernel is older than Linux 6.2")

@@ -52,7 +52,7 @@ tasks:
 func TestAContainerEndsWithARunnerThatIsKilled(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	standIn := "#!/bin/sh\necho \"$1 $DOCKER_HOST\" >> " + dir + "/calls\n[ $1 != run ] || exec sleep 100\n"
+	standIn := "#!/bin/sh\necho \"$1 $DOCKER_HOST\" >> " + dir + "/calls\n[ $1 != start ] || exec sleep 100\n"
 	if err := os.WriteFile(dir+"/docker", []byte(standIn), 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,8 @@ func TestAContainerEndsWithARunnerThatIsKilled(t *testing.T) {
 	p.AwaitReady()
 	p.Apply(`{name: d, tasks: [{name: t, container: {image: none}, env: {DOCKER_HOST: engine}}]}`)
 	p.Trigger("d")
-	p.Until("the container to start", called("run engine\n"))
+	const started = "create engine\ncp engine\nstart engine\n"
+	p.Until("the container to start", called(started))
 	p.Kill()
-	p.Until("the container to be removed", called("run engine\nrm engine\n"))
+	p.Until("the container to be removed", called(started+"rm engine\n"))
 }
