@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -19,6 +20,8 @@ import (
 
 // usualAttempts is how often boto3, and so Airflow, sends a request that is throttled or fails on the way.
 const usualAttempts = 5
+
+const usualRegion = "us-east-1"
 
 // plainName is what may stand in a host name or a path with no escaping.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
@@ -39,20 +42,12 @@ func (b Bucket) connect(ctx context.Context) (*client, error) {
 		return nil, errors.New("endpoint_url must be a URL such as https://s3.example.com")
 	}
 
-	options := []func(*config.LoadOptions) error{
-		config.WithRegion(region), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
-		config.WithDefaultsMode(aws.DefaultsModeLegacy), // "auto" would ask the instance's metadata service
-	}
-	if key, given := b.accessKey(); given {
-		options = append(options, config.WithCredentialsProvider(key))
-	} else if profile := cmp.Or(extra.Text("profile_name"), b.Getenv("AWS_PROFILE")); profile != "" {
-		options = append(options, config.WithSharedConfigProfile(profile))
-	}
-	settings, err := config.LoadDefaultConfig(ctx, options...)
+	settings, err := b.settings(ctx, region)
 	if err != nil {
 		return nil, err
 	}
-	settings.HTTPClient, settings.RetryMaxAttempts = b.HTTP, cmp.Or(settings.RetryMaxAttempts, usualAttempts)
+	attempts, _ := strconv.Atoi(b.Getenv("AWS_MAX_ATTEMPTS"))
+	settings.HTTPClient, settings.RetryMaxAttempts = b.HTTP, cmp.Or(max(attempts, 0), settings.RetryMaxAttempts, usualAttempts)
 	chosen := s3.NewFromConfig(settings).Options()
 	endpoint = cmp.Or(endpoint, aws.ToString(chosen.BaseEndpoint)) // a profile may name one
 	if endpoint != "" {
@@ -62,6 +57,18 @@ func (b Bucket) connect(ctx context.Context) (*client, error) {
 		return nil, err
 	}
 	return &client{Client: s3.New(chosen), logf: b.Logf, anonymous: chosen.Credentials == nil}, nil
+}
+
+// settings leaves the runner's profiles unread if there is an access key, so that a fault in them fails no such task.
+func (b Bucket) settings(ctx context.Context, region string) (aws.Config, error) {
+	if key, given := b.accessKey(); given {
+		return aws.Config{Region: cmp.Or(region, usualRegion), Credentials: key}, nil
+	}
+	return config.LoadDefaultConfig(ctx,
+		config.WithSharedConfigProfile(cmp.Or(connection.ExtraOf(b.Connection).Text("profile_name"), b.Getenv("AWS_PROFILE"))),
+		config.WithRegion(region), config.WithDefaultRegion(usualRegion), config.WithLogger(logging.Nop{}),
+		config.WithDefaultsMode(aws.DefaultsModeLegacy), // "auto" would ask the instance's metadata service
+	)
 }
 
 // endpoint returns the URL that the connection or the task's environment gives a service, or "".

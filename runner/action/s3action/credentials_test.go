@@ -85,6 +85,7 @@ func TestCredentials(t *testing.T) {
 		want, refusal    string
 	}{
 		{name: "the connection's key comes first", connection: "OWN:secret@", runner: key, want: "OWN"},
+		{name: "a key needs none of the runner's profiles", connection: "OWN:secret@", runner: env{"AWS_PROFILE": "gone"}, want: "OWN"},
 		{name: "the runner's key", runner: key, want: "ENV"},
 		{name: "the task's key comes before the runner's role", runner: webIdentity, task: key, want: "ENV"},
 		{name: "the default profile", runner: profiles, want: "DEFAULT"},
