@@ -5,12 +5,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"embed"
+	"html"
 	"io"
 	"io/fs"
 	"net/http"
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // The build stores each text file only as NAME.gz.
@@ -29,15 +31,33 @@ var contentTypes = map[string]string{
 }
 
 // Handler serves the app's files, and its page at every other path that could be one of its views. None needs a token.
-func Handler() http.Handler { return http.HandlerFunc(serve) }
+// root is what browsers put before those paths, such as /freshet, or nothing. Requests come without it.
+func Handler(root string) http.Handler {
+	page := sync.OnceValue(func() []byte { return pageUnder(root) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(w, r, page) })
+}
 
-func serve(w http.ResponseWriter, r *http.Request) {
+// pageUnder puts root before each path in the page. The other files name one another by relative paths.
+func pageUnder(root string) []byte {
+	page, _, _ := read("index.html")
+	return bytes.ReplaceAll(unzip(page), []byte(`="/`), []byte(`="`+html.EscapeString(root)+"/"))
+}
+
+func unzip(content []byte) []byte {
+	reader, err := gzip.NewReader(bytes.NewReader(content))
+	if err != nil {
+		return nil
+	}
+	plain, _ := io.ReadAll(reader) // the build has made it
+	return plain
+}
+
+func serve(w http.ResponseWriter, r *http.Request, page func() []byte) {
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	folder, _, _ := strings.Cut(name, "/")
 	content, zipped, found := read(name)
-	if !found && folder != "assets" && folder != "api" && folder != "auth" {
-		name = "index.html"
-		content, zipped, found = read(name)
+	if name == "index.html" || !found && folder != "assets" && folder != "api" && folder != "auth" {
+		name, content, zipped, found = "index.html", page(), false, true
 	}
 	header := w.Header()
 	if !found {
@@ -60,10 +80,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		header.Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
 	if zipped && !acceptsGzip(r.Header.Get("Accept-Encoding")) {
-		if plain, err := gzip.NewReader(bytes.NewReader(content)); err == nil {
-			_, _ = io.Copy(w, plain)
-			return
-		}
+		content, zipped = unzip(content), false
 	}
 	if zipped {
 		header.Set("Content-Encoding", "gzip")

@@ -13,7 +13,7 @@ import (
 func get(method, path, encoding string) *httptest.ResponseRecorder {
 	request, response := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
 	request.Header.Set("Accept-Encoding", encoding)
-	Handler().ServeHTTP(response, request)
+	Handler("").ServeHTTP(response, request)
 	return response
 }
 

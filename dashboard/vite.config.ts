@@ -29,6 +29,8 @@ const server = process.env.FRESHET_SERVER ?? 'http://127.0.0.1:8080';
 export default defineConfig({
   plugins: [dropInlineFonts, react(), precompress],
   resolve: { alias: { '@': join(import.meta.dirname, 'src') } },
+  // The server may be under a sub-path. It puts that before the page's own paths, and the rest are relative.
+  experimental: { renderBuiltUrl: (file, { hostType }) => (hostType === 'html' ? `/${file}` : { relative: true }) },
   build: {
     rolldownOptions: { checks: { moduleLevelDirective: false } },
     license: { fileName: 'licenses.txt' },

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// batchBytes bounds a batch as JSON. One result may be larger, up to action.MaxStoredBytes, and then goes alone.
-	batchBytes     = 3 << 20
+	// batchBytes bounds a batch as JSON, a little under the 1 MiB that nginx lets through by default.
+	// One result may be larger, up to action.MaxStoredBytes, and then goes alone.
+	batchBytes     = 1000 << 10
 	reportOverhead = 320
 )
 

@@ -91,7 +91,7 @@ func serveCommand() *cobra.Command {
 	flags.StringSliceVar(&config.OIDC.Domains, "oidc-domains", nil, "people with a verified address at these domains become viewers when they first sign in")
 	flags.StringSliceVar(&config.OIDC.Scopes, "oidc-scopes", nil, "scopes to ask that provider for besides openid and email, such as groups or profile")
 	flags.StringVar(&config.OIDC.GroupsClaim, "oidc-groups-claim", access.DefaultGroupsClaim, "the claim that lists a person's groups, or a path such as realm_access.roles")
-	flags.StringVar(&config.PublicURL, "public-url", "", "where people reach the server, for links and for signing in")
+	flags.StringVar(&config.PublicURL, "public-url", "", "where people reach the server, for links and for signing in; it may have a path, behind a proxy")
 	flags.DurationVar(&config.RunnerLease, "runner-lease", dispatch.DefaultLease, "how long a silent runner keeps its tries")
 	retentionFlags(flags, &config.Keep)
 	flags.StringVar(&config.Lineage.URL, "openlineage-url", "", "where to send OpenLineage events about the runs here")

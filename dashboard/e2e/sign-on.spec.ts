@@ -4,16 +4,16 @@ import { CLIENT_ID, CLIENT_SECRET, startProvider } from './provider';
 import { freePort, Server } from './server';
 import { entra, google, keycloak, okta, type Person, type Vendor } from './vendors';
 
-const test = base.extend<{ serve: (vendor: Vendor, flags?: Record<string, string>) => Promise<Server> }>({
+const test = base.extend<{ serve: (vendor: Vendor, flags?: Record<string, string>, path?: string) => Promise<Server> }>({
   ignoreHTTPSErrors: true,
   // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
   serve: async ({}, provide) => {
     const stops: (() => unknown)[] = [];
-    await provide(async (vendor, flags) => {
+    await provide(async (vendor, flags, path = '') => {
       const provider = await startProvider(vendor);
       const url = `https://127.0.0.1:${await freePort()}`;
       const oidc = { 'oidc-issuer': provider.issuer, 'oidc-client-id': CLIENT_ID, 'oidc-client-secret': CLIENT_SECRET };
-      const server = new Server({ 'public-url': url, 'tls-cert': tlsFiles().cert, 'tls-key': tlsFiles().key, ...oidc, ...flags });
+      const server = new Server({ 'public-url': url + path, 'tls-cert': tlsFiles().cert, 'tls-key': tlsFiles().key, ...oidc, ...flags });
       stops.push(() => server.remove(), provider.stop);
       await server.start(url);
       return server;
@@ -63,6 +63,17 @@ test('single sign-on says why it refuses, and brings a user back to the view tha
   expect(await page.context().cookies()).toMatchObject([{ secure: true, httpOnly: true, sameSite: 'Strict' }]);
   await expectUser(page, 'member@example.com', 'VIEWER');
   await expect(page.getByRole('link', { name: 'Continue with single sign-on' })).toBeVisible();
+});
+
+test('single sign-on stays under a sub-path, when it refuses too', async ({ page, serve }) => {
+  const server = await serve(keycloak, {}, '/freshet');
+  await server.ask(ADD_MEMBER);
+  await page.goto(`${server.url}/freshet/dags`);
+  await signOn(page, {}, 'Deny');
+  await expect(page.getByRole('alert')).toContainText('access_denied');
+  await signOn(page);
+  await expect(page.getByRole('banner')).toContainText('Live');
+  await expect(page).toHaveURL(`${server.url}/freshet/`);
 });
 
 test('Entra ID with no word on the address: an admin links a user, and gives a group its role', async ({ page, browser, serve }) => {

@@ -1,9 +1,11 @@
 import { QueryClientProvider } from '@tanstack/react-query';
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
+import { Router } from 'wouter';
 import { cache } from './api/cache';
 import { App } from './app/App';
 import { openSession } from './app/session';
+import { rooted, useRootedLocation } from './lib/root';
 import './styles/tokens.css';
 import './styles/base.css';
 import './styles/controls.css';
@@ -18,7 +20,9 @@ addEventListener('hashchange', () => void openSession());
 createRoot(document.getElementById('root')!).render(
   <StrictMode>
     <QueryClientProvider client={cache}>
-      <App />
+      <Router hook={useRootedLocation} hrefs={rooted}>
+        <App />
+      </Router>
     </QueryClientProvider>
   </StrictMode>,
 );

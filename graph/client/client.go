@@ -10,6 +10,7 @@ package client
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -65,6 +66,10 @@ func (c *Client) post(ctx context.Context, request *graphql.Request, accept stri
 	if err := encoder.Encode(request); err != nil {
 		return nil, &Error{code: CodeBadInput, Message: "encode the request: " + err.Error(), cause: err}
 	}
+	isLarge := body.Len() > largeRequest
+	if isLarge {
+		body = zipped(body.Bytes())
+	}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.server+"/graphql", &body)
 	if err != nil || post.URL.Host == "" || post.URL.Scheme != "http" && post.URL.Scheme != "https" {
 		return nil, &Error{code: CodeBadInput, Message: "the server's address must be a URL such as http://127.0.0.1:8080"}
@@ -75,11 +80,24 @@ func (c *Client) post(ctx context.Context, request *graphql.Request, accept stri
 	post.Header.Set("Content-Type", "application/json")
 	post.Header.Set("Accept", accept)
 	post.Header.Set("Authorization", "Bearer "+c.token)
+	if isLarge {
+		post.Header.Set("Content-Encoding", "gzip")
+	}
 	answer, err := c.HTTP.Do(post)
 	if err != nil {
 		return nil, c.away(ctx, err)
 	}
 	return answer, nil
+}
+
+// largeRequest is the size past which a request is sent in gzip. By default nginx refuses one of over 1 MiB.
+const largeRequest = 1 << 20
+
+func zipped(text []byte) (out bytes.Buffer) {
+	zipper, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
+	_, _ = zipper.Write(text) // a buffer takes all
+	_ = zipper.Close()
+	return out
 }
 
 // envelope is a GraphQL response.
@@ -116,11 +134,11 @@ func (c *Client) read(ctx context.Context, answer *http.Response, data any) erro
 		}
 	}
 	// It came from a proxy, or from something else than Freshet.
-	err := c.away(ctx, fmt.Errorf("it answered %s, and not in GraphQL", answer.Status))
-	if refusal, ok := errors.AsType[*Error](err); ok && answer.StatusCode == http.StatusRequestEntityTooLarge {
-		refusal.code = CodeLimitExceeded
+	if answer.StatusCode == http.StatusRequestEntityTooLarge {
+		return &Error{code: CodeLimitExceeded, Message: fmt.Sprintf(
+			"a proxy before Freshet refused a request of %d KiB as too large: raise its limit, which in nginx is client_max_body_size", answer.Request.ContentLength>>10)}
 	}
-	return err
+	return c.away(ctx, fmt.Errorf("it answered %s, and not in GraphQL", answer.Status))
 }
 
 func (c *Client) away(ctx context.Context, cause error) error {

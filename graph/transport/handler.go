@@ -9,6 +9,7 @@ package transport
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"sync"
 
@@ -69,7 +70,13 @@ func (s *Server) Handler() http.Handler {
 			w.Header().Set("Allow", "GET, POST")
 			refuse(w, request, http.StatusMethodNotAllowed, refusal(api.BadInput, "send the request with POST, or a query with GET"))
 		default:
-			request.Body = http.MaxBytesReader(w, request.Body, maxBody)
+			body, release, err := openBody(w, request)
+			if err != nil {
+				refuse(w, request, http.StatusBadRequest, refusal(api.BadInput, "%s", err))
+				return
+			}
+			defer release()
+			request.Body = io.NopCloser(body)
 			server().ServeHTTP(w, keepText(request.WithContext(ctx)))
 		}
 	})

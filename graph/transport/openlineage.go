@@ -2,14 +2,10 @@ package transport
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
-	"strings"
-	"sync"
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -77,24 +73,14 @@ func splitBatch(body []byte, limit int) (events []json.RawMessage, _ error) {
 	return events, nil
 }
 
-var unzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
 func readLineageBody(w http.ResponseWriter, request *http.Request) ([]byte, error) {
-	body := http.MaxBytesReader(w, request.Body, maxBody)
-	switch encoding := strings.ToLower(request.Header.Get("Content-Encoding")); encoding {
-	case "", "identity":
-	case "gzip", "x-gzip":
-		unzipper := unzippers.Get().(*gzip.Reader)
-		defer unzippers.Put(unzipper)
-		if err := unzipper.Reset(body); err != nil {
-			return nil, api.Errorf(api.BadInput, "the body is not in gzip, as its Content-Encoding says: %w", err)
-		}
-		body = http.MaxBytesReader(w, io.NopCloser(unzipper), maxBody)
-	default:
-		return nil, api.Errorf(api.BadInput, "Content-Encoding must be gzip or be left out, and not be %.40q", encoding)
+	body, release, err := openBody(w, request)
+	if err != nil {
+		return nil, err
 	}
+	defer release()
 	text := bytes.NewBuffer(make([]byte, 0, min(max(request.ContentLength, 0), 1<<20)+bytes.MinRead))
-	_, err := text.ReadFrom(body)
+	_, err = text.ReadFrom(body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, api.Errorf(api.LimitExceeded, "the request is larger than %d MiB, counted unzipped", maxBody>>20)
 	} else if err != nil {

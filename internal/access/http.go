@@ -20,6 +20,7 @@ import (
 type browsers struct {
 	cookie  string // its name differs by database, since a browser shares cookies among the ports of a host
 	secure  bool
+	home    string // the path of the dashboard's first page
 	origins http.CrossOriginProtection
 }
 
@@ -29,10 +30,12 @@ func (b *browsers) configure(s *state.State) error {
 		return fmt.Errorf("--public-url must be a URL such as https://freshet.example.com, not %q", s.PublicURL)
 	}
 	b.cookie, b.secure = fmt.Sprintf("freshet_%.4x", sha256.Sum256(s.Dispatch.Tries)), public.Scheme == "https"
+	b.home = public.Path + "/"
 	return b.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 }
 
-var errCrossSite = api.Errorf(api.Forbidden, "a browser's session cannot be used from another site: send a token as Authorization: Bearer TOKEN")
+var errCrossSite = api.Errorf(api.Forbidden, "a browser's session cannot be used from another site: send a token as Authorization: Bearer TOKEN. "+
+	"If this is the dashboard behind a proxy, give the server its address as --public-url")
 
 // checkOrigin refuses a request that a page of another origin made. The library lets every GET pass, but a GET may open a WebSocket.
 func (b *browsers) checkOrigin(request *http.Request) error {

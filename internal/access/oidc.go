@@ -73,7 +73,7 @@ func (a *Access) redirecting(step func(http.ResponseWriter, *http.Request) (stri
 			if api.CodeOf(err) == "" {
 				err = a.internal(err)
 			}
-			to = "/#error=" + strings.ReplaceAll(url.QueryEscape(err.Error()), "+", "%20")
+			to = a.browsers.home + "#error=" + strings.ReplaceAll(url.QueryEscape(err.Error()), "+", "%20")
 		}
 		w.Header().Set("Location", to) // http.Redirect would clean the path, after it has been checked
 		w.WriteHeader(http.StatusSeeOther)
@@ -98,7 +98,7 @@ func (a *Access) startOIDC(w http.ResponseWriter, request *http.Request) (string
 		return "", err
 	}
 	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
-	attempt := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {localPath(request.FormValue("next"))}}
+	attempt := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {localPath(cmp.Or(request.FormValue("next"), a.browsers.home))}}
 	a.browsers.set(w, a.attemptCookie(), attempt.Encode(), attemptLife, http.SameSiteLaxMode) // the way back starts at another site
 	return client.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)), nil
 }

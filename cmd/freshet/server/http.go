@@ -23,8 +23,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", s.readiness())
 	mux.HandleFunc("GET /metrics", s.serveMetrics)
-	mux.Handle("/", dashboard.Handler())
-	return mux
+	mux.Handle("/", dashboard.Handler(s.subPath))
+	return underPath(s.subPath, mux)
 }
 
 // stopGrace is how long requests that are under way get to finish when the server stops. Streams are cut after it.

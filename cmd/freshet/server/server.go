@@ -80,6 +80,7 @@ type Server struct {
 	Resolver   *graph.Resolver
 
 	config     Config
+	subPath    string   // of the public URL
 	closers    []func() // in the order of starting
 	stopRunner func()   // nil with no local runner
 
@@ -100,6 +101,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 			s.Stop()
 		}
 	}()
+	if s.subPath, err = subPath(config.PublicURL); err != nil {
+		return nil, err
+	}
 	confinement, err := config.confinement()
 	if err != nil {
 		return nil, err

@@ -1,3 +1,4 @@
+import { rooted } from '@/lib/root';
 import { createStore } from '@/lib/store';
 import type { TypedDocumentString } from './generated';
 
@@ -27,7 +28,12 @@ export const signedOut = createStore(false);
 export async function post(path: string, body: unknown, signal?: AbortSignal): Promise<{ data?: unknown; errors?: Refusal[] }> {
   let response;
   try {
-    response = await fetch(path, { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body), signal });
+    response = await fetch(rooted(path), {
+      method: 'POST',
+      headers: { 'Content-Type': 'application/json' },
+      body: JSON.stringify(body),
+      signal,
+    });
   } catch (error) {
     throw signal?.aborted ? error : new ApiError('The server cannot be reached.', 'UNREACHABLE');
   }

@@ -1,10 +1,10 @@
 import { Command } from 'cmdk';
 import { Database, Plug, Workflow } from 'lucide-react';
 import { useState } from 'react';
-import { navigate } from 'wouter/use-browser-location';
 import { nodesOf } from '@/api/client';
 import { SearchDocument } from '@/api/generated';
 import { useApi } from '@/api/hooks';
+import { navigate } from '@/lib/root';
 import { paths } from '@/lib/url';
 import { Modal } from '@/ui/Dialog';
 import { Problem } from '@/ui/Loaded';

@@ -1,8 +1,8 @@
 import { Clock, LogOut, Monitor, Moon, Search, Sun, WifiOff } from 'lucide-react';
 import { useEffect, useState, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import { navigate } from 'wouter/use-browser-location';
 import { connection } from '@/api/socket';
+import { navigate, rooted } from '@/lib/root';
 import { sentence } from '@/lib/words';
 import { notify, Toast } from '@/ui/Toast';
 import { onDemand } from '@/ui/onDemand';
@@ -44,7 +44,7 @@ export function Shell({ version, children }: { version: string; children: ReactN
       </button>
       <header className="rail">
         <Link href="/" className="brand" title={`Freshet ${version}`}>
-          <img src="/icon.svg" alt="" width={26} height={26} />
+          <img src={rooted('/icon.svg')} alt="" width={26} height={26} />
           <span>Freshet</span>
         </Link>
         <button className="rail-search" onClick={() => setSearching(true)}>

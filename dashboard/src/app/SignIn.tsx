@@ -1,5 +1,6 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { rooted } from '@/lib/root';
 import { withParams } from '@/lib/url';
 import { Field, formOf } from '@/ui/Form';
 import { Problem } from '@/ui/Loaded';
@@ -10,7 +11,7 @@ function Gate({ title, children }: { title: string; children: ReactNode }) {
     <main className="gate">
       <title>{`${title} · Freshet`}</title>
       <div className="card stack">
-        <img src="/icon.svg" alt="" width={40} height={40} />
+        <img src={rooted('/icon.svg')} alt="" width={40} height={40} />
         <h1>{title}</h1>
         {children}
       </div>
@@ -21,14 +22,17 @@ function Gate({ title, children }: { title: string; children: ReactNode }) {
 export function SignIn({ problem }: { problem?: string }) {
   const methods = useQuery({
     queryKey: ['methods'],
-    queryFn: async (): Promise<{ oidc: boolean }> => (await fetch('/auth/methods')).json(),
+    queryFn: async (): Promise<{ oidc: boolean }> => (await fetch(rooted('/auth/methods'))).json(),
   });
   const attempt = useMutation({ mutationFn: signIn });
   return (
     <Gate title="Sign in to Freshet">
       <Problem error={attempt.error ?? problem} />
       {methods.data?.oidc && (
-        <a className="button primary" href={`/auth/oidc/start${withParams('', { next: location.pathname + location.search })}`}>
+        <a
+          className="button primary"
+          href={`${rooted('/auth/oidc/start')}${withParams('', { next: location.pathname + location.search })}`}
+        >
           Continue with single sign-on
         </a>
       )}

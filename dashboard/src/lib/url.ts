@@ -1,5 +1,6 @@
 import { useMemo } from 'react';
-import { navigate, useSearch } from 'wouter/use-browser-location';
+import { useSearch } from 'wouter/use-browser-location';
+import { currentPath, navigate } from './root';
 
 export type Params = Record<string, string | number | null | undefined>;
 
@@ -20,7 +21,7 @@ export function useParams(): Partial<Record<string, string>> {
 }
 
 export function setParams(changes: Params, options?: { replace: boolean }) {
-  navigate(location.pathname + withParams(location.search, changes), options);
+  navigate(currentPath() + withParams(location.search, changes), options);
 }
 
 /** Changes a filter, which also goes back to the first page. */

@@ -2,6 +2,7 @@ import { X } from 'lucide-react';
 import { Fragment, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { useSearch } from 'wouter/use-browser-location';
+import { currentPath } from '@/lib/root';
 import { withParams } from '@/lib/url';
 import { sentence } from '@/lib/words';
 
@@ -121,7 +122,7 @@ export function Tabs<Id extends string>({ label, ids, current, names, href }: Ta
       {ids.map((id) => (
         <Link
           key={id}
-          href={href?.(id) ?? location.pathname + withParams(search, { tab: id, page: null })}
+          href={href?.(id) ?? currentPath() + withParams(search, { tab: id, page: null })}
           aria-current={id === current ? 'page' : undefined}
         >
           {names?.[id] ?? sentence(id)}

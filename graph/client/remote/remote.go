@@ -68,18 +68,6 @@ func (s *Server) ClaimTries(ctx context.Context, claim api.Claim) ([]*api.Work, 
 	}
 }
 
-// ReportTries stores logs and results.
-func (s *Server) ReportTries(ctx context.Context, reports []*api.Report) ([]*api.Receipt, error) {
-	answer, err := reportTries(ctx, s.client, reports)
-	// A result that no request can carry fails its try with the reason. Left unreported, the try would only seem lost.
-	if client.Code(err) == client.CodeLimitExceeded && len(reports) == 1 && reports[0].Result != nil {
-		failed := *reports[0]
-		failed.Rendered, failed.Result = nil, &api.Result{Outcome: api.Fatal, Error: "its XComs or other values cannot be sent to the server: " + err.Error()}
-		answer, err = reportTries(ctx, s.client, []*api.Report{&failed})
-	}
-	return answer.ReportTries, err
-}
-
 // Orders returns a channel that closes when the stream breaks.
 func (s *Server) Orders(ctx context.Context, runner string) (<-chan *api.Order, error) {
 	stream, err := client.Subscribe[ordersResponse](ctx, s.client, orders_Operation, &__ordersInput{Runner: runner})

@@ -32,7 +32,8 @@ func TestRetriesWhileTheServerIsBusy(t *testing.T) {
 	t.Parallel()
 	requests := 0
 	s := search{t: t, server: func(w http.ResponseWriter, _ *http.Request) {
-		switch requests++; requests {
+		requests++
+		switch requests {
 		case 1:
 			refuse(w, http.StatusServiceUnavailable, "SlowDown")
 		case 2:

@@ -3,6 +3,7 @@ package api_test
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,6 +72,32 @@ func TestARequestInAnotherEncodingStoresNothing(t *testing.T) {
 	request := `{"query": "mutation { setVariable(name: \"v\", value: \"caf` + "\xe9" + `\") { name } }"}`
 	s.NewBrowser().Send("POST", "/graphql", request, "Authorization", "Bearer "+s.Token).Expect(t, 200, "BAD_INPUT", "UTF-8")
 	s.ExpectData(`{ variables { name } }`, `{'variables':[]}`)
+}
+
+func TestARequestMayBeInGzip(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "", servertest.Slots(0))
+	zipped := func(text string) string {
+		var out strings.Builder
+		zipper := gzip.NewWriter(&out)
+		_, err := io.WriteString(zipper, text)
+		pgtest.Check(t, errors.Join(err, zipper.Close()))
+		return out.String()
+	}
+	const request = `{"query": "{ version }"}`
+	for _, tt := range []struct {
+		encoding, body string
+		status         int
+		want           string
+	}{
+		{"gzip", zipped(request), 200, `"version"`},
+		{"gzip", request, 400, "not in gzip"},
+		{"gzip", zipped(request)[:20], 400, "BAD_INPUT"},
+		{"gzip", zipped(`{"query": "` + strings.Repeat("x", 65<<20)), 413, "64 MiB"},
+		{"br", request, 400, "Content-Encoding"},
+	} {
+		s.NewBrowser().Send("POST", "/graphql", tt.body, "Authorization", "Bearer "+s.Token, "Content-Encoding", tt.encoding).Expect(t, tt.status, tt.want)
+	}
 }
 
 func TestAClientThatSendsAllBeforeItReadsGetsItsRefusal(t *testing.T) {

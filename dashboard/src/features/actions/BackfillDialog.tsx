@@ -1,9 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { navigate } from 'wouter/use-browser-location';
 import { request } from '@/api/client';
 import { BackfillDocument, type BackfillMutation, type BackfillRedo } from '@/api/generated';
 import { zone } from '@/app/preferences';
+import { navigate } from '@/lib/root';
 import { DAY, dayOf, fromWallClock } from '@/lib/time';
 import { paths } from '@/lib/url';
 import { number, plural } from '@/lib/words';

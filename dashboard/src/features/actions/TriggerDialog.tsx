@@ -1,7 +1,7 @@
-import { navigate } from 'wouter/use-browser-location';
 import { request } from '@/api/client';
 import { TriggerDocument } from '@/api/generated';
 import { zone } from '@/app/preferences';
+import { navigate } from '@/lib/root';
 import { fromWallClock } from '@/lib/time';
 import { paths } from '@/lib/url';
 import { FormDialog, type Closable } from '@/ui/Dialog';

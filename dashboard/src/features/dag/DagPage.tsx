@@ -1,7 +1,6 @@
 import { CalendarClock, History, Play, Trash2, User, Waypoints } from 'lucide-react';
 import { type ComponentType } from 'react';
 import { Link, useParams as useRoute } from 'wouter';
-import { navigate } from 'wouter/use-browser-location';
 import { found, nodesOf, request } from '@/api/client';
 import { DagDocument, DeleteDagDocument, type DagFragment } from '@/api/generated';
 import { useLive } from '@/api/hooks';
@@ -9,6 +8,7 @@ import { BackfillDialog } from '@/features/actions/BackfillDialog';
 import { PauseSwitch } from '@/features/actions/PauseSwitch';
 import { TriggerDialog } from '@/features/actions/TriggerDialog';
 import GridView from '@/features/grid/GridView';
+import { navigate } from '@/lib/root';
 import { oneOf, paths, useParams, withParams } from '@/lib/url';
 import { FormDialog, Opener, type Closable } from '@/ui/Dialog';
 import { Field } from '@/ui/Form';

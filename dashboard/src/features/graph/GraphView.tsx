@@ -8,6 +8,7 @@ import { useTasks } from '@/features/dag/useTasks';
 import { useRunStates } from '@/features/runs/useRunStates';
 import { Flow } from '@/flow/Flow';
 import { cardSize, NodeCard } from '@/flow/NodeCard';
+import { currentPath } from '@/lib/root';
 import { summarize, TASK_STATES } from '@/lib/states';
 import { namesIn, setParams, toggled, useParams, withParams } from '@/lib/url';
 import { plural, shortName } from '@/lib/words';
@@ -120,7 +121,7 @@ function TaskGraph({ tasks, groups, runId, instances }: Props) {
           state={state}
           look="stacked"
           current={id === focus}
-          href={withParams(search, refold) || location.pathname}
+          href={withParams(search, refold) || currentPath()}
         />
       );
     const items = own.filter(({ mapIndex }) => mapIndex >= 0);

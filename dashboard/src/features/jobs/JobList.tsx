@@ -2,6 +2,7 @@ import { Link } from 'wouter';
 import { ofKind } from '@/api/feed';
 import { JobsDocument } from '@/api/generated';
 import { useApi } from '@/api/hooks';
+import { rooted } from '@/lib/root';
 import { paths, useParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';
 import { keyset, List } from '@/ui/List';
@@ -27,7 +28,7 @@ export default function JobList() {
           hint={
             !q && (
               <>
-                Point an OpenLineage client at <code>{location.origin}</code>, with a token that has the reporter role.
+                Point an OpenLineage client at <code>{location.origin + rooted('/')}</code>, with a token that has the reporter role.
               </>
             )
           }
