@@ -14,10 +14,10 @@ func TestTasksAreConfinedInsideAContainer(t *testing.T) {
 		"TestAConfinedTaskSetsTheModesAndTimesOfItsOwnFiles", "TestAConfinedTaskChangesNothingAboutOthersFiles",
 		"TestAConfinedTaskReadsSoftwareButNoCredentials", "TestAConfinedTaskIsKeptFromOtherTries",
 	}
-	output := dockertest.Start(t).RunSelf([]string{"CI=true"}, "-test.v", "-test.run", strings.Join(tests, "|"))
+	output, err := dockertest.Start(t).RunSelf([]string{"CI=true"}, "-test.v", "-test.run", strings.Join(tests, "|"))
 	for _, name := range tests {
-		if !strings.Contains(output, "--- PASS: "+name) {
-			t.Errorf("%s did not pass:\n%s", name, output)
+		if err != nil || !strings.Contains(output, "--- PASS: "+name) {
+			t.Fatalf("it ended with %v, and %s must pass:\n%s", err, name, output)
 		}
 	}
 }

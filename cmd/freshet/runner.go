@@ -85,7 +85,7 @@ func runnerCommand() *cobra.Command {
 
 func podCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: kubernetes.PodCommand, Short: "Run the try of this Kubernetes Pod", Hidden: true, DisableFlagParsing: true,
+		Use: kubernetes.PodCommand, Aliases: []string{kubernetes.Program}, Short: "Run the try of this Kubernetes Pod", Hidden: true, DisableFlagParsing: true,
 		Run: func(cmd *cobra.Command, args []string) {
 			os.Exit(kubernetes.RunPod(cmd.Context(), args, func(url, token string) action.Reader { return remote.New(url, token) }))
 		},

@@ -10,7 +10,8 @@ FROM debian:stable-slim
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv tini tzdata \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --create-home freshet
+    && groupadd --gid 10001 freshet \
+    && useradd --uid 10001 --gid 10001 --create-home freshet
 COPY --from=build /freshet /usr/local/bin/freshet
 # Task code goes at the same path for the server and for Pods: COPY dags /dags
 USER 10001

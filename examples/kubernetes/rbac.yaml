@@ -3,14 +3,16 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: freshet
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: freshet-tasks
   labels:
-    # Refuses privileged Pods and host paths, which executor_config could otherwise ask for.
-    pod-security.kubernetes.io/enforce: baseline
+    # Refuses root and host paths, which executor_config could otherwise ask for. For images that need root, use baseline.
+    pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: v1
 kind: ServiceAccount

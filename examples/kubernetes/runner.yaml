@@ -27,6 +27,9 @@ spec:
             - {name: FRESHET_SLOTS, value: "200"}
             - {name: FRESHET_KUBERNETES_NAMESPACE, value: freshet-tasks}
             - {name: FRESHET_KUBERNETES_IMAGE, value: freshet}
+            # Tasks of every image run as this user, and so meet the restricted level.
+            - name: FRESHET_KUBERNETES_DEFAULTS
+              value: '{"security_context": {"runAsUser": 10001, "runAsGroup": 10001}}'
             - name: FRESHET_TOKEN
               valueFrom:
                 secretKeyRef: {name: freshet-runner, key: token}

@@ -43,17 +43,31 @@ func (t *Try) ReturnLine(l *LastLine) error {
 	if !l.tooLong {
 		err = t.Push(api.ReturnValue, strings.TrimSuffix(string(l.line), "\r"))
 	}
-	if err == nil || t.Work.Task.Branch || t.Work.Task.ShortCircuit {
-		return err
+	if err != nil {
+		return t.ReturnNothing(err)
 	}
-	t.skipXCom(err)
 	return nil
+}
+
+// ReturnNothing records why a task has no result. It returns the cause only where the result steers the run.
+func (t *Try) ReturnNothing(cause error) error {
+	if t.Work.Task.Branch || t.Work.Task.ShortCircuit {
+		return cause
+	}
+	t.skipXCom(cause)
+	return nil
+}
+
+// HasResult reports whether the task has set its return_value.
+func (t *Try) HasResult() bool {
+	_, set := t.xcomAt[api.ReturnValue]
+	return set
 }
 
 // skipXCom notes that the task's result cannot be stored, so that whatever reads it fails and says why.
 func (t *Try) skipXCom(cause error) {
 	t.Logf("\nNo %s was stored: %v", api.ReturnValue, cause)
-	if _, set := t.xcomAt[api.ReturnValue]; !set {
+	if !t.HasResult() {
 		_ = t.Push(api.NotKept, cause.Error()) // failing that, the try is at its limit, and the log has the cause
 	}
 }

@@ -156,7 +156,7 @@ func (e *Executor) Execute(ctx context.Context, host *action.Host, work *api.Wor
 	delete(e.adopted, work)
 	e.mu.Unlock()
 	if s, err := readSettings(e.config.Defaults, work.Task.ExecutorConfig); err == nil {
-		f.startTimeout = s.startTimeout
+		f.startTimeout, f.eitherStream = s.startTimeout, s.eitherStream
 	}
 	if f.job == nil {
 		if err := e.create(ctx, f); err != nil {

@@ -69,7 +69,8 @@ func newRig(t *testing.T, c *kubetest.Cluster) *rig {
 }
 
 func (r *rig) boot() {
-	executor := must(New(Config{Kubeconfig: r.cluster.Kubeconfig, Image: "freshet", Defaults: []byte(`{"labels": {"team": "data"}}`)}))
+	defaults := `{"labels": {"team": "data"}, ` + strings.TrimPrefix(r.cluster.Defaults, "{")
+	executor := must(New(Config{Kubeconfig: r.cluster.Kubeconfig, Image: "freshet", Defaults: []byte(defaults)}))
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {
@@ -131,23 +132,31 @@ func container(image string, command ...string) *api.Work {
 	return runnertest.Work(&dag.Task{Name: "Żółć_1", Action: dag.Action{Container: &dag.Container{Image: image, Command: command}}})
 }
 
+func with(config string, work *api.Work) *api.Work {
+	work.Task.ExecutorConfig = []byte(config)
+	return work
+}
+
 func gate(t *testing.T) (wait string, open func()) {
 	file := t.TempDir() + "/gate"
 	return "for i in {1..2400}; do [ -e " + file + " ] && break; sleep 0.05; done", func() { must(os.Create(file)).Close() }
 }
 
 func TestOnARealControlPlane(t *testing.T) {
-	c := kubetest.Start(t, must(os.Executable()), podVariable+"=1")
+	c := kubetest.Start(t, kubetest.Config{Freshet: must(os.Executable()), Env: []string{podVariable + "=1"}, SplitStreams: true})
 	// The cases mostly wait, so they all run at once, whatever the number of cores.
 	var cases sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, *rig){
-		"a bash task":      testBashTask,
-		"a container task": testContainerTask,
-		"outcomes":         testOutcomes,
-		"limits":           testLimits,
-		"a stop":           testStop,
-		"an eviction":      testEviction,
-		"adoption":         testAdoption,
+		"a bash task":          testBashTask,
+		"a container task":     testContainerTask,
+		"a container's result": testContainerResult,
+		"entry points":         testEntryPoints,
+		"pod security":         testPodSecurity,
+		"outcomes":             testOutcomes,
+		"limits":               testLimits,
+		"a stop":               testStop,
+		"an eviction":          testEviction,
+		"adoption":             testAdoption,
 	} {
 		cases.Go(func() {
 			t.Run(name, func(t *testing.T) {
@@ -175,16 +184,23 @@ func testBashTask(t *testing.T, r *rig) {
 	wait, open := gate(t)
 	work := bash(`echo {{ ds }} {{ var.value.api_key }} {{ params.big | length }}; echo up; `+wait+`
 		for i in {1..30}; do echo $i; sleep 0.03; done; echo n=1 >>$FRESHET_XCOM; printf '\xff\0%s' {{ conn.db.password }}`,
-		`{"image": "python:3", "resources": {"limits": {"memory": "1Gi", "cpu": 2}}, "nodeSelector": {"disk": "ssd"},
-		  "tolerations": [{"key": "spot", "operator": "Exists"}], "labels": {"tier": 1}}`)
+		`{"image": "python:3", "resources": {"limits": {"memory": "1Gi", "cpu": 2}}, "nodeSelector": {"disk": "ssd", "cores": 64},
+		  "tolerations": [{"key": "spot", "value": true, "effect": "NoExecute", "tolerationSeconds": 5}], "labels": {"tier": 20240101, "v": 1.10},
+		  "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [
+		    {"weight": 1, "preference": {"matchExpressions": [{"key": "gen", "operator": "Gt", "values": [4]}]}}]}},
+		  "image_pull_policy": "Never"}`)
 	work.Params = must(json.Marshal(fields{"big": strings.Repeat("é", 150_000)}))
 	ref := r.Add(work)
 	job := r.running(ref)
 	spec := r.wantNoSecretsInKubernetes(job)
-	for _, want := range []string{`"image":"python:3"`, `"memory":"1Gi"`, `"disk":"ssd"`, `"key":"spot"`, `"team":"data"`, `"tier":"1"`, `"automountServiceAccountToken":false`} {
+	for _, want := range []string{`"image":"python:3"`, `"memory":"1Gi"`, `"disk":"ssd"`, `"cores":"64"`, `"value":"true"`, `"values":["4"]`,
+		`"team":"data"`, `"tier":"20240101"`, `"v":"1.10"`, `"automountServiceAccountToken":false`, `"cluster-autoscaler.kubernetes.io/safe-to-evict":"false"`} {
 		if !strings.Contains(spec, want) {
 			t.Errorf("the Job lacks %s", want)
 		}
+	}
+	if strings.Count(spec, `"imagePullPolicy":"Never"`) != 2 {
+		t.Errorf("not both containers have the pull policy: %s", spec)
 	}
 	pod := r.podOf(job)
 	open()
@@ -210,7 +226,7 @@ func testBashTask(t *testing.T, r *rig) {
 
 func testContainerTask(t *testing.T, r *rig) {
 	wait, open := gate(t)
-	work := container("alpine", "bash", "-c", `echo up; `+wait+`; [ "$1" = "$P" ] && echo $P; echo '{"n": 2}' >$FRESHET_XCOM; echo "$0"`,
+	work := container("splitting", "bash", "-c", `echo up; `+wait+`; [ "$1" = "$P" ] && echo $P; echo '{"n": 2}' >$FRESHET_XCOM; echo "$0"`,
 		"{{ params.v }}", "{{ conn.db.password }}")
 	work.Params, work.Task.Container.Env = []byte(`{"v": "$(P) $$"}`), map[string]string{"P": "{{ conn.db.password }}"}
 	ref := r.Add(work)
@@ -220,6 +236,64 @@ func testContainerTask(t *testing.T, r *rig) {
 	if output(try) != "up\n***\n$(P) $$\n" || try.XCom(api.ReturnValue) != `"$(P) $$"` || try.XCom("n") != "2" {
 		t.Errorf("log %q, XComs %+v", output(try), try.Result.XComs)
 	}
+}
+
+func testContainerResult(t *testing.T, r *rig) {
+	const noisy = "echo 42; sleep 0.1; echo warning >&2"
+	shell := func(image, script string) *api.Work { return container(image, "bash", "-c", script) }
+	cases := []struct {
+		work    *api.Work
+		result  string
+		refused bool
+	}{
+		{work: shell("splitting", noisy), result: `"42"`},
+		{work: shell("splitting", "echo warning >&2")},
+		{work: shell("alpine", noisy), refused: true},
+		{work: shell("alpine", "true")},
+		{work: shell("alpine", "echo return_value=7 >$FRESHET_XCOM; "+noisy), result: `"7"`},
+		{work: with(`{"last_line": "any"}`, shell("alpine", noisy)), result: `"warning"`},
+	}
+	for _, c := range cases {
+		r.Add(c.work)
+	}
+	branch := shell("alpine", noisy)
+	branch.Task.Branch = true
+	r.want(r.Add(branch), api.Errored, "write return_value to $FRESHET_XCOM")
+	for _, c := range cases {
+		if try := r.want(c.work.Ref(), api.Succeeded, ""); try.XCom(api.ReturnValue) != c.result || strings.Contains(try.XCom(api.NotKept), "mixes") != c.refused {
+			t.Errorf("%v left %s and %s", c.work.Task.Container, try.XCom(api.ReturnValue), try.XCom(api.NotKept))
+		}
+	}
+}
+
+func testEntryPoints(t *testing.T, r *rig) {
+	for config, want := range map[string]string{`{}`: `"[yes]"`, `{"use_entrypoint": false}`: `"[]"`} {
+		if got := r.want(r.Add(bash(`echo "[$ENTERED]"`, config)), api.Succeeded, "").XCom(api.ReturnValue); got != want {
+			t.Errorf("under %s the task saw %s", config, got)
+		}
+	}
+	for config, place := range map[string]string{`{"image": "own"}`: "command", `{"image": "own", "use_entrypoint": true}`: "args"} {
+		wait, open := gate(t)
+		ref := r.Add(bash("echo up; "+wait, config))
+		if spec := r.wantNoSecretsInKubernetes(r.running(ref)); !strings.Contains(spec, `"image":"own","`+place+`":["/.freshet/freshet","pod"]`) {
+			t.Errorf("under %s the Job is %s", config, spec)
+		}
+		open()
+		r.want(ref, api.Succeeded, "")
+	}
+}
+
+// Every other case runs under the restricted level too, with the defaults from the manifests.
+func testPodSecurity(t *testing.T, r *rig) {
+	for _, namespace := range []string{"/api/v1/namespaces/freshet", kubetest.InTasks} {
+		plain := fields{"metadata": fields{"name": "plain"}, "spec": fields{"containers": []fields{{"name": "c", "image": "c"}}}}
+		if err := r.cluster.Do("POST", namespace+"/pods?dryRun=All", plain, nil); err == nil || !strings.Contains(err.Error(), "restricted:latest") {
+			t.Errorf("%s answers a plain Pod with %v", namespace, err)
+		}
+	}
+	asRoot := r.Add(bash("true", `{"security_context": {}, "start_timeout": 8}`))
+	r.want(r.Add(bash("true", `{"security_context": {"runAsNonRoot": true}, "image": "own"}`)), api.Succeeded, "")
+	r.want(asRoot, api.Errored, "for the restricted level, set runAsUser")
 }
 
 func testOutcomes(_ *testing.T, r *rig) {
@@ -238,7 +312,10 @@ func testOutcomes(_ *testing.T, r *rig) {
 		{runnertest.Work(&dag.Task{Action: dag.Action{Sensor: &dag.Sensor{Bash: new("false"), PokeInterval: time.Hour}}}), api.Rescheduled, ""},
 		{timed(bash("sleep 100", "")), api.Errored, "execution_timeout"},
 		{timed(container("alpine", "sleep", "100")), api.Errored, "execution_timeout"},
-		{container("missing"), api.Errored, `(ImagePullBackOff): Back-off pulling image "missing"`},
+		{container("throttled", "true"), api.Succeeded, ""},
+		{container("missing"), api.Errored, `missing:latest: not found; check its name`},
+		{with(`{"start_timeout": 8}`, container("unreachable")), api.Errored, `8s: the image could not be pulled (ImagePullBackOff): Back-off pulling image "unreachable": failed to pull`},
+		{container("rooted"), api.Errored, "image will run as root; set runAsUser"},
 		{container("greedy", "true"), api.Errored, "out of memory (OOMKilled)"},
 		{container("cramped", "true"), api.Errored, "evicted: The node was low on resource"},
 		{bash("kill -9 $PPID", ""), api.Errored, "without a result"},
@@ -251,7 +328,7 @@ func testOutcomes(_ *testing.T, r *rig) {
 		r.Add(c.work)
 	}
 	for _, c := range cases {
-		if try := r.want(c.work.Ref(), c.outcome, c.inError); try.Started && strings.Contains(c.inError, "Pull") {
+		if try := r.want(c.work.Ref(), c.outcome, c.inError); try.Started && strings.Contains(c.inError, "image") {
 			r.t.Error("a Pod that never ran was reported as started")
 		}
 	}
@@ -304,7 +381,7 @@ func testAdoption(t *testing.T, r *rig) {
 	starts := t.TempDir() + "/starts"
 	script := "printf x >>" + starts + "; echo up; %s; echo '{{ conn.db.password }}'; echo done"
 	endsMeanwhile := r.Add(bash(fmt.Sprintf(script, wait), ""))
-	goesOn := r.Add(container("alpine", "bash", "-c", fmt.Sprintf(script, waitLonger)))
+	goesOn := r.Add(container("splitting", "bash", "-c", fmt.Sprintf(script, waitLonger)))
 	unwanted, vanishes := r.Add(bash("echo up; sleep 100", "")), r.Add(bash("echo up; sleep 100", ""))
 	first := r.running(endsMeanwhile)
 	r.running(goesOn)

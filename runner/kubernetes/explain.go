@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,15 +96,20 @@ func (f *follower) whyNever(s sight) error {
 			continue
 		}
 		switch waiting.Reason {
-		case "ErrImagePull":
-			f.pullFailure = waiting.Message
-		case "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
-			detail := waiting.Message
-			if !strings.Contains(detail, f.pullFailure) {
-				detail += ": " + f.pullFailure
+		case "ErrImagePull", "ImagePullBackOff":
+			// The kubelet tries again, which gets past a registry that is busy or away, but not past its word that there is no such image.
+			if waiting.Reason == "ErrImagePull" {
+				f.pullFailure = waiting.Message
 			}
-			return fmt.Errorf("the image could not be pulled (%s): %s; check its name, and executor_config.image_pull_secrets", waiting.Reason, detail)
+			if noSuchImage.MatchString(waiting.Message) {
+				return errors.New(f.whyNotPulled(status))
+			}
+		case "InvalidImageName", "ErrImageNeverPull":
+			return errors.New(f.whyNotPulled(status))
 		case "CreateContainerConfigError":
+			if strings.Contains(waiting.Message, "runAsNonRoot") {
+				return fmt.Errorf("the Pod's container could not be set up (%s): %s; set runAsUser in executor_config.security_context", waiting.Reason, waiting.Message)
+			}
 			// The try's own Secret follows its Job by a moment.
 			if !strings.Contains(waiting.Message, `secret "`+f.job.name+`"`) && !strings.Contains(waiting.Message, "failed to sync") {
 				return fmt.Errorf("the Pod's container could not be set up (%s): %s", waiting.Reason, waiting.Message)
@@ -114,6 +120,17 @@ func (f *follower) whyNever(s sight) error {
 		return errors.New("the Pod ended before the task began")
 	}
 	return nil
+}
+
+// noSuchImage matches how containerd, and CRI-O or Docker, pass on a registry's 404.
+var noSuchImage = regexp.MustCompile(`code = NotFound|manifest unknown`)
+
+func (f *follower) whyNotPulled(status containerStatus) string {
+	detail := status.State.Waiting.Message
+	if !strings.Contains(detail, f.pullFailure) {
+		detail += ": " + f.pullFailure
+	}
+	return fmt.Sprintf("the image could not be pulled (%s): %s; check its name, and executor_config.image_pull_secrets", status.State.Waiting.Reason, detail)
 }
 
 // podless asks whether a finished Job has no Pod, since the watch on Pods may merely be behind.
@@ -128,7 +145,16 @@ func (f *follower) whyPending(ctx context.Context, s sight) string {
 	case s.job == nil && s.pod == nil:
 		return "the API server has told the runner nothing about it"
 	case s.pod == nil:
-		return cmp.Or(f.executor.lastWarning(ctx, s.job), "its Job has made no Pod")
+		warning := f.executor.lastWarning(ctx, s.job)
+		if strings.Contains(warning, "runAsNonRoot != true") {
+			warning += "; for the restricted level, set runAsUser or runAsNonRoot in executor_config.security_context"
+		}
+		return cmp.Or(warning, "its Job has made no Pod")
+	}
+	for _, status := range slices.Concat(s.pod.Status.InitContainerStatuses, s.pod.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff") {
+			return f.whyNotPulled(status)
+		}
 	}
 	if unplaced := s.pod.condition("PodScheduled", "False"); unplaced != nil {
 		return fmt.Sprintf("no node can take it (%s): %s", unplaced.Reason, unplaced.Message)

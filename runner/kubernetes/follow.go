@@ -23,6 +23,7 @@ type follower struct {
 	out          action.Output
 	started      func()
 	startTimeout time.Duration
+	eitherStream bool
 	ticket       *ticket
 	job          *tracked
 
@@ -69,7 +70,7 @@ func (f *follower) follow(ctx context.Context) (*api.Result, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return f.conclude(seen, logErr)
+	return f.conclude(ctx, seen, logErr)
 }
 
 // await returns the first sight that meets a condition.
@@ -116,7 +117,7 @@ func (f *follower) abandon(ctx context.Context) {
 	_, _ = f.await(ctx, func(seen sight) bool { return !seen.begun() || seen.over() }) // either way, nothing more can be done
 }
 
-func (f *follower) conclude(seen sight, logErr error) (*api.Result, error) {
+func (f *follower) conclude(ctx context.Context, seen sight, logErr error) (*api.Result, error) {
 	ended, outside := seen.task().State.Terminated, seen.whyKilled()
 	if f.lines != nil {
 		f.lines.flush()
@@ -153,13 +154,31 @@ func (f *follower) conclude(seen sight, logErr error) (*api.Result, error) {
 	case exit != nil:
 		return nil, action.ByExitCode(exit)
 	}
-	if err := f.try.ReturnLine(&f.last); err != nil {
-		return nil, err
-	}
 	if len(ended.Message) >= maxTerminationMessage {
 		return nil, fmt.Errorf("$%s is too large: Kubernetes passes on less than 4 KiB from a container", action.XComVariable)
 	}
-	return nil, f.try.PushAll([]byte(ended.Message))
+	if err := f.try.PushAll([]byte(ended.Message)); err != nil || f.try.HasResult() {
+		return nil, err
+	}
+	return nil, f.returnLastLine(ctx, seen.pod.Metadata.Name)
+}
+
+var errMixedStreams = fmt.Errorf("this cluster mixes a container's standard error with its output, so the last line is not taken for the result: "+
+	"write return_value to $%s, or set executor_config.last_line to any", action.XComVariable)
+
+// returnLastLine makes the last line of a container's standard output its result, if the cluster can tell which that is.
+func (f *follower) returnLastLine(ctx context.Context, pod string) error {
+	if f.eitherStream {
+		return f.try.ReturnLine(&f.last)
+	}
+	var last action.LastLine
+	err := f.executor.readStdout(ctx, pod, &last)
+	if errors.Is(err, errMixedStreams) {
+		return f.try.ReturnNothing(err)
+	} else if err != nil {
+		return fmt.Errorf("the Pod's log, which holds the task's result, could not be read: %w", err)
+	}
+	return f.try.ReturnLine(&last)
 }
 
 // maxTerminationMessage is the size to which the kubelet cuts a longer one.

@@ -139,23 +139,26 @@ func (p *plan) runFreshet(t *action.Try, config *Config) error {
 	s := p.settings
 	p.ticket.Handover, p.ticket.Key = t.Handover(), rand.Text()
 	p.ticket.Server = cmp.Or(config.ServerURL, p.ticket.Server)
-	s.container["image"], s.container["command"] = cmp.Or(s.image, config.Image), []string{"freshet", PodCommand}
-	if s.container["image"] == config.Image {
-		return nil
+	image, program := cmp.Or(s.image, config.Image), Program
+	if image != config.Image {
+		program = binaryDir + "/" + Program
+		mount := fields{"name": "freshet", "mountPath": binaryDir}
+		appendTo(s.pod, "volumes", fields{"name": "freshet", "emptyDir": fields{}})
+		appendTo(s.container, "volumeMounts", mount)
+		s.pod["initContainers"] = []fields{{
+			"name": "freshet", "image": config.Image, "imagePullPolicy": s.initPullPolicy, "command": []string{Program, PodCommand, installArgument, binaryDir},
+			"volumeMounts": []fields{mount}, "resources": s.container["resources"], "securityContext": s.harden(),
+			"terminationMessagePolicy": "FallbackToLogsOnError",
+		}}
 	}
-	mount := fields{"name": "freshet", "mountPath": binaryDir}
-	appendTo(s.pod, "volumes", fields{"name": "freshet", "emptyDir": fields{}})
-	appendTo(s.container, "volumeMounts", mount)
-	s.container["command"] = []string{binaryDir + "/freshet", PodCommand}
-	s.pod["initContainers"] = []fields{{
-		"name": "freshet", "image": config.Image, "command": []string{"freshet", PodCommand, installArgument, binaryDir},
-		"volumeMounts": []fields{mount}, "resources": s.container["resources"], "securityContext": unprivileged,
-		"terminationMessagePolicy": "FallbackToLogsOnError",
-	}}
+	// Arguments go to the image's entry point, and a command replaces it. That of a task's own image may be any program.
+	place := "command"
+	if *cmp.Or(s.useEntrypoint, new(image == config.Image)) {
+		place = "args"
+	}
+	s.container["image"], s.container[place] = image, []string{program, PodCommand}
 	return nil
 }
-
-var unprivileged = fields{"allowPrivilegeEscalation": false}
 
 func (p *plan) packTicket(forPod bool) error {
 	text, err := jsontext.Marshal(p.ticket)
@@ -186,7 +189,7 @@ func (p *plan) packTicket(forPod bool) error {
 
 func (p *plan) assemble(runner string) {
 	s, work := p.settings, p.ticket.Work
-	maps.Copy(s.container, fields{"name": taskContainer, "env": p.env, "securityContext": unprivileged})
+	maps.Copy(s.container, fields{"name": taskContainer, "env": p.env, "securityContext": s.harden()})
 	pod := fields{
 		"containers": []fields{s.container}, "restartPolicy": "Never", "terminationGracePeriodSeconds": defaultGrace,
 		"automountServiceAccountToken": s.pod["serviceAccountName"] != nil,

@@ -26,6 +26,7 @@ const (
 type logStream struct {
 	client *client
 	pod    string
+	only   string // Stdout or Stderr; empty for both
 	out    io.Writer
 	ctx    context.Context
 	cancel context.CancelFunc // cuts the connection
@@ -63,10 +64,15 @@ func (s *logStream) finish(rest bool) error {
 	if !rest {
 		return errors.New("the Pod is gone")
 	}
+	return s.persist(func(ctx context.Context) error { return s.read(ctx, false) })
+}
+
+// persist repeats a read of an ended Pod's log while its node does not answer.
+func (s *logStream) persist(read func(context.Context) error) error {
 	var backoff outage.Backoff
 	for giveUp := time.Now().Add(lastReadWait); ; {
 		ctx, cancel := context.WithTimeout(s.ctx, lastReadWait)
-		err := s.read(ctx, false)
+		err := read(ctx)
 		cancel()
 		if err == nil || outage.Refusal(err) != "" || time.Now().After(giveUp) || !backoff.Wait(s.ctx, nil) {
 			return err
@@ -74,15 +80,52 @@ func (s *logStream) finish(rest bool) error {
 	}
 }
 
-func (s *logStream) read(ctx context.Context, follow bool) error {
+// readStdout copies the standard output alone of a container that has ended, or returns errMixedStreams.
+//
+// Unless its feature PodLogsQuerySplitStreams is on, Kubernetes silently answers a request for one stream with both.
+// The two answers then begin with the same line, at the same nanosecond.
+func (e *Executor) readStdout(ctx context.Context, pod string, out io.Writer) error {
+	s := &logStream{client: e.client, pod: pod, out: out, ctx: ctx}
+	starts := map[string]string{}
+	for _, stream := range []string{"Stderr", "Stdout"} {
+		s.only = stream
+		err := s.persist(func(ctx context.Context) error {
+			body, err := s.open(ctx, false)
+			if err != nil {
+				return err
+			}
+			defer body.Close()
+			start, err := io.ReadAll(io.LimitReader(body, 256))
+			starts[stream] = string(start)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if starts["Stdout"] != "" && starts["Stdout"] == starts["Stderr"] {
+		return errMixedStreams
+	}
+	s.only = "Stdout"
+	return s.persist(func(ctx context.Context) error { return s.read(ctx, false) })
+}
+
+func (s *logStream) open(ctx context.Context, follow bool) (io.ReadCloser, error) {
 	query := url.Values{"container": {taskContainer}, "timestamps": {"true"}}
 	if follow {
 		query.Set("follow", "true")
 	}
+	if s.only != "" {
+		query.Set("stream", s.only)
+	}
 	if !s.at.IsZero() {
 		query.Set("sinceTime", s.at.UTC().Format(time.RFC3339))
 	}
-	body, err := s.client.open(ctx, http.MethodGet, pods+"/"+s.pod+"/log", query, nil)
+	return s.client.open(ctx, http.MethodGet, pods+"/"+s.pod+"/log", query, nil)
+}
+
+func (s *logStream) read(ctx context.Context, follow bool) error {
+	body, err := s.open(ctx, follow)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
@@ -16,8 +17,12 @@ import (
 	"github.com/freshet-dev/freshet/runner/outage"
 )
 
-// PodCommand is the hidden subcommand of freshet that must call RunPod.
-const PodCommand = "pod"
+// A Pod runs these two words. PodCommand is the hidden subcommand that must call RunPod, and Program must be an alias of it,
+// since the words follow the image's entry point, which may itself end in freshet.
+const (
+	Program    = "freshet"
+	PodCommand = "pod"
+)
 
 const installArgument = "install"
 
@@ -30,16 +35,42 @@ const checkEvery = 15 * time.Second
 // Nothing else may print: the container runtime could put a line of standard error in the middle of the result.
 func RunPod(ctx context.Context, args []string, connect func(serverURL, token string) action.Reader) (code int) {
 	var err error
-	if len(args) == 2 && args[0] == installArgument {
+	switch {
+	case len(args) == 2 && args[0] == installArgument:
 		err = install(args[1])
-	} else {
+	case os.Getpid() == 1:
+		code, err = runUnderInit(ctx)
+	default:
 		err = runTicket(ctx, connect)
 	}
 	if err != nil {
 		fmt.Println("freshet:", err)
 		return 1
 	}
-	return 0
+	return code
+}
+
+// runUnderInit does the work of an init where the container has none: it runs this program again, passes a stop on to it,
+// and reaps the processes that tasks orphan. One process could not also run the try, since it would reap the children that it waits for.
+func runUnderInit(ctx context.Context) (code int, _ error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	child, err := os.StartProcess(self, os.Args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	if err != nil {
+		return 0, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = child.Signal(syscall.SIGTERM) })() // it may have just ended
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if pid == child.Pid {
+			return action.ExitOf(status).Code, nil
+		} else if err != nil && !errors.Is(err, syscall.EINTR) {
+			return 0, os.NewSyscallError("wait4", err)
+		}
+	}
 }
 
 func runTicket(ctx context.Context, connect func(serverURL, token string) action.Reader) error {
@@ -91,7 +122,7 @@ func install(dir string) error {
 		return err
 	}
 	defer from.Close()
-	to, err := os.OpenFile(filepath.Join(dir, "freshet"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	to, err := os.OpenFile(filepath.Join(dir, Program), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
 	if err != nil {
 		return err
 	}

@@ -132,9 +132,9 @@ func (e *Engine) load(name, root string, inUsr ...string) {
 	}
 }
 
-// RunSelf runs the test's own binary as the first process of a container, and returns what it printed. It must succeed.
+// RunSelf runs the test's own binary as the first process of a container, and returns what it printed and how it ended.
 // The container has this machine's programs, the default seccomp profile, no capabilities, and a user who is not root.
-func (e *Engine) RunSelf(env []string, args ...string) string {
+func (e *Engine) RunSelf(env []string, args ...string) (string, error) {
 	e.t.Helper()
 	self, err := os.Executable()
 	check(e.t, err)
@@ -144,5 +144,6 @@ func (e *Engine) RunSelf(env []string, args ...string) string {
 	for _, pair := range env {
 		run = append(run, "--env", pair)
 	}
-	return e.Docker(append(append(run, hostLike, inside), args...)...)
+	output, err := e.command(append(append(run, hostLike, inside), args...)...).CombinedOutput()
+	return string(output), err
 }

@@ -47,6 +47,7 @@ var errNotFound = errors.New("not found")
 // Cluster is a real etcd, API server and controller manager on loopback, with the example manifests applied.
 type Cluster struct {
 	Kubeconfig string // of the runner's service account
+	Defaults   string // the executor_config that the manifests give the runner
 
 	dir, url string
 	http     *http.Client
@@ -81,8 +82,16 @@ func Eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// Start starts a cluster that ends with the test. Its Pods run a program as freshet, with more environment.
-func Start(t *testing.T, freshet string, env ...string) *Cluster {
+// Config is what a cluster is made of.
+type Config struct {
+	Freshet string   // the program that Pods run as freshet
+	Env     []string // more environment for them
+	// SplitStreams turns on the API server's feature PodLogsQuerySplitStreams, which is off by default.
+	SplitStreams bool
+}
+
+// Start starts a cluster that ends with the test.
+func Start(t *testing.T, config Config) *Cluster {
 	if testing.Short() {
 		t.Skip("Kubernetes is slow to start, so -short leaves it out")
 	}
@@ -113,8 +122,8 @@ func Start(t *testing.T, freshet string, env ...string) *Cluster {
 		--advertise-client-urls=%[1]s --listen-peer-urls=%s --initial-advertise-peer-urls=%[2]s --initial-cluster=default=%[2]s`, store, peer))
 	daemon(apiServer, fmt.Sprintf(`--etcd-servers=%s --secure-port=%d --bind-address=127.0.0.1 --advertise-address=127.0.0.1
 		--endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv --authorization-mode=RBAC
-		--enable-admission-plugins=OwnerReferencesPermissionEnforcement --service-cluster-ip-range=10.0.0.0/24
-		--service-account-issuer=test --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key`, store, port))
+		--feature-gates=PodLogsQuerySplitStreams=%t --enable-admission-plugins=OwnerReferencesPermissionEnforcement --service-cluster-ip-range=10.0.0.0/24
+		--service-account-issuer=test --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key`, store, port, config.SplitStreams))
 
 	c.writeKubeconfig(t, "admin", adminToken)
 	Eventually(t, "the API server is ready", func() bool {
@@ -130,14 +139,16 @@ func Start(t *testing.T, freshet string, env ...string) *Cluster {
 		--controllers=job,serviceaccount,garbagecollector`)
 
 	root := filepath.Dir(string(must(exec.Command("go", "env", "GOMOD").Output())))
-	for _, file := range []string{"rbac", "server", "runner"} {
-		c.apply(t, filepath.Join(root, "examples/kubernetes", file+".yaml"))
-	}
+	c.apply(t, filepath.Join(root, "examples/kubernetes/rbac.yaml"))
+	Eventually(t, "the controllers run", func() bool {
+		return c.Do("GET", InTasks+"/serviceaccounts/default", nil, nil) == nil && c.Do("GET", "/api/v1/namespaces/freshet/serviceaccounts/default", nil, nil) == nil
+	})
+	c.apply(t, filepath.Join(root, "examples/kubernetes/server.yaml"))
+	c.apply(t, filepath.Join(root, "examples/kubernetes/runner.yaml"))
 	var issued struct{ Status struct{ Token string } }
 	c.Must(t, "POST", "/api/v1/namespaces/freshet/serviceaccounts/freshet-runner/token", fields{"spec": fields{}}, &issued)
 	c.Kubeconfig = c.writeKubeconfig(t, "runner", issued.Status.Token)
-	Eventually(t, "the controllers run", func() bool { return c.Do("GET", InTasks+"/serviceaccounts/default", nil, nil) == nil })
-	c.node = startNode(t, c, watchdog, freshet, env)
+	c.node = startNode(t, c, watchdog, config.Freshet, config.Env)
 	return c
 }
 
@@ -172,6 +183,26 @@ func (c *Cluster) apply(t *testing.T, file string) {
 			path += "/namespaces/" + namespace
 		}
 		c.Must(t, "POST", path+"/"+strings.ToLower(o["kind"].(string))+"s?fieldValidation=Strict", o, nil)
+		if spec, _ := o["spec"].(fields); spec["template"] != nil {
+			c.admit(t, o["metadata"].(fields)["namespace"].(string), spec["template"].(fields))
+		}
+	}
+}
+
+// admit has the API server judge a workload's Pod, since Pod Security only warns about the workload itself.
+func (c *Cluster) admit(t *testing.T, namespace string, template fields) {
+	var pod struct {
+		Spec struct {
+			Containers []struct {
+				Env []struct{ Name, Value string }
+			}
+		}
+	}
+	c.Must(t, "POST", "/api/v1/namespaces/"+namespace+"/pods?dryRun=All", fields{"metadata": fields{"name": "trial"}, "spec": template["spec"]}, &pod)
+	for _, variable := range pod.Spec.Containers[0].Env {
+		if variable.Name == "FRESHET_KUBERNETES_DEFAULTS" {
+			c.Defaults = variable.Value
+		}
 	}
 }
 

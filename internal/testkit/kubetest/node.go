@@ -22,6 +22,9 @@ import (
 
 // node stands in for the scheduler and a kubelet. It runs each Pod's command as a process, sets the Pod's status, and
 // serves its log to the API server. An image's name chooses what goes wrong.
+//
+// The image named freshet has an entry point that ends in that program, as the example's does, and sets ENTERED.
+// The log of the image named splitting is served as a kubelet with PodLogsQuerySplitStreams does, and any other with both streams.
 type node struct {
 	t        *testing.T
 	cluster  *Cluster
@@ -52,31 +55,47 @@ type containerSpec struct {
 }
 
 type logLine struct {
-	at   time.Time
-	text []byte
+	at     time.Time
+	text   []byte
+	stream string
 }
 
 type nodePod struct {
-	stop context.CancelFunc
-	dir  string
+	stop   context.CancelFunc
+	dir    string
+	splits bool
 
 	mu    sync.Mutex
 	lines []logLine
-	open  []byte // the line being written
 	ended bool
 }
 
-func (p *nodePod) Write(data []byte) (int, error) {
+// podStream is one of a container's two streams.
+type podStream struct {
+	*nodePod
+	name string
+	open []byte // the line being written
+}
+
+func (p *podStream) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at := time.Now()
 	for line := range bytes.Lines(data) {
 		p.open = append(p.open, line...)
 		if line[len(line)-1] == '\n' {
-			p.lines, p.open = append(p.lines, logLine{at, p.open}), nil
+			p.lines, p.open = append(p.lines, logLine{at, p.open, p.name}), nil
 		}
 	}
 	return len(data), nil
+}
+
+func (p *podStream) flush() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.open) > 0 {
+		p.lines = append(p.lines, logLine{time.Now(), p.open, p.name})
+	}
 }
 
 func startNode(t *testing.T, c *Cluster, watchdog *process.Watchdog, freshet string, env []string) *node {
@@ -133,7 +152,7 @@ func (n *node) sync(ctx context.Context, spec *podSpec, work *sync.WaitGroup) {
 		return
 	}
 	running, stop := context.WithCancel(ctx)
-	pod := &nodePod{stop: stop, dir: must(os.MkdirTemp(n.cluster.dir, "pod"))}
+	pod := &nodePod{stop: stop, dir: must(os.MkdirTemp(n.cluster.dir, "pod")), splits: spec.Spec.Containers[0].Image == "splitting"}
 	n.mu.Lock()
 	n.pods[name] = pod
 	n.mu.Unlock()
@@ -142,6 +161,13 @@ func (n *node) sync(ctx context.Context, spec *podSpec, work *sync.WaitGroup) {
 		<-running.Done()
 		_ = n.cluster.Do("DELETE", InTasks+"/pods/"+name+"?gracePeriodSeconds=0", nil, nil) // it may be gone
 	})
+}
+
+// pullFailures are in containerd's words. The image named throttled comes at the second attempt.
+var pullFailures = map[string]string{
+	"missing":     `rpc error: code = NotFound desc = failed to pull and unpack image "missing": missing:latest: not found`,
+	"unreachable": `failed to pull and unpack image "unreachable": failed to do request: i/o timeout`,
+	"throttled":   `failed to pull and unpack image "throttled": 429 Too Many Requests`,
 }
 
 func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
@@ -163,8 +189,16 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 	if n.cluster.Do("POST", path+"/binding", fields{"metadata": fields{"name": spec.Metadata.Name}, "target": fields{"name": "node"}}, nil) != nil {
 		return
 	}
-	if task.Image == "missing" {
-		set("Pending", "waiting", fields{"reason": "ImagePullBackOff", "message": `Back-off pulling image "missing"`})
+	if failure := pullFailures[task.Image]; failure != "" {
+		set("Pending", "waiting", fields{"reason": "ErrImagePull", "message": failure})
+		set("Pending", "waiting", fields{"reason": "ImagePullBackOff", "message": fmt.Sprintf("Back-off pulling image %q", task.Image)})
+		if task.Image != "throttled" {
+			return
+		}
+		time.Sleep(time.Second) // the back-off
+	}
+	if task.Image == "rooted" {
+		set("Pending", "waiting", fields{"reason": "CreateContainerConfigError", "message": "container has runAsNonRoot and image will run as root"})
 		return
 	}
 	var secret struct{ Data map[string][]byte }
@@ -178,9 +212,6 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 	code := n.exec(ctx, pod, task, secret.Data)
 	pod.mu.Lock()
 	pod.ended = true
-	if len(pod.open) > 0 {
-		pod.lines = append(pod.lines, logLine{time.Now(), pod.open})
-	}
 	pod.mu.Unlock()
 	message, _ := os.ReadFile(pod.dir + "/termination-log")
 	message = message[:min(len(message), 4096)] // as a kubelet cuts it
@@ -218,10 +249,16 @@ func (n *node) exec(ctx context.Context, pod *nodePod, container containerSpec, 
 			return found
 		}))
 	}
+	if container.Image == "freshet" && container.Command == nil {
+		args, env = append([]string{"freshet"}, args...), append(env, "ENTERED=yes")
+	}
 	if args[0] == "freshet" {
 		args[0] = n.freshet
 	}
-	status, err := n.watchdog.Run(ctx, &process.Spec{Path: must(exec.LookPath(args[0])), Args: args, Env: env, Dir: pod.dir, Stdout: pod, Stderr: pod})
+	stdout, stderr := &podStream{nodePod: pod, name: "Stdout"}, &podStream{nodePod: pod, name: "Stderr"}
+	defer stdout.flush()
+	defer stderr.flush()
+	status, err := n.watchdog.Run(ctx, &process.Spec{Path: must(exec.LookPath(args[0])), Args: args, Env: env, Dir: pod.dir, Stdout: stdout, Stderr: stderr})
 	if err != nil && ctx.Err() == nil {
 		n.t.Error(err)
 	}
@@ -240,7 +277,7 @@ func (n *node) serveLog(w http.ResponseWriter, r *http.Request) {
 		lines, ended := pod.lines[next:], pod.ended
 		pod.mu.Unlock()
 		for _, line := range lines {
-			if !line.at.Before(since) {
+			if !line.at.Before(since) && (!pod.splits || slices.Contains([]string{"", "All", line.stream}, r.FormValue("stream"))) {
 				fmt.Fprintf(w, "%s %s", line.at.UTC().Format("2006-01-02T15:04:05.000000000Z07:00"), line.text)
 			}
 		}

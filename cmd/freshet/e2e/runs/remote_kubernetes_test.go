@@ -10,7 +10,7 @@ import (
 
 func TestKubernetesRunnerWithARealServer(t *testing.T) {
 	t.Parallel()
-	cluster := kubetest.Start(t, servertest.Binary(t))
+	cluster := kubetest.Start(t, kubetest.Config{Freshet: servertest.Binary(t)})
 	s := servertest.Start(t, "", servertest.Slots(0))
 	s.Config.Listen = strings.TrimPrefix(s.URL, "http://")
 	var made struct{ CreateToken struct{ Secret string } }
@@ -18,7 +18,7 @@ func TestKubernetesRunnerWithARealServer(t *testing.T) {
 		setVariable(name: "api_key", value: "hunter2") { name }
 		setConnection(name: "db", input: {host: "db.example.com"}) { name } }`, nil, &made)
 	runner := servertest.NewProcess(t, "runner", "--server", s.URL, "--name", "cluster", "--queues", "default",
-		"--executor", "kubernetes", "--kubernetes-image", "freshet", "--kubeconfig", cluster.Kubeconfig)
+		"--executor", "kubernetes", "--kubernetes-image", "freshet", "--kubeconfig", cluster.Kubeconfig, "--kubernetes-defaults", cluster.Defaults)
 	runner.Env = []string{"FRESHET_TOKEN=" + made.CreateToken.Secret}
 	runner.Start()
 
@@ -29,9 +29,11 @@ tasks:
   - {name: put, bash: 'echo "$VALUE" >> $FRESHET_XCOM', env: {VALUE: '{"return_value": {"z": 1, "a": 2}}'}}
   - {name: get, upstream: put, bash: "echo {{ var.value.api_key }}; echo {{ ti.xcom_pull('put') | list | join(',') }} {{ conn.db.host }}"}
   - {name: fail, bash: exit 3}
+  - {name: noisy, container: {image: splitting, command: [sh, -c, "echo 42; echo warning >&2"]}}
+  - {name: misled, upstream: noisy, bash: "echo {{ ti.xcom_pull('noisy') }}"}
   - {name: elsewhere, queue: gpu, bash: "true"}
 ---
-{name: long, tasks: [{name: a, bash: "echo before; %s; echo after"}]}
+{name: long, tasks: [{name: a, executor_config: {labels: {day: 20240101, version: 1.10}}, bash: "echo before; %s; echo after"}]}
 ---
 {name: endless, tasks: [{name: a, bash: "echo $$ > %s; echo up; sleep 100"}]}`, gate.Wait(), pid)
 	values, long, endless := s.Trigger("values"), s.Trigger("long"), s.Trigger("endless")
@@ -43,6 +45,11 @@ tasks:
 	if failed := s.AwaitTask(values, "fail", "FAILED"); !strings.Contains(failed.Error, "exit code 3") {
 		t.Errorf("fail failed with %q", failed.Error)
 	}
+	// As it comes, the API server does not pass a request for one stream on to the node.
+	s.AwaitTask(values, "noisy", "SUCCESS")
+	if failed := s.AwaitTask(values, "misled", "FAILED"); !strings.Contains(failed.Error, "mixes a container's standard error") {
+		t.Errorf("misled failed with %q", failed.Error)
+	}
 	s.AwaitTask(values, "elsewhere", "SCHEDULED")
 
 	awaitLogged(s, endless, "up\n")
@@ -51,6 +58,9 @@ tasks:
 
 	// A Pod outlasts both its server and its runner.
 	awaitLogged(s, long, "before\n")
+	if count := cluster.Count(t, "day=20240101,version=1.10"); count != 3 {
+		t.Errorf("%d objects have the task's labels as they were typed, want its Job, Pod and Secret", count)
+	}
 	runner.Kill()
 	s.Restart()
 	runner.Start()
