@@ -31,12 +31,15 @@ func (l *LastLine) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Empty reports whether nothing has been written.
+func (l *LastLine) Empty() bool { return !l.written }
+
 // ReturnLine makes a last line the task's result, if there was one.
 //
 // A line over the limit is left out with a note, because a task that merely prints a lot has not asked for an XCom.
 // It is an error only where the result steers the run.
 func (t *Try) ReturnLine(l *LastLine) error {
-	if !l.written {
+	if l.Empty() {
 		return nil
 	}
 	err := fmt.Errorf("the last line of output is too large for an XCom, whose limit is %d bytes", api.MaxXComBytes)

@@ -168,7 +168,7 @@ var errMixedStreams = fmt.Errorf("this cluster mixes a container's standard erro
 
 // returnLastLine makes the last line of a container's standard output its result, if the cluster can tell which that is.
 func (f *follower) returnLastLine(ctx context.Context, pod string) error {
-	if f.eitherStream {
+	if f.eitherStream || f.last.Empty() {
 		return f.try.ReturnLine(&f.last)
 	}
 	var last action.LastLine

@@ -82,8 +82,8 @@ func (s *logStream) persist(read func(context.Context) error) error {
 
 // readStdout copies the standard output alone of a container that has ended, or returns errMixedStreams.
 //
-// Unless its feature PodLogsQuerySplitStreams is on, Kubernetes silently answers a request for one stream with both.
-// The two answers then begin with the same line, at the same nanosecond.
+// That takes the feature PodLogsQuerySplitStreams. An API server that has it off refuses a request for one stream. One from before 1.32,
+// or a node without it, answers with both: the two answers then begin with the same line, at the same nanosecond.
 func (e *Executor) readStdout(ctx context.Context, pod string, out io.Writer) error {
 	s := &logStream{client: e.client, pod: pod, out: out, ctx: ctx}
 	starts := map[string]string{}
@@ -99,7 +99,9 @@ func (e *Executor) readStdout(ctx context.Context, pod string, out io.Writer) er
 			starts[stream] = string(start)
 			return err
 		})
-		if err != nil {
+		if is(err, http.StatusUnprocessableEntity) {
+			return errMixedStreams
+		} else if err != nil {
 			return err
 		}
 	}

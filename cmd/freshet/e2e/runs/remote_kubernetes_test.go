@@ -45,7 +45,7 @@ tasks:
 	if failed := s.AwaitTask(values, "fail", "FAILED"); !strings.Contains(failed.Error, "exit code 3") {
 		t.Errorf("fail failed with %q", failed.Error)
 	}
-	// As it comes, the API server does not pass a request for one stream on to the node.
+	// As it comes, the API server refuses a request for one stream.
 	s.AwaitTask(values, "noisy", "SUCCESS")
 	if failed := s.AwaitTask(values, "misled", "FAILED"); !strings.Contains(failed.Error, "mixes a container's standard error") {
 		t.Errorf("misled failed with %q", failed.Error)
