@@ -15,7 +15,10 @@ type loaders struct {
 	mu     sync.Mutex
 	byName map[string]any
 
+	life context.Context // of the operation, until its answer has been sent
+
 	readingOutput sync.Mutex
+	holdsPlace    bool // among those that may keep much output in memory
 	outputRead    int
 	outputShown   atomic.Int64
 	facetBytes    atomic.Int64
@@ -24,7 +27,7 @@ type loaders struct {
 type loadersKey struct{}
 
 func withLoaders(ctx context.Context) context.Context {
-	return context.WithValue(ctx, loadersKey{}, &loaders{})
+	return context.WithValue(ctx, loadersKey{}, &loaders{life: ctx})
 }
 
 // loaderWait is how long a loader waits for the other items of a list to ask.

@@ -25,11 +25,13 @@ type Resolver struct {
 	access *access.Access
 	db     *ent.Client // sees only what the caller may
 	log    zerolog.Logger
+
+	largeOutput chan struct{} // full while a request keeps many logs or XComs in memory
 }
 
 // NewResolver returns the resolvers of a server.
 func NewResolver(s *state.State, a *access.Access, log zerolog.Logger) *Resolver {
-	return &Resolver{state: s, access: a, db: withoutDistinct(access.Guard(s.Store)), log: log}
+	return &Resolver{state: s, access: a, db: withoutDistinct(access.Guard(s.Store)), log: log, largeOutput: make(chan struct{}, 1)}
 }
 
 // withoutDistinct keeps ent from selecting DISTINCT when it follows an edge, which PostgreSQL refuses for a table with a

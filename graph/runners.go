@@ -6,7 +6,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/graph/model"
-	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/facts"
 )
 
 func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Pool, error) {
@@ -14,24 +14,29 @@ func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Po
 	if err != nil {
 		return nil, err
 	}
+	board, err := facts.HeldBoard(ctx, r.state.Store.Read, r.state.Graphs)
+	if err != nil {
+		return nil, err
+	}
+	ready, err := facts.ReadyByPool(ctx, r.state.Store.Read, r.state.Graphs)
 	pools := make([]*model.Pool, len(rows))
-	return pools, r.state.Dispatch.Inspect(ctx, func(board *plan.Board) {
-		for i, row := range rows {
-			pools[i] = &model.Pool{Pool: row}
-			pools[i].Used, pools[i].Waiting = board.PoolUse(row.Name)
-		}
-	})
+	for i, row := range rows {
+		pools[i] = &model.Pool{Pool: row, Used: board.PoolUse(row.Name), Waiting: ready[row.Name]}
+	}
+	return pools, err
 }
 
 // heldBy lists the task instances that each runner has.
-func (r *Resolver) heldBy(ctx context.Context, runners []string) (held map[string][]int, _ error) {
-	err := r.state.Dispatch.Inspect(ctx, func(board *plan.Board) {
-		held = map[string][]int{}
-		for _, name := range runners {
-			for _, ticket := range board.Held(name) {
-				held[name] = append(held[name], ticket.InstanceID)
-			}
+func (r *Resolver) heldBy(ctx context.Context, runners []string) (map[string][]int, error) {
+	board, err := facts.HeldBoard(ctx, r.state.Store.Read, r.state.Graphs)
+	if err != nil {
+		return nil, err
+	}
+	held := map[string][]int{}
+	for _, name := range runners {
+		for _, ticket := range board.Held(name) {
+			held[name] = append(held[name], ticket.InstanceID)
 		}
-	})
-	return held, err
+	}
+	return held, nil
 }

@@ -70,6 +70,10 @@ func (r *mutationResolver) Lead(ctx context.Context, server string, boot string,
 	return &term, err
 }
 
+func (r *mutationResolver) FinishOperations(ctx context.Context) (int, error) {
+	return r.state.Operate.FinishOperations(ctx)
+}
+
 func (r *mutationResolver) ApplyDecisions(ctx context.Context, decisions api.Decisions) (*api.Applied, error) {
 	return r.state.Leader.ApplyDecisions(ctx, decisions)
 }

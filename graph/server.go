@@ -13,6 +13,7 @@ func (r *Resolver) NewServer() *transport.Server {
 	return transport.NewServer(transport.Backend{
 		Schema:           func() graphql.ExecutableSchema { return generated.NewExecutableSchema(generated.Config{Resolvers: r}) },
 		BeginOperation:   withLoaders,
+		Query:            r.state.Store.Query,
 		PresentError:     r.present,
 		InternalError:    r.fault,
 		ReportLineage:    r.Mutation().ReportLineage,

@@ -128,7 +128,12 @@ func (l *leader) makeRuns(decisions *api.Decisions, world plan.Reader, now time.
 		return
 	}
 	if d.Graph.OnDatasets != nil {
+		before := len(decisions.NewRuns)
 		l.matchUpdates(decisions, world, d)
+		made := decisions.NewRuns[before:]
+		for i := range made {
+			made[i].Start = len(due) == 0 && d.line.HasRoom(d.ActiveLimit(nil), len(made))
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.backfills)) {
 		b := d.backfills[id]

@@ -2,7 +2,10 @@ package scheduler
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/freshet-dev/freshet/internal/dag"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -40,12 +43,7 @@ func (l *leader) observe(e *api.Event) {
 		l.observeEdit(e, changed)
 	case api.DatasetEvent:
 		for _, name := range e.Detail.Consumers {
-			d := l.dag(name)
-			d.pending = true
-			if e.State != "" { // an update that it may have been given was revised or taken back
-				d.matcher = nil
-			}
-			l.touchDag(d)
+			l.observeUpdate(l.dag(name), e)
 		}
 		l.watches.take(topic{dataset: e.DatasetURI}, "", changed, l.wakeWaiter)
 	case api.DagEvent:
@@ -53,6 +51,13 @@ func (l *leader) observe(e *api.Event) {
 		l.watches.take(topic{dag: e.DagName}, "", changed, l.wakeWaiter)
 	case api.BackfillEvent:
 		l.staleBackfills = true
+	case api.SettingEvent:
+		if e.State == api.OperationSetting && e.Message == api.OperationEnded {
+			for _, who := range l.parked {
+				l.wake(who)
+			}
+			l.parked = nil
+		}
 	}
 }
 
@@ -103,7 +108,7 @@ func (l *leader) wakeWatchers(e *api.Event) {
 }
 
 func (l *leader) observeTask(r *run, e *api.Event) {
-	if !r.Loaded() {
+	if !r.loadAsMade() {
 		return
 	}
 	if !r.Observe(e) {
@@ -126,12 +131,12 @@ func (l *leader) observeRun(e *api.Event) {
 	r := l.current(e)
 	switch {
 	case l.runs[e.RunID] == nil && !state.Ended():
-		l.staleRuns[e.RunID] = struct{}{}
+		l.observeNewRun(e)
 	case r == nil:
 	case state.Ended():
 		l.drop(r)
 	default:
-		r.RunsSince = e.Detail.Since
+		r.RunsSince, r.Started = e.Detail.Since, r.Started || state == api.RunRunning
 		if r.State != state {
 			r.State = state
 			l.place(r)
@@ -139,6 +144,36 @@ func (l *leader) observeRun(e *api.Event) {
 		if state != api.RunRunning || r.Graph.RunTimeout > 0 {
 			l.touchRun(r)
 		}
+	}
+}
+
+// observeNewRun takes in a run that is not in memory: from the event if that has it, and otherwise by a read.
+func (l *leader) observeNewRun(e *api.Event) {
+	made, _ := e.Fact.(*plan.MadeRun)
+	if made != nil && !l.fresh && (made.BackfillID == 0 || l.dag(e.DagName).backfills[made.BackfillID] != nil) {
+		l.add(&made.RunFact).made = made
+	} else {
+		l.staleRuns[e.RunID] = struct{}{}
+	}
+}
+
+// observeUpdate gives a DAG's matcher an update: from the event if that has it and the matcher lacks no other, and otherwise by a read.
+func (l *leader) observeUpdate(d *dagState, e *api.Event) {
+	l.touchDag(d)
+	if e.State != "" { // an update that it may have been given was revised or taken back
+		d.matcher = nil
+	}
+	update, _ := e.Fact.(*plan.Update)
+	if update == nil || d.pending || d.Dag == nil || d.Paused || !d.Active || !slices.Contains(d.Graph.OnDatasets.Datasets(), update.URI) ||
+		d.matcher == nil && d.Graph.Match == dag.MatchBatch {
+		d.pending = true
+		return
+	}
+	if d.matcher == nil {
+		d.matcher = plan.NewMatcher(d.Graph)
+	}
+	if update.ID > d.matcher.Last() {
+		d.matcher.Add([]*plan.Update{update})
 	}
 }
 

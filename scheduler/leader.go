@@ -35,6 +35,7 @@ type run struct {
 	dag     *dagState
 	line    *plan.Line
 	waiters map[int]*waiter
+	made    *plan.MadeRun // if it was not read, but heard of as it was made
 	dirty   bool
 	gone    bool
 }
@@ -56,6 +57,7 @@ type leader struct {
 	staleDags      map[string]struct{}
 	staleRuns      map[int]struct{}
 	staleBackfills bool
+	parked         []subject // until a large operation ends
 	dirtyDags      []*dagState
 	dirtyRuns      []*run
 	next           api.Decisions // what the next pass will ask for, beside its plans
@@ -150,13 +152,14 @@ func (l *leader) pass(ctx context.Context) error {
 	return nil
 }
 
-// backOff forgets a run or a DAG and has it read again: at once if it was only stale, and otherwise after a while.
+// backOff forgets a run or a DAG and has it read again: at once if it was only stale, when the large operation ends
+// that it must wait for, and otherwise after a while.
 func (l *leader) backOff(rejection api.Rejection) {
 	again := subject{kind: readDag, dag: rejection.Dag}
 	if rejection.RunID != 0 {
 		again = subject{kind: readRun, run: rejection.RunID}
 	}
-	if rejection.Error == "" {
+	if rejection.Error == "" && !rejection.Later {
 		l.wake(again)
 		return
 	}
@@ -164,6 +167,10 @@ func (l *leader) backOff(rejection api.Rejection) {
 		rejection.Dag, r.gone = r.dag.name, true // it keeps its place in line
 	} else if d := l.dags[rejection.Dag]; d != nil {
 		d.Dag = nil
+	}
+	if rejection.Later {
+		l.parked = append(l.parked, again)
+		return
 	}
 	l.Logger.Error().Str("dag", rejection.Dag).Int("run", rejection.RunID).Msg("cannot schedule: " + rejection.Error)
 	l.alarms.set(again, l.now().Add(backoffDelay))

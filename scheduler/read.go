@@ -121,21 +121,34 @@ func (l *leader) readRuns(world plan.Reader) {
 	slices.SortFunc(facts, func(a, b *plan.RunFact) int { return a.LogicalDate.Compare(b.LogicalDate) })
 	for _, fact := range facts {
 		l.watches.take(topic{dag: fact.Graph.Name}, "", plan.Extent(fact.Interval, fact.LogicalDate), l.wakeWaiter)
-		if fact.State.Ended() || fact.Graph.TrackOnly {
-			continue
+		if !fact.State.Ended() && !fact.Graph.TrackOnly {
+			l.add(fact)
 		}
-		d := l.dag(fact.Graph.Name)
-		r := &run{Run: plan.Run{RunFact: *fact, Paused: d.Dag != nil && d.Paused}, dag: d, line: &d.line}
-		if b := d.backfills[fact.BackfillID]; b != nil {
-			r.line = &b.line
-		}
-		if d.runs == nil {
-			d.runs = map[int]*run{}
-		}
-		l.runs[r.ID], d.runs[r.ID] = r, r
-		l.place(r)
-		l.touchRun(r)
 	}
+}
+
+// add takes a run that has not ended into memory.
+func (l *leader) add(fact *plan.RunFact) *run {
+	d := l.dag(fact.Graph.Name)
+	r := &run{Run: plan.Run{RunFact: *fact, Paused: d.Dag != nil && d.Paused}, dag: d, line: &d.line}
+	if b := d.backfills[fact.BackfillID]; b != nil {
+		r.line = &b.line
+	}
+	if d.runs == nil {
+		d.runs = map[int]*run{}
+	}
+	l.runs[r.ID], d.runs[r.ID] = r, r
+	l.place(r)
+	l.touchRun(r)
+	return r
+}
+
+// loadAsMade gives a run its instances with no read, if it was heard of as it was made, and reports whether it has them.
+func (r *run) loadAsMade() bool {
+	if !r.Loaded() && r.made != nil {
+		r.Load(r.made.Instances())
+	}
+	return r.Loaded()
 }
 
 // readLastEnd tells a matcher of batches how far they have gathered. From then on, the feed does.
@@ -149,7 +162,7 @@ func (d *dagState) readLastEnd(world plan.Reader) {
 func readInstances(world plan.Reader, runs []*run) {
 	var lacking []*run
 	for _, r := range runs {
-		if !r.Loaded() && (r.State == api.RunRunning || r.State == api.RunWaiting && r.Started) {
+		if (r.State == api.RunRunning || r.State == api.RunWaiting && r.Started) && !r.loadAsMade() {
 			lacking = append(lacking, r)
 		} else if tasks := r.Outdated(); len(tasks) > 0 {
 			r.Reload(world.InstancesOf(&r.RunFact, tasks))

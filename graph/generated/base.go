@@ -56,6 +56,7 @@ type MutationResolver interface {
 	ReadConnection(ctx context.Context, try api.TryRef, name string) (*api.Connection, error)
 	SetXCom(ctx context.Context, try api.TryRef, xcom api.XCom) (bool, error)
 	Lead(ctx context.Context, server string, boot string, resign bool) (*api.Term, error)
+	FinishOperations(ctx context.Context) (int, error)
 	ApplyDecisions(ctx context.Context, decisions api.Decisions) (*api.Applied, error)
 	SyncDagFolder(ctx context.Context, files []*api.DagFile) ([]*api.FileNote, error)
 	TriggerDag(ctx context.Context, dag string, logicalDate *time.Time, conf json.RawMessage) (*ent.DagRun, error)
@@ -2654,6 +2655,29 @@ func (ec *executionContext) fieldContext_Mutation_lead(ctx context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_finishOperations(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_finishOperations(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Mutation().FinishOperations(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_finishOperations(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Mutation", field, true, true, "Int")
+}
+
 func (ec *executionContext) _Mutation_applyDecisions(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -3894,6 +3918,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "lead":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_lead(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "finishOperations":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_finishOperations(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

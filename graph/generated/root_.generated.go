@@ -5132,6 +5132,8 @@ extend type Mutation {
 
   "For the scheduler: takes, renews or gives up the lead."
   lead("The server's name." server: String!, "Tells this process from earlier ones." boot: String!, "Gives the lead up." resign: Boolean!): Term!
+  "For the scheduler: finishes the large clears, marks and deletions that a stop has cut short. It returns how many there were."
+  finishOperations: Int!
   "For the scheduler: carries out its decisions."
   applyDecisions("The decisions." decisions: Decisions!): Applied!
   "For the scheduler: makes the registered DAGs agree with the whole DAG folder."

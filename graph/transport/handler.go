@@ -29,6 +29,8 @@ type Backend struct {
 	Schema func() graphql.ExecutableSchema
 	// BeginOperation returns the context in which the resolvers of one operation run.
 	BeginOperation func(context.Context) context.Context
+	// Query runs a query, and returns an error if that has passed its deadline.
+	Query func(context.Context, func(context.Context)) error
 	// PresentError turns a resolver's error into what the caller sees.
 	PresentError graphql.ErrorPresenterFunc
 	// InternalError logs a failure of the server's own, and returns the error that the caller gets instead.

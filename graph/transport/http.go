@@ -1,12 +1,14 @@
 package transport
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"mime"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,8 +40,9 @@ func (plainHTTP) Do(w http.ResponseWriter, request *http.Request, executor graph
 		errs = gqlerror.List{refusal(api.BadInput, "a subscription needs a WebSocket, or Accept: text/event-stream")}
 	}
 	if errs == nil {
-		next, ctx := executor.DispatchOperation(request.Context(), operation)
-		answer(w, request, next(ctx))
+		long := &longTexts{}
+		next, ctx := executor.DispatchOperation(context.WithValue(request.Context(), longTextsKey{}, long), operation)
+		answer(w, request, next(ctx), long)
 		return
 	}
 	status := http.StatusOK // a client of plain JSON cannot tell another status from a proxy's
@@ -134,7 +137,7 @@ func respond(w http.ResponseWriter, request *http.Request, status int, body any)
 }
 
 // answer writes the data as it is. It is JSON already, which the encoder would check and copy again.
-func answer(w http.ResponseWriter, request *http.Request, response *graphql.Response) {
+func answer(w http.ResponseWriter, request *http.Request, response *graphql.Response, long *longTexts) {
 	if response == nil || len(response.Data) == 0 {
 		respond(w, request, http.StatusOK, response)
 		return
@@ -144,7 +147,11 @@ func answer(w http.ResponseWriter, request *http.Request, response *graphql.Resp
 		opening = `{"errors":` + string(jsontext.Must(response.Errors)) + `,"data":`
 	}
 	begin(w, request, http.StatusOK)
-	_, _ = (&net.Buffers{[]byte(opening), response.Data, []byte("}\n")}).WriteTo(w)
+	if long.mark == "" {
+		_, _ = (&net.Buffers{[]byte(opening), response.Data, []byte("}\n")}).WriteTo(w)
+	} else if long.write(request.Context(), w, slices.Concat([]byte(opening), response.Data, []byte("}\n"))) != nil {
+		panic(http.ErrAbortHandler) // it is too late for an error, and the caller must not take a part for the whole
+	}
 }
 
 // refuse answers a request that was never run, and so has no data.

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"github.com/vektah/gqlparser/v2/ast"
+
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -31,9 +33,16 @@ func operationOf(ctx context.Context) *operation {
 func (s *Server) operate(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {
 	op := &operation{fanout: s.fanout}
 	next := run(context.WithValue(s.backend.BeginOperation(ctx), operationKey{}, op))
+	isQuery := graphql.GetOperationContext(ctx).Operation.Operation == ast.Query
 	return func(ctx context.Context) (response *graphql.Response) {
 		var err error
-		if op.subscriber == nil {
+		if isQuery {
+			isQuery = false // a transport that asks again is told that there is no more
+			if err := s.backend.Query(ctx, func(ctx context.Context) { response = next(ctx) }); err != nil && ctx.Err() == nil {
+				next = graphql.OneShot(nil)
+				return &graphql.Response{Errors: gqlerror.List{s.backend.PresentError(ctx, err)}}
+			}
+		} else if op.subscriber == nil {
 			response = next(ctx)
 		} else if response, err = op.subscriber.next(ctx, next); err != nil {
 			op.failure.Store(&err)

@@ -82,6 +82,7 @@ type NewRun struct {
 	VersionID int                `json:"versionId"`
 	Interval  timetable.Interval `json:"interval"`
 	Updates   []int              `json:"updates,omitempty"`
+	Start     bool               `json:"start,omitempty"` // there is a place for it, so it may start as it is made
 }
 
 // BackfillStep lets a backfill take its next dates, or with no places ends it.
@@ -104,4 +105,5 @@ type Rejection struct {
 	RunID int    `json:"runId,omitempty"`
 	Dag   string `json:"dag,omitempty"`
 	Error string `json:"error,omitempty"` // empty if the decision was only stale
+	Later bool   `json:"later,omitempty"` // it must wait for a large operation to end
 }

@@ -39,6 +39,12 @@ const (
 // Linked is the state of a JOB_STATE event that tells of new links among outside jobs and datasets.
 const Linked = "LINKED"
 
+// OperationSetting is the state of the SettingEvent that tells of a large operation's beginning, steps and end.
+const OperationSetting = "OPERATION"
+
+// OperationEnded is the message of the last such event.
+const OperationEnded = "ended"
+
 // Event is one entry of the feed. Fields that do not apply are zero.
 type Event struct {
 	ID         int
@@ -56,6 +62,9 @@ type Event struct {
 	Message    string
 	Revision   int // the run's, after the change
 	Detail     *EventDetail
+
+	// Fact is a new run or update in the planner's terms, which spares a scheduler in this process reading it. It is not stored.
+	Fact any `json:"-"`
 }
 
 // Cursor is the position from which a subscription resumes after this event.

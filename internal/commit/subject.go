@@ -46,6 +46,16 @@ func (s Subject[T]) WriteAlone(ctx context.Context, do func(T) error) error {
 	return s.Writer.WriteAlone(ctx, func(*Tx) error { return do(s.Tx) })
 }
 
+// WriteFirst is Writer.WriteFirst.
+func (s Subject[T]) WriteFirst(ctx context.Context, do func(T) error) error {
+	return s.Writer.WriteFirst(ctx, func(*Tx) error { return do(s.Tx) })
+}
+
+// Wait is Writer.Wait.
+func (s Subject[T]) Wait(ctx context.Context, do func(T) error) error {
+	return s.Writer.Wait(ctx, func(*Tx) error { return do(s.Tx) })
+}
+
 // WriteEach is Writer.WriteEach.
 func (s Subject[T]) WriteEach(ctx context.Context, count int, do func(tx T, i int, earlier []error) error) []error {
 	return s.Writer.WriteEach(ctx, count, func(_ *Tx, i int, earlier []error) error { return do(s.Tx, i, earlier) })

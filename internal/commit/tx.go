@@ -18,16 +18,23 @@ import (
 // A writer has one Tx, which it opens again and again. So nothing may keep a pointer into it, such as to Now, and the
 // entities that DB returns must not be queried from once the transaction has ended.
 type Tx struct {
-	DB   *ent.Client
-	Conn *store.Writer // for statements that are written by hand
-	Now  time.Time
-	Ctx  context.Context // of the change that is running, which names its caller
+	DB    *ent.Client
+	Later *ent.Client   // for updates and deletes whose counts are not needed, which then cost no round trip
+	Conn  *store.Writer // for statements that are written by hand
+	Now   time.Time
+	Ctx   context.Context // of the change that is running, which names its caller
 
 	hooks    []Hooks
 	head     int // the latest event before this transaction
 	events   []*api.Event
 	onCommit []func()
 	touched  int
+}
+
+// Reading returns a Tx that only reads, through db and outside the writer, for code that serves both a change and its preview.
+// Its Conn and Later are nil.
+func (w *Writer) Reading(ctx context.Context, db *ent.Client) *Tx {
+	return &Tx{DB: db, Now: w.Now().UTC().Truncate(time.Microsecond), Ctx: ctx}
 }
 
 // ErrStale refuses a decision that was made on facts which have since changed.

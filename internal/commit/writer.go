@@ -10,7 +10,9 @@
 package commit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -27,12 +29,17 @@ type op struct {
 	ctx   context.Context
 	do    func(*Tx) error
 	alone bool // it has a transaction to itself, so all that it sees is committed
+	first bool // it goes before all that are queued
+	waits bool // see Wait
 	err   error
 	done  *sync.WaitGroup // shared by the ops of one caller
 }
 
 // A transaction takes no further op once it has been open this long, so that what is queued behind it may start soon.
-const longTransaction = 50 * time.Millisecond
+const longTransaction = 15 * time.Millisecond
+
+// Once another server has written, transactions look for its writes first, for this long, where they would assume that there are none.
+const sharedFor = 10 * time.Second
 
 // Writer runs all of a server's writes on one goroutine. Whatever arrives during one commit goes into the next, with no timer.
 type Writer struct {
@@ -42,6 +49,8 @@ type Writer struct {
 
 	conn *store.Writer
 	tx   *Tx // the one transaction, which is opened again and again
+
+	sharedAt time.Time // when another server's write was last seen
 
 	mu     sync.Mutex
 	queue  []*op
@@ -59,7 +68,7 @@ func New(ctx context.Context, db *store.Store, now func() time.Time) (*Writer, e
 		return nil, err
 	}
 	w := &Writer{Store: db, Feed: events, Now: now, conn: db.NewWriter(), bell: make(chan struct{}, 1)}
-	w.tx = &Tx{DB: w.conn.DB, Conn: w.conn, head: events.Head()}
+	w.tx = &Tx{DB: w.conn.DB, Later: w.conn.Later, Conn: w.conn, head: events.Head()}
 	w.conn.Before = w.tx.flush
 	return w, nil
 }
@@ -72,7 +81,7 @@ func (w *Writer) Start() {
 	w.done.Go(func() {
 		w.Store.Listen(ctx, w.conn.Origin, func() {
 			if w.Feed.Sync(ctx) == nil {
-				w.wakeWaiting()
+				w.ring()
 			}
 		})
 	})
@@ -121,6 +130,21 @@ func (w *Writer) WriteAlone(ctx context.Context, do func(*Tx) error) error {
 	return one.err
 }
 
+// WriteFirst is Write for a small change that must not wait behind a queue.
+func (w *Writer) WriteFirst(ctx context.Context, do func(*Tx) error) error {
+	one := &op{ctx: ctx, do: do, first: true}
+	w.submit(one)
+	return one.err
+}
+
+// Wait is Write for a change that usually only signs its caller up with a subject whose Waiting hook then says so. If it
+// does no more, it costs no round trip, and may have missed another server's latest write: Finish will be called for that.
+func (w *Writer) Wait(ctx context.Context, do func(*Tx) error) error {
+	one := &op{ctx: ctx, do: do, waits: true}
+	w.submit(one)
+	return one.err
+}
+
 func (w *Writer) submit(ops ...*op) {
 	var done sync.WaitGroup
 	done.Add(len(ops))
@@ -133,7 +157,11 @@ func (w *Writer) submit(ops ...*op) {
 		finish(ops, errClosed)
 		return
 	}
-	w.queue = append(w.queue, ops...)
+	if len(ops) > 0 && ops[0].first {
+		w.queue = append(ops, w.queue...)
+	} else {
+		w.queue = append(w.queue, ops...)
+	}
 	w.mu.Unlock()
 	w.ring()
 	done.Wait()
@@ -150,11 +178,10 @@ func (w *Writer) ring() {
 
 // wakeWaiting gives whoever waits inside the writer a look at what another server has done.
 func (w *Writer) wakeWaiting() {
-	w.mu.Lock()
-	idle := len(w.queue) == 0
-	w.mu.Unlock()
-	if idle && slices.ContainsFunc(w.tx.hooks, func(h Hooks) bool { return h.Waiting != nil && h.Waiting() }) {
-		w.submit(&op{ctx: context.Background(), do: func(*Tx) error { return nil }})
+	if w.Feed.Head() > w.tx.head && slices.ContainsFunc(w.tx.hooks, func(h Hooks) bool { return h.Waiting != nil && h.Waiting() }) {
+		nothing := &op{ctx: context.Background(), do: func(*Tx) error { return nil }, done: new(sync.WaitGroup)}
+		nothing.done.Add(1)
+		w.commit([]*op{nothing})
 	}
 }
 
@@ -183,6 +210,7 @@ func (w *Writer) run(ctx context.Context) {
 				w.mu.Unlock()
 			}
 		}
+		w.wakeWaiting()
 	}
 }
 
@@ -194,23 +222,18 @@ func (w *Writer) commit(ops []*op) int {
 		finish(ops, api.Errorf(api.Unavailable, "the database is not available: %w", err))
 		return len(ops)
 	}
+	changes := tx.Conn.Changes
 	count, err := tx.runAll(ops)
 	ops = ops[:count]
-	if err != nil {
-		w.conn.Rollback()
-		w.tx.forget()
-		err = store.Explain(err)
-		if count == 1 || api.CodeOf(err) == api.Unavailable {
-			finish(ops, err)
-			return count
-		}
-		return w.commit(ops[:count/2])
-	}
 	began := time.Now()
-	if err := w.conn.Commit(len(tx.events) > 0); err != nil {
-		w.tx.forget()
-		finish(ops, api.Errorf(api.Unavailable, "the database did not confirm the change: %w", err))
-		return count
+	if err != nil {
+		err = cmp.Or(w.conn.Failed(), err)
+		w.conn.Rollback()
+	} else if tx.Conn.Changes > changes || slices.ContainsFunc(ops, func(one *op) bool { return !one.waits || one.err != nil }) || !w.conn.Skip() {
+		err = w.conn.Commit(len(tx.events) > 0)
+	}
+	if err != nil {
+		return w.undo(ops, err)
 	}
 	tx.committed()
 	w.Feed.Publish(tx.events)
@@ -220,6 +243,21 @@ func (w *Writer) commit(ops []*op) int {
 	}
 	w.gather(time.Since(began), queued+callers(ops))
 	return count
+}
+
+// undo deals with the ops of a transaction that has failed, or with some of them, and returns their number.
+func (w *Writer) undo(ops []*op, cause error) int {
+	w.tx.forget()
+	if errors.Is(cause, store.ErrRedo) {
+		w.sharedAt = time.Now()
+		return w.commit(ops)
+	}
+	cause = store.Explain(cause)
+	if len(ops) == 1 || api.CodeOf(cause) == api.Unavailable {
+		finish(ops, cause)
+		return len(ops)
+	}
+	return w.commit(ops[:len(ops)/2])
 }
 
 // slowCommit is a commit that mostly waited for the disk.
@@ -265,6 +303,10 @@ func finish(ops []*op, err error) {
 
 func (w *Writer) begin() (*Tx, error) {
 	tx := w.tx
+	if w.Feed.Head() == tx.head && w.Feed.Life().Err() == nil && time.Since(w.sharedAt) > sharedFor && w.conn.Assume(tx.head) {
+		tx.open(w.Now())
+		return tx, nil
+	}
 	head, err := w.conn.Begin(tx.head)
 	if err != nil {
 		return nil, err
@@ -288,7 +330,7 @@ func (w *Writer) catchUp(head int) error {
 		return err
 	}
 	after := tx.head
-	tx.head = head
+	tx.head, w.sharedAt = head, time.Now()
 	for _, h := range tx.hooks {
 		switch {
 		case h.CatchUp != nil:
@@ -301,6 +343,10 @@ func (w *Writer) catchUp(head int) error {
 	}
 	return nil
 }
+
+// Budget is about how long a transaction, or one step of a large operation, should last. Across a network
+// that is some round trips, or each would hold a single change.
+func (tx *Tx) Budget() time.Duration { return longTransaction + 12*tx.Conn.Latency() }
 
 // runAll runs ops until the transaction is long enough. An error means that it must be undone.
 func (tx *Tx) runAll(ops []*op) (count int, err error) {
@@ -319,7 +365,7 @@ func (tx *Tx) runAll(ops []*op) (count int, err error) {
 		if one.err != nil && (tx.Changes() != before || api.CodeOf(one.err) == "") {
 			return count, one.err
 		}
-		if time.Since(began) > longTransaction {
+		if time.Since(began) > tx.Budget() {
 			break
 		}
 	}

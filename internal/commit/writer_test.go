@@ -221,8 +221,8 @@ func TestAnotherServersWriteDropsTheMemory(t *testing.T) {
 	}
 	pgtest.Check(t, errors.Join(there.Write(t.Context(), note("c")), here.Write(t.Context(), note("d"))))
 	here.expectStored("a b c d")
-	if here.forgets != 1 {
-		t.Errorf("it forgot %d times, want 1", here.forgets)
+	if here.forgets == 0 {
+		t.Error("it still trusts its memory")
 	}
 }
 

@@ -18,18 +18,25 @@ type Tx struct {
 	*commit.Tx
 	graphs *catalog.Graphs
 
-	datasets map[string]int      // IDs, by URI
-	aliases  map[string][]string // all the URIs of a dataset, by each that was asked for
+	datasets  map[string]int      // IDs, by URI
+	aliases   map[string][]string // all the URIs of a dataset, by each that was asked for
+	consumers map[int][]consumer  // by dataset
+	recent    map[int]*recentUpdate
 }
 
 // New adds the datasets to a writer.
 func New(w *commit.Writer, graphs *catalog.Graphs) *Service {
 	tx := &Tx{Tx: w.Tx(), graphs: graphs}
 	return &Service{commit.NewSubject(w, tx, commit.Hooks{
-		Forget: func() { tx.datasets, tx.aliases = map[string]int{}, map[string][]string{} },
+		Forget: func() {
+			tx.datasets, tx.aliases = map[string]int{}, map[string][]string{}
+			tx.consumers, tx.recent = map[int][]consumer{}, map[int]*recentUpdate{}
+		},
 		Committed: func() {
 			commit.Bound(&tx.datasets)
 			commit.Bound(&tx.aliases)
+			commit.Bound(&tx.consumers)
+			commit.Bound(&tx.recent)
 		},
 	})}
 }

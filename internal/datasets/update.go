@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -124,9 +125,16 @@ func (tx *Tx) findKeyed(drafts []*draftUpdate) error {
 	return nil
 }
 
+var updateInserter = store.NewInserter[ent.DataUpdate](dataupdate.Table, "", dataupdate.FieldID, dataupdate.FieldDatasetID, dataupdate.FieldAt,
+	dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd, dataupdate.FieldClaims, dataupdate.FieldDetails, dataupdate.FieldKey,
+	dataupdate.FieldRunID, dataupdate.FieldTaskName, dataupdate.FieldCreatedBy)
+
 func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
-	rows, err := tx.DB.DataUpdate.MapCreateBulk(drafts, func(create *ent.DataUpdateCreate, i int) { drafts[i].fill(create.SetAt(tx.Now)) }).Save(tx.Ctx)
-	if err != nil {
+	rows := make([]*ent.DataUpdate, len(drafts))
+	for i, u := range drafts {
+		rows[i] = u.row(tx.Now)
+	}
+	if err := updateInserter.Insert(tx.Conn, rows...); err != nil {
 		return fmt.Errorf("record an update of %s: %w", drafts[0].URI, err)
 	}
 	consumers, err := tx.consumersOf(drafts)
@@ -148,6 +156,8 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 		for _, c := range wanting {
 			pending, e.Detail.Consumers = append(pending, &ent.PendingUpdate{DagID: c.ID, UpdateID: u.id, Since: tx.Now}), append(e.Detail.Consumers, c.Name)
 		}
+		e.Fact = facts.Update(rows[i], u.URI)
+		tx.rememberUpdate(rows[i], e, wanting)
 		tx.Emit(e)
 	}
 	return pendingInserter.Insert(tx.Conn, pending...)
@@ -156,24 +166,22 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 var pendingInserter = store.NewInserter[ent.PendingUpdate](pendingupdate.Table, "ON CONFLICT DO NOTHING",
 	pendingupdate.FieldDagID, pendingupdate.FieldUpdateID, pendingupdate.FieldSince)
 
-func (u *draftUpdate) fill(create *ent.DataUpdateCreate) {
-	interval := plan.Interval{Start: u.Interval.Start.UTC().Truncate(time.Microsecond), End: u.Interval.End.UTC().Truncate(time.Microsecond)}
-	if u.Key != "" {
-		create.SetKey(u.Key)
-	}
+func (u *draftUpdate) row(now time.Time) *ent.DataUpdate {
+	row, interval := &ent.DataUpdate{DatasetID: u.datasetID, At: now, Key: u.Key, CreatedBy: u.By}, u.Interval
 	if len(u.Details) > 0 && string(u.Details) != "null" {
-		create.SetDetails(u.Details)
+		row.Details = u.Details
 	}
 	if by := u.Producer; by != nil {
-		create.SetRunID(by.Event.RunID).SetTaskName(by.Event.TaskName)
-		if claims := by.Claims; claims != nil && u.Interval.Equal(by.Interval) {
-			create.SetClaims(claims)
-			if len(claims) > 0 {
-				interval = plan.Hull(claims...)
-			}
+		row.RunID, row.TaskName = by.Event.RunID, by.Event.TaskName
+		if u.Interval.Equal(by.Interval) {
+			row.Claims = by.Claims
+		}
+		if len(row.Claims) > 0 {
+			interval = plan.Hull(row.Claims...)
 		}
 	}
-	create.SetDatasetID(u.datasetID).SetCreatedBy(u.By).SetDataIntervalStart(interval.Start).SetDataIntervalEnd(interval.End)
+	row.DataIntervalStart, row.DataIntervalEnd = interval.Start.UTC().Truncate(time.Microsecond), interval.End.UTC().Truncate(time.Microsecond)
+	return row
 }
 
 // consumer is a DAG that a dataset starts.
@@ -189,6 +197,10 @@ func (tx *Tx) consumersOf(drafts []*draftUpdate) (map[int][]consumer, error) {
 	for i, u := range drafts {
 		ids[i] = u.datasetID
 	}
+	ids = slices.DeleteFunc(ids, func(id int) bool { return tx.consumers[id] != nil })
+	if len(ids) == 0 {
+		return tx.consumers, nil
+	}
 	var found []consumer
 	err := tx.DB.Dependency.Query().Where(dependency.DatasetIDIn(ids...), dependency.KindEQ(api.DatasetLink)).Modify(func(s *sql.Selector) {
 		dags := sql.Table(entdag.Table).As("g")
@@ -199,12 +211,17 @@ func (tx *Tx) consumersOf(drafts []*draftUpdate) (map[int][]consumer, error) {
 		return nil, fmt.Errorf("find the consumers of a dataset: %w", err)
 	}
 	slices.SortFunc(found, func(a, b consumer) int { return a.ID - b.ID })
-	byDataset := map[int][]consumer{}
-	for _, c := range found {
-		byDataset[c.DatasetID] = append(byDataset[c.DatasetID], c)
+	for _, id := range ids {
+		tx.consumers[id] = []consumer{}
 	}
-	return byDataset, nil
+	for _, c := range found {
+		tx.consumers[c.DatasetID] = append(tx.consumers[c.DatasetID], c)
+	}
+	return tx.consumers, nil
 }
+
+// ForgetConsumers must follow any new version of a DAG.
+func (tx *Tx) ForgetConsumers() { clear(tx.consumers) }
 
 // wanting returns the DAGs for which an update is to be pending: its dataset's consumers, and those for which it takes the place
 // of a withdrawn one. It leaves out those with a run that is held for the producer, which takes the update in place of its own.

@@ -19,6 +19,7 @@ func (tx *Tx) Amend(uris []string, was plan.Interval, spec UpdateSpec, spared ma
 		if !moved && !spared[uri] {
 			continue
 		}
+		tx.ForgetUpdates()
 		datasets, err := tx.IDs(uri)
 		if err != nil {
 			return err
@@ -53,14 +54,15 @@ func (tx *Tx) Withdraw(where ...predicate.DataUpdate) error {
 		return err
 	}
 	for _, update := range updates {
-		change := tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).SetWithdrawnAt(tx.Now)
+		delete(tx.recent, update.ID)
+		change := tx.Later.DataUpdate.Update().Where(dataupdate.ID(update.ID)).SetWithdrawnAt(tx.Now)
 		if pending := update.Edges.Pending; len(pending) > 0 {
 			dags := make([]int, len(pending))
 			for i, row := range pending {
 				dags[i] = row.DagID
 			}
 			change.SetPendingFor(dags)
-			if _, err := tx.DB.PendingUpdate.Delete().Where(pendingupdate.UpdateID(update.ID)).Exec(tx.Ctx); err != nil {
+			if _, err := tx.Later.PendingUpdate.Delete().Where(pendingupdate.UpdateID(update.ID)).Exec(tx.Ctx); err != nil {
 				return err
 			}
 		}
@@ -85,7 +87,7 @@ func (tx *Tx) takePendingPlaces(where ...predicate.DataUpdate) (consumers []cons
 	if err := tx.DB.Dag.Query().Where(entdag.IDIn(ids...)).Order(entdag.ByID()).Select(entdag.FieldID, entdag.FieldName).Scan(tx.Ctx, &consumers); err != nil {
 		return nil, err
 	}
-	return consumers, tx.DB.DataUpdate.Update().Where(where...).ClearPendingFor().Exec(tx.Ctx)
+	return consumers, tx.Later.DataUpdate.Update().Where(where...).ClearPendingFor().Exec(tx.Ctx)
 }
 
 // Restore has a withdrawn update count again, and be pending wherever it was. It must come with its dataset.
@@ -102,5 +104,5 @@ func (tx *Tx) Restore(update *ent.DataUpdate) error {
 	}
 	tx.Emit(e)
 	return errors.Join(pendingInserter.Insert(tx.Conn, pending...),
-		tx.DB.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.Ctx))
+		tx.Later.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.Ctx))
 }

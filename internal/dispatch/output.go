@@ -37,7 +37,7 @@ func (tx *Tx) storeLog(in runs.Instance, try int, chunks []api.LogChunk) error {
 	}
 	err := chunkInserter.Insert(tx.Conn, rows...)
 	if err == nil && end > api.LogHeadBytes+api.LogTailBytes {
-		_, err = tx.Conn.Exec(cutLog, int64(in.ID), int64(try), int64(api.LogHeadBytes), int64(end-api.LogTailBytes))
+		err = tx.Conn.Exec(cutLog, int64(in.ID), int64(try), int64(api.LogHeadBytes), int64(end-api.LogTailBytes))
 	}
 	if err != nil {
 		return fmt.Errorf("store the log of %s: %w", in.TaskName, err)

@@ -3,12 +3,10 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
-	"github.com/freshet-dev/freshet/internal/plan"
 )
 
 // SetPool makes or resizes a pool. Tasks that hold its slots keep them.
@@ -46,17 +44,5 @@ func (s *Service) changePool(ctx context.Context, action, name string, change fu
 		}
 		tx.Changed("POOL", name)
 		return errors.Join(tx.Audit(action, "", name), tx.Outdate())
-	})
-}
-
-// Inspect lets look read the board, on which it sees every acknowledged write. It must not keep the board.
-func (s *Service) Inspect(ctx context.Context, look func(*plan.Board)) error {
-	return s.Write(ctx, func(tx *Tx) error {
-		board, err := tx.runs.Board()
-		if err != nil {
-			return fmt.Errorf("read the board: %w", err)
-		}
-		look(board)
-		return nil
 	})
 }

@@ -140,7 +140,7 @@ func (tx *Tx) restart(in runs.Instance) error {
 	if in.Task.Expand != nil {
 		tx.runs.Revise(in.Run) // it loses its item, which no event tells
 	}
-	return tx.runs.Wipe(in, "it was cleared while it ran")
+	return tx.runs.Wipe("it was cleared while it ran", in)
 }
 
 func (tx *Tx) succeed(in runs.Instance, result *api.Result) (err error) {

@@ -133,7 +133,7 @@ func (tx *Tx) saveRunner(beat api.Heartbeat, known *ent.Runner, unlisted []api.T
 		err = tx.DB.Runner.Create().SetName(beat.Runner).SetBoot(beat.Boot).SetExecutor(beat.Executor).SetQueues(queues).SetSlots(beat.Slots).
 			SetDraining(beat.Draining).SetAlive(!beat.Gone).SetSeenAt(tx.Now).SetUnlisted(unlisted).SetDags(dags).Exec(tx.Ctx)
 	} else {
-		err = tx.DB.Runner.Update().Where(runner.ID(known.ID)).SetBoot(beat.Boot).SetExecutor(beat.Executor).SetQueues(queues).SetSlots(beat.Slots).
+		err = tx.Later.Runner.Update().Where(runner.ID(known.ID)).SetBoot(beat.Boot).SetExecutor(beat.Executor).SetQueues(queues).SetSlots(beat.Slots).
 			SetDraining(beat.Draining).SetAlive(!beat.Gone).SetSeenAt(tx.Now).SetUnlisted(unlisted).SetDags(dags).Exec(tx.Ctx)
 	}
 	if err != nil {
@@ -193,7 +193,7 @@ func (tx *Tx) giveUp(gone *ent.Runner) error {
 	switch {
 	case gone.Alive:
 		tx.Changed("RUNNER", gone.Name)
-		return tx.DB.Runner.Update().Where(runner.ID(gone.ID)).SetAlive(false).Exec(tx.Ctx)
+		return tx.Later.Runner.Update().Where(runner.ID(gone.ID)).SetAlive(false).Exec(tx.Ctx)
 	case tx.Now.Sub(gone.SeenAt) > forgetRunner:
 		return tx.DB.Runner.DeleteOneID(gone.ID).Exec(tx.Ctx)
 	}

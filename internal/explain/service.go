@@ -2,13 +2,9 @@ package explain
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/taskinstance"
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/facts"
@@ -38,7 +34,7 @@ func Ask[T any](ctx context.Context, s *Service, ask func(*Explainer) (T, error)
 	err := s.snapshots.Read(ctx, func(db *ent.Client) (err error) {
 		answer, err = ask(New(ctx, Sources{
 			DB: db, Graphs: s.graphs, Now: s.now().UTC(),
-			Board: func() (*plan.Board, error) { return s.heldBoard(ctx, db) },
+			Board: func() (*plan.Board, error) { return facts.HeldBoard(ctx, db, s.graphs) },
 			Leads: func() (bool, error) {
 				leader, err := facts.Leader(ctx, s.store, s.now())
 				return leader != nil, err
@@ -48,27 +44,4 @@ func Ask[T any](ctx context.Context, s *Service, ask func(*Explainer) (T, error)
 		return err
 	})
 	return answer, err
-}
-
-// heldBoard reads a board of only the tickets that runners hold, which are those that use up limits.
-// The writer's own is of a later moment than a snapshot, and others would wait while it was looked at.
-func (s *Service) heldBoard(ctx context.Context, db *ent.Client) (*plan.Board, error) {
-	board, err := facts.EmptyBoard(ctx, db)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := db.TaskInstance.Query().Where(taskinstance.StateIn(api.Queued, api.Running, api.Restarting), taskinstance.RunnerNEQ("")).
-		Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldCallback, taskinstance.FieldMapIndex, taskinstance.FieldDetail, taskinstance.FieldRunner).
-		WithRun(func(q *ent.DagRunQuery) { q.Select(dagrun.FieldVersionID) }).All(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the running task instances: %w", err)
-	}
-	for _, ti := range rows {
-		if graph, err := s.graphs.Get(ctx, ti.Edges.Run.VersionID); err == nil {
-			board.Put(&plan.Ticket{InstanceID: ti.ID, RunID: ti.RunID, Graph: graph, Task: facts.TaskOf(graph, ti), Runner: ti.Runner})
-		} else if api.CodeOf(err) == "" {
-			return nil, err
-		}
-	}
-	return board, nil
 }

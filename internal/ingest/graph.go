@@ -176,7 +176,7 @@ var deleteColumns = store.NewStatement(`DELETE FROM column_links WHERE to_uri = 
 func (tx *Tx) storeColumns(columns map[claimant][]openlineage.Link) error {
 	var rows []*ent.ColumnLink
 	for by, links := range columns {
-		if _, err := tx.Conn.Exec(deleteColumns, by.uri, by.job); err != nil {
+		if err := tx.Conn.Exec(deleteColumns, by.uri, by.job); err != nil {
 			return fmt.Errorf("replace the column lineage of %s: %w", by.uri, err)
 		}
 		for _, l := range links {

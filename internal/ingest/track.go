@@ -142,7 +142,7 @@ func (tx *Tx) trackTry(run *runs.Run, r *outsideRun, a *openlineage.AirflowRun) 
 	settled := run.State.Ended() && !cmp.Or(ended, started).After(*run.EndedAt)
 	if a.Try > in.TryNumber && !settled && in.State.Ended() { // it was cleared, so a second success is news
 		in.State = api.None
-		if err := tx.runs.TakeBack(run, []string{in.TaskName}); err != nil {
+		if err := tx.runs.TakeBack(runs.Part{Run: run, Tasks: []string{in.TaskName}}); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -22,12 +23,18 @@ func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.App
 		rejection api.Rejection // what to report if it fails
 	}
 	items := []item{{do: func(tx *Tx) error { return tx.prefetch(d) }}}
-	unsure := map[string]bool{}
+	unsure, expansions := map[string]bool{}, make([]expanding, len(d.Runs))
 	for i := range d.Runs {
-		items = append(items, item{func(tx *Tx) error { return tx.applyInLine(&d.Runs[i], unsure) }, api.Rejection{RunID: d.Runs[i].RunID}})
+		items = append(items, item{func(tx *Tx) (err error) {
+			expansions[i], err = tx.applyInLine(&d.Runs[i], unsure)
+			return err
+		}, api.Rejection{RunID: d.Runs[i].RunID}})
 	}
 	for _, spec := range d.NewRuns {
-		items = append(items, item{func(tx *Tx) error { return tx.runs.MakeRun(spec) }, api.Rejection{Dag: spec.Dag}})
+		items = append(items, item{func(tx *Tx) error {
+			spec.Start = spec.Start && !unsure[spec.Dag]
+			return tx.runs.MakeRun(spec)
+		}, api.Rejection{Dag: spec.Dag}})
 	}
 	for _, step := range d.Backfills {
 		items = append(items, item{func(tx *Tx) error { return tx.operate.StepBackfill(step) }, api.Rejection{Dag: step.Dag}})
@@ -63,10 +70,18 @@ func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.App
 			return err
 		}
 		if restsOn[i] > 0 && earlier[restsOn[i]] != nil {
+			if errors.Is(earlier[restsOn[i]], runs.ErrFrozen) {
+				return runs.ErrFrozen
+			}
 			return commit.ErrStale
 		}
 		return items[i].do(tx)
 	})
+	for i, left := range expansions {
+		if errs[1+i] == nil {
+			errs[1+i] = s.finishExpanding(ctx, d.Runs[i].RunID, left)
+		}
+	}
 	for i, err := range errs {
 		rejection := items[i].rejection
 		if err == nil {
@@ -75,7 +90,8 @@ func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.App
 		if code := api.CodeOf(err); code == api.NotLeader || code == api.Unavailable || rejection == (api.Rejection{}) {
 			return nil, err
 		}
-		if !errors.Is(err, commit.ErrStale) && api.CodeOf(err) != api.NotFound {
+		rejection.Later = errors.Is(err, runs.ErrFrozen)
+		if !rejection.Later && !errors.Is(err, commit.ErrStale) && api.CodeOf(err) != api.NotFound {
 			rejection.Error = err.Error()
 		}
 		applied.Rejections = append(applied.Rejections, rejection)
@@ -102,17 +118,45 @@ func (tx *Tx) prefetch(d api.Decisions) error {
 
 // applyInLine applies a plan, but starts no run in a place that another may not have left.
 // unsure gathers the DAGs for which the plan of a run under way has been refused.
-func (tx *Tx) applyInLine(p *api.RunPlan, unsure map[string]bool) error {
+func (tx *Tx) applyInLine(p *api.RunPlan, unsure map[string]bool) (expanding, error) {
 	run, err := tx.runs.Run(p.RunID)
 	if err != nil {
-		return err
+		return expanding{}, err
 	}
 	if p.To == api.RunRunning && unsure[run.Graph.Name] {
-		return commit.ErrStale
+		return expanding{}, commit.ErrStale
 	}
-	err = tx.runs.ApplyPlan(run, p)
+	left, err := tx.runs.ApplyPlan(run, p)
 	if err != nil && p.From == api.RunRunning {
 		unsure[run.Graph.Name] = true
 	}
-	return err
+	return expanding{left, run.Revision}, err
+}
+
+// expanding is the expansions that a plan has only begun, and the revision that it left its run at.
+type expanding struct {
+	left     []runs.Expansion
+	revision int
+}
+
+// finishExpanding takes the remaining steps of long lists, between other callers' commits.
+func (s *Service) finishExpanding(ctx context.Context, runID int, e expanding) error {
+	for _, first := range e.left {
+		for next := &first; next != nil; {
+			step, revision := *next, e.revision
+			err := s.Write(ctx, func(tx *Tx) error {
+				run, err := tx.runs.Run(runID)
+				if err != nil || run.Revision != revision {
+					return errors.Join(err, commit.ErrStale)
+				}
+				next, err = tx.runs.Expand(run, step)
+				e.revision = run.Revision
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

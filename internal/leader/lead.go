@@ -26,7 +26,7 @@ func (s *Service) Lead(ctx context.Context, server, boot string, resign bool) (t
 		return term, err
 	}
 	holder := server + " " + boot
-	err = s.Write(ctx, func(tx *Tx) error {
+	err = s.WriteFirst(ctx, func(tx *Tx) error {
 		term = api.Term{}
 		current, err := tx.DB.Lease.Query().Where(lease.Name(facts.SchedulerLease)).First(ctx)
 		if ent.IsNotFound(err) {
@@ -36,7 +36,7 @@ func (s *Service) Lead(ctx context.Context, server, boot string, resign bool) (t
 			return fmt.Errorf("read the leader's lease: %w", err)
 		}
 		mine, alone := current.Holder == holder, !s.Store.Shared()
-		update := tx.DB.Lease.Update().Where(lease.ID(current.ID))
+		update := tx.Later.Lease.Update().Where(lease.ID(current.ID))
 		switch {
 		case resign && mine:
 			return update.SetHolder("").SetExpiresAt(tx.Now).Exec(ctx)

@@ -18,11 +18,7 @@ import (
 
 // Read returns the whole logs of tries, in one query.
 func Read(ctx context.Context, db *ent.Client, tries []api.TryRef) ([]string, error) {
-	wanted := make([]predicate.LogChunk, len(tries))
-	for i, try := range tries {
-		wanted[i] = logchunk.And(logchunk.InstanceID(try.InstanceID), logchunk.TryNumber(try.TryNumber))
-	}
-	chunks, err := db.LogChunk.Query().Where(logchunk.Or(wanted...)).All(ctx)
+	chunks, err := db.LogChunk.Query().Where(ofTries(tries)).All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read logs: %w", err)
 	}
@@ -38,6 +34,51 @@ func Read(ctx context.Context, db *ent.Client, tries []api.TryRef) ([]string, er
 		texts[i] = text(data)
 	}
 	return texts, nil
+}
+
+func ofTries(tries []api.TryRef) predicate.LogChunk {
+	wanted := make([]predicate.LogChunk, len(tries))
+	for i, try := range tries {
+		wanted[i] = logchunk.And(logchunk.InstanceID(try.InstanceID), logchunk.TryNumber(try.TryNumber))
+	}
+	return logchunk.Or(wanted...)
+}
+
+// Extent is how much of a try's log is stored, and the position of its end.
+type Extent struct {
+	InstanceID int `json:"instance_id"`
+	TryNumber  int `json:"try_number"`
+	Bytes      int `json:"bytes"`
+	End        int `json:"log_end"`
+}
+
+// Extents measures the logs of tries, in one query that reads none of them.
+func Extents(ctx context.Context, db *ent.Client, tries []api.TryRef) (map[api.TryRef]Extent, error) {
+	var rows []Extent
+	err := db.LogChunk.Query().Where(ofTries(tries)).Modify(func(s *sql.Selector) {
+		s.Select(logchunk.FieldInstanceID, logchunk.FieldTryNumber).GroupBy(logchunk.FieldInstanceID, logchunk.FieldTryNumber).
+			AppendSelectExprAs(sql.Raw("sum(length(data))"), "bytes").AppendSelectExprAs(sql.Raw(`max("position" + length(data))`), "log_end")
+	}).Scan(ctx, &rows)
+	extents := map[api.TryRef]Extent{}
+	for _, row := range rows {
+		extents[api.TryRef{InstanceID: row.InstanceID, TryNumber: row.TryNumber}] = row
+	}
+	return extents, err
+}
+
+// Stream gives write a log in pieces, at least up to a position.
+func Stream(ctx context.Context, db *ent.Client, try api.TryRef, end int, write func(string) error) error {
+	for position := 0; position < end; {
+		more, next, err := After(ctx, db, try, position, true)
+		if err != nil || next == position {
+			return err
+		}
+		if err := write(more); err != nil {
+			return err
+		}
+		position = next
+	}
+	return nil
 }
 
 // After returns some more of a log, and the position from which to go on.

@@ -1,8 +1,11 @@
 package operate
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -12,60 +15,47 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/runs"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
-
-// consumers is what a clear across DAGs stores beside the instances that it resets.
-type consumers struct {
-	holds    []*ent.Hold
-	onlyWait map[int]bool // trigger_dag instances that are to wait for their cleared child again, not to restart it
-}
 
 // reach is how far a clear has got in one run.
 type reach struct {
 	*selected
-	all    []runs.Instance
-	chosen map[int]bool
-	tasks  map[string]bool // cleared; false for a trigger_dag task that only waits again
-	uses   []*ent.RunInput // where other runs consumed this one, and the clear has not yet followed
+	taken map[string]bool // the tasks of which every instance is cleared
+	tasks map[string]bool // cleared; false for a trigger_dag task that only waits again
+	uses  []*ent.RunInput // where other runs consumed this one, and the clear has not yet followed
+	read  bool            // its uses have been
 }
 
 // followConsumers widens a clear to every run that consumed what it clears, at any distance.
-func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error) {
-	found := consumers{onlyWait: map[int]bool{}}
+func (tx *Tx) followConsumers(parts []*selected) ([]*selected, error) {
 	reached := map[int]*reach{}
 	var order, queue []*reach
-	enter := func(part *selected) (r *reach, err error) {
-		r = &reach{selected: part, chosen: map[int]bool{}, tasks: map[string]bool{}}
+	enter := func(part *selected) *reach {
+		r := &reach{selected: part, taken: map[string]bool{}, tasks: map[string]bool{}}
 		for _, in := range part.instances {
-			r.chosen[in.ID], r.tasks[in.TaskName] = true, true
+			r.tasks[in.TaskName] = true
 		}
-		if r.all, err = tx.runs.Instances(part.run); err != nil {
-			return nil, err
-		}
-		if r.uses, err = tx.DB.RunInput.Query().Where(runinput.SourceRunID(part.run.ID)).Order(runinput.ByID()).All(tx.Ctx); err != nil {
-			return nil, fmt.Errorf("find the consumers of %s: %w", part.run.Name, err)
-		}
-		overwritten, err := tx.overwrittenUses(part.run)
-		if err != nil {
-			return nil, err
-		}
-		r.uses = append(r.uses, overwritten...)
 		reached[part.run.ID], order, queue = r, append(order, r), append(queue, r)
-		return r, nil
+		return r
+	}
+	for _, part := range parts {
+		enter(part)
 	}
 	waits := tx.openWaits()
 	var held []*ent.RunInput
-	for _, part := range parts {
-		if _, err := enter(part); err != nil {
-			return nil, found, err
-		}
-	}
-	for count := 0; len(queue) > 0; queue = queue[1:] {
+	for read := 0; len(queue) > 0; queue = queue[1:] {
 		source := queue[0]
+		if !source.read {
+			if err := tx.readUses(order[read:]); err != nil {
+				return nil, fmt.Errorf("find the consumers of %s: %w", source.run.Name, err)
+			}
+			read = len(order)
+		}
 		uses, err := waits.take(source)
 		if err != nil {
-			return nil, found, fmt.Errorf("find the runs that wait for %s: %w", source.run.Name, err)
+			return nil, fmt.Errorf("find the runs that wait for %s: %w", source.run.Name, err)
 		}
 		uses = append(source.uses, uses...)
 		source.uses = nil
@@ -78,21 +68,18 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 			if consumer == nil {
 				run, err := tx.runs.Run(use.RunID)
 				if err != nil {
-					return nil, found, err
+					return nil, err
 				}
 				if run.Graph.TrackOnly || run.Void() {
 					continue
 				}
 				if err := authz.Require(tx.Ctx, authz.Operate, run.Graph.Name); err != nil {
-					return nil, found, fmt.Errorf("a run that consumed %s cannot be cleared: %w", source.run.Graph.Name, err)
+					return nil, fmt.Errorf("a run that consumed %s cannot be cleared: %w", source.run.Graph.Name, err)
 				}
-				if consumer, err = enter(&selected{run: run}); err != nil {
-					return nil, found, err
+				if len(order) > maxCleared {
+					return nil, errTooMany
 				}
-				count += len(consumer.all)
-				if count > maxCleared {
-					return nil, found, errTooMany
-				}
+				consumer = enter(&selected{run: run})
 			}
 			consumer.take(use)
 			queue = append(queue, consumer)
@@ -101,43 +88,105 @@ func (tx *Tx) followConsumers(parts []*selected) ([]*selected, consumers, error)
 			}
 		}
 	}
-	found.holds = holdsFor(held, reached, order)
-	parts = nil
-	for _, r := range order {
-		r.instances = slices.DeleteFunc(r.all, func(in runs.Instance) bool { return !r.chosen[in.ID] || in.State == api.Removed })
-		for _, in := range r.instances {
-			found.onlyWait[in.ID] = !r.tasks[in.TaskName]
-		}
-		parts = append(parts, r.selected)
+	for _, h := range holdsFor(held, reached, order) {
+		reached[h.RunID].holds = append(reached[h.RunID].holds, h)
 	}
-	return parts, found, nil
+	return tx.widen(order, reached)
 }
 
-// overwrittenUses lists where needs took the updates of the DAG's other runs of a run's interval, as uses of that run:
-// once it has run again, the data that they read is gone.
-func (tx *Tx) overwrittenUses(run *runs.Run) ([]*ent.RunInput, error) {
-	if !slices.ContainsFunc(run.Graph.Tasks, func(task *dag.Task) bool { return len(task.Outlets) > 0 }) {
-		return nil, nil
+// widen adds to each part the instances of the tasks that the clear has reached.
+func (tx *Tx) widen(order []*reach, reached map[int]*reach) (parts []*selected, _ error) {
+	var wider []*runs.Run
+	count := 0
+	for _, r := range order {
+		parts = append(parts, r.selected)
+		if len(r.taken) > 0 {
+			wider = append(wider, r.run)
+		}
 	}
-	twins, err := tx.DB.DagRun.Query().Where(dagrun.DagID(run.DagID), dagrun.DataIntervalEnd(run.DataIntervalEnd),
-		dagrun.DataIntervalStart(run.DataIntervalStart), dagrun.IDNEQ(run.ID)).Order(ent.Desc(dagrun.FieldID)).Limit(store.Chunk).IDs(tx.Ctx)
-	if len(twins) == 0 {
-		return nil, err
+	return parts, tx.withInstances(wider, func(run *runs.Run, all []runs.Instance) error {
+		r := reached[run.ID]
+		chosen := sets.Of(idsOf(r.instances))
+		r.instances = those(all, func(in runs.Instance) bool { return chosen[in.ID] || r.taken[in.TaskName] })
+		r.onlyWait = idsOf(those(r.instances, func(in runs.Instance) bool { return !r.tasks[in.TaskName] }))
+		count += len(r.instances)
+		if count > maxCleared {
+			return errTooMany
+		}
+		return nil
+	})
+}
+
+// readUses finds where some runs were consumed, and reads those consumers.
+func (tx *Tx) readUses(all []*reach) error {
+	for chunk := range slices.Chunk(all, store.Chunk) {
+		sources, err := tx.twinsOf(chunk)
+		if err != nil {
+			return err
+		}
+		for _, r := range chunk {
+			r.read, sources[r.run.ID] = true, append(sources[r.run.ID], r)
+		}
+		var consumers []int
+		for ids := range slices.Chunk(slices.Sorted(maps.Keys(sources)), store.Chunk) {
+			uses, err := tx.DB.RunInput.Query().Where(runinput.SourceRunIDIn(ids...)).Order(runinput.ByID()).Limit(tx.mayRead/runWeight + 1).All(tx.Ctx)
+			if err := cmp.Or(err, tx.spend(len(uses)*runWeight)); err != nil {
+				return err
+			}
+			for _, use := range uses {
+				consumers = append(consumers, use.RunID)
+				for _, r := range sources[use.SourceRunID] {
+					if use.SourceRunID == r.run.ID || use.Kind == api.NeedsLink && use.UpdateID != 0 && use.RunID != r.run.ID {
+						own := *use
+						own.SourceRunID = r.run.ID
+						r.uses = append(r.uses, &own)
+					}
+				}
+			}
+		}
+		if err := tx.runs.LoadRuns(consumers); err != nil {
+			return err
+		}
 	}
-	uses, err := tx.DB.RunInput.Query().Where(runinput.SourceRunIDIn(twins...), runinput.KindEQ(api.NeedsLink), runinput.UpdateIDNotNil(),
-		runinput.RunIDNEQ(run.ID)).Order(runinput.ByID()).All(tx.Ctx)
-	for _, use := range uses {
-		use.SourceRunID = run.ID
+	return nil
+}
+
+// twinsOf finds the other runs that have the DAG and the interval of some, and returns by the ID of each whose twin it is.
+// Where a need took a twin's update, it counts as a use of the run: once that has run again, the data that it read is gone.
+func (tx *Tx) twinsOf(all []*reach) (map[int][]*reach, error) {
+	byKey, twins := map[[3]int64][]*reach{}, map[int][]*reach{}
+	var dags []int
+	var ends []time.Time
+	for _, r := range all {
+		if slices.ContainsFunc(r.run.Graph.Tasks, func(task *dag.Task) bool { return len(task.Outlets) > 0 }) {
+			key := twinKey(r.run.DagRun)
+			byKey[key], dags, ends = append(byKey[key], r), append(dags, r.run.DagID), append(ends, r.run.DataIntervalEnd)
+		}
 	}
-	return uses, err
+	if len(dags) == 0 {
+		return twins, nil
+	}
+	slices.Sort(dags)
+	found, err := tx.DB.DagRun.Query().Where(dagrun.DagIDIn(slices.Compact(dags)...), dagrun.DataIntervalEndIn(ends...)).
+		Select(dagrun.FieldDagID, dagrun.FieldDataIntervalStart, dagrun.FieldDataIntervalEnd).All(tx.Ctx)
+	for _, row := range found {
+		for _, r := range byKey[twinKey(row)] {
+			if r.run.ID != row.ID {
+				twins[row.ID] = append(twins[row.ID], r)
+			}
+		}
+	}
+	return twins, err
+}
+
+func twinKey(run *ent.DagRun) [3]int64 {
+	return [3]int64{int64(run.DagID), run.DataIntervalStart.UnixMicro(), run.DataIntervalEnd.UnixMicro()}
 }
 
 // holdsFor returns the rows of the holds that some uses call for. The user of an update is also held for the other cleared runs
 // that write the same interval, since whichever of them ends last would leave it stale.
 func holdsFor(uses []*ent.RunInput, reached map[int]*reach, order []*reach) (rows []*ent.Hold) {
-	keyOf := func(r *reach) [3]int64 {
-		return [3]int64{int64(r.run.DagID), r.run.DataIntervalStart.UnixMicro(), r.run.DataIntervalEnd.UnixMicro()}
-	}
+	keyOf := func(r *reach) [3]int64 { return twinKey(r.run.DagRun) }
 	twins := map[[3]int64][]*reach{}
 	for _, r := range order {
 		twins[keyOf(r)] = append(twins[keyOf(r)], r)
@@ -183,9 +232,7 @@ func (r *reach) take(use *ent.RunInput) {
 		}
 		added[user.Name] = !awaitsChild(graph, use)
 	}
-	for _, in := range r.all {
-		if restarts, ok := added[in.TaskName]; ok {
-			r.chosen[in.ID], r.tasks[in.TaskName] = true, restarts || r.tasks[in.TaskName]
-		}
+	for name, restarts := range added {
+		r.taken[name], r.tasks[name] = true, restarts || r.tasks[name]
 	}
 }

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,8 @@ type BackfillPlan struct {
 	ID    int // 0 in a dry run, and when there is nothing to do
 	Dag   string
 	Dates []BackfillDate
+
+	total int // of those that are not kept
 }
 
 // BackfillDate is one interval of a BackfillPlan.
@@ -58,24 +61,30 @@ func (s *Service) Backfill(ctx context.Context, request BackfillRequest) (plans 
 	if request.To.Before(request.From) || request.MaxActiveRuns < 0 {
 		return nil, api.Errorf(api.BadInput, "a backfill must not end before it starts, or have a negative limit")
 	}
-	err = s.Write(ctx, func(tx *Tx) error {
-		requests := []BackfillRequest{request}
+	requests := []BackfillRequest{request}
+	err = s.look(ctx, func(tx *Tx) error {
 		if request.Upstream {
 			if requests, err = tx.withUpstream(request); err != nil {
 				return err
 			}
 		}
-		plans = nil
-		for _, one := range requests {
-			made, err := tx.startBackfill(one)
-			if err != nil {
+		plans = make([]BackfillPlan, len(requests))
+		for i, one := range requests {
+			if plans[i], err = tx.planBackfill(one); err != nil {
 				return err
 			}
-			plans = append(plans, made)
 		}
 		return nil
 	})
-	return plans, err
+	if err != nil || request.DryRun {
+		return plans, err
+	}
+	return plans, s.Write(ctx, func(tx *Tx) (err error) {
+		for i := 0; i < len(plans) && err == nil; i++ {
+			plans[i].ID, err = tx.startBackfill(requests[i], plans[i])
+		}
+		return err
+	})
 }
 
 // ended lists the intervals of a DAG whose logical dates lie in a range, and which have ended.
@@ -89,13 +98,12 @@ func (tx *Tx) ended(table timetable.Timetable, from, to time.Time, most int) (da
 	return dates
 }
 
-func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err error) {
+func (tx *Tx) planBackfill(request BackfillRequest) (made BackfillPlan, err error) {
 	d, err := tx.dags.Permitted(request.Dag, authz.Operate)
 	if err != nil {
 		return made, err
 	}
-	conf, err := runs.Runnable(d, request.Conf)
-	if err != nil {
+	if _, err := runs.Runnable(d, request.Conf); err != nil {
 		return made, err
 	}
 	if !d.Graph.Timetable.Dated() {
@@ -117,31 +125,39 @@ func (tx *Tx) startBackfill(request BackfillRequest) (made BackfillPlan, err err
 		}
 	}
 	made.Dag = d.Name
-	total := 0
 	for _, date := range intervals {
 		date.Existing = states[facts.DateKey(date.LogicalDate)]
 		date.Action = backfillAction(request.Redo, date.Existing)
 		if date.Action != keep {
-			total++
+			made.total++
 		}
 		made.Dates = append(made.Dates, date)
 	}
-	if request.DryRun || total == 0 {
-		return made, nil
+	return made, nil
+}
+
+// startBackfill stores a backfill, unless it has nothing to do. Its steps look again at each date's run.
+func (tx *Tx) startBackfill(request BackfillRequest, planned BackfillPlan) (id int, _ error) {
+	d, err := tx.dags.Get(request.Dag)
+	if err != nil || planned.total == 0 {
+		return 0, err
 	}
-	from, to := intervals[0].LogicalDate, intervals[len(intervals)-1].LogicalDate
+	conf, err := runs.Runnable(d, request.Conf)
+	if err != nil {
+		return 0, err
+	}
+	from, to := planned.Dates[0].LogicalDate, planned.Dates[len(planned.Dates)-1].LogicalDate
 	if request.MaxActiveRuns == 0 {
 		request.MaxActiveRuns = d.Graph.MaxActiveRuns
 	}
 	row, err := tx.DB.Backfill.Create().SetDagID(d.ID).SetState(backfill.StateRUNNING).SetFrom(from).SetTo(to).SetNext(from).SetRedo(request.Redo).
-		SetDownstream(request.Downstream).SetMaxActiveRuns(request.MaxActiveRuns).SetConf(conf).SetTotal(total).
+		SetDownstream(request.Downstream).SetMaxActiveRuns(request.MaxActiveRuns).SetConf(conf).SetTotal(planned.total).
 		SetCreatedAt(tx.Now).SetCreatedBy(authz.Caller(tx.Ctx).Name).Save(tx.Ctx)
 	if err != nil {
-		return made, fmt.Errorf("store the backfill of %s: %w", d.Name, err)
+		return 0, fmt.Errorf("store the backfill of %s: %w", d.Name, err)
 	}
-	made.ID = row.ID
 	tx.emitBackfill(d.Name, row.ID, backfill.StateRUNNING)
-	return made, tx.Audit("backfill", d.Name, from.Format(time.RFC3339)+" to "+to.Format(time.RFC3339))
+	return row.ID, tx.Audit("backfill", d.Name, from.Format(time.RFC3339)+" to "+to.Format(time.RFC3339))
 }
 
 const create, redo, keep = "CREATE", "REDO", "KEEP"
@@ -169,7 +185,7 @@ func (tx *Tx) StepBackfill(step api.BackfillStep) error {
 	} else if err != nil {
 		return fmt.Errorf("read backfill %d: %w", step.ID, err)
 	}
-	update := tx.DB.Backfill.Update().Where(backfill.ID(row.ID))
+	update := tx.Later.Backfill.Update().Where(backfill.ID(row.ID))
 	if row.Next == nil {
 		if busy, err := tx.DB.DagRun.Query().Where(dagrun.BackfillID(row.ID), dagrun.StateIn(facts.Unended...)).Exist(tx.Ctx); busy || err != nil {
 			return errors.Join(err, commit.ErrStale)
@@ -180,15 +196,27 @@ func (tx *Tx) StepBackfill(step api.BackfillStep) error {
 	if err != nil {
 		return err
 	}
+	if frozen, _, err := tx.frozen(); err != nil || frozen[d.ID] {
+		return cmp.Or[error](err, runs.ErrFrozen)
+	}
 	const mostLookedAt = 200 // so that a long stretch of dates to keep does not hold up other writes
 	intervals := tx.ended(d.Timetable(), *row.Next, row.To, mostLookedAt+1)
-	for looked := 0; len(intervals) > 0 && step.Places > 0 && looked < mostLookedAt; intervals, looked = intervals[1:], looked+1 {
-		took, err := tx.fill(d, row, intervals[0])
+	keys := make([]string, min(len(intervals), mostLookedAt))
+	for i := range keys {
+		keys[i] = facts.DateKey(intervals[i].LogicalDate)
+	}
+	existing, err := tx.runs.RunsByKeys(d, keys)
+	if err != nil {
+		return err
+	}
+	const mostTasks = 1000
+	for places := min(step.Places, 1+mostTasks/(1+len(d.Graph.Tasks))); len(existing) > 0 && places > 0; intervals, existing = intervals[1:], existing[1:] {
+		took, err := tx.fill(d, row, intervals[0], existing[0])
 		if err != nil {
 			return err
 		}
 		if took {
-			step.Places--
+			places--
 		}
 	}
 	if len(intervals) > 0 {
@@ -207,28 +235,23 @@ func (tx *Tx) endBackfill(dagName string, id int, state backfill.State) error {
 	tally := tallies[id]
 	tally.Failed, tally.Active = tally.Failed+tally.Active, 0 // canceled, with only their teardowns left
 	tx.emitBackfill(dagName, id, state)
-	return tx.DB.Backfill.Update().Where(backfill.ID(id)).SetState(state).SetTally(tally).Exec(tx.Ctx)
+	return tx.Later.Backfill.Update().Where(backfill.ID(id)).SetState(state).SetTally(tally).Exec(tx.Ctx)
 }
 
-func (tx *Tx) fill(d registry.Dag, row *ent.Backfill, date BackfillDate) (took bool, _ error) {
-	key := facts.DateKey(date.LogicalDate)
-	run, err := tx.runs.RunByKey(d, key)
-	if err != nil {
-		return false, err
-	}
+func (tx *Tx) fill(d registry.Dag, row *ent.Backfill, date BackfillDate, run *runs.Run) (took bool, _ error) {
 	conf := row.Conf
 	if string(conf) == "null" {
 		conf = nil
 	}
 	if run == nil {
-		_, err := tx.runs.CreateRun(d, runs.RunSpec{Kind: api.BackfillRun, Key: key, LogicalDate: date.LogicalDate, Interval: date.Interval, Conf: conf, BackfillID: row.ID})
+		_, err := tx.runs.CreateRun(d, runs.RunSpec{Kind: api.BackfillRun, Key: facts.DateKey(date.LogicalDate), LogicalDate: date.LogicalDate, Interval: date.Interval, Conf: conf, BackfillID: row.ID})
 		return true, err
 	}
 	if !run.Void() && backfillAction(row.Redo, &run.State) == keep {
 		return false, nil
 	}
 	run.BackfillID = row.ID
-	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetBackfillID(row.ID).Exec(tx.Ctx); err != nil {
+	if err := tx.Later.DagRun.Update().Where(dagrun.ID(run.ID)).SetBackfillID(row.ID).Exec(tx.Ctx); err != nil {
 		return false, err
 	}
 	return true, tx.runs.Redo(run, date.Interval, conf, "a backfill redoes it")

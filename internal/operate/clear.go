@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/runs"
 )
 
 // ClearOptions says how to clear.
@@ -17,47 +19,76 @@ type ClearOptions struct {
 }
 
 // Clear has task instances run again, and returns their IDs. Their earlier tries and logs stay.
-func (s *Service) Clear(ctx context.Context, selection Selection, options ClearOptions) (ids []int, err error) {
+func (s *Service) Clear(ctx context.Context, selection Selection, options ClearOptions) ([]int, error) {
 	selection.failedOnly = options.FailedOnly
-	err = s.Write(ctx, func(tx *Tx) error {
-		parts, err := tx.selectRuns(selection, true)
-		if err != nil {
-			return err
-		}
-		parts = slices.DeleteFunc(parts, func(part *selected) bool { return len(part.instances) == 0 })
-		var beyond consumers
-		if options.AcrossDags {
-			if parts, beyond, err = tx.followConsumers(parts); err != nil {
-				return err
+	actor := authz.Caller(ctx).Name
+	return s.perform(ctx, options.DryRun, func(tx *Tx) (*operation, error) {
+		var chosen []*selected
+		err := tx.selectRuns(selection, true, func(one *selected, _ []runs.Instance) {
+			if len(one.instances) > 0 {
+				chosen = append(chosen, one)
 			}
+		})
+		if err == nil && options.AcrossDags {
+			chosen, err = tx.followConsumers(chosen)
 		}
-		ids = idsOf(parts)
-		if options.DryRun {
-			return nil
+		op := &operation{Action: clearTasks, Actor: actor, Reason: "cleared by " + actor, LatestVersion: options.LatestVersion}
+		for _, one := range chosen {
+			p := &part{RunID: one.run.ID, Instances: idsOf(one.instances), Tasks: runs.TaskNames(one.instances), Whole: one.whole,
+				OnlyWait: one.onlyWait, Holds: one.holds, Subject: one.describe()}
+			op.Parts, op.touched = append(op.Parts, p), append(op.touched, p.Instances...)
 		}
-		if err := tx.runs.Hold(beyond.holds); err != nil {
-			return fmt.Errorf("hold the consumers: %w", err)
-		}
-		for _, part := range parts {
-			if err := tx.runs.Clear(part.run, part.instances, part.whole, "cleared by "+authz.Caller(ctx).Name); err != nil {
-				return err
-			}
-			for _, in := range part.instances {
-				if beyond.onlyWait[in.ID] {
-					in.Detail.Resumes = true
-					tx.runs.Save(in)
-				}
-			}
-			if options.LatestVersion {
-				if err := tx.runs.Upgrade(part.run); err != nil {
-					return err
-				}
-			}
-			if err := tx.Audit("clear", part.run.Graph.Name, part.describe()); err != nil {
-				return err
-			}
-		}
-		return nil
+		return op, err
 	})
-	return ids, err
+}
+
+func (tx *Tx) clear(op *operation, pieces []*piece) error {
+	var instances []runs.Instance
+	var cleared []runs.Cleared
+	var holds []*ent.Hold
+	for _, p := range pieces {
+		instances = append(instances, p.instances...)
+		if p.last {
+			holds = append(holds, p.Holds...)
+			cleared = append(cleared, runs.Cleared{Part: runs.Part{Run: p.run, Tasks: p.Tasks}, Whole: p.Whole, HadResults: !p.first || runs.HasResults(p.run, p.instances)})
+		}
+		if p.first || p.last {
+			tx.runs.BeginClear(p.run)
+		}
+	}
+	if err := tx.hold(holds); err != nil {
+		return fmt.Errorf("hold the consumers: %w", err)
+	}
+	if err := tx.runs.Reset(op.Reason, instances...); err != nil {
+		return err
+	}
+	if err := tx.runs.EndClear(op.Reason, cleared...); err != nil {
+		return err
+	}
+	for _, p := range pieces {
+		for _, in := range p.instances {
+			if slices.Contains(p.OnlyWait, in.ID) {
+				in.Detail.Resumes = true
+				tx.runs.Save(in)
+			}
+		}
+		if p.last && op.LatestVersion {
+			if err := tx.runs.Upgrade(p.run); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// hold stores holds, but for those whose producer has been deleted since they were planned.
+func (tx *Tx) hold(holds []*ent.Hold) error {
+	sources := make([]int, len(holds))
+	for i, h := range holds {
+		sources[i] = h.SourceRunID
+	}
+	if err := tx.runs.LoadRuns(sources); err != nil {
+		return err
+	}
+	return tx.runs.Hold(slices.DeleteFunc(holds, func(h *ent.Hold) bool { return tx.runs.LoadedRun(h.SourceRunID) == nil }))
 }

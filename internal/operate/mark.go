@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,84 +18,95 @@ import (
 
 // Mark ends task instances with a state, stopping any that run, and returns the IDs of those that it changes.
 // Tasks that had failed because of them are judged again.
-func (s *Service) Mark(ctx context.Context, selection Selection, to api.TaskState, dryRun bool) (ids []int, err error) {
+func (s *Service) Mark(ctx context.Context, selection Selection, to api.TaskState, dryRun bool) ([]int, error) {
 	if to != api.Success && to != api.Failed && to != api.Skipped {
 		return nil, api.Errorf(api.BadInput, "a task can be marked SUCCESS, FAILED or SKIPPED, not %s", to)
 	}
-	err = s.Write(ctx, func(tx *Tx) error {
-		parts, err := tx.selectRuns(selection, false)
-		if err != nil {
-			return err
-		}
-		for _, part := range parts {
-			part.instances = slices.DeleteFunc(part.instances, func(in runs.Instance) bool { return in.State == to && (to == api.Failed || !in.Canceled()) })
-		}
-		ids = idsOf(parts)
-		if dryRun {
-			return nil
-		}
-		for _, part := range parts {
-			if len(part.instances) == 0 {
-				continue
+	actor := authz.Caller(ctx).Name
+	return s.perform(ctx, dryRun, func(tx *Tx) (*operation, error) {
+		op := &operation{Action: markTasks, Actor: actor, To: to, Reason: fmt.Sprintf("marked %s by %s", to, actor)}
+		return op, tx.selectRuns(selection, false, func(one *selected, all []runs.Instance) {
+			one.instances = slices.DeleteFunc(one.instances, func(in runs.Instance) bool { return in.State == to && (to == api.Failed || !in.Canceled()) })
+			if len(one.instances) > 0 {
+				again := append(canceledAfter(one.instances, all), doomedAfter(one.instances, all, to)...)
+				op.addMark(one, again, one.describe()+" "+string(to))
 			}
-			all, err := tx.runs.Instances(part.run)
-			if err != nil {
-				return err
-			}
-			again := append(canceledAfter(part.instances, all), doomedAfter(part.instances, all, to)...)
-			if err := tx.mark(part, to); err != nil {
-				return err
-			}
-			if err := tx.reopen(part.run, again); err != nil {
-				return err
-			}
-			if err := tx.Audit("markTasks", part.run.Graph.Name, part.describe()+" "+string(to)); err != nil {
-				return err
-			}
-		}
-		return nil
+		})
 	})
-	return ids, err
 }
 
-func (tx *Tx) mark(part *selected, to api.TaskState) error {
-	reason := fmt.Sprintf("marked %s by %s", to, authz.Caller(tx.Ctx).Name)
-	tx.runs.Revise(part.run)
-	var undone []string
-	for _, in := range part.instances {
-		if in.State.Ended() { // the try keeps its own outcome
-			if err := tx.runs.Archive(in, in.State); err != nil {
-				return err
-			}
-			undone = append(undone, in.TaskName)
-		}
-		in.Error, in.Detail.Choice = "", nil
-		if to != api.Failed || !in.Canceled() { // a failure does not make good what a cancel left undone
-			in.StopCause = ""
-		}
-		if to == api.Failed {
-			in.Error = reason
-		}
-		if err := tx.runs.Move(in, to, runs.Change{Reason: reason, Forced: true, Unsettled: true}); err != nil {
-			return err
-		}
-	}
-	if to != api.Success && len(undone) > 0 {
-		if err := tx.runs.TakeBack(part.run, slices.Compact(undone)); err != nil {
-			return err
-		}
-	}
-	// A mapped task is settled only now, or its first items would speak for those that were yet to be marked.
+// addMark plans that some instances are marked, and others judged again.
+func (op *operation) addMark(one *selected, again []runs.Instance, subject string) {
+	slices.SortFunc(again, func(a, b runs.Instance) int { return a.ID - b.ID })
+	reset := slices.Compact(idsOf(again))
+	p := &part{RunID: one.run.ID, Instances: append(idsOf(one.instances), reset...), Again: len(reset), Subject: subject}
+	undone := those(again, func(in runs.Instance) bool { return in.State == api.Success }) // a setup or a teardown
 	settled := map[string]bool{}
-	for _, in := range part.instances {
-		if to != api.Failed && !settled[in.TaskName] {
-			if err := tx.runs.Settle(in, nil); err != nil {
+	for _, in := range one.instances {
+		if op.To != api.Success {
+			undone = append(undone, in)
+		}
+		if op.To != api.Failed && !settled[in.TaskName] {
+			settled[in.TaskName], p.Settle = true, append(p.Settle, in.ID)
+		}
+	}
+	p.Tasks = runs.TaskNames(undone)
+	op.Parts, op.touched = append(op.Parts, p), append(op.touched, idsOf(one.instances)...)
+}
+
+func (tx *Tx) mark(op *operation, pieces []*piece) error {
+	var ended, again []runs.Instance
+	var undone []runs.Part
+	var reopened []*runs.Run
+	for _, p := range pieces {
+		if p.first || p.last {
+			tx.runs.Revise(p.run)
+		}
+		mine := those(p.instances, func(in runs.Instance) bool { return in.State.Ended() })
+		ended, again = append(ended, mine...), append(again, p.again...)
+		tasks := p.Tasks
+		if p.first { // all of it is at hand, and what had not ended has no result to take back
+			had := sets.Of(runs.TaskNames(slices.Concat(mine, p.again)))
+			tasks = slices.DeleteFunc(slices.Clone(tasks), func(name string) bool { return !had[name] })
+		}
+		if p.last && len(tasks) > 0 {
+			undone = append(undone, runs.Part{Run: p.run, Tasks: tasks})
+		}
+		if p.last && p.Again > 0 {
+			reopened = append(reopened, p.run)
+		}
+	}
+	if err := tx.runs.Archive("", ended...); err != nil { // each try keeps its own outcome
+		return err
+	}
+	for _, p := range pieces {
+		for _, in := range p.instances {
+			if err := tx.markOne(in, op); err != nil {
 				return err
 			}
 		}
-		settled[in.TaskName] = true
 	}
-	return nil
+	if err := errors.Join(tx.runs.Reset("a task before it was marked", again...), tx.runs.TakeBack(undone...)); err != nil {
+		return err
+	}
+	begun, err := tx.runs.BegunTasks(reopened...)
+	for _, p := range pieces {
+		if p.last && err == nil {
+			err = tx.endMark(op, p, begun)
+		}
+	}
+	return err
+}
+
+func (tx *Tx) markOne(in runs.Instance, op *operation) error {
+	in.Error, in.Detail.Choice = "", nil
+	if op.To != api.Failed || !in.Canceled() { // a failure does not make good what a cancel left undone
+		in.StopCause = ""
+	}
+	if op.To == api.Failed {
+		in.Error = op.Reason
+	}
+	return tx.runs.Move(in, op.To, runs.Change{Reason: op.Reason, Forced: true, Unsettled: true})
 }
 
 // doomedAfter returns the instances that could not run because of some that are to be marked.
@@ -110,36 +122,31 @@ func doomedAfter(marked, all []runs.Instance, to api.TaskState) []runs.Instance 
 	return those(all, func(in runs.Instance) bool { return in.State == api.UpstreamFailed && after[in.Task] && !ids[in.ID] })
 }
 
-// reopen has a run, and some instances in it, judged again after others were marked.
-func (tx *Tx) reopen(run *runs.Run, again []runs.Instance) error {
-	var undone []string
-	for _, in := range again {
-		if in.State == api.Success { // a setup or a teardown
-			undone = append(undone, in.TaskName)
-		}
-		if err := tx.runs.Reset(in, "a task before it was marked"); err != nil {
-			return err
+// endMark settles the tasks that were marked, and ends their run or has it judged again.
+// A mapped task is settled only now, or its first items would speak for those that were yet to be marked.
+func (tx *Tx) endMark(op *operation, p *piece, begun runs.Begun) error {
+	marked, err := tx.runs.InstancesByID(p.Settle)
+	for _, in := range marked {
+		if in.State == op.To && err == nil { // unless someone has changed it between two steps
+			err = tx.runs.Settle(in, nil)
 		}
 	}
-	if len(undone) > 0 {
-		if err := tx.runs.TakeBack(run, undone); err != nil {
-			return err
-		}
-	}
-	if len(again) > 0 || run.State.Ended() {
-		run.Error, run.StopCause = "", ""
-	}
-	const reason = "a task of it was marked"
-	if !run.State.Ended() {
-		return nil
-	}
-	begun, err := tx.runs.BegunTasks(run)
 	if err != nil {
 		return err
 	}
-	if len(again) > 0 && (len(begun) == 0 || run.StartedAt == nil) { // no task may start until its needs have been judged
+	run := p.run
+	if p.Again > 0 || run.State.Ended() || op.Action == markRun {
+		run.Error, run.StopCause = "", ""
+	}
+	const reason = "a task of it was marked"
+	switch {
+	case op.Action == markRun:
+		return tx.runs.MoveRun(run, api.RunSuccess, runs.Change{Reason: op.Reason, Forced: true})
+	case !run.State.Ended():
+		return nil
+	case p.Again > 0 && (len(begun[run.ID]) == 0 || run.StartedAt == nil): // no task may start until its needs have been judged
 		run.ClearedAt = new(tx.Now)
-		return tx.runs.Requeue(run, len(begun) == 0, reason)
+		return tx.runs.Requeue(reason, begun, run)
 	}
 	run.Spent = 0
 	return tx.runs.MoveRun(run, api.RunQueued, runs.Change{Reason: reason, Forced: true})
@@ -156,59 +163,56 @@ func (s *Service) CancelRun(ctx context.Context, runID int, dryRun bool) ([]int,
 	return s.endRun(ctx, runID, api.RunFailed, cancelRun, dryRun)
 }
 
-const cancelRun = "cancelRun"
-
-func (s *Service) endRun(ctx context.Context, runID int, to api.RunState, action string, dryRun bool) (ids []int, err error) {
+func (s *Service) endRun(ctx context.Context, runID int, to api.RunState, action string, dryRun bool) ([]int, error) {
 	if !to.Ended() {
 		return nil, api.Errorf(api.BadInput, "a run can be marked SUCCESS or FAILED, not %s: clear it to run it again", to)
 	}
-	err = s.Write(ctx, func(tx *Tx) error {
-		parts, err := tx.selectRuns(Selection{RunID: runID}, false)
-		if err != nil {
-			return err
+	actor := authz.Caller(ctx).Name
+	return s.perform(ctx, dryRun, func(tx *Tx) (*operation, error) {
+		var one *selected
+		if err := tx.selectRuns(Selection{RunID: runID}, false, func(found *selected, _ []runs.Instance) { one = found }); err != nil {
+			return nil, err
 		}
-		part, run := parts[0], parts[0].run
+		run := one.run
 		if action == cancelRun && run.State.Ended() {
-			return api.Errorf(api.Conflict, "run %s has already ended as %s", run.Name, run.State)
+			return nil, api.Errorf(api.Conflict, "run %s has already ended as %s", run.Name, run.State)
 		}
-		part.instances = slices.DeleteFunc(part.instances, func(in runs.Instance) bool {
+		one.instances = slices.DeleteFunc(one.instances, func(in runs.Instance) bool {
 			return in.State == api.Success || in.State == api.Skipped && !in.Canceled() || to == api.RunFailed && in.State.Ended()
 		})
-		ids = idsOf(parts)
-		if dryRun || run.State == to && len(ids) == 0 {
-			return nil
-		}
-		how := runs.Change{Reason: fmt.Sprintf("marked %s by %s", to, authz.Caller(ctx).Name), Forced: true}
+		op := &operation{Action: action, Actor: actor, To: api.TaskState(to), Reason: fmt.Sprintf("marked %s by %s", to, actor)}
 		if action == cancelRun {
-			how.Reason = "canceled by " + authz.Caller(ctx).Name
+			op.Reason = "canceled by " + actor
 		}
-		if to == api.RunFailed {
-			err = tx.failRun(run, how)
-		} else {
-			err = tx.passRun(part, how)
+		if run.State != to || len(one.instances) > 0 {
+			op.addMark(one, nil, run.Name+" "+string(to))
 		}
-		if err != nil {
+		return op, nil
+	})
+}
+
+// fail stops a run. The steps before the last leave its teardowns to that, which knows whether to spare them.
+func (tx *Tx) fail(op *operation, pieces []*piece) error {
+	if len(pieces) == 0 {
+		return nil
+	}
+	p := pieces[0]
+	if p.last {
+		wasSuccess := p.run.State == api.RunSuccess
+		if err := tx.runs.Abort(p.run, api.Canceled, runs.Change{Reason: op.Reason, Forced: true}); err != nil || !wasSuccess {
 			return err
 		}
-		return tx.Audit(action, run.Graph.Name, run.Name+" "+string(to))
-	})
-	return ids, err
-}
-
-func (tx *Tx) failRun(run *runs.Run, how runs.Change) error {
-	wasSuccess := run.State == api.RunSuccess
-	if err := tx.runs.Abort(run, api.Canceled, how); err != nil || !wasSuccess {
-		return err
+		return tx.runs.TakeBack(runs.Part{Run: p.run}) // its tasks' results stand, but not its own
 	}
-	return tx.runs.TakeBack(run, nil) // its tasks' results stand, but not its own
-}
-
-func (tx *Tx) passRun(part *selected, how runs.Change) error {
-	if err := tx.mark(part, api.Success); err != nil {
-		return err
+	if p.first {
+		tx.runs.Revise(p.run)
 	}
-	part.run.Error, part.run.StopCause = "", ""
-	return tx.runs.MoveRun(part.run, api.RunSuccess, how)
+	for _, in := range those(p.instances, func(in runs.Instance) bool { return !in.Task.Teardown }) {
+		if err := tx.runs.Stop(in, op.Reason); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // SetNote replaces a run's note.
@@ -221,7 +225,7 @@ func (s *Service) SetNote(ctx context.Context, runID int, note string) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.DB.DagRun.Update().Where(dagrun.ID(runID)).SetNote(commit.Storable(note)).Exec(ctx); err != nil {
+		if err := tx.Later.DagRun.Update().Where(dagrun.ID(runID)).SetNote(commit.Storable(note)).Exec(ctx); err != nil {
 			return fmt.Errorf("store the note: %w", err)
 		}
 		tx.Emit(run.Event(api.RunEditEvent, api.Noted, ""))

@@ -20,7 +20,7 @@ import (
 func (s *Service) Render(ctx context.Context, dagName, taskName string, date *time.Time, conf json.RawMessage, mapIndex int) (json.RawMessage, error) {
 	var work *api.Work
 	source := &values.Source{Ctx: ctx, DB: s.Store.Read, Graphs: s.graphs, Keys: s.keys, MapIndex: -1, Viewer: authz.Caller(ctx)}
-	err := s.Write(ctx, func(tx *Tx) error {
+	err := s.look(ctx, func(tx *Tx) error {
 		d, err := tx.dags.Permitted(dagName, authz.View)
 		if err != nil {
 			return err

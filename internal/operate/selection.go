@@ -1,11 +1,14 @@
 package operate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -69,26 +72,30 @@ type selected struct {
 	run       *runs.Run
 	whole     bool
 	instances []runs.Instance
+
+	holds    []*ent.Hold // on the producers that are cleared with it
+	onlyWait []int
 }
 
-// selectRuns resolves a selection. withScope adds the setups and teardowns that the tasks rely on,
+// selectRuns resolves a selection, and gives take each run's part with all of that run's instances.
+// withScope adds the setups and teardowns that the tasks rely on,
 // and the tasks after them that a cancel skipped.
-func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
+func (tx *Tx) selectRuns(s Selection, withScope bool, take func(*selected, []runs.Instance)) error {
 	first, err := tx.runs.PermittedRun(s.RunID, authz.Operate)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if first.Graph.TrackOnly {
-		return nil, api.Errorf(api.Conflict, "DAG %s is track_only: it runs elsewhere", first.Graph.Name)
+		return api.Errorf(api.Conflict, "DAG %s is track_only: it runs elsewhere", first.Graph.Name)
 	}
 	early := func(run *runs.Run) bool { return run.Void() && run.DataIntervalEnd.After(tx.Now) }
 	if early(first) {
-		return nil, api.Errorf(api.Conflict, "run %s was made by a clock that was ahead, and its interval does not end until %s: it runs again by itself when it is due",
+		return api.Errorf(api.Conflict, "run %s was made by a clock that was ahead, and its interval does not end until %s: it runs again by itself when it is due",
 			first.Name, first.DataIntervalEnd.In(first.Graph.Timetable.Location).Format(time.RFC3339))
 	}
 	for _, name := range s.Tasks {
 		if first.Graph.Members(name) == nil {
-			return nil, api.Errorf(api.NotFound, "run %s of %s has no task or group %q", first.Name, first.Graph.Name, name)
+			return api.Errorf(api.NotFound, "run %s of %s has no task or group %q", first.Name, first.Graph.Name, name)
 		}
 	}
 	found := []*runs.Run{first}
@@ -103,15 +110,18 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 		if s.failedOnly {
 			query.Where(dagrun.HasTaskInstancesWith(facts.CountsAsFailed))
 		}
-		ids, err := query.Order(dagrun.ByLogicalDate(), dagrun.ByID()).Limit(maxCleared + 1).IDs(tx.Ctx)
+		ids, err := query.Order(dagrun.ByLogicalDate(), dagrun.ByID()).Limit(min(maxCleared, tx.mayRead/runWeight) + 1).IDs(tx.Ctx)
 		if err == nil && len(ids) > maxCleared {
 			err = errTooMany
+		}
+		if err == nil {
+			err = tx.spend(len(ids) * runWeight)
 		}
 		if err == nil {
 			err = tx.runs.LoadRuns(ids)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		found = nil
 		for _, id := range ids {
@@ -120,13 +130,8 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 			}
 		}
 	}
-	var parts []*selected
 	count := 0
-	for _, run := range found {
-		all, err := tx.runs.Instances(run)
-		if err != nil {
-			return nil, err
-		}
+	return tx.withInstances(found, func(run *runs.Run, all []runs.Instance) error {
 		instances := those(all, s.within(run.Graph, withScope))
 		if s.failedOnly {
 			instances = withTheirSetups(instances, runs.Instance.CountsAsFailed)
@@ -136,11 +141,45 @@ func (tx *Tx) selectRuns(s Selection, withScope bool) ([]*selected, error) {
 		}
 		count += len(instances)
 		if count > maxCleared {
-			return nil, errTooMany
+			return errTooMany
 		}
-		parts = append(parts, &selected{run: run, whole: s.Tasks == nil && !s.failedOnly, instances: instances})
+		take(&selected{run: run, whole: s.Tasks == nil && !s.failedOnly, instances: instances}, all)
+		return nil
+	})
+}
+
+// spend counts what a plan looks at, and ends one that is too large to be made inside the writer.
+func (tx *Tx) spend(instances int) error {
+	tx.mayRead -= instances
+	if tx.mayRead < 0 {
+		return errLarge
 	}
-	return parts, nil
+	return nil
+}
+
+// withInstances gives use each of some runs with its task instances, which it reads for many at once.
+func (tx *Tx) withInstances(all []*runs.Run, use func(*runs.Run, []runs.Instance) error) error {
+	const runsAtOnce = 100
+	for chunk := range slices.Chunk(all, runsAtOnce) {
+		ids := make([]int, len(chunk))
+		for i, run := range chunk {
+			ids[i] = run.ID
+		}
+		found, err := tx.runs.QueryInstances(tx.DB.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...), taskinstance.Callback("")).Limit(tx.mayRead + 1))
+		if err := cmp.Or(err, tx.spend(len(found))); err != nil {
+			return err
+		}
+		byRun := map[int][]runs.Instance{}
+		for _, in := range found {
+			byRun[in.RunID] = append(byRun[in.RunID], in)
+		}
+		for _, run := range chunk {
+			if err := use(run, byRun[run.ID]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // within returns the test of whether an instance is selected in a run of this graph.
@@ -203,16 +242,6 @@ func withTheirSetups(instances []runs.Instance, test func(runs.Instance) bool) [
 		}
 	}
 	return those(instances, func(in runs.Instance) bool { return test(in) || scope[in.Task] })
-}
-
-func idsOf(parts []*selected) []int {
-	ids := []int{}
-	for _, part := range parts {
-		for _, in := range part.instances {
-			ids = append(ids, in.ID)
-		}
-	}
-	return ids
 }
 
 func (part *selected) describe() string {

@@ -65,6 +65,11 @@ func (l *Line) Places(limit int) int {
 	return min(limit-len(l.queued)-len(l.running), MaxWaiting-len(l.waiting))
 }
 
+// HasRoom reports whether some new runs could all start at once, with none ahead of them.
+func (l *Line) HasRoom(limit, runs int) bool {
+	return len(l.queued) == 0 && len(l.running)+runs <= limit
+}
+
 // Holders returns the runs that keep a queued run from starting: all that are running, if they leave no place.
 func (l *Line) Holders(limit int) []*Run {
 	if len(l.running) < limit {

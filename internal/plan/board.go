@@ -42,7 +42,7 @@ type laneKey struct {
 }
 
 func keyOf(t *Ticket) laneKey {
-	key := laneKey{queue: t.Task.Queue, pool: cmp.Or(t.Task.Pool, DefaultPool), slots: max(t.Task.PoolSlots, 1)}
+	key := laneKey{queue: t.Task.Queue, pool: PoolOf(t.Task), slots: max(t.Task.PoolSlots, 1)}
 	if limit := t.Graph.MaxActiveTasks; limit > 0 {
 		key.run, key.runLimit = t.RunID, limit
 	}
@@ -240,12 +240,8 @@ func (b *Board) Blocked(t *Ticket) Blockage {
 	return found
 }
 
-// PoolUse returns how many of a pool's slots are taken, and how many tickets wait for them.
-func (b *Board) PoolUse(pool string) (used, waiting int) {
-	for key, l := range b.lanes {
-		if key.pool == pool {
-			waiting += l.Len()
-		}
-	}
-	return b.inPool[pool], waiting
-}
+// PoolUse returns how many of a pool's slots are taken.
+func (b *Board) PoolUse(pool string) int { return b.inPool[pool] }
+
+// PoolOf names the pool whose slots a task takes.
+func PoolOf(task *dag.Task) string { return cmp.Or(task.Pool, DefaultPool) }

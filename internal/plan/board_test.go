@@ -75,7 +75,7 @@ func TestATryThatEndsFreesItsSlots(t *testing.T) {
 	t.Parallel()
 	board, _ := boardOf(t, `tasks: [{name: a, pool: p, pool_slots: 2}]`, 1, 2)
 	first := claimAll(board, nil, nil)[0]
-	expect(t, "slots taken and tries waiting", fmt.Sprint(board.PoolUse("p")), "2 1")
+	expect(t, "slots taken", board.PoolUse("p"), "2")
 	board.Remove(first.InstanceID)
 	expect(t, "claimed next", names(claimAll(board, nil, nil)), "a2")
 	expect(t, "in the runner's hands", names(board.Held("r")), "a2")

@@ -75,7 +75,7 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 		}
 	}
 	confined := !authz.Caller(ctx).Can(authz.Admin, authz.Everything)
-	err = s.WriteAlone(ctx, func(tx *Tx) error {
+	register := func(tx *Tx) error {
 		entries := make([]*entry, len(definitions))
 		for i, definition := range definitions {
 			entries[i] = &entry{Definition: definition, file: files[definition.Graph.Name], confined: confined}
@@ -115,7 +115,16 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 			return nil
 		}
 		return tx.store(entries)
-	})
+	}
+	if dryRun {
+		err = register(s.Reading(s.Writer.Reading(ctx, s.Store.Read)))
+		return result, err
+	}
+	// Other writes need not wait while the lineage is brought up to date.
+	if err := s.Tx.lineage.View(ctx, func(*lineage.Graph) {}); err != nil {
+		return result, err
+	}
+	err = s.WriteAlone(ctx, register)
 	return result, err
 }
 

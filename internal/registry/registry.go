@@ -36,3 +36,8 @@ func New(w *commit.Writer, graphs *catalog.Graphs, lineage *catalog.Lineage, dat
 		Committed: func() { commit.Bound(&tx.dags) },
 	})}
 }
+
+// Reading returns the registry as a transaction that only reads sees it.
+func (s *Service) Reading(reading *commit.Tx) *Tx {
+	return &Tx{Tx: reading, graphs: s.Tx.graphs, lineage: s.Tx.lineage, dags: map[string]*ent.Dag{}}
+}

@@ -206,5 +206,6 @@ func (tx *Tx) storeDependencies(entries []*entry) error {
 			return err
 		}
 	}
+	tx.datasets.ForgetConsumers()
 	return dependencyInserter.Insert(tx.Conn, rows...)
 }

@@ -2,6 +2,7 @@ package retention
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,7 +21,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/commit"
-	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -30,7 +30,7 @@ const (
 	rowsAtOnce      = store.Chunk
 	chunksAtOnce    = 64
 	runsAtOnce      = 50
-	instancesAtOnce = 2000
+	instancesAtOnce = 1000
 )
 
 // Service deletes old history.
@@ -158,7 +158,7 @@ func (p *pruner) history(cutoff time.Time) error {
 	for _, d := range dags {
 		expired, err := horizons.Runs(p.ctx, p.db, d)
 		if expired != nil && err == nil {
-			err = p.runs(d.Name, expired)
+			err = p.runs(expired)
 		}
 		if err != nil {
 			return err
@@ -186,7 +186,7 @@ func (p *pruner) history(cutoff time.Time) error {
 	return p.versions(Versions(cutoff))
 }
 
-func (p *pruner) runs(dagName string, expired predicate.DagRun) error {
+func (p *pruner) runs(expired predicate.DagRun) error {
 	return p.sweep(&p.Runs, func(after int) ([]int, error) {
 		ids, err := p.db.DagRun.Query().Where(expired, dagrun.IDGT(after)).Order(dagrun.ByID()).Limit(runsAtOnce).IDs(p.ctx)
 		if err != nil {
@@ -199,20 +199,8 @@ func (p *pruner) runs(dagName string, expired predicate.DagRun) error {
 		}
 		return ids, nil
 	}, func(tx *Tx, ids []int) (int, error) {
-		runs, err := tx.DB.DagRun.Query().Where(expired, dagrun.IDIn(ids...)).
-			Select(dagrun.FieldName, dagrun.FieldRevision, dagrun.FieldLogicalDate, dagrun.FieldDataIntervalStart, dagrun.FieldDataIntervalEnd).All(p.ctx)
-		if err != nil {
-			return 0, err
-		}
-		var gone []int
-		for _, run := range runs {
-			gone = append(gone, run.ID)
-			tx.runs.ForgetRun(run.ID)
-			extent := plan.Extent(plan.Interval{Start: run.DataIntervalStart, End: run.DataIntervalEnd}, run.LogicalDate)
-			tx.Emit(&api.Event{Kind: api.RunEditEvent, State: api.Deleted, DagName: dagName, RunID: run.ID, RunName: run.Name,
-				Revision: run.Revision, MapIndex: -1, Message: "it is older than run history is kept", Detail: &api.EventDetail{Interval: &extent}})
-		}
-		return tx.DB.DagRun.Delete().Where(dagrun.IDIn(gone...)).Exec(p.ctx)
+		gone, err := tx.DB.DagRun.Query().Where(expired, dagrun.IDIn(ids...)).IDs(p.ctx)
+		return len(gone), errors.Join(err, tx.runs.DeleteRuns(gone, "it is older than run history is kept"))
 	})
 }
 
@@ -228,7 +216,9 @@ func (p *pruner) pendingUpdates(expired predicate.PendingUpdate) error {
 	return p.sweep(new(0), func(after int) ([]int, error) {
 		return p.db.PendingUpdate.Query().Where(expired, pendingupdate.IDGT(after)).Order(pendingupdate.ByID()).Limit(rowsAtOnce).IDs(p.ctx)
 	}, func(tx *Tx, ids []int) (int, error) {
-		return tx.DB.PendingUpdate.Delete().Where(expired, pendingupdate.IDIn(ids...)).Exec(p.ctx)
+		count, err := tx.DB.PendingUpdate.Delete().Where(expired, pendingupdate.IDIn(ids...)).Exec(p.ctx)
+		tx.Changed("PENDING_UPDATES", "") // other servers remember some too
+		return count, errors.Join(err, tx.Outdate())
 	})
 }
 

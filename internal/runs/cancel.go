@@ -3,16 +3,25 @@ package runs
 import (
 	"slices"
 
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
 // Abort fails a run and stops whatever it has not finished. It lets teardowns whose setup has succeeded run first,
 // unless it has been aborted before.
 func (tx *Tx) Abort(run *Run, cause api.StopCause, how Change) error {
-	instances, err := tx.Instances(run)
+	var setups []string
+	for _, task := range run.Graph.Tasks {
+		if task.Setup {
+			setups = append(setups, task.Name)
+		}
+	}
+	instances, err := tx.Instances(run, taskinstance.Or(taskinstance.TaskNameIn(setups...),
+		taskinstance.Not(facts.StateIn(api.Success, api.Failed, api.Skipped, api.UpstreamFailed, api.Removed))))
 	if err != nil {
 		return err
 	}
@@ -32,12 +41,7 @@ func (tx *Tx) Abort(run *Run, cause api.StopCause, how Change) error {
 			spared = true
 			continue
 		}
-		to := api.Failed
-		if in.StartedAt == nil {
-			to = api.Skipped
-		}
-		in.Error, in.StopCause = "the run was stopped: "+run.Error, api.Canceled
-		if err := tx.Move(in, to, Change{Reason: in.Error, Forced: true, Unsettled: true}); err != nil {
+		if err := tx.Stop(in, run.Error); err != nil {
 			return err
 		}
 	}
@@ -45,6 +49,19 @@ func (tx *Tx) Abort(run *Run, cause api.StopCause, how Change) error {
 		return nil
 	}
 	return tx.MoveRun(run, api.RunFailed, how)
+}
+
+// Stop ends an instance, unless it has ended, because its run is being stopped. The caller must revise the run.
+func (tx *Tx) Stop(in Instance, reason string) error {
+	if in.State.Ended() {
+		return nil
+	}
+	to := api.Failed
+	if in.StartedAt == nil {
+		to = api.Skipped
+	}
+	in.Error, in.StopCause = "the run was stopped: "+reason, api.Canceled
+	return tx.Move(in, to, Change{Reason: in.Error, Forced: true, Unsettled: true})
 }
 
 func (in Instance) Canceled() bool { return in.StopCause == api.Canceled }

@@ -32,7 +32,7 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 		}
 	case cleared && call.Reset || child.Void():
 		child.Conf, child.common = spec.Conf, nil
-		err = tx.DB.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.Ctx)
+		err = tx.Later.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.Ctx)
 		if err == nil && child.LogicalDate.Equal(spec.LogicalDate) {
 			err = tx.reshape(child, spec.Interval, spec.Claims) // its parent may cover more by now
 		}

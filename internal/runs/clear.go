@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // rerun clears a whole run.
@@ -20,13 +21,18 @@ func (tx *Tx) rerun(run *Run, reason string) error {
 		return err
 	}
 	instances = slices.DeleteFunc(instances, func(in Instance) bool { return in.State == api.Removed })
-	return tx.Clear(run, instances, true, reason)
+	cleared := Cleared{Part: Part{run, TaskNames(instances)}, Whole: true, HadResults: HasResults(run, instances)}
+	tx.BeginClear(run)
+	if err := tx.Reset(reason, instances...); err != nil {
+		return err
+	}
+	return tx.EndClear(reason, cleared)
 }
 
 // Redo runs a whole run again with a conf, on the current version, and for at least an interval: it may have been made under another schedule.
 func (tx *Tx) Redo(run *Run, interval plan.Interval, conf json.RawMessage, reason string) error {
 	run.Conf = conf
-	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetConf(conf).Exec(tx.Ctx); err != nil {
+	if err := tx.Later.DagRun.Update().Where(dagrun.ID(run.ID)).SetConf(conf).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("change the conf of %s: %w", run.Name, err)
 	}
 	if run.Void() || !run.Interval().Holds(interval) {
@@ -40,61 +46,102 @@ func (tx *Tx) Redo(run *Run, interval plan.Interval, conf json.RawMessage, reaso
 	return tx.Upgrade(run)
 }
 
-// Clear has some of a run's instances run again. whole tells that they are all of them, so that the run starts afresh.
-func (tx *Tx) Clear(run *Run, instances []Instance, whole bool, reason string) error {
-	hadResults := run.State.Ended() || slices.ContainsFunc(instances, func(in Instance) bool { return in.State.Ended() })
+// Part is some of a run's tasks.
+type Part struct {
+	Run   *Run
+	Tasks []string
+}
+
+// Cleared is the part of a run in which instances have been reset.
+type Cleared struct {
+	Part
+	Whole      bool // they are all of them, so that the run starts afresh
+	HadResults bool
+}
+
+// HasResults reports whether clearing some of a run's instances would take anything back.
+func HasResults(run *Run, instances []Instance) bool {
+	return run.State.Ended() || slices.ContainsFunc(instances, func(in Instance) bool { return in.State.Ended() })
+}
+
+// BeginClear comes before any of a run's instances are reset for a clear, and in the transaction of EndClear.
+func (tx *Tx) BeginClear(run *Run) {
 	run.ClearedAt, run.Error, run.StopCause, run.common = new(tx.Now), "", "", nil
 	tx.Revise(run)
-	for _, in := range instances {
-		if err := tx.Reset(in, reason); err != nil {
-			return err
+}
+
+// EndClear takes back the results of instances that have been reset, and has their runs go on. It reads as often for many runs as for one.
+func (tx *Tx) EndClear(reason string, all ...Cleared) error {
+	var undone []Part
+	cleared := make([]*Run, len(all))
+	for i, c := range all {
+		cleared[i] = c.Run
+		if c.HadResults {
+			undone = append(undone, c.Part)
 		}
 	}
-	if hadResults {
-		if err := tx.TakeBack(run, TaskNames(instances)); err != nil {
-			return err
-		}
+	if err := tx.TakeBack(undone...); err != nil {
+		return err
 	}
-	begun, err := tx.BegunTasks(run)
+	begun, err := tx.BegunTasks(cleared...)
 	if err != nil {
 		return err
 	}
-	if err := tx.dropInputs(run, TaskNames(instances), begun); err != nil {
-		return err
+	var again []*Run
+	for _, c := range all {
+		run := c.Run
+		if err := tx.dropInputs(run, c.Tasks, begun[run.ID]); err != nil {
+			return err
+		}
+		if run.State == api.RunRunning {
+			// It keeps its place, unless it has to start afresh on what it consumes.
+			if !c.Whole && (len(begun[run.ID]) > 0 || len(run.Graph.Needs) == 0 && !run.startedByUpdates()) {
+				continue
+			}
+			ready, err := tx.Instances(run, facts.StateIn(api.Scheduled))
+			if err == nil {
+				err = tx.Unschedule(run, ready, reason)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		again = append(again, run)
 	}
-	if run.State == api.RunRunning {
-		// It keeps its place, unless it has to start afresh on what it consumes.
-		if !whole && (len(begun) > 0 || len(run.Graph.Needs) == 0 && !run.startedByUpdates()) {
-			return nil
+	return tx.Requeue(reason, begun, again...)
+}
+
+// Requeue sends runs back to wait for their needs and holds, and then for a place. Those in which nothing has begun start afresh.
+func (tx *Tx) Requeue(reason string, begun Begun, all ...*Run) error {
+	for chunk := range slices.Chunk(all, store.Chunk) {
+		afresh := slices.DeleteFunc(slices.Clone(chunk), func(run *Run) bool { return len(begun[run.ID]) > 0 })
+		if err := tx.renewInputs(afresh); err != nil {
+			return err
 		}
-		ready, err := tx.Instances(run, facts.StateIn(api.Scheduled))
-		if err == nil {
-			err = tx.Unschedule(run, ready, reason)
-		}
+		held, err := tx.DB.Hold.Query().Where(hold.RunIDIn(idsOf(chunk)...), hold.TaskName("")).Unique(true).Select(hold.FieldRunID).Ints(tx.Ctx)
 		if err != nil {
 			return err
 		}
-	}
-	return tx.Requeue(run, len(begun) == 0, reason)
-}
-
-// Requeue sends a run back to wait for its needs and holds, and then for a place. afresh tells that no try of it stands.
-func (tx *Tx) Requeue(run *Run, afresh bool, reason string) error {
-	if afresh {
-		if err := tx.renewInputs(run); err != nil {
-			return err
+		for _, run := range chunk {
+			to := api.RunQueued
+			if len(run.Graph.Needs) > 0 || slices.Contains(held, run.ID) {
+				to = api.RunWaiting
+			}
+			run.StartedAt, run.ClockAt, run.Spent = nil, nil, 0
+			if err := tx.MoveRun(run, to, Change{Reason: reason, Forced: true}); err != nil {
+				return err
+			}
 		}
 	}
-	waits, err := tx.DB.Hold.Query().Where(hold.RunID(run.ID), hold.TaskName("")).Exist(tx.Ctx)
-	if err != nil {
-		return err
+	return nil
+}
+
+func idsOf(all []*Run) []int {
+	ids := make([]int, len(all))
+	for i, run := range all {
+		ids[i] = run.ID
 	}
-	to := api.RunQueued
-	if waits || len(run.Graph.Needs) > 0 {
-		to = api.RunWaiting
-	}
-	run.StartedAt, run.ClockAt, run.Spent = nil, nil, 0
-	return tx.MoveRun(run, to, Change{Reason: reason, Forced: true})
+	return ids
 }
 
 // Upgrade moves a run to its DAG's current version, and makes its instances agree with that.
@@ -103,7 +150,7 @@ func (tx *Tx) Upgrade(run *Run) error {
 	if err != nil || d.VersionID == run.VersionID {
 		return err
 	}
-	if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetVersionID(d.VersionID).Exec(tx.Ctx); err != nil {
+	if err := tx.Later.DagRun.Update().Where(dagrun.ID(run.ID)).SetVersionID(d.VersionID).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("move %s to the current version: %w", run.Name, err)
 	}
 	run.VersionID, run.Graph, run.common = d.VersionID, d.Graph, nil
@@ -131,7 +178,7 @@ func (tx *Tx) Upgrade(run *Run) error {
 	var rows []*ent.TaskInstance
 	for _, task := range d.Graph.Tasks {
 		if back, ok := removed[task.Name]; ok && !present[task.Name] {
-			if err := tx.Wipe(back, "the current version has it again"); err != nil {
+			if err := tx.Wipe("the current version has it again", back); err != nil {
 				return err
 			}
 		} else if !present[task.Name] {

@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -46,12 +47,23 @@ type draftRun struct {
 
 // RunByKey returns the run of a DAG that has a key, or nil.
 func (tx *Tx) RunByKey(d registry.Dag, key string) (*Run, error) {
-	runs, err := tx.runsWithKeys([]draftRun{{RunSpec{Key: key}, d}})
+	runs, err := tx.RunsByKeys(d, []string{key})
 	if err != nil {
 		return nil, err
 	}
 	return runs[0], nil
 }
+
+// RunsByKeys is RunByKey for many keys, in few queries.
+func (tx *Tx) RunsByKeys(d registry.Dag, keys []string) ([]*Run, error) {
+	drafts := make([]draftRun, len(keys))
+	for i, key := range keys {
+		drafts[i] = draftRun{RunSpec{Key: key}, d}
+	}
+	return tx.runsWithKeys(drafts)
+}
+
+const keysAtOnce = 100
 
 // runsWithKeys returns, for each draft, the run that has its key, or nil.
 func (tx *Tx) runsWithKeys(drafts []draftRun) ([]*Run, error) {
@@ -60,7 +72,7 @@ func (tx *Tx) runsWithKeys(drafts []draftRun) ([]*Run, error) {
 		key   string
 	}
 	found := map[runKey]*Run{}
-	for chunk := range slices.Chunk(drafts, tx.Conn.BulkRows()) {
+	for chunk := range slices.Chunk(drafts, keysAtOnce) {
 		matches := make([]predicate.DagRun, len(chunk))
 		for i, draft := range chunk {
 			matches[i] = dagrun.And(dagrun.DagID(draft.dag.ID), dagrun.Key(draft.Key))
@@ -89,72 +101,74 @@ func (tx *Tx) CreateRun(d registry.Dag, spec RunSpec) (*Run, error) {
 	return runs[0], nil
 }
 
+var runInserter = store.NewInserter[ent.DagRun](dagrun.Table, "", dagrun.FieldID, dagrun.FieldDagID, dagrun.FieldVersionID, dagrun.FieldName,
+	dagrun.FieldKey, dagrun.FieldKind, dagrun.FieldState, dagrun.FieldLogicalDate, dagrun.FieldDataIntervalStart, dagrun.FieldDataIntervalEnd,
+	dagrun.FieldClaims, dagrun.FieldConf, dagrun.FieldDueAt, dagrun.FieldCreatedAt, dagrun.FieldCreatedBy, dagrun.FieldBackfillID)
+
 // createRuns is CreateRun for many, in a few statements.
-func (tx *Tx) createRuns(drafts []draftRun) (runs []*Run, _ error) {
-	for chunk := range slices.Chunk(drafts, tx.Conn.BulkRows()) {
-		rows, err := tx.DB.DagRun.MapCreateBulk(chunk, func(create *ent.DagRunCreate, i int) { tx.fillRun(create, chunk[i]) }).Save(tx.Ctx)
-		if err != nil {
-			return nil, fmt.Errorf("make a run of %s: %w", chunk[0].dag.Name, err)
+func (tx *Tx) createRuns(drafts []draftRun) ([]*Run, error) {
+	rows := make([]*ent.DagRun, len(drafts))
+	for i, draft := range drafts {
+		rows[i] = tx.newRun(draft)
+	}
+	if err := runInserter.Insert(tx.Conn, rows...); err != nil {
+		return nil, fmt.Errorf("make a run of %s: %w", drafts[0].dag.Name, err)
+	}
+	runs, instances := make([]*Run, len(rows)), make([][]*ent.TaskInstance, len(rows))
+	for i, row := range rows {
+		runs[i] = tx.remember(row, drafts[i].dag.Graph)
+		instances[i] = firstInstances(runs[i])
+	}
+	if err := instanceInserter.Insert(tx.Conn, slices.Concat(instances...)...); err != nil {
+		return nil, fmt.Errorf("make the task instances of %s: %w", drafts[0].dag.Name, err)
+	}
+	var deadlines []*ent.Deadline
+	for i, run := range runs {
+		e := run.StateEvent("")
+		if run.Kind != api.BackfillRun && !run.DueAt.Before(drafts[i].dag.RegisteredAt) {
+			deadlines, e.Detail.DueAt = newDeadlines(deadlines, run)
 		}
-		var instances []*ent.TaskInstance
-		var deadlines []*ent.Deadline
-		for i, made := range rows {
-			run, err := tx.adoptRun(made)
-			if err != nil {
-				return nil, err
-			}
-			runs, instances = append(runs, run), firstInstances(instances, run)
-			e := run.StateEvent("")
-			if run.Kind != api.BackfillRun && !run.DueAt.Before(chunk[i].dag.RegisteredAt) {
-				deadlines, e.Detail.DueAt = newDeadlines(deadlines, run)
-			}
-			tx.Emit(e)
+		if len(instances[i]) > 0 && !run.Graph.TrackOnly {
+			run.made = &plan.MadeRun{RunFact: *facts.Run(run.DagRun, run.Graph), FirstID: instances[i][0].ID}
+			e.Fact = run.made
+			tx.rememberAhead(run, instances[i])
 		}
-		if err := instanceInserter.Insert(tx.Conn, instances...); err != nil {
-			return nil, fmt.Errorf("make the task instances of %s: %w", chunk[0].dag.Name, err)
-		}
-		if err := deadlineInserter.Insert(tx.Conn, deadlines...); err != nil {
-			return nil, fmt.Errorf("set the deadlines of %s: %w", chunk[0].dag.Name, err)
-		}
+		tx.Emit(e)
+	}
+	if err := deadlineInserter.Insert(tx.Conn, deadlines...); err != nil {
+		return nil, fmt.Errorf("set the deadlines of %s: %w", drafts[0].dag.Name, err)
 	}
 	return runs, nil
 }
 
-func (tx *Tx) fillRun(create *ent.DagRunCreate, draft draftRun) {
-	state, due := api.RunQueued, tx.Now
+func (tx *Tx) newRun(draft draftRun) *ent.DagRun {
+	stored := func(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+	run := &ent.DagRun{DagID: draft.dag.ID, VersionID: draft.dag.VersionID, Key: draft.Key, Kind: draft.Kind, State: api.RunQueued,
+		Name: cmp.Or(draft.Name, RunName(draft.Kind, draft.LogicalDate)+draft.Suffix), LogicalDate: stored(draft.LogicalDate),
+		DataIntervalStart: stored(draft.Interval.Start), DataIntervalEnd: stored(draft.Interval.End),
+		Claims: draft.Claims, Conf: draft.Conf, DueAt: tx.Now, CreatedAt: tx.Now}
 	if len(draft.dag.Graph.Needs) > 0 {
-		state = api.RunWaiting
+		run.State = api.RunWaiting
 	}
 	switch draft.Kind {
 	case api.ScheduledRun:
-		due = draft.Interval.End
+		run.DueAt = run.DataIntervalEnd
 	case api.ManualRun:
-		create.SetCreatedBy(authz.Caller(tx.Ctx).Name)
+		run.CreatedBy = authz.Caller(tx.Ctx).Name
 	case api.BackfillRun:
-		create.SetBackfillID(draft.BackfillID)
+		run.BackfillID = draft.BackfillID
 	case api.TrackedRun:
-		due = draft.DueAt
+		run.DueAt = stored(draft.DueAt)
 	}
-	if draft.Claims != nil {
-		create.SetClaims(draft.Claims)
-	}
-	if draft.Conf != nil {
-		create.SetConf(draft.Conf)
-	}
-	create.SetDagID(draft.dag.ID).SetVersionID(draft.dag.VersionID).SetKey(draft.Key).SetKind(draft.Kind).SetState(state).
-		SetName(cmp.Or(draft.Name, RunName(draft.Kind, draft.LogicalDate)+draft.Suffix)).SetLogicalDate(draft.LogicalDate.UTC()).
-		SetDataIntervalStart(draft.Interval.Start.UTC()).SetDataIntervalEnd(draft.Interval.End.UTC()).SetDueAt(due).SetCreatedAt(tx.Now)
+	return run
 }
 
 func expandsAtOnce(task *dag.Task) bool { return task.Expand != nil && plan.Literal(task.Expand) }
 
-// firstInstances adds the rows of the instances that a run is made with.
-func firstInstances(rows []*ent.TaskInstance, run *Run) []*ent.TaskInstance {
+// firstInstances returns the rows of the instances that a run is made with.
+func firstInstances(run *Run) (rows []*ent.TaskInstance) {
 	for _, task := range run.Graph.Tasks {
-		var items []json.RawMessage
-		if expandsAtOnce(task) {
-			items, _ = plan.Items(task.Expand, nil) // a fault shows when the scheduler expands it
-		}
+		items := plan.FirstItems(task)
 		if len(items) == 0 {
 			rows = append(rows, newInstance(run, task, -1, nil))
 		}
@@ -170,7 +184,7 @@ func RunName(kind api.RunKind, logicalDate time.Time) string {
 }
 
 var instanceInserter = store.NewInserter[ent.TaskInstance](taskinstance.Table, "",
-	taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState, taskinstance.FieldDetail)
+	taskinstance.FieldID, taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldMapIndex, taskinstance.FieldState, taskinstance.FieldDetail)
 
 func newInstance(run *Run, task *dag.Task, index int, item json.RawMessage) *ent.TaskInstance {
 	return &ent.TaskInstance{RunID: run.ID, TaskName: task.Name, MapIndex: index, State: api.None, Detail: api.InstanceDetail{Item: item}}

@@ -13,69 +13,107 @@ import (
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
-// expand reads a mapped task's lists and makes its instances agree with them. Without items, the one with index -1 says why.
-func (tx *Tx) expand(run *Run, task *dag.Task) error {
+// expandAtOnce is how many items one step of an expansion deals with.
+const expandAtOnce = 500
+
+// Expansion is the work that is left of making a mapped task's instances agree with its list.
+//
+// The instance that asked for it gets its item, or is removed, only in the last step. So if the rest is lost, as in a crash,
+// the scheduler still finds one that asks, and it begins again.
+type Expansion struct {
+	asker int
+	task  *dag.Task
+	items []json.RawMessage
+	next  int
+}
+
+// expand reads a mapped task's lists and begins to make its instances agree with them. It returns what is left to do, if anything.
+// Without items, the instance with index -1 says why.
+func (tx *Tx) expand(asker Instance) (*Expansion, error) {
+	run, task := asker.Run, asker.Task
 	items, without, cause, err := tx.items(run, task)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	instances, err := tx.Instances(run, taskinstance.TaskName(task.Name))
-	if err != nil {
-		return err
-	}
-	tx.Revise(run).TaskName = task.Name
-	byIndex := make(map[int]Instance, len(instances))
-	for _, in := range instances {
-		byIndex[in.MapIndex] = in
-	}
-	if stand, ok := byIndex[-1]; ok && len(items) > 0 && stand.TryNumber == 0 {
-		if err := tx.deleteInstance(stand); err != nil {
-			return fmt.Errorf("expand %s: %w", task.Name, err)
-		}
-		delete(byIndex, -1)
-	}
-	var rows []*ent.TaskInstance
-	for index, item := range items {
-		in, ok := byIndex[index]
-		if !ok {
-			rows = append(rows, newInstance(run, task, index, item))
-			continue
-		}
-		if in.State == api.Removed {
-			if err := tx.Wipe(in, "its item is back"); err != nil {
-				return err
-			}
-		}
-		if in.Detail.Item == nil {
-			in.Detail.Item = item
-			tx.Save(in)
-		}
-	}
-	if _, ok := byIndex[-1]; !ok && len(items) == 0 {
-		rows = append(rows, newInstance(run, task, -1, nil))
-	}
-	if err := instanceInserter.Insert(tx.Conn, rows...); err != nil {
-		return fmt.Errorf("expand %s: %w", task.Name, err)
-	}
-	for _, in := range instances {
-		if _, kept := byIndex[in.MapIndex]; kept && (in.MapIndex >= len(items) || in.MapIndex < 0 && len(items) > 0) {
-			if err := tx.remove(in, "its list no longer has this item"); err != nil {
-				return err
-			}
-		}
-	}
-	if len(items) > 0 {
-		return nil
+	left, err := tx.Expand(run, Expansion{asker: asker.ID, task: task, items: items})
+	if err != nil || len(items) > 0 {
+		return left, err
 	}
 	stand, err := tx.Instances(run, taskinstance.TaskName(task.Name), taskinstance.MapIndex(-1))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	stand[0].StopCause = ""
 	if without != api.Skipped {
 		stand[0].Error = commit.Storable(cause)
 	}
-	return tx.Move(stand[0], without, Change{Reason: cause, Forced: stand[0].State != api.None})
+	return nil, tx.Move(stand[0], without, Change{Reason: cause, Forced: stand[0].State != api.None})
+}
+
+// Expand takes an expansion's next step, and returns what is left of it. The last step revises the run.
+func (tx *Tx) Expand(run *Run, e Expansion) (left *Expansion, _ error) {
+	end := min(e.next+expandAtOnce, len(e.items))
+	last := end == len(e.items)
+	window := taskinstance.And(taskinstance.MapIndexGTE(e.next), taskinstance.MapIndexLT(end))
+	if last {
+		window = taskinstance.MapIndexGTE(e.next)
+	}
+	instances, err := tx.Instances(run, taskinstance.TaskName(e.task.Name), window)
+	if err == nil && last {
+		var earlier []Instance
+		earlier, err = tx.FindInstances(taskinstance.Or(taskinstance.And(taskinstance.ID(e.asker), taskinstance.MapIndexLT(e.next)),
+			taskinstance.And(taskinstance.RunID(run.ID), taskinstance.TaskName(e.task.Name), taskinstance.MapIndex(-1), taskinstance.Callback(""))))
+		instances = append(earlier, instances...)
+		tx.Revise(run).TaskName = e.task.Name
+	}
+	if err != nil {
+		return nil, err
+	}
+	present := map[int]bool{}
+	for _, in := range instances {
+		present[in.MapIndex] = true
+		if in.ID == e.asker && !last {
+			continue
+		}
+		if err := tx.giveItem(in, e.items); err != nil {
+			return nil, fmt.Errorf("expand %s: %w", e.task.Name, err)
+		}
+	}
+	var rows []*ent.TaskInstance
+	for ; e.next < end; e.next++ {
+		if !present[e.next] {
+			rows = append(rows, newInstance(run, e.task, e.next, e.items[e.next]))
+		}
+	}
+	if len(e.items) == 0 && !present[-1] {
+		rows = append(rows, newInstance(run, e.task, -1, nil))
+	}
+	if !last {
+		left = &e
+		tx.Emit(run.Event(api.RunEditEvent, api.Noted, "")) // for other servers, which remember IDs
+	}
+	return left, instanceInserter.Insert(tx.Conn, rows...)
+}
+
+// giveItem makes an instance that was there before agree with its task's list.
+func (tx *Tx) giveItem(in Instance, items []json.RawMessage) error {
+	switch {
+	case in.MapIndex < 0 && len(items) == 0:
+		return nil
+	case in.MapIndex < 0 && in.TryNumber == 0:
+		return tx.DeleteInstances([]int{in.ID})
+	case in.MapIndex < 0 || in.MapIndex >= len(items):
+		return tx.remove(in, "its list no longer has this item")
+	case in.State == api.Removed:
+		if err := tx.Wipe("its item is back", in); err != nil {
+			return err
+		}
+	}
+	if in.Detail.Item == nil {
+		in.Detail.Item = items[in.MapIndex]
+		tx.Save(in)
+	}
+	return nil
 }
 
 // remove sets aside an instance that its run no longer has a place for.
@@ -84,7 +122,7 @@ func (tx *Tx) remove(in Instance, reason string) error {
 		return nil
 	}
 	if in.State.Ended() {
-		if err := tx.Archive(in, in.State); err != nil {
+		if err := tx.Archive(in.State, in); err != nil {
 			return err
 		}
 	}
@@ -128,16 +166,10 @@ func (tx *Tx) items(run *Run, task *dag.Task) (items []json.RawMessage, without 
 // AddInstance makes one item of a mapped task, in place of the instance that stood for all items if that has had no try.
 func (tx *Tx) AddInstance(run *Run, task *dag.Task, index int, stand []Instance) error {
 	if len(stand) > 0 && stand[0].TryNumber == 0 {
-		if err := tx.deleteInstance(stand[0]); err != nil {
+		if err := tx.DeleteInstances([]int{stand[0].ID}); err != nil {
 			return err
 		}
 	}
 	tx.Revise(run)
 	return instanceInserter.Insert(tx.Conn, newInstance(run, task, index, nil))
-}
-
-func (tx *Tx) deleteInstance(in Instance) error {
-	delete(tx.instances, in.ID)
-	_, err := tx.DB.TaskInstance.Delete().Where(taskinstance.ID(in.ID)).Exec(tx.Ctx)
-	return err
 }

@@ -1,6 +1,9 @@
 package runs
 
 import (
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -42,5 +45,36 @@ func (tx *Tx) ScheduleFollowers(done Instance) error {
 			err = tx.applyStep(in, api.Step{To: api.Scheduled, Reason: "the task before it succeeded"})
 		}
 	}
+	return err
+}
+
+// rememberAhead keeps the first instances of a new run that may start soon, so that they need not be read.
+func (tx *Tx) rememberAhead(run *Run, made []*ent.TaskInstance) {
+	if run.State != api.RunQueued {
+		return
+	}
+	made = made[:min(len(made), lookAhead)]
+	run.ahead = make(map[string]int, len(made))
+	for _, row := range made {
+		run.ahead[row.TaskName] = tx.adopt(row).ID
+	}
+}
+
+// startAtOnce starts a run that has just been made, with the plan that the scheduler would send next. That saves a commit.
+func (tx *Tx) startAtOnce(run *Run) error {
+	if run.made == nil || run.State != api.RunQueued || run.Revision > 0 || len(run.Graph.Tasks) > lookAhead {
+		return nil
+	}
+	planned := plan.Run{RunFact: run.made.RunFact}
+	if _, err := tx.ApplyPlan(run, new(planned.Start(tx.Now))); err != nil {
+		return err
+	}
+	planned.Load(run.made.Instances())
+	world := tx.Facts()
+	next := planned.Advance(world, tx.Now)
+	if err := world.Err(); err != nil || next.Plan == nil || slices.ContainsFunc(next.Plan.Steps, func(step api.Step) bool { return step.Expand }) {
+		return err
+	}
+	_, err := tx.ApplyPlan(run, next.Plan)
 	return err
 }

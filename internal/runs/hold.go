@@ -62,7 +62,7 @@ func (tx *Tx) releaseHolds(producer Instance, unwritten bool) error {
 	if producer.Run.ClearedAt == nil {
 		return nil
 	}
-	release := tx.DB.Hold.Delete().Where(hold.SourceRunID(producer.RunID), hold.SourceTaskName(producer.TaskName))
+	release := tx.Later.Hold.Delete().Where(hold.SourceRunID(producer.RunID), hold.SourceTaskName(producer.TaskName))
 	if unwritten {
 		release.Where(hold.Or(hold.TaskNameNEQ(""), hold.Not(hold.HasRunWith(dagrun.HasInputsWith(runinput.KindEQ(api.DatasetLink), runinput.Undone(true),
 			runinput.SourceRunID(producer.RunID), runinput.SourceTaskName(producer.TaskName))))))
@@ -77,14 +77,14 @@ func (tx *Tx) dropHolds(run *Run, task string, inputs []api.Input) error {
 	if run.ClearedAt == nil || len(inputs) == 0 || inputs[0].Kind != api.NeedsLink && inputs[0].Kind != api.SensorLink {
 		return nil
 	}
-	_, err := tx.DB.Hold.Delete().Where(hold.RunID(run.ID), hold.TaskName(task)).Exec(tx.Ctx)
+	_, err := tx.Later.Hold.Delete().Where(hold.RunID(run.ID), hold.TaskName(task)).Exec(tx.Ctx)
 	return err
 }
 
 // reconsume records that a child has been started afresh by its parent task, and is no longer held for it.
 func (tx *Tx) reconsume(child *Run, parent Instance) error {
-	if _, err := tx.DB.Hold.Delete().Where(hold.RunID(child.ID), hold.SourceRunID(parent.RunID), hold.SourceTaskName(parent.TaskName)).Exec(tx.Ctx); err != nil {
+	if _, err := tx.Later.Hold.Delete().Where(hold.RunID(child.ID), hold.SourceRunID(parent.RunID), hold.SourceTaskName(parent.TaskName)).Exec(tx.Ctx); err != nil {
 		return err
 	}
-	return tx.DB.RunInput.Update().Where(runinput.RunID(child.ID), runinput.KindEQ(api.TriggerLink)).SetAt(tx.Now).Exec(tx.Ctx)
+	return tx.Later.RunInput.Update().Where(runinput.RunID(child.ID), runinput.KindEQ(api.TriggerLink)).SetAt(tx.Now).Exec(tx.Ctx)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
-	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -81,104 +80,41 @@ func (tx *Tx) consume(run *Run, task string, inputs ...api.Input) error {
 	return tx.dropHolds(run, task, inputs)
 }
 
-// BegunTasks returns the tasks of a run that have an instance whose try stands or is under way.
-func (tx *Tx) BegunTasks(run *Run) (map[string]bool, error) {
-	names, err := tx.DB.TaskInstance.Query().Where(taskinstance.RunID(run.ID), facts.Begun).Unique(true).Select(taskinstance.FieldTaskName).Strings(tx.Ctx)
-	if err != nil {
-		return nil, fmt.Errorf("find the tasks of %s that have begun: %w", run.Name, err)
-	}
-	begun := make(map[string]bool, len(names))
-	for _, name := range names {
-		begun[name] = true
+// Begun holds, by run, the tasks that have an instance whose try stands or is under way.
+type Begun map[int]map[string]bool
+
+// BegunTasks reads which tasks of some runs have begun.
+func (tx *Tx) BegunTasks(of ...*Run) (Begun, error) {
+	begun := Begun{}
+	for chunk := range slices.Chunk(of, store.Chunk) {
+		var rows []*ent.TaskInstance
+		if err := tx.DB.TaskInstance.Query().Where(taskinstance.RunIDIn(idsOf(chunk)...), facts.Begun).Unique(true).
+			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName).Scan(tx.Ctx, &rows); err != nil {
+			return nil, fmt.Errorf("find the tasks of %s that have begun: %w", chunk[0].Name, err)
+		}
+		for _, row := range rows {
+			if begun[row.RunID] == nil {
+				begun[row.RunID] = map[string]bool{}
+			}
+			begun[row.RunID][row.TaskName] = true
+		}
 	}
 	return begun, nil
 }
 
 // dropInputs forgets what some tasks consumed, but for those that have begun on it.
 func (tx *Tx) dropInputs(run *Run, tasks []string, begun map[string]bool) error {
-	for names := range slices.Chunk(slices.DeleteFunc(tasks, func(name string) bool { return begun[name] }), store.Chunk) {
-		if _, err := tx.DB.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskNameIn(names...)).Exec(tx.Ctx); err != nil {
+	for names := range slices.Chunk(slices.DeleteFunc(slices.Clone(tasks), func(name string) bool { return begun[name] }), store.Chunk) {
+		if _, err := tx.Later.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskNameIn(names...)).Exec(tx.Ctx); err != nil {
 			return fmt.Errorf("drop the inputs of %s: %w", run.Name, err)
 		}
 	}
 	return nil
 }
 
-// renewInputs readies a run in which no try stands to start afresh. Its needs will be judged again. In place of each
-// withdrawn update that started it, it takes the one that has come since, or else is held until one does.
-func (tx *Tx) renewInputs(run *Run) error {
-	if len(run.Graph.Needs) > 0 {
-		if _, err := tx.DB.RunInput.Delete().Where(runinput.RunID(run.ID), runinput.TaskName(""), runinput.KindEQ(api.NeedsLink)).Exec(tx.Ctx); err != nil {
-			return fmt.Errorf("drop the inputs of %s: %w", run.Name, err)
-		}
-	}
-	if !run.startedByUpdates() {
-		return nil
-	}
-	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
-		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()).WithDataset() }).Order(runinput.ByID()).All(tx.Ctx)
-	if err != nil {
-		return fmt.Errorf("read the inputs of %s: %w", run.Name, err)
-	}
-	var holds []*ent.Hold
-	for _, input := range inputs {
-		old := input.Edges.DataUpdate
-		if old == nil {
-			continue
-		}
-		next, err := tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(old.DatasetID), dataupdate.IDGT(old.ID), dataupdate.WithdrawnAtIsNil(),
-			dataupdate.Or(dataupdate.And(dataupdate.RunID(old.RunID), dataupdate.TaskName(old.TaskName)), sameInterval(old))).
-			Order(ent.Desc(dataupdate.FieldID)).First(tx.Ctx)
-		if ent.IsNotFound(err) {
-			writer, err := tx.nextWriter(old)
-			if err != nil {
-				return err
-			}
-			if writer != "" {
-				holds = append(holds, &ent.Hold{RunID: run.ID, SourceRunID: old.RunID, SourceTaskName: writer})
-			}
-			continue
-		}
-		if err == nil {
-			_, err = tx.datasets.TakePending(run.DagID, next.ID)
-		}
-		if err == nil {
-			err = tx.replaceInputs(run, []int{input.ID}, next)
-		}
-		if err != nil {
-			return fmt.Errorf("replace a withdrawn input of %s: %w", run.Name, err)
-		}
-	}
-	return tx.Hold(holds)
-}
-
-// nextWriter returns the task that is to make a withdrawn update anew. Its run may have moved to a version in which that
-// is another task, or none.
-func (tx *Tx) nextWriter(update *ent.DataUpdate) (string, error) {
-	run, err := tx.Run(update.RunID)
-	if err != nil {
-		return "", err
-	}
-	uris, err := tx.datasets.URIs(update.Edges.Dataset.URI)
-	writes := func(task *dag.Task) bool {
-		return slices.ContainsFunc(task.Outlets, func(uri string) bool { return slices.Contains(uris, uri) })
-	}
-	if same := run.Graph.Task(update.TaskName); same != nil && (update.CreatedBy != "" || writes(same)) {
-		return same.Name, err
-	}
-	if at := slices.IndexFunc(run.Graph.Tasks, writes); at >= 0 {
-		return run.Graph.Tasks[at].Name, err
-	}
-	return "", err
-}
-
-func sameInterval(update *ent.DataUpdate) predicate.DataUpdate {
-	return dataupdate.And(dataupdate.DataIntervalStart(update.DataIntervalStart), dataupdate.DataIntervalEnd(update.DataIntervalEnd))
-}
-
 // replaceInputs gives a run an update in place of some of those that started it.
 func (tx *Tx) replaceInputs(run *Run, inputIDs []int, update *ent.DataUpdate) error {
-	if _, err := tx.DB.RunInput.Delete().Where(runinput.IDIn(inputIDs...)).Exec(tx.Ctx); err != nil {
+	if _, err := tx.Later.RunInput.Delete().Where(runinput.IDIn(inputIDs...)).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("replace the inputs of %s: %w", run.Name, err)
 	}
 	run.common = nil
@@ -204,7 +140,7 @@ func (tx *Tx) NoteReads(in Instance, read []int) error {
 			err = tx.consume(in.Run, in.TaskName, api.Input{Kind: api.XComLink, RunID: source.RunID, Task: source.TaskName})
 		}
 		if err == nil && since(source.Run.ClearedAt) && (!source.State.Ended() || since(source.EndedAt)) {
-			err = tx.DB.RunInput.Update().Where(input).SetUndone(true).Exec(tx.Ctx)
+			err = tx.Later.RunInput.Update().Where(input).SetUndone(true).Exec(tx.Ctx)
 		}
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -24,6 +25,7 @@ type Run struct {
 	dirty          bool
 	storedRevision int
 	ahead          map[string]int // the IDs of some instances that are to run soon, by task
+	made           *plan.MadeRun  // if this server made it
 	common         *api.Work      // what the work of all its tries has in common
 }
 
@@ -100,9 +102,13 @@ func (tx *Tx) adoptRun(found *ent.DagRun) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{DagRun: found, Graph: graph, storedRevision: found.Revision}
+	return tx.remember(found, graph), nil
+}
+
+func (tx *Tx) remember(row *ent.DagRun, graph *dag.Graph) *Run {
+	run := &Run{DagRun: row, Graph: graph, storedRevision: row.Revision}
 	tx.runs[run.ID], tx.usedRuns = run, append(tx.usedRuns, run)
-	return run, nil
+	return run
 }
 
 func (tx *Tx) SaveRun(run *Run) {
@@ -157,7 +163,12 @@ func (tx *Tx) Instances(run *Run, where ...predicate.TaskInstance) ([]Instance, 
 var instanceColumns = slices.DeleteFunc(slices.Clone(taskinstance.Columns), func(c string) bool { return c == taskinstance.FieldRendered })
 
 func (tx *Tx) FindInstances(where ...predicate.TaskInstance) ([]Instance, error) {
-	found, err := tx.DB.TaskInstance.Query().Where(where...).Select(instanceColumns...).All(tx.Ctx)
+	return tx.QueryInstances(tx.DB.TaskInstance.Query().Where(where...))
+}
+
+// QueryInstances returns the instances that a query finds, in the order that they were made.
+func (tx *Tx) QueryInstances(query *ent.TaskInstanceQuery) ([]Instance, error) {
+	found, err := query.Select(instanceColumns...).All(tx.Ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read task instances: %w", err)
 	}
@@ -173,7 +184,9 @@ func (tx *Tx) adopt(found *ent.TaskInstance) *row {
 	r := tx.instances[found.ID]
 	if r == nil {
 		r = &row{TaskInstance: found, storedState: found.State, storedTry: found.TryNumber}
-		tx.instances[r.ID], tx.usedRows = r, append(tx.usedRows, r)
+		if tx.Conn != nil { // one that only reads may go through a great many
+			tx.instances[r.ID], tx.usedRows = r, append(tx.usedRows, r)
+		}
 	}
 	return r
 }
@@ -196,9 +209,6 @@ func (tx *Tx) withRuns(rows []*row) ([]Instance, error) {
 	}
 	return instances, nil
 }
-
-// ForgetRun must follow the deletion of a run.
-func (tx *Tx) ForgetRun(id int) { delete(tx.runs, id) }
 
 // LoadedRun returns a run that readRuns has found, or nil.
 func (tx *Tx) LoadedRun(id int) *Run { return tx.runs[id] }

@@ -2,53 +2,51 @@ package runs
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
 	"entgo.io/ent/dialect/sql"
 
-	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
-	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // runFromUpdates consumes pending updates: into a new run, or under match: interval into the run that their interval has.
-func (tx *Tx) runFromUpdates(d registry.Dag, ids []int) error {
-	var updates []*plan.Update
-	var inputs []api.Input
-	for chunk := range slices.Chunk(ids, store.Chunk) {
-		count, err := tx.datasets.TakePending(d.ID, chunk...)
-		if err != nil {
-			return fmt.Errorf("consume updates: %w", err)
-		}
-		if count != len(chunk) {
-			return commit.ErrStale
-		}
-		found, err := tx.DB.DataUpdate.Query().Where(dataupdate.IDIn(chunk...)).Order(ent.Asc(dataupdate.FieldID)).All(tx.Ctx)
-		if err != nil {
-			return fmt.Errorf("read updates: %w", err)
-		}
-		for _, row := range found {
-			updates = append(updates, facts.Update(row, ""))
-			inputs = append(inputs, api.Input{Kind: api.DatasetLink, UpdateID: row.ID, RunID: row.RunID, Task: row.TaskName})
-		}
+func (tx *Tx) runFromUpdates(d registry.Dag, ids []int, start bool) error {
+	rows, described, err := tx.datasets.Consume(d.ID, ids)
+	if err != nil {
+		return err
+	}
+	updates, inputs := make([]*plan.Update, len(rows)), make([]api.Input, len(rows))
+	for i, row := range rows {
+		updates[i], inputs[i] = facts.Update(row, ""), api.Input{Kind: api.DatasetLink, UpdateID: row.ID, RunID: row.RunID, Task: row.TaskName}
+	}
+	if err := tx.checkNotFrozen(d.ID, inputs); err != nil {
+		return err
 	}
 	run, err := tx.matchedRun(d, updates)
 	if err != nil {
 		return err
 	}
-	return tx.consume(run, "", inputs...)
+	if err := tx.consume(run, "", inputs...); err != nil {
+		return err
+	}
+	if described != nil && run.ClearedAt == nil {
+		run.common = NewWork(run.DagRun, run.Graph)
+		run.common.Updates = described
+	}
+	if !start {
+		return nil
+	}
+	return tx.startAtOnce(run)
 }
 
 // matchedRun makes or reruns the run that is to consume some updates, which are in order.
@@ -97,7 +95,7 @@ func (tx *Tx) claims(d registry.Dag, interval plan.Interval, last int) ([]plan.I
 // reshape changes what a run covers. The caller must clear it.
 func (tx *Tx) reshape(run *Run, interval plan.Interval, claims []plan.Interval) error {
 	run.DataIntervalStart, run.DataIntervalEnd, run.Claims = interval.Start.UTC(), interval.End.UTC(), claims
-	update := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetDataIntervalStart(run.DataIntervalStart).SetDataIntervalEnd(run.DataIntervalEnd)
+	update := tx.Later.DagRun.Update().Where(dagrun.ID(run.ID)).SetDataIntervalStart(run.DataIntervalStart).SetDataIntervalEnd(run.DataIntervalEnd)
 	if claims == nil {
 		update.ClearClaims()
 	} else {

@@ -3,6 +3,7 @@ package runs
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -44,12 +45,17 @@ func (tx *Tx) StoreXComs(in Instance, xcoms ...api.XCom) error {
 	return nil
 }
 
-func (tx *Tx) dropXComs(in Instance) error {
-	if in.TryNumber == 0 {
-		return nil
+func (tx *Tx) dropXComs(instances ...Instance) error {
+	var ids []int
+	for _, in := range instances {
+		if in.TryNumber > 0 {
+			ids = append(ids, in.ID)
+		}
 	}
-	if _, err := tx.DB.XCom.Delete().Where(xcom.InstanceID(in.ID)).Exec(tx.Ctx); err != nil {
-		return fmt.Errorf("drop the XComs of %s: %w", in.TaskName, err)
+	for chunk := range slices.Chunk(ids, store.Chunk) {
+		if _, err := tx.Later.XCom.Delete().Where(xcom.InstanceIDIn(chunk...)).Exec(tx.Ctx); err != nil {
+			return fmt.Errorf("drop the XComs of %s: %w", instances[0].TaskName, err)
+		}
 	}
 	return nil
 }

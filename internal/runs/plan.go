@@ -8,7 +8,43 @@ import (
 	"github.com/freshet-dev/freshet/internal/commit"
 )
 
-func (tx *Tx) ApplyPlan(run *Run, p *api.RunPlan) error {
+// ApplyPlan carries out a plan for a run, unless it is stale. It returns the expansions that it has only begun.
+func (tx *Tx) ApplyPlan(run *Run, p *api.RunPlan) (begun []Expansion, _ error) {
+	instances, err := tx.checkPlan(run, p)
+	if err != nil {
+		return nil, err
+	}
+	for i, step := range p.Steps {
+		var left *Expansion
+		if step.Expand {
+			left, err = tx.expand(instances[i])
+		} else {
+			err = tx.applyStep(instances[i], step)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if left != nil {
+			begun = append(begun, *left)
+		}
+	}
+	if err := tx.consume(run, "", p.Inputs...); err != nil {
+		return nil, err
+	}
+	switch {
+	case p.Stop != "":
+		err = tx.Abort(run, p.Stop, Change{Reason: p.Reason})
+	case p.To == api.RunFailed && p.Reason != "":
+		run.Error, run.StopCause = p.Reason, api.Canceled
+		fallthrough
+	case p.To != "":
+		err = tx.MoveRun(run, p.To, Change{Reason: p.Reason})
+	}
+	return begun, err
+}
+
+// checkPlan refuses a plan that is stale, and returns the instance of each of its steps.
+func (tx *Tx) checkPlan(run *Run, p *api.RunPlan) ([]Instance, error) {
 	ids := make([]int, len(p.Steps))
 	inputs := slices.Clone(p.Inputs)
 	for i, step := range p.Steps {
@@ -16,51 +52,34 @@ func (tx *Tx) ApplyPlan(run *Run, p *api.RunPlan) error {
 	}
 	instances, err := tx.InstancesByID(ids)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	if err := tx.checkNotFrozen(run.DagID, append(inputs, api.Input{RunID: run.ID})); err != nil {
+		return nil, err
 	}
 	if run.Revision != p.Revision || run.State != p.From || len(instances) != len(ids) {
-		return commit.ErrStale
+		return nil, commit.ErrStale
 	}
 	seen := map[int]bool{}
 	for i, step := range p.Steps {
 		if in := instances[i]; !seen[in.ID] && (in.RunID != run.ID || in.State != step.From || in.TryNumber != step.TryNumber) {
-			return commit.ErrStale
+			return nil, commit.ErrStale
 		}
 		seen[step.InstanceID] = true
 	}
 	if err := tx.checkInputs(inputs); err != nil {
-		return err
+		return nil, err
 	}
 	// A pause revises only the runs that are under way, and the scheduler may read one of those before it hears of the pause.
 	if p.To == api.RunRunning || slices.ContainsFunc(p.Steps, func(step api.Step) bool { return step.Begins || step.To == api.Scheduled }) {
 		if d, err := tx.dags.Row(run.Graph.Name); err != nil || d.Paused {
-			return errors.Join(err, commit.ErrStale)
+			return nil, errors.Join(err, commit.ErrStale)
 		}
 	}
-	for i, step := range p.Steps {
-		if err := tx.applyStep(instances[i], step); err != nil {
-			return err
-		}
-	}
-	if err := tx.consume(run, "", p.Inputs...); err != nil {
-		return err
-	}
-	switch {
-	case p.Stop != "":
-		return tx.Abort(run, p.Stop, Change{Reason: p.Reason})
-	case p.To == api.RunFailed && p.Reason != "":
-		run.Error, run.StopCause = p.Reason, api.Canceled
-		fallthrough
-	case p.To != "":
-		return tx.MoveRun(run, p.To, Change{Reason: p.Reason})
-	}
-	return nil
+	return instances, nil
 }
 
 func (tx *Tx) applyStep(in Instance, step api.Step) error {
-	if step.Expand {
-		return tx.expand(in.Run, in.Task)
-	}
 	if err := tx.consume(in.Run, in.TaskName, step.Inputs...); err != nil {
 		return err
 	}
@@ -111,8 +130,22 @@ func (tx *Tx) MakeRun(spec api.NewRun) error {
 	if d.VersionID != spec.VersionID || d.Paused || !d.Active {
 		return commit.ErrStale
 	}
+	if err := tx.checkNotFrozen(d.ID, nil); err != nil {
+		return err
+	}
 	if len(spec.Updates) > 0 {
-		return tx.runFromUpdates(d, spec.Updates)
+		return tx.runFromUpdates(d, spec.Updates, spec.Start)
 	}
 	return tx.scheduleRun(d, spec.Interval)
+}
+
+// ErrFrozen refuses a decision about a run that a large operation is working on, or one that rests on such a run.
+var ErrFrozen = api.Errorf(api.Conflict, "a large operation is under way")
+
+func (tx *Tx) checkNotFrozen(dagID int, inputs []api.Input) error {
+	dags, frozen, err := tx.Frozen()
+	if dags[dagID] || len(frozen) > 0 && slices.ContainsFunc(inputs, func(input api.Input) bool { return frozen[input.RunID] }) {
+		return ErrFrozen
+	}
+	return err
 }

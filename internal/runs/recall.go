@@ -1,13 +1,10 @@
 package runs
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/predicate"
-	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -35,22 +32,17 @@ func (tx *Tx) recallFollowers(run *Run, tasks []string) error {
 	return tx.Unschedule(run, slices.DeleteFunc(ready, func(in Instance) bool { return !after[in.Task] }), recalled)
 }
 
-// recallConsumers has the runs and tasks that took some of a run's results, but have not begun, wait for them again.
-func (tx *Tx) recallConsumers(source *Run, tasks []string) error {
-	uses, err := tx.DB.RunInput.Query().Where(runinput.SourceRunID(source.ID), runinput.KindIn(api.NeedsLink, api.DatasetLink)).
-		WithRun(func(q *ent.DagRunQuery) { q.Select(dagrun.FieldState) }).Order(runinput.ByID()).All(tx.Ctx)
-	if err != nil {
-		return fmt.Errorf("find the consumers of %s: %w", source.Name, err)
-	}
+// recallConsumers has the runs and tasks that took some results, but have not begun, wait for them again.
+func (tx *Tx) recallConsumers(uses []*ent.RunInput) error {
 	type user struct {
 		run  int
 		task string
 		kind api.LinkKind
 	}
-	taken, seen := sets.Of(tasks), map[user]bool{}
+	seen := map[user]bool{}
 	for _, use := range uses {
 		who := user{use.RunID, use.TaskName, use.Kind}
-		if seen[who] || use.Edges.Run.State.Ended() || use.SourceTaskName != "" && !taken[use.SourceTaskName] {
+		if seen[who] || use.Edges.Run.State.Ended() || use.Kind != api.NeedsLink && use.Kind != api.DatasetLink {
 			continue
 		}
 		seen[who] = true
@@ -77,7 +69,7 @@ func (tx *Tx) recall(run *Run, use *ent.RunInput) error {
 	}
 	// A run of which only part was cleared has its needs judged before it starts again, but keeps the updates that started it.
 	begun, err := tx.BegunTasks(run)
-	if err != nil || run.StopCause != "" || len(begun) > 0 && (use.Kind == api.DatasetLink || run.StartedAt != nil) {
+	if err != nil || run.StopCause != "" || len(begun[run.ID]) > 0 && (use.Kind == api.DatasetLink || run.StartedAt != nil) {
 		return err
 	}
 	instances, err := tx.Instances(run, ready...)
@@ -89,7 +81,7 @@ func (tx *Tx) recall(run *Run, use *ent.RunInput) error {
 	if err := tx.Unschedule(run, instances, recalled); err != nil {
 		return err
 	}
-	return tx.Requeue(run, len(begun) == 0, recalled)
+	return tx.Requeue(recalled, begun, run)
 }
 
 // Unschedule takes instances that are ready for a runner back to NONE. The caller must revise the run.
@@ -110,5 +102,5 @@ func (tx *Tx) Unschedule(run *Run, ready []Instance, reason string) error {
 	if err != nil {
 		return err
 	}
-	return tx.dropInputs(run, consumers, begun)
+	return tx.dropInputs(run, consumers, begun[run.ID])
 }

@@ -41,15 +41,15 @@ func (tx *Tx) VoidEarlyRuns() error {
 		if err := tx.Abort(run, api.WrongClock, Change{Reason: reason, Forced: true}); err != nil {
 			return err
 		}
-		if _, err := tx.DB.Deadline.Delete().Where(deadline.RunID(run.ID)).Exec(tx.Ctx); err != nil {
+		if _, err := tx.Later.Deadline.Delete().Where(deadline.RunID(run.ID)).Exec(tx.Ctx); err != nil {
 			return err
 		}
 		if err := tx.Audit("voidRun", run.Graph.Name, run.Name); err != nil {
 			return err
 		}
 	}
-	_, err = tx.DB.SlaMiss.Delete().Where(slamiss.DeadlineGT(tx.Now)).Exec(tx.Ctx)
-	return errors.Join(err, tx.DB.DagRun.Update().Where(dagrun.ClearedAtGT(tx.Now)).SetClearedAt(tx.Now).Exec(tx.Ctx))
+	_, err = tx.Later.SlaMiss.Delete().Where(slamiss.DeadlineGT(tx.Now)).Exec(tx.Ctx)
+	return errors.Join(err, tx.Later.DagRun.Update().Where(dagrun.ClearedAtGT(tx.Now)).SetClearedAt(tx.Now).Exec(tx.Ctx))
 }
 
 // returnUpdates has the updates that started a run, and that still count, be pending again. They may make a run of the same name.
@@ -62,13 +62,13 @@ func (tx *Tx) returnUpdates(run *Run) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.DB.RunInput.Delete().Where(started...).Exec(tx.Ctx); err != nil {
+	if _, err := tx.Later.RunInput.Delete().Where(started...).Exec(tx.Ctx); err != nil {
 		return err
 	}
 	if run.Key != facts.DateKey(run.LogicalDate) {
 		suffix := fmt.Sprint("__void", run.ID&idMask)
 		run.Key, run.Name = run.Key+suffix, run.Name+suffix
-		if err := tx.DB.DagRun.Update().Where(dagrun.ID(run.ID)).SetKey(run.Key).SetName(run.Name).Exec(tx.Ctx); err != nil {
+		if err := tx.Later.DagRun.Update().Where(dagrun.ID(run.ID)).SetKey(run.Key).SetName(run.Name).Exec(tx.Ctx); err != nil {
 			return err
 		}
 	}

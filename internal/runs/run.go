@@ -62,7 +62,7 @@ func (tx *Tx) MoveRun(run *Run, to api.RunState, how Change) error {
 		}
 	}
 	if to.Ended() && run.ClearedAt != nil { // or it would take an update that no task of it will read
-		if _, err := tx.DB.Hold.Delete().Where(hold.RunID(run.ID)).Exec(tx.Ctx); err != nil {
+		if _, err := tx.Later.Hold.Delete().Where(hold.RunID(run.ID)).Exec(tx.Ctx); err != nil {
 			return fmt.Errorf("drop the holds of %s: %w", run.Name, err)
 		}
 	}

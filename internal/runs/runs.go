@@ -29,6 +29,8 @@ import (
 type Tx struct {
 	*commit.Tx
 	Jobs Jobs
+	// Frozen returns the DAGs and the runs that large operations are working on, by ID.
+	Frozen func() (dags, runs map[int]bool, _ error)
 
 	dags      *registry.Tx
 	datasets  *datasets.Tx
@@ -62,6 +64,13 @@ type Jobs interface {
 func New(w *commit.Writer, graphs *catalog.Graphs, dags *registry.Tx, data *datasets.Tx, shared *settings.Service, publicURL string) *Tx {
 	tx := &Tx{Tx: w.Tx(), dags: dags, datasets: data, settings: shared.Tx, feed: w.Feed, graphs: graphs, keys: shared.Keys, publicURL: publicURL}
 	commit.NewSubject(w, tx, commit.Hooks{Begin: tx.begin, Flush: tx.flush, Committed: tx.trim, Forget: tx.forget, CatchUp: tx.catchUp})
+	return tx
+}
+
+// Reading returns the runs as a transaction that only reads sees them.
+func Reading(reading *commit.Tx, graphs *catalog.Graphs) *Tx {
+	tx := &Tx{Tx: reading, graphs: graphs}
+	tx.forget()
 	return tx
 }
 

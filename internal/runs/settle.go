@@ -92,7 +92,7 @@ func (tx *Tx) hasInstance(in Instance, where predicate.TaskInstance) (bool, erro
 }
 
 func (tx *Tx) meetDeadline(run *Run, task string) error {
-	_, err := tx.DB.Deadline.Delete().Where(deadline.RunID(run.ID), deadline.TaskName(task), deadline.AtGTE(tx.Now)).Exec(tx.Ctx)
+	_, err := tx.Later.Deadline.Delete().Where(deadline.RunID(run.ID), deadline.TaskName(task), deadline.AtGTE(tx.Now)).Exec(tx.Ctx)
 	return err
 }
 

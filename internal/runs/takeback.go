@@ -3,12 +3,15 @@ package runs
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -18,13 +21,14 @@ func (tx *Tx) AdoptUpdates(owner Instance, uris []string, key string, withheld b
 	if err != nil {
 		return err
 	}
+	tx.datasets.ForgetUpdates()
 	for _, uri := range uris {
 		ids, err := tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(datasets[uri]), dataupdate.Key(key)).IDs(tx.Ctx)
 		if err == nil {
-			err = tx.DB.DataUpdate.Update().Where(dataupdate.IDIn(ids...)).SetRunID(owner.RunID).SetTaskName(owner.TaskName).Exec(tx.Ctx)
+			err = tx.Later.DataUpdate.Update().Where(dataupdate.IDIn(ids...)).SetRunID(owner.RunID).SetTaskName(owner.TaskName).Exec(tx.Ctx)
 		}
 		if err == nil {
-			err = tx.DB.RunInput.Update().Where(runinput.UpdateIDIn(ids...)).SetSourceRunID(owner.RunID).SetSourceTaskName(owner.TaskName).Exec(tx.Ctx)
+			err = tx.Later.RunInput.Update().Where(runinput.UpdateIDIn(ids...)).SetSourceRunID(owner.RunID).SetSourceTaskName(owner.TaskName).Exec(tx.Ctx)
 		}
 		if err == nil && withheld {
 			err = tx.datasets.Withdraw(dataupdate.IDIn(ids...))
@@ -36,25 +40,71 @@ func (tx *Tx) AdoptUpdates(owner Instance, uris []string, key string, withheld b
 	return nil
 }
 
-// TakeBack has the results of some of a run's tasks stop counting, because they are being cleared or marked.
+// TakeBack has the results of some runs' tasks stop counting, because they are being cleared or marked.
 // What has not begun on them waits again. What has goes on, and is stale.
-func (tx *Tx) TakeBack(run *Run, tasks []string) error {
-	run.ClearedAt = new(tx.Now)
-	tx.SaveRun(run)
-	for names := range slices.Chunk(append([]string{""}, tasks...), store.Chunk) { // no name is the run as a whole
-		if err := tx.datasets.Withdraw(dataupdate.RunID(run.ID), dataupdate.TaskNameIn(names...)); err != nil {
-			return fmt.Errorf("withdraw the updates of %s: %w", run.Name, err)
+func (tx *Tx) TakeBack(parts ...Part) error {
+	for chunk := range slices.Chunk(parts, store.Chunk) {
+		taken := takenBack{}
+		for _, part := range chunk {
+			part.Run.ClearedAt = new(tx.Now)
+			tx.SaveRun(part.Run)
+			taken[part.Run.ID] = sets.Of(part.Tasks)
 		}
-		// A child is run again with its parent task, or else was meant not to be.
-		if err := tx.DB.RunInput.Update().Where(runinput.SourceRunID(run.ID), runinput.SourceTaskNameIn(names...),
-			runinput.KindNEQ(api.TriggerLink)).SetUndone(true).Exec(tx.Ctx); err != nil {
-			return fmt.Errorf("mark the consumers of %s as stale: %w", run.Name, err)
+		if err := tx.withdraw(taken); err != nil {
+			return fmt.Errorf("withdraw the updates of %s: %w", chunk[0].Run.Name, err)
+		}
+		uses, err := tx.undoUses(taken)
+		if err != nil {
+			return fmt.Errorf("mark the consumers of %s as stale: %w", chunk[0].Run.Name, err)
+		}
+		for _, part := range chunk {
+			if err := tx.recallFollowers(part.Run, part.Tasks); err != nil {
+				return err
+			}
+		}
+		if err := tx.recallConsumers(uses); err != nil {
+			return err
 		}
 	}
-	if err := tx.recallFollowers(run, tasks); err != nil {
-		return err
+	return nil
+}
+
+// takenBack holds the tasks whose results stop counting, by run. That of the run as a whole, which has no name, always does.
+type takenBack map[int]map[string]bool
+
+func (t takenBack) has(runID int, task string) bool { return task == "" || t[runID][task] }
+
+func (t takenBack) runIDs() []int { return slices.Sorted(maps.Keys(t)) }
+
+func (tx *Tx) withdraw(taken takenBack) error {
+	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.RunIDIn(taken.runIDs()...), dataupdate.WithdrawnAtIsNil()).
+		Select(dataupdate.FieldRunID, dataupdate.FieldTaskName).All(tx.Ctx)
+	var ids []int
+	for _, update := range updates {
+		if taken.has(update.RunID, update.TaskName) {
+			ids = append(ids, update.ID)
+		}
 	}
-	return tx.recallConsumers(run, tasks)
+	for chunk := range slices.Chunk(ids, store.Chunk) {
+		err = errors.Join(err, tx.datasets.Withdraw(dataupdate.IDIn(chunk...)))
+	}
+	return err
+}
+
+// undoUses marks where some results were consumed, and returns those places, each with the state of its run.
+func (tx *Tx) undoUses(taken takenBack) ([]*ent.RunInput, error) {
+	// A child is run again with its parent task, or else was meant not to be.
+	uses, err := tx.DB.RunInput.Query().Where(runinput.SourceRunIDIn(taken.runIDs()...), runinput.KindNEQ(api.TriggerLink)).
+		WithRun(func(q *ent.DagRunQuery) { q.Select(dagrun.FieldState) }).Order(runinput.ByID()).All(tx.Ctx)
+	uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool { return !taken.has(use.SourceRunID, use.SourceTaskName) })
+	for chunk := range slices.Chunk(uses, store.Chunk) {
+		ids := make([]int, len(chunk))
+		for i, use := range chunk {
+			ids[i] = use.ID
+		}
+		err = errors.Join(err, tx.Later.RunInput.Update().Where(runinput.IDIn(ids...)).SetUndone(true).Exec(tx.Ctx))
+	}
+	return uses, err
 }
 
 // restoreUnbuilt has the withdrawn outputs of a task's outside jobs count again, where its rerun has not made them anew.
@@ -77,7 +127,7 @@ func (tx *Tx) restoreUnbuilt(in Instance) (unwritten bool, _ error) {
 		case begun[update.Edges.Dataset.URI]:
 			unwritten = true
 		default:
-			if err := errors.Join(tx.datasets.Restore(update), tx.DB.RunInput.Update().Where(runinput.UpdateID(update.ID)).SetUndone(false).Exec(tx.Ctx)); err != nil {
+			if err := errors.Join(tx.datasets.Restore(update), tx.Later.RunInput.Update().Where(runinput.UpdateID(update.ID)).SetUndone(false).Exec(tx.Ctx)); err != nil {
 				return false, fmt.Errorf("restore an output of %s: %w", in.TaskName, err)
 			}
 		}

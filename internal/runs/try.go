@@ -1,15 +1,22 @@
 package runs
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // BeginTry starts an instance's next try.
@@ -18,7 +25,7 @@ func (tx *Tx) BeginTry(in Instance) error {
 		if err := tx.dropXComs(in); err != nil {
 			return err
 		}
-		if err := tx.DB.TaskInstance.Update().Where(taskinstance.ID(in.ID)).ClearRendered().Exec(tx.Ctx); err != nil {
+		if err := tx.Later.TaskInstance.Update().Where(taskinstance.ID(in.ID)).ClearRendered().Exec(tx.Ctx); err != nil {
 			return fmt.Errorf("drop the rendered fields of %s: %w", in.TaskName, err)
 		}
 	}
@@ -32,28 +39,43 @@ func (tx *Tx) BeginTry(in Instance) error {
 	return nil
 }
 
-// Archive stores the instance's latest try, before the instance is used for another. Until then the instance stands for it.
-func (tx *Tx) Archive(in Instance, state api.TaskState) error {
-	if in.StartedAt == nil {
-		return nil
-	}
-	if stored, err := tx.DB.Try.Query().Where(try.InstanceID(in.ID), try.Number(in.TryNumber)).Exist(tx.Ctx); stored || err != nil {
-		return err
-	}
-	fields, err := tx.DB.TaskInstance.Query().Where(taskinstance.ID(in.ID)).Select(taskinstance.FieldRendered).Only(tx.Ctx)
-	if err == nil {
-		ended := in.EndedAt
-		if ended == nil {
-			ended = new(tx.Now)
+var tryInserter = store.NewInserter[ent.Try](try.Table, "ON CONFLICT DO NOTHING", try.FieldInstanceID, try.FieldNumber, try.FieldState,
+	try.FieldScheduledAt, try.FieldStartedAt, try.FieldEndedAt, try.FieldRunner, try.FieldExitCode, try.FieldError)
+
+// Archive stores the latest tries of some instances, before those are used for others. Until then an instance stands for its try.
+// One that has not ended is stored with the state unended.
+func (tx *Tx) Archive(unended api.TaskState, instances ...Instance) error {
+	var tries []*ent.Try
+	var ids []int
+	for _, in := range instances {
+		if in.StartedAt == nil {
+			continue
 		}
-		err = tx.DB.Try.Create().SetInstanceID(in.ID).SetNumber(in.TryNumber).SetState(state).SetNillableScheduledAt(in.ScheduledAt).
-			SetStartedAt(*in.StartedAt).SetEndedAt(*ended).SetRunner(in.Runner).SetNillableExitCode(in.Detail.ExitCode).
-			SetError(in.Error).SetRendered(fields.Rendered).Exec(tx.Ctx)
+		one := &ent.Try{InstanceID: in.ID, Number: in.TryNumber, State: in.State, ScheduledAt: in.ScheduledAt, StartedAt: in.StartedAt,
+			EndedAt: cmp.Or(in.EndedAt, new(tx.Now)), Runner: in.Runner, ExitCode: in.Detail.ExitCode, Error: in.Error}
+		if !in.State.Ended() {
+			one.State = unended
+		}
+		tries = append(tries, one)
+		if in.Runner != "" { // only a runner renders
+			ids = append(ids, in.ID)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("store try %d of %s: %w", in.TryNumber, in.TaskName, err)
+	if err := tryInserter.Insert(tx.Conn, tries...); err != nil {
+		return fmt.Errorf("store the tries of %s: %w", instances[0].TaskName, err)
+	}
+	for chunk := range slices.Chunk(ids, store.Chunk) {
+		if err := tx.Later.Try.Update().Where(try.InstanceIDIn(chunk...), try.RenderedIsNil()).Modify(copyRendered).Exec(tx.Ctx); err != nil {
+			return fmt.Errorf("store the rendered fields of %s: %w", instances[0].TaskName, err)
+		}
 	}
 	return nil
+}
+
+// copyRendered gives a try the rendered fields that its instance has for it, which the writer does not keep in memory.
+func copyRendered(update *sql.UpdateBuilder) {
+	const source = "FROM task_instances AS t WHERE t.id = tries.instance_id AND t.try_number = tries.number AND t.rendered IS NOT NULL"
+	update.Set(try.FieldRendered, sql.Expr("(SELECT t.rendered "+source+")")).Where(sql.ExprP("EXISTS (SELECT 1 " + source + ")"))
 }
 
 // retry says whether and when a failed try is followed by another.
@@ -79,7 +101,7 @@ func (tx *Tx) Fail(in Instance, cause string, again retry) error {
 	if again == Never || in.Failures > retries {
 		return tx.Move(in, api.Failed, Change{Reason: in.Error})
 	}
-	if err := tx.Archive(in, api.Failed); err != nil {
+	if err := tx.Archive(api.Failed, in); err != nil {
 		return err
 	}
 	var delay time.Duration
@@ -93,29 +115,34 @@ func (tx *Tx) Fail(in Instance, cause string, again retry) error {
 	return tx.Move(in, api.Scheduled, Change{}) // the scheduler does not follow callbacks
 }
 
-// Reset returns an instance to NONE, by way of RESTARTING if a runner must first stop it. Its try numbers keep counting.
-func (tx *Tx) Reset(in Instance, reason string) error {
-	switch {
-	case in.State == api.Restarting || in.State == api.None && in.StartedAt == nil && in.Detail.Item == nil:
-		return nil
-	case Held(in.TaskInstance):
-		return tx.Move(in, api.Restarting, Change{Reason: reason, Forced: true})
+// Reset returns instances to NONE, by way of RESTARTING if a runner must first stop them. Their try numbers keep counting.
+func (tx *Tx) Reset(reason string, instances ...Instance) error {
+	var idle []Instance
+	for _, in := range instances {
+		switch {
+		case in.State == api.Restarting || in.State == api.None && in.StartedAt == nil && in.Detail.Item == nil:
+		case Held(in.TaskInstance):
+			if err := tx.Move(in, api.Restarting, Change{Reason: reason, Forced: true}); err != nil {
+				return err
+			}
+		default:
+			idle = append(idle, in)
+		}
 	}
-	return tx.Wipe(in, reason)
+	return tx.Wipe(reason, idle...)
 }
 
-func (tx *Tx) Wipe(in Instance, reason string) error {
-	ended := in.State
-	if !ended.Ended() {
-		ended = api.Restarting
-	}
-	if err := tx.Archive(in, ended); err != nil {
+// Wipe returns instances that no runner has to NONE.
+func (tx *Tx) Wipe(reason string, instances ...Instance) error {
+	if err := errors.Join(tx.Archive(api.Restarting, instances...), tx.dropXComs(instances...)); err != nil {
 		return err
 	}
-	if err := tx.dropXComs(in); err != nil {
-		return err
+	for _, in := range instances {
+		in.Failures, in.Runner, in.Claim, in.Error, in.StopCause, in.Detail = 0, "", "", "", "", api.InstanceDetail{}
+		in.ScheduledAt, in.StartedAt, in.FirstStartedAt, in.EndedAt, in.DueAt = nil, nil, nil, nil, nil
+		if err := tx.Move(in, api.None, Change{Reason: reason, Forced: true}); err != nil {
+			return err
+		}
 	}
-	in.Failures, in.Runner, in.Claim, in.Error, in.StopCause, in.Detail = 0, "", "", "", "", api.InstanceDetail{}
-	in.ScheduledAt, in.StartedAt, in.FirstStartedAt, in.EndedAt, in.DueAt = nil, nil, nil, nil, nil
-	return tx.Move(in, api.None, Change{Reason: reason, Forced: true})
+	return nil
 }

@@ -197,7 +197,7 @@ func (tx *Tx) reseal(place sealedColumn, update *store.Statement, ids []int) (co
 			sealed, err = keys.Seal(keys.First(), plain)
 		}
 		if err == nil {
-			_, err = tx.Conn.Exec(update, sealed, int64(id))
+			err = tx.Conn.Exec(update, sealed, int64(id))
 		}
 		if err != nil {
 			return 0, fmt.Errorf("encrypt row %d of %s anew: %w", id, place.table, err)

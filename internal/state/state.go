@@ -72,7 +72,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	dags, data := s.Registry.Tx, s.Datasets.Tx
 	all := runs.New(w, graphs, dags, data, s.Settings, config.PublicURL)
 	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, config.RunnerLease)
-	s.Operate = operate.New(w, graphs, config.Keys, dags, all)
+	s.Operate = operate.New(w, graphs, config.Keys, snapshots, s.Registry, all)
 	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)
 	s.Ingest = ingest.New(w, dags, data, all)
 	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings)

@@ -63,10 +63,14 @@ func snapshotSQLite(ctx context.Context, dir, to string) error {
 
 // snapshotPostgres changes nothing in its source, and so cannot migrate it.
 func snapshotPostgres(ctx context.Context, databaseURL, to string, progress func(Copied)) error {
-	source, err := (&Store{url: databaseURL}).connect(map[string]string{"statement_timeout": "0", "idle_in_transaction_session_timeout": "0"})
+	address, err := parseAddress(databaseURL)
+	if err == nil {
+		err = address.checkSessions(ctx)
+	}
 	if err != nil {
 		return err
 	}
+	source := address.open(nil, map[string]string{"statement_timeout": "0", "idle_in_transaction_session_timeout": "0"})
 	defer source.Close()
 	if err := requireCurrent(ctx, source); err != nil {
 		return err

@@ -106,6 +106,10 @@ func (c copier) rows(table *table, copied *Copied) error {
 	}
 	defer rows.Close()
 	inserter := newBulkInsert(table.Name, "", names)
+	insert := func(s *Statement, args ...any) error { // at once, since the copy's other statements go past the pipeline
+		_, err := c.target.Count(s, args...)
+		return err
+	}
 	var batch []any
 	for size := 0; rows.Next(); {
 		if err := rows.Scan(into...); err != nil {
@@ -116,7 +120,7 @@ func (c copier) rows(table *table, copied *Copied) error {
 			batch, size = append(batch, value), size+bytes
 		}
 		if len(batch) == batchRows*len(row) || size > batchBytes {
-			if _, err := inserter.run(c.target, batch); err != nil {
+			if err := inserter.run(c.target, batch, insert); err != nil {
 				return err
 			}
 			batch, size = batch[:0], 0
@@ -125,8 +129,7 @@ func (c copier) rows(table *table, copied *Copied) error {
 	if err := rows.Err(); err != nil {
 		return err
 	}
-	_, err = inserter.run(c.target, batch)
-	return err
+	return inserter.run(c.target, batch, insert)
 }
 
 // convert turns a value as one driver gives it into what the other takes, and says roughly how large it is.

@@ -93,5 +93,4 @@ func (d *driver) Dialect() string { return d.dialect }
 
 func (d *driver) Close() error { return nil }
 
-// Reads counts the queries that have been run outside the writer.
-func (s *Store) Reads() int64 { return s.driver.ExecQuerier.(*statements).queries.Load() }
+func (d *driver) statements() *statements { return d.ExecQuerier.(*statements) }

@@ -15,15 +15,23 @@ func (s *Store) Listen(ctx context.Context, origin string, ring func()) {
 	if !s.Shared() {
 		return
 	}
-	listener := pq.NewListener(s.url, 100*time.Millisecond, time.Second, nil)
+	listener := pq.NewDialListener(s.network, s.address.url, 100*time.Millisecond, time.Second, nil)
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	if listener.Listen(channel) != nil { // waits for a connection, and fails once closed
 		return
 	}
 	ring()
-	for notice := range listener.Notify {
-		if notice == nil || notice.Extra != origin {
-			ring()
+	for keepAlive := time.Tick(replyLimit / 3); ; {
+		select {
+		case notice, open := <-listener.Notify:
+			if !open {
+				return
+			}
+			if notice == nil || notice.Extra != origin {
+				ring()
+			}
+		case <-keepAlive:
+			go func() { _ = listener.Ping() }() // its reply may wait behind notifications; a failure makes it connect again
 		}
 	}
 }

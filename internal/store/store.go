@@ -2,20 +2,19 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"entgo.io/ent/dialect"
 	"github.com/gofrs/flock"
-	"github.com/lib/pq"
 
 	"github.com/freshet-dev/freshet/ent"
 )
@@ -28,9 +27,16 @@ const lockFile = "lock"
 // longLog is the size to which SQLite's write-ahead log is cut when it starts again.
 const longLog = 64 << 20
 
+// QueryLimit is how long a caller's query may take. statementLimit is PostgreSQL's own bound on any read.
 const (
-	stallLimit   = 3 * time.Second // how long PostgreSQL lets a frozen server keep the write lock
-	connectLimit = 10 * time.Second
+	QueryLimit     = 30 * time.Second
+	statementLimit = 2 * QueryLimit
+)
+
+// The connections that read for the server itself, and those that answer callers' queries, which so cannot starve it.
+const (
+	ownReaders = 4
+	queriers   = 8
 )
 
 var errInUse = errors.New("another server is using the data folder")
@@ -38,14 +44,17 @@ var errInUse = errors.New("another server is using the data folder")
 // Store is an open database.
 type Store struct {
 	Dialect string      // as ent names it
-	Read    *ent.Client // sees everything that is committed, and cannot write
+	Read    *ent.Client // for the server's own short reads; it sees everything that is committed, and cannot write
 
-	url     string
+	address address
+	network *network
 	log     string // the path of SQLite's write-ahead log
-	readers *sql.DB
-	writers *sql.DB
-	driver  *driver
 	lock    *flock.Flock
+
+	readers, queriers, writers *sql.DB
+	driver, querying           *driver // on readers, and on queriers
+	queries                    *logGate
+	trips                      atomic.Int64
 }
 
 // Open opens the PostgreSQL database at databaseURL or, without one, the SQLite database in dir, and migrates it.
@@ -53,7 +62,7 @@ func Open(ctx context.Context, dir, databaseURL string) (_ *Store, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
-	s := &Store{url: databaseURL, lock: flock.New(filepath.Join(dir, lockFile))}
+	s := &Store{lock: flock.New(filepath.Join(dir, lockFile))}
 	defer func() {
 		if err != nil {
 			_ = s.Close()
@@ -65,16 +74,17 @@ func Open(ctx context.Context, dir, databaseURL string) (_ *Store, err error) {
 	if databaseURL == "" {
 		err = s.openSQLite(ctx, dir)
 	} else {
-		err = s.openPostgres(ctx)
+		err = s.openPostgres(ctx, databaseURL)
 	}
 	if err != nil {
 		return nil, err
 	}
-	const readers = 8
-	s.readers.SetMaxOpenConns(readers)
-	s.readers.SetMaxIdleConns(readers)
-	s.driver = newDriver(s.Dialect, s.readers)
-	s.Read = s.NewReader()
+	for db, size := range map[*sql.DB]int{s.readers: ownReaders, s.queriers: queriers} {
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
+	}
+	s.driver, s.querying = newDriver(s.Dialect, s.readers), newDriver(s.Dialect, s.queriers)
+	s.Read, s.queries = ent.NewClient(ent.Driver(s.driver)), s.newLogGate(math.MaxInt32)
 	return s, nil
 }
 
@@ -88,8 +98,16 @@ func (s *Store) Size(ctx context.Context) (bytes int64, err error) {
 	return bytes, err
 }
 
-// NewReader returns another read-only client, for a caller that wants interceptors of its own.
-func (s *Store) NewReader() *ent.Client { return ent.NewClient(ent.Driver(s.driver)) }
+// NewReader returns a read-only client for callers' queries, which may take long. It can be given interceptors of its own.
+func (s *Store) NewReader() *ent.Client { return ent.NewClient(ent.Driver(s.querying)) }
+
+// Reads counts the queries that have been run outside the writer.
+func (s *Store) Reads() int64 {
+	return s.driver.statements().queries.Load() + s.querying.statements().queries.Load()
+}
+
+// WriterTrips counts the writer's round trips to PostgreSQL.
+func (s *Store) WriterTrips() int64 { return s.trips.Load() }
 
 // Shared reports whether other servers may use the database too.
 func (s *Store) Shared() bool { return s.Dialect == dialect.Postgres }
@@ -97,7 +115,10 @@ func (s *Store) Shared() bool { return s.Dialect == dialect.Postgres }
 // Close closes the database and frees the data folder.
 func (s *Store) Close() error {
 	var errs []error
-	for _, db := range []*sql.DB{s.readers, s.writers} {
+	if s.network != nil {
+		defer s.network.stop()
+	}
+	for _, db := range []*sql.DB{s.readers, s.queriers, s.writers} {
 		if db != nil {
 			errs = append(errs, db.Close())
 		}
@@ -142,7 +163,10 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 		"cache_size(-32000)", "temp_store(MEMORY)", fmt.Sprintf("journal_size_limit(%d)", longLog)); err != nil {
 		return err
 	}
-	s.readers, err = openLikePostgres(path, "query_only(1)")
+	if s.readers, err = openLikePostgres(path, "query_only(1)"); err != nil {
+		return err
+	}
+	s.queriers, err = openLikePostgres(path, "query_only(1)")
 	return err
 }
 
@@ -155,57 +179,4 @@ func makePrivate(path string) error {
 	// Only the owner may change the mode. A file that a group shares on purpose, as on a Kubernetes volume, stays as it is.
 	_ = file.Chmod(0o600)
 	return file.Close()
-}
-
-func (s *Store) openPostgres(ctx context.Context) (err error) {
-	s.Dialect = dialect.Postgres
-	migrator, err := s.connect(nil)
-	if err != nil {
-		return err
-	}
-	defer migrator.Close()
-	if err := migrate(ctx, migrator, s.Dialect); errors.Is(err, pq.ErrSSLNotSupported) {
-		return errors.New("PostgreSQL offers no TLS: turn that on there or, on a network that you trust, end the URL with ?sslmode=disable")
-	} else if err != nil {
-		return fmt.Errorf("open the PostgreSQL database: %w", err)
-	}
-	// Prepared statements keep their plans. One made while a table was tiny must not scan it once it has grown.
-	if s.writers, err = s.connect(map[string]string{
-		"enable_seqscan":                      "off",
-		"idle_in_transaction_session_timeout": fmt.Sprint(stallLimit.Milliseconds()),
-		"tcp_user_timeout":                    fmt.Sprint(stallLimit.Milliseconds()), // frozen while it was being sent rows
-		"default_transaction_isolation":       "read committed",
-		"synchronous_commit":                  "on",
-	}); err != nil {
-		return err
-	}
-	// A filter's best index depends on its value: few tasks have failed, and most have succeeded.
-	s.readers, err = s.connect(map[string]string{"enable_seqscan": "off", "plan_cache_mode": "force_custom_plan", "default_transaction_read_only": "on"})
-	return err
-}
-
-func (s *Store) connect(settings map[string]string) (*sql.DB, error) {
-	// The errors of both parsers would repeat a malformed URL, or a piece of it, password and all.
-	if !strings.HasPrefix(s.url, "postgres://") && !strings.HasPrefix(s.url, "postgresql://") {
-		return nil, errors.New("--database must start with postgres:// or postgresql://, with no +driver, as in postgres://USER:PASSWORD@HOST/NAME")
-	}
-	if _, err := url.Parse(s.url); err != nil {
-		return nil, errors.New("--database is not a well-formed URL: check its host and port, and write any / ? # or % in its password as %2F %3F %23 or %25")
-	}
-	config, err := pq.NewConfig(s.url)
-	if err != nil {
-		return nil, fmt.Errorf("--database: %w", err)
-	}
-	runtime := map[string]string{"jit": "off", "timezone": "UTC"}
-	for _, more := range []map[string]string{settings, config.Runtime} {
-		for name, value := range more {
-			runtime[name] = value
-		}
-	}
-	config.Runtime, config.ConnectTimeout = runtime, cmp.Or(config.ConnectTimeout, connectLimit)
-	connector, err := pq.NewConnectorConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
 }

@@ -23,7 +23,7 @@ func NewUpdater[T any](table string, set []string, guards ...string) *Updater[T]
 	var assigned, assignedMany, guarded, guardedMany, arrays, aliases []string
 	for i, column := range slices.Concat(u.set, u.guards) {
 		name := `"` + column.Name + `"`
-		arrays, aliases = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, postgresTypes[column.Type])), append(aliases, fmt.Sprint("c", i))
+		arrays, aliases = append(arrays, fmt.Sprintf("?::%s[]", postgresTypes[column.Type])), append(aliases, fmt.Sprint("c", i))
 		if i < len(set) {
 			assigned, assignedMany = append(assigned, name+" = ?"), append(assignedMany, fmt.Sprintf("%s = v.c%d", name, i))
 		} else {
@@ -33,7 +33,7 @@ func NewUpdater[T any](table string, set []string, guards ...string) *Updater[T]
 	u.one = NewStatement(fmt.Sprintf("UPDATE %s SET %s WHERE %s", table, strings.Join(assigned, ", "), strings.Join(guarded, " AND ")))
 	// ANY keeps the search to these IDs, whichever way the planner then joins.
 	u.many = NewStatement(fmt.Sprintf("UPDATE %s AS t SET %s FROM unnest(%s) AS v(%s) WHERE t.id = ANY(%s) AND %s", table,
-		strings.Join(assignedMany, ", "), strings.Join(arrays, ", "), strings.Join(aliases, ", "), arrays[len(set)], strings.Join(guardedMany, " AND ")))
+		strings.Join(assignedMany, ", "), strings.Join(arrays, ", "), strings.Join(aliases, ", "), fmt.Sprintf("$%d::bigint[]", len(set)+1), strings.Join(guardedMany, " AND ")))
 	return u
 }
 
@@ -61,12 +61,8 @@ func (u *Updater[T]) Update(w *Writer, changes []Change[T]) error {
 		if len(chunk) > 1 {
 			statement, args = u.many, byColumn(args, width)
 		}
-		changed, err := w.Exec(statement, args...)
-		if err != nil {
+		if err := w.Expect(len(chunk), statement, args...); err != nil {
 			return err
-		}
-		if changed != len(chunk) {
-			return fmt.Errorf("%d of %d rows have changed since they were read", len(chunk)-changed, len(chunk))
 		}
 	}
 	return nil

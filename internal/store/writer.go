@@ -1,27 +1,37 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	sqldriver "database/sql/driver"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
 
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // Writer is a server's one writing connection. It is for one goroutine.
 //
 // Its transactions exclude those of every other writer, on PostgreSQL as on SQLite. So a transaction sees no change but its
 // own, and events are numbered in the order of their commits.
+//
+// On PostgreSQL, a statement whose result is not asked for is sent with the next that is, or with the commit. Its failure
+// shows only then, and fails everything after it.
 type Writer struct {
 	// DB writes in the open transaction. A cancelled context does not stop it, since others share the transaction.
 	DB *ent.Client
 
-	// Before, if set, is called before each statement that comes through DB.
+	// Later is DB for updates and deletes that need not wait for the database. It does not count the rows that they change.
+	Later *ent.Client
+
+	// Before, if set, is called before each statement that comes through DB or Later.
 	Before func() error
 
 	// Changes counts the statements that changed something or failed.
@@ -32,13 +42,21 @@ type Writer struct {
 
 	store    *Store
 	conn     *sql.Conn
-	prepared *statements
+	prepared *statements // on SQLite
+	pipe     *pipeline   // on PostgreSQL
+
+	head     int   // the latest event before this transaction
+	assumed  bool  // head has yet to be checked
+	failed   error // what broke this transaction
+	counters map[string]*counter
+	latency  time.Duration
 }
 
 // NewWriter returns a writer, which connects when it is first used.
 func (s *Store) NewWriter() *Writer {
-	w := &Writer{store: s, Origin: rand.Text()}
-	w.DB = ent.NewClient(ent.Driver(&driver{Conn: entsql.Conn{ExecQuerier: (*entConn)(w)}, dialect: s.Dialect}))
+	w := &Writer{store: s, Origin: rand.Text(), counters: map[string]*counter{}}
+	w.DB = ent.NewClient(ent.Driver(&driver{Conn: entsql.Conn{ExecQuerier: entConn{w, false}}, dialect: s.Dialect}))
+	w.Later = ent.NewClient(ent.Driver(&driver{Conn: entsql.Conn{ExecQuerier: entConn{w, true}}, dialect: s.Dialect}))
 	return w
 }
 
@@ -71,53 +89,148 @@ func (w *Writer) Begin(known int) (head int, err error) {
 
 func (w *Writer) begin(known int) (head int, err error) {
 	ctx := context.Background()
+	w.head, w.assumed, w.failed = known, false, nil
 	if w.conn == nil {
 		if w.conn, err = w.store.writers.Conn(ctx); err != nil {
 			return 0, err
 		}
 		w.prepared = newStatements(w.conn)
+		if w.store.Shared() {
+			w.pipe = &pipeline{conn: w.conn, names: map[string]string{}}
+		}
 	}
-	if !w.store.Shared() {
+	if w.pipe == nil {
 		_, err := w.prepared.ExecContext(ctx, "BEGIN IMMEDIATE")
 		return known, err
 	}
-	// One round trip. The last statement takes its snapshot after the lock is held.
-	rows, err := w.conn.QueryContext(ctx, beginShared)
+	w.lock()
+	rows, err := w.query(headQuery, nil) // which takes its snapshot after the lock is held
 	if err != nil {
 		return 0, err
 	}
 	defer rows.Close()
-	for more := true; more; more = rows.NextResultSet() {
-		for rows.Next() {
-			if err := rows.Scan(&head); err != nil {
-				return 0, err
-			}
-		}
+	w.head, err = entsql.ScanInt(rows)
+	if w.head != known {
+		clear(w.counters)
 	}
-	return head, rows.Err()
+	return w.head, err
 }
 
-var beginShared = fmt.Sprintf("BEGIN; SELECT 0 FROM pg_advisory_xact_lock(%d); %s", int64(writeLock), headQuery)
+func (w *Writer) lock() {
+	w.pipe.pending, w.pipe.results, w.pipe.trips = append(w.pipe.pending[:0], "BEGIN;"...), 0, 0
+	_ = w.pipe.addCheck("SELECT pg_advisory_xact_lock($1)", int64(writeLock)) // a number is always a valid literal
+}
 
-// Commit makes the transaction durable and, if announce is set, tells the other servers to read the feed.
-func (w *Writer) Commit(announce bool) (err error) {
-	if announce && w.store.Shared() {
-		_, err = w.conn.ExecContext(context.Background(), "NOTIFY "+channel+", '"+w.Origin+"'; COMMIT")
-	} else {
+// A check raises an error by casting a sentence to a number.
+const (
+	headMoved   = "another server has written up to event "
+	rowsChanged = "rows have changed since they were read, and only this many have not: "
+	checkHead   = "SELECT ('" + headMoved + "' || max(id))::int FROM events HAVING coalesce(max(id), 0) <> $1"
+)
+
+// Assume opens a transaction with no round trip, on the assumption that no other server has written since the event numbered
+// head. That is checked with its first statement. It returns false, and opens nothing, if it has no way to.
+func (w *Writer) Assume(head int) bool {
+	if w.conn == nil || w.pipe == nil || head == 0 {
+		return false
+	}
+	w.head, w.assumed, w.failed = head, true, nil
+	w.lock()
+	return w.pipe.addCheck(checkHead, int64(head)) == nil
+}
+
+// ErrRedo fails a transaction that was opened by Assume, where Begin would have found that another server has written or
+// that the connection is gone. Nothing of it is stored.
+var ErrRedo = errors.New("the transaction must be redone")
+
+// Failed returns what has broken the transaction, whether or not the caller of that statement passed it on.
+func (w *Writer) Failed() error { return w.failed }
+
+// sent notes the outcome of a round trip.
+func (w *Writer) sent(began time.Time, err error) error {
+	first := w.assumed
+	w.assumed = false
+	w.store.trips.Add(1)
+	taken := time.Since(began)
+	switch {
+	case err == nil:
+		w.latency = min(cmp.Or(w.latency+w.latency/64, taken), taken)
+		return nil
+	case first && (strings.Contains(err.Error(), headMoved) || isAway(err)):
+		err = fmt.Errorf("%w: %w", ErrRedo, err)
+	case strings.Contains(err.Error(), rowsChanged):
+		err = errRowsChanged
+	}
+	w.failed = err
+	return err
+}
+
+// Latency is about the time that a round trip to the database takes.
+func (w *Writer) Latency() time.Duration { return w.latency }
+
+// Commit makes the transaction durable and, if it has events, tells the other servers to read the feed.
+// An error with the code Unavailable means that it may or may not have been stored. After any other it has been undone.
+func (w *Writer) Commit(hasEvents bool) error {
+	var err error
+	if w.pipe == nil {
 		_, err = w.prepared.ExecContext(context.Background(), "COMMIT")
+	} else {
+		err = w.commitShared(hasEvents)
+		if err != nil && (errors.Is(err, ErrRedo) || !isAway(err)) {
+			w.Rollback()
+			return err
+		}
 	}
 	if err != nil {
 		w.Close()
+		return api.Errorf(api.Unavailable, "the database did not confirm the change: %w", err)
 	}
-	return err
+	return nil
+}
+
+func (w *Writer) commitShared(hasEvents bool) error {
+	// If the reply is lost, only its events can tell whether a transaction was stored. So one with none tries the connection first.
+	if w.assumed && !hasEvents {
+		if _, err := w.send(); err != nil {
+			return err
+		}
+	}
+	w.storeCounters()
+	if hasEvents {
+		w.pipe.pending = append(w.pipe.pending, "NOTIFY "+channel+", '"+w.Origin+"';"...)
+	}
+	w.pipe.pending = append(w.pipe.pending, "COMMIT"...)
+	_, err := w.send()
+	if !errors.Is(err, ErrRedo) || !isAway(err) {
+		return err
+	}
+	// The lock waits for it if it is still under way. Should it arrive even later, its own check of the head refuses it.
+	w.Close()
+	before := w.head
+	if head, lookErr := w.Begin(before); lookErr != nil || head != before {
+		return sqldriver.ErrBadConn
+	}
+	return ErrRedo
 }
 
 // Rollback abandons the transaction.
 func (w *Writer) Rollback() {
-	if _, err := w.conn.ExecContext(context.Background(), "ROLLBACK"); err != nil {
+	var err error
+	switch {
+	case w.conn == nil:
+	case w.pipe == nil:
+		_, err = w.conn.ExecContext(context.Background(), "ROLLBACK")
+	default:
+		err = w.pipe.rollback()
+	}
+	clear(w.counters)
+	if err != nil || isAway(w.failed) { // after a failover, the old server may answer but refuse to write
 		w.Close()
 	}
 }
+
+// Skip ends a transaction that Assume opened and that has sent nothing, and reports whether it could. Nothing of it is checked or stored.
+func (w *Writer) Skip() bool { return w.assumed && !w.pipe.unsure && w.pipe.rollback() == nil }
 
 // Close drops the connection, and with it any open transaction.
 func (w *Writer) Close() {
@@ -130,33 +243,5 @@ func (w *Writer) Close() {
 	_ = w.conn.Raw(func(any) error { return sqldriver.ErrBadConn }) // keeps it out of the pool
 	_ = w.conn.Close()
 	w.conn = nil
-}
-
-// entConn is the Writer as ent sees it.
-type entConn Writer
-
-func (c *entConn) ExecContext(_ context.Context, query string, args ...any) (sql.Result, error) {
-	if err := c.before(); err != nil {
-		return nil, err
-	}
-	c.Changes++
-	return c.prepared.ExecContext(context.Background(), query, args...)
-}
-
-func (c *entConn) QueryContext(_ context.Context, query string, args ...any) (*sql.Rows, error) {
-	if err := c.before(); err != nil {
-		return nil, err
-	}
-	rows, err := c.prepared.QueryContext(context.Background(), query, args...)
-	if err != nil || !strings.HasPrefix(query, "SELECT") {
-		c.Changes++
-	}
-	return rows, err
-}
-
-func (c *entConn) before() error {
-	if c.Before == nil {
-		return nil
-	}
-	return c.Before()
+	clear(w.counters)
 }

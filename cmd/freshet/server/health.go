@@ -18,6 +18,8 @@ func (s *Server) readiness() http.Handler {
 		// A drain may take an hour. Replicas take the requests meanwhile, but a server on SQLite has none.
 		if s.stopping.Load() || s.draining.Load() && s.State.Store.Shared() {
 			http.Error(w, "the server is stopping", http.StatusServiceUnavailable)
+		} else if s.State.Store.Silent() {
+			http.Error(w, away, http.StatusServiceUnavailable)
 		} else if _, err := s.State.Store.Head(request.Context()); err != nil || s.State.Feed.Life().Err() != nil {
 			http.Error(w, away, http.StatusServiceUnavailable)
 		} else {

@@ -201,7 +201,14 @@ func (s *Server) start(name string, run func(context.Context) error) (stop func(
 
 // chores lists what the leading server does at intervals.
 func (s *Server) chores() []scheduler.Chore {
-	return []scheduler.Chore{s.raisingRisks(), s.pruning()}
+	return []scheduler.Chore{s.raisingRisks(), s.finishingOperations(), s.pruning()}
+}
+
+func (s *Server) finishingOperations() scheduler.Chore {
+	return scheduler.Chore{Name: "finishing large operations", Every: 5 * time.Second, Do: func(ctx context.Context) error {
+		_, err := s.Resolver.Local().FinishOperations(ctx)
+		return err
+	}}
 }
 
 func (s *Server) raisingRisks() scheduler.Chore {
