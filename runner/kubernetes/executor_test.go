@@ -312,7 +312,7 @@ func testOutcomes(_ *testing.T, r *rig) {
 		{runnertest.Work(&dag.Task{Action: dag.Action{Sensor: &dag.Sensor{Bash: new("false"), PokeInterval: time.Hour}}}), api.Rescheduled, ""},
 		{timed(bash("sleep 100", "")), api.Errored, "execution_timeout"},
 		{timed(container("alpine", "sleep", "100")), api.Errored, "execution_timeout"},
-		{container("throttled", "true"), api.Succeeded, ""},
+		{container("flaky", "true"), api.Succeeded, ""},
 		{container("missing"), api.Errored, `missing:latest: not found; check its name`},
 		{with(`{"start_timeout": 8}`, container("unreachable")), api.Errored, `8s: the image could not be pulled (ImagePullBackOff): Back-off pulling image "unreachable": failed to pull`},
 		{container("rooted"), api.Errored, "image will run as root; set runAsUser"},

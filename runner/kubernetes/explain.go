@@ -123,7 +123,8 @@ func (f *follower) whyNever(s sight) error {
 }
 
 // noSuchImage matches how containerd, and CRI-O or Docker, pass on a registry's 404.
-var noSuchImage = regexp.MustCompile(`code = NotFound|manifest unknown`)
+// containerd has the same code for a layer that it lost while unpacking, which the next attempt fetches again.
+var noSuchImage = regexp.MustCompile(`code = NotFound.*failed to resolve|manifest unknown`)
 
 func (f *follower) whyNotPulled(status containerStatus) string {
 	detail := status.State.Waiting.Message

@@ -163,11 +163,11 @@ func (n *node) sync(ctx context.Context, spec *podSpec, work *sync.WaitGroup) {
 	})
 }
 
-// pullFailures are in containerd's words. The image named throttled comes at the second attempt.
+// pullFailures are in containerd's words. The image named flaky comes at the second attempt.
 var pullFailures = map[string]string{
-	"missing":     `rpc error: code = NotFound desc = failed to pull and unpack image "missing": missing:latest: not found`,
+	"missing":     `rpc error: code = NotFound desc = failed to pull and unpack image "missing": failed to resolve reference "missing": missing:latest: not found`,
 	"unreachable": `failed to pull and unpack image "unreachable": failed to do request: i/o timeout`,
-	"throttled":   `failed to pull and unpack image "throttled": 429 Too Many Requests`,
+	"flaky":   `rpc error: code = NotFound desc = failed to pull and unpack image "flaky": content digest sha256:00: not found`,
 }
 
 func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
@@ -192,7 +192,7 @@ func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
 	if failure := pullFailures[task.Image]; failure != "" {
 		set("Pending", "waiting", fields{"reason": "ErrImagePull", "message": failure})
 		set("Pending", "waiting", fields{"reason": "ImagePullBackOff", "message": fmt.Sprintf("Back-off pulling image %q", task.Image)})
-		if task.Image != "throttled" {
+		if task.Image != "flaky" {
 			return
 		}
 		time.Sleep(time.Second) // the back-off
