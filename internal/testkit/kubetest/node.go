@@ -167,7 +167,7 @@ func (n *node) sync(ctx context.Context, spec *podSpec, work *sync.WaitGroup) {
 var pullFailures = map[string]string{
 	"missing":     `rpc error: code = NotFound desc = failed to pull and unpack image "missing": failed to resolve reference "missing": missing:latest: not found`,
 	"unreachable": `failed to pull and unpack image "unreachable": failed to do request: i/o timeout`,
-	"flaky":   `rpc error: code = NotFound desc = failed to pull and unpack image "flaky": content digest sha256:00: not found`,
+	"flaky":       `rpc error: code = NotFound desc = failed to pull and unpack image "flaky": content digest sha256:00: not found`,
 }
 
 func (n *node) run(ctx context.Context, pod *nodePod, spec *podSpec) {
