@@ -43,6 +43,10 @@ models:
     model: [github.com/freshet-dev/freshet/graph/scalar.Bytes]
   TaskSpec:
     model: [github.com/freshet-dev/freshet/graph/scalar.TaskSpec]
+  HistoryQuery:
+    model: [github.com/freshet-dev/freshet/graph/scalar.HistoryQuery]
+  History:
+    model: [github.com/freshet-dev/freshet/graph/scalar.History]
   Decisions:
     model: [github.com/freshet-dev/freshet/graph/scalar.Decisions]
   Applied:

@@ -20,7 +20,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dag/dates"
-	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -41,6 +40,10 @@ func (r *dagResolver) NextInterval(ctx context.Context, obj *ent.Dag) (*timetabl
 	return nil, nil
 }
 
+func (r *dagResolver) RunsDue(ctx context.Context, obj *ent.Dag) (int, error) {
+	return fromGraph(ctx, r.Resolver, obj.VersionID, func(g *dag.Graph) int { return facts.Dag(obj, g).Overdue(r.state.Now(), maxRunsDue) })
+}
+
 func (r *dagResolver) RecentRuns(ctx context.Context, obj *ent.Dag, count int) ([]*ent.DagRun, error) {
 	return r.recentRuns(ctx, obj.ID, count)
 }
@@ -50,7 +53,15 @@ func (r *dagResolver) Run(ctx context.Context, obj *ent.Dag, name string) (*ent.
 }
 
 func (r *dagVersionResolver) Source(ctx context.Context, obj *ent.DagVersion) (string, error) {
-	return syntax.ToYAML(obj.Canonical)
+	return r.documentOf(ctx, obj)
+}
+
+func (r *dagVersionResolver) PythonSource(ctx context.Context, obj *ent.DagVersion) (*string, error) {
+	source, shown, err := r.pythonSourceOf(ctx, obj)
+	if source == "" || !shown {
+		return nil, err
+	}
+	return &source, nil
 }
 
 func (r *dagVersionResolver) DocMd(ctx context.Context, obj *ent.DagVersion) (string, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/state"
+	"github.com/freshet-dev/freshet/internal/values"
 )
 
 // Resolver is the root of the resolvers.
@@ -79,6 +80,14 @@ func (l *Local) ReadFacts(ctx context.Context) (plan.Reader, error) {
 	}
 	// Its queries are short, and one that can be cancelled costs a goroutine.
 	return facts.New(context.WithoutCancel(ctx), l.state.Store.Read, l.state.Graphs), nil
+}
+
+// ReadSettings returns a reader of all variables and connections, for the Python files of the DAG folder as they load.
+func (l *Local) ReadSettings(ctx context.Context) (*values.Source, error) {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
+		return nil, err
+	}
+	return &values.Source{Ctx: ctx, DB: l.state.Store.Read, Keys: l.state.Keys}, nil
 }
 
 // given returns an optional argument, or its zero value.

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/values"
 	"github.com/freshet-dev/freshet/internal/version"
 )
@@ -59,6 +60,27 @@ func (r *mutationResolver) ReadVariable(ctx context.Context, try api.TryRef, nam
 
 func (r *mutationResolver) ReadConnection(ctx context.Context, try api.TryRef, name string) (*api.Connection, error) {
 	return readFor(ctx, r.Resolver, try, func(source *values.Source) (*api.Connection, error) { return source.Connection(name) })
+}
+
+func (r *mutationResolver) ReadHistory(ctx context.Context, try api.TryRef, query api.HistoryQuery) (*api.History, error) {
+	return readFor(ctx, r.Resolver, try, func(source *values.Source) (*api.History, error) { return source.History(query) })
+}
+
+func (r *mutationResolver) WriteVariable(ctx context.Context, try api.TryRef, write api.VariableWrite) (bool, error) {
+	return readFor(ctx, r.Resolver, try, func(source *values.Source) (bool, error) {
+		own, err := source.DB.Dag.Get(ctx, source.Run.DagID)
+		if err != nil {
+			return false, err
+		}
+		return r.state.Settings.WriteForTask(ctx, own.Name, registry.Confines(own, source.Run.VersionID), write)
+	})
+}
+
+func (r *mutationResolver) StartRun(ctx context.Context, try api.TryRef, request api.RunRequest) (*api.StartedRun, error) {
+	started, err := readFor(ctx, r.Resolver, try, func(*values.Source) (api.StartedRun, error) {
+		return r.state.Operate.StartForTask(ctx, try.InstanceID, request)
+	})
+	return &started, err
 }
 
 func (r *mutationResolver) SetXCom(ctx context.Context, try api.TryRef, xcom api.XCom) (bool, error) {

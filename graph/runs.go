@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"entgo.io/ent/dialect/sql"
@@ -78,4 +79,12 @@ func (r *Resolver) callbacks(ctx context.Context, runIDs []int) (map[int][]*mode
 		callbacks[row.RunID] = list[max(len(list)-transport.MaxPage, 0):]
 	}
 	return callbacks, err
+}
+
+func mapLabel(instance *ent.TaskInstance) (label *string) {
+	var fields map[string]json.RawMessage
+	if instance.MapIndex < 0 || json.Unmarshal(instance.Rendered, &fields) != nil || json.Unmarshal(fields[api.MapLabelField], &label) != nil {
+		return nil
+	}
+	return label
 }

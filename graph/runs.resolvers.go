@@ -109,6 +109,10 @@ func (r *taskInstanceResolver) Item(ctx context.Context, obj *ent.TaskInstance) 
 	return obj.Detail.Item, nil
 }
 
+func (r *taskInstanceResolver) MapLabel(ctx context.Context, obj *ent.TaskInstance) (*string, error) {
+	return mapLabel(obj), nil
+}
+
 func (r *touchedResolver) TaskInstances(ctx context.Context, obj *model.Touched, limit *int) ([]*ent.TaskInstance, error) {
 	ids := obj.IDs
 	if limit != nil {

@@ -7,9 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -141,14 +139,8 @@ func newHost(server action.Reader, config Config) *action.Host {
 		environ = os.Environ()
 	}
 	host := action.NewHost(server, environ)
-	host.Environ = slices.DeleteFunc(host.Environ, func(pair string) bool {
-		_, value, _ := strings.Cut(pair, "=")
-		return slices.ContainsFunc(config.Secrets, func(secret string) bool {
-			// A short secret, such as "admin", is part of many a PATH or HOME.
-			return secret != "" && (value == secret || len(secret) >= 16 && strings.Contains(value, secret))
-		})
-	})
-	host.ServerURL, host.ExtraEnv, host.Airflow = config.ServerURL, config.Env, &airflow.Action{}
+	host.Withhold(config.Secrets)
+	host.ServerURL, host.ExtraEnv, host.Airflow = config.ServerURL, config.Env, &airflow.Action{Parks: true}
 	return host
 }
 

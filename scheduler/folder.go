@@ -14,7 +14,7 @@ func (s *Scheduler) followFolder(ctx context.Context) {
 	options.OnError = func(err error) { s.Logger.Warn().Err(err).Msg("cannot read the DAG folder") }
 	logged := map[api.FileNote]bool{}
 	var lastFailure string
-	dagfiles.Watch(ctx, s.Folder, options, func(found []dagfiles.File) bool {
+	s.Watch(ctx, s.Folder, options, func(found []dagfiles.File) bool {
 		defer s.settle()
 		notes, err := s.syncFolder(ctx, found)
 		if err == nil {
@@ -33,7 +33,7 @@ func (s *Scheduler) followFolder(ctx context.Context) {
 func (s *Scheduler) syncFolder(ctx context.Context, found []dagfiles.File) ([]*api.FileNote, error) {
 	files := make([]*api.DagFile, len(found))
 	for i, file := range found {
-		files[i] = &api.DagFile{Path: file.Path, Source: string(file.Source)}
+		files[i] = &api.DagFile{Path: file.Path, Source: string(file.Source), Pending: file.Pending}
 		if file.Err != nil {
 			files[i].Error = file.Err.Error()
 		}
@@ -41,6 +41,11 @@ func (s *Scheduler) syncFolder(ctx context.Context, found []dagfiles.File) ([]*a
 	notes, err := s.server.SyncDagFolder(ctx, files)
 	for api.CodeOf(err) == api.Unavailable && pause(ctx) {
 		notes, err = s.server.SyncDagFolder(ctx, files)
+	}
+	for _, file := range found {
+		for _, warning := range file.Warnings {
+			notes = append(notes, &api.FileNote{Path: file.Path, Message: warning})
+		}
 	}
 	return notes, err
 }

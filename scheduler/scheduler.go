@@ -35,6 +35,9 @@ type Config struct {
 	Name   string // of this server; the same after a restart, and unlike any other's
 	Folder string // of DAG files to follow; empty for none
 	Files  dagfiles.Options
+	// Watch follows the folder; dagfiles.Watch by default.
+	Watch func(context.Context, string, dagfiles.Options, func([]dagfiles.File) bool)
+
 	Chores []Chore
 	Duties []func(context.Context) // long work that the leader alone does, until its context ends
 	Clock  clockwork.Clock         // measures time that passes; the real one by default
@@ -78,6 +81,9 @@ type Scheduler struct {
 func New(server Server, config Config) *Scheduler {
 	if config.Clock == nil {
 		config.Clock = clockwork.NewRealClock()
+	}
+	if config.Watch == nil {
+		config.Watch = dagfiles.Watch
 	}
 	if config.Wall == nil {
 		config.Wall = config.Clock.Now

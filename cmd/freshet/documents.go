@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
+	"github.com/freshet-dev/freshet/internal/airflowimport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
@@ -52,21 +55,42 @@ func shortPath(path string) string {
 	return path
 }
 
-func scanFlags(cmd *cobra.Command) *dagfiles.Options {
-	options := new(dagfiles.Options)
+const pythonHelp = "the interpreter that has Airflow and your providers; with it, Airflow's .py files are DAG files too"
+
+// scanning says how files and folders are read.
+type scanning struct {
+	dagfiles.Options
+	python string
+}
+
+func scanFlags(cmd *cobra.Command) *scanning {
+	options := new(scanning)
 	cmd.Flags().BoolVar(&options.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
+	cmd.Flags().StringVar(&options.python, "python", "", pythonHelp)
 	return options
 }
 
+// scan loads a Python file that is named outright with python3, unless another interpreter is given.
+func (o scanning) scan(s *cli.Session, path string) ([]dagfiles.File, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file or folder %s", path)
+	}
+	if o.python == "" && !airflowimport.IsPython(path) {
+		return dagfiles.Scan(path, o.Options)
+	}
+	defer s.Stderr.Busy("loading " + path)()
+	return airflowimport.Reader{Python: cmp.Or(o.python, "python3")}.Scan(s.Ctx, path, o.Options)
+}
+
 // readDocuments parses files, folders, and standard input for -.
-func readDocuments(s *cli.Session, paths []string, options dagfiles.Options) (*documents, error) {
+func readDocuments(s *cli.Session, paths []string, options scanning) (*documents, error) {
 	d, seen := &documents{byName: map[string]document{}}, map[string]bool{}
 	for _, path := range paths {
 		files, err := make([]dagfiles.File, 1), error(nil)
 		if path == "-" {
 			files[0].Source, err = s.ReadText(s.Cmd.InOrStdin(), "standard input")
-		} else if files, err = dagfiles.Scan(path, options); errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("there is no file or folder %s", path)
+		} else {
+			files, err = options.scan(s, path)
 		}
 		if err != nil {
 			return nil, err
@@ -84,9 +108,10 @@ func readDocuments(s *cli.Session, paths []string, options dagfiles.Options) (*d
 }
 
 func (d *documents) add(file dagfiles.File) {
-	definitions, err := []*dag.Definition(nil), file.Err
-	if err == nil {
-		definitions, err = dag.Parse(file.Source)
+	definitions, err := dag.Parse(file.Source)
+	err = cmp.Or(file.Err, err)
+	for _, warning := range file.Warnings {
+		d.problems = append(d.problems, problem{File: shortPath(file.Path), Problem: client.Problem{Message: warning}, Warning: true})
 	}
 	problems, ok := errors.AsType[dag.Problems](err)
 	if err != nil && !ok {
@@ -125,7 +150,7 @@ func (d *documents) check() {
 	for i, found := range d.dags {
 		graphs[i] = found.Graph
 	}
-	incomplete := len(d.problems) > 0
+	incomplete := slices.ContainsFunc(d.problems, func(p problem) bool { return !p.Warning })
 	refusals, warnings := lineage.New().Check(nil, time.Now(), graphs, nil)
 	for _, refusal := range refusals {
 		d.blame(refusal.Dag, refusal.Message, false)
@@ -147,7 +172,9 @@ func (d *documents) judge(s *cli.Session) error {
 		}
 		place := p.File + cli.TextIf(p.Line > 0, fmt.Sprintf(":%d:%d", p.Line, max(p.Column, 1))) + cli.TextIf(p.File != "", ": ")
 		if !s.JSON {
-			s.Stderr.Sayf("%s%s %s", place, kind, dag.Problem{Dag: p.Dag, Path: p.Path, Message: p.Message})
+			first, traceback, _ := strings.Cut(p.Message, "\n")
+			s.Stderr.Sayf("%s%s %s", place, kind, dag.Problem{Dag: p.Dag, Path: p.Path, Message: first})
+			s.Stderr.Indent("  ", traceback)
 		}
 	}
 	if count > 0 {
@@ -161,7 +188,7 @@ func (d *documents) refuse(s *cli.Session) error {
 	if err := d.judge(s); err != nil {
 		return errors.Join(err, s.Show(map[string]any{"problems": d.problems}, func() {}))
 	} else if len(d.dags) == 0 {
-		return errors.New("found no DAG there: a folder's DAG files end in .yaml, .yml or .json")
+		return errors.New("found no DAG there: a folder's DAG files end in .yaml, .yml or .json, and Airflow's need --python")
 	}
 	return nil
 }
@@ -181,8 +208,8 @@ func (d *documents) choose(name string) (document, error) {
 }
 
 // readDag returns the DAG that the arguments FILE [DAG] name.
-func readDag(s *cli.Session, args []string) (document, error) {
-	d, err := readDocuments(s, args[:1], dagfiles.Options{})
+func readDag(s *cli.Session, args []string, options scanning) (document, error) {
+	d, err := readDocuments(s, args[:1], options)
 	if err == nil {
 		err = d.refuse(s)
 	}

@@ -17,8 +17,9 @@ func graphCommand() *cobra.Command {
 	format := cmd.Flags().String("format", "text", "text, dot or mermaid")
 	cli.CompleteFlag(cmd, "format", "text|dot|mermaid")
 	cli.AddServerFlags(cmd)
+	options := scanFlags(cmd)
 	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
-		graph, err := findGraph(s, args)
+		graph, err := findGraph(s, args, *options)
 		if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func graphCommand() *cobra.Command {
 	})
 }
 
-func findGraph(s *cli.Session, args []string) (*dag.Graph, error) {
+func findGraph(s *cli.Session, args []string, options scanning) (*dag.Graph, error) {
 	if !cli.Exists(args[0]) && args[0] != "-" && s.Connect() == nil {
 		if found, _ := client.GetDagSource(s.Ctx, s.API, args[0]); found.Dag != nil {
 			definitions, err := dag.Parse([]byte(found.Dag.CurrentVersion.Source))
@@ -48,7 +49,7 @@ func findGraph(s *cli.Session, args []string) (*dag.Graph, error) {
 			return definitions[0].Graph, nil
 		}
 	}
-	found, err := readDag(s, args)
+	found, err := readDag(s, args, options)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 func importCommand() *cobra.Command {
 	const example = "import airflow ~/airflow/dags --python ~/venv/bin/python --out dags"
-	cmd := cli.NewCommand("airflow DIR", "Write a document for each DAG in a folder of Airflow 3 files", example)
+	cmd := cli.NewCommand("airflow DIR", "Write a document for each DAG in a folder of Airflow files", example)
 	cmd.Long = "Loads each DAG file with your own Python and writes NAME.yaml for each DAG, paused. The report names whatever\n" +
 		"could not be carried over. Exits 1 if a file did not load or a DAG was refused; the others are still written."
 	var options airflowimport.Options

@@ -16,21 +16,42 @@ import (
 func pauseCommand() *cobra.Command {
 	cmd := cli.NewCommand("pause DAG...", "Keep DAGs from starting runs and tasks", "pause hello")
 	cmd.Long = "Keeps DAGs from starting runs and tasks. Tasks that are running go on, and dataset updates stay pending."
-	return cli.WithServer(cmd, eachDag("Paused", func(s *cli.Session, name string) (client.Dag, error) {
+	return cli.WithServer(cmd, eachDag(func(s *cli.Session, name string) (client.Dag, string, error) {
 		answer, err := client.PauseDag(s.Ctx, s.API, name)
-		return answer.PauseDag, err
+		return answer.PauseDag, "Paused " + name + ".", err
 	}))
 }
 
 func unpauseCommand() *cobra.Command {
-	return cli.WithServer(cli.NewCommand("unpause DAG...", "Let paused DAGs go on", "unpause hello"), eachDag("Unpaused", func(s *cli.Session, name string) (client.Dag, error) {
+	cmd := cli.NewCommand("unpause DAG...", "Let paused DAGs go on", "unpause hello", "unpause --dry-run hello")
+	cmd.Long = "Lets paused DAGs go on, and says how many runs their schedules owe, which follow at once."
+	dryRun := cli.DryRunFlag(cmd)
+	return cli.WithServer(cmd, eachDag(func(s *cli.Session, name string) (d client.Dag, said string, _ error) {
+		due, err := client.GetRunsDue(s.Ctx, s.API, name)
+		if err != nil {
+			return d, "", err
+		}
+		said = fmt.Sprintf("%s %s.", cli.Tense(*dryRun, "Unpaused", "unpause"), name)
+		if due.Dag != nil && due.Dag.RunsDue > 0 {
+			said += fmt.Sprintf(" %s%s will follow at once.", ui.Count(due.Dag.RunsDue, "run"), cli.TextIf(due.Dag.RunsDue == mostRunsDue, " or more"))
+		}
+		if *dryRun {
+			found, err := s.FindDag(name)
+			if err != nil {
+				return d, "", err
+			}
+			return *found, said, nil
+		}
 		answer, err := client.UnpauseDag(s.Ctx, s.API, name)
-		return answer.UnpauseDag, err
+		return answer.UnpauseDag, said, err
 	}))
 }
 
+// mostRunsDue is where the server stops counting.
+const mostRunsDue = 10_000
+
 // eachDag changes each DAG that is named, once all the names are known to be good.
-func eachDag(did string, change func(*cli.Session, string) (client.Dag, error)) func(*cli.Session, []string) error {
+func eachDag(change func(*cli.Session, string) (_ client.Dag, said string, _ error)) func(*cli.Session, []string) error {
 	return func(s *cli.Session, names []string) error {
 		for _, name := range names {
 			if _, err := s.FindDag(name); err != nil {
@@ -39,13 +60,13 @@ func eachDag(did string, change func(*cli.Session, string) (client.Dag, error)) 
 		}
 		var changed []client.Dag
 		for _, name := range names {
-			d, err := change(s, name)
+			d, said, err := change(s, name)
 			if err != nil {
 				return err
 			}
 			changed = append(changed, d)
 			if !s.JSON {
-				s.Out.Sayf("%s %s.", did, name)
+				s.Out.Sayf("%s", said)
 			}
 		}
 		return s.Show(changed, func() {})

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/discover"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/access"
+	"github.com/freshet-dev/freshet/internal/airflowimport"
 	"github.com/freshet-dev/freshet/internal/dispatch"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/runner"
@@ -25,7 +26,7 @@ func serveCommand() *cobra.Command {
 	var log logging
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the API, the dashboard, the scheduler and a local runner", Args: cobra.NoArgs,
-		Example: "  freshet serve --dags ./dags",
+		Example: "  freshet serve --dags ./dags\n  freshet serve --dags ~/airflow/dags --python ~/venv/bin/python",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if config.Logger, err = log.logger(); err != nil {
 				return err
@@ -35,6 +36,14 @@ func serveCommand() *cobra.Command {
 			}
 			if config.RunnerLease < time.Second {
 				return cli.Usagef("--runner-lease must be 1s or more, not %s", config.RunnerLease)
+			}
+			if config.Python != "" && config.Dags == "" {
+				return cli.Usagef("--python is for the Airflow files in the folder of --dags: give that too")
+			}
+			if config.Python != "" {
+				if err := (airflowimport.Reader{Python: config.Python}).Check(); err != nil {
+					return err
+				}
 			}
 			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)
@@ -74,6 +83,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Data, "data", discover.DefaultData, "the folder for the SQLite database and the generated secrets")
 	flags.StringVar(&config.Database, "database", "", "a postgres:// URL, instead of SQLite")
 	flags.StringVar(&config.Dags, "dags", "", "a folder of DAG files to register and follow")
+	flags.StringVar(&config.Python, "python", "", pythonHelp)
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/runner"
 )
@@ -22,8 +23,9 @@ func testCommand() *cobra.Command {
 		"Its schedule does not fire, retries do not wait, and whatever ties it to other DAGs is taken as done, with a note.\n" +
 		"Connections and variables come from FRESHET_CONN_<NAME> and FRESHET_VAR_<NAME>."
 	flags, logs := addRunFlags(cmd), cmd.Flags().Bool("logs", true, logsHelp)
+	options := scanFlags(cmd)
 	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
-		found, err := readDag(s, args)
+		found, err := readDag(s, args, *options)
 		if err != nil {
 			return err
 		}
@@ -82,6 +84,7 @@ func (f fields) isolate(subject string, notes *[]string) (err error) {
 		WaitFor    *link `json:"wait_for"`
 		TriggerDag *link `json:"trigger_dag"`
 		External   bool
+		Airflow    dag.Airflow
 		Defaults   fields `json:"default_args"`
 		Tasks      []fields
 	}
@@ -92,6 +95,14 @@ func (f fields) isolate(subject string, notes *[]string) (err error) {
 	note := func(format string, args ...any) { *notes = append(*notes, subject+" "+fmt.Sprintf(format, args...)) }
 	for _, need := range outside.Needs {
 		note("needs %s, which is taken as met", need.Dataset+need.Dag+cli.TextIf(need.Task != "", "/"+need.Task))
+	}
+	if linked := outside.Airflow; linked.WaitsFor != "" {
+		outside.WaitFor = &link{Dag: linked.WaitsFor}
+	} else if linked.Triggers != "" {
+		outside.TriggerDag = &link{Dag: linked.Triggers}
+	}
+	if outside.WaitFor != nil || outside.TriggerDag != nil {
+		delete(f, "airflow")
 	}
 	switch {
 	case outside.WaitFor != nil:

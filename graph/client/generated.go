@@ -1406,6 +1406,27 @@ func (v *GetRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunTaskCountsTaskCount)
 	return v.Count
 }
 
+// GetRunsDueDag includes the requested fields of the GraphQL type Dag.
+// The GraphQL type's documentation follows.
+//
+// A pipeline: tasks, the order among them, and what starts them.
+type GetRunsDueDag struct {
+	// How many runs its schedule owes now, which follow once it is unpaused. The count stops at 10,000.
+	RunsDue int `json:"runsDue"`
+}
+
+// GetRunsDue returns GetRunsDueDag.RunsDue, and is useful for accessing the field via an interface.
+func (v *GetRunsDueDag) GetRunsDue() int { return v.RunsDue }
+
+// GetRunsDueResponse is returned by GetRunsDue on success.
+type GetRunsDueResponse struct {
+	// The DAG with this name, or null.
+	Dag *GetRunsDueDag `json:"dag"`
+}
+
+// GetDag returns GetRunsDueResponse.Dag, and is useful for accessing the field via an interface.
+func (v *GetRunsDueResponse) GetDag() *GetRunsDueDag { return v.Dag }
+
 // GetVariableResponse is returned by GetVariable on success.
 type GetVariableResponse struct {
 	// The variable with this name, or null.
@@ -4130,6 +4151,14 @@ type __GetRunInput struct {
 // GetId returns __GetRunInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetRunInput) GetId() string { return v.Id }
 
+// __GetRunsDueInput is used internally by genqlient
+type __GetRunsDueInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __GetRunsDueInput.Name, and is useful for accessing the field via an interface.
+func (v *__GetRunsDueInput) GetName() string { return v.Name }
+
 // __GetVariableInput is used internally by genqlient
 type __GetVariableInput struct {
 	Name string `json:"name"`
@@ -5993,6 +6022,41 @@ func GetRunByName(
 	}
 
 	data_ = &GetRunByNameResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetRunsDue.
+const GetRunsDue_Operation = `
+query GetRunsDue ($name: String!) {
+	dag(name: $name) {
+		runsDue
+	}
+}
+`
+
+// GetRunsDue counts the runs that follow once a DAG is unpaused.
+func GetRunsDue(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *GetRunsDueResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetRunsDue",
+		Query:  GetRunsDue_Operation,
+		Variables: &__GetRunsDueInput{
+			Name: name,
+		},
+	}
+
+	data_ = &GetRunsDueResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

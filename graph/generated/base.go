@@ -54,6 +54,9 @@ type MutationResolver interface {
 	ReadXCom(ctx context.Context, try api.TryRef, query api.XComQuery) (*api.Value, error)
 	ReadVariable(ctx context.Context, try api.TryRef, name string) (*api.Value, error)
 	ReadConnection(ctx context.Context, try api.TryRef, name string) (*api.Connection, error)
+	ReadHistory(ctx context.Context, try api.TryRef, query api.HistoryQuery) (*api.History, error)
+	WriteVariable(ctx context.Context, try api.TryRef, write api.VariableWrite) (bool, error)
+	StartRun(ctx context.Context, try api.TryRef, request api.RunRequest) (*api.StartedRun, error)
 	SetXCom(ctx context.Context, try api.TryRef, xcom api.XCom) (bool, error)
 	Lead(ctx context.Context, server string, boot string, resign bool) (*api.Term, error)
 	FinishOperations(ctx context.Context) (int, error)
@@ -750,6 +753,28 @@ func (ec *executionContext) field_Mutation_readConnection_args(ctx context.Conte
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_readHistory_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "try",
+		func(ctx context.Context, v any) (api.TryRef, error) {
+			return ec.unmarshalNTryRefInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐTryRef(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["try"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "query",
+		func(ctx context.Context, v any) (api.HistoryQuery, error) {
+			return ec.unmarshalNHistoryQuery2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐHistoryQuery(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["query"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_readVariable_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -1142,6 +1167,28 @@ func (ec *executionContext) field_Mutation_setXCom_args(ctx context.Context, raw
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_startRun_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "try",
+		func(ctx context.Context, v any) (api.TryRef, error) {
+			return ec.unmarshalNTryRefInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐTryRef(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["try"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "request",
+		func(ctx context.Context, v any) (api.RunRequest, error) {
+			return ec.unmarshalNRunRequestInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐRunRequest(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["request"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_syncDagFolder_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -1243,6 +1290,28 @@ func (ec *executionContext) field_Mutation_updateDataset_args(ctx context.Contex
 		return nil, err
 	}
 	args["details"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_writeVariable_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "try",
+		func(ctx context.Context, v any) (api.TryRef, error) {
+			return ec.unmarshalNTryRefInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐTryRef(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["try"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "write",
+		func(ctx context.Context, v any) (api.VariableWrite, error) {
+			return ec.unmarshalNVariableWriteInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐVariableWrite(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["write"] = arg1
 	return args, nil
 }
 
@@ -2561,6 +2630,138 @@ func (ec *executionContext) fieldContext_Mutation_readConnection(ctx context.Con
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_readConnection_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_readHistory(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_readHistory(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ReadHistory(ctx, fc.Args["try"].(api.TryRef), fc.Args["query"].(api.HistoryQuery))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *api.History) graphql.Marshaler {
+			return ec.marshalNHistory2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐHistory(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_readHistory(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type History does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_readHistory_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_writeVariable(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_writeVariable(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().WriteVariable(ctx, fc.Args["try"].(api.TryRef), fc.Args["write"].(api.VariableWrite))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_writeVariable(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type Boolean does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_writeVariable_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_startRun(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_startRun(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().StartRun(ctx, fc.Args["try"].(api.TryRef), fc.Args["request"].(api.RunRequest))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *api.StartedRun) graphql.Marshaler {
+			return ec.marshalNStartedRun2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐStartedRun(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_startRun(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_StartedRun(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_startRun_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3906,6 +4107,27 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 				return ec._Mutation_readConnection(ctx, field)
 			})
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "readHistory":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_readHistory(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writeVariable":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_writeVariable(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "startRun":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_startRun(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		case "setXCom":

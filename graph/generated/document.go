@@ -34,7 +34,7 @@ func (ec *executionContext) unmarshalInputAirflowActionInput(ctx context.Context
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"file", "dag", "task", "interpreter"}
+	fieldsInOrder := [...]string{"file", "dag", "task", "interpreter", "waitsFor", "triggers"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -70,6 +70,20 @@ func (ec *executionContext) unmarshalInputAirflowActionInput(ctx context.Context
 				return it, err
 			}
 			it["interpreter"] = data
+		case "waitsFor":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("waitsFor"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["waitsFor"] = data
+		case "triggers":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("triggers"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["triggers"] = data
 		}
 	}
 	return it, nil
@@ -226,7 +240,7 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "description", "docMd", "owner", "tags", "schedule", "scheduleMode", "timezone", "startDate", "endDate", "catchup", "paused", "trackOnly", "onDatasets", "match", "needs", "freshness", "maxActiveRuns", "maxActiveTasks", "runTimeout", "sla", "params", "defaultArgs", "tasks", "dependencies", "chain", "onSuccess", "onFailure", "onSlaMiss"}
+	fieldsInOrder := [...]string{"name", "description", "docMd", "owner", "tags", "schedule", "scheduleMode", "intervals", "timezone", "startDate", "endDate", "catchup", "paused", "trackOnly", "onDatasets", "match", "needs", "freshness", "maxActiveRuns", "maxActiveTasks", "runTimeout", "sla", "params", "defaultArgs", "tasks", "dependencies", "chain", "onSuccess", "onFailure", "onSlaMiss", "pythonSource"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -283,6 +297,13 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 				return it, err
 			}
 			it["scheduleMode"] = data
+		case "intervals":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("intervals"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["intervals"] = data
 		case "timezone":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timezone"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -437,6 +458,13 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 				return it, err
 			}
 			it["onSlaMiss"] = data
+		case "pythonSource":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("pythonSource"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["pythonSource"] = data
 		}
 	}
 	return it, nil

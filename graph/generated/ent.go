@@ -39,6 +39,7 @@ type DagResolver interface {
 	CanAuthor(ctx context.Context, obj *ent.Dag) (bool, error)
 	CurrentVersion(ctx context.Context, obj *ent.Dag) (*ent.DagVersion, error)
 	NextInterval(ctx context.Context, obj *ent.Dag) (*timetable.Interval, error)
+	RunsDue(ctx context.Context, obj *ent.Dag) (int, error)
 	RecentRuns(ctx context.Context, obj *ent.Dag, count int) ([]*ent.DagRun, error)
 	Run(ctx context.Context, obj *ent.Dag, name string) (*ent.DagRun, error)
 	Grid(ctx context.Context, obj *ent.Dag, runs int, before *int) (*views.Grid, error)
@@ -52,6 +53,7 @@ type DagRunResolver interface {
 }
 type DagVersionResolver interface {
 	Source(ctx context.Context, obj *ent.DagVersion) (string, error)
+	PythonSource(ctx context.Context, obj *ent.DagVersion) (*string, error)
 	DocMd(ctx context.Context, obj *ent.DagVersion) (string, error)
 	TrackOnly(ctx context.Context, obj *ent.DagVersion) (bool, error)
 	MaxActiveRuns(ctx context.Context, obj *ent.DagVersion) (int, error)
@@ -127,6 +129,7 @@ type TaskInstanceResolver interface {
 	Xcoms(ctx context.Context, obj *ent.TaskInstance) ([]*api.XCom, error)
 	Tries(ctx context.Context, obj *ent.TaskInstance) ([]*ent.Try, error)
 	Item(ctx context.Context, obj *ent.TaskInstance) (json.RawMessage, error)
+	MapLabel(ctx context.Context, obj *ent.TaskInstance) (*string, error)
 }
 
 type DagRunWhereInputResolver interface {
@@ -3473,6 +3476,29 @@ func (ec *executionContext) fieldContext_Dag_nextInterval(_ context.Context, fie
 	return fc, nil
 }
 
+func (ec *executionContext) _Dag_runsDue(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dag_runsDue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dag().RunsDue(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dag_runsDue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dag", field, true, true, "Int")
+}
+
 func (ec *executionContext) _Dag_recentRuns(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4913,6 +4939,29 @@ func (ec *executionContext) _DagVersion_source(ctx context.Context, field graphq
 	)
 }
 func (ec *executionContext) fieldContext_DagVersion_source(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DagVersion", field, true, true, "String")
+}
+
+func (ec *executionContext) _DagVersion_pythonSource(ctx context.Context, field graphql.CollectedField, obj *ent.DagVersion) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagVersion_pythonSource(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DagVersion().PythonSource(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DagVersion_pythonSource(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("DagVersion", field, true, true, "String")
 }
 
@@ -10334,6 +10383,29 @@ func (ec *executionContext) fieldContext_TaskInstance_item(_ context.Context, fi
 	return graphql.NewScalarFieldContext("TaskInstance", field, true, true, "JSON")
 }
 
+func (ec *executionContext) _TaskInstance_mapLabel(ctx context.Context, field graphql.CollectedField, obj *ent.TaskInstance) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TaskInstance_mapLabel(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.TaskInstance().MapLabel(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_TaskInstance_mapLabel(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TaskInstance", field, true, true, "String")
+}
+
 func (ec *executionContext) _TaskInstanceConnection_edges(ctx context.Context, field graphql.CollectedField, obj *ent.TaskInstanceConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13141,6 +13213,12 @@ func (ec *executionContext) _Dag(ctx context.Context, sel ast.SelectionSet, obj 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dag_nextInterval(ctx, field, obj)
 				})
+		case "runsDue":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dag_runsDue(ctx, field, obj)
+				})
 		case "recentRuns":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -13567,6 +13645,12 @@ func (ec *executionContext) _DagVersion(ctx context.Context, sel ast.SelectionSe
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._DagVersion_source(ctx, field, obj)
+				})
+		case "pythonSource":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagVersion_pythonSource(ctx, field, obj)
 				})
 		case "docMd":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -15260,6 +15344,12 @@ func (ec *executionContext) _TaskInstance(ctx context.Context, sel ast.Selection
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._TaskInstance_item(ctx, field, obj)
+				})
+		case "mapLabel":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._TaskInstance_mapLabel(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))

@@ -458,6 +458,52 @@ func (ec *executionContext) fieldContext_RunnerLease_stop(_ context.Context, fie
 	return fc, nil
 }
 
+func (ec *executionContext) _StartedRun_name(ctx context.Context, field graphql.CollectedField, obj *api.StartedRun) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StartedRun_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StartedRun_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StartedRun", field, false, false, "String")
+}
+
+func (ec *executionContext) _StartedRun_started(ctx context.Context, field graphql.CollectedField, obj *api.StartedRun) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StartedRun_started(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Started, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StartedRun_started(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StartedRun", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _Term_leading(ctx context.Context, field graphql.CollectedField, obj *api.Term) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1564,7 +1610,11 @@ func (ec *executionContext) unmarshalInputDagFileInput(ctx context.Context, obj 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"path", "source", "error"}
+	if _, present := asMap["pending"]; !present {
+		asMap["pending"] = false
+	}
+
+	fieldsInOrder := [...]string{"path", "source", "error", "pending"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1592,6 +1642,13 @@ func (ec *executionContext) unmarshalInputDagFileInput(ctx context.Context, obj 
 				return it, err
 			}
 			it.Error = data
+		case "pending":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("pending"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Pending = data
 		}
 	}
 	return it, nil
@@ -1924,6 +1981,80 @@ func UnmarshalResultInput(ctx context.Context, raw any) (api.Result, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputRunRequestInput(ctx context.Context, obj any) (api.RunRequest, error) {
+	var it api.RunRequest
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["reset"]; !present {
+		asMap["reset"] = false
+	}
+
+	fieldsInOrder := [...]string{"dag", "name", "logicalDate", "conf", "reset"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "dag":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dag"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Dag = data
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "logicalDate":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("logicalDate"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.LogicalDate = data
+		case "conf":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("conf"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Conf = data
+		case "reset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reset"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reset = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalRunRequestInput unmarshals raw into the RunRequestInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalRunRequestInput(ctx context.Context, raw any) (api.RunRequest, error) {
+	var out api.RunRequest
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "RunRequestInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputTryRefInput(ctx context.Context, obj any) (api.TryRef, error) {
 	var it api.TryRef
 	if obj == nil {
@@ -1970,6 +2101,73 @@ func (ec *executionContext) unmarshalInputTryRefInput(ctx context.Context, obj a
 func UnmarshalTryRefInput(ctx context.Context, raw any) (api.TryRef, error) {
 	var out api.TryRef
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "TryRefInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputVariableWriteInput(ctx context.Context, obj any) (api.VariableWrite, error) {
+	var it api.VariableWrite
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["secret"]; !present {
+		asMap["secret"] = false
+	}
+
+	fieldsInOrder := [...]string{"name", "value", "description", "secret"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "value":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("value"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Value = data
+		case "description":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("description"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Description = data
+		case "secret":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("secret"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Secret = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalVariableWriteInput unmarshals raw into the VariableWriteInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalVariableWriteInput(ctx context.Context, raw any) (api.VariableWrite, error) {
+	var out api.VariableWrite
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "VariableWriteInput", raw, &out)
 	return out, err
 }
 
@@ -2341,6 +2539,44 @@ func (ec *executionContext) _RunnerLease(ctx context.Context, sel ast.SelectionS
 			}
 		case "stop":
 			out.Values[i] = ec._RunnerLease_stop(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var startedRunImplementors = []string{"StartedRun"}
+
+func (ec *executionContext) _StartedRun(ctx context.Context, sel ast.SelectionSet, obj *api.StartedRun) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, startedRunImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("StartedRun")
+		case "name":
+			out.Values[i] = ec._StartedRun_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "started":
+			out.Values[i] = ec._StartedRun_started(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -2844,12 +3080,25 @@ func (ec *executionContext) unmarshalNReportInput2ᚖgithubᚗcomᚋfreshetᚑde
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalNRunRequestInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐRunRequest(ctx context.Context, v any) (api.RunRequest, error) {
+	res, err := ec.unmarshalInputRunRequestInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) marshalNRunnerLease2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐLease(ctx context.Context, sel ast.SelectionSet, v *api.Lease) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "RunnerLease!")
 		return graphql.Null
 	}
 	return ec._RunnerLease(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNStartedRun2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐStartedRun(ctx context.Context, sel ast.SelectionSet, v *api.StartedRun) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "StartedRun!")
+		return graphql.Null
+	}
+	return ec._StartedRun(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNTerm2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐTerm(ctx context.Context, sel ast.SelectionSet, v *api.Term) graphql.Marshaler {
@@ -2891,6 +3140,11 @@ func (ec *executionContext) marshalNValue2ᚖgithubᚗcomᚋfreshetᚑdevᚋfres
 		return graphql.Null
 	}
 	return ec._Value(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNVariableWriteInput2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐVariableWrite(ctx context.Context, v any) (api.VariableWrite, error) {
+	res, err := ec.unmarshalInputVariableWriteInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNWork2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐWorkᚄ(ctx context.Context, sel ast.SelectionSet, v []*api.Work) graphql.Marshaler {

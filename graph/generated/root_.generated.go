@@ -103,6 +103,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("PythonActionInput", ec.unmarshalInputPythonActionInput),
 			graphql.NewInputUnmarshaler("ReportInput", ec.unmarshalInputReportInput),
 			graphql.NewInputUnmarshaler("ResultInput", ec.unmarshalInputResultInput),
+			graphql.NewInputUnmarshaler("RunRequestInput", ec.unmarshalInputRunRequestInput),
 			graphql.NewInputUnmarshaler("S3ProbeInput", ec.unmarshalInputS3ProbeInput),
 			graphql.NewInputUnmarshaler("SensorActionInput", ec.unmarshalInputSensorActionInput),
 			graphql.NewInputUnmarshaler("SftpProbeInput", ec.unmarshalInputSftpProbeInput),
@@ -112,6 +113,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("TaskInstanceWhereInput", ec.unmarshalInputTaskInstanceWhereInput),
 			graphql.NewInputUnmarshaler("TriggerDagActionInput", ec.unmarshalInputTriggerDagActionInput),
 			graphql.NewInputUnmarshaler("TryRefInput", ec.unmarshalInputTryRefInput),
+			graphql.NewInputUnmarshaler("VariableWriteInput", ec.unmarshalInputVariableWriteInput),
 			graphql.NewInputUnmarshaler("WaitForActionInput", ec.unmarshalInputWaitForActionInput),
 			graphql.NewInputUnmarshaler("WebhookInput", ec.unmarshalInputWebhookInput),
 			graphql.NewInputUnmarshaler("XComInput", ec.unmarshalInputXComInput),
@@ -646,6 +648,8 @@ extend type Dag {
   currentVersion: DagVersion!
   "The next interval that its schedule gives a run, which starts when the interval ends. Null if there is none."
   nextInterval: Interval
+  "How many runs its schedule owes now, which follow once it is unpaused. The count stops at 10,000."
+  runsDue: Int!
   "Its latest runs, newest first. For a list of DAGs this is much quicker than runs."
   recentRuns("How many, at most 100." count: Int! = 10): [DagRun!]!
   "Its run with this name, or null."
@@ -655,6 +659,8 @@ extend type Dag {
 extend type DagVersion {
   "Its document, as YAML."
   source: String!
+  "The Airflow file that it was made from. Null if there is none, or if the caller may not view every DAG of that file."
+  pythonSource: String
   "Its documentation, in Markdown."
   docMd: String!
   "Whether it runs elsewhere, and is only followed here."
@@ -803,6 +809,8 @@ input DagInput @goModel(model: "map[string]interface{}") {
   schedule: String
   "What a run's logical date is. Default: interval."
   scheduleMode: ScheduleMode
+  "In place of a schedule, the data intervals themselves, in order: each START/END in ISO 8601, or START/END/DUE if its run is due later than its end."
+  intervals: [String!]
   "The IANA time zone of the schedule and of dates in templates. Default: UTC."
   timezone: String
   "The earliest start of a data interval, in ISO 8601."
@@ -847,6 +855,8 @@ input DagInput @goModel(model: "map[string]interface{}") {
   onFailure: [CallbackInput!]
   "Actions to run when a deadline has been missed."
   onSlaMiss: [CallbackInput!]
+  "The Airflow file that the document was made from, for the dashboard to show. It is never run."
+  pythonSource: String
 }
 
 "A task with at most one action, or a group if it has tasks of its own."
@@ -1153,6 +1163,10 @@ input AirflowActionInput @goModel(model: "map[string]interface{}") {
   task: String!
   "The Python program that has Airflow installed."
   interpreter: String
+  "A DAG that the task's own code waits for, to show in lineage."
+  waitsFor: String
+  "A DAG that the task's own code starts, to show in lineage. A confined task may start no other."
+  triggers: String
 }
 
 "A run of another DAG to start."
@@ -5061,6 +5075,40 @@ type OpenConnection @goModel(model: "github.com/freshet-dev/freshet/internal/api
   extra: JSON
 }
 
+"A running task's change to a variable."
+input VariableWriteInput @goModel(model: "github.com/freshet-dev/freshet/internal/api.VariableWrite") {
+  "The variable."
+  name: String!
+  "Its new value; null deletes it."
+  value: String
+  "What it is for; null leaves that as it is."
+  description: String
+  "Makes it secret. One that is secret stays so."
+  secret: Boolean! = false
+}
+
+"A running task's request for a run."
+input RunRequestInput @goModel(model: "github.com/freshet-dev/freshet/internal/api.RunRequest") {
+  "The DAG."
+  dag: String!
+  "The run's name."
+  name: String!
+  "Its logical date."
+  logicalDate: Time!
+  "Values over the DAG's params."
+  conf: JSON
+  "Whether a run that already has the name or the date is run again."
+  reset: Boolean! = false
+}
+
+"The answer to a request for a run."
+type StartedRun @goModel(model: "github.com/freshet-dev/freshet/internal/api.StartedRun") {
+  "The run's name."
+  name: String!
+  "False if that run was there already, and was left alone."
+  started: Boolean!
+}
+
 "A server's standing in the contest to lead the scheduler."
 type Term @goModel(model: "github.com/freshet-dev/freshet/internal/api.Term") {
   "Whether it leads."
@@ -5073,10 +5121,12 @@ type Term @goModel(model: "github.com/freshet-dev/freshet/internal/api.Term") {
 input DagFileInput @goModel(model: "github.com/freshet-dev/freshet/internal/api.DagFile") {
   "Its absolute path."
   path: String!
-  "Its text."
+  "Its text, or for a Python file the documents that it was converted to."
   source: String!
-  "Why it could not be read."
+  "Why it, or part of it, could not be read."
   error: String!
+  "Whether it has yet to be read, so that its DAGs stay as they are. It may then be a folder."
+  pending: Boolean! = false
 }
 
 "An error or a warning about a file of the DAG folder."
@@ -5097,6 +5147,12 @@ scalar Decisions
 
 "The answer to Decisions."
 scalar Applied
+
+"A running task's question about DAGs, runs, task instances, XComs or dataset updates, in the JSON form of this version."
+scalar HistoryQuery
+
+"The answer to a HistoryQuery."
+scalar History
 
 extend type Query {
   "The runners that have been heard from in the last day."
@@ -5127,6 +5183,12 @@ extend type Mutation {
   readVariable("The try that asks." try: TryRefInput!, "The variable." name: String!): Value!
   "For runners and running tasks: reads a connection, with its secrets. Null if there is none."
   readConnection("The try that asks." try: TryRefInput!, "The connection." name: String!): OpenConnection
+  "For runners and running tasks: reads the history of the DAGs that the task's author could view."
+  readHistory("The try that asks." try: TryRefInput!, "What it asks for." query: HistoryQuery!): History!
+  "For runners and running tasks: sets or deletes a variable. False if there was none to delete."
+  writeVariable("The try that asks." try: TryRefInput!, "The change." write: VariableWriteInput!): Boolean!
+  "For runners and running tasks: starts a run of a DAG."
+  startRun("The try that asks." try: TryRefInput!, "The run." request: RunRequestInput!): StartedRun!
   "For running tasks: stores an XCom at once."
   setXCom("The try." try: TryRefInput!, "The value." xcom: XComInput!): Boolean!
 
@@ -5380,6 +5442,8 @@ extend type TaskInstance {
   tries: [Try!]!
   "What a mapped instance's templates read as item."
   item: JSON
+  "What an Airflow task's map_index_template gave in its latest try; null if it has none."
+  mapLabel: String
 }
 
 "A value that a task instance left for others."
@@ -6074,6 +6138,8 @@ func (ec *executionContext) childFields_Dag(ctx context.Context, field graphql.C
 		return ec.fieldContext_Dag_currentVersion(ctx, field)
 	case "nextInterval":
 		return ec.fieldContext_Dag_nextInterval(ctx, field)
+	case "runsDue":
+		return ec.fieldContext_Dag_runsDue(ctx, field)
 	case "recentRuns":
 		return ec.fieldContext_Dag_recentRuns(ctx, field)
 	case "run":
@@ -6220,6 +6286,8 @@ func (ec *executionContext) childFields_DagVersion(ctx context.Context, field gr
 		return ec.fieldContext_DagVersion_tasks(ctx, field)
 	case "source":
 		return ec.fieldContext_DagVersion_source(ctx, field)
+	case "pythonSource":
+		return ec.fieldContext_DagVersion_pythonSource(ctx, field)
 	case "docMd":
 		return ec.fieldContext_DagVersion_docMd(ctx, field)
 	case "trackOnly":
@@ -7230,6 +7298,16 @@ func (ec *executionContext) childFields_SlaMissEdge(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type SlaMissEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_StartedRun(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_StartedRun_name(ctx, field)
+	case "started":
+		return ec.fieldContext_StartedRun_started(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type StartedRun", field.Name)
+}
+
 func (ec *executionContext) childFields_TagCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "tag":
@@ -7338,6 +7416,8 @@ func (ec *executionContext) childFields_TaskInstance(ctx context.Context, field 
 		return ec.fieldContext_TaskInstance_tries(ctx, field)
 	case "item":
 		return ec.fieldContext_TaskInstance_item(ctx, field)
+	case "mapLabel":
+		return ec.fieldContext_TaskInstance_mapLabel(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TaskInstance", field.Name)
 }

@@ -510,6 +510,38 @@ func (ec *executionContext) marshalNDecisions2githubᚗcomᚋfreshetᚑdevᚋfre
 	return res
 }
 
+func (ec *executionContext) unmarshalNHistory2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐHistory(ctx context.Context, v any) (*api.History, error) {
+	res, err := scalar.UnmarshalHistory(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNHistory2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐHistory(ctx context.Context, sel ast.SelectionSet, v *api.History) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "History!")
+		return graphql.Null
+	}
+	_ = sel
+	res := scalar.MarshalHistory(v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "History!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNHistoryQuery2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐHistoryQuery(ctx context.Context, v any) (api.HistoryQuery, error) {
+	res, err := scalar.UnmarshalHistoryQuery(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNHistoryQuery2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐHistoryQuery(ctx context.Context, sel ast.SelectionSet, v api.HistoryQuery) graphql.Marshaler {
+	_ = sel
+	res := scalar.MarshalHistoryQuery(v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "HistoryQuery!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNPool2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐPoolᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Pool) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)

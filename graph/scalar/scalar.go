@@ -79,6 +79,18 @@ func MarshalApplied(applied *api.Applied) graphql.Marshaler { return graphql.Mar
 // UnmarshalApplied reads what MarshalApplied wrote.
 func UnmarshalApplied(v any) (*api.Applied, error) { return decode[*api.Applied](v) }
 
+// MarshalHistoryQuery writes a try's question.
+func MarshalHistoryQuery(query api.HistoryQuery) graphql.Marshaler { return graphql.MarshalAny(query) }
+
+// UnmarshalHistoryQuery reads a try's question.
+func UnmarshalHistoryQuery(v any) (api.HistoryQuery, error) { return decode[api.HistoryQuery](v) }
+
+// MarshalHistory writes the answer to a try's question.
+func MarshalHistory(history *api.History) graphql.Marshaler { return graphql.MarshalAny(history) }
+
+// UnmarshalHistory reads what MarshalHistory wrote.
+func UnmarshalHistory(v any) (*api.History, error) { return decode[*api.History](v) }
+
 func decode[T any](v any) (into T, _ error) {
 	text, err := jsontext.Marshal(v)
 	if err != nil {

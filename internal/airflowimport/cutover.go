@@ -1,6 +1,7 @@
 package airflowimport
 
 import (
+	"slices"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -14,7 +15,7 @@ func (d *draft) cutOver(table timetable.Timetable, cutover time.Time) {
 		return
 	}
 	text := "the schedule was left out, since its end_date is before the cut-over"
-	if !table.Repeats() {
+	if !table.Repeats() && table.Listed == nil {
 		text = "@once was left out, since that run was Airflow's: trigger the DAG if it never ran"
 	}
 	d.notes = append(d.notes, Note{Text: text, Tasks: []string{}})
@@ -22,7 +23,7 @@ func (d *draft) cutOver(table timetable.Timetable, cutover time.Time) {
 }
 
 func (d *draft) unschedule() {
-	for _, key := range []string{"schedule", "schedule_mode", "start_date", "end_date", "catchup"} {
+	for _, key := range []string{"schedule", "schedule_mode", "intervals", "start_date", "end_date", "catchup"} {
 		delete(d.document, key)
 	}
 }
@@ -32,6 +33,9 @@ func (d *draft) unschedule() {
 func startAfter(table timetable.Timetable, cutover time.Time) (time.Time, bool) {
 	if !table.Start.Before(cutover) {
 		return table.Start, true
+	}
+	if at := slices.IndexFunc(table.Listed, func(l timetable.Listed) bool { return !l.Due.Before(cutover) }); at >= 0 {
+		return table.Listed[at].Start, true
 	}
 	if !table.Repeats() {
 		return time.Time{}, false

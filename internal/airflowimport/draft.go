@@ -1,6 +1,8 @@
 package airflowimport
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,32 +11,79 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/internal/dag/syntax"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
 // draft is a document on its way from Airflow's terms to a file.
 type draft struct {
 	document map[string]any
 	notes    []Note
+	edges    map[string][]string
 }
 
-// finish returns the document as YAML that Freshet accepts, and that has the tasks and edges that Airflow has.
-func (d *draft) finish(edges map[string][]string, cutover time.Time, trackOnly bool) (string, error) {
+// byName starts a name that stands for the URI of the asset with that name. assetURIs is the variable that tells tasks the URIs.
+const byName, assetURIs = "\x00", "AIRFLOW_ASSET_URIS"
+
+// refersByName reports whether the document needs the assets of other files.
+func (e exportedDag) refersByName() bool { return bytes.Contains(e.Document, []byte(`"\u0000`)) }
+
+// newDraft takes the URIs that the folder's files give to the names of assets.
+func newDraft(found exportedDag, assets map[string]string) (*draft, error) {
+	d := &draft{notes: slices.Clone(found.Notes), edges: found.Edges}
+	decoder := json.NewDecoder(bytes.NewReader(found.Document))
+	decoder.UseNumber()
+	if err := decoder.Decode(&d.document); err != nil || !found.refersByName() {
+		return d, err
+	}
+	used := map[string]string{}
+	var resolve func(any) any
+	resolve = func(value any) any {
+		switch value := value.(type) {
+		case map[string]any:
+			for key, item := range value {
+				value[key] = resolve(item)
+			}
+		case []any:
+			for i, item := range value {
+				value[i] = resolve(item)
+			}
+		case string:
+			if name, found := strings.CutPrefix(value, byName); found {
+				used[name] = cmp.Or(assets[name], name)
+				return used[name]
+			}
+		}
+		return value
+	}
+	resolve(d.document)
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		if assets[name] == "" {
+			d.fix(fmt.Sprintf("no file in the folder defines the asset named %q, so its name stands for its URI", name))
+		}
+	}
+	if defaults, ok := d.document["default_args"].(map[string]any); ok {
+		defaults["env"].(map[string]any)[assetURIs] = string(jsontext.Must(used))
+	}
+	return d, nil
+}
+
+func (d *draft) fix(text string, tasks ...string) {
+	d.notes = append(d.notes, Note{Fix: true, Text: text, Tasks: append([]string{}, tasks...)})
+}
+
+// finish returns the document in a form that Freshet accepts, and that has the tasks and edges that Airflow has.
+// amend may change the document once it is known to compile, and reports whether it did.
+func (d *draft) finish(amend func(*dag.Graph) bool) (*dag.Definition, error) {
 	definition, err := d.compile()
-	if err == nil && !trackOnly && definition.Graph.Timetable.Scheduled() {
-		d.cutOver(definition.Graph.Timetable, cutover)
+	if err == nil && amend(definition.Graph) {
 		definition, err = d.compile()
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := compare(definition.Graph, edges); err != nil {
-		return "", err
-	}
-	return syntax.ToYAML(definition.Canonical)
+	return definition, compare(definition.Graph, d.edges)
 }
 
 // compile parses the document. A part that Freshet refuses, and that a DAG can run without, is left out with a note.
@@ -64,8 +113,9 @@ func (d *draft) compile() (*dag.Definition, error) {
 }
 
 var (
-	itemPath     = regexp.MustCompile(`^tasks\[(\d+)\]\.`)
-	callbackPath = regexp.MustCompile(`^on_(success|failure|retry)\b`)
+	itemPath = regexp.MustCompile(`^tasks\[(\d+)\]\.`)
+	// optionalKeys take values in Airflow, such as a negative duration, that Freshet refuses.
+	optionalKeys = []string{"description", "execution_timeout", "max_retry_delay", "retries", "retry_delay", "run_timeout", "sla"}
 )
 
 func (d *draft) drop(problem dag.Problem) bool {
@@ -79,12 +129,12 @@ func (d *draft) drop(problem dag.Problem) bool {
 		_, held := holder[key]
 		if held {
 			delete(holder, key)
-			d.notes = append(d.notes, Note{Fix: true, Text: fmt.Sprintf("%s (%s)", what, problem.Message), Tasks: tasks})
+			d.fix(fmt.Sprintf("%s (%s)", what, problem.Message), tasks...)
 		}
 		return held
 	}
-	if key := callbackPath.FindString(path); key != "" {
-		return remove(key, key+"_callback will not be called: write an "+key+" for it")
+	if slices.Contains(optionalKeys, path) {
+		return remove(path, path+" was left out")
 	}
 	if rest, ok := strings.CutPrefix(path, "params."); ok {
 		holder, _ = holder["params"].(map[string]any)
@@ -94,7 +144,7 @@ func (d *draft) drop(problem dag.Problem) bool {
 			}
 		}
 	}
-	if path == "schedule" && remove(path, "the schedule was left out, so no clock starts this DAG") {
+	if (path == "schedule" || path == "end_date") && remove(path, "the schedule was left out, so no clock starts this DAG") {
 		d.unschedule()
 		return true
 	}

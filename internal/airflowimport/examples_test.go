@@ -3,21 +3,26 @@ package airflowimport_test
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/internal/airflowimport"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/testkit/airflowtest"
 )
 
 const (
-	allVariable       = "FRESHET_TEST_AIRFLOW_ALL"       // set it to compare every example, which takes about three minutes
-	referenceVariable = "FRESHET_TEST_AIRFLOW_REFERENCE" // a file in which to keep dag.test()'s states between runs
+	allVariable       = "FRESHET_TEST_AIRFLOW_ALL"       // set it to compare every example, which takes several minutes
+	referenceVariable = "FRESHET_TEST_AIRFLOW_REFERENCE" // a folder in which to keep dag.test()'s states between runs
 )
 
 // logicalDate is a weekday, since example_bash_decorator sleeps for an hour at weekends.
@@ -26,9 +31,9 @@ var logicalDate = time.Date(2026, 1, 7, 0, 0, 0, 0, time.UTC)
 var (
 	quick = []string{
 		"example_dynamic_task_mapping", "example_nested_branch_dag", "example_params_trigger_ui", "example_sensor_decorator",
-		"example_setup_teardown_taskflow", "example_short_circuit_operator", "example_skip_dag", "example_task_mapping_second_order", "example_xcom",
+		"example_setup_teardown_taskflow", "example_short_circuit_operator", "example_skip_dag", "example_xcom",
 	}
-	// notRun are never registered. docs/airflow.md gives the reasons.
+	// notRun are registered, and never triggered. docs/airflow.md gives the reasons.
 	notRun = []string{
 		"example_dag_decorator", "tutorial_objectstorage", // they call outside hosts
 		"example_branch_operator", "example_branch_python_operator_decorator", "example_python_decorator", // they install packages
@@ -37,63 +42,77 @@ var (
 		"example_sensors", // one of its sensors waits an hour
 		"example_kubernetes_executor", "example_local_kubernetes_executor",
 	}
-	// unreferenced need only succeed. Under dag.test() the first never ends, and the second fails over another example's asset.
-	unreferenced = []string{"example_external_task", "read_asset_event"}
-	confs        = map[string]any{"example_params_ui_tutorial": map[string]any{"required_field": "given by the test"}}
+	// unreferenced need only succeed, since under dag.test() they never end, or fail over another example's asset.
+	unreferenced = map[int][]string{
+		2: {"example_subdag_operator"},
+		3: {"example_external_task", "read_asset_event", "read_asset_event_from_classic"},
+	}
+	confs = map[string]any{"example_params_ui_tutorial": map[string]any{"required_field": "given by the test"}}
 )
 
 func TestExamplesEndAsUnderDagTest(t *testing.T) {
-	python := airflowtest.Python(t)
-	t.Setenv("AIRFLOW_HOME", t.TempDir())
-	t.Setenv("AIRFLOW_CONN_FS_DEFAULT", "fs://")
-	folder, err := exec.Command(python, "-c", `import sysconfig; print(sysconfig.get_path("purelib"), end="")`).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	report, err := airflowimport.Import(t.Context(), airflowimport.Options{
-		Dir: filepath.Join(string(folder), "airflow", "example_dags"), Python: python, Out: t.TempDir(), Cutover: logicalDate,
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if len(report.Dags) < 80 || len(report.Failures) > 0 {
-		t.Fatalf("imported %d examples, want all 80: %+v", len(report.Dags), report.Failures)
-	}
-	dags := slices.DeleteFunc(report.Dags, func(d airflowimport.Dag) bool {
-		return slices.Contains(notRun, d.Name) || os.Getenv(allVariable) == "" && !slices.Contains(quick, d.Name)
-	})
-	want := reference(t, python, dags)
-
-	api := serve(t, dags)
-	runs := map[string]string{}
-	for _, d := range dags {
-		runs[d.Name] = api.trigger(t, d.Name)
-	}
-
-	for _, d := range dags {
-		t.Run(d.Name, func(t *testing.T) {
-			state, got, logs := api.await(t, runs[d.Name])
-			if slices.Contains(unreferenced, d.Name) && state != "SUCCESS" {
-				t.Errorf("the run is %s, with %v\n%s", state, got, logs)
-			} else if !slices.Contains(unreferenced, d.Name) && (len(got) == 0 || !maps.Equal(got, want[d.Name])) {
-				t.Errorf("under Freshet:    %v\nunder dag.test(): %v\n%s", got, want[d.Name], logs)
+	airflowtest.ForBoth(t, func(t *testing.T, major int, python string) {
+		t.Setenv("AIRFLOW_CONN_FS_DEFAULT", "fs://")
+		site, err := exec.Command(python, "-c", `import sysconfig; print(sysconfig.get_path("purelib"), end="")`).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		files, err := airflowimport.Reader{Python: python}.Scan(t.Context(), filepath.Join(string(site), "airflow", "example_dags"), dagfiles.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		api := start(t, server.Config{NoSchedules: true})
+		var names []string
+		for _, file := range files {
+			definitions, err := dag.Parse(file.Source)
+			if err = cmp.Or(file.Err, err); err != nil {
+				t.Fatalf("%s: %v", file.Path, err)
 			}
+			for _, definition := range definitions {
+				names = append(names, definition.Graph.Name)
+			}
+			api.ask(t, `mutation($source: String!, $file: String) { applyDags(source: $source, file: $file) { dags { name } } }`,
+				map[string]any{"source": string(file.Source), "file": file.Path}, nil)
+		}
+		if want := map[int]int{2: 70, 3: 80}[major]; len(names) < want {
+			t.Fatalf("%d examples were registered, want all %d", len(names), want)
+		}
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return slices.Contains(notRun, name) || strings.Contains(name, ".section-") || os.Getenv(allVariable) == "" && !slices.Contains(quick, name)
 		})
-	}
+		want := reference(t, major, python, names)
+
+		runs := map[string]string{}
+		for _, name := range names {
+			api.ask(t, `mutation($dag: String!) { unpauseDag(dag: $dag) { name } }`, map[string]any{"dag": name}, nil)
+			runs[name] = api.trigger(t, name)
+		}
+		for _, name := range names {
+			t.Run(name, func(t *testing.T) {
+				state, got, logs := api.await(t, runs[name])
+				compared := !slices.Contains(unreferenced[major], name)
+				if !compared && state != "SUCCESS" {
+					t.Errorf("the run is %s, with %v\n%s", state, got, logs)
+				} else if compared && (len(got) == 0 || !maps.Equal(got, want[name])) {
+					t.Errorf("under Freshet:    %v\nunder dag.test(): %v\n%s", got, want[name], logs)
+				}
+			})
+		}
+	})
 }
 
 // reference returns the states that dag.test() gives, by DAG and then by "task[map index]".
-func reference(t *testing.T, python string, dags []airflowimport.Dag) (states map[string]map[string]string) {
+func reference(t *testing.T, major int, python string, names []string) (states map[string]map[string]string) {
 	runs := map[string]any{}
-	for _, d := range dags {
-		if !slices.Contains(unreferenced, d.Name) {
-			runs[d.Name] = confs[d.Name]
+	for _, name := range names {
+		if !slices.Contains(unreferenced[major], name) {
+			runs[name] = confs[name]
 		}
 	}
 	list, _ := json.Marshal(runs)
-	file := cmp.Or(os.Getenv(referenceVariable), filepath.Join(t.TempDir(), "states.json"))
+	file := filepath.Join(cmp.Or(os.Getenv(referenceVariable), t.TempDir()), fmt.Sprintf("airflow%d.json", major))
 	cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/reference.py", file, logicalDate.Format("2006-01-02T15:04:05-07:00"), string(list))
-	cmd.Env = append(os.Environ(), "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=sqlite:///"+filepath.Join(t.TempDir(), "airflow.db"))
+	cmd.Env = append(os.Environ(), "SCARF_ANALYTICS=false", "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=sqlite:///"+filepath.Join(t.TempDir(), "airflow.db"))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("dag.test(): %v\n%s", err, output[max(0, len(output)-4000):])
 	}

@@ -1,4 +1,7 @@
-// Package airflowimport reads a folder of Airflow 3 DAG files, with the user's own Python, and writes Freshet documents.
+// Package airflowimport turns a folder of Airflow 2 or 3 DAG files into Freshet's documents, with the user's own Python.
+//
+// One converter serves three ways in: Import writes the documents to files, Scan returns them, and Watch keeps them
+// current. Loading a file runs its code, so that is always done in a process of its own, and with a task's environment.
 package airflowimport
 
 import (
@@ -8,12 +11,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
 // header starts each document, and is followed by its cut-over. It also marks the files that an import may replace.
@@ -32,33 +38,49 @@ type Options struct {
 
 // Import writes NAME.yaml for each DAG that it can. What goes wrong with one file or DAG is in the report, not the error.
 func Import(ctx context.Context, o Options) (*Report, error) {
-	if err := o.resolve(); err != nil {
+	if info, err := os.Stat(o.Dir); err != nil {
+		return nil, fmt.Errorf("read the folder of DAG files: %w", err)
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder: give the folder that holds the DAG files", o.Dir)
+	}
+	c, err := Reader{Python: o.Python}.newConverter(o.Dir, o.Dir)
+	if err != nil {
 		return nil, err
 	}
-	files, err := export(ctx, &o)
+	defer c.close()
+	c.Live, c.TrackOnly = false, o.TrackOnly
+	files, _, err := c.convertAll(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if o.Out, err = filepath.Abs(o.Out); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(o.Out, 0o777); err != nil {
 		return nil, fmt.Errorf("make the output folder: %w", err)
 	}
 	report := &Report{Dags: []Dag{}, Failures: []Failure{}}
-	sources := map[string]string{}
-	for _, file := range files {
+	sources, assets := map[string]string{}, assetsOf(files)
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		file := files[path]
+		hint := file.lookups.hint()
 		for _, text := range file.Errors {
-			report.Failures = append(report.Failures, Failure{File: file.File, Error: text})
+			report.Failures = append(report.Failures, Failure{File: path, Error: text + hint})
 		}
 		for _, found := range file.Dags {
 			imported, err := Dag{}, fmt.Errorf("%s defines a DAG of this name too: rename one", sources[found.Name])
 			if sources[found.Name] == "" {
-				sources[found.Name] = file.File
-				imported, err = write(&o, found)
+				sources[found.Name] = path
+				if hint != "" {
+					found.Notes = append(found.Notes, Note{Fix: true, Text: "its file may have fallen back on defaults" + hint, Tasks: []string{}})
+				}
+				imported, err = write(&o, found, assets)
 			}
 			if err != nil {
-				report.Failures = append(report.Failures, Failure{File: file.File, Dag: found.Name, Error: err.Error()})
+				report.Failures = append(report.Failures, Failure{File: path, Dag: found.Name, Error: err.Error()})
 				continue
 			}
-			imported.File = file.File
+			imported.File = path
 			report.Dags = append(report.Dags, imported)
 		}
 	}
@@ -69,27 +91,7 @@ func Import(ctx context.Context, o Options) (*Report, error) {
 	return report, nil
 }
 
-// resolve makes the paths absolute. It follows no links: a virtual environment's python is one, and so is a git-sync folder.
-func (o *Options) resolve() error {
-	if info, err := os.Stat(o.Dir); err != nil {
-		return fmt.Errorf("read the folder of DAG files: %w", err)
-	} else if !info.IsDir() {
-		return fmt.Errorf("%s is not a folder: give the folder that holds the DAG files", o.Dir)
-	}
-	python, err := exec.LookPath(o.Python)
-	if err != nil {
-		return fmt.Errorf("find Airflow's Python: %w; give the path of the python that has Airflow installed", err)
-	}
-	o.Python = python
-	for _, path := range []*string{&o.Dir, &o.Python, &o.Out} {
-		if *path, err = filepath.Abs(*path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func write(o *Options, found exportedDag) (Dag, error) {
+func write(o *Options, found exportedDag, assets map[string]string) (Dag, error) {
 	if !filepath.IsLocal(found.Name+".yaml") || strings.ContainsRune(found.Name, filepath.Separator) {
 		return Dag{}, errors.New("its name cannot be that of a file: rename it")
 	}
@@ -99,8 +101,21 @@ func write(o *Options, found exportedDag) (Dag, error) {
 		return Dag{}, err
 	}
 	cutover := cmp.Or(o.Cutover, earlier, o.Now).Truncate(time.Second)
-	d := &draft{document: found.Document, notes: found.Notes}
-	text, err := d.finish(found.Edges, cutover, o.TrackOnly)
+	d, err := newDraft(found, assets)
+	if err != nil {
+		return Dag{}, err
+	}
+	definition, err := d.finish(func(graph *dag.Graph) bool {
+		scheduled := !o.TrackOnly && graph.Timetable.Scheduled()
+		if scheduled {
+			d.cutOver(graph.Timetable, cutover)
+		}
+		return scheduled
+	})
+	if err != nil {
+		return Dag{}, err
+	}
+	text, err := syntax.ToYAML(definition.Canonical)
 	if err != nil {
 		return Dag{}, err
 	}

@@ -110,13 +110,14 @@ func TestImport(t *testing.T) {
 			"cron":     `{"start":"2026-03-11T05:00:00Z","end":"2026-03-11T05:00:00Z"}`,
 			"interval": `{"start":"2026-03-09T23:00:00Z","end":"2026-03-10T23:00:00Z"}`,
 			"both":     `{"start":"2026-03-11T01:00:00Z","end":"2026-03-11T01:00:00Z"}`,
+			"seconds":  `{"start":"2026-03-10T23:00:30Z","end":"2026-03-10T23:00:30Z"}`,
 			"delta":    `{"start":"2026-03-10T02:00:00Z","end":"2026-03-10T14:00:00Z"}`,
 		} {
 			next, _ := i.graphs[name].Timetable.Next(nil, noon, noon)
 			next.Start, next.End = next.Start.UTC(), next.End.UTC()
 			want(t, name, next, first)
 		}
-		for name, note := range map[string]string{"once": "@once was left out", "seconds": "FIX:  the schedule was left out", "events": "EventsTimetable"} {
+		for name, note := range map[string]string{"once": "@once was left out", "events": "before the cut-over"} {
 			want(t, name, i.graphs[name].Schedule, `""`)
 			i.wantNote(t, name, note)
 		}
@@ -138,9 +139,7 @@ func TestImport(t *testing.T) {
 		for _, note := range []string{`param "odd"`, "pool 'db' must exist", "max_consecutive_failed_dag_runs", "AIRFLOW_VAR_BATCH_SIZE"} {
 			i.wantNote(t, "settings", note)
 		}
-		if len(graph.Callbacks.OnFailure) == 0 {
-			i.wantNote(t, "settings", "on_failure_callback will not be called")
-		}
+		want(t, "callback", graph.Callbacks.OnFailure[0].Airflow.Task, `"(dag)"`)
 	})
 	t.Run("names in groups mean what they did", func(t *testing.T) {
 		want(t, "clashing", names(i.graphs["clashing"].Task("stage.check").Upstream), `["load"]`)
@@ -157,13 +156,14 @@ func TestImport(t *testing.T) {
 		task := i.graphs["crossdag"].Task
 		delta := task("delta").WaitFor
 		want(t, "delta", []any{delta.Dag, delta.Tasks, delta.ExecutionDelta.String(), delta.Timeout.String()}, `["cron",["print"],"-6h0m0s","10m0s"]`)
-		want(t, "soft", []any{task("soft").WaitFor.SkippedStates, slices.Contains(task("soft").WaitFor.FailedStates, "FAILED")}, `[["FAILED"],false]`)
-		want(t, "fixed", task("fixed").WaitFor.LogicalDates[1], `"{{ logical_date - macros.timedelta(seconds=172800) }}"`)
+		want(t, "it outlasts a failure", delta.FailedStates, "null")
+		for _, name := range []string{"soft", "fixed", "monthly"} {
+			want(t, name, task(name).Airflow.WaitsFor, `"cron"`)
+		}
 		start := task("start").TriggerDag
 		want(t, "start", []any{start.Dag, start.Conf, start.Wait, start.Reset}, `["settings",{"day":"{{ ds }}"},true,true]`)
 		want(t, "many", []any{task("many").TriggerDag.Conf, task("many").Expand.Axes[0].Values}, `["{{ item.conf }}",[{"size":1},{"size":2}]]`)
-		i.wantNote(t, "crossdag", "does not look back by a fixed time")
-		i.wantNote(t, "crossdag", "conf.password may hold a secret")
+		want(t, "leak", task("leak").Airflow.Triggers, `"settings"`)
 		if strings.Contains(i.text, "needs:") {
 			t.Error("a document has needs")
 		}
@@ -194,10 +194,10 @@ func TestImportingAgain(t *testing.T) {
 
 func TestBadOptions(t *testing.T) {
 	for text, o := range map[string]Options{
-		"no such file":          {Dir: "testdata/none", Python: "sh"},
-		"is not a folder":       {Dir: "import.go", Python: "sh"},
-		"find Airflow's Python": {Dir: "testdata", Python: "testdata/python"},
-		"gave no DAGs":          {Dir: "testdata", Python: "true"},
+		"no such file":           {Dir: "testdata/none", Python: "sh"},
+		"is not a folder":        {Dir: "import.go", Python: "sh"},
+		"find Airflow's Python":  {Dir: "testdata", Python: "testdata/python"},
+		"start Airflow's Python": {Dir: "testdata", Python: "true"},
 	} {
 		o.Out = t.TempDir()
 		if _, err := Import(t.Context(), o); err == nil || !strings.Contains(err.Error(), text) {

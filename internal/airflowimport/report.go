@@ -40,11 +40,15 @@ type Note struct {
 
 // String is always one line, so that it can stand in a YAML comment.
 func (n Note) String() string {
-	const shown = 5
-	text := "note: " + n.Text
 	if n.Fix {
-		text = "FIX:  " + n.Text
+		return "FIX:  " + n.sentence()
 	}
+	return "note: " + n.sentence()
+}
+
+func (n Note) sentence() string {
+	const shown = 5
+	text := n.Text
 	if len(n.Tasks) > shown {
 		text += fmt.Sprintf(" [%s and %d more]", strings.Join(n.Tasks[:shown], ", "), len(n.Tasks)-shown)
 	} else if len(n.Tasks) > 0 {

@@ -2,10 +2,13 @@ package airflowimport_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,19 +51,24 @@ func TestImportedDagsRun(t *testing.T) {
 	wantSuccess(answer.Dag.Runs.Edges[0].Node.ID)
 }
 
-type client struct {
-	*server.Server
-	deadline time.Time // for all runs
-}
+type client struct{ *server.Server }
 
-// serve starts a server that has these DAGs, unpaused.
-func serve(t *testing.T, dags []airflowimport.Dag) client {
-	running, err := server.Start(t.Context(), server.Config{Listen: "127.0.0.1:0", Data: t.TempDir(), Slots: 16})
+// patience is how long a test waits for any one thing.
+var patience = 90 * time.Second
+
+func start(t *testing.T, config server.Config) client {
+	config.Listen, config.Data, config.Slots = "127.0.0.1:0", cmp.Or(config.Data, t.TempDir()), 16
+	running, err := server.Start(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(running.Stop)
-	c := client{running, time.Now().Add(5 * time.Minute)}
+	return client{running}
+}
+
+// serve starts a server that has these DAGs, unpaused.
+func serve(t *testing.T, dags []airflowimport.Dag) client {
+	c := start(t, server.Config{})
 	for _, d := range dags {
 		source, err := os.ReadFile(d.Document)
 		if err != nil {
@@ -79,14 +87,51 @@ func (c client) trigger(t *testing.T, name string) (run string) {
 	return answer.TriggerDag.ID
 }
 
-// until asks until done reports true, or time has run out.
-func (c client) until(t *testing.T, query string, variables map[string]any, data any, done func() bool) {
-	for tick := time.Tick(100 * time.Millisecond); ; <-tick {
-		c.ask(t, query, variables, data)
-		if done() || time.Now().After(c.deadline) {
-			return
+// eventually reports whether a condition came to hold in time.
+func (c client) eventually(holds func() bool) bool {
+	for tick, deadline := time.Tick(100*time.Millisecond), time.Now().Add(patience); !holds(); <-tick {
+		if time.Now().After(deadline) {
+			return false
 		}
 	}
+	return true
+}
+
+// until asks until done reports true, or time has run out.
+func (c client) until(t *testing.T, query string, variables map[string]any, data any, done func() bool) {
+	c.eventually(func() bool {
+		c.ask(t, query, variables, data)
+		return done()
+	})
+}
+
+func (c client) fileErrors(t *testing.T) (text string) {
+	var answer struct {
+		FileErrors []struct{ File, Message string }
+	}
+	c.ask(t, `{ fileErrors { file message } }`, nil, &answer)
+	for _, each := range answer.FileErrors {
+		text += each.File + ": " + each.Message + "\n"
+	}
+	return text
+}
+
+// awaitFolder waits for some DAGs, or for a file to be refused, and returns what went wrong.
+func (c client) awaitFolder(t *testing.T, names ...string) string {
+	var answer struct{ DagNames []string }
+	c.until(t, `{ dagNames }`, nil, &answer, func() bool {
+		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(answer.DagNames, name) })
+		return len(names) == 0 || c.fileErrors(t) != ""
+	})
+	return strings.Join(names, " is missing\n") + c.fileErrors(t)
+}
+
+// failures returns the logs of all tasks and callbacks that have failed.
+func (c client) failures(t *testing.T) string {
+	var answer any
+	c.ask(t, `{ taskInstances(first: 20, where: {stateIn: [FAILED, UP_FOR_RETRY]}) { edges { node { taskName log } } }
+		runs(first: 50) { edges { node { callbacks { log } } } } }`, nil, &answer)
+	return fmt.Sprint(answer)
 }
 
 func (c client) ask(t *testing.T, query string, variables map[string]any, data any) {

@@ -27,6 +27,17 @@ func (a *Action) NeedsRunner() bool {
 		a.Email != nil || a.Airflow != nil || a.Sensor != nil
 }
 
+// Starts returns the DAG that the action is known to start, or "".
+func (a *Action) Starts() string {
+	switch {
+	case a.TriggerDag != nil:
+		return a.TriggerDag.Dag
+	case a.Airflow != nil:
+		return a.Airflow.Triggers
+	}
+	return ""
+}
+
 // Kind returns the action's key in a document, such as "bash", or "empty".
 func (a *Action) Kind() string {
 	switch {
@@ -109,6 +120,8 @@ type Airflow struct {
 	Dag         string `json:"dag" is:"required" template:"text" doc:"The DAG's id in that file."`
 	Task        string `json:"task" is:"required" template:"text" doc:"The task's id in that DAG."`
 	Interpreter string `json:"interpreter,omitempty" template:"text" doc:"The Python program that has Airflow installed."`
+	WaitsFor    string `json:"waits_for,omitempty" doc:"A DAG that the task's own code waits for, to show in lineage."`
+	Triggers    string `json:"triggers,omitempty" doc:"A DAG that the task's own code starts, to show in lineage. A confined task may start no other."`
 }
 
 // Sensor polls the outside world with the one probe that is set.

@@ -30,7 +30,7 @@ type compiler struct {
 func compile(d *decoder, doc *document) *Graph {
 	g := &Graph{
 		Name: string(doc.Name), Description: doc.Description, DocMD: doc.DocMD, Owner: doc.Owner, Tags: distinct(doc.Tags),
-		Paused: doc.Paused, TrackOnly: doc.TrackOnly,
+		Paused: doc.Paused, TrackOnly: doc.TrackOnly, PythonSource: doc.PythonSource,
 		OnDatasets: doc.OnDatasets, Match: cmp.Or(doc.Match, MatchUpdate), Needs: compileNeeds(doc.Needs),
 		MaxActiveRuns: cmp.Or(doc.MaxActiveRuns, defaultMaxActiveRuns), MaxActiveTasks: doc.MaxActiveTasks,
 		RunTimeout: time.Duration(doc.RunTimeout), SLA: time.Duration(doc.SLA), Params: doc.Params,
@@ -45,7 +45,7 @@ func compile(d *decoder, doc *document) *Graph {
 	c.schedule()
 	c.freshness()
 	c.checkStart()
-	if len(doc.Tasks) == 0 && len(doc.Freshness) == 0 && !doc.TrackOnly && d.findings == nil {
+	if len(doc.Tasks) == 0 && len(doc.Freshness) == 0 && !doc.TrackOnly && doc.PythonSource == "" && d.findings == nil {
 		c.report(doc.src, "tasks is required")
 	}
 
@@ -93,6 +93,36 @@ func (c *compiler) schedule() {
 	if c.graph.Timetable, err = timetable.Parse(c.graph.Schedule, base); err != nil {
 		c.report(src.At("schedule"), "%v", err)
 		c.graph.Timetable = base
+	}
+	if len(doc.Intervals) > 0 {
+		c.listIntervals()
+	}
+}
+
+func (c *compiler) listIntervals() {
+	g, src := c.graph, c.doc.src.At("intervals")
+	if g.Schedule != "" || c.doc.ScheduleMode != "" {
+		c.report(src, "intervals takes the place of schedule and schedule_mode: keep one or the other")
+	}
+	if len(c.doc.Intervals) > maxIntervals {
+		c.report(src, "intervals lists %d, and the limit is %d", len(c.doc.Intervals), maxIntervals)
+		return
+	}
+	g.Schedule = "listed intervals"
+	for i, text := range c.doc.Intervals {
+		var moments []time.Time
+		for part := range strings.SplitSeq(text, "/") {
+			moment, err := dates.Parse(part, g.Timetable.Location)
+			if err != nil {
+				c.report(src.Item(i), "%v", err)
+				return
+			}
+			moments = append(moments, moment.UTC().Truncate(time.Microsecond))
+		}
+		if err := g.Timetable.List(moments...); err != nil {
+			c.report(src.Item(i), "%v", err)
+			return
+		}
 	}
 }
 

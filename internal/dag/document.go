@@ -30,6 +30,7 @@ type document struct {
 
 	Schedule     string       `json:"schedule,omitzero" doc:"A five-field cron, a preset such as @daily, or a duration. Without one the DAG runs only when triggered."`
 	ScheduleMode scheduleMode `json:"schedule_mode,omitzero" doc:"What a run's logical date is. Default: interval."`
+	Intervals    []string     `json:"intervals,omitzero" doc:"In place of a schedule, the data intervals themselves, in order: each START/END in ISO 8601, or START/END/DUE if its run is due later than its end."`
 	Timezone     string       `json:"timezone,omitzero" doc:"The IANA time zone of the schedule and of dates in templates. Default: UTC."`
 	StartDate    string       `json:"start_date,omitzero" doc:"The earliest start of a data interval, in ISO 8601."`
 	EndDate      string       `json:"end_date,omitzero" doc:"The latest start of a data interval, in ISO 8601."`
@@ -56,6 +57,8 @@ type document struct {
 	OnSuccess []callback `json:"on_success,omitzero" doc:"Actions to run when a run has succeeded."`
 	OnFailure []callback `json:"on_failure,omitzero" doc:"Actions to run when a run has failed."`
 	OnSLAMiss []callback `json:"on_sla_miss,omitzero" doc:"Actions to run when a deadline has been missed."`
+
+	PythonSource string `json:"python_source,omitzero" doc:"The Airflow file that the document was made from, for the dashboard to show. It is never run."`
 }
 
 // item is an entry of tasks: a group if it has tasks of its own, or else a task.

@@ -22,6 +22,8 @@ type Graph struct {
 	Owner       string
 	Tags        []string
 
+	PythonSource string // the Airflow file that the document was made from
+
 	Schedule  string // as written; empty for a DAG that has none
 	Timetable timetable.Timetable
 	Paused    bool // on first registration

@@ -11,5 +11,6 @@ const (
 	maxScopeSteps = 5_000_000 // tasks and edges below the setups of a source, counted once for each setup
 	maxNameLength = 250       // characters in one name
 	maxFullName   = 1000      // bytes in a task's name with its groups' prefixes
+	maxIntervals  = 10_000    // listed intervals of one DAG
 	maxPreload    = 100       // modules that one python action preloads
 )

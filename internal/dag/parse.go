@@ -2,7 +2,6 @@ package dag
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -36,13 +35,7 @@ func Parse(source []byte) ([]*Definition, error) {
 		return nil, Problems{{Message: err.Error()}}
 	}
 	var r syntax.Reader
-	var documents []syntax.Node
-	if json.Valid(source) {
-		documents = []syntax.Node{r.ReadJSON(source, 0)}
-	} else {
-		documents = r.ReadYAML(source)
-	}
-	return new(decoder).source(&r, documents)
+	return new(decoder).source(&r, read(&r, source))
 }
 
 // FromInput reads a DagInput as the GraphQL server hands it over. Its error is Problems.

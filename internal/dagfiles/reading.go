@@ -24,6 +24,13 @@ type stamp struct {
 	modified, changed unix.Timespec
 }
 
+func stampOf(stat *unix.Stat_t) stamp {
+	return stamp{inode: stat.Ino, size: stat.Size, modified: stat.Mtim, changed: stat.Ctim}
+}
+
+// ErrTooLarge is the error of a file that is larger than any source may be.
+var ErrTooLarge = fmt.Errorf("the file is larger than %d MiB: split it, or list it in %s", dag.MaxSourceBytes>>20, freshetIgnore)
+
 // reading is what a file held when it was last read.
 type reading struct {
 	stamp   stamp
@@ -37,7 +44,7 @@ func (r reading) refresh(name string) (reading, error) {
 	if err := unix.Stat(name, &stat); err != nil {
 		return reading{}, &fs.PathError{Op: "stat", Path: name, Err: err}
 	}
-	now := reading{stamp: stamp{inode: stat.Ino, size: stat.Size, modified: stat.Mtim, changed: stat.Ctim}}
+	now := reading{stamp: stampOf(&stat)}
 	if r.trusted && r.stamp == now.stamp {
 		return r, nil
 	}
@@ -62,7 +69,7 @@ func readFile(name string) ([]byte, error) {
 	defer file.Close()
 	source, err := io.ReadAll(io.LimitReader(file, dag.MaxSourceBytes+1))
 	if len(source) > dag.MaxSourceBytes {
-		return nil, fmt.Errorf("the file is larger than %d MiB: split it, or list it in %s", dag.MaxSourceBytes>>20, freshetIgnore)
+		return nil, ErrTooLarge
 	}
 	return source, err
 }

@@ -25,6 +25,10 @@ type File struct {
 	Path   string // absolute, with symbolic links left as they are, so that it outlasts a swap of their targets
 	Source []byte // shared between calls of Watch's callback: do not change it
 	Err    error
+
+	// These are for a file that another package has converted. It may have both a Source and an Err.
+	Pending  bool // as in api.DagFile
+	Warnings []string
 }
 
 // Scan reads the DAG files at any depth of a folder, sorted by path. Given a file, it reads that file.

@@ -55,10 +55,9 @@ func CallbackTask(graph *dag.Graph, ti *ent.TaskInstance) *dag.Task {
 	if actions := CallbacksOf(graph, ti.TaskName, Occasion(ti)); index < len(actions) {
 		made.Action = actions[index]
 	}
-	if made.Airflow != nil && made.Env == nil { // the file must be imported as its tasks import it
-		if at := slices.IndexFunc(graph.Tasks, func(task *dag.Task) bool { return task.Airflow != nil }); at >= 0 {
-			made.Env = graph.Tasks[at].Env
-		}
+	if made.Airflow != nil && made.Env == nil && len(graph.Tasks) > 0 { // the file must be imported as its tasks import it
+		like := graph.Tasks[max(0, slices.IndexFunc(graph.Tasks, func(task *dag.Task) bool { return task.Airflow != nil }))]
+		made.Env, made.Cwd = like.Env, like.Cwd
 	}
 	return made
 }

@@ -80,10 +80,11 @@ func (w *wiring) optionalTasks(d *dag.Graph) []bool {
 		return optional
 	}
 	optional = make([]bool, len(d.Tasks))
-	cut := make([]bool, len(d.Tasks)) // a short circuit skips whatever the trigger rule
+	cut := make([]bool, len(d.Tasks)) // a short circuit skips whatever the trigger rule, and any Airflow task may be one
 	for i, task := range d.Tasks {
+		optional[i] = task.Airflow != nil // it may skip itself
 		for _, upstream := range task.Upstream {
-			cut[i] = cut[i] || !task.Teardown && (upstream.ShortCircuit || cut[upstream.Index])
+			cut[i] = cut[i] || !task.Teardown && (upstream.ShortCircuit || upstream.Airflow != nil || cut[upstream.Index])
 			optional[i] = optional[i] || cut[i] || upstream.Branch ||
 				optional[upstream.Index] && (task.TriggerRule == dag.AllSuccess || task.TriggerRule == dag.NoneSkipped) ||
 				task.TriggerRule == dag.OneFailed || task.TriggerRule == dag.AllFailed || task.TriggerRule == dag.AllSkipped

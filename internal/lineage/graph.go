@@ -157,8 +157,11 @@ func (b builder) joinOutside(task *dag.Task, id nodeID) {
 	for _, name := range awaited(task.WaitFor) {
 		b.join(b.graph.target(task.WaitFor.Dag, name), id, sensorLink, "")
 	}
-	if task.TriggerDag != nil {
-		b.join(id, b.graph.intern(startRole, task.TriggerDag.Dag), triggerLink, "")
+	if task.Airflow != nil && task.Airflow.WaitsFor != "" {
+		b.join(b.graph.target(task.Airflow.WaitsFor, ""), id, sensorLink, "")
+	}
+	if child := task.Starts(); child != "" {
+		b.join(id, b.graph.intern(startRole, child), triggerLink, "")
 	}
 }
 

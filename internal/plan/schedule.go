@@ -22,8 +22,8 @@ func (d *Dag) Due(now time.Time, outages []Interval, places int) (due []Interval
 		switch {
 		case !ok:
 			return due, time.Time{}
-		case interval.End.After(now):
-			return due, interval.End
+		case d.Timetable.DueAt(interval).After(now):
+			return due, d.Timetable.DueAt(interval)
 		case places <= 0 && d.Timetable.Catchup && len(breaks) > 0 && !interval.End.After(breaks[len(breaks)-1].End):
 			return due, time.Time{}
 		}
@@ -35,6 +35,22 @@ func (d *Dag) Due(now time.Time, outages []Interval, places int) (due []Interval
 // Upcoming returns the next interval that would get a run, were the DAG active and unpaused now.
 func (d *Dag) Upcoming(now time.Time) (Interval, bool) {
 	return d.Timetable.NextAround(d.LastInterval, d.RegisteredAt, d.History.Breaks(nil, now))
+}
+
+// Overdue counts, up to a limit, the intervals that would get a run without any wait for the clock, were the DAG unpaused now.
+func (d *Dag) Overdue(now time.Time, limit int) (count int) {
+	if !d.Active || d.Graph.TrackOnly {
+		return 0
+	}
+	breaks := d.History.Breaks(nil, now)
+	for last := d.LastInterval; count < limit; count++ {
+		interval, ok := d.Timetable.NextAround(last, d.RegisteredAt, breaks)
+		if !ok || d.Timetable.DueAt(interval).After(now) {
+			break
+		}
+		last = &interval
+	}
+	return count
 }
 
 // firstScheduled returns the logical date of the DAG's first scheduled interval, or of the one that is set to be.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -21,6 +22,8 @@ type parsedFile struct {
 	source      string
 	definitions []*dag.Definition
 	err         error
+	partial     string // why some of its DAGs are not among the definitions
+	pending     bool
 }
 
 // folderCache spares parsing again the files that have not changed.
@@ -35,12 +38,16 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 	parsed := make(map[string]parsedFile, len(files))
 	for _, file := range files {
 		known, ok := c.files[file.Path]
-		if file.Error != "" {
+		switch {
+		case file.Pending:
+			known = parsedFile{}
+		case file.Error != "" && file.Source == "":
 			known = parsedFile{err: errors.New(file.Error)}
-		} else if !ok || known.source != file.Source || known.err != nil {
+		case !ok || known.source != file.Source || known.err != nil:
 			known = parsedFile{source: file.Source}
 			known.definitions, known.err = dag.Parse([]byte(file.Source))
 		}
+		known.partial, known.pending = file.Error, file.Pending
 		parsed[file.Path] = known
 	}
 	c.files = parsed
@@ -48,7 +55,7 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 }
 
 // SyncFolder makes the registered DAGs agree with the whole DAG folder, and returns what is wrong with it.
-// A broken file keeps its last good DAGs. A DAG that no file has is deactivated, unless there are no files at all.
+// A broken or pending file keeps its last good DAGs. A DAG that no file has is deactivated, unless there are no files at all.
 func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes []*api.FileNote, err error) {
 	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
@@ -73,7 +80,8 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			}
 			removed = nil
 			for _, d := range followed {
-				if len(parsed) > 0 && files[d.Name] == "" && broken[d.File] == "" && !inBrokenFile(parsed, broken, d.Name) {
+				if len(parsed) > 0 && files[d.Name] == "" && broken[d.File] == "" && parsed[d.File].partial == "" && !isPending(parsed, d.File) &&
+					!inBrokenFile(parsed, broken, d.Name) {
 					removed = append(removed, d.Name)
 				}
 			}
@@ -95,6 +103,11 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 				notes = append(notes, &api.FileNote{Path: files[warning.Dag], Message: warning.Message})
 			}
 		}
+		for path, file := range parsed {
+			if file.partial != "" && broken[path] == "" {
+				broken[path] = file.partial
+			}
+		}
 		for _, path := range slices.Sorted(maps.Keys(broken)) {
 			notes = append(notes, &api.FileNote{Path: path, Message: broken[path], Refused: true})
 		}
@@ -106,9 +119,19 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 				return err
 			}
 		}
-		return tx.storeFileErrors(broken)
+		return tx.storeFileErrors(parsed, broken)
 	})
 	return notes, err
+}
+
+// isPending reports whether a file, or failing that a folder around it, has yet to be read.
+func isPending(parsed map[string]parsedFile, path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if file, listed := parsed[path]; listed {
+			return file.pending
+		}
+	}
+	return false
 }
 
 // inBrokenFile reports whether a DAG has moved to a file that parses but was refused.
@@ -131,6 +154,13 @@ func sortOut(parsed map[string]parsedFile, followed []*ent.Dag) (entries []*entr
 			broken[path] = err.Error()
 			continue
 		}
+		if parsed[path].pending { // it still has the names that it had
+			for _, d := range followed {
+				if d.File == path {
+					claims[d.Name] = append(claims[d.Name], path)
+				}
+			}
+		}
 		for _, definition := range parsed[path].definitions {
 			entries = append(entries, &entry{Definition: definition, file: path, synced: true})
 			claims[definition.Graph.Name] = append(claims[definition.Graph.Name], path)
@@ -150,7 +180,7 @@ func sortOut(parsed map[string]parsedFile, followed []*ent.Dag) (entries []*entr
 	return entries, broken
 }
 
-func (tx *Tx) storeFileErrors(broken map[string]string) error {
+func (tx *Tx) storeFileErrors(parsed map[string]parsedFile, broken map[string]string) error {
 	stored, err := tx.DB.FileError.Query().All(tx.Ctx)
 	if err != nil {
 		return err
@@ -159,6 +189,9 @@ func (tx *Tx) storeFileErrors(broken map[string]string) error {
 	for _, row := range stored {
 		if row.Message == commit.Storable(broken[row.File]) {
 			delete(fresh, row.File)
+			continue
+		}
+		if broken[row.File] == "" && isPending(parsed, row.File) {
 			continue
 		}
 		if err := tx.DB.FileError.DeleteOneID(row.ID).Exec(tx.Ctx); err != nil {

@@ -134,9 +134,9 @@ func mayRegister(ctx context.Context, graph *dag.Graph) error {
 		return err
 	}
 	for _, task := range graph.Tasks {
-		if call := task.TriggerDag; call != nil {
-			if err := authz.Require(ctx, authz.Operate, call.Dag); err != nil {
-				return fmt.Errorf("task %s triggers %s: %w", task.Name, call.Dag, err)
+		if child := task.Starts(); child != "" {
+			if err := authz.Require(ctx, authz.Operate, child); err != nil {
+				return fmt.Errorf("task %s triggers %s: %w", task.Name, child, err)
 			}
 		}
 	}

@@ -172,8 +172,11 @@ func linksOf(g *dag.Graph) (links []link) {
 		if t.WaitFor != nil {
 			links = append(links, link{api.SensorLink, t.Name, t.WaitFor.Dag, ""})
 		}
-		if t.TriggerDag != nil {
-			links = append(links, link{api.TriggerLink, t.Name, t.TriggerDag.Dag, ""})
+		if t.Airflow != nil && t.Airflow.WaitsFor != "" {
+			links = append(links, link{api.SensorLink, t.Name, t.Airflow.WaitsFor, ""})
+		}
+		if child := t.Starts(); child != "" {
+			links = append(links, link{api.TriggerLink, t.Name, child, ""})
 		}
 	}
 	return links

@@ -26,10 +26,7 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 	switch {
 	case err != nil:
 	case child == nil:
-		child, err = tx.CreateRun(d, spec)
-		if err == nil {
-			err = tx.consume(child, "", api.Input{Kind: api.TriggerLink, RunID: in.RunID, Task: in.TaskName})
-		}
+		child, err = tx.CreateChild(d, spec, in)
 	case cleared && call.Reset || child.Void():
 		child.Conf, child.common = spec.Conf, nil
 		err = tx.Later.DagRun.Update().Where(dagrun.ID(child.ID)).SetConf(spec.Conf).Exec(tx.Ctx)
@@ -54,6 +51,15 @@ func (tx *Tx) triggerChild(in Instance, cleared bool) error {
 		to = api.Deferred
 	}
 	return tx.Move(in, to, Change{Reason: fmt.Sprintf("it started run %s of %s", child.Name, d.Name)})
+}
+
+// CreateChild is CreateRun for a run that a task starts.
+func (tx *Tx) CreateChild(d registry.Dag, spec RunSpec, parent Instance) (*Run, error) {
+	child, err := tx.CreateRun(d, spec)
+	if err != nil {
+		return nil, err
+	}
+	return child, tx.consume(child, "", api.Input{Kind: api.TriggerLink, RunID: parent.RunID, Task: parent.TaskName})
 }
 
 func (tx *Tx) childSpec(in Instance) (registry.Dag, RunSpec, error) {

@@ -35,8 +35,8 @@ type RunSpec struct {
 	Conf        json.RawMessage
 	BackfillID  int
 
-	Name  string    // of a tracked run, which is named elsewhere
-	DueAt time.Time // likewise
+	Name  string    // of a run that is named elsewhere: a tracked one, or one that a task asks for
+	DueAt time.Time // of a tracked run
 }
 
 // draftRun is a run that is yet to be made.

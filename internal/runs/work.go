@@ -54,6 +54,8 @@ func (tx *Tx) Work(in Instance) (*api.Work, error) {
 		if id := work.Subject.InstanceID; id != 0 {
 			work.LogURL = fmt.Sprintf("%s/tasks/%d", tx.publicURL, id)
 		}
+	} else if in.Task.Airflow != nil {
+		work.LogURL = fmt.Sprintf("%s/tasks/%d", tx.publicURL, in.ID)
 	}
 	return &work, nil
 }

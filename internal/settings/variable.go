@@ -89,37 +89,74 @@ func (s *Service) SetVariable(ctx context.Context, name string, change VariableC
 		if ent.MaskNotFound(err) != nil {
 			return false, err
 		}
-		row := orEmpty(found)
-		hide := *cmp.Or(change.Secret, &row.Secret) || connection.SensitiveName(name)
-		switch {
-		case change.Value == nil && found == nil:
-			return false, api.Errorf(api.BadInput, "there is no variable %q yet, so it needs a value", name)
-		case change.Value == nil && row.Secret && !hide:
-			return false, api.Errorf(api.BadInput, "variable %q is secret, and its value is never shown: give a new value with secret: false", name)
-		case change.Value != nil && len(*change.Value) > maxVariableBytes:
-			return false, api.Errorf(api.LimitExceeded, "a variable may hold %d MiB: keep more in a file", maxVariableBytes>>20)
-		}
-		if err := change.apply(&row.Description, &row.Dags); err != nil {
-			return false, err
-		}
-		if change.Value != nil {
-			if row.Sealed, err = tx.Seal([]byte(*change.Value)); err != nil {
-				return false, err
-			}
-		}
-		if found == nil {
-			err = tx.DB.Variable.Create().SetName(name).SetSealed(row.Sealed).SetSecret(hide).SetDescription(row.Description).
-				SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(ctx)
-		} else {
-			err = tx.DB.Variable.Update().Where(variable.ID(row.ID)).SetSealed(row.Sealed).SetSecret(hide).SetDescription(row.Description).
-				SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(ctx)
-		}
-		if err != nil {
-			return false, fmt.Errorf("store variable %q: %w", name, err)
-		}
-		return true, nil
+		return tx.storeVariable(name, found, change)
 	})
 	return err
+}
+
+// WriteForTask sets or deletes a variable for a running task of a DAG. A confined task may change only those that an admin
+// has restricted to its DAG, since any other may steer an admin's code.
+func (s *Service) WriteForTask(ctx context.Context, dagName string, confined bool, write api.VariableWrite) (changed bool, _ error) {
+	name := write.Name
+	if err := CheckName("variable", name); err != nil {
+		return false, err
+	}
+	err := s.Write(ctx, func(tx *Tx) error {
+		found, err := tx.DB.Variable.Query().Where(variable.Name(name)).First(ctx)
+		if ent.MaskNotFound(err) != nil {
+			return err
+		}
+		patterns := orEmpty(found).Dags
+		if (confined || len(patterns) > 0) && !authz.MatchesAny(patterns, dagName) {
+			return api.Errorf(api.Forbidden, "tasks of %s may not change variable %q: an admin must list that DAG among the variable's", dagName, name)
+		}
+		action := "setVariable"
+		switch {
+		case write.Value != nil:
+			hide := write.Secret || orEmpty(found).Secret
+			changed, err = tx.storeVariable(name, found, VariableChange{Listing{Description: write.Description}, write.Value, &hide})
+		case found != nil:
+			action, changed, err = "deleteVariable", true, tx.DB.Variable.DeleteOneID(found.ID).Exec(ctx)
+		}
+		if err != nil || !changed {
+			return err
+		}
+		tx.Changed("VARIABLE", name)
+		return tx.Audit(action, dagName, name)
+	})
+	return changed, err
+}
+
+func (tx *Tx) storeVariable(name string, found *ent.Variable, change VariableChange) (_ bool, err error) {
+	row := orEmpty(found)
+	hide := *cmp.Or(change.Secret, &row.Secret) || connection.SensitiveName(name)
+	switch {
+	case change.Value == nil && found == nil:
+		return false, api.Errorf(api.BadInput, "there is no variable %q yet, so it needs a value", name)
+	case change.Value == nil && row.Secret && !hide:
+		return false, api.Errorf(api.BadInput, "variable %q is secret, and its value is never shown: give a new value with secret: false", name)
+	case change.Value != nil && len(*change.Value) > maxVariableBytes:
+		return false, api.Errorf(api.LimitExceeded, "a variable may hold %d MiB: keep more in a file", maxVariableBytes>>20)
+	}
+	if err := change.apply(&row.Description, &row.Dags); err != nil {
+		return false, err
+	}
+	if change.Value != nil {
+		if row.Sealed, err = tx.Seal([]byte(*change.Value)); err != nil {
+			return false, err
+		}
+	}
+	if found == nil {
+		err = tx.DB.Variable.Create().SetName(name).SetSealed(row.Sealed).SetSecret(hide).SetDescription(row.Description).
+			SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(tx.Ctx)
+	} else {
+		err = tx.DB.Variable.Update().Where(variable.ID(row.ID)).SetSealed(row.Sealed).SetSecret(hide).SetDescription(row.Description).
+			SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(tx.Ctx)
+	}
+	if err != nil {
+		return false, fmt.Errorf("store variable %q: %w", name, err)
+	}
+	return true, nil
 }
 
 // DeleteVariable deletes a variable, and reports whether there was one.

@@ -8,7 +8,7 @@ import (
 // lastYear ends every schedule, because RFC 3339 cannot write a later one.
 const lastYear = 9999
 
-// Next returns the next interval to get a run, which is due at its End.
+// Next returns the next interval to get a run, which is due at DueAt.
 //
 // last is the previous scheduled run's interval, or nil; it is neither overlapped nor repeated. registered is when
 // the DAG was first registered. Without Catchup, of the intervals that ended by awake only the latest is returned.
@@ -19,6 +19,9 @@ func (t Timetable) Next(last *Interval, registered, awake time.Time) (Interval, 
 // NextAround is Next for a DAG that went unscheduled in any number of pauses and outages, as History.Breaks lists them.
 // Without Catchup, of the intervals that ended in one of them only the latest is returned.
 func (t Timetable) NextAround(last *Interval, registered time.Time, breaks []Interval) (Interval, bool) {
+	if t.Listed != nil {
+		return t.nextListed(last, breaks)
+	}
 	if t.once && last == nil {
 		if t.Start.IsZero() {
 			return t.bounded(instant(registered))
@@ -66,6 +69,12 @@ func (t Timetable) Preview(now time.Time, count int) []Interval {
 // on the timetable, and otherwise the latest complete one. It is the instant itself in trigger mode, and
 // when nothing repeats. Start and End play no part; see InBounds.
 func (t Timetable) At(logical time.Time) (interval Interval, onTimetable bool) {
+	if at, found := t.listedFrom(logical); found {
+		return t.Listed[at].Interval, true
+	}
+	if latest, found := t.latestListed(logical); found {
+		return latest, false
+	}
 	if !t.Repeats() {
 		return instant(logical), t.once && logical.Equal(t.Start)
 	}
@@ -83,6 +92,11 @@ func (t Timetable) Between(from, to time.Time) iter.Seq[Interval] {
 	return func(yield func(Interval) bool) {
 		if only, ok := t.only(); ok && !only.Start.Before(from) && !only.Start.After(to) {
 			yield(only)
+		}
+		for at, _ := t.listedFrom(later(from, t.Start)); at < len(t.Listed); at++ {
+			if l := t.Listed[at]; l.Start.After(to) || !t.InBounds(l.Start) || !yield(l.Interval) {
+				return
+			}
 		}
 		if !t.Repeats() {
 			return
@@ -111,7 +125,7 @@ func (t Timetable) LatestEndedBy(moment time.Time) (Interval, bool) {
 		return only, true
 	}
 	if !t.Repeats() {
-		return Interval{}, false
+		return t.latestListed(moment)
 	}
 	latest := t.latest(moment)
 	if !t.End.IsZero() && t.LogicalDate(latest).After(t.End) {

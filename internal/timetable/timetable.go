@@ -56,9 +56,10 @@ type Timetable struct {
 	Trigger  bool // schedule_mode: trigger
 
 	// At most one of these is set.
-	cron  *cron
-	every time.Duration
-	once  bool
+	Listed []Listed
+	cron   *cron
+	every  time.Duration
+	once   bool
 
 	text   string    // the schedule, in one spelling
 	anchor time.Time // where a duration counts from, if catchup does not decide that
@@ -132,9 +133,9 @@ func parsePeriod(text string) (time.Duration, error) {
 }
 
 // Scheduled reports whether there is a schedule.
-func (t Timetable) Scheduled() bool { return t.once || t.Repeats() }
+func (t Timetable) Scheduled() bool { return t.once || t.Listed != nil || t.Repeats() }
 
-// Repeats is false without a schedule, and for @once.
+// Repeats is false without a schedule, for @once, and for listed intervals.
 func (t Timetable) Repeats() bool { return t.cron != nil || t.every > 0 }
 
 // InBounds reports whether a logical date lies between start_date and end_date.

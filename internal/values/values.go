@@ -21,6 +21,7 @@ import (
 const Masked = "***"
 
 // Source answers on behalf of one task instance. It is a render.Source.
+// With no Graph it reads only variables and connections, all of them, for the files of the DAG folder.
 type Source struct {
 	Ctx    context.Context
 	DB     *ent.Client
@@ -91,7 +92,7 @@ func OpenConnection(keys *secret.Keyring, row *ent.Connection) (*api.Connection,
 }
 
 func (s *Source) allow(patterns []string, kind, name string) error {
-	if len(patterns) == 0 || authz.MatchesAny(patterns, s.Graph.Name) {
+	if len(patterns) == 0 || s.Graph == nil || authz.MatchesAny(patterns, s.Graph.Name) {
 		return nil
 	}
 	return api.Errorf(api.Forbidden, "%s %q is restricted to other DAGs than %s", kind, name, s.Graph.Name)

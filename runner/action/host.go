@@ -18,12 +18,17 @@ import (
 	"github.com/freshet-dev/freshet/runner/warm"
 )
 
-// Reader is the part of the server that a try reads from.
+// Reader is the part of the server that a running try calls.
 type Reader interface {
 	ReadXCom(ctx context.Context, try api.TryRef, query api.XComQuery) (*api.Value, error)
 	ReadVariable(ctx context.Context, try api.TryRef, name string) (*api.Value, error)
 	// ReadConnection returns nil for an unknown name.
 	ReadConnection(ctx context.Context, try api.TryRef, name string) (*api.Connection, error)
+
+	// These are for Airflow's tasks, which expect as much of its database.
+	ReadHistory(ctx context.Context, try api.TryRef, query api.HistoryQuery) (*api.History, error)
+	WriteVariable(ctx context.Context, try api.TryRef, write api.VariableWrite) (bool, error)
+	StartRun(ctx context.Context, try api.TryRef, request api.RunRequest) (*api.StartedRun, error)
 }
 
 // RootPrefix begins the name of the temporary folder that holds the folders of a host's tries.
@@ -79,6 +84,17 @@ func NewHost(server Reader, environ []string) *Host {
 
 // withheld are the variables that may hold the server's database password, or that each try sets for itself.
 var withheld = []string{"PGPASSWORD", "PGPASSFILE", "PGSSLKEY", "PGSSLPASSWORD", "DAG_DIR", "PWD", "OLDPWD"}
+
+// Withhold takes the variables that hold any of these secrets out of Environ.
+func (h *Host) Withhold(secrets []string) {
+	h.Environ = slices.DeleteFunc(h.Environ, func(pair string) bool {
+		_, value, _ := strings.Cut(pair, "=")
+		return slices.ContainsFunc(secrets, func(secret string) bool {
+			// A short secret, such as "admin", is part of many a PATH or HOME.
+			return secret != "" && (value == secret || len(secret) >= 16 && strings.Contains(value, secret))
+		})
+	})
+}
 
 // Supervise runs a program that ends when ctx does and when the runner dies. Unlike Exec, it gives it nothing of a try.
 func (h *Host) Supervise(ctx context.Context, spec *process.Spec) (syscall.WaitStatus, error) {

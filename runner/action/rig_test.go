@@ -29,6 +29,7 @@ const rigSecret = "hunter2-s3cr3t"
 
 // rig runs actions that reach outside systems, in a DAG folder of its own.
 type rig struct {
+	Reader  // what only Airflow's tasks call is left out
 	t       testing.TB
 	dir     string
 	environ []string

@@ -195,6 +195,11 @@ func (t *Try) Publish() {
 		return
 	}
 	t.published = len(fields)
+	t.Show(fields)
+}
+
+// Show reports rendered fields, as a JSON object, in place of any that were reported before.
+func (t *Try) Show(fields json.RawMessage) {
 	fields, _ = t.Secrets.JSON(fields)
 	t.out.SetRendered(shorten(fields))
 }

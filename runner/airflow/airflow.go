@@ -1,27 +1,33 @@
-// Package airflow is the airflow action: it runs one task of an unchanged Airflow 3 DAG file,
+// Package airflow is the airflow action: it runs one task of an unchanged Airflow 2 or 3 DAG file,
 // with no Airflow server or database.
 //
-// Each try is forked from a warm parent that holds Airflow in memory. The task runs under the Task SDK's own runner,
-// whose requests the code in python/ turns into the few that protocol.go answers.
+// Each job is forked from a warm parent that holds Airflow in memory. A task runs under Airflow's own code, whose calls to
+// its database or its API the code in python/ turns into the few requests that protocol.go answers. Only python/airflow2
+// and python/airflow3 may know what differs between the versions. All of python/ but the latter must run on Python 3.9.
 package airflow
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"io/fs"
 	"strings"
 	"sync"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/runner/action"
-	"github.com/freshet-dev/freshet/runner/airflow/launch"
 	"github.com/freshet-dev/freshet/runner/warm"
 )
 
 // Action runs airflow tasks. Its zero value is ready, and starts nothing until the first one.
 type Action struct {
+	// Parks says that the action outlives its tries, so a deferred task may leave its trigger with it and give up its slot.
+	Parks bool
+
 	configured sync.Once
 	pool       warm.Pool
+	parked     parking
 }
 
 func (a *Action) parents() *warm.Pool {
@@ -29,8 +35,9 @@ func (a *Action) parents() *warm.Pool {
 	return &a.pool
 }
 
-// Close ends the warm parents. Call it after the last try.
+// Close ends the warm parents and the parked triggers. Call it after the last try.
 func (a *Action) Close() error {
+	a.parked.close()
 	a.parents().Close()
 	return nil
 }
@@ -41,13 +48,33 @@ func (a *Action) Run(ctx context.Context, t *action.Try) error {
 	if err != nil {
 		return err
 	}
-	s := &session{try: t}
-	err = a.fork(ctx, s, w)
-	if s.ending != nil {
-		return s.ending.apply(t)
+	w.Parks = a.Parks
+	for {
+		if since, deferred := parkedSince(w.Resume); deferred && a.Parks {
+			if w.Event, err = a.awaitEvent(ctx, t, *w, since); err != nil {
+				return err
+			}
+		}
+		end, err := a.perform(ctx, t, w)
+		if err != nil {
+			return err
+		}
+		if _, deferred := parkedSince(end.Resume); !deferred {
+			return end.apply(t)
+		}
+		w.Resume = end.Resume
 	}
-	if refused := (*launch.RefusedError)(nil); errors.As(err, &refused) {
-		return action.Fatal(err)
+}
+
+// perform forks the task, and returns how it said that its stay ended.
+func (a *Action) perform(ctx context.Context, t *action.Try, w *work) (*ending, error) {
+	s := &session{try: t}
+	err := a.fork(ctx, s, w)
+	if err == nil {
+		return s.ending, nil
+	}
+	if refused := (*RefusedError)(nil); errors.As(err, &refused) {
+		return nil, action.Fatal(err)
 	}
 	if s.hasCallbacks && ctx.Err() == nil {
 		// The process died before it could call them.
@@ -59,17 +86,37 @@ func (a *Action) Run(ctx context.Context, t *action.Try) error {
 			t.Logf("The task's %s callbacks did not finish: %v", w.Callback, err)
 		}
 	}
-	return err
+	return nil, err
+}
+
+// Job is work for a module of the caller's, which joins the package in python/ and has a run() like that of task.py.
+type Job struct {
+	Interpreter string
+	Modules     fs.FS
+	Module      string
+	File        string // an Airflow file whose providers are worth loading ahead; may be empty
+	Dir         string
+	Env         []string
+	Request     any // the module finds it in its work
+}
+
+// Do runs a job as if it were a try, whose log and whose variables and connections it has. It returns the job's answer.
+func (a *Action) Do(ctx context.Context, t *action.Try, job Job) (json.RawMessage, error) {
+	s := &session{try: t}
+	w := &work{File: job.File, Dir: job.Dir, Env: job.Env, Request: job.Request, interpreter: job.Interpreter, module: job.Module, modules: job.Modules}
+	if err := a.fork(ctx, s, w); err != nil {
+		return nil, err
+	}
+	return s.ending.Answer, nil
 }
 
 func describe(t *action.Try) (*work, error) {
 	from := t.Work
 	w := &work{
 		InstanceID: from.InstanceID, TryNumber: from.TryNumber, MapIndex: from.MapIndex, RetriesLeft: retriesLeft(from),
-		RunName: from.RunName, RunKind: from.RunKind, FirstStartedAt: from.FirstStartedAt.UTC(),
-		LogicalDate: from.LogicalDate.UTC(), IntervalStart: from.DataIntervalStart.UTC(), IntervalEnd: from.DataIntervalEnd.UTC(),
-		Conf: from.Conf, Item: from.Item, Updates: from.Updates, Resume: from.Resume,
-		Callback: from.Callback, Error: from.Error,
+		DagName: from.DagName, TaskName: from.Task.Name, RunID: from.RunID, RunName: from.RunName, LogURL: from.LogURL,
+		FirstStartedAt: from.FirstStartedAt.UTC(), Item: from.Item, Updates: from.Updates, Resume: from.Resume,
+		Callback: from.Callback, Error: from.Error, module: "task",
 	}
 	if from.Subject.InstanceID != 0 {
 		w.InstanceID, w.TryNumber = from.Subject.InstanceID, from.Subject.TryNumber

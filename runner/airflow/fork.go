@@ -5,6 +5,9 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -12,12 +15,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/freshet-dev/freshet/runner/airflow/launch"
 	"github.com/freshet-dev/freshet/runner/process"
 	"github.com/freshet-dev/freshet/runner/warm"
 )
 
-//go:embed python/*.py
+//go:embed python/*.py python/*/*.py
 var modules embed.FS
 
 const (
@@ -25,53 +27,98 @@ const (
 	idleLimit = 30 * time.Minute
 	// timeoutGrace is for on_kill and the callbacks of a task that has timed out.
 	timeoutGrace = 10 * time.Second
+	// exitRefused is how entry.py says that the interpreter will not do.
+	exitRefused = 78
 )
 
 // startupPrefixes name the variables that Python or Airflow read as they load. Tasks that differ in them cannot share a parent.
 var startupPrefixes = []string{"AIRFLOW__", "AIRFLOW_HOME=", "AIRFLOW_CONFIG=", "PYTHON", "LD_"}
 
-// fork runs w in a fresh process. It returns an error unless the process said how the try ended.
+// fork runs w in a fresh process. It returns an error unless the process said how it ended.
 func (a *Action) fork(ctx context.Context, s *session, w *work) error {
+	status, err := a.converse(ctx, s.try.Host.Environ, w, s.try.Log, s.answer, stopFor)
+	return s.outcome(status, err)
+}
+
+// outcome returns why a process that has gone left no ending, or nil if it left one.
+func (s *session) outcome(status syscall.WaitStatus, err error) error {
+	err = s.try.Ended(status, err)
+	if s.ending != nil {
+		return nil
+	}
+	return cmp.Or(explain(err), ErrNoResult)
+}
+
+// ErrNoResult is a process that exited with status 0 before it had finished.
+var ErrNoResult = errors.New("the process exited without a result")
+
+// converse forks a process for w, and answers its requests until it has gone.
+func (a *Action) converse(ctx context.Context, environ []string, w *work, log io.Writer, answer answerer, stop func(context.Context) warm.Stop) (syscall.WaitStatus, error) {
 	channel, theirs, err := warm.SocketPair()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	life, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	var serving sync.WaitGroup
 	var broken error
-	startup := slices.DeleteFunc(slices.Clone(w.Env), func(pair string) bool {
-		return !slices.ContainsFunc(startupPrefixes, func(prefix string) bool { return strings.HasPrefix(pair, prefix) })
-	})
-	program := launch.Program(w.interpreter, modules, slices.Concat(s.try.Host.Environ, startup))
-	status, err := a.parents().Run(life, program, &warm.Task{
-		Hint: w.File, Stdout: s.try.Log, Files: []*os.File{theirs},
+	status, err := a.parents().Run(life, w.program(environ), &warm.Task{
+		Hint: w.File, Stdout: log, Files: []*os.File{theirs},
 		Started: func() {
 			theirs.Close()
 			serving.Go(func() {
-				broken = s.serve(channel, w)
+				broken = serve(channel, w, answer)
 				if broken != nil {
 					abandon(broken)
 				}
 			})
 		},
-		Stop: func() warm.Stop { return stopFor(ctx) },
+		Stop: func() warm.Stop { return stop(ctx) },
 	})
 	theirs.Close()
 	channel.Close()
 	serving.Wait()
-
-	err = s.try.Ended(status, err)
-	if s.ending != nil {
-		return nil
-	}
-	return cmp.Or(broken, launch.Explain(err), errors.New("the task's process exited without a result"))
+	return status, cmp.Or(broken, err)
 }
 
-// stopFor returns one of the signals that task.py handles.
+func (w *work) program(environ []string) *warm.Program {
+	startup := slices.DeleteFunc(slices.Clone(w.Env), func(pair string) bool {
+		return !slices.ContainsFunc(startupPrefixes, func(prefix string) bool { return strings.HasPrefix(pair, prefix) })
+	})
+	sources := []fs.FS{modules}
+	if w.modules != nil {
+		sources = append(sources, w.modules)
+	}
+	return &warm.Program{
+		Package:     warm.Package{Name: "freshet_airflow", Entry: "entry", Modules: sources},
+		Interpreter: w.interpreter, Args: []string{w.module}, Env: slices.Concat(environ, startup),
+	}
+}
+
+// stopFor returns one of the signals that parent.py names.
 func stopFor(ctx context.Context) warm.Stop {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return warm.Stop{Signal: syscall.SIGALRM, Grace: timeoutGrace}
 	}
 	return warm.Stop{Signal: syscall.SIGUSR1, Grace: process.KillAfter}
+}
+
+// RefusedError says that an interpreter has no Airflow, or one that lacks what Freshet needs.
+type RefusedError struct{ Reason string }
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// explain turns a *warm.LoadError into an error for the user, and returns any other as it is.
+func explain(err error) error {
+	failure, found := errors.AsType[*warm.LoadError](err)
+	switch {
+	case !found:
+		return err
+	case failure.State == nil || failure.State.Success():
+		return fmt.Errorf("start Airflow's Python: %w; give the path of the python that has Airflow installed", err)
+	case failure.State.ExitCode() == exitRefused:
+		return &RefusedError{Reason: failure.LastLine()}
+	default:
+		return fmt.Errorf("load Airflow with %w", err)
+	}
 }

@@ -64,6 +64,30 @@ func (xcoms) ReadConnection(_ context.Context, _ api.TryRef, name string) (*api.
 	}[name], nil
 }
 
+// fake adds a history that has only the try's own run and instance, and the updates that started it.
+type fake struct {
+	xcoms
+	try *try
+}
+
+func (f *fake) ReadHistory(context.Context, api.TryRef, api.HistoryQuery) (*api.History, error) {
+	w := f.try.Work
+	return &api.History{
+		Runs: []api.RunRecord{{Dag: w.DagName, Name: w.RunName, Kind: api.RunKind(w.RunKind), State: api.RunFailed, LogicalDate: w.LogicalDate,
+			IntervalStart: w.DataIntervalStart, IntervalEnd: w.DataIntervalEnd, Conf: w.Conf, CreatedAt: w.FirstStartedAt}},
+		Instances: []api.InstanceRecord{{Task: "nothing", MapIndex: w.MapIndex, State: api.Failed}},
+		Updates:   w.Updates,
+	}, nil
+}
+
+func (*fake) WriteVariable(context.Context, api.TryRef, api.VariableWrite) (bool, error) {
+	return false, api.Errorf(api.Forbidden, "not this one")
+}
+
+func (*fake) StartRun(context.Context, api.TryRef, api.RunRequest) (*api.StartedRun, error) {
+	return nil, api.Errorf(api.Forbidden, "not this one")
+}
+
 // output keeps a try's log, and calls onPID once the task has printed "pid=N.".
 type output struct {
 	mu    sync.Mutex
@@ -118,7 +142,7 @@ func newTry(t testing.TB, task string) *try {
 }
 
 func (y *try) run(ctx context.Context) *try {
-	host := action.NewHost(y.server, append(os.Environ(), "AIRFLOW_HOME="+home, "PYTHONDONTWRITEBYTECODE=1"))
+	host := action.NewHost(&fake{xcoms: y.server, try: y}, append(os.Environ(), "AIRFLOW_HOME="+home, "PYTHONDONTWRITEBYTECODE=1"))
 	defer host.Close()
 	host.Airflow = action.Func(y.action.Run) // a Func, so that the host does not close it
 	y.Result = host.Run(ctx, y.Work, &y.log)

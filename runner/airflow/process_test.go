@@ -81,15 +81,15 @@ func TestTaskOutlivesItsParentAndAnotherStarts(t *testing.T) {
 	y.run(t.Context()).want(t, api.Succeeded)
 }
 
-func TestUntestedVersionIsRefused(t *testing.T) {
+func TestAnotherMajorVersionIsRefused(t *testing.T) {
 	y, site := newTry(t, "nothing"), t.TempDir()
-	record := filepath.Join(site, "apache_airflow_core-3.2.0.dist-info")
+	record := filepath.Join(site, "apache_airflow_core-4.0.0.dist-info")
 	if err := os.Mkdir(record, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(record, "METADATA"), []byte("Name: apache-airflow-core\nVersion: 3.2.0\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(record, "METADATA"), []byte("Name: apache-airflow-core\nVersion: 4.0.0\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	y.Task.Env["PYTHONPATH"] = site
-	y.run(t.Context()).want(t, api.Fatal, "has Airflow 3.2.0, and Freshet is tested only with 3.1.8")
+	y.run(t.Context()).want(t, api.Fatal, "has Airflow 4.0.0, and Freshet runs Airflow 2 and 3")
 }

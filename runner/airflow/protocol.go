@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -37,18 +38,24 @@ type work struct {
 	FirstStartedAt time.Time       `json:"firstStartedAt"`
 	Resume         json.RawMessage `json:"resume"`
 
-	RunName       string          `json:"runName"`
-	RunKind       string          `json:"runKind"`
-	LogicalDate   time.Time       `json:"logicalDate"`
-	IntervalStart time.Time       `json:"intervalStart"`
-	IntervalEnd   time.Time       `json:"intervalEnd"`
-	Conf          json.RawMessage `json:"conf"`
-	Updates       []api.Update    `json:"updates"`
+	DagName  string       `json:"dagName"` // the names here, which a document may make differ from the file's
+	TaskName string       `json:"taskName"`
+	RunID    int          `json:"runId"`
+	RunName  string       `json:"runName"`
+	LogURL   string       `json:"logUrl"`
+	Updates  []api.Update `json:"updates"`
+
+	Parks       bool            `json:"parks"`
+	AwaitsEvent bool            `json:"awaitsEvent"` // run the trigger that is in Resume, and answer with its event
+	Event       json.RawMessage `json:"event"`       // go on with this event
 
 	Callback string `json:"callback"` // call these callbacks instead of running the task
 	Error    string `json:"error"`
 
-	interpreter string
+	Request any `json:"request"` // of a Job
+
+	interpreter, module string
+	modules             fs.FS
 }
 
 // request is each later line that the process writes. One field besides ID is set.
@@ -58,6 +65,10 @@ type request struct {
 	Push       *api.XCom                 `json:"push"`
 	Variable   *string                   `json:"variable"`
 	Connection *string                   `json:"connection"`
+	History    *api.HistoryQuery         `json:"history"`
+	Write      *api.VariableWrite        `json:"write"`
+	Start      *api.RunRequest           `json:"start"`
+	Show       json.RawMessage           `json:"show"` // the rendered fields
 	Mask       []string                  `json:"mask"`
 	Loaded     *struct{ Callbacks bool } `json:"loaded"`
 	MayKeep    json.RawMessage           `json:"mayKeep"` // may this wait on the server, unencrypted, as the try's Resume?
@@ -78,6 +89,7 @@ type ending struct {
 	Details  map[string]json.RawMessage `json:"details"`
 	ResumeAt time.Time                  `json:"resumeAt"`
 	Resume   json.RawMessage            `json:"resume"`
+	Answer   json.RawMessage            `json:"answer"`
 }
 
 // session is what one process has said.
@@ -87,8 +99,10 @@ type session struct {
 	ending       *ending
 }
 
+type answerer func(*request) (any, error)
+
 // serve answers requests until the process is gone, which is no error here: its keeper says how it went.
-func (s *session) serve(conn io.ReadWriter, w *work) error {
+func serve(conn io.ReadWriter, w *work, respond answerer) error {
 	out := json.NewEncoder(conn)
 	if out.Encode(w) != nil {
 		return nil
@@ -102,7 +116,7 @@ func (s *session) serve(conn io.ReadWriter, w *work) error {
 		}
 		answer := reply{ID: r.ID}
 		var err error
-		if answer.Value, err = s.answer(&r); err != nil {
+		if answer.Value, err = respond(&r); err != nil {
 			answer.Error = err.Error()
 		}
 		if out.Encode(answer) != nil {
@@ -126,6 +140,14 @@ func (s *session) answer(r *request) (any, error) {
 		return t.Variable(*r.Variable)
 	case r.Connection != nil:
 		return t.Connection(*r.Connection)
+	case r.History != nil:
+		return t.History(*r.History)
+	case r.Write != nil:
+		return t.WriteVariable(*r.Write)
+	case r.Start != nil:
+		return t.StartRun(*r.Start)
+	case r.Show != nil:
+		t.Show(r.Show)
 	case r.Mask != nil:
 		for _, secret := range r.Mask {
 			t.Secrets.Add(secret)

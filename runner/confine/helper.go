@@ -100,6 +100,21 @@ func (r *runnerSide) ReadConnection(_ context.Context, _ api.TryRef, name string
 	return reply.Connection, err
 }
 
+func (r *runnerSide) ReadHistory(_ context.Context, _ api.TryRef, query api.HistoryQuery) (*api.History, error) {
+	reply, err := r.ask(request{History: &query})
+	return reply.History, err
+}
+
+func (r *runnerSide) WriteVariable(_ context.Context, _ api.TryRef, write api.VariableWrite) (bool, error) {
+	reply, err := r.ask(request{Write: &write})
+	return reply.Written, err
+}
+
+func (r *runnerSide) StartRun(_ context.Context, _ api.TryRef, run api.RunRequest) (*api.StartedRun, error) {
+	reply, err := r.ask(request{Start: &run})
+	return reply.Started, err
+}
+
 func (r *runnerSide) Write(p []byte) (int, error) { return os.Stdout.Write(p) }
 
 func (r *runnerSide) SetRendered(fields json.RawMessage) {

@@ -27,18 +27,24 @@ type brief struct {
 	Writable writable
 }
 
-// request is a line from the helper, with one field set. Those that read are answered.
+// request is a line from the helper, with one field set. All but the last two are answered.
 type request struct {
-	XCom       *api.XComQuery  `json:",omitempty"`
-	Variable   *string         `json:",omitempty"`
-	Connection *string         `json:",omitempty"`
-	Rendered   json.RawMessage `json:",omitempty"`
-	Result     *api.Result     `json:",omitempty"`
+	XCom       *api.XComQuery     `json:",omitempty"`
+	Variable   *string            `json:",omitempty"`
+	Connection *string            `json:",omitempty"`
+	History    *api.HistoryQuery  `json:",omitempty"`
+	Write      *api.VariableWrite `json:",omitempty"`
+	Start      *api.RunRequest    `json:",omitempty"`
+	Rendered   json.RawMessage    `json:",omitempty"`
+	Result     *api.Result        `json:",omitempty"`
 }
 
 type answer struct {
 	Value      *api.Value
 	Connection *api.Connection
+	History    *api.History
+	Written    bool
+	Started    *api.StartedRun
 	Failure    *failure
 }
 
@@ -103,6 +109,12 @@ func (l *link) serve(ctx context.Context, t brief, server action.Reader, out act
 			reply.Value, err = server.ReadVariable(ctx, t.Work.Ref(), *asked.Variable)
 		case asked.Connection != nil:
 			reply.Connection, err = server.ReadConnection(ctx, t.Work.Ref(), *asked.Connection)
+		case asked.History != nil:
+			reply.History, err = server.ReadHistory(ctx, t.Work.Ref(), *asked.History)
+		case asked.Write != nil:
+			reply.Written, err = server.WriteVariable(ctx, t.Work.Ref(), *asked.Write)
+		case asked.Start != nil:
+			reply.Started, err = server.StartRun(ctx, t.Work.Ref(), *asked.Start)
 		default:
 			out.SetRendered(asked.Rendered)
 			continue

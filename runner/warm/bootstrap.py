@@ -24,10 +24,12 @@ class Loader(SourceFileLoader):
 
 class Finder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        file = f"{PACKAGE}/__init__.py" if name == PACKAGE else name.replace(".", "/") + ".py"
+        stem = name.replace(".", "/")
+        is_package = f"{stem}/__init__.py" in FILES
+        file = f"{stem}/__init__.py" if is_package else f"{stem}.py"
         if file not in FILES:
             return None
-        spec = ModuleSpec(name, Loader(name, file), origin=file, is_package=name == PACKAGE)
+        spec = ModuleSpec(name, Loader(name, file), origin=file, is_package=is_package)
         spec.has_location = True
         return spec
 

@@ -14,7 +14,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -33,23 +32,23 @@ var (
 type Package struct {
 	Name  string
 	Entry string // the module whose main() is called, with the program's arguments
-	// Modules hold the package's files as python/*.py. It also gets forkserver.py and keeper.py from here.
+	// Modules hold the package's files under python/, and nothing else. It also gets forkserver.py and keeper.py from here.
 	Modules []fs.FS
 }
 
 func (p *Package) encode() ([]byte, error) {
 	sources := map[string]string{}
 	for _, modules := range append([]fs.FS{ownModules}, p.Modules...) {
-		names, err := fs.Glob(modules, "python/*.py")
+		err := fs.WalkDir(modules, "python", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			source, err := fs.ReadFile(modules, name)
+			sources[strings.TrimSuffix(strings.TrimPrefix(name, "python/"), ".py")] = string(source)
+			return err
+		})
 		if err != nil {
 			return nil, err
-		}
-		for _, name := range names {
-			source, err := fs.ReadFile(modules, name)
-			if err != nil {
-				return nil, err
-			}
-			sources[strings.TrimSuffix(path.Base(name), ".py")] = string(source)
 		}
 	}
 	return json.Marshal([]any{p.Name, p.Entry, sources})

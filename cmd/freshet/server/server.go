@@ -20,6 +20,7 @@ import (
 
 	"github.com/freshet-dev/freshet/graph"
 	"github.com/freshet-dev/freshet/internal/access"
+	"github.com/freshet-dev/freshet/internal/airflowimport"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/cork"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
@@ -51,6 +52,7 @@ type Config struct {
 	Database    string // a postgres:// URL, instead of SQLite
 	Dags        string // a folder of DAG files to follow
 	Files       dagfiles.Options
+	Python      string   // the interpreter that has Airflow, if that folder has Airflow's files
 	Slots       int      // of the local runner; 0 for none
 	Queues      []string // that the local runner serves; none is all
 	Drain       time.Duration
@@ -146,7 +148,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	local := s.Resolver.Local()
-	schedules := scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, NoSchedules: config.NoSchedules,
+	schedules := scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, Watch: s.folderWatch(), NoSchedules: config.NoSchedules,
 		Chores: s.chores(), Duties: []func(context.Context){deliveries.Run}, Clock: config.Clock, Logger: config.Logger})
 	s.start("scheduler", schedules.Run)
 	select { // so that the first request finds the DAGs of the folder, as they are now
@@ -197,6 +199,15 @@ func (s *Server) start(name string, run func(context.Context) error) (stop func(
 	}
 	s.onStop(stop)
 	return stop
+}
+
+// folderWatch returns what follows a folder that has Airflow's files, and nil for any other.
+func (s *Server) folderWatch() func(context.Context, string, dagfiles.Options, func([]dagfiles.File) bool) {
+	if s.config.Python == "" {
+		return nil
+	}
+	settings := func(ctx context.Context) (airflowimport.Settings, error) { return s.Resolver.Local().ReadSettings(ctx) }
+	return airflowimport.Reader{Python: s.config.Python, Settings: settings, Secrets: s.secrets()}.Watch
 }
 
 // chores lists what the leading server does at intervals.

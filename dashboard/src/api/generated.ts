@@ -18,6 +18,8 @@ export type Scalars = {
   Bytes: { input: string; output: string; }
   Cursor: { input: string; output: string; }
   Decisions: { input: unknown; output: unknown; }
+  History: { input: unknown; output: unknown; }
+  HistoryQuery: { input: unknown; output: unknown; }
   Int64: { input: number; output: number; }
   JSON: { input: unknown; output: unknown; }
   TaskSpec: { input: unknown; output: unknown; }
@@ -29,6 +31,8 @@ export type AirflowActionInput = {
   file: Scalars['String']['input'];
   interpreter?: InputMaybe<Scalars['String']['input']>;
   task: Scalars['String']['input'];
+  triggers?: InputMaybe<Scalars['String']['input']>;
+  waitsFor?: InputMaybe<Scalars['String']['input']>;
 };
 
 export type AuditEntryWhereInput = {
@@ -178,6 +182,7 @@ export type ContainerActionInput = {
 export type DagFileInput = {
   error: Scalars['String']['input'];
   path: Scalars['String']['input'];
+  pending?: Scalars['Boolean']['input'];
   source: Scalars['String']['input'];
 };
 
@@ -190,6 +195,7 @@ export type DagInput = {
   docMd?: InputMaybe<Scalars['String']['input']>;
   endDate?: InputMaybe<Scalars['String']['input']>;
   freshness?: InputMaybe<Array<FreshnessInput>>;
+  intervals?: InputMaybe<Array<Scalars['String']['input']>>;
   match?: InputMaybe<Match>;
   maxActiveRuns?: InputMaybe<Scalars['Int']['input']>;
   maxActiveTasks?: InputMaybe<Scalars['Int']['input']>;
@@ -202,6 +208,7 @@ export type DagInput = {
   owner?: InputMaybe<Scalars['String']['input']>;
   params?: InputMaybe<Scalars['JSON']['input']>;
   paused?: InputMaybe<Scalars['Boolean']['input']>;
+  pythonSource?: InputMaybe<Scalars['String']['input']>;
   runTimeout?: InputMaybe<Scalars['JSON']['input']>;
   schedule?: InputMaybe<Scalars['String']['input']>;
   scheduleMode?: InputMaybe<ScheduleMode>;
@@ -609,6 +616,14 @@ export type RunKind =
   | 'TRACKED'
   | 'TRIGGERED';
 
+export type RunRequestInput = {
+  conf?: InputMaybe<Scalars['JSON']['input']>;
+  dag: Scalars['String']['input'];
+  logicalDate: Scalars['Time']['input'];
+  name: Scalars['String']['input'];
+  reset?: Scalars['Boolean']['input'];
+};
+
 export type RunState =
   | 'FAILED'
   | 'QUEUED'
@@ -824,6 +839,13 @@ export type TryRefInput = {
   tryNumber: Scalars['Int']['input'];
 };
 
+export type VariableWriteInput = {
+  description?: InputMaybe<Scalars['String']['input']>;
+  name: Scalars['String']['input'];
+  secret?: Scalars['Boolean']['input'];
+  value?: InputMaybe<Scalars['String']['input']>;
+};
+
 export type WaitForActionInput = {
   allowedStates?: InputMaybe<Array<AwaitedState>>;
   checkExistence?: InputMaybe<Scalars['Boolean']['input']>;
@@ -978,6 +1000,13 @@ export type PauseMutationVariables = Exact<{
 
 
 export type PauseMutation = { pauseDag: { id: string } };
+
+export type RunsDueQueryVariables = Exact<{
+  dag: Scalars['String']['input'];
+}>;
+
+
+export type RunsDueQuery = { dag: { runsDue: number } | null };
 
 export type UnpauseMutationVariables = Exact<{
   dag: Scalars['String']['input'];
@@ -1244,7 +1273,7 @@ export type BrowseInstancesQueryVariables = Exact<{
 }>;
 
 
-export type BrowseInstancesQuery = { taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } } } | null } | null> | null } };
+export type BrowseInstancesQuery = { taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } } } | null } | null> | null } };
 
 export type BrowseMissesQueryVariables = Exact<{
   where?: InputMaybe<SlaMissWhereInput>;
@@ -1299,7 +1328,7 @@ export type SourceQueryVariables = Exact<{
 }>;
 
 
-export type SourceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', source: string } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type SourceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', source: string, pythonSource: string | null } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
 export type DagQueryVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1578,9 +1607,9 @@ export type RunTasksQueryVariables = Exact<{
 }>;
 
 
-export type RunTasksQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type RunTasksQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
-export type InstanceRowFragment = { id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string };
+export type InstanceRowFragment = { id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string };
 
 export type ProvenanceQueryVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1595,9 +1624,9 @@ export type InstanceQueryVariables = Exact<{
 }>;
 
 
-export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } } | null };
+export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } } | null };
 
-export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } };
+export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } };
 
 export type InstancesOfQueryVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1606,7 +1635,7 @@ export type InstancesOfQueryVariables = Exact<{
 }>;
 
 
-export type InstancesOfQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, kind: RunKind, dag: { canOperate: boolean }, version: { groups: Array<{ name: string, docMd: string }> }, instancesOf: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string }> } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type InstancesOfQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, kind: RunKind, dag: { canOperate: boolean }, version: { groups: Array<{ name: string, docMd: string }> }, instancesOf: Array<{ id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string }> } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
 export type VersionTaskQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -2060,6 +2089,7 @@ export const InstanceRowFragmentDoc = new TypedDocumentString(`
   id
   taskName
   mapIndex
+  mapLabel
   state
   tryNumber
   startedAt
@@ -2100,6 +2130,7 @@ export const InstanceFragmentDoc = new TypedDocumentString(`
   id
   taskName
   mapIndex
+  mapLabel
   state
   tryNumber
   startedAt
@@ -2302,6 +2333,13 @@ export const PauseDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<PauseMutation, PauseMutationVariables>;
+export const RunsDueDocument = new TypedDocumentString(`
+    query RunsDue($dag: String!) {
+  dag(name: $dag) {
+    runsDue
+  }
+}
+    `) as unknown as TypedDocumentString<RunsDueQuery, RunsDueQueryVariables>;
 export const UnpauseDocument = new TypedDocumentString(`
     mutation Unpause($dag: String!) {
   unpauseDag(dag: $dag) {
@@ -2674,6 +2712,7 @@ export const BrowseInstancesDocument = new TypedDocumentString(`
   id
   taskName
   mapIndex
+  mapLabel
   state
   tryNumber
   startedAt
@@ -2798,6 +2837,7 @@ export const SourceDocument = new TypedDocumentString(`
     __typename
     ... on DagVersion {
       source
+      pythonSource
     }
   }
 }
@@ -3683,6 +3723,7 @@ export const RunTasksDocument = new TypedDocumentString(`
   id
   taskName
   mapIndex
+  mapLabel
   state
   tryNumber
   startedAt
@@ -3732,6 +3773,7 @@ export const InstanceDocument = new TypedDocumentString(`
   id
   taskName
   mapIndex
+  mapLabel
   state
   tryNumber
   startedAt
@@ -3792,6 +3834,7 @@ export const InstancesOfDocument = new TypedDocumentString(`
   id
   taskName
   mapIndex
+  mapLabel
   state
   tryNumber
   startedAt

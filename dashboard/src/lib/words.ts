@@ -5,8 +5,8 @@ export const plural = (count: number, one: string, many = `${one}s`) => `${numbe
 /** UP_FOR_RETRY becomes "Up for retry". */
 export const sentence = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll('_', ' ');
 
-export const instanceName = ({ taskName, mapIndex }: { taskName: string; mapIndex: number }) =>
-  mapIndex < 0 ? taskName : `${taskName} [${mapIndex}]`;
+export const instanceName = ({ taskName, mapIndex, mapLabel }: { taskName: string; mapIndex: number; mapLabel?: string | null }) =>
+  mapIndex < 0 ? taskName : `${taskName} [${mapLabel || mapIndex}]`;
 
 /** A member's name as it reads inside its group. */
 export const shortName = (name: string, group: string) => (group && name.startsWith(`${group}.`) ? name.slice(group.length + 1) : name);

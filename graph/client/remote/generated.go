@@ -47,6 +47,18 @@ func (v *__readConnectionInput) GetTry() api.TryRef { return v.Try }
 // GetName returns __readConnectionInput.Name, and is useful for accessing the field via an interface.
 func (v *__readConnectionInput) GetName() string { return v.Name }
 
+// __readHistoryInput is used internally by genqlient
+type __readHistoryInput struct {
+	Try   api.TryRef       `json:"try"`
+	Query api.HistoryQuery `json:"query"`
+}
+
+// GetTry returns __readHistoryInput.Try, and is useful for accessing the field via an interface.
+func (v *__readHistoryInput) GetTry() api.TryRef { return v.Try }
+
+// GetQuery returns __readHistoryInput.Query, and is useful for accessing the field via an interface.
+func (v *__readHistoryInput) GetQuery() api.HistoryQuery { return v.Query }
+
 // __readVariableInput is used internally by genqlient
 type __readVariableInput struct {
 	Try  api.TryRef `json:"try"`
@@ -78,6 +90,30 @@ type __reportTriesInput struct {
 
 // GetReports returns __reportTriesInput.Reports, and is useful for accessing the field via an interface.
 func (v *__reportTriesInput) GetReports() []*api.Report { return v.Reports }
+
+// __startRunInput is used internally by genqlient
+type __startRunInput struct {
+	Try     api.TryRef     `json:"try"`
+	Request api.RunRequest `json:"request"`
+}
+
+// GetTry returns __startRunInput.Try, and is useful for accessing the field via an interface.
+func (v *__startRunInput) GetTry() api.TryRef { return v.Try }
+
+// GetRequest returns __startRunInput.Request, and is useful for accessing the field via an interface.
+func (v *__startRunInput) GetRequest() api.RunRequest { return v.Request }
+
+// __writeVariableInput is used internally by genqlient
+type __writeVariableInput struct {
+	Try   api.TryRef        `json:"try"`
+	Write api.VariableWrite `json:"write"`
+}
+
+// GetTry returns __writeVariableInput.Try, and is useful for accessing the field via an interface.
+func (v *__writeVariableInput) GetTry() api.TryRef { return v.Try }
+
+// GetWrite returns __writeVariableInput.Write, and is useful for accessing the field via an interface.
+func (v *__writeVariableInput) GetWrite() api.VariableWrite { return v.Write }
 
 // claimTriesResponse is returned by claimTries on success.
 type claimTriesResponse struct {
@@ -115,6 +151,15 @@ type readConnectionResponse struct {
 // GetReadConnection returns readConnectionResponse.ReadConnection, and is useful for accessing the field via an interface.
 func (v *readConnectionResponse) GetReadConnection() *api.Connection { return v.ReadConnection }
 
+// readHistoryResponse is returned by readHistory on success.
+type readHistoryResponse struct {
+	// For runners and running tasks: reads the history of the DAGs that the task's author could view.
+	ReadHistory *api.History `json:"readHistory"`
+}
+
+// GetReadHistory returns readHistoryResponse.ReadHistory, and is useful for accessing the field via an interface.
+func (v *readHistoryResponse) GetReadHistory() *api.History { return v.ReadHistory }
+
 // readVariableResponse is returned by readVariable on success.
 type readVariableResponse struct {
 	// For runners and running tasks: reads a variable, secret or not.
@@ -141,6 +186,24 @@ type reportTriesResponse struct {
 
 // GetReportTries returns reportTriesResponse.ReportTries, and is useful for accessing the field via an interface.
 func (v *reportTriesResponse) GetReportTries() []*api.Receipt { return v.ReportTries }
+
+// startRunResponse is returned by startRun on success.
+type startRunResponse struct {
+	// For runners and running tasks: starts a run of a DAG.
+	StartRun *api.StartedRun `json:"startRun"`
+}
+
+// GetStartRun returns startRunResponse.StartRun, and is useful for accessing the field via an interface.
+func (v *startRunResponse) GetStartRun() *api.StartedRun { return v.StartRun }
+
+// writeVariableResponse is returned by writeVariable on success.
+type writeVariableResponse struct {
+	// For runners and running tasks: sets or deletes a variable. False if there was none to delete.
+	WriteVariable bool `json:"writeVariable"`
+}
+
+// GetWriteVariable returns writeVariableResponse.WriteVariable, and is useful for accessing the field via an interface.
+func (v *writeVariableResponse) GetWriteVariable() bool { return v.WriteVariable }
 
 // The mutation executed by claimTries.
 const claimTries_Operation = `
@@ -353,6 +416,40 @@ func readConnection(
 	return data_, err_
 }
 
+// The mutation executed by readHistory.
+const readHistory_Operation = `
+mutation readHistory ($try: TryRefInput!, $query: HistoryQuery!) {
+	readHistory(try: $try, query: $query)
+}
+`
+
+func readHistory(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	try api.TryRef,
+	query api.HistoryQuery,
+) (data_ *readHistoryResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "readHistory",
+		Query:  readHistory_Operation,
+		Variables: &__readHistoryInput{
+			Try:   try,
+			Query: query,
+		},
+	}
+
+	data_ = &readHistoryResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by readVariable.
 const readVariable_Operation = `
 mutation readVariable ($try: TryRefInput!, $name: String!) {
@@ -456,6 +553,77 @@ func reportTries(
 	}
 
 	data_ = &reportTriesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by startRun.
+const startRun_Operation = `
+mutation startRun ($try: TryRefInput!, $request: RunRequestInput!) {
+	startRun(try: $try, request: $request) {
+		name
+		started
+	}
+}
+`
+
+func startRun(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	try api.TryRef,
+	request api.RunRequest,
+) (data_ *startRunResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "startRun",
+		Query:  startRun_Operation,
+		Variables: &__startRunInput{
+			Try:     try,
+			Request: request,
+		},
+	}
+
+	data_ = &startRunResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by writeVariable.
+const writeVariable_Operation = `
+mutation writeVariable ($try: TryRefInput!, $write: VariableWriteInput!) {
+	writeVariable(try: $try, write: $write)
+}
+`
+
+func writeVariable(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	try api.TryRef,
+	write api.VariableWrite,
+) (data_ *writeVariableResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "writeVariable",
+		Query:  writeVariable_Operation,
+		Variables: &__writeVariableInput{
+			Try:   try,
+			Write: write,
+		},
+	}
+
+	data_ = &writeVariableResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -15,3 +15,8 @@ bindings:
   Order: {type: "*github.com/freshet-dev/freshet/internal/api.Order"}
   Value: {type: "*github.com/freshet-dev/freshet/internal/api.Value"}
   OpenConnection: {type: github.com/freshet-dev/freshet/internal/api.Connection}
+  HistoryQuery: {type: github.com/freshet-dev/freshet/internal/api.HistoryQuery}
+  History: {type: "*github.com/freshet-dev/freshet/internal/api.History"}
+  VariableWriteInput: {type: github.com/freshet-dev/freshet/internal/api.VariableWrite}
+  RunRequestInput: {type: github.com/freshet-dev/freshet/internal/api.RunRequest}
+  StartedRun: {type: "*github.com/freshet-dev/freshet/internal/api.StartedRun"}

@@ -120,6 +120,24 @@ func (s *Server) ReadConnection(ctx context.Context, try api.TryRef, name string
 	return answer.ReadConnection, err
 }
 
+// ReadHistory answers a try's question about runs and the like.
+func (s *Server) ReadHistory(ctx context.Context, try api.TryRef, query api.HistoryQuery) (*api.History, error) {
+	answer, err := readHistory(ctx, s.client, try, query)
+	return answer.ReadHistory, err
+}
+
+// WriteVariable sets or deletes a variable for a try.
+func (s *Server) WriteVariable(ctx context.Context, try api.TryRef, write api.VariableWrite) (bool, error) {
+	answer, err := writeVariable(ctx, s.client, try, write)
+	return answer.WriteVariable, err
+}
+
+// StartRun starts a run for a try.
+func (s *Server) StartRun(ctx context.Context, try api.TryRef, request api.RunRequest) (*api.StartedRun, error) {
+	answer, err := startRun(ctx, s.client, try, request)
+	return answer.StartRun, err
+}
+
 // absent makes nil again what was nil on the server, and so null on the wire.
 func absent(values ...*json.RawMessage) {
 	for _, value := range values {

@@ -1,27 +1,30 @@
-"""Turns sensors on other DAGs into wait_for, and triggers into trigger_dag. Never needs, which pairs runs by interval."""
+"""Turns sensors on other DAGs into wait_for, and triggers and SubDAGs into trigger_dag, where those do the same.
+
+Any other stays an airflow action, whose own code then reads or starts the other DAG's runs.
+"""
 
 from __future__ import annotations
 
 import inspect
-import json
+import re
 from datetime import datetime, timedelta
 from typing import Any
 
-import pendulum
-from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
-from airflow.sdk import XComArg
-from airflow.sdk.definitions._internal.expandinput import DictOfListsExpandInput
-from airflow.sdk.definitions.xcom_arg import PlainXComArg
-from airflow.timetables.base import TimeRestriction
-
 from . import secrets
+from .channel import Json
 from .conventions import expand_input, listed
+from .features import base_named, derives_from
+from .history import word
+from .installed import version
 from .notes import Notes
-from .schedule import clock_of
-from .settings import Json, duration, given, in_order, unless, word
+from .settings import duration, given, in_order, unless
 
-SAMPLES = 400  # over a year of daily runs, so that a rule about weekdays, months or clock changes shows
+NAME = re.compile(r"[\w.-]+")
+HOOKS = "on_execute_callback", "on_skipped_callback", "_pre_execute_hook", "_post_execute_hook"
+# The templates that give the same text in Freshet as in Airflow, for a DAG in UTC.
+SAME_TEXT = re.compile(r"\{\{\s*(ds|ds_nodash|ts|ts_nodash|run_id)\s*\}\}")
+OWN_DATE = re.compile(r"\{\{\s*(ts|logical_date|execution_date)\s*\}\}")
+ENDS = {"success", "failed", "skipped", "upstream_failed"}
 
 
 class NoEquivalent(Exception):
@@ -30,18 +33,31 @@ class NoEquivalent(Exception):
 
 def action(task: Any, notes: Notes) -> Json | None:
     """Returns None for a task that stays an airflow action."""
-    for base, build in (ExternalTaskSensor, wait_for), (TriggerDagRunOperator, trigger_dag):
-        if not issubclass(task.operator_class, base):
-            continue
-        try:
-            if any(getattr(task.operator_class, name, None) is not getattr(base, name, None) for name in ("execute", "poke")):
-                raise NoEquivalent(f"{task.operator_class.__name__} changes what {base.__name__} does")
-            fields = Fields(task, base)
-            keys = {build.__name__: build(fields, notes)}
-            return keys | given(expand=in_order(fields.expand))
-        except NoEquivalent as reason:
-            notes.fix(f"{reason}, so it stayed an airflow action, which fails here: write its {build.__name__} by hand", task)
+    if derives_from(task, "SubDagOperator"):
+        return sub_dag(task, notes)
+    for name, build in ("ExternalTaskSensor", wait_for), ("TriggerDagRunOperator", trigger_dag):
+        if base := base_named(task, name):
+            try:
+                fields = Fields(task, base)
+                return {build.__name__: build(fields, notes)} | given(expand=in_order(fields.expand))
+            except NoEquivalent:
+                return None
     return None
+
+
+def links(task: Any) -> Json:
+    """Returns the keys that show in lineage which DAG an airflow action waits for or starts."""
+    arguments = getattr(task, "partial_kwargs", None) or vars(task)
+    for base, argument, key in ("ExternalTaskSensor", "external_dag_id", "waits_for"), ("TriggerDagRunOperator", "trigger_dag_id", "triggers"):
+        other = arguments.get(argument)
+        if derives_from(task, base) and isinstance(other, str) and NAME.fullmatch(other) and other != task.dag_id:
+            return {key: other}
+    return {}
+
+
+def require(condition: Any) -> None:
+    if not condition:
+        raise NoEquivalent
 
 
 class Fields:
@@ -50,118 +66,106 @@ class Fields:
     def __init__(self, task: Any, base: type) -> None:
         self.task = task
         self.defaults = {name: each.default for name, each in inspect.signature(base.__init__).parameters.items()}
-        mapping = expand_input(task)
-        if mapping is not None and not isinstance(mapping, DictOfListsExpandInput):
-            raise NoEquivalent("it is mapped with expand_kwargs")
-        self.expand = {name: plain(name, values) for name, values in mapping.value.items()} if mapping else {}
-        if not all(isinstance(axis, (list, XComArg)) for axis in (mapping.value.values() if mapping else ())):
-            raise NoEquivalent("it is mapped over something other than a list")
-        if fixed := sorted(self.expand.keys() - {"trigger_dag_id", "conf", "logical_date"}):
-            raise NoEquivalent(f"it is mapped over {', '.join(fixed)}")
+        extensions = task.operator_class.__mro__[: task.operator_class.__mro__.index(base)]
+        require(not any(callable(value) and name != "__init__" for each in extensions for name, value in vars(each).items()))
+        require(not any(getattr(task, hook, None) for hook in HOOKS))
+        self.mapping = expand_input(task)
+        self.expand: Json = {}
+        if self.mapping is not None:
+            require(not extensions and isinstance(self.mapping, version.DictOfListsExpandInput) and self.mapping.value.keys() == {"conf"})
+            require(isinstance(self.mapping.value["conf"], (list, version.PlainXComArg)) and not task.map_index_template)
+            self.expand = {"conf": plain(task, "conf", self.mapping.value["conf"], templates=False)}
 
     def __getitem__(self, name: str) -> Any:
-        if name in self.expand:
-            return f"{{{{ item.{name} }}}}"
-        if self.task.is_mapped:
+        if self.mapping is not None:
             return self.task.partial_kwargs.get(name, self.defaults.get(name))
-        return getattr(self.task, name)
+        return getattr(self.task, name, None)
 
-    def fixed(self, name: str) -> Any:
-        value = self[name]
-        if any(isinstance(each, XComArg) or "{{" in str(each) or "{%" in str(each) for each in listed(value)):
-            raise NoEquivalent(f"its {name} is known only at run time")
-        return value
+    def names(self, name: str) -> list[str]:
+        names = list(self[name]) if isinstance(self[name], (set, frozenset)) else listed(self[name])
+        require(all(isinstance(each, str) and NAME.fullmatch(each) for each in names))
+        return names
 
     def states(self, name: str) -> list[str]:
-        return [word(state) for state in self[name] or []]
+        states = [word(state) for state in self[name] or []]
+        require(ENDS.issuperset(states))
+        return states
 
 
-def plain(name: str, value: Any) -> Any:
-    if isinstance(value, PlainXComArg):
+def renders_alike(dag: Any) -> bool:
+    macros = dag.user_defined_macros or {}
+    plain_jinja = not dag.render_template_as_native_obj and not dag.jinja_environment_kwargs
+    return plain_jinja and dag.timezone.name == "UTC" and not any(SAME_TEXT.fullmatch(f"{{{{{name}}}}}") for name in macros)
+
+
+def plain(task: Any, name: str, value: Any, templates: bool = True) -> Any:
+    if isinstance(value, version.PlainXComArg):
+        require(version.stores_plain_xcoms())
         return given(xcom=value.operator.task_id, key=unless("return_value", value.key))
     if isinstance(value, dict):
-        return {str(key): plain(f"{name}.{key}", item) for key, item in value.items()}
+        require("xcom" not in value and all(isinstance(key, str) for key in value))  # trigger_dag would put an XCom in its place
+        return {key: plain(task, f"{name}.{key}", item, templates) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [plain(name, item) for item in value]
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if value is not None and not isinstance(value, (str, int, float)):
-        raise NoEquivalent(f"its {name} is a {type(value).__name__}")
-    if secrets.holds_secret(name, value):
-        raise NoEquivalent(f"its {name} may hold a secret")
+        return [plain(task, name, item, templates) for item in value]
+    require(value is None or isinstance(value, (str, int, float)) and not secrets.holds_secret(name, value))
+    if isinstance(value, str):
+        require(not re.search(r"\{[{%#]", SAME_TEXT.sub("", value) if templates and renders_alike(task.dag) else value))
     return value
 
 
-def wait_for(fields: Fields, notes: Notes) -> Json:
-    task = fields.task
-    deltas = sampled_deltas(task, notes) if fields["execution_date_fn"] else [fields["execution_delta"] or timedelta()]
-    failed, skipped = fields.states("failed_states"), fields.states("skipped_states")
-    if fields["soft_fail"] or fields["never_fail"]:
-        failed, skipped = [], skipped + failed
-        notes.differs("soft_fail became skipped_states, but a timeout now fails the task", task)
-    if not failed:
-        notes.differs("wait_for fails as soon as its target does, where Airflow's sensor waited on until its timeout", task)
-    return given(
-        dag=fields.fixed("external_dag_id"),
-        tasks=list(fields.fixed("external_task_ids") or []),
-        group=fields.fixed("external_task_group_id"),
-        execution_delta=duration(deltas[0] or None) if len(deltas) == 1 else None,
-        logical_dates=None if len(deltas) == 1 else [earlier(delta) for delta in deltas],
+def wait_for(fields: Fields, _: Notes) -> Json:
+    require(not any(fields[name] for name in ("execution_date_fn", "soft_fail", "never_fail", "silent_fail")))
+    require(isinstance(fields["execution_delta"] or timedelta(), timedelta))
+    keys = given(
+        dag=fields.names("external_dag_id")[0],
+        tasks=fields.names("external_task_ids"),
+        group=next(iter(fields.names("external_task_group_id")), None),
+        execution_delta=duration(fields["execution_delta"] or None),
         allowed_states=unless(["success"], fields.states("allowed_states")),
-        failed_states=failed,
-        skipped_states=skipped,
+        skipped_states=fields.states("skipped_states"),
         check_existence=fields["check_existence"] or None,
-        timeout=duration(task.execution_timeout if fields["deferrable"] else fields["timeout"]),
+        timeout=duration(fields.task.execution_timeout if fields["deferrable"] else fields["timeout"]),
     )
-
-
-def earlier(delta: timedelta) -> str:
-    return f"{{{{ logical_date - macros.timedelta(seconds={delta.total_seconds():.0f}) }}}}"
-
-
-def sampled_deltas(task: Any, notes: Notes) -> list[timedelta]:
-    """Returns how far back execution_date_fn looks, if that is the same for every date tried."""
-    earliest = pendulum.now("UTC").start_of("day")
-    clock, found = clock_of(task.dag), set()
-    for _ in range(SAMPLES):
-        restriction = TimeRestriction(earliest, None, catchup=True)
-        info = clock.periodic and clock.next_dagrun_info(last_automated_data_interval=None, restriction=restriction)
-        date = info.logical_date if info else earliest
-        earliest = date.add(hours=23, minutes=7)  # so that a frequent schedule is tried on many days, and at many times
-        try:
-            dates = task._handle_execution_date_fn(context={"logical_date": date})
-            found.add(tuple(timedelta(seconds=date.timestamp() - each.timestamp()) for each in listed(dates)))
-        except Exception:
-            raise NoEquivalent("its execution_date_fn needs more than the logical date") from None
-    if len(found) > 1 or not (deltas := found.pop()):
-        raise NoEquivalent("its execution_date_fn does not look back by a fixed time")
-    notes.differs(f"execution_date_fn became the fixed offset that it gave for {SAMPLES} dates", task)
-    return list(deltas)
+    require(keys.get("timeout") != "0s")  # one poke to Airflow, and for ever to Freshet
+    return keys | {"failed_states": fields.states("failed_states")}  # with none, it outlasts a failure as Airflow's does
 
 
 def trigger_dag(fields: Fields, notes: Notes) -> Json:
-    task, conf, date = fields.task, fields["conf"], fields["logical_date"]
-    if isinstance(conf, str) and conf.lstrip().startswith('{"'):
-        try:
-            conf = json.loads(conf)
-        except ValueError:
-            raise NoEquivalent("its conf is a template of JSON text") from None
-    if not isinstance(date, (str, datetime)):
-        date = None
+    task, conf, date, wait = fields.task, fields["conf"], fields["logical_date"] or fields["execution_date"], fields["wait_for_completion"]
+    require(not any(fields[name] for name in ("trigger_run_id", "skip_when_already_exists", "fail_when_dag_is_paused")))
+    require(isinstance(wait, bool) and not (wait and task.retries))  # in Airflow each retry runs the other DAG again
+    require(conf is None or isinstance(conf, (dict, version.PlainXComArg)))
+    (child,) = fields.names("trigger_dag_id")
+    require(child != task.dag_id)
+    if isinstance(date, datetime):
+        require(date.tzinfo and not date.microsecond)  # or it is the time at which the file was read
+    elif isinstance(date, str):
+        require(OWN_DATE.fullmatch(date))
+    else:
+        require(date is None or isinstance(date, version.ArgNotSet))
         notes.differs("the triggered run takes this run's logical date, where Airflow gave it the time of the trigger", task)
-    for name in "trigger_run_id", "skip_when_already_exists", "note":
-        if fields[name]:
-            notes.differs(f"{name} was left out: the triggered run belongs to this task instance, and never collides with another", task)
-    wait = bool(fields.fixed("wait_for_completion"))
     allowed = fields.states("allowed_states") or ["success"]
     failed = ["failed"] if fields["failed_states"] is None else fields.states("failed_states")
-    return given(
-        dag=fields["trigger_dag_id"] if isinstance(fields["trigger_dag_id"], str) else fields.fixed("trigger_dag_id"),
-        conf=plain("conf", conf),
-        logical_date=unless("{{ logical_date }}", plain("logical_date", date)),
+    keys = given(
+        dag=child,
+        conf="{{ item.conf }}" if fields.expand else plain(task, "conf", conf),
+        logical_date=date.isoformat() if isinstance(date, datetime) else None,
         wait=wait or None,
-        reset=unless(True, fields["reset_dag_run"]),
-        # Airflow lets a state stand in both lists, and looks at the failed ones first.
-        allowed_states=unless(["success"], [state for state in allowed if state not in failed]) if wait else None,
-        failed_states=unless(["failed"], failed) if wait else None,
+        # With no date of its own, Airflow starts another run when the task is cleared.
+        reset=unless(True, bool(fields["reset_dag_run"]) or not isinstance(date, (str, datetime))),
     )
+    if wait:  # Airflow lets a state stand in both lists, and looks at the failed ones first.
+        keys |= given(allowed_states=unless(["success"], [state for state in allowed if state not in failed]))
+        keys |= {"failed_states": failed} if failed != ["failed"] else {}
+    return keys
+
+
+def sub_dag(task: Any, notes: Notes) -> Json:
+    if task.propagate_skipped_state:
+        notes.fix("propagate_skipped_state was left out, so the tasks after the SubDAG run even if its own were skipped", task)
+    try:
+        conf = plain(task, "conf", task.conf, templates=False)
+    except NoEquivalent:
+        conf = None
+        notes.fix("the SubDAG's conf was left out, since it holds a secret, a template or a value that is not JSON", task)
+    return {"trigger_dag": given(dag=task.subdag.dag_id, conf=conf, wait=True)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .settings import Json
+from .channel import Json
 
 
 class Notes:

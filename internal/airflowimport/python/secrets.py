@@ -6,43 +6,29 @@ import os
 import re
 from typing import Any
 
-from airflow.sdk._shared.secrets_masker import _secrets_masker, redact
-from airflow.sdk.exceptions import ErrorType
-from airflow.sdk.execution_time import comms
+from .channel import Channel
+from .installed import version
 
 URI_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
-
-class Lookups:
-    """Stands in for Airflow's supervisor, which is asked only for what the environment and secrets backends lack."""
-
-    def __init__(self) -> None:
-        self.missing: set[str] = set()
-
-    def send(self, msg: Any) -> comms.ErrorResponse | None:
-        if isinstance(msg, comms.GetVariable):
-            self.missing.add(f"AIRFLOW_VAR_{msg.key.upper()}")
-            return comms.ErrorResponse(error=ErrorType.VARIABLE_NOT_FOUND)
-        if isinstance(msg, comms.GetConnection):
-            self.missing.add(f"AIRFLOW_CONN_{msg.conn_id.upper()}")
-            return comms.ErrorResponse(error=ErrorType.CONNECTION_NOT_FOUND)
-        return None
-
-    def hint(self) -> str:
-        return f" (it reads variables or connections as it loads: set {', '.join(sorted(self.missing))} and import again)" if self.missing else ""
+variables: set[str] = set()  # the values that are secret to Freshet, whatever Airflow makes of their names
 
 
-def learn_environment() -> None:
+def learn_environment(channel: Channel) -> None:
     """Airflow masks the variables and connections that it hands out, but not what a file takes from os.environ."""
-    masker = _secrets_masker()
+    global variables
+    variables, masker = channel.secrets, version.masker()
     for name, value in os.environ.items():
         if "proxy" not in name.lower():  # to Airflow a sensitive name, but NO_PROXY lists plain words such as localhost
             masker.add_mask(value, name)
-        masker.add_mask(URI_WITH_PASSWORD.findall(value))
+        for password in URI_WITH_PASSWORD.findall(value):
+            masker.add_mask(password)
 
 
-def hide(text: str | None) -> str | None:
-    return text and redact(text)
+def hide(text: str | None, name: str | None = None) -> str | None:
+    while variables:
+        version.masker().add_mask(variables.pop())
+    return text and version.redact(str(text), name)
 
 
 def holds_secret(name: str, value: Any) -> bool:
@@ -53,4 +39,4 @@ def holds_secret(name: str, value: Any) -> bool:
         return any(holds_secret(name, item) for item in value)
     if not isinstance(value, str) or not value or re.fullmatch(r"\{\{[^'\"{}]*\}\}", value):
         return False  # a template with no literal only says where the value comes from
-    return redact(value, name) != value or bool(URI_WITH_PASSWORD.search(value))
+    return hide(value, name) != value or bool(URI_WITH_PASSWORD.search(value))

@@ -6,13 +6,19 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-Json = dict[str, Any]
+from .channel import Json
 
 
 @dataclass(frozen=True)
 class Settings:
-    folder: str
+    """The request type in converter.go."""
+
+    path: str  # the folder, or the one file, in which to find DAG files
+    folder: str  # that they import from
     interpreter: str
+    env: dict[str, str]  # for every task
+    cwd: str
+    live: bool  # the document is made again whenever the file changes
     track_only: bool
 
 
@@ -25,11 +31,6 @@ def duration(value: timedelta | float | None) -> str | None:
         count, left = divmod(left, length)
         text += f"{count}{unit}" if count else ""
     return sign + (text or "0s")
-
-
-def word(value: Any) -> str:
-    """Returns the text of an enum's member, or of its name given as text."""
-    return str(getattr(value, "value", value))
 
 
 def unless(default: Any, value: Any) -> Any:

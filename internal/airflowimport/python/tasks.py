@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from datetime import timedelta
 from typing import Any
 
-from airflow.configuration import conf
-from airflow.providers.standard.operators.hitl import HITLOperator
-from airflow.providers.standard.sensors.external_task import ExternalTaskMarker
-from airflow.sdk import DAG, XComArg
-from airflow.sdk.definitions.xcom_arg import MapXComArg, PlainXComArg
-from airflow.task.priority_strategy import airflow_priority_weight_strategies
-
 from . import crossdag, datasets, secrets
+from .channel import Json
 from .conventions import COUNTER_SUFFIX, axes, expand_input, placeholder
+from .features import derives_from
+from .history import word
+from .installed import version
 from .notes import Notes
-from .settings import Json, Settings, duration, given, in_order, unless, word
+from .settings import Settings, duration, given, in_order, unless
 
 LEFT_OUT = {
     "executor": "executor was left out: choose a runner with queue",
     "executor_config": "executor_config was left out: write Freshet's own, for a Kubernetes runner",
-    "map_index_template": "map_index_template was left out: instances are shown by number",
     "max_active_tis_per_dagrun": "max_active_tis_per_dagrun was left out: limit the task with max_active_instances or a pool",
     "resources": "resources were left out",
 }
 CALLBACKS = "on_success", "on_failure", "on_retry"
-OTHER_HOOKS = "on_execute_callback", "on_skipped_callback", "_pre_execute_hook", "_post_execute_hook"
-WEIGHT_RULES = {strategy: word(rule) for rule, strategy in airflow_priority_weight_strategies.items()}
+OLD_RULES = {"dummy": "always", "none_failed_or_skipped": "none_failed_min_one_success"}
 
 
 class Tasks:
-    def __init__(self, dag: DAG, file: str, settings: Settings, notes: Notes) -> None:
+    def __init__(self, dag: Any, file: str, settings: Settings, notes: Notes) -> None:
         self.dag = dag
         self.file = file
         self.settings = settings
@@ -38,24 +34,24 @@ class Tasks:
         self.dependencies: list[str] = []
         self.counted: dict[str, list[str]] = {}  # the tasks that each counter reads, by what it counts
         self.several_owners = len({task.owner for task in dag.tasks}) > 1
-        self.names = {*dag.task_dict, *dag.task_group_dict}
+        self.names = {*dag.task_dict, *dag.task_group.get_task_group_dict()}
 
     def task(self, task: Any) -> Json:
         self.note_losses(task)
         keys = self.action(task)
-        retries = task.retries or None
+        retries, teardown, rule = task.retries or None, getattr(task, "is_teardown", False), word(task.trigger_rule)
         # A wait_for does not poke, so there the limit would be for the whole wait.
         limits_each_poke = "wait_for" in keys and getattr(task, "mode", None) == "reschedule"
-        if task.pool != "default_pool":
+        if task.pool != "default_pool" and not self.settings.live:  # a server warns of an unknown pool by itself
             self.notes.fix(f"pool {task.pool!r} must exist in Freshet, with the slots that it has in Airflow", task)
         return given(
             upstream=self.upstream(task, sorted(task.upstream_task_ids)),
             edge_labels=self.labels(task),
             **{"expand": None if "expand" in keys else self.expand(task), **keys},
-            trigger_rule=None if task.is_teardown else unless("all_success", word(task.trigger_rule)),
-            setup=task.is_setup or None,
-            teardown=task.is_teardown or None,
-            on_failure_fail_dagrun=task.on_failure_fail_dagrun or None,
+            trigger_rule=None if teardown else unless("all_success", OLD_RULES.get(rule, rule)),
+            setup=getattr(task, "is_setup", False) or None,
+            teardown=teardown or None,
+            on_failure_fail_dagrun=teardown and task.on_failure_fail_dagrun or None,
             inlets=datasets.uris(task.inlets, self.notes, task),
             outlets=datasets.uris(task.outlets, self.notes, task),
             retries=retries,
@@ -63,6 +59,7 @@ class Tasks:
             retry_exponential_backoff=retries and (bool(task.retry_exponential_backoff) or None),
             max_retry_delay=retries and duration(task.max_retry_delay),
             execution_timeout=None if limits_each_poke else duration(task.execution_timeout),
+            sla=duration(getattr(task, "sla", None)) if version.HAS_SLAS else None,
             depends_on_past=task.depends_on_past or None,
             wait_for_downstream=task.wait_for_downstream or None,
             pool=unless("default_pool", task.pool),
@@ -71,22 +68,19 @@ class Tasks:
             weight_rule=unless("downstream", self.weight_rule(task)),
             queue=unless("default", task.queue),
             max_active_instances=task.max_active_tis_per_dag,
-            owner=task.owner if self.several_owners else None,
+            owner=str(task.owner) if self.several_owners else None,
             doc_md=secrets.hide(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),
         )
 
     def action(self, task: Any) -> Json:
-        hooks = [hook for hook in OTHER_HOOKS if getattr(task, hook, None)]
         if native := crossdag.action(task, self.notes):
-            if hooks:
-                self.notes.differs(f"{', '.join(hook.strip('_') for hook in hooks)} will not be called", task)
             return native | self.callbacks(task, task.task_id)
-        if task.inherits_from_empty_operator and not hooks and not task.on_success_callback:
+        if task.inherits_from_empty_operator and not any(getattr(task, hook, None) for hook in (*crossdag.HOOKS, "on_success_callback")):
             return {}  # Airflow does not run these either
-        return self.airflow(task.task_id)
+        return self.airflow(task.task_id, **crossdag.links(task))
 
-    def airflow(self, task_id: str) -> Json:
-        return {"airflow": {"file": self.file, "dag": self.dag.dag_id, "task": task_id, "interpreter": self.settings.interpreter}}
+    def airflow(self, task_id: str, **links: str) -> Json:
+        return {"airflow": {"file": self.file, "dag": self.dag.dag_id, "task": task_id, "interpreter": self.settings.interpreter, **links}}
 
     def callbacks(self, owner: Any, name: str) -> Json:
         """Returns callbacks that call the file's own. A task that runs as an airflow action calls its own by itself."""
@@ -122,7 +116,7 @@ class Tasks:
         lists = {name: self.axis(axis) for name, axis in axes(mapping).items()}
         if None not in lists.values():
             return in_order(lists)
-        sources = sorted({task.task_id for task, _ in mapping.iter_references()})
+        sources = sorted({task.task_id for axis in axes(mapping).values() for task, _ in version.XComArg.iter_xcom_references(axis)})
         if self.settings.track_only:
             return in_order({"instance": {"xcom": sources[0]}})  # never read: Airflow's events make the instances
         self.counted[node.node_id] = sources
@@ -131,11 +125,11 @@ class Tasks:
 
     def axis(self, axis: Any) -> Any:
         """Returns None where the server cannot tell the length from one XCom."""
-        if not isinstance(axis, XComArg):
+        if not isinstance(axis, version.XComArg):
             return [placeholder(index, len(axis)) for index in range(len(axis))]
-        if isinstance(axis, MapXComArg):
+        if isinstance(axis, version.MapXComArg):
             return self.axis(axis.arg)
-        if isinstance(axis, PlainXComArg) and conf.get("core", "xcom_backend").endswith(".BaseXCom"):
+        if isinstance(axis, version.PlainXComArg) and version.stores_plain_xcoms():
             return given(xcom=axis.operator.task_id, key=unless("return_value", axis.key))
         return None
 
@@ -148,10 +142,11 @@ class Tasks:
         return [given(name=name + COUNTER_SUFFIX, **self.airflow(counter), trigger_rule=rule)]
 
     def weight_rule(self, task: Any) -> str | None:
-        rule = WEIGHT_RULES.get(type(task.weight_rule))
+        name = word(task.weight_rule) if isinstance(task.weight_rule, str) else type(task.weight_rule).__name__.lower()
+        rule = re.fullmatch(r"_?(absolute|downstream|upstream)(priorityweightstrategy)?", name)
         if rule is None:
             self.notes.differs(f"the weight rule {type(task.weight_rule).__name__} became downstream", task)
-        return rule
+        return rule and rule[1]
 
     def note_losses(self, task: Any) -> None:
         notes = self.notes
@@ -160,15 +155,15 @@ class Tasks:
         for key, text in LEFT_OUT.items():
             if getattr(task, key, None):
                 notes.differs(text, task)
-        if task.task_display_name not in (task.task_id, task.label):
+        if getattr(task, "task_display_name", task.label) not in (task.task_id, task.label):
             notes.differs("task_display_name was left out", task)
-        if task.params.dump() != self.dag.params.dump():
+        if set(task.params or ()) - set(self.dag.params):
             notes.differs("params of the task's own are not shown or checked, though the task still gets them", task)
         if self.dag.start_date and task.start_date and task.start_date > self.dag.start_date or task.end_date != self.dag.end_date:
-            notes.fix("a start_date or end_date of the task's own was left out, so it is in every run", task)
+            notes.differs("outside a start_date or end_date of its own the task is skipped, where Airflow left it out of the run", task)
         if task.run_as_user:
             notes.fix("run_as_user fails unless the runner is that user: give the task a queue that such a runner serves", task)
-        if issubclass(task.operator_class, HITLOperator):
-            notes.fix("a task that asks a person fails here: replace its action with `external: true`, and report the answer to the API", task)
-        if issubclass(task.operator_class, ExternalTaskMarker):
+        if derives_from(task, "HITLOperator"):
+            notes.fix("a task that asks a person fails here", task)
+        if derives_from(task, "ExternalTaskMarker"):
             notes.differs("ExternalTaskMarker became an empty task: a clear across DAGs follows wait_for without it", task)

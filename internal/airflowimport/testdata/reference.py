@@ -16,14 +16,27 @@ from pathlib import Path
 
 os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "True"
 
-from airflow import example_dags
-from airflow.dag_processing.bundles.manager import DagBundlesManager
-from airflow.models.dagbag import DagBag, sync_bag_to_db
-from airflow.sdk.execution_time import supervisor
+from airflow import __version__, example_dags
+from airflow.models.dagbag import DagBag
 from airflow.utils import db
 
-# dag.test() would build its API server anew for each task, which takes a second.
-supervisor.in_process_api_server = functools.cache(supervisor.in_process_api_server)
+
+def prepare() -> DagBag:
+    db.initdb()
+    db.create_default_connections()
+    bag = DagBag(example_dags.__path__[0], include_examples=False)
+    if __version__.startswith("2."):
+        bag.sync_to_db()
+        return bag
+    from airflow.dag_processing.bundles.manager import DagBundlesManager
+    from airflow.models.dagbag import sync_bag_to_db
+    from airflow.sdk.execution_time import supervisor
+
+    # dag.test() would build its API server anew for each task, which takes a second.
+    supervisor.in_process_api_server = functools.cache(supervisor.in_process_api_server)
+    DagBundlesManager().sync_bundles_to_db()
+    sync_bag_to_db(bag, "example_dags", None)
+    return bag
 
 
 def main(out: str, logical_date: str, runs: str) -> None:
@@ -32,14 +45,10 @@ def main(out: str, logical_date: str, runs: str) -> None:
     confs = {name: conf for name, conf in json.loads(runs).items() if name not in states}
     if not confs:
         return
-    db.initdb()
-    db.create_default_connections()
-    DagBundlesManager().sync_bundles_to_db()
-    bag = DagBag(example_dags.__path__[0], include_examples=False)
-    sync_bag_to_db(bag, "example_dags", None)
+    bag = prepare()
     for name, conf in sorted(confs.items()):
-        run = bag.dags[name].test(logical_date=datetime.fromisoformat(logical_date), run_conf=conf)
-        states[name] = {f"{ti.task_id}[{ti.map_index}]": str(ti.state).upper() for ti in run.get_task_instances()}
+        run = bag.dags[name].test(**{"execution_date" if __version__.startswith("2.") else "logical_date": datetime.fromisoformat(logical_date)}, run_conf=conf)
+        states[name] = {f"{ti.task_id}[{ti.map_index}]": str(ti.state or "none").upper() for ti in run.get_task_instances()}
         file.write_text(json.dumps(states, indent=1, sort_keys=True))
 
 

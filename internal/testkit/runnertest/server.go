@@ -293,3 +293,20 @@ func (s *Server) ReadConnection(_ context.Context, _ api.TryRef, name string) (c
 	err = s.call("ReadConnection", func() { conn = s.Connections[name] })
 	return conn, err
 }
+
+var errNoHistory = api.Errorf(api.NotFound, "this server has no DAGs, and its variables are fixed")
+
+// ReadHistory implements runner.Server.
+func (s *Server) ReadHistory(context.Context, api.TryRef, api.HistoryQuery) (*api.History, error) {
+	return nil, errNoHistory
+}
+
+// WriteVariable implements runner.Server.
+func (s *Server) WriteVariable(context.Context, api.TryRef, api.VariableWrite) (bool, error) {
+	return false, errNoHistory
+}
+
+// StartRun implements runner.Server.
+func (s *Server) StartRun(context.Context, api.TryRef, api.RunRequest) (*api.StartedRun, error) {
+	return nil, errNoHistory
+}

@@ -1,4 +1,4 @@
-"""The try's line to the runner: one JSON object a line, each request answered in turn."""
+"""A job's line to the runner: one JSON object a line, each request answered in turn."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import os
 import socket
 import threading
 from typing import Any
+
+Json = dict[str, Any]
 
 
 class Refused(Exception):
@@ -21,8 +23,10 @@ class Channel:
         self.lines = self.socket.makefile("rb")
         self.lock = threading.RLock()  # on_kill may ask from a signal handler
         self.numbers = itertools.count()
+        self.names = "", ""  # of the try's DAG: in its file, and in Freshet, where a document may give it another
+        self.secrets: set[str] = set()  # the values of the secret variables that it has read
 
-    def read(self) -> dict[str, Any]:
+    def read(self) -> Json:
         line = self.lines.readline()
         if not line:
             raise ConnectionError("the Freshet runner has gone")
@@ -37,3 +41,13 @@ class Channel:
         if reply.get("error"):
             raise Refused(reply["error"])
         return reply["value"]
+
+    def variable(self, name: str) -> str | None:
+        answer = self.ask("variable", name)
+        if answer["secret"] and answer.get("value"):
+            self.secrets.add(answer["value"])
+        return answer.get("value") if answer["found"] else None
+
+    def write_variable(self, name: str, value: str | None, description: str | None = None) -> bool:
+        """Deletes the variable if value is None, and reports whether anything changed."""
+        return self.ask("write", {"name": name, "value": value, "description": description})

@@ -28,6 +28,7 @@ var rolesFor = map[string]string{
 
 	"heartbeat": "RUNNER", "claimTries": "RUNNER", "reportTries": "RUNNER", "orders": "RUNNER",
 	"readXCom": "RUNNER", "readVariable": "RUNNER", "readConnection": "RUNNER", "setXCom": "RUNNER",
+	"readHistory": "RUNNER", "writeVariable": "RUNNER", "startRun": "RUNNER",
 }
 
 const operators = "OPERATOR AUTHOR"

@@ -13,13 +13,13 @@ import { compare, type CodeLine } from './compare';
 import './code.css';
 
 function useSource(id: string | undefined) {
-  const read = (version: string) => async () => nodeOf((await request(SourceDocument, { id: version })).node, 'DagVersion').source;
+  const read = (version: string) => async () => nodeOf((await request(SourceDocument, { id: version })).node, 'DagVersion');
   return useQuery({ queryKey: ['source', id], queryFn: id ? read(id) : skipToken, staleTime: Infinity });
 }
 
 export default function CodeView({ dag }: { dag: DagFragment }) {
   const shownZone = zone.useValue();
-  const { version = String(dag.version), against = '' } = useParams();
+  const { version = String(dag.version), against = '', as } = useParams();
   const list = useApi(
     VersionsDocument,
     { name: dag.name },
@@ -30,7 +30,11 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
     number === String(dag.version) ? dag.currentVersion.id : versions.find((one) => String(one.version) === number)?.id;
   const source = useSource(idOf(version));
   const earlier = useSource(idOf(against));
-  const lines = useMemo(() => source.data && compare(earlier.data ?? source.data, source.data), [source.data, earlier.data]);
+  const language = source.data?.pythonSource && as !== 'yaml' ? 'python' : 'yaml';
+  const [text, earlierText] = [source, earlier].map(
+    ({ data }) => data && (language === 'python' ? (data.pythonSource ?? '') : data.source),
+  );
+  const lines = useMemo(() => text && compare(earlierText ?? text, text), [text, earlierText]);
   const count = (sign: string) => (lines ? lines.filter((line) => line.sign === sign).length : 0);
   const options = versions.map((one) => (
     <option key={one.id} value={one.version}>{`Version ${one.version} · ${formatTime(one.createdAt, shownZone)}`}</option>
@@ -47,6 +51,12 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
             {options}
           </select>
         )}
+        {source.data?.pythonSource && (
+          <select aria-label="Show" value={language} onChange={(event) => setParams({ as: event.target.value })}>
+            <option value="python">Python</option>
+            <option value="yaml">Document</option>
+          </select>
+        )}
         {earlier.data && (
           <>
             <span className="tag good">{count('+')} added</span>
@@ -61,7 +71,7 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
         <Empty title={`There is no version ${version}`} />
       ) : (
         <Loaded query={source}>
-          {() => (lines ? <Code lines={lines} /> : <Empty title="These versions differ too much to compare" />)}
+          {() => (lines ? <Code lines={lines} language={language} /> : <Empty title="These versions differ too much to compare" />)}
         </Loaded>
       )}
     </div>
@@ -69,10 +79,10 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
 }
 
 /** Lines are coloured one by one, so that only those in sight cost anything. */
-const colour = (text: string) =>
-  text.length > 2000 ? [{ content: text, types: [] }] : normalizeTokens(Prism.tokenize(text, Prism.languages.yaml!)).flat();
+const colour = (text: string, language: string) =>
+  text.length > 2000 ? [{ content: text, types: [] }] : normalizeTokens(Prism.tokenize(text, Prism.languages[language]!)).flat();
 
-function Code({ lines }: { lines: CodeLine[] }) {
+function Code({ lines, language }: { lines: CodeLine[]; language: string }) {
   const { scroller, attach, list, items, total } = useRows(lines.length, 20, 10);
   const firstChange = lines.findIndex(({ sign }) => sign !== ' ');
   useEffect(() => {
@@ -89,8 +99,8 @@ function Code({ lines }: { lines: CodeLine[] }) {
               <span className="gutter">
                 {number} {sign}
               </span>
-              {colour(text).map(({ content, types }, at) => (
-                <span key={at} className={types.map((type) => `yaml-${type}`).join(' ')}>
+              {colour(text, language).map(({ content, types }, at) => (
+                <span key={at} className={types.map((type) => `token-${type}`).join(' ')}>
                   {content.replace('\n', '')}
                 </span>
               ))}

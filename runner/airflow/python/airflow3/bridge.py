@@ -11,17 +11,16 @@ import threading
 from typing import Any
 
 import msgspec
-from airflow.providers.standard.operators.python import _BasePythonVirtualenvOperator
 from airflow.sdk.execution_time import comms
 from pydantic import TypeAdapter
 
+from ..features import derives_from
 from .supervisor import Supervisor
 
 
 def open_for(task: Any, supervisor: Supervisor) -> None:
-    if not issubclass(task.operator_class, _BasePythonVirtualenvOperator):
+    if not derives_from(task, "_BasePythonVirtualenvOperator"):
         return
-    supervisor.copies_context = True
     ours, theirs = socket.socketpair()
     os.dup2(theirs.fileno(), 0)
     theirs.close()

@@ -7,17 +7,44 @@ from typing import TYPE_CHECKING, Any
 from airflow.exceptions import AirflowFailException
 from airflow.sdk.execution_time import comms
 
-from .channel import Channel
+from ..conventions import mapped_group
+from ..mapping import count
 
 if TYPE_CHECKING:
-    from .mapping import UpstreamIndexes
+    from ..attempt import Attempt
+
+
+class UpstreamIndexes:
+    """Says which instances of a task in a mapped group an XComArg means. Without it the argument is silently None."""
+
+    def __init__(self, task: Any, context: Any) -> None:
+        self.task = task
+        self.context = context
+        self.counts: dict[str, int] = {}
+
+    def get(self, task_id: str, default: None = None) -> int | list[int] | None:
+        if self.group(task_id) is None:
+            return default
+        return self.context["ti"].map_index if self.shares_group(task_id) else self.every(task_id) or default
+
+    def group(self, task_id: str) -> Any:
+        other = self.task.dag.task_dict.get(task_id)
+        return other and mapped_group(other)
+
+    def shares_group(self, task_id: str) -> bool:
+        group = self.group(task_id)
+        return group is not None and group is mapped_group(self.task)
+
+    def every(self, task_id: str) -> list[int]:
+        group = self.group(task_id)
+        if group.group_id not in self.counts:
+            self.counts[group.group_id] = count(group, self.context)
+        return list(range(self.counts[group.group_id]))
 
 
 class XComs:
-    def __init__(self, channel: Channel, work: dict[str, Any]) -> None:
-        self.channel = channel
-        self.work = work
-        self.own: dict[str, Any] = {}  # the server sees these only when the try ends
+    def __init__(self, attempt: Attempt) -> None:
+        self.channel, self.work, self.own, self.push = attempt.channel, attempt.work, attempt.xcoms, attempt.push
         self.indexes: UpstreamIndexes | None = None
         self.lists: dict[tuple[str, str, str, str], list[Any]] = {}
 
@@ -28,10 +55,6 @@ class XComs:
         if msg.mapped_length is not None and isinstance(value, dict) and value.get("__classname__") == "builtins.tuple":
             value = value["__data__"]  # or the server would map over the keys of the wrapper
         self.push(msg.key, value)
-
-    def push(self, key: str, value: Any) -> None:
-        self.channel.ask("push", {"key": key, "value": value})
-        self.own[key] = value
 
     def one(self, msg: comms.GetXCom) -> Any:
         index = -1 if msg.map_index is None else msg.map_index

@@ -1,0 +1,44 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
+)
+
+// documentOf returns a version's document as YAML, without any Python that the caller may not see.
+func (r *Resolver) documentOf(ctx context.Context, version *ent.DagVersion) (string, error) {
+	_, shown, err := r.pythonSourceOf(ctx, version)
+	if err != nil {
+		return "", err
+	}
+	canonical := version.Canonical
+	if !shown { // it is the document's last key, and inside a string the quotes would be escaped
+		canonical = slices.Concat(canonical[:bytes.LastIndex(canonical, []byte(`,"python_source":`))], []byte("}"))
+	}
+	return syntax.ToYAML(canonical)
+}
+
+// pythonSourceOf also reports whether the caller may see it, which takes the right to view every DAG of its file.
+func (r *Resolver) pythonSourceOf(ctx context.Context, version *ent.DagVersion) (source string, shown bool, _ error) {
+	graph, err := r.state.Graphs.Get(ctx, version.ID)
+	if err != nil {
+		return "", false, err
+	}
+	caller := authz.Caller(ctx)
+	if graph.PythonSource == "" || caller.Can(authz.View, authz.Everything) {
+		return graph.PythonSource, true, nil
+	}
+	dags := r.state.Store.Read.Dag
+	own, err := dags.Get(ctx, version.DagID)
+	if err != nil {
+		return "", false, err
+	}
+	names, err := dags.Query().Where(entdag.File(own.File), entdag.FileNEQ("")).Select(entdag.FieldName).Strings(ctx)
+	return graph.PythonSource, err == nil && caller.CanAll(authz.View, names), err
+}

@@ -1,0 +1,229 @@
+package airflowimport
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/runner/action"
+	"github.com/freshet-dev/freshet/runner/airflow"
+)
+
+//go:embed python/*.py
+var modules embed.FS
+
+const (
+	// timeoutMargin is added to Airflow's dagbag_import_timeout, for a file that goes on regardless and for its conversion.
+	timeoutMargin = 15 * time.Second
+	// longestJob bounds a discovery, and a file for which Airflow has no timeout.
+	longestJob = 10 * time.Minute
+)
+
+// Reader says how Airflow's files are loaded.
+type Reader struct {
+	Python string // the interpreter that has Airflow: a path, or a name on the PATH
+	// Settings gives the variables and connections that the environment lacks. It may be nil.
+	Settings func(context.Context) (Settings, error)
+	Secrets  []string // that no file may find in its environment
+}
+
+// Check reports an interpreter that does not exist. Whether it has Airflow shows only once it is started.
+func (r Reader) Check() error {
+	_, err := r.interpreter()
+	return err
+}
+
+// interpreter follows no links, since a virtual environment's python is one.
+func (r Reader) interpreter() (string, error) {
+	python, err := exec.LookPath(r.Python)
+	if err != nil {
+		return "", fmt.Errorf("find Airflow's Python: %w; give the path of the python that has Airflow installed", err)
+	}
+	return filepath.Abs(python)
+}
+
+// request is the Settings class in python/settings.py.
+type request struct {
+	Path        string            `json:"path"`
+	Folder      string            `json:"folder"`
+	Interpreter string            `json:"interpreter"`
+	Env         map[string]string `json:"env"`
+	Cwd         string            `json:"cwd"`
+	Live        bool              `json:"live"`
+	TrackOnly   bool              `json:"track_only"`
+}
+
+// converter loads the files of one folder, each in a process of its own that is forked from one that holds Airflow.
+type converter struct {
+	Reader
+	request
+	airflow airflow.Action
+}
+
+// newConverter takes a folder, or one file in a folder. Its paths follow no links, so that they outlast a swap by git-sync.
+func (r Reader) newConverter(path, folder string) (_ *converter, err error) {
+	c := &converter{Reader: r, request: request{Path: path, Folder: folder, Live: true}}
+	if c.Interpreter, err = r.interpreter(); err != nil {
+		return nil, err
+	}
+	// Tasks need what the files need to load, and may run under a runner that was started without it.
+	c.Env = map[string]string{}
+	for _, name := range []string{"AIRFLOW_HOME", "AIRFLOW_CONFIG", "PYTHONPATH"} {
+		var paths []string
+		for _, path := range filepath.SplitList(os.Getenv(name)) {
+			if !strings.HasPrefix(path, "~") { // which Airflow expands
+				path, err = filepath.Abs(path)
+			}
+			paths = append(paths, path)
+		}
+		if paths != nil {
+			c.Env[name] = strings.Join(paths, string(filepath.ListSeparator))
+		}
+	}
+	for _, path := range []*string{&c.Path, &c.Folder} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	c.Env["AIRFLOW__CORE__DAGS_FOLDER"], c.Cwd = c.Folder, filepath.Dir(c.Folder)
+	return c, nil
+}
+
+func (c *converter) close() { _ = c.airflow.Close() } // it never fails
+
+// listing is what discover() in python/reading.py found.
+type listing struct {
+	Files        []string
+	Inputs       []string
+	IgnoreRegexp bool
+	Timeout      float64 // seconds for one file; none if it is not positive
+}
+
+// conversion is what convert() in python/reading.py made of one file.
+type conversion struct {
+	Dags    []exportedDag
+	Errors  []string
+	Assets  map[string]string // URIs by name
+	Inputs  []string          // the files and folders that it read; nil if its process did not say
+	Outside bool              // it used the network, a database or a program
+
+	lookups *lookups
+}
+
+type exportedDag struct {
+	Name     string
+	Document json.RawMessage
+	Edges    map[string][]string // each task's upstream tasks, sorted, as Airflow has them
+	Notes    []Note
+}
+
+func (c *converter) discover(ctx context.Context) (found listing, err error) {
+	err = c.do(ctx, "", longestJob, newLookups(c.Settings), &found)
+	return found, err
+}
+
+// convert reports what went wrong among the conversion's errors.
+func (c *converter) convert(ctx context.Context, file string, in listing) *conversion {
+	limit := longestJob
+	if in.Timeout > 0 {
+		limit = time.Duration(in.Timeout*float64(time.Second)) + timeoutMargin
+	}
+	made := &conversion{lookups: newLookups(c.Settings)}
+	if err := cmp.Or(c.do(ctx, file, limit, made.lookups, made), made.lookups.failure); err != nil {
+		made.Dags, made.Errors = nil, []string{err.Error()}
+	}
+	return made
+}
+
+// do runs one job, with the environment and the masking that a task has.
+func (c *converter) do(ctx context.Context, file string, limit time.Duration, server action.Reader, answer any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it had not loaded after %s, and was stopped", limit))
+	defer cancel()
+	host := action.NewHost(server, os.Environ())
+	defer host.Close()
+	host.Withhold(c.Secrets)
+	// With a fixed seed, a file that loops over a set gives the same document after a restart.
+	job := airflow.Job{Interpreter: c.Interpreter, Modules: modules, Module: "reading", File: file, Dir: c.Cwd, Request: c.request,
+		Env: []string{"PYTHONHASHSEED=0"}}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		job.Env = append(job.Env, name+"="+c.Env[name])
+	}
+	var printed tail
+	t := host.Begin(ctx, &api.Work{Task: &dag.Task{}}, &printed)
+	raw, err := c.airflow.Do(ctx, t, job)
+	t.End(nil)
+	if _, exited := errors.AsType[*action.ExitError](err); exited || errors.Is(err, airflow.ErrNoResult) {
+		err = fmt.Errorf("loading it ended Python: %w", err)
+	}
+	if err != nil {
+		return errors.New(strings.TrimSpace(t.Secrets.String(err.Error()) + "\n" + string(printed.text)))
+	}
+	err = json.Unmarshal(raw, answer)
+	if made, ok := answer.(*conversion); ok {
+		for i, text := range made.Errors {
+			made.Errors[i] = t.Secrets.String(text)
+		}
+	}
+	return err
+}
+
+// tail is an action.Output that keeps the end of what a file prints.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) SetRendered(json.RawMessage) {}
+
+func (t *tail) Write(data []byte) (int, error) {
+	const keep = 2 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, data...)
+	t.text = t.text[max(0, len(t.text)-keep):]
+	return len(data), nil
+}
+
+// parallelism is how many files load at once, besides those that have turned out to be slow.
+func parallelism() int { return min(max(runtime.GOMAXPROCS(0), 2), 8) }
+
+// convertAll loads every file once, and returns the conversions by path.
+func (c *converter) convertAll(ctx context.Context) (map[string]*conversion, listing, error) {
+	found, err := c.discover(ctx)
+	if err != nil {
+		return nil, found, err
+	}
+	made := make([]*conversion, len(found.Files))
+	var group errgroup.Group
+	group.SetLimit(parallelism())
+	for i, file := range found.Files {
+		group.Go(func() error {
+			made[i] = c.convert(ctx, file, found)
+			return context.Cause(ctx)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, found, err
+	}
+	byPath := map[string]*conversion{}
+	for i, file := range found.Files {
+		byPath[file] = made[i]
+	}
+	return byPath, found, nil
+}

@@ -1,0 +1,80 @@
+"""The converter's jobs: to find a folder's DAG files, and to turn one of them into documents. converter.go has the types."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+from airflow.configuration import conf
+
+from . import secrets
+from .channel import Channel, Json
+from .document import document
+from .inputs import Inputs
+from .installed import version
+from .notes import Notes
+from .parent import TIMED_OUT
+from .settings import Settings
+
+
+def run(channel: Channel, work: Json) -> Json:
+    settings = Settings(**work["request"])
+    version.connect(channel)
+    inputs = Inputs()
+    if not work["file"]:
+        return {"answer": discover(settings, inputs)}
+    secrets.learn_environment(channel)
+    answer = convert(work["file"], settings)
+    return {"answer": {**answer, "inputs": inputs.paths(with_import_folders=bool(answer["errors"])), "outside": inputs.outside}}
+
+
+def discover(settings: Settings, inputs: Inputs) -> Json:
+    files = version.find_files(settings.path)
+
+    def matters(path: str) -> bool:
+        hidden = any(part.startswith(".") or part == "__pycache__" for part in Path(os.path.relpath(path, settings.folder)).parts)
+        return path.endswith(".airflowignore") or not hidden and (path.endswith((".py", ".zip")) or os.path.isdir(path))
+
+    return {
+        "files": sorted(map(str, files)),
+        "inputs": [settings.path, *inputs.settings, *filter(matters, inputs.opened)],
+        "ignoreRegexp": (conf.get("core", "dag_ignore_file_syntax", fallback=None) or version.IGNORE_SYNTAX) == "regexp",
+        "timeout": conf.getfloat("core", "dagbag_import_timeout"),
+    }
+
+
+def convert(file: str, settings: Settings) -> Json:
+    signal.signal(TIMED_OUT, time_out)
+    try:
+        found, errors = version.load(file, Path(settings.folder))
+    except BaseException as error:  # Airflow lets an exit or its own timeout through
+        found, errors = {}, [explain(error, file)]
+    signal.signal(TIMED_OUT, time_out)
+    dags, assets = [], {}
+    for name, dag in sorted(found.items()):
+        notes = Notes()
+        try:
+            assets.update({asset.name: asset.uri for asset in version.named_assets(dag)})
+            edges = {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
+            converted = {"name": name, "document": document(dag, file, settings, notes), "edges": edges, "notes": notes.listed()}
+            json.dumps(converted, allow_nan=False)
+            dags.append(converted)
+        except Exception as error:
+            errors.append(f"DAG {name!r} could not be read: {explain(error, file)}")
+    return {"dags": dags, "assets": assets, "errors": [secrets.hide(error.strip()) for error in errors]}
+
+
+def explain(error: BaseException, file: str) -> str:
+    """Returns a traceback that starts in the DAG file, if it went through it."""
+    start = error.__traceback__
+    while start.tb_next and not start.tb_frame.f_code.co_filename.startswith(file):
+        start = start.tb_next
+    return "".join(traceback.format_exception(type(error), error, start))
+
+
+def time_out(*_: Any) -> NoReturn:
+    raise TimeoutError("the file took too long to load")

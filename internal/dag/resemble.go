@@ -1,0 +1,43 @@
+package dag
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
+	"github.com/freshet-dev/freshet/internal/textfile"
+)
+
+// tellingKeys are those of which, beside its name, a DAG has at least one.
+var tellingKeys = []string{"tasks", "schedule", "on_datasets", "freshness", "track_only"}
+
+var nameLine, tasksLine = regexp.MustCompile(`(?m)^(- )?name:|"name"\s*:`), regexp.MustCompile(`(?m)^ {0,2}tasks:|"tasks"\s*:`)
+
+// Resembles reports whether a YAML or JSON text is meant as DAGs, however faulty, and is not some other tool's file.
+func Resembles(source []byte) bool {
+	source, err := textfile.Decode(source)
+	if err != nil {
+		return false
+	}
+	var r syntax.Reader
+	documents := read(&r, source)
+	if r.Stopped {
+		return nameLine.Match(source) && tasksLine.Match(source)
+	}
+	for _, document := range documents {
+		for _, root := range document.Items {
+			if root.Get("name") != nil && slices.ContainsFunc(tellingKeys, func(key string) bool { return root.Get(key) != nil }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func read(r *syntax.Reader, source []byte) []syntax.Node {
+	if json.Valid(source) {
+		return []syntax.Node{r.ReadJSON(source, 0)}
+	}
+	return r.ReadYAML(source)
+}

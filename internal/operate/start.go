@@ -1,0 +1,67 @@
+package operate
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/registry"
+	"github.com/freshet-dev/freshet/internal/runs"
+	"github.com/freshet-dev/freshet/internal/settings"
+)
+
+// StartForTask makes the run that a running task asks for. The caller must have checked that the request is that task's.
+// A confined task may start only the DAG that its document names, which its author was allowed to trigger.
+func (s *Service) StartForTask(ctx context.Context, instanceID int, request api.RunRequest) (started api.StartedRun, _ error) {
+	date := request.LogicalDate.UTC().Truncate(time.Microsecond)
+	if err := api.CheckDate(date); err != nil {
+		return started, err
+	}
+	if err := settings.CheckName("run", request.Name); err != nil {
+		return started, err
+	}
+	err := s.Write(ctx, func(tx *Tx) error {
+		in, err := tx.runs.Instance(instanceID)
+		if err != nil {
+			return err
+		}
+		own, err := tx.dags.Row(in.Run.Graph.Name)
+		if err != nil {
+			return err
+		}
+		if registry.Confines(own, in.Run.VersionID) && in.Task.Starts() != request.Dag {
+			return api.Errorf(api.Forbidden, "no admin registered this version of %s, so its task may start only a DAG that is named in its document", own.Name)
+		}
+		d, err := tx.dags.Get(request.Dag)
+		if err != nil {
+			return err
+		}
+		spec := runs.RunSpec{Kind: api.TriggeredRun, Key: facts.DateKey(date), Name: request.Name, LogicalDate: date}
+		spec.Interval, _ = d.Timetable().At(date)
+		if spec.Conf, err = runs.Runnable(d, request.Conf); err != nil {
+			return err
+		}
+		taken, err := tx.runs.FindRuns(dagrun.And(dagrun.DagID(d.ID), dagrun.Or(dagrun.Key(spec.Key), dagrun.Name(spec.Name))))
+		if err != nil {
+			return err
+		}
+		var run *runs.Run
+		switch {
+		case len(taken) == 0:
+			run, err = tx.runs.CreateChild(d, spec, in)
+		case !request.Reset:
+			started = api.StartedRun{Name: taken[0].Name}
+			return nil
+		default:
+			run, err = taken[0], tx.runs.Redo(taken[0], taken[0].Interval(), spec.Conf, "a task of "+own.Name+" started it again")
+		}
+		if err != nil {
+			return err
+		}
+		started = api.StartedRun{Name: run.Name, Started: true}
+		return tx.Audit("triggerDag", d.Name, run.Name)
+	})
+	return started, err
+}
