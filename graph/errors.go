@@ -52,7 +52,7 @@ func (r *Resolver) fault(path string, err error) error {
 	return api.Errorf(api.Internal, "something went wrong in the server: its log has the cause")
 }
 
-// readFor reads or writes on behalf of a running try. Its errors have codes even for a runner in this process,
+// readFor reads on behalf of a running try. Its errors have codes even for a runner in this process,
 // which waits out an outage but not a fault.
 func readFor[T any](ctx context.Context, r *Resolver, try api.TryRef, read func(*values.Source) (T, error)) (value T, _ error) {
 	source, err := r.state.Dispatch.SourceFor(ctx, try)

@@ -6,7 +6,9 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/values"
 )
 
 func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Pool, error) {
@@ -39,4 +41,14 @@ func (r *Resolver) heldBy(ctx context.Context, runners []string) (map[string][]i
 		}
 	}
 	return held, nil
+}
+
+// forAirflow is readFor for what only Airflow's tasks may do, which includes some writes.
+func forAirflow[T any](ctx context.Context, r *Resolver, try api.TryRef, do func(*values.Source) (T, error)) (T, error) {
+	return readFor(ctx, r, try, func(source *values.Source) (none T, _ error) {
+		if source.Task.Airflow == nil {
+			return none, api.Errorf(api.Forbidden, "only a task with the airflow action may do that with its own token")
+		}
+		return do(source)
+	})
 }

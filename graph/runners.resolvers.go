@@ -63,11 +63,11 @@ func (r *mutationResolver) ReadConnection(ctx context.Context, try api.TryRef, n
 }
 
 func (r *mutationResolver) ReadHistory(ctx context.Context, try api.TryRef, query api.HistoryQuery) (*api.History, error) {
-	return readFor(ctx, r.Resolver, try, func(source *values.Source) (*api.History, error) { return source.History(query) })
+	return forAirflow(ctx, r.Resolver, try, func(source *values.Source) (*api.History, error) { return source.History(query) })
 }
 
 func (r *mutationResolver) WriteVariable(ctx context.Context, try api.TryRef, write api.VariableWrite) (bool, error) {
-	return readFor(ctx, r.Resolver, try, func(source *values.Source) (bool, error) {
+	return forAirflow(ctx, r.Resolver, try, func(source *values.Source) (bool, error) {
 		own, err := source.DB.Dag.Get(ctx, source.Run.DagID)
 		if err != nil {
 			return false, err
@@ -77,7 +77,7 @@ func (r *mutationResolver) WriteVariable(ctx context.Context, try api.TryRef, wr
 }
 
 func (r *mutationResolver) StartRun(ctx context.Context, try api.TryRef, request api.RunRequest) (*api.StartedRun, error) {
-	started, err := readFor(ctx, r.Resolver, try, func(*values.Source) (api.StartedRun, error) {
+	started, err := forAirflow(ctx, r.Resolver, try, func(*values.Source) (api.StartedRun, error) {
 		return r.state.Operate.StartForTask(ctx, try.InstanceID, request)
 	})
 	return &started, err

@@ -128,6 +128,7 @@ type conversion struct {
 
 type exportedDag struct {
 	Name     string
+	Origin   string // the module that made it, which the file may only have imported
 	Document json.RawMessage
 	Edges    map[string][]string // each task's upstream tasks, sorted, as Airflow has them
 	Notes    []Note

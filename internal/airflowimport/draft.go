@@ -172,3 +172,22 @@ func compare(graph *dag.Graph, edges map[string][]string) error {
 	}
 	return nil
 }
+
+func (d *draft) fixes() (texts []string) {
+	for _, note := range d.notes {
+		if note.Fix {
+			texts = append(texts, note.sentence())
+		}
+	}
+	return texts
+}
+
+// documentFixes puts what a person must see to at the top of the DAG's documentation, and reports whether there is any.
+func (d *draft) documentFixes() bool {
+	fixes := d.fixes()
+	if fixes != nil {
+		own, _ := d.document["doc_md"].(string)
+		d.document["doc_md"] = "**Not as in Airflow:**\n\n- " + strings.Join(fixes, "\n- ") + "\n\n" + own
+	}
+	return fixes != nil
+}

@@ -60,22 +60,21 @@ func Import(ctx context.Context, o Options) (*Report, error) {
 		return nil, fmt.Errorf("make the output folder: %w", err)
 	}
 	report := &Report{Dags: []Dag{}, Failures: []Failure{}}
-	sources, assets := map[string]string{}, assetsOf(files)
+	all := newFolder(files, nil)
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		file := files[path]
-		hint := file.lookups.hint()
-		for _, text := range file.Errors {
+		hint := files[path].lookups.hint()
+		for _, text := range files[path].Errors {
 			report.Failures = append(report.Failures, Failure{File: path, Error: text + hint})
 		}
-		for _, found := range file.Dags {
-			imported, err := Dag{}, fmt.Errorf("%s defines a DAG of this name too: rename one", sources[found.Name])
-			if sources[found.Name] == "" {
-				sources[found.Name] = path
-				if hint != "" {
-					found.Notes = append(found.Notes, Note{Fix: true, Text: "its file may have fallen back on defaults" + hint, Tasks: []string{}})
-				}
-				imported, err = write(&o, found, assets)
+		own, repeated := all.dagsOf(path)
+		for _, found := range repeated {
+			report.Failures = append(report.Failures, Failure{File: path, Dag: found.Name, Error: all.repetition(found).Error()})
+		}
+		for _, found := range own {
+			if hint != "" {
+				found.Notes = append(found.Notes, Note{Fix: true, Text: "its file may have fallen back on defaults" + hint, Tasks: []string{}})
 			}
+			imported, err := write(&o, found, all.assets)
 			if err != nil {
 				report.Failures = append(report.Failures, Failure{File: path, Dag: found.Name, Error: err.Error()})
 				continue

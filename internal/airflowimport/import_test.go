@@ -93,7 +93,7 @@ func TestImport(t *testing.T) {
 		}
 	})
 	t.Run("a bad file fails alone", func(t *testing.T) {
-		if len(i.Failures) != 2 || !strings.Contains(i.Failures[0].Error, "no_such_module") || !strings.Contains(i.Failures[1].Error, "status 3") {
+		if len(i.Failures) != 2 || !strings.Contains(i.Failures[0].Error, "no_such_module") || !strings.Contains(i.Failures[1].Error, "exit code 3") {
 			t.Errorf("failures = %+v", i.Failures)
 		}
 	})

@@ -3,7 +3,6 @@ package airflowimport
 import (
 	"cmp"
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -54,9 +53,10 @@ type watched struct {
 	cost    time.Duration
 	inputs  *dagfiles.Inputs
 
-	made  *conversion // nil before its first
-	file  dagfiles.File
-	fresh bool // file agrees with made, and with the folder's assets
+	made    *conversion // nil before its first
+	file    dagfiles.File
+	fresh   bool   // file agrees with made,
+	bearing string // given this of the other files
 }
 
 // watcher belongs to the goroutine of run. Jobs hand it their results as functions.
@@ -71,7 +71,7 @@ type watcher struct {
 	found      listing
 	listingErr error
 	files      map[string]*watched
-	assets     map[string]string
+	owners     map[string]string
 
 	followsDocuments, hasDocuments bool
 	documents                      []dagfiles.File // YAML and JSON, but for those that are plainly not ours
@@ -157,8 +157,11 @@ func (w *watcher) currentSettings(ctx context.Context) map[setting]digest {
 		return nil
 	}
 	current := map[setting]digest{}
-	for _, made := range w.conversions() {
-		for s := range made.lookups.read {
+	for _, f := range w.files {
+		if f.made == nil {
+			continue
+		}
+		for s := range f.made.lookups.read {
 			if _, known := current[s]; known {
 				continue
 			}
@@ -269,32 +272,26 @@ func (w *watcher) converted(path string, f *watched, made *conversion) {
 	f.fresh, w.unpublished = f.fresh && same, w.unpublished || !same
 }
 
-func (w *watcher) conversions() map[string]*conversion {
-	made := map[string]*conversion{}
-	for path, f := range w.files {
-		if f.made != nil {
-			made[path] = f.made
-		}
-	}
-	return made
-}
-
 // current returns the whole folder. While files load, what may depend on them is pending, and whole is false.
 func (w *watcher) current(busy bool) (files []dagfiles.File, whole bool) {
-	made := w.conversions()
-	assets, read := assetsOf(made), inputsOf(made)
-	sameAssets := maps.Equal(assets, w.assets)
-	w.assets, whole = assets, true
-	for _, path := range slices.Sorted(maps.Keys(w.files)) {
+	made := map[string]*conversion{}
+	for path, f := range w.files {
+		made[path] = f.made
+	}
+	all := newFolder(made, w.owners)
+	w.owners, whole = all.owners, true
+	for _, path := range w.found.Files {
 		f := w.files[path]
-		byName := f.made != nil && slices.ContainsFunc(f.made.Dags, exportedDag.refersByName)
-		f.fresh = f.fresh && (sameAssets || !byName)
-		if f.made == nil || byName && busy && !f.fresh {
-			files, whole = append(files, dagfiles.File{Path: path, Pending: true}), whole && f.made == nil
+		if f.made == nil {
+			files = append(files, dagfiles.File{Path: path, Pending: true})
 			continue
 		}
-		if !f.fresh {
-			f.file, f.fresh = f.made.file(path, assets), true
+		if bearing := all.bearing(path); !f.fresh || bearing != f.bearing {
+			if busy && slices.ContainsFunc(f.made.Dags, exportedDag.refersByName) {
+				files, whole = append(files, dagfiles.File{Path: path, Pending: true}), false
+				continue
+			}
+			f.file, f.fresh, f.bearing = all.file(path), true, bearing
 		}
 		files = append(files, f.file)
 	}
@@ -302,7 +299,7 @@ func (w *watcher) current(busy bool) (files []dagfiles.File, whole bool) {
 	for _, file := range w.documents {
 		sorted[file.Path] = w.sorted[file.Path] || !busy
 		switch {
-		case read[file.Path]:
+		case all.read[file.Path]:
 		case sorted[file.Path]:
 			files = append(files, file)
 		default:

@@ -37,6 +37,7 @@ func TestAFolderIsFollowed(t *testing.T) {
 			}
 		}
 		write("factory.py", factory)
+		write("borrower.py", "import factory  # airflow gives this file that DAG too")
 		write("parts/names.py", `FIRST = "a1"`)
 		write("config.json", `{"name": "config", "tasks": [{"name": "b1"}]}`) // it would pass for a document
 		write("other_tool.yaml", "models: {% if x %}")
@@ -89,6 +90,7 @@ func TestAFolderIsFollowed(t *testing.T) {
 		api.ask(t, `mutation { setVariable(name: "last", value: "c2") { name } }`, nil, nil)
 		hasTasks("a2", "b2", "c2")
 
+		write("borrower.py", "")
 		for ending, want := range map[string]string{
 			"import not_yet":               "No module named 'not_yet'",
 			"os._exit(3)":                  "ended Python",

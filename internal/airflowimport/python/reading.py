@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+import sys
 import traceback
 from pathlib import Path
 from typing import Any, NoReturn
@@ -48,6 +49,7 @@ def discover(settings: Settings, inputs: Inputs) -> Json:
 
 
 def convert(file: str, settings: Settings) -> Json:
+    origins = note_origins()
     signal.signal(TIMED_OUT, time_out)
     try:
         found, errors = version.load(file, Path(settings.folder))
@@ -61,11 +63,26 @@ def convert(file: str, settings: Settings) -> Json:
             assets.update({asset.name: asset.uri for asset in version.named_assets(dag)})
             edges = {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
             converted = {"name": name, "document": document(dag, file, settings, notes), "edges": edges, "notes": notes.listed()}
+            converted["origin"] = origins.get(id(dag))
             json.dumps(converted, allow_nan=False)
             dags.append(converted)
         except Exception as error:
             errors.append(f"DAG {name!r} could not be read: {explain(error, file)}")
     return {"dags": dags, "assets": assets, "errors": [secrets.hide(error.strip()) for error in errors]}
+
+
+def note_origins() -> dict[int, str]:
+    """Returns, by their id(), the module that was loading when each DAG was made. Airflow gives a file those of its imports too."""
+    origins: dict[int, str] = {}
+
+    def make(kind: type, *_: Any, **__: Any) -> Any:
+        dag = object.__new__(kind)
+        frames = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+        origins[id(dag)] = next((code.co_filename for code in frames if code.co_name == "<module>"), "")
+        return dag
+
+    version.DAG.__new__ = make  # and not __init__, which takes the DAG's folder from its caller
+    return origins
 
 
 def explain(error: BaseException, file: str) -> str:

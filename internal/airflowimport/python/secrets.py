@@ -10,6 +10,7 @@ from .channel import Channel
 from .installed import version
 
 URI_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+SHORTEST = 5  # Airflow warns of a shorter secret, and does not mask it
 
 variables: set[str] = set()  # the values that are secret to Freshet, whatever Airflow makes of their names
 
@@ -19,7 +20,7 @@ def learn_environment(channel: Channel) -> None:
     global variables
     variables, masker = channel.secrets, version.masker()
     for name, value in os.environ.items():
-        if "proxy" not in name.lower():  # to Airflow a sensitive name, but NO_PROXY lists plain words such as localhost
+        if "proxy" not in name.lower() and len(value) >= SHORTEST:  # to Airflow a sensitive name, but NO_PROXY lists plain words such as localhost
             masker.add_mask(value, name)
         for password in URI_WITH_PASSWORD.findall(value):
             masker.add_mask(password)

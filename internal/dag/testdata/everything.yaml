@@ -81,7 +81,7 @@ tasks:
     dependencies: call >> post
     chain: [post, store]
   - {name: pick, sql: {connection: db, file: pick.sql}, branch: true}
-  - {name: gate, airflow: {file: old.py, dag: old, task: t, interpreter: python3}, short_circuit: true}
+  - {name: gate, airflow: {file: old.py, dag: old, task: t, interpreter: python3, waits_for: other, triggers: third}, short_circuit: true}
   - name: start
     trigger_dag: {dag: child, conf: {a: 1}, logical_date: "{{ ds }}", wait: true, reset: false, allowed_states: success, failed_states: failed}
   - name: wait
@@ -97,3 +97,7 @@ tasks:
 dependencies:
   - pick >> Label("yes") >> [gate, start]
 chain: [file, [sftp, s3], [noon, latest], outside]
+python_source: |
+  with DAG("everything"):
+      pass
+intervals: []

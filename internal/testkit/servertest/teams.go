@@ -97,7 +97,7 @@ func (s *Server) BuildTwoTeams() Samples {
 	refs := []string{`{dag: "zq_main"}`, `{dag: "open_source"}`, `{dag: "open_reader"}`, `{dataset: "s3://from-open"}`, `{dataset: "s3://zq_private"}`, `{job: "spark/zq_job"}`}
 	try := []string{`{instanceId: ` + held.ID + `, tryNumber: 1}`}
 	return Samples{
-		"String": {`"x"`}, "Int": {"1"}, "Int64": {"1"}, "Boolean": {"false"}, "JSON": {"{}"}, "Decisions": {"{}"}, "Time": {`"2020-01-01T00:00:00Z"`},
+		"String": {`"x"`}, "Int": {"1"}, "Int64": {"1"}, "Boolean": {"false"}, "JSON": {"{}"}, "Decisions": {"{}"}, "HistoryQuery": {`{of: "RUNS"}`}, "Time": {`"2020-01-01T00:00:00Z"`},
 		"calendar.to": {`"2020-06-01T00:00:00Z"`}, "LineageRef": refs, "TryRefInput": try, "state": {"SUCCESS"},
 		"dag": {`"zq_stuck"`, `"open_source"`}, "dag.name": {`"zq_main"`, `"open_source"`}, "dagDependencies.dag": {"null", `"zq_main"`, `"open_source"`},
 		"run": {stuck.ID, main.ID, reader.ID, child.ID}, "task:ID": {outside.ID}, "task": {`"zq_held"`, `"make"`}, "tasks": {`["zq_held"]`},

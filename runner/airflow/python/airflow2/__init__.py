@@ -18,6 +18,7 @@ from typing import Any
 
 from airflow import datasets, plugins_manager
 from airflow.configuration import conf
+from airflow.models.dag import DAG
 from airflow.models.dagbag import DagBag
 from airflow.models.expandinput import DictOfListsExpandInput
 from airflow.models.mappedoperator import MappedOperator
@@ -34,7 +35,7 @@ from ..channel import Channel
 from ..features import optional
 from .mirror import Mirror
 
-__all__ = ["ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOperator", "PlainXComArg", "TaskGroup", "XComArg", "redact"]
+__all__ = ["DAG", "ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOperator", "PlainXComArg", "TaskGroup", "XComArg", "redact"]
 
 IGNORE_SYNTAX = "regexp"
 HAS_SLAS = True

@@ -11,7 +11,7 @@ from typing import Any
 
 from airflow import plugins_manager
 from airflow.configuration import conf
-from airflow.sdk import Asset, AssetAlias, AssetAll, AssetAny, XComArg
+from airflow.sdk import DAG, Asset, AssetAlias, AssetAll, AssetAny, XComArg
 from airflow.sdk.definitions._internal.expandinput import DictOfListsExpandInput
 from airflow.sdk.definitions._internal.types import ArgNotSet
 from airflow.sdk.definitions.asset import AssetNameRef, AssetUriRef
@@ -27,7 +27,7 @@ from ..aliases import BY_NAME, alias_uri
 from ..channel import Channel
 from ..features import Absent, optional, required
 
-__all__ = ["ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOperator", "MappedTaskGroup", "PlainXComArg", "TaskGroup", "XComArg"]
+__all__ = ["DAG", "ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOperator", "MappedTaskGroup", "PlainXComArg", "TaskGroup", "XComArg"]
 
 IGNORE_SYNTAX = "glob"
 HAS_SLAS = False
