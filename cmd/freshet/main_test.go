@@ -80,7 +80,7 @@ func TestNoClientFlagReadsAnotherProgramsVariable(t *testing.T) {
 			cmd.Flags().VisitAll(func(flag *pflag.Flag) { theirs = append(theirs, flag.Name) })
 		}
 	}
-	shared := []string{"server", "token", "data", "airflowignore-regexp", "json"} // which mean the same everywhere
+	shared := []string{"server", "token", "data", "airflowignore-regexp", "python", "json"} // which mean the same everywhere
 	for _, cmd := range all {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !slices.Contains([]string{"serve", "runner", "backup", "move"}, cmd.Name()) && slices.Contains(theirs, flag.Name) && !slices.Contains(shared, flag.Name) {

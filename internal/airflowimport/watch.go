@@ -1,14 +1,17 @@
 package airflowimport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"reflect"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dagfiles"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
 const (
@@ -196,10 +199,10 @@ func (w *watcher) startJobs(ctx context.Context) (busy bool) {
 	}
 	slices.SortFunc(due, func(a, b string) int { return cmp.Or(w.files[b].rank()-w.files[a].rank(), cmp.Compare(a, b)) })
 	for _, path := range due[:min(len(due), max(0, parallelism()-quick-max(0, slow-mostSlow)))] {
-		f, found := w.files[path], w.found
+		f, found, edited := w.files[path], w.found, w.files[path].urgent
 		w.start(ctx, f, func() func() {
 			made := w.convert(ctx, path, found)
-			return func() { w.converted(path, f, made) }
+			return func() { w.converted(path, f, made, edited) }
 		})
 	}
 	return len(due)+quick > 0 || !w.listing.started.IsZero()
@@ -260,7 +263,10 @@ func (w *watcher) listed(ctx context.Context, found listing, err error) {
 	})
 }
 
-func (w *watcher) converted(path string, f *watched, made *conversion) {
+func (w *watcher) converted(path string, f *watched, made *conversion, edited bool) {
+	if !edited && !made.Outside && f.made != nil && sameButForTheTime(made.Dags, f.made.Dags) {
+		made.Dags = f.made.Dags
+	}
 	if f.made != nil && len(made.Errors) > 0 { // it may have stopped before it got to the rest
 		made.Inputs, made.Assets = slices.Concat(made.Inputs, f.made.Inputs), f.made.Assets
 	}
@@ -270,6 +276,13 @@ func (w *watcher) converted(path string, f *watched, made *conversion) {
 	same := f.made != nil && reflect.DeepEqual([]any{made.Dags, made.Errors, made.Assets, made.Inputs}, []any{f.made.Dags, f.made.Errors, f.made.Assets, f.made.Inputs})
 	f.made, f.inputs = made, dagfiles.Remember(made.Inputs, f.started, f.inputs)
 	f.fresh, w.unpublished = f.fresh && same, w.unpublished || !same
+}
+
+var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d(\.\d+)?`)
+
+// sameButForTheTime keeps a file that puts the present into a param's default or its docs to one new version a day.
+func sameButForTheTime(a, b []exportedDag) bool {
+	return bytes.Equal(timeOfDay.ReplaceAll(jsontext.Must(a), nil), timeOfDay.ReplaceAll(jsontext.Must(b), nil))
 }
 
 // current returns the whole folder. While files load, what may depend on them is pending, and whole is false.
