@@ -52,15 +52,17 @@ func (tx *Tx) clear(op *operation, pieces []*piece) error {
 			holds = append(holds, p.Holds...)
 			cleared = append(cleared, runs.Cleared{Part: runs.Part{Run: p.run, Tasks: p.Tasks}, Whole: p.Whole, HadResults: !p.first || runs.HasResults(p.run, p.instances)})
 		}
-		if p.first || p.last {
-			tx.runs.BeginClear(p.run)
-		}
 	}
 	if err := tx.hold(holds); err != nil {
 		return fmt.Errorf("hold the consumers: %w", err)
 	}
 	if err := tx.runs.Reset(op.Reason, instances...); err != nil {
 		return err
+	}
+	for _, p := range pieces {
+		if p.first || p.last {
+			tx.runs.NoteClear(p.run)
+		}
 	}
 	if err := tx.runs.EndClear(op.Reason, cleared...); err != nil {
 		return err

@@ -22,7 +22,7 @@ func (tx *Tx) rerun(run *Run, reason string) error {
 	}
 	instances = slices.DeleteFunc(instances, func(in Instance) bool { return in.State == api.Removed })
 	cleared := Cleared{Part: Part{run, TaskNames(instances)}, Whole: true, HadResults: HasResults(run, instances)}
-	tx.BeginClear(run)
+	tx.NoteClear(run)
 	if err := tx.Reset(reason, instances...); err != nil {
 		return err
 	}
@@ -64,8 +64,8 @@ func HasResults(run *Run, instances []Instance) bool {
 	return run.State.Ended() || slices.ContainsFunc(instances, func(in Instance) bool { return in.State.Ended() })
 }
 
-// BeginClear comes before any of a run's instances are reset for a clear, and in the transaction of EndClear.
-func (tx *Tx) BeginClear(run *Run) {
+// NoteClear goes with the first reset of a run's instances for a clear, and again with EndClear if that is in a later transaction.
+func (tx *Tx) NoteClear(run *Run) {
 	run.ClearedAt, run.Error, run.StopCause, run.common = new(tx.Now), "", "", nil
 	tx.Revise(run)
 }

@@ -47,7 +47,8 @@ func (w *world) now() time.Time { return w.clock.wall() }
 
 func (w *world) begin(s step) {
 	w.clock = &clock{steady: clockwork.NewFakeClockAt(s.At)}
-	w.server = openServer(w.db, w.url, w.clock)
+	w.stepwise = s.Stepwise
+	w.server = openServer(w.db, w.url, w.clock, w.stepwise)
 	w.needsBeat, w.idleAt = true, s.At
 }
 
@@ -97,7 +98,7 @@ func (w *world) restart(s step) {
 	w.advance(time.Duration(s.For))
 	w.outage(down, w.now())
 	w.clock.skip(w.clock.seenAt, w.now())
-	w.server = openServer(w.db, w.url, w.clock)
+	w.server = openServer(w.db, w.url, w.clock, w.stepwise)
 	if s.Kill {
 		w.boot, w.tries = w.boot+1, nil
 	}

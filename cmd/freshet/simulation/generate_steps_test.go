@@ -58,7 +58,7 @@ func newGenerator(seed uint64) *generator {
 	for range 2 + g.IntN(3) {
 		g.addDag()
 	}
-	g.planned = []step{{Verb: "begin", At: g.begin}, {Verb: "register", Document: &childDag}}
+	g.planned = []step{{Verb: "begin", At: g.begin, Stepwise: g.begin.Day()%3 == 0}, {Verb: "register", Document: &childDag}}
 	for _, d := range g.dags {
 		g.planned = append(g.planned, step{Verb: "register", Document: d})
 	}

@@ -32,7 +32,8 @@ type step struct {
 	Downstream bool `json:"downstream,omitempty"`
 	Across     bool `json:"across,omitempty"`
 	FailedOnly bool `json:"failed_only,omitempty"`
-	Kill       bool `json:"kill,omitempty"` // the runner dies with the server
+	Kill       bool `json:"kill,omitempty"`     // the runner dies with the server
+	Stepwise   bool `json:"stepwise,omitempty"` // of begin: every clear, mark and cancel is carried out as a large one is, an instance at a time
 
 	// The scheduler catches up after each step, unless the next is to come first.
 	Hurry bool `json:"hurry,omitempty"`

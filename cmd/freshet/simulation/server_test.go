@@ -38,7 +38,7 @@ type server struct {
 	beforeWrite func()
 }
 
-func openServer(db *databases, url string, clock *clock) *server {
+func openServer(db *databases, url string, clock *clock, stepwise bool) *server {
 	s := &server{}
 	logger := zerolog.New(&s.errors).Level(zerolog.ErrorLevel)
 	opened, err := store.Open(asRoot, db.folder, url)
@@ -47,6 +47,9 @@ func openServer(db *databases, url string, clock *clock) *server {
 	db.must(err)
 	stored, err := state.Open(asRoot, opened, state.Config{Keys: keys, PublicURL: "http://127.0.0.1", Now: clock.wall})
 	db.must(err)
+	if stepwise {
+		stored.Operate.Small = 1
+	}
 	s.close = func() {
 		stored.Close()
 		db.must(opened.Close())

@@ -10,10 +10,11 @@ import (
 
 // world is one scenario: the product, the runner that the simulation plays, and the model's record of what has happened.
 type world struct {
-	db     *databases
-	url    string
-	server *server
-	clock  *clock
+	stepwise bool
+	db       *databases
+	url      string
+	server   *server
+	clock    *clock
 	outcome
 
 	cursor    int       // the last event that the record has taken in
