@@ -37,9 +37,13 @@ func Read(ctx context.Context, db *ent.Client, tries []api.TryRef) ([]string, er
 }
 
 func ofTries(tries []api.TryRef) predicate.LogChunk {
-	wanted := make([]predicate.LogChunk, len(tries))
-	for i, try := range tries {
-		wanted[i] = logchunk.And(logchunk.InstanceID(try.InstanceID), logchunk.TryNumber(try.TryNumber))
+	byNumber := map[int][]int{}
+	for _, try := range tries {
+		byNumber[try.TryNumber] = append(byNumber[try.TryNumber], try.InstanceID)
+	}
+	var wanted []predicate.LogChunk
+	for number, ids := range byNumber {
+		wanted = append(wanted, logchunk.And(logchunk.InstanceIDIn(ids...), logchunk.TryNumber(number)))
 	}
 	return logchunk.Or(wanted...)
 }
@@ -84,7 +88,7 @@ func Stream(ctx context.Context, db *ent.Client, try api.TryRef, end int, write 
 // After returns some more of a log, and the position from which to go on.
 // Unless the try has ended, it holds back a character of which only the first bytes have come.
 func After(ctx context.Context, db *ent.Client, try api.TryRef, position int, ended bool) (more string, end int, _ error) {
-	const most = 64
+	const most = 8 // of up to 1 MiB each
 	chunks, err := db.LogChunk.Query().Where(logchunk.InstanceID(try.InstanceID), logchunk.TryNumber(try.TryNumber), endsAfter(position)).
 		Order(logchunk.ByPosition()).Limit(most).All(ctx)
 	if err != nil {

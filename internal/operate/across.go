@@ -166,8 +166,7 @@ func (tx *Tx) twinsOf(all []*reach) (map[int][]*reach, error) {
 	if len(dags) == 0 {
 		return twins, nil
 	}
-	slices.Sort(dags)
-	found, err := tx.DB.DagRun.Query().Where(dagrun.DagIDIn(slices.Compact(dags)...), dagrun.DataIntervalEndIn(ends...)).
+	found, err := tx.DB.DagRun.Query().Where(dagrun.DagIDIn(sets.Distinct(dags)...), dagrun.DataIntervalEndIn(ends...)).
 		Select(dagrun.FieldDagID, dagrun.FieldDataIntervalStart, dagrun.FieldDataIntervalEnd).All(tx.Ctx)
 	for _, row := range found {
 		for _, r := range byKey[twinKey(row)] {

@@ -37,8 +37,7 @@ func (s *Service) Mark(ctx context.Context, selection Selection, to api.TaskStat
 
 // addMark plans that some instances are marked, and others judged again.
 func (op *operation) addMark(one *selected, again []runs.Instance, subject string) {
-	slices.SortFunc(again, func(a, b runs.Instance) int { return a.ID - b.ID })
-	reset := slices.Compact(idsOf(again))
+	reset := sets.Distinct(idsOf(again))
 	p := &part{RunID: one.run.ID, Instances: append(idsOf(one.instances), reset...), Again: len(reset), Subject: subject}
 	undone := those(again, func(in runs.Instance) bool { return in.State == api.Success }) // a setup or a teardown
 	settled := map[string]bool{}

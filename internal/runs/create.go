@@ -12,7 +12,6 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/deadline"
-	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
@@ -21,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -73,11 +73,12 @@ func (tx *Tx) runsWithKeys(drafts []draftRun) ([]*Run, error) {
 	}
 	found := map[runKey]*Run{}
 	for chunk := range slices.Chunk(drafts, keysAtOnce) {
-		matches := make([]predicate.DagRun, len(chunk))
+		dags, keys := make([]int, len(chunk)), make([]string, len(chunk))
 		for i, draft := range chunk {
-			matches[i] = dagrun.And(dagrun.DagID(draft.dag.ID), dagrun.Key(draft.Key))
+			dags[i], keys[i] = draft.dag.ID, draft.Key
 		}
-		runs, err := tx.FindRuns(dagrun.Or(matches...))
+		// There is usually one DAG or one key, and a long OR would keep SQLite from its index.
+		runs, err := tx.FindRuns(dagrun.DagIDIn(sets.Distinct(dags)...), dagrun.KeyIn(sets.Distinct(keys)...))
 		if err != nil {
 			return nil, err
 		}

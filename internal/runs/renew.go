@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -11,6 +12,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/sets"
+	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // renewInputs readies runs in which no try stands to start afresh. Their needs will be judged again. In place of each
@@ -39,7 +42,7 @@ func (tx *Tx) renewInputs(all []*Run) error {
 		return fmt.Errorf("read the inputs of %s: %w", all[0].Name, err)
 	}
 	inputs = slices.DeleteFunc(inputs, func(input *ent.RunInput) bool { return input.Edges.DataUpdate == nil })
-	for chunk := range slices.Chunk(inputs, keysAtOnce) {
+	for chunk := range slices.Chunk(inputs, store.Chunk) {
 		if err := tx.replaceWithdrawn(chunk); err != nil {
 			return fmt.Errorf("replace a withdrawn input of %s: %w", all[0].Name, err)
 		}
@@ -48,15 +51,16 @@ func (tx *Tx) renewInputs(all []*Run) error {
 }
 
 func (tx *Tx) replaceWithdrawn(inputs []*ent.RunInput) error {
-	var either []predicate.DataUpdate
-	var ids []int
+	var consumers, producers, datasets []int
+	var ends []time.Time
 	for _, input := range inputs {
 		old := input.Edges.DataUpdate
-		either = append(either, dataupdate.RunID(old.RunID), dataupdate.And(dataupdate.DatasetID(old.DatasetID), sameInterval(old)))
-		ids = append(ids, input.RunID, old.RunID)
+		consumers, producers = append(consumers, input.RunID), append(producers, old.RunID)
+		datasets, ends = append(datasets, old.DatasetID), append(ends, old.DataIntervalEnd)
 	}
-	newer, err := tx.DB.DataUpdate.Query().Where(dataupdate.Or(either...), dataupdate.WithdrawnAtIsNil()).All(tx.Ctx)
-	if err := errors.Join(err, tx.LoadRuns(ids)); err != nil {
+	newer, err := tx.DB.DataUpdate.Query().Where(dataupdate.WithdrawnAtIsNil(), dataupdate.Or(dataupdate.RunIDIn(producers...),
+		dataupdate.And(dataupdate.DatasetIDIn(sets.Distinct(datasets)...), dataupdate.DataIntervalEndIn(ends...)))).All(tx.Ctx)
+	if err := errors.Join(err, tx.LoadRuns(append(consumers, producers...))); err != nil {
 		return err
 	}
 	slices.SortFunc(newer, func(a, b *ent.DataUpdate) int { return b.ID - a.ID })

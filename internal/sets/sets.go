@@ -1,6 +1,11 @@
 // Package sets turns lists into sets, and compares them with maps.
 package sets
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Of returns the set of some members.
 func Of[T comparable](members []T) map[T]bool {
 	set := make(map[T]bool, len(members))
@@ -18,4 +23,10 @@ func Missing[K comparable, V any](known map[K]*V, keys []K) (missing []K) {
 		}
 	}
 	return missing
+}
+
+// Distinct returns values in order, each once. It reuses their slice.
+func Distinct[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
 }

@@ -10,8 +10,8 @@ import (
 
 // Updater gives many rows of one table new values from the fields of a T, each row guarded by what it held before.
 type Updater[T any] struct {
-	set, guards []boundColumn
-	one, many   *Statement
+	set, guards      []boundColumn
+	one, alike, many *Statement
 }
 
 // Change is a row as it is to be, and as it was when it was read. Only the guards of Old are looked at.
@@ -31,6 +31,8 @@ func NewUpdater[T any](table string, set []string, guards ...string) *Updater[T]
 		}
 	}
 	u.one = NewStatement(fmt.Sprintf("UPDATE %s SET %s WHERE %s", table, strings.Join(assigned, ", "), strings.Join(guarded, " AND ")))
+	u.alike = NewStatement(fmt.Sprintf("UPDATE %s SET %s WHERE %s", table, strings.Join(assigned, ", "),
+		strings.Join(slices.Concat([]string{"id >= ?"}, guarded[1:], []string{"id <= ?"}), " AND ")))
 	// ANY keeps the search to these IDs, whichever way the planner then joins.
 	u.many = NewStatement(fmt.Sprintf("UPDATE %s AS t SET %s FROM unnest(%s) AS v(%s) WHERE t.id = ANY(%s) AND %s", table,
 		strings.Join(assignedMany, ", "), strings.Join(arrays, ", "), strings.Join(aliases, ", "), fmt.Sprintf("$%d::bigint[]", len(set)+1), strings.Join(guardedMany, " AND ")))
@@ -48,24 +50,51 @@ func (u *Updater[T]) Set(w *Writer, rows ...*T) error {
 
 // Update updates rows. It fails unless every guard holds.
 func (u *Updater[T]) Update(w *Writer, changes []Change[T]) error {
+	id, width := len(u.set), len(u.set)+len(u.guards)
+	values := make([]any, 0, len(changes)*width)
+	for _, change := range changes {
+		values = appendValues(appendValues(values, u.set, change.New), u.guards, change.Old)
+	}
+	var others []any
+	for len(values) > 0 {
+		// Neighbours that change alike, as in a clear or a wide graph, take one statement.
+		first, count := values[:width:width], 1
+		for count*width < len(values) && follows(values[count*width:][:width], first, id, count) {
+			count++
+		}
+		if count < leastAlike {
+			others = append(others, values[:count*width]...)
+		} else if err := w.Expect(count, u.alike, append(first, first[id].(int64)+int64(count-1))...); err != nil {
+			return err
+		}
+		values = values[count*width:]
+	}
 	together := 1
-	if w.store.Shared() { // one round trip for all
+	if w.store.Shared() {
 		together = mostBulkRows
 	}
-	width := len(u.set) + len(u.guards)
-	for chunk := range slices.Chunk(changes, together) {
-		statement, args := u.one, make([]any, 0, len(chunk)*width)
-		for _, change := range chunk {
-			args = appendValues(appendValues(args, u.set, change.New), u.guards, change.Old)
-		}
-		if len(chunk) > 1 {
+	for args := range slices.Chunk(others, together*width) {
+		statement, count := u.one, len(args)/width
+		if count > 1 {
 			statement, args = u.many, byColumn(args, width)
 		}
-		if err := w.Expect(len(chunk), statement, args...); err != nil {
+		if err := w.Expect(count, statement, args...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+const leastAlike = 4
+
+// follows reports whether a row's values are those of another, but for an ID that is some distance later.
+func follows(row, first []any, id, distance int) bool {
+	for i, value := range row {
+		if _, raw := value.([]byte); raw || i != id && value != first[i] {
+			return false
+		}
+	}
+	return row[id].(int64) == first[id].(int64)+int64(distance)
 }
 
 // byColumn turns rows, whose values follow one another, into an array for each column.
