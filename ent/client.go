@@ -17,12 +17,15 @@ import (
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/columnlink"
+	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
+	"github.com/freshet-dev/freshet/ent/datasetcolumn"
+	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/deadline"
@@ -34,12 +37,14 @@ import (
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/mergedid"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/runner"
+	"github.com/freshet-dev/freshet/ent/schemaperiod"
 	"github.com/freshet-dev/freshet/ent/setting"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
@@ -64,6 +69,8 @@ type Client struct {
 	Backfill *BackfillClient
 	// ColumnLink is the client for interacting with the ColumnLink builders.
 	ColumnLink *ColumnLinkClient
+	// ColumnSet is the client for interacting with the ColumnSet builders.
+	ColumnSet *ColumnSetClient
 	// Connection is the client for interacting with the Connection builders.
 	Connection *ConnectionClient
 	// Dag is the client for interacting with the Dag builders.
@@ -78,6 +85,10 @@ type Client struct {
 	Dataset *DatasetClient
 	// DatasetAlias is the client for interacting with the DatasetAlias builders.
 	DatasetAlias *DatasetAliasClient
+	// DatasetColumn is the client for interacting with the DatasetColumn builders.
+	DatasetColumn *DatasetColumnClient
+	// DatasetDeclaration is the client for interacting with the DatasetDeclaration builders.
+	DatasetDeclaration *DatasetDeclarationClient
 	// DatasetProfile is the client for interacting with the DatasetProfile builders.
 	DatasetProfile *DatasetProfileClient
 	// Deadline is the client for interacting with the Deadline builders.
@@ -98,6 +109,8 @@ type Client struct {
 	Lease *LeaseClient
 	// LogChunk is the client for interacting with the LogChunk builders.
 	LogChunk *LogChunkClient
+	// MergedID is the client for interacting with the MergedID builders.
+	MergedID *MergedIDClient
 	// OutsideJob is the client for interacting with the OutsideJob builders.
 	OutsideJob *OutsideJobClient
 	// OutsideRun is the client for interacting with the OutsideRun builders.
@@ -110,6 +123,8 @@ type Client struct {
 	RunInput *RunInputClient
 	// Runner is the client for interacting with the Runner builders.
 	Runner *RunnerClient
+	// SchemaPeriod is the client for interacting with the SchemaPeriod builders.
+	SchemaPeriod *SchemaPeriodClient
 	// Setting is the client for interacting with the Setting builders.
 	Setting *SettingClient
 	// SlaMiss is the client for interacting with the SlaMiss builders.
@@ -145,6 +160,7 @@ func (c *Client) init() {
 	c.AuditEntry = NewAuditEntryClient(c.config)
 	c.Backfill = NewBackfillClient(c.config)
 	c.ColumnLink = NewColumnLinkClient(c.config)
+	c.ColumnSet = NewColumnSetClient(c.config)
 	c.Connection = NewConnectionClient(c.config)
 	c.Dag = NewDagClient(c.config)
 	c.DagRun = NewDagRunClient(c.config)
@@ -152,6 +168,8 @@ func (c *Client) init() {
 	c.DataUpdate = NewDataUpdateClient(c.config)
 	c.Dataset = NewDatasetClient(c.config)
 	c.DatasetAlias = NewDatasetAliasClient(c.config)
+	c.DatasetColumn = NewDatasetColumnClient(c.config)
+	c.DatasetDeclaration = NewDatasetDeclarationClient(c.config)
 	c.DatasetProfile = NewDatasetProfileClient(c.config)
 	c.Deadline = NewDeadlineClient(c.config)
 	c.Dependency = NewDependencyClient(c.config)
@@ -162,12 +180,14 @@ func (c *Client) init() {
 	c.JobLink = NewJobLinkClient(c.config)
 	c.Lease = NewLeaseClient(c.config)
 	c.LogChunk = NewLogChunkClient(c.config)
+	c.MergedID = NewMergedIDClient(c.config)
 	c.OutsideJob = NewOutsideJobClient(c.config)
 	c.OutsideRun = NewOutsideRunClient(c.config)
 	c.PendingUpdate = NewPendingUpdateClient(c.config)
 	c.Pool = NewPoolClient(c.config)
 	c.RunInput = NewRunInputClient(c.config)
 	c.Runner = NewRunnerClient(c.config)
+	c.SchemaPeriod = NewSchemaPeriodClient(c.config)
 	c.Setting = NewSettingClient(c.config)
 	c.SlaMiss = NewSlaMissClient(c.config)
 	c.Task = NewTaskClient(c.config)
@@ -269,45 +289,50 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 	cfg := c.config
 	cfg.driver = tx
 	return &Tx{
-		ctx:            ctx,
-		config:         cfg,
-		AuditEntry:     NewAuditEntryClient(cfg),
-		Backfill:       NewBackfillClient(cfg),
-		ColumnLink:     NewColumnLinkClient(cfg),
-		Connection:     NewConnectionClient(cfg),
-		Dag:            NewDagClient(cfg),
-		DagRun:         NewDagRunClient(cfg),
-		DagVersion:     NewDagVersionClient(cfg),
-		DataUpdate:     NewDataUpdateClient(cfg),
-		Dataset:        NewDatasetClient(cfg),
-		DatasetAlias:   NewDatasetAliasClient(cfg),
-		DatasetProfile: NewDatasetProfileClient(cfg),
-		Deadline:       NewDeadlineClient(cfg),
-		Dependency:     NewDependencyClient(cfg),
-		Event:          NewEventClient(cfg),
-		FeedCursor:     NewFeedCursorClient(cfg),
-		FileError:      NewFileErrorClient(cfg),
-		Hold:           NewHoldClient(cfg),
-		JobLink:        NewJobLinkClient(cfg),
-		Lease:          NewLeaseClient(cfg),
-		LogChunk:       NewLogChunkClient(cfg),
-		OutsideJob:     NewOutsideJobClient(cfg),
-		OutsideRun:     NewOutsideRunClient(cfg),
-		PendingUpdate:  NewPendingUpdateClient(cfg),
-		Pool:           NewPoolClient(cfg),
-		RunInput:       NewRunInputClient(cfg),
-		Runner:         NewRunnerClient(cfg),
-		Setting:        NewSettingClient(cfg),
-		SlaMiss:        NewSlaMissClient(cfg),
-		Task:           NewTaskClient(cfg),
-		TaskInstance:   NewTaskInstanceClient(cfg),
-		Token:          NewTokenClient(cfg),
-		Try:            NewTryClient(cfg),
-		User:           NewUserClient(cfg),
-		UserGroup:      NewUserGroupClient(cfg),
-		Variable:       NewVariableClient(cfg),
-		WebhookTarget:  NewWebhookTargetClient(cfg),
-		XCom:           NewXComClient(cfg),
+		ctx:                ctx,
+		config:             cfg,
+		AuditEntry:         NewAuditEntryClient(cfg),
+		Backfill:           NewBackfillClient(cfg),
+		ColumnLink:         NewColumnLinkClient(cfg),
+		ColumnSet:          NewColumnSetClient(cfg),
+		Connection:         NewConnectionClient(cfg),
+		Dag:                NewDagClient(cfg),
+		DagRun:             NewDagRunClient(cfg),
+		DagVersion:         NewDagVersionClient(cfg),
+		DataUpdate:         NewDataUpdateClient(cfg),
+		Dataset:            NewDatasetClient(cfg),
+		DatasetAlias:       NewDatasetAliasClient(cfg),
+		DatasetColumn:      NewDatasetColumnClient(cfg),
+		DatasetDeclaration: NewDatasetDeclarationClient(cfg),
+		DatasetProfile:     NewDatasetProfileClient(cfg),
+		Deadline:           NewDeadlineClient(cfg),
+		Dependency:         NewDependencyClient(cfg),
+		Event:              NewEventClient(cfg),
+		FeedCursor:         NewFeedCursorClient(cfg),
+		FileError:          NewFileErrorClient(cfg),
+		Hold:               NewHoldClient(cfg),
+		JobLink:            NewJobLinkClient(cfg),
+		Lease:              NewLeaseClient(cfg),
+		LogChunk:           NewLogChunkClient(cfg),
+		MergedID:           NewMergedIDClient(cfg),
+		OutsideJob:         NewOutsideJobClient(cfg),
+		OutsideRun:         NewOutsideRunClient(cfg),
+		PendingUpdate:      NewPendingUpdateClient(cfg),
+		Pool:               NewPoolClient(cfg),
+		RunInput:           NewRunInputClient(cfg),
+		Runner:             NewRunnerClient(cfg),
+		SchemaPeriod:       NewSchemaPeriodClient(cfg),
+		Setting:            NewSettingClient(cfg),
+		SlaMiss:            NewSlaMissClient(cfg),
+		Task:               NewTaskClient(cfg),
+		TaskInstance:       NewTaskInstanceClient(cfg),
+		Token:              NewTokenClient(cfg),
+		Try:                NewTryClient(cfg),
+		User:               NewUserClient(cfg),
+		UserGroup:          NewUserGroupClient(cfg),
+		Variable:           NewVariableClient(cfg),
+		WebhookTarget:      NewWebhookTargetClient(cfg),
+		XCom:               NewXComClient(cfg),
 	}, nil
 }
 
@@ -325,45 +350,50 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 	cfg := c.config
 	cfg.driver = &txDriver{tx: tx, drv: c.driver}
 	return &Tx{
-		ctx:            ctx,
-		config:         cfg,
-		AuditEntry:     NewAuditEntryClient(cfg),
-		Backfill:       NewBackfillClient(cfg),
-		ColumnLink:     NewColumnLinkClient(cfg),
-		Connection:     NewConnectionClient(cfg),
-		Dag:            NewDagClient(cfg),
-		DagRun:         NewDagRunClient(cfg),
-		DagVersion:     NewDagVersionClient(cfg),
-		DataUpdate:     NewDataUpdateClient(cfg),
-		Dataset:        NewDatasetClient(cfg),
-		DatasetAlias:   NewDatasetAliasClient(cfg),
-		DatasetProfile: NewDatasetProfileClient(cfg),
-		Deadline:       NewDeadlineClient(cfg),
-		Dependency:     NewDependencyClient(cfg),
-		Event:          NewEventClient(cfg),
-		FeedCursor:     NewFeedCursorClient(cfg),
-		FileError:      NewFileErrorClient(cfg),
-		Hold:           NewHoldClient(cfg),
-		JobLink:        NewJobLinkClient(cfg),
-		Lease:          NewLeaseClient(cfg),
-		LogChunk:       NewLogChunkClient(cfg),
-		OutsideJob:     NewOutsideJobClient(cfg),
-		OutsideRun:     NewOutsideRunClient(cfg),
-		PendingUpdate:  NewPendingUpdateClient(cfg),
-		Pool:           NewPoolClient(cfg),
-		RunInput:       NewRunInputClient(cfg),
-		Runner:         NewRunnerClient(cfg),
-		Setting:        NewSettingClient(cfg),
-		SlaMiss:        NewSlaMissClient(cfg),
-		Task:           NewTaskClient(cfg),
-		TaskInstance:   NewTaskInstanceClient(cfg),
-		Token:          NewTokenClient(cfg),
-		Try:            NewTryClient(cfg),
-		User:           NewUserClient(cfg),
-		UserGroup:      NewUserGroupClient(cfg),
-		Variable:       NewVariableClient(cfg),
-		WebhookTarget:  NewWebhookTargetClient(cfg),
-		XCom:           NewXComClient(cfg),
+		ctx:                ctx,
+		config:             cfg,
+		AuditEntry:         NewAuditEntryClient(cfg),
+		Backfill:           NewBackfillClient(cfg),
+		ColumnLink:         NewColumnLinkClient(cfg),
+		ColumnSet:          NewColumnSetClient(cfg),
+		Connection:         NewConnectionClient(cfg),
+		Dag:                NewDagClient(cfg),
+		DagRun:             NewDagRunClient(cfg),
+		DagVersion:         NewDagVersionClient(cfg),
+		DataUpdate:         NewDataUpdateClient(cfg),
+		Dataset:            NewDatasetClient(cfg),
+		DatasetAlias:       NewDatasetAliasClient(cfg),
+		DatasetColumn:      NewDatasetColumnClient(cfg),
+		DatasetDeclaration: NewDatasetDeclarationClient(cfg),
+		DatasetProfile:     NewDatasetProfileClient(cfg),
+		Deadline:           NewDeadlineClient(cfg),
+		Dependency:         NewDependencyClient(cfg),
+		Event:              NewEventClient(cfg),
+		FeedCursor:         NewFeedCursorClient(cfg),
+		FileError:          NewFileErrorClient(cfg),
+		Hold:               NewHoldClient(cfg),
+		JobLink:            NewJobLinkClient(cfg),
+		Lease:              NewLeaseClient(cfg),
+		LogChunk:           NewLogChunkClient(cfg),
+		MergedID:           NewMergedIDClient(cfg),
+		OutsideJob:         NewOutsideJobClient(cfg),
+		OutsideRun:         NewOutsideRunClient(cfg),
+		PendingUpdate:      NewPendingUpdateClient(cfg),
+		Pool:               NewPoolClient(cfg),
+		RunInput:           NewRunInputClient(cfg),
+		Runner:             NewRunnerClient(cfg),
+		SchemaPeriod:       NewSchemaPeriodClient(cfg),
+		Setting:            NewSettingClient(cfg),
+		SlaMiss:            NewSlaMissClient(cfg),
+		Task:               NewTaskClient(cfg),
+		TaskInstance:       NewTaskInstanceClient(cfg),
+		Token:              NewTokenClient(cfg),
+		Try:                NewTryClient(cfg),
+		User:               NewUserClient(cfg),
+		UserGroup:          NewUserGroupClient(cfg),
+		Variable:           NewVariableClient(cfg),
+		WebhookTarget:      NewWebhookTargetClient(cfg),
+		XCom:               NewXComClient(cfg),
 	}, nil
 }
 
@@ -393,12 +423,14 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.AuditEntry, c.Backfill, c.ColumnLink, c.Connection, c.Dag, c.DagRun,
-		c.DagVersion, c.DataUpdate, c.Dataset, c.DatasetAlias, c.DatasetProfile,
-		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
-		c.JobLink, c.Lease, c.LogChunk, c.OutsideJob, c.OutsideRun, c.PendingUpdate,
-		c.Pool, c.RunInput, c.Runner, c.Setting, c.SlaMiss, c.Task, c.TaskInstance,
-		c.Token, c.Try, c.User, c.UserGroup, c.Variable, c.WebhookTarget, c.XCom,
+		c.AuditEntry, c.Backfill, c.ColumnLink, c.ColumnSet, c.Connection, c.Dag,
+		c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset, c.DatasetAlias,
+		c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile, c.Deadline,
+		c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold, c.JobLink, c.Lease,
+		c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun, c.PendingUpdate, c.Pool,
+		c.RunInput, c.Runner, c.SchemaPeriod, c.Setting, c.SlaMiss, c.Task,
+		c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup, c.Variable,
+		c.WebhookTarget, c.XCom,
 	} {
 		n.Use(hooks...)
 	}
@@ -408,12 +440,14 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.AuditEntry, c.Backfill, c.ColumnLink, c.Connection, c.Dag, c.DagRun,
-		c.DagVersion, c.DataUpdate, c.Dataset, c.DatasetAlias, c.DatasetProfile,
-		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
-		c.JobLink, c.Lease, c.LogChunk, c.OutsideJob, c.OutsideRun, c.PendingUpdate,
-		c.Pool, c.RunInput, c.Runner, c.Setting, c.SlaMiss, c.Task, c.TaskInstance,
-		c.Token, c.Try, c.User, c.UserGroup, c.Variable, c.WebhookTarget, c.XCom,
+		c.AuditEntry, c.Backfill, c.ColumnLink, c.ColumnSet, c.Connection, c.Dag,
+		c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset, c.DatasetAlias,
+		c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile, c.Deadline,
+		c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold, c.JobLink, c.Lease,
+		c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun, c.PendingUpdate, c.Pool,
+		c.RunInput, c.Runner, c.SchemaPeriod, c.Setting, c.SlaMiss, c.Task,
+		c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup, c.Variable,
+		c.WebhookTarget, c.XCom,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -428,6 +462,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Backfill.mutate(ctx, m)
 	case *ColumnLinkMutation:
 		return c.ColumnLink.mutate(ctx, m)
+	case *ColumnSetMutation:
+		return c.ColumnSet.mutate(ctx, m)
 	case *ConnectionMutation:
 		return c.Connection.mutate(ctx, m)
 	case *DagMutation:
@@ -442,6 +478,10 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Dataset.mutate(ctx, m)
 	case *DatasetAliasMutation:
 		return c.DatasetAlias.mutate(ctx, m)
+	case *DatasetColumnMutation:
+		return c.DatasetColumn.mutate(ctx, m)
+	case *DatasetDeclarationMutation:
+		return c.DatasetDeclaration.mutate(ctx, m)
 	case *DatasetProfileMutation:
 		return c.DatasetProfile.mutate(ctx, m)
 	case *DeadlineMutation:
@@ -462,6 +502,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Lease.mutate(ctx, m)
 	case *LogChunkMutation:
 		return c.LogChunk.mutate(ctx, m)
+	case *MergedIDMutation:
+		return c.MergedID.mutate(ctx, m)
 	case *OutsideJobMutation:
 		return c.OutsideJob.mutate(ctx, m)
 	case *OutsideRunMutation:
@@ -474,6 +516,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.RunInput.mutate(ctx, m)
 	case *RunnerMutation:
 		return c.Runner.mutate(ctx, m)
+	case *SchemaPeriodMutation:
+		return c.SchemaPeriod.mutate(ctx, m)
 	case *SettingMutation:
 		return c.Setting.mutate(ctx, m)
 	case *SlaMissMutation:
@@ -929,6 +973,139 @@ func (c *ColumnLinkClient) mutate(ctx context.Context, m *ColumnLinkMutation) (V
 		return (&ColumnLinkDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown ColumnLink mutation op: %q", m.Op())
+	}
+}
+
+// ColumnSetClient is a client for the ColumnSet schema.
+type ColumnSetClient struct {
+	config
+}
+
+// NewColumnSetClient returns a client for the ColumnSet from the given config.
+func NewColumnSetClient(c config) *ColumnSetClient {
+	return &ColumnSetClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `columnset.Hooks(f(g(h())))`.
+func (c *ColumnSetClient) Use(hooks ...Hook) {
+	c.hooks.ColumnSet = append(c.hooks.ColumnSet, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `columnset.Intercept(f(g(h())))`.
+func (c *ColumnSetClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ColumnSet = append(c.inters.ColumnSet, interceptors...)
+}
+
+// Create returns a builder for creating a ColumnSet entity.
+func (c *ColumnSetClient) Create() *ColumnSetCreate {
+	mutation := newColumnSetMutation(c.config, OpCreate)
+	return &ColumnSetCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ColumnSet entities.
+func (c *ColumnSetClient) CreateBulk(builders ...*ColumnSetCreate) *ColumnSetCreateBulk {
+	return &ColumnSetCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ColumnSetClient) MapCreateBulk(slice any, setFunc func(*ColumnSetCreate, int)) *ColumnSetCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ColumnSetCreateBulk{err: fmt.Errorf("calling to ColumnSetClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ColumnSetCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ColumnSetCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ColumnSet.
+func (c *ColumnSetClient) Update() *ColumnSetUpdate {
+	mutation := newColumnSetMutation(c.config, OpUpdate)
+	return &ColumnSetUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ColumnSetClient) UpdateOne(_m *ColumnSet) *ColumnSetUpdateOne {
+	mutation := newColumnSetMutation(c.config, OpUpdateOne, withColumnSet(_m))
+	return &ColumnSetUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ColumnSetClient) UpdateOneID(id int) *ColumnSetUpdateOne {
+	mutation := newColumnSetMutation(c.config, OpUpdateOne, withColumnSetID(id))
+	return &ColumnSetUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ColumnSet.
+func (c *ColumnSetClient) Delete() *ColumnSetDelete {
+	mutation := newColumnSetMutation(c.config, OpDelete)
+	return &ColumnSetDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ColumnSetClient) DeleteOne(_m *ColumnSet) *ColumnSetDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ColumnSetClient) DeleteOneID(id int) *ColumnSetDeleteOne {
+	builder := c.Delete().Where(columnset.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ColumnSetDeleteOne{builder}
+}
+
+// Query returns a query builder for ColumnSet.
+func (c *ColumnSetClient) Query() *ColumnSetQuery {
+	return &ColumnSetQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeColumnSet},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ColumnSet entity by its id.
+func (c *ColumnSetClient) Get(ctx context.Context, id int) (*ColumnSet, error) {
+	return c.Query().Where(columnset.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ColumnSetClient) GetX(ctx context.Context, id int) *ColumnSet {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *ColumnSetClient) Hooks() []Hook {
+	return c.hooks.ColumnSet
+}
+
+// Interceptors returns the client interceptors.
+func (c *ColumnSetClient) Interceptors() []Interceptor {
+	return c.inters.ColumnSet
+}
+
+func (c *ColumnSetClient) mutate(ctx context.Context, m *ColumnSetMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ColumnSetCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ColumnSetUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ColumnSetUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ColumnSetDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ColumnSet mutation op: %q", m.Op())
 	}
 }
 
@@ -2292,6 +2469,272 @@ func (c *DatasetAliasClient) mutate(ctx context.Context, m *DatasetAliasMutation
 		return (&DatasetAliasDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown DatasetAlias mutation op: %q", m.Op())
+	}
+}
+
+// DatasetColumnClient is a client for the DatasetColumn schema.
+type DatasetColumnClient struct {
+	config
+}
+
+// NewDatasetColumnClient returns a client for the DatasetColumn from the given config.
+func NewDatasetColumnClient(c config) *DatasetColumnClient {
+	return &DatasetColumnClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `datasetcolumn.Hooks(f(g(h())))`.
+func (c *DatasetColumnClient) Use(hooks ...Hook) {
+	c.hooks.DatasetColumn = append(c.hooks.DatasetColumn, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `datasetcolumn.Intercept(f(g(h())))`.
+func (c *DatasetColumnClient) Intercept(interceptors ...Interceptor) {
+	c.inters.DatasetColumn = append(c.inters.DatasetColumn, interceptors...)
+}
+
+// Create returns a builder for creating a DatasetColumn entity.
+func (c *DatasetColumnClient) Create() *DatasetColumnCreate {
+	mutation := newDatasetColumnMutation(c.config, OpCreate)
+	return &DatasetColumnCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of DatasetColumn entities.
+func (c *DatasetColumnClient) CreateBulk(builders ...*DatasetColumnCreate) *DatasetColumnCreateBulk {
+	return &DatasetColumnCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *DatasetColumnClient) MapCreateBulk(slice any, setFunc func(*DatasetColumnCreate, int)) *DatasetColumnCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &DatasetColumnCreateBulk{err: fmt.Errorf("calling to DatasetColumnClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*DatasetColumnCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &DatasetColumnCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for DatasetColumn.
+func (c *DatasetColumnClient) Update() *DatasetColumnUpdate {
+	mutation := newDatasetColumnMutation(c.config, OpUpdate)
+	return &DatasetColumnUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *DatasetColumnClient) UpdateOne(_m *DatasetColumn) *DatasetColumnUpdateOne {
+	mutation := newDatasetColumnMutation(c.config, OpUpdateOne, withDatasetColumn(_m))
+	return &DatasetColumnUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *DatasetColumnClient) UpdateOneID(id int) *DatasetColumnUpdateOne {
+	mutation := newDatasetColumnMutation(c.config, OpUpdateOne, withDatasetColumnID(id))
+	return &DatasetColumnUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for DatasetColumn.
+func (c *DatasetColumnClient) Delete() *DatasetColumnDelete {
+	mutation := newDatasetColumnMutation(c.config, OpDelete)
+	return &DatasetColumnDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *DatasetColumnClient) DeleteOne(_m *DatasetColumn) *DatasetColumnDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *DatasetColumnClient) DeleteOneID(id int) *DatasetColumnDeleteOne {
+	builder := c.Delete().Where(datasetcolumn.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &DatasetColumnDeleteOne{builder}
+}
+
+// Query returns a query builder for DatasetColumn.
+func (c *DatasetColumnClient) Query() *DatasetColumnQuery {
+	return &DatasetColumnQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeDatasetColumn},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a DatasetColumn entity by its id.
+func (c *DatasetColumnClient) Get(ctx context.Context, id int) (*DatasetColumn, error) {
+	return c.Query().Where(datasetcolumn.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *DatasetColumnClient) GetX(ctx context.Context, id int) *DatasetColumn {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *DatasetColumnClient) Hooks() []Hook {
+	return c.hooks.DatasetColumn
+}
+
+// Interceptors returns the client interceptors.
+func (c *DatasetColumnClient) Interceptors() []Interceptor {
+	return c.inters.DatasetColumn
+}
+
+func (c *DatasetColumnClient) mutate(ctx context.Context, m *DatasetColumnMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&DatasetColumnCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&DatasetColumnUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&DatasetColumnUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&DatasetColumnDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown DatasetColumn mutation op: %q", m.Op())
+	}
+}
+
+// DatasetDeclarationClient is a client for the DatasetDeclaration schema.
+type DatasetDeclarationClient struct {
+	config
+}
+
+// NewDatasetDeclarationClient returns a client for the DatasetDeclaration from the given config.
+func NewDatasetDeclarationClient(c config) *DatasetDeclarationClient {
+	return &DatasetDeclarationClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `datasetdeclaration.Hooks(f(g(h())))`.
+func (c *DatasetDeclarationClient) Use(hooks ...Hook) {
+	c.hooks.DatasetDeclaration = append(c.hooks.DatasetDeclaration, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `datasetdeclaration.Intercept(f(g(h())))`.
+func (c *DatasetDeclarationClient) Intercept(interceptors ...Interceptor) {
+	c.inters.DatasetDeclaration = append(c.inters.DatasetDeclaration, interceptors...)
+}
+
+// Create returns a builder for creating a DatasetDeclaration entity.
+func (c *DatasetDeclarationClient) Create() *DatasetDeclarationCreate {
+	mutation := newDatasetDeclarationMutation(c.config, OpCreate)
+	return &DatasetDeclarationCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of DatasetDeclaration entities.
+func (c *DatasetDeclarationClient) CreateBulk(builders ...*DatasetDeclarationCreate) *DatasetDeclarationCreateBulk {
+	return &DatasetDeclarationCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *DatasetDeclarationClient) MapCreateBulk(slice any, setFunc func(*DatasetDeclarationCreate, int)) *DatasetDeclarationCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &DatasetDeclarationCreateBulk{err: fmt.Errorf("calling to DatasetDeclarationClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*DatasetDeclarationCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &DatasetDeclarationCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for DatasetDeclaration.
+func (c *DatasetDeclarationClient) Update() *DatasetDeclarationUpdate {
+	mutation := newDatasetDeclarationMutation(c.config, OpUpdate)
+	return &DatasetDeclarationUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *DatasetDeclarationClient) UpdateOne(_m *DatasetDeclaration) *DatasetDeclarationUpdateOne {
+	mutation := newDatasetDeclarationMutation(c.config, OpUpdateOne, withDatasetDeclaration(_m))
+	return &DatasetDeclarationUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *DatasetDeclarationClient) UpdateOneID(id int) *DatasetDeclarationUpdateOne {
+	mutation := newDatasetDeclarationMutation(c.config, OpUpdateOne, withDatasetDeclarationID(id))
+	return &DatasetDeclarationUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for DatasetDeclaration.
+func (c *DatasetDeclarationClient) Delete() *DatasetDeclarationDelete {
+	mutation := newDatasetDeclarationMutation(c.config, OpDelete)
+	return &DatasetDeclarationDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *DatasetDeclarationClient) DeleteOne(_m *DatasetDeclaration) *DatasetDeclarationDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *DatasetDeclarationClient) DeleteOneID(id int) *DatasetDeclarationDeleteOne {
+	builder := c.Delete().Where(datasetdeclaration.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &DatasetDeclarationDeleteOne{builder}
+}
+
+// Query returns a query builder for DatasetDeclaration.
+func (c *DatasetDeclarationClient) Query() *DatasetDeclarationQuery {
+	return &DatasetDeclarationQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeDatasetDeclaration},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a DatasetDeclaration entity by its id.
+func (c *DatasetDeclarationClient) Get(ctx context.Context, id int) (*DatasetDeclaration, error) {
+	return c.Query().Where(datasetdeclaration.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *DatasetDeclarationClient) GetX(ctx context.Context, id int) *DatasetDeclaration {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *DatasetDeclarationClient) Hooks() []Hook {
+	return c.hooks.DatasetDeclaration
+}
+
+// Interceptors returns the client interceptors.
+func (c *DatasetDeclarationClient) Interceptors() []Interceptor {
+	return c.inters.DatasetDeclaration
+}
+
+func (c *DatasetDeclarationClient) mutate(ctx context.Context, m *DatasetDeclarationMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&DatasetDeclarationCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&DatasetDeclarationUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&DatasetDeclarationUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&DatasetDeclarationDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown DatasetDeclaration mutation op: %q", m.Op())
 	}
 }
 
@@ -3721,6 +4164,139 @@ func (c *LogChunkClient) mutate(ctx context.Context, m *LogChunkMutation) (Value
 	}
 }
 
+// MergedIDClient is a client for the MergedID schema.
+type MergedIDClient struct {
+	config
+}
+
+// NewMergedIDClient returns a client for the MergedID from the given config.
+func NewMergedIDClient(c config) *MergedIDClient {
+	return &MergedIDClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `mergedid.Hooks(f(g(h())))`.
+func (c *MergedIDClient) Use(hooks ...Hook) {
+	c.hooks.MergedID = append(c.hooks.MergedID, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `mergedid.Intercept(f(g(h())))`.
+func (c *MergedIDClient) Intercept(interceptors ...Interceptor) {
+	c.inters.MergedID = append(c.inters.MergedID, interceptors...)
+}
+
+// Create returns a builder for creating a MergedID entity.
+func (c *MergedIDClient) Create() *MergedIDCreate {
+	mutation := newMergedIDMutation(c.config, OpCreate)
+	return &MergedIDCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of MergedID entities.
+func (c *MergedIDClient) CreateBulk(builders ...*MergedIDCreate) *MergedIDCreateBulk {
+	return &MergedIDCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *MergedIDClient) MapCreateBulk(slice any, setFunc func(*MergedIDCreate, int)) *MergedIDCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &MergedIDCreateBulk{err: fmt.Errorf("calling to MergedIDClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*MergedIDCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &MergedIDCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for MergedID.
+func (c *MergedIDClient) Update() *MergedIDUpdate {
+	mutation := newMergedIDMutation(c.config, OpUpdate)
+	return &MergedIDUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *MergedIDClient) UpdateOne(_m *MergedID) *MergedIDUpdateOne {
+	mutation := newMergedIDMutation(c.config, OpUpdateOne, withMergedID(_m))
+	return &MergedIDUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *MergedIDClient) UpdateOneID(id int) *MergedIDUpdateOne {
+	mutation := newMergedIDMutation(c.config, OpUpdateOne, withMergedIDID(id))
+	return &MergedIDUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for MergedID.
+func (c *MergedIDClient) Delete() *MergedIDDelete {
+	mutation := newMergedIDMutation(c.config, OpDelete)
+	return &MergedIDDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *MergedIDClient) DeleteOne(_m *MergedID) *MergedIDDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *MergedIDClient) DeleteOneID(id int) *MergedIDDeleteOne {
+	builder := c.Delete().Where(mergedid.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &MergedIDDeleteOne{builder}
+}
+
+// Query returns a query builder for MergedID.
+func (c *MergedIDClient) Query() *MergedIDQuery {
+	return &MergedIDQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeMergedID},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a MergedID entity by its id.
+func (c *MergedIDClient) Get(ctx context.Context, id int) (*MergedID, error) {
+	return c.Query().Where(mergedid.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *MergedIDClient) GetX(ctx context.Context, id int) *MergedID {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *MergedIDClient) Hooks() []Hook {
+	return c.hooks.MergedID
+}
+
+// Interceptors returns the client interceptors.
+func (c *MergedIDClient) Interceptors() []Interceptor {
+	return c.inters.MergedID
+}
+
+func (c *MergedIDClient) mutate(ctx context.Context, m *MergedIDMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&MergedIDCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&MergedIDUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&MergedIDUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&MergedIDDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown MergedID mutation op: %q", m.Op())
+	}
+}
+
 // OutsideJobClient is a client for the OutsideJob schema.
 type OutsideJobClient struct {
 	config
@@ -4596,6 +5172,139 @@ func (c *RunnerClient) mutate(ctx context.Context, m *RunnerMutation) (Value, er
 		return (&RunnerDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Runner mutation op: %q", m.Op())
+	}
+}
+
+// SchemaPeriodClient is a client for the SchemaPeriod schema.
+type SchemaPeriodClient struct {
+	config
+}
+
+// NewSchemaPeriodClient returns a client for the SchemaPeriod from the given config.
+func NewSchemaPeriodClient(c config) *SchemaPeriodClient {
+	return &SchemaPeriodClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `schemaperiod.Hooks(f(g(h())))`.
+func (c *SchemaPeriodClient) Use(hooks ...Hook) {
+	c.hooks.SchemaPeriod = append(c.hooks.SchemaPeriod, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `schemaperiod.Intercept(f(g(h())))`.
+func (c *SchemaPeriodClient) Intercept(interceptors ...Interceptor) {
+	c.inters.SchemaPeriod = append(c.inters.SchemaPeriod, interceptors...)
+}
+
+// Create returns a builder for creating a SchemaPeriod entity.
+func (c *SchemaPeriodClient) Create() *SchemaPeriodCreate {
+	mutation := newSchemaPeriodMutation(c.config, OpCreate)
+	return &SchemaPeriodCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of SchemaPeriod entities.
+func (c *SchemaPeriodClient) CreateBulk(builders ...*SchemaPeriodCreate) *SchemaPeriodCreateBulk {
+	return &SchemaPeriodCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *SchemaPeriodClient) MapCreateBulk(slice any, setFunc func(*SchemaPeriodCreate, int)) *SchemaPeriodCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &SchemaPeriodCreateBulk{err: fmt.Errorf("calling to SchemaPeriodClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*SchemaPeriodCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &SchemaPeriodCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for SchemaPeriod.
+func (c *SchemaPeriodClient) Update() *SchemaPeriodUpdate {
+	mutation := newSchemaPeriodMutation(c.config, OpUpdate)
+	return &SchemaPeriodUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *SchemaPeriodClient) UpdateOne(_m *SchemaPeriod) *SchemaPeriodUpdateOne {
+	mutation := newSchemaPeriodMutation(c.config, OpUpdateOne, withSchemaPeriod(_m))
+	return &SchemaPeriodUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *SchemaPeriodClient) UpdateOneID(id int) *SchemaPeriodUpdateOne {
+	mutation := newSchemaPeriodMutation(c.config, OpUpdateOne, withSchemaPeriodID(id))
+	return &SchemaPeriodUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for SchemaPeriod.
+func (c *SchemaPeriodClient) Delete() *SchemaPeriodDelete {
+	mutation := newSchemaPeriodMutation(c.config, OpDelete)
+	return &SchemaPeriodDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *SchemaPeriodClient) DeleteOne(_m *SchemaPeriod) *SchemaPeriodDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *SchemaPeriodClient) DeleteOneID(id int) *SchemaPeriodDeleteOne {
+	builder := c.Delete().Where(schemaperiod.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &SchemaPeriodDeleteOne{builder}
+}
+
+// Query returns a query builder for SchemaPeriod.
+func (c *SchemaPeriodClient) Query() *SchemaPeriodQuery {
+	return &SchemaPeriodQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeSchemaPeriod},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a SchemaPeriod entity by its id.
+func (c *SchemaPeriodClient) Get(ctx context.Context, id int) (*SchemaPeriod, error) {
+	return c.Query().Where(schemaperiod.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *SchemaPeriodClient) GetX(ctx context.Context, id int) *SchemaPeriod {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *SchemaPeriodClient) Hooks() []Hook {
+	return c.hooks.SchemaPeriod
+}
+
+// Interceptors returns the client interceptors.
+func (c *SchemaPeriodClient) Interceptors() []Interceptor {
+	return c.inters.SchemaPeriod
+}
+
+func (c *SchemaPeriodClient) mutate(ctx context.Context, m *SchemaPeriodMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&SchemaPeriodCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&SchemaPeriodUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&SchemaPeriodUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&SchemaPeriodDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown SchemaPeriod mutation op: %q", m.Op())
 	}
 }
 
@@ -6257,18 +6966,22 @@ func (c *XComClient) mutate(ctx context.Context, m *XComMutation) (Value, error)
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		AuditEntry, Backfill, ColumnLink, Connection, Dag, DagRun, DagVersion,
-		DataUpdate, Dataset, DatasetAlias, DatasetProfile, Deadline, Dependency, Event,
-		FeedCursor, FileError, Hold, JobLink, Lease, LogChunk, OutsideJob, OutsideRun,
-		PendingUpdate, Pool, RunInput, Runner, Setting, SlaMiss, Task, TaskInstance,
-		Token, Try, User, UserGroup, Variable, WebhookTarget, XCom []ent.Hook
+		AuditEntry, Backfill, ColumnLink, ColumnSet, Connection, Dag, DagRun,
+		DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
+		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
+		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
+		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,
+		TaskInstance, Token, Try, User, UserGroup, Variable, WebhookTarget,
+		XCom []ent.Hook
 	}
 	inters struct {
-		AuditEntry, Backfill, ColumnLink, Connection, Dag, DagRun, DagVersion,
-		DataUpdate, Dataset, DatasetAlias, DatasetProfile, Deadline, Dependency, Event,
-		FeedCursor, FileError, Hold, JobLink, Lease, LogChunk, OutsideJob, OutsideRun,
-		PendingUpdate, Pool, RunInput, Runner, Setting, SlaMiss, Task, TaskInstance,
-		Token, Try, User, UserGroup, Variable, WebhookTarget, XCom []ent.Interceptor
+		AuditEntry, Backfill, ColumnLink, ColumnSet, Connection, Dag, DagRun,
+		DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
+		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
+		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
+		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,
+		TaskInstance, Token, Try, User, UserGroup, Variable, WebhookTarget,
+		XCom []ent.Interceptor
 	}
 )
 

@@ -3,12 +3,14 @@
 package ent
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/dataset"
 )
 
@@ -21,6 +23,22 @@ type Dataset struct {
 	URI string `json:"uri,omitempty"`
 	// When it was first mentioned.
 	CreatedAt time.Time `json:"created_at,omitempty"`
+	// The dataset's row, if this is only that of an alias.
+	MainID int `json:"main_id,omitempty"`
+	// Its latest update, to sort by; 0 without one.
+	LastUpdateID int `json:"last_update_id,omitempty"`
+	// What it holds; empty if unknown.
+	Description string `json:"description,omitempty"`
+	// Who answers for it: as declared, or else as reported, or else its producer's owner. Empty if unknown.
+	Owner string `json:"owner,omitempty"`
+	// The producer that the owner is taken from, if any.
+	OwnerDag string `json:"owner_dag,omitempty"`
+	// Null without any.
+	Tags []string `json:"tags,omitempty"`
+	// Its present ColumnSet.
+	SchemaDigest string `json:"schema_digest,omitempty"`
+	// Set by a migration, for the server to add them up again.
+	Outdated bool `json:"outdated,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the DatasetQuery when eager-loading is set.
 	Edges        DatasetEdges `json:"edges"`
@@ -78,9 +96,13 @@ func (*Dataset) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case dataset.FieldID:
+		case dataset.FieldTags:
+			values[i] = new([]byte)
+		case dataset.FieldOutdated:
+			values[i] = new(sql.NullBool)
+		case dataset.FieldID, dataset.FieldMainID, dataset.FieldLastUpdateID:
 			values[i] = new(sql.NullInt64)
-		case dataset.FieldURI:
+		case dataset.FieldURI, dataset.FieldDescription, dataset.FieldOwner, dataset.FieldOwnerDag, dataset.FieldSchemaDigest:
 			values[i] = new(sql.NullString)
 		case dataset.FieldCreatedAt:
 			values[i] = new(sql.NullTime)
@@ -116,6 +138,56 @@ func (_m *Dataset) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field created_at", values[i])
 			} else if value.Valid {
 				_m.CreatedAt = value.Time
+			}
+		case dataset.FieldMainID:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field main_id", values[i])
+			} else if value.Valid {
+				_m.MainID = int(value.Int64)
+			}
+		case dataset.FieldLastUpdateID:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field last_update_id", values[i])
+			} else if value.Valid {
+				_m.LastUpdateID = int(value.Int64)
+			}
+		case dataset.FieldDescription:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field description", values[i])
+			} else if value.Valid {
+				_m.Description = value.String
+			}
+		case dataset.FieldOwner:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field owner", values[i])
+			} else if value.Valid {
+				_m.Owner = value.String
+			}
+		case dataset.FieldOwnerDag:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field owner_dag", values[i])
+			} else if value.Valid {
+				_m.OwnerDag = value.String
+			}
+		case dataset.FieldTags:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field tags", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Tags); err != nil {
+					return fmt.Errorf("unmarshal field tags: %w", err)
+				}
+			}
+		case dataset.FieldSchemaDigest:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field schema_digest", values[i])
+			} else if value.Valid {
+				_m.SchemaDigest = value.String
+			}
+		case dataset.FieldOutdated:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field outdated", values[i])
+			} else if value.Valid {
+				_m.Outdated = value.Bool
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -173,6 +245,30 @@ func (_m *Dataset) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("created_at=")
 	builder.WriteString(_m.CreatedAt.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("main_id=")
+	builder.WriteString(fmt.Sprintf("%v", _m.MainID))
+	builder.WriteString(", ")
+	builder.WriteString("last_update_id=")
+	builder.WriteString(fmt.Sprintf("%v", _m.LastUpdateID))
+	builder.WriteString(", ")
+	builder.WriteString("description=")
+	builder.WriteString(_m.Description)
+	builder.WriteString(", ")
+	builder.WriteString("owner=")
+	builder.WriteString(_m.Owner)
+	builder.WriteString(", ")
+	builder.WriteString("owner_dag=")
+	builder.WriteString(_m.OwnerDag)
+	builder.WriteString(", ")
+	builder.WriteString("tags=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Tags))
+	builder.WriteString(", ")
+	builder.WriteString("schema_digest=")
+	builder.WriteString(_m.SchemaDigest)
+	builder.WriteString(", ")
+	builder.WriteString("outdated=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Outdated))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
@@ -32,6 +33,110 @@ func (_c *DatasetCreate) SetURI(v string) *DatasetCreate {
 // SetCreatedAt sets the "created_at" field.
 func (_c *DatasetCreate) SetCreatedAt(v time.Time) *DatasetCreate {
 	_c.mutation.SetCreatedAt(v)
+	return _c
+}
+
+// SetMainID sets the "main_id" field.
+func (_c *DatasetCreate) SetMainID(v int) *DatasetCreate {
+	_c.mutation.SetMainID(v)
+	return _c
+}
+
+// SetNillableMainID sets the "main_id" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableMainID(v *int) *DatasetCreate {
+	if v != nil {
+		_c.SetMainID(*v)
+	}
+	return _c
+}
+
+// SetLastUpdateID sets the "last_update_id" field.
+func (_c *DatasetCreate) SetLastUpdateID(v int) *DatasetCreate {
+	_c.mutation.SetLastUpdateID(v)
+	return _c
+}
+
+// SetNillableLastUpdateID sets the "last_update_id" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableLastUpdateID(v *int) *DatasetCreate {
+	if v != nil {
+		_c.SetLastUpdateID(*v)
+	}
+	return _c
+}
+
+// SetDescription sets the "description" field.
+func (_c *DatasetCreate) SetDescription(v string) *DatasetCreate {
+	_c.mutation.SetDescription(v)
+	return _c
+}
+
+// SetNillableDescription sets the "description" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableDescription(v *string) *DatasetCreate {
+	if v != nil {
+		_c.SetDescription(*v)
+	}
+	return _c
+}
+
+// SetOwner sets the "owner" field.
+func (_c *DatasetCreate) SetOwner(v string) *DatasetCreate {
+	_c.mutation.SetOwner(v)
+	return _c
+}
+
+// SetNillableOwner sets the "owner" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableOwner(v *string) *DatasetCreate {
+	if v != nil {
+		_c.SetOwner(*v)
+	}
+	return _c
+}
+
+// SetOwnerDag sets the "owner_dag" field.
+func (_c *DatasetCreate) SetOwnerDag(v string) *DatasetCreate {
+	_c.mutation.SetOwnerDag(v)
+	return _c
+}
+
+// SetNillableOwnerDag sets the "owner_dag" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableOwnerDag(v *string) *DatasetCreate {
+	if v != nil {
+		_c.SetOwnerDag(*v)
+	}
+	return _c
+}
+
+// SetTags sets the "tags" field.
+func (_c *DatasetCreate) SetTags(v []string) *DatasetCreate {
+	_c.mutation.SetTags(v)
+	return _c
+}
+
+// SetSchemaDigest sets the "schema_digest" field.
+func (_c *DatasetCreate) SetSchemaDigest(v string) *DatasetCreate {
+	_c.mutation.SetSchemaDigest(v)
+	return _c
+}
+
+// SetNillableSchemaDigest sets the "schema_digest" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableSchemaDigest(v *string) *DatasetCreate {
+	if v != nil {
+		_c.SetSchemaDigest(*v)
+	}
+	return _c
+}
+
+// SetOutdated sets the "outdated" field.
+func (_c *DatasetCreate) SetOutdated(v bool) *DatasetCreate {
+	_c.mutation.SetOutdated(v)
+	return _c
+}
+
+// SetNillableOutdated sets the "outdated" field if the given value is not nil.
+func (_c *DatasetCreate) SetNillableOutdated(v *bool) *DatasetCreate {
+	if v != nil {
+		_c.SetOutdated(*v)
+	}
 	return _c
 }
 
@@ -87,6 +192,7 @@ func (_c *DatasetCreate) Mutation() *DatasetMutation {
 
 // Save creates the Dataset in the database.
 func (_c *DatasetCreate) Save(ctx context.Context) (*Dataset, error) {
+	_c.defaults()
 	return withHooks(ctx, _c.sqlSave, _c.mutation, _c.hooks)
 }
 
@@ -112,6 +218,34 @@ func (_c *DatasetCreate) ExecX(ctx context.Context) {
 	}
 }
 
+// defaults sets the default values of the builder before save.
+func (_c *DatasetCreate) defaults() {
+	if _, ok := _c.mutation.LastUpdateID(); !ok {
+		v := dataset.DefaultLastUpdateID
+		_c.mutation.SetLastUpdateID(v)
+	}
+	if _, ok := _c.mutation.Description(); !ok {
+		v := dataset.DefaultDescription
+		_c.mutation.SetDescription(v)
+	}
+	if _, ok := _c.mutation.Owner(); !ok {
+		v := dataset.DefaultOwner
+		_c.mutation.SetOwner(v)
+	}
+	if _, ok := _c.mutation.OwnerDag(); !ok {
+		v := dataset.DefaultOwnerDag
+		_c.mutation.SetOwnerDag(v)
+	}
+	if _, ok := _c.mutation.SchemaDigest(); !ok {
+		v := dataset.DefaultSchemaDigest
+		_c.mutation.SetSchemaDigest(v)
+	}
+	if _, ok := _c.mutation.Outdated(); !ok {
+		v := dataset.DefaultOutdated
+		_c.mutation.SetOutdated(v)
+	}
+}
+
 // check runs all checks and user-defined validators on the builder.
 func (_c *DatasetCreate) check() error {
 	if _, ok := _c.mutation.URI(); !ok {
@@ -119,6 +253,24 @@ func (_c *DatasetCreate) check() error {
 	}
 	if _, ok := _c.mutation.CreatedAt(); !ok {
 		return &ValidationError{Name: "created_at", err: errors.New(`ent: missing required field "Dataset.created_at"`)}
+	}
+	if _, ok := _c.mutation.LastUpdateID(); !ok {
+		return &ValidationError{Name: "last_update_id", err: errors.New(`ent: missing required field "Dataset.last_update_id"`)}
+	}
+	if _, ok := _c.mutation.Description(); !ok {
+		return &ValidationError{Name: "description", err: errors.New(`ent: missing required field "Dataset.description"`)}
+	}
+	if _, ok := _c.mutation.Owner(); !ok {
+		return &ValidationError{Name: "owner", err: errors.New(`ent: missing required field "Dataset.owner"`)}
+	}
+	if _, ok := _c.mutation.OwnerDag(); !ok {
+		return &ValidationError{Name: "owner_dag", err: errors.New(`ent: missing required field "Dataset.owner_dag"`)}
+	}
+	if _, ok := _c.mutation.SchemaDigest(); !ok {
+		return &ValidationError{Name: "schema_digest", err: errors.New(`ent: missing required field "Dataset.schema_digest"`)}
+	}
+	if _, ok := _c.mutation.Outdated(); !ok {
+		return &ValidationError{Name: "outdated", err: errors.New(`ent: missing required field "Dataset.outdated"`)}
 	}
 	return nil
 }
@@ -153,6 +305,38 @@ func (_c *DatasetCreate) createSpec() (*Dataset, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CreatedAt(); ok {
 		_spec.SetField(dataset.FieldCreatedAt, field.TypeTime, value)
 		_node.CreatedAt = value
+	}
+	if value, ok := _c.mutation.MainID(); ok {
+		_spec.SetField(dataset.FieldMainID, field.TypeInt, value)
+		_node.MainID = value
+	}
+	if value, ok := _c.mutation.LastUpdateID(); ok {
+		_spec.SetField(dataset.FieldLastUpdateID, field.TypeInt, value)
+		_node.LastUpdateID = value
+	}
+	if value, ok := _c.mutation.Description(); ok {
+		_spec.SetField(dataset.FieldDescription, field.TypeString, value)
+		_node.Description = value
+	}
+	if value, ok := _c.mutation.Owner(); ok {
+		_spec.SetField(dataset.FieldOwner, field.TypeString, value)
+		_node.Owner = value
+	}
+	if value, ok := _c.mutation.OwnerDag(); ok {
+		_spec.SetField(dataset.FieldOwnerDag, field.TypeString, value)
+		_node.OwnerDag = value
+	}
+	if value, ok := _c.mutation.Tags(); ok {
+		_spec.SetField(dataset.FieldTags, field.TypeJSON, value)
+		_node.Tags = value
+	}
+	if value, ok := _c.mutation.SchemaDigest(); ok {
+		_spec.SetField(dataset.FieldSchemaDigest, field.TypeString, value)
+		_node.SchemaDigest = value
+	}
+	if value, ok := _c.mutation.Outdated(); ok {
+		_spec.SetField(dataset.FieldOutdated, field.TypeBool, value)
+		_node.Outdated = value
 	}
 	if nodes := _c.mutation.UpdatesIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
@@ -223,6 +407,7 @@ func (_c *DatasetCreateBulk) Save(ctx context.Context) ([]*Dataset, error) {
 	for i := range _c.builders {
 		func(i int, root context.Context) {
 			builder := _c.builders[i]
+			builder.defaults()
 			var mut Mutator = MutateFunc(func(ctx context.Context, m Mutation) (Value, error) {
 				mutation, ok := m.(*DatasetMutation)
 				if !ok {

@@ -10,7 +10,9 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
@@ -56,6 +58,142 @@ func (_u *DatasetUpdate) SetCreatedAt(v time.Time) *DatasetUpdate {
 func (_u *DatasetUpdate) SetNillableCreatedAt(v *time.Time) *DatasetUpdate {
 	if v != nil {
 		_u.SetCreatedAt(*v)
+	}
+	return _u
+}
+
+// SetMainID sets the "main_id" field.
+func (_u *DatasetUpdate) SetMainID(v int) *DatasetUpdate {
+	_u.mutation.ResetMainID()
+	_u.mutation.SetMainID(v)
+	return _u
+}
+
+// SetNillableMainID sets the "main_id" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableMainID(v *int) *DatasetUpdate {
+	if v != nil {
+		_u.SetMainID(*v)
+	}
+	return _u
+}
+
+// AddMainID adds value to the "main_id" field.
+func (_u *DatasetUpdate) AddMainID(v int) *DatasetUpdate {
+	_u.mutation.AddMainID(v)
+	return _u
+}
+
+// ClearMainID clears the value of the "main_id" field.
+func (_u *DatasetUpdate) ClearMainID() *DatasetUpdate {
+	_u.mutation.ClearMainID()
+	return _u
+}
+
+// SetLastUpdateID sets the "last_update_id" field.
+func (_u *DatasetUpdate) SetLastUpdateID(v int) *DatasetUpdate {
+	_u.mutation.ResetLastUpdateID()
+	_u.mutation.SetLastUpdateID(v)
+	return _u
+}
+
+// SetNillableLastUpdateID sets the "last_update_id" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableLastUpdateID(v *int) *DatasetUpdate {
+	if v != nil {
+		_u.SetLastUpdateID(*v)
+	}
+	return _u
+}
+
+// AddLastUpdateID adds value to the "last_update_id" field.
+func (_u *DatasetUpdate) AddLastUpdateID(v int) *DatasetUpdate {
+	_u.mutation.AddLastUpdateID(v)
+	return _u
+}
+
+// SetDescription sets the "description" field.
+func (_u *DatasetUpdate) SetDescription(v string) *DatasetUpdate {
+	_u.mutation.SetDescription(v)
+	return _u
+}
+
+// SetNillableDescription sets the "description" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableDescription(v *string) *DatasetUpdate {
+	if v != nil {
+		_u.SetDescription(*v)
+	}
+	return _u
+}
+
+// SetOwner sets the "owner" field.
+func (_u *DatasetUpdate) SetOwner(v string) *DatasetUpdate {
+	_u.mutation.SetOwner(v)
+	return _u
+}
+
+// SetNillableOwner sets the "owner" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableOwner(v *string) *DatasetUpdate {
+	if v != nil {
+		_u.SetOwner(*v)
+	}
+	return _u
+}
+
+// SetOwnerDag sets the "owner_dag" field.
+func (_u *DatasetUpdate) SetOwnerDag(v string) *DatasetUpdate {
+	_u.mutation.SetOwnerDag(v)
+	return _u
+}
+
+// SetNillableOwnerDag sets the "owner_dag" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableOwnerDag(v *string) *DatasetUpdate {
+	if v != nil {
+		_u.SetOwnerDag(*v)
+	}
+	return _u
+}
+
+// SetTags sets the "tags" field.
+func (_u *DatasetUpdate) SetTags(v []string) *DatasetUpdate {
+	_u.mutation.SetTags(v)
+	return _u
+}
+
+// AppendTags appends value to the "tags" field.
+func (_u *DatasetUpdate) AppendTags(v []string) *DatasetUpdate {
+	_u.mutation.AppendTags(v)
+	return _u
+}
+
+// ClearTags clears the value of the "tags" field.
+func (_u *DatasetUpdate) ClearTags() *DatasetUpdate {
+	_u.mutation.ClearTags()
+	return _u
+}
+
+// SetSchemaDigest sets the "schema_digest" field.
+func (_u *DatasetUpdate) SetSchemaDigest(v string) *DatasetUpdate {
+	_u.mutation.SetSchemaDigest(v)
+	return _u
+}
+
+// SetNillableSchemaDigest sets the "schema_digest" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableSchemaDigest(v *string) *DatasetUpdate {
+	if v != nil {
+		_u.SetSchemaDigest(*v)
+	}
+	return _u
+}
+
+// SetOutdated sets the "outdated" field.
+func (_u *DatasetUpdate) SetOutdated(v bool) *DatasetUpdate {
+	_u.mutation.SetOutdated(v)
+	return _u
+}
+
+// SetNillableOutdated sets the "outdated" field if the given value is not nil.
+func (_u *DatasetUpdate) SetNillableOutdated(v *bool) *DatasetUpdate {
+	if v != nil {
+		_u.SetOutdated(*v)
 	}
 	return _u
 }
@@ -220,6 +358,47 @@ func (_u *DatasetUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.CreatedAt(); ok {
 		_spec.SetField(dataset.FieldCreatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.MainID(); ok {
+		_spec.SetField(dataset.FieldMainID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedMainID(); ok {
+		_spec.AddField(dataset.FieldMainID, field.TypeInt, value)
+	}
+	if _u.mutation.MainIDCleared() {
+		_spec.ClearField(dataset.FieldMainID, field.TypeInt)
+	}
+	if value, ok := _u.mutation.LastUpdateID(); ok {
+		_spec.SetField(dataset.FieldLastUpdateID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedLastUpdateID(); ok {
+		_spec.AddField(dataset.FieldLastUpdateID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.Description(); ok {
+		_spec.SetField(dataset.FieldDescription, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Owner(); ok {
+		_spec.SetField(dataset.FieldOwner, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.OwnerDag(); ok {
+		_spec.SetField(dataset.FieldOwnerDag, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Tags(); ok {
+		_spec.SetField(dataset.FieldTags, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedTags(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, dataset.FieldTags, value)
+		})
+	}
+	if _u.mutation.TagsCleared() {
+		_spec.ClearField(dataset.FieldTags, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.SchemaDigest(); ok {
+		_spec.SetField(dataset.FieldSchemaDigest, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Outdated(); ok {
+		_spec.SetField(dataset.FieldOutdated, field.TypeBool, value)
 	}
 	if _u.mutation.UpdatesCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -402,6 +581,142 @@ func (_u *DatasetUpdateOne) SetCreatedAt(v time.Time) *DatasetUpdateOne {
 func (_u *DatasetUpdateOne) SetNillableCreatedAt(v *time.Time) *DatasetUpdateOne {
 	if v != nil {
 		_u.SetCreatedAt(*v)
+	}
+	return _u
+}
+
+// SetMainID sets the "main_id" field.
+func (_u *DatasetUpdateOne) SetMainID(v int) *DatasetUpdateOne {
+	_u.mutation.ResetMainID()
+	_u.mutation.SetMainID(v)
+	return _u
+}
+
+// SetNillableMainID sets the "main_id" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableMainID(v *int) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetMainID(*v)
+	}
+	return _u
+}
+
+// AddMainID adds value to the "main_id" field.
+func (_u *DatasetUpdateOne) AddMainID(v int) *DatasetUpdateOne {
+	_u.mutation.AddMainID(v)
+	return _u
+}
+
+// ClearMainID clears the value of the "main_id" field.
+func (_u *DatasetUpdateOne) ClearMainID() *DatasetUpdateOne {
+	_u.mutation.ClearMainID()
+	return _u
+}
+
+// SetLastUpdateID sets the "last_update_id" field.
+func (_u *DatasetUpdateOne) SetLastUpdateID(v int) *DatasetUpdateOne {
+	_u.mutation.ResetLastUpdateID()
+	_u.mutation.SetLastUpdateID(v)
+	return _u
+}
+
+// SetNillableLastUpdateID sets the "last_update_id" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableLastUpdateID(v *int) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetLastUpdateID(*v)
+	}
+	return _u
+}
+
+// AddLastUpdateID adds value to the "last_update_id" field.
+func (_u *DatasetUpdateOne) AddLastUpdateID(v int) *DatasetUpdateOne {
+	_u.mutation.AddLastUpdateID(v)
+	return _u
+}
+
+// SetDescription sets the "description" field.
+func (_u *DatasetUpdateOne) SetDescription(v string) *DatasetUpdateOne {
+	_u.mutation.SetDescription(v)
+	return _u
+}
+
+// SetNillableDescription sets the "description" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableDescription(v *string) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetDescription(*v)
+	}
+	return _u
+}
+
+// SetOwner sets the "owner" field.
+func (_u *DatasetUpdateOne) SetOwner(v string) *DatasetUpdateOne {
+	_u.mutation.SetOwner(v)
+	return _u
+}
+
+// SetNillableOwner sets the "owner" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableOwner(v *string) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetOwner(*v)
+	}
+	return _u
+}
+
+// SetOwnerDag sets the "owner_dag" field.
+func (_u *DatasetUpdateOne) SetOwnerDag(v string) *DatasetUpdateOne {
+	_u.mutation.SetOwnerDag(v)
+	return _u
+}
+
+// SetNillableOwnerDag sets the "owner_dag" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableOwnerDag(v *string) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetOwnerDag(*v)
+	}
+	return _u
+}
+
+// SetTags sets the "tags" field.
+func (_u *DatasetUpdateOne) SetTags(v []string) *DatasetUpdateOne {
+	_u.mutation.SetTags(v)
+	return _u
+}
+
+// AppendTags appends value to the "tags" field.
+func (_u *DatasetUpdateOne) AppendTags(v []string) *DatasetUpdateOne {
+	_u.mutation.AppendTags(v)
+	return _u
+}
+
+// ClearTags clears the value of the "tags" field.
+func (_u *DatasetUpdateOne) ClearTags() *DatasetUpdateOne {
+	_u.mutation.ClearTags()
+	return _u
+}
+
+// SetSchemaDigest sets the "schema_digest" field.
+func (_u *DatasetUpdateOne) SetSchemaDigest(v string) *DatasetUpdateOne {
+	_u.mutation.SetSchemaDigest(v)
+	return _u
+}
+
+// SetNillableSchemaDigest sets the "schema_digest" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableSchemaDigest(v *string) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetSchemaDigest(*v)
+	}
+	return _u
+}
+
+// SetOutdated sets the "outdated" field.
+func (_u *DatasetUpdateOne) SetOutdated(v bool) *DatasetUpdateOne {
+	_u.mutation.SetOutdated(v)
+	return _u
+}
+
+// SetNillableOutdated sets the "outdated" field if the given value is not nil.
+func (_u *DatasetUpdateOne) SetNillableOutdated(v *bool) *DatasetUpdateOne {
+	if v != nil {
+		_u.SetOutdated(*v)
 	}
 	return _u
 }
@@ -596,6 +911,47 @@ func (_u *DatasetUpdateOne) sqlSave(ctx context.Context) (_node *Dataset, err er
 	}
 	if value, ok := _u.mutation.CreatedAt(); ok {
 		_spec.SetField(dataset.FieldCreatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.MainID(); ok {
+		_spec.SetField(dataset.FieldMainID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedMainID(); ok {
+		_spec.AddField(dataset.FieldMainID, field.TypeInt, value)
+	}
+	if _u.mutation.MainIDCleared() {
+		_spec.ClearField(dataset.FieldMainID, field.TypeInt)
+	}
+	if value, ok := _u.mutation.LastUpdateID(); ok {
+		_spec.SetField(dataset.FieldLastUpdateID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedLastUpdateID(); ok {
+		_spec.AddField(dataset.FieldLastUpdateID, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.Description(); ok {
+		_spec.SetField(dataset.FieldDescription, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Owner(); ok {
+		_spec.SetField(dataset.FieldOwner, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.OwnerDag(); ok {
+		_spec.SetField(dataset.FieldOwnerDag, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Tags(); ok {
+		_spec.SetField(dataset.FieldTags, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedTags(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, dataset.FieldTags, value)
+		})
+	}
+	if _u.mutation.TagsCleared() {
+		_spec.ClearField(dataset.FieldTags, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.SchemaDigest(); ok {
+		_spec.SetField(dataset.FieldSchemaDigest, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Outdated(); ok {
+		_spec.SetField(dataset.FieldOutdated, field.TypeBool, value)
 	}
 	if _u.mutation.UpdatesCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -8,6 +8,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/datasetalias"
 )
 
@@ -19,7 +20,9 @@ type DatasetAlias struct {
 	// Alias holds the value of the "alias" field.
 	Alias string `json:"alias,omitempty"`
 	// URI holds the value of the "uri" field.
-	URI          string `json:"uri,omitempty"`
+	URI string `json:"uri,omitempty"`
+	// Whether it comes from the declaration of uri, and not from a symlinks facet.
+	Declared     bool `json:"declared,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -28,6 +31,8 @@ func (*DatasetAlias) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case datasetalias.FieldDeclared:
+			values[i] = new(sql.NullBool)
 		case datasetalias.FieldID:
 			values[i] = new(sql.NullInt64)
 		case datasetalias.FieldAlias, datasetalias.FieldURI:
@@ -64,6 +69,12 @@ func (_m *DatasetAlias) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field uri", values[i])
 			} else if value.Valid {
 				_m.URI = value.String
+			}
+		case datasetalias.FieldDeclared:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field declared", values[i])
+			} else if value.Valid {
+				_m.Declared = value.Bool
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -106,6 +117,9 @@ func (_m *DatasetAlias) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("uri=")
 	builder.WriteString(_m.URI)
+	builder.WriteString(", ")
+	builder.WriteString("declared=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Declared))
 	builder.WriteByte(')')
 	return builder.String()
 }

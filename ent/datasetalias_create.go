@@ -9,6 +9,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/datasetalias"
 )
 
@@ -31,6 +32,20 @@ func (_c *DatasetAliasCreate) SetURI(v string) *DatasetAliasCreate {
 	return _c
 }
 
+// SetDeclared sets the "declared" field.
+func (_c *DatasetAliasCreate) SetDeclared(v bool) *DatasetAliasCreate {
+	_c.mutation.SetDeclared(v)
+	return _c
+}
+
+// SetNillableDeclared sets the "declared" field if the given value is not nil.
+func (_c *DatasetAliasCreate) SetNillableDeclared(v *bool) *DatasetAliasCreate {
+	if v != nil {
+		_c.SetDeclared(*v)
+	}
+	return _c
+}
+
 // Mutation returns the DatasetAliasMutation object of the builder.
 func (_c *DatasetAliasCreate) Mutation() *DatasetAliasMutation {
 	return _c.mutation
@@ -38,6 +53,7 @@ func (_c *DatasetAliasCreate) Mutation() *DatasetAliasMutation {
 
 // Save creates the DatasetAlias in the database.
 func (_c *DatasetAliasCreate) Save(ctx context.Context) (*DatasetAlias, error) {
+	_c.defaults()
 	return withHooks(ctx, _c.sqlSave, _c.mutation, _c.hooks)
 }
 
@@ -63,6 +79,14 @@ func (_c *DatasetAliasCreate) ExecX(ctx context.Context) {
 	}
 }
 
+// defaults sets the default values of the builder before save.
+func (_c *DatasetAliasCreate) defaults() {
+	if _, ok := _c.mutation.Declared(); !ok {
+		v := datasetalias.DefaultDeclared
+		_c.mutation.SetDeclared(v)
+	}
+}
+
 // check runs all checks and user-defined validators on the builder.
 func (_c *DatasetAliasCreate) check() error {
 	if _, ok := _c.mutation.Alias(); !ok {
@@ -70,6 +94,9 @@ func (_c *DatasetAliasCreate) check() error {
 	}
 	if _, ok := _c.mutation.URI(); !ok {
 		return &ValidationError{Name: "uri", err: errors.New(`ent: missing required field "DatasetAlias.uri"`)}
+	}
+	if _, ok := _c.mutation.Declared(); !ok {
+		return &ValidationError{Name: "declared", err: errors.New(`ent: missing required field "DatasetAlias.declared"`)}
 	}
 	return nil
 }
@@ -105,6 +132,10 @@ func (_c *DatasetAliasCreate) createSpec() (*DatasetAlias, *sqlgraph.CreateSpec)
 		_spec.SetField(datasetalias.FieldURI, field.TypeString, value)
 		_node.URI = value
 	}
+	if value, ok := _c.mutation.Declared(); ok {
+		_spec.SetField(datasetalias.FieldDeclared, field.TypeBool, value)
+		_node.Declared = value
+	}
 	return _node, _spec
 }
 
@@ -126,6 +157,7 @@ func (_c *DatasetAliasCreateBulk) Save(ctx context.Context) ([]*DatasetAlias, er
 	for i := range _c.builders {
 		func(i int, root context.Context) {
 			builder := _c.builders[i]
+			builder.defaults()
 			var mut Mutator = MutateFunc(func(ctx context.Context, m Mutation) (Value, error) {
 				mutation, ok := m.(*DatasetAliasMutation)
 				if !ok {

@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/datasetalias"
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
@@ -52,6 +53,20 @@ func (_u *DatasetAliasUpdate) SetURI(v string) *DatasetAliasUpdate {
 func (_u *DatasetAliasUpdate) SetNillableURI(v *string) *DatasetAliasUpdate {
 	if v != nil {
 		_u.SetURI(*v)
+	}
+	return _u
+}
+
+// SetDeclared sets the "declared" field.
+func (_u *DatasetAliasUpdate) SetDeclared(v bool) *DatasetAliasUpdate {
+	_u.mutation.SetDeclared(v)
+	return _u
+}
+
+// SetNillableDeclared sets the "declared" field if the given value is not nil.
+func (_u *DatasetAliasUpdate) SetNillableDeclared(v *bool) *DatasetAliasUpdate {
+	if v != nil {
+		_u.SetDeclared(*v)
 	}
 	return _u
 }
@@ -109,6 +124,9 @@ func (_u *DatasetAliasUpdate) sqlSave(ctx context.Context) (_node int, err error
 	if value, ok := _u.mutation.URI(); ok {
 		_spec.SetField(datasetalias.FieldURI, field.TypeString, value)
 	}
+	if value, ok := _u.mutation.Declared(); ok {
+		_spec.SetField(datasetalias.FieldDeclared, field.TypeBool, value)
+	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
@@ -155,6 +173,20 @@ func (_u *DatasetAliasUpdateOne) SetURI(v string) *DatasetAliasUpdateOne {
 func (_u *DatasetAliasUpdateOne) SetNillableURI(v *string) *DatasetAliasUpdateOne {
 	if v != nil {
 		_u.SetURI(*v)
+	}
+	return _u
+}
+
+// SetDeclared sets the "declared" field.
+func (_u *DatasetAliasUpdateOne) SetDeclared(v bool) *DatasetAliasUpdateOne {
+	_u.mutation.SetDeclared(v)
+	return _u
+}
+
+// SetNillableDeclared sets the "declared" field if the given value is not nil.
+func (_u *DatasetAliasUpdateOne) SetNillableDeclared(v *bool) *DatasetAliasUpdateOne {
+	if v != nil {
+		_u.SetDeclared(*v)
 	}
 	return _u
 }
@@ -241,6 +273,9 @@ func (_u *DatasetAliasUpdateOne) sqlSave(ctx context.Context) (_node *DatasetAli
 	}
 	if value, ok := _u.mutation.URI(); ok {
 		_spec.SetField(datasetalias.FieldURI, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Declared(); ok {
+		_spec.SetField(datasetalias.FieldDeclared, field.TypeBool, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &DatasetAlias{config: _u.config}

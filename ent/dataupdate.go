@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -23,6 +24,8 @@ type DataUpdate struct {
 	ID int `json:"id,omitempty"`
 	// DatasetID holds the value of the "dataset_id" field.
 	DatasetID int `json:"dataset_id,omitempty"`
+	// The URI under which it was recorded: the dataset's own, or an alias.
+	URI string `json:"uri,omitempty"`
 	// When it was recorded.
 	At time.Time `json:"at,omitempty"`
 	// The start of the data that it covers.
@@ -120,7 +123,7 @@ func (*DataUpdate) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case dataupdate.FieldID, dataupdate.FieldDatasetID, dataupdate.FieldRunID:
 			values[i] = new(sql.NullInt64)
-		case dataupdate.FieldKey, dataupdate.FieldTaskName, dataupdate.FieldCreatedBy:
+		case dataupdate.FieldURI, dataupdate.FieldKey, dataupdate.FieldTaskName, dataupdate.FieldCreatedBy:
 			values[i] = new(sql.NullString)
 		case dataupdate.FieldAt, dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd, dataupdate.FieldWithdrawnAt:
 			values[i] = new(sql.NullTime)
@@ -150,6 +153,12 @@ func (_m *DataUpdate) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field dataset_id", values[i])
 			} else if value.Valid {
 				_m.DatasetID = int(value.Int64)
+			}
+		case dataupdate.FieldURI:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field uri", values[i])
+			} else if value.Valid {
+				_m.URI = value.String
 			}
 		case dataupdate.FieldAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -282,6 +291,9 @@ func (_m *DataUpdate) String() string {
 	builder.WriteString(fmt.Sprintf("id=%v, ", _m.ID))
 	builder.WriteString("dataset_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.DatasetID))
+	builder.WriteString(", ")
+	builder.WriteString("uri=")
+	builder.WriteString(_m.URI)
 	builder.WriteString(", ")
 	builder.WriteString("at=")
 	builder.WriteString(_m.At.Format(time.ANSIC))

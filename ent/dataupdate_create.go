@@ -11,6 +11,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -29,6 +30,20 @@ type DataUpdateCreate struct {
 // SetDatasetID sets the "dataset_id" field.
 func (_c *DataUpdateCreate) SetDatasetID(v int) *DataUpdateCreate {
 	_c.mutation.SetDatasetID(v)
+	return _c
+}
+
+// SetURI sets the "uri" field.
+func (_c *DataUpdateCreate) SetURI(v string) *DataUpdateCreate {
+	_c.mutation.SetURI(v)
+	return _c
+}
+
+// SetNillableURI sets the "uri" field if the given value is not nil.
+func (_c *DataUpdateCreate) SetNillableURI(v *string) *DataUpdateCreate {
+	if v != nil {
+		_c.SetURI(*v)
+	}
 	return _c
 }
 
@@ -213,6 +228,10 @@ func (_c *DataUpdateCreate) ExecX(ctx context.Context) {
 
 // defaults sets the default values of the builder before save.
 func (_c *DataUpdateCreate) defaults() {
+	if _, ok := _c.mutation.URI(); !ok {
+		v := dataupdate.DefaultURI
+		_c.mutation.SetURI(v)
+	}
 	if _, ok := _c.mutation.TaskName(); !ok {
 		v := dataupdate.DefaultTaskName
 		_c.mutation.SetTaskName(v)
@@ -227,6 +246,9 @@ func (_c *DataUpdateCreate) defaults() {
 func (_c *DataUpdateCreate) check() error {
 	if _, ok := _c.mutation.DatasetID(); !ok {
 		return &ValidationError{Name: "dataset_id", err: errors.New(`ent: missing required field "DataUpdate.dataset_id"`)}
+	}
+	if _, ok := _c.mutation.URI(); !ok {
+		return &ValidationError{Name: "uri", err: errors.New(`ent: missing required field "DataUpdate.uri"`)}
 	}
 	if _, ok := _c.mutation.At(); !ok {
 		return &ValidationError{Name: "at", err: errors.New(`ent: missing required field "DataUpdate.at"`)}
@@ -272,6 +294,10 @@ func (_c *DataUpdateCreate) createSpec() (*DataUpdate, *sqlgraph.CreateSpec) {
 		_node = &DataUpdate{config: _c.config}
 		_spec = sqlgraph.NewCreateSpec(dataupdate.Table, sqlgraph.NewFieldSpec(dataupdate.FieldID, field.TypeInt))
 	)
+	if value, ok := _c.mutation.URI(); ok {
+		_spec.SetField(dataupdate.FieldURI, field.TypeString, value)
+		_node.URI = value
+	}
 	if value, ok := _c.mutation.At(); ok {
 		_spec.SetField(dataupdate.FieldAt, field.TypeTime, value)
 		_node.At = value

@@ -13,6 +13,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -46,6 +47,20 @@ func (_u *DataUpdateUpdate) SetDatasetID(v int) *DataUpdateUpdate {
 func (_u *DataUpdateUpdate) SetNillableDatasetID(v *int) *DataUpdateUpdate {
 	if v != nil {
 		_u.SetDatasetID(*v)
+	}
+	return _u
+}
+
+// SetURI sets the "uri" field.
+func (_u *DataUpdateUpdate) SetURI(v string) *DataUpdateUpdate {
+	_u.mutation.SetURI(v)
+	return _u
+}
+
+// SetNillableURI sets the "uri" field if the given value is not nil.
+func (_u *DataUpdateUpdate) SetNillableURI(v *string) *DataUpdateUpdate {
+	if v != nil {
+		_u.SetURI(*v)
 	}
 	return _u
 }
@@ -386,6 +401,9 @@ func (_u *DataUpdateUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 			}
 		}
 	}
+	if value, ok := _u.mutation.URI(); ok {
+		_spec.SetField(dataupdate.FieldURI, field.TypeString, value)
+	}
 	if value, ok := _u.mutation.At(); ok {
 		_spec.SetField(dataupdate.FieldAt, field.TypeTime, value)
 	}
@@ -626,6 +644,20 @@ func (_u *DataUpdateUpdateOne) SetDatasetID(v int) *DataUpdateUpdateOne {
 func (_u *DataUpdateUpdateOne) SetNillableDatasetID(v *int) *DataUpdateUpdateOne {
 	if v != nil {
 		_u.SetDatasetID(*v)
+	}
+	return _u
+}
+
+// SetURI sets the "uri" field.
+func (_u *DataUpdateUpdateOne) SetURI(v string) *DataUpdateUpdateOne {
+	_u.mutation.SetURI(v)
+	return _u
+}
+
+// SetNillableURI sets the "uri" field if the given value is not nil.
+func (_u *DataUpdateUpdateOne) SetNillableURI(v *string) *DataUpdateUpdateOne {
+	if v != nil {
+		_u.SetURI(*v)
 	}
 	return _u
 }
@@ -995,6 +1027,9 @@ func (_u *DataUpdateUpdateOne) sqlSave(ctx context.Context) (_node *DataUpdate, 
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.URI(); ok {
+		_spec.SetField(dataupdate.FieldURI, field.TypeString, value)
 	}
 	if value, ok := _u.mutation.At(); ok {
 		_spec.SetField(dataupdate.FieldAt, field.TypeTime, value)

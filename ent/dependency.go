@@ -8,6 +8,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dependency"
@@ -29,6 +30,8 @@ type Dependency struct {
 	TargetDag string `json:"target_dag,omitempty"`
 	// DatasetID holds the value of the "dataset_id" field.
 	DatasetID int `json:"dataset_id,omitempty"`
+	// The URI by which the DAG names the dataset; empty for another DAG.
+	URI string `json:"uri,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the DependencyQuery when eager-loading is set.
 	Edges        DependencyEdges `json:"edges"`
@@ -77,7 +80,7 @@ func (*Dependency) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case dependency.FieldID, dependency.FieldDagID, dependency.FieldDatasetID:
 			values[i] = new(sql.NullInt64)
-		case dependency.FieldKind, dependency.FieldTaskName, dependency.FieldTargetDag:
+		case dependency.FieldKind, dependency.FieldTaskName, dependency.FieldTargetDag, dependency.FieldURI:
 			values[i] = new(sql.NullString)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -129,6 +132,12 @@ func (_m *Dependency) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field dataset_id", values[i])
 			} else if value.Valid {
 				_m.DatasetID = int(value.Int64)
+			}
+		case dependency.FieldURI:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field uri", values[i])
+			} else if value.Valid {
+				_m.URI = value.String
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -190,6 +199,9 @@ func (_m *Dependency) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("dataset_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.DatasetID))
+	builder.WriteString(", ")
+	builder.WriteString("uri=")
+	builder.WriteString(_m.URI)
 	builder.WriteByte(')')
 	return builder.String()
 }

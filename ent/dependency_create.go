@@ -9,6 +9,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dependency"
@@ -76,6 +77,20 @@ func (_c *DependencyCreate) SetNillableDatasetID(v *int) *DependencyCreate {
 	return _c
 }
 
+// SetURI sets the "uri" field.
+func (_c *DependencyCreate) SetURI(v string) *DependencyCreate {
+	_c.mutation.SetURI(v)
+	return _c
+}
+
+// SetNillableURI sets the "uri" field if the given value is not nil.
+func (_c *DependencyCreate) SetNillableURI(v *string) *DependencyCreate {
+	if v != nil {
+		_c.SetURI(*v)
+	}
+	return _c
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_c *DependencyCreate) SetDag(v *Dag) *DependencyCreate {
 	return _c.SetDagID(v.ID)
@@ -129,6 +144,10 @@ func (_c *DependencyCreate) defaults() {
 		v := dependency.DefaultTargetDag
 		_c.mutation.SetTargetDag(v)
 	}
+	if _, ok := _c.mutation.URI(); !ok {
+		v := dependency.DefaultURI
+		_c.mutation.SetURI(v)
+	}
 }
 
 // check runs all checks and user-defined validators on the builder.
@@ -149,6 +168,9 @@ func (_c *DependencyCreate) check() error {
 	}
 	if _, ok := _c.mutation.TargetDag(); !ok {
 		return &ValidationError{Name: "target_dag", err: errors.New(`ent: missing required field "Dependency.target_dag"`)}
+	}
+	if _, ok := _c.mutation.URI(); !ok {
+		return &ValidationError{Name: "uri", err: errors.New(`ent: missing required field "Dependency.uri"`)}
 	}
 	if len(_c.mutation.DagIDs()) == 0 {
 		return &ValidationError{Name: "dag", err: errors.New(`ent: missing required edge "Dependency.dag"`)}
@@ -190,6 +212,10 @@ func (_c *DependencyCreate) createSpec() (*Dependency, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.TargetDag(); ok {
 		_spec.SetField(dependency.FieldTargetDag, field.TypeString, value)
 		_node.TargetDag = value
+	}
+	if value, ok := _c.mutation.URI(); ok {
+		_spec.SetField(dependency.FieldURI, field.TypeString, value)
+		_node.URI = value
 	}
 	if nodes := _c.mutation.DagIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

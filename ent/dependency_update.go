@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dependency"
@@ -107,6 +108,20 @@ func (_u *DependencyUpdate) ClearDatasetID() *DependencyUpdate {
 	return _u
 }
 
+// SetURI sets the "uri" field.
+func (_u *DependencyUpdate) SetURI(v string) *DependencyUpdate {
+	_u.mutation.SetURI(v)
+	return _u
+}
+
+// SetNillableURI sets the "uri" field if the given value is not nil.
+func (_u *DependencyUpdate) SetNillableURI(v *string) *DependencyUpdate {
+	if v != nil {
+		_u.SetURI(*v)
+	}
+	return _u
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_u *DependencyUpdate) SetDag(v *Dag) *DependencyUpdate {
 	return _u.SetDagID(v.ID)
@@ -200,6 +215,9 @@ func (_u *DependencyUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if value, ok := _u.mutation.TargetDag(); ok {
 		_spec.SetField(dependency.FieldTargetDag, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.URI(); ok {
+		_spec.SetField(dependency.FieldURI, field.TypeString, value)
 	}
 	if _u.mutation.DagCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -357,6 +375,20 @@ func (_u *DependencyUpdateOne) ClearDatasetID() *DependencyUpdateOne {
 	return _u
 }
 
+// SetURI sets the "uri" field.
+func (_u *DependencyUpdateOne) SetURI(v string) *DependencyUpdateOne {
+	_u.mutation.SetURI(v)
+	return _u
+}
+
+// SetNillableURI sets the "uri" field if the given value is not nil.
+func (_u *DependencyUpdateOne) SetNillableURI(v *string) *DependencyUpdateOne {
+	if v != nil {
+		_u.SetURI(*v)
+	}
+	return _u
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_u *DependencyUpdateOne) SetDag(v *Dag) *DependencyUpdateOne {
 	return _u.SetDagID(v.ID)
@@ -480,6 +512,9 @@ func (_u *DependencyUpdateOne) sqlSave(ctx context.Context) (_node *Dependency, 
 	}
 	if value, ok := _u.mutation.TargetDag(); ok {
 		_spec.SetField(dependency.FieldTargetDag, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.URI(); ok {
+		_spec.SetField(dependency.FieldURI, field.TypeString, value)
 	}
 	if _u.mutation.DagCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -16,12 +16,15 @@ import (
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/columnlink"
+	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
+	"github.com/freshet-dev/freshet/ent/datasetcolumn"
+	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/deadline"
@@ -33,12 +36,14 @@ import (
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/mergedid"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/runner"
+	"github.com/freshet-dev/freshet/ent/schemaperiod"
 	"github.com/freshet-dev/freshet/ent/setting"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
@@ -110,43 +115,48 @@ var (
 func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
-			auditentry.Table:     auditentry.ValidColumn,
-			backfill.Table:       backfill.ValidColumn,
-			columnlink.Table:     columnlink.ValidColumn,
-			connection.Table:     connection.ValidColumn,
-			dag.Table:            dag.ValidColumn,
-			dagrun.Table:         dagrun.ValidColumn,
-			dagversion.Table:     dagversion.ValidColumn,
-			dataupdate.Table:     dataupdate.ValidColumn,
-			dataset.Table:        dataset.ValidColumn,
-			datasetalias.Table:   datasetalias.ValidColumn,
-			datasetprofile.Table: datasetprofile.ValidColumn,
-			deadline.Table:       deadline.ValidColumn,
-			dependency.Table:     dependency.ValidColumn,
-			event.Table:          event.ValidColumn,
-			feedcursor.Table:     feedcursor.ValidColumn,
-			fileerror.Table:      fileerror.ValidColumn,
-			hold.Table:           hold.ValidColumn,
-			joblink.Table:        joblink.ValidColumn,
-			lease.Table:          lease.ValidColumn,
-			logchunk.Table:       logchunk.ValidColumn,
-			outsidejob.Table:     outsidejob.ValidColumn,
-			outsiderun.Table:     outsiderun.ValidColumn,
-			pendingupdate.Table:  pendingupdate.ValidColumn,
-			pool.Table:           pool.ValidColumn,
-			runinput.Table:       runinput.ValidColumn,
-			runner.Table:         runner.ValidColumn,
-			setting.Table:        setting.ValidColumn,
-			slamiss.Table:        slamiss.ValidColumn,
-			task.Table:           task.ValidColumn,
-			taskinstance.Table:   taskinstance.ValidColumn,
-			token.Table:          token.ValidColumn,
-			try.Table:            try.ValidColumn,
-			user.Table:           user.ValidColumn,
-			usergroup.Table:      usergroup.ValidColumn,
-			variable.Table:       variable.ValidColumn,
-			webhooktarget.Table:  webhooktarget.ValidColumn,
-			xcom.Table:           xcom.ValidColumn,
+			auditentry.Table:         auditentry.ValidColumn,
+			backfill.Table:           backfill.ValidColumn,
+			columnlink.Table:         columnlink.ValidColumn,
+			columnset.Table:          columnset.ValidColumn,
+			connection.Table:         connection.ValidColumn,
+			dag.Table:                dag.ValidColumn,
+			dagrun.Table:             dagrun.ValidColumn,
+			dagversion.Table:         dagversion.ValidColumn,
+			dataupdate.Table:         dataupdate.ValidColumn,
+			dataset.Table:            dataset.ValidColumn,
+			datasetalias.Table:       datasetalias.ValidColumn,
+			datasetcolumn.Table:      datasetcolumn.ValidColumn,
+			datasetdeclaration.Table: datasetdeclaration.ValidColumn,
+			datasetprofile.Table:     datasetprofile.ValidColumn,
+			deadline.Table:           deadline.ValidColumn,
+			dependency.Table:         dependency.ValidColumn,
+			event.Table:              event.ValidColumn,
+			feedcursor.Table:         feedcursor.ValidColumn,
+			fileerror.Table:          fileerror.ValidColumn,
+			hold.Table:               hold.ValidColumn,
+			joblink.Table:            joblink.ValidColumn,
+			lease.Table:              lease.ValidColumn,
+			logchunk.Table:           logchunk.ValidColumn,
+			mergedid.Table:           mergedid.ValidColumn,
+			outsidejob.Table:         outsidejob.ValidColumn,
+			outsiderun.Table:         outsiderun.ValidColumn,
+			pendingupdate.Table:      pendingupdate.ValidColumn,
+			pool.Table:               pool.ValidColumn,
+			runinput.Table:           runinput.ValidColumn,
+			runner.Table:             runner.ValidColumn,
+			schemaperiod.Table:       schemaperiod.ValidColumn,
+			setting.Table:            setting.ValidColumn,
+			slamiss.Table:            slamiss.ValidColumn,
+			task.Table:               task.ValidColumn,
+			taskinstance.Table:       taskinstance.ValidColumn,
+			token.Table:              token.ValidColumn,
+			try.Table:                try.ValidColumn,
+			user.Table:               user.ValidColumn,
+			usergroup.Table:          usergroup.ValidColumn,
+			variable.Table:           variable.ValidColumn,
+			webhooktarget.Table:      webhooktarget.ValidColumn,
+			xcom.Table:               xcom.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

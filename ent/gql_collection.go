@@ -9,6 +9,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"github.com/99designs/gqlgen/graphql"
+
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dag"
@@ -2051,6 +2052,11 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			_q.WithNamedInputs(field.Alias, func(wq *RunInputQuery) {
 				*wq = *query
 			})
+		case "uri":
+			if _, ok := fieldSeen[dataupdate.FieldURI]; !ok {
+				selectedFields = append(selectedFields, dataupdate.FieldURI)
+				fieldSeen[dataupdate.FieldURI] = struct{}{}
+			}
 		case "at":
 			if _, ok := fieldSeen[dataupdate.FieldAt]; !ok {
 				selectedFields = append(selectedFields, dataupdate.FieldAt)
@@ -2421,6 +2427,16 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				selectedFields = append(selectedFields, dataset.FieldCreatedAt)
 				fieldSeen[dataset.FieldCreatedAt] = struct{}{}
 			}
+		case "description":
+			if _, ok := fieldSeen[dataset.FieldDescription]; !ok {
+				selectedFields = append(selectedFields, dataset.FieldDescription)
+				fieldSeen[dataset.FieldDescription] = struct{}{}
+			}
+		case "owner":
+			if _, ok := fieldSeen[dataset.FieldOwner]; !ok {
+				selectedFields = append(selectedFields, dataset.FieldOwner)
+				fieldSeen[dataset.FieldOwner] = struct{}{}
+			}
 		case "id":
 		case "__typename":
 		default:
@@ -2548,6 +2564,11 @@ func (_q *DependencyQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if _, ok := fieldSeen[dependency.FieldTargetDag]; !ok {
 				selectedFields = append(selectedFields, dependency.FieldTargetDag)
 				fieldSeen[dependency.FieldTargetDag] = struct{}{}
+			}
+		case "uri":
+			if _, ok := fieldSeen[dependency.FieldURI]; !ok {
+				selectedFields = append(selectedFields, dependency.FieldURI)
+				fieldSeen[dependency.FieldURI] = struct{}{}
 			}
 		case "id":
 		case "__typename":

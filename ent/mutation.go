@@ -16,12 +16,15 @@ import (
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/columnlink"
+	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
+	"github.com/freshet-dev/freshet/ent/datasetcolumn"
+	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/deadline"
@@ -33,6 +36,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/mergedid"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -40,6 +44,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/runner"
+	"github.com/freshet-dev/freshet/ent/schemaperiod"
 	"github.com/freshet-dev/freshet/ent/setting"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
@@ -64,43 +69,48 @@ const (
 	OpUpdateOne = ent.OpUpdateOne
 
 	// Node types.
-	TypeAuditEntry     = "AuditEntry"
-	TypeBackfill       = "Backfill"
-	TypeColumnLink     = "ColumnLink"
-	TypeConnection     = "Connection"
-	TypeDag            = "Dag"
-	TypeDagRun         = "DagRun"
-	TypeDagVersion     = "DagVersion"
-	TypeDataUpdate     = "DataUpdate"
-	TypeDataset        = "Dataset"
-	TypeDatasetAlias   = "DatasetAlias"
-	TypeDatasetProfile = "DatasetProfile"
-	TypeDeadline       = "Deadline"
-	TypeDependency     = "Dependency"
-	TypeEvent          = "Event"
-	TypeFeedCursor     = "FeedCursor"
-	TypeFileError      = "FileError"
-	TypeHold           = "Hold"
-	TypeJobLink        = "JobLink"
-	TypeLease          = "Lease"
-	TypeLogChunk       = "LogChunk"
-	TypeOutsideJob     = "OutsideJob"
-	TypeOutsideRun     = "OutsideRun"
-	TypePendingUpdate  = "PendingUpdate"
-	TypePool           = "Pool"
-	TypeRunInput       = "RunInput"
-	TypeRunner         = "Runner"
-	TypeSetting        = "Setting"
-	TypeSlaMiss        = "SlaMiss"
-	TypeTask           = "Task"
-	TypeTaskInstance   = "TaskInstance"
-	TypeToken          = "Token"
-	TypeTry            = "Try"
-	TypeUser           = "User"
-	TypeUserGroup      = "UserGroup"
-	TypeVariable       = "Variable"
-	TypeWebhookTarget  = "WebhookTarget"
-	TypeXCom           = "XCom"
+	TypeAuditEntry         = "AuditEntry"
+	TypeBackfill           = "Backfill"
+	TypeColumnLink         = "ColumnLink"
+	TypeColumnSet          = "ColumnSet"
+	TypeConnection         = "Connection"
+	TypeDag                = "Dag"
+	TypeDagRun             = "DagRun"
+	TypeDagVersion         = "DagVersion"
+	TypeDataUpdate         = "DataUpdate"
+	TypeDataset            = "Dataset"
+	TypeDatasetAlias       = "DatasetAlias"
+	TypeDatasetColumn      = "DatasetColumn"
+	TypeDatasetDeclaration = "DatasetDeclaration"
+	TypeDatasetProfile     = "DatasetProfile"
+	TypeDeadline           = "Deadline"
+	TypeDependency         = "Dependency"
+	TypeEvent              = "Event"
+	TypeFeedCursor         = "FeedCursor"
+	TypeFileError          = "FileError"
+	TypeHold               = "Hold"
+	TypeJobLink            = "JobLink"
+	TypeLease              = "Lease"
+	TypeLogChunk           = "LogChunk"
+	TypeMergedID           = "MergedID"
+	TypeOutsideJob         = "OutsideJob"
+	TypeOutsideRun         = "OutsideRun"
+	TypePendingUpdate      = "PendingUpdate"
+	TypePool               = "Pool"
+	TypeRunInput           = "RunInput"
+	TypeRunner             = "Runner"
+	TypeSchemaPeriod       = "SchemaPeriod"
+	TypeSetting            = "Setting"
+	TypeSlaMiss            = "SlaMiss"
+	TypeTask               = "Task"
+	TypeTaskInstance       = "TaskInstance"
+	TypeToken              = "Token"
+	TypeTry                = "Try"
+	TypeUser               = "User"
+	TypeUserGroup          = "UserGroup"
+	TypeVariable           = "Variable"
+	TypeWebhookTarget      = "WebhookTarget"
+	TypeXCom               = "XCom"
 )
 
 // AuditEntryMutation represents an operation that mutates the AuditEntry nodes in the graph.
@@ -2498,6 +2508,386 @@ func (m *ColumnLinkMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *ColumnLinkMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown ColumnLink edge %s", name)
+}
+
+// ColumnSetMutation represents an operation that mutates the ColumnSet nodes in the graph.
+type ColumnSetMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	digest        *string
+	content       *[]byte
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*ColumnSet, error)
+	predicates    []predicate.ColumnSet
+}
+
+var _ ent.Mutation = (*ColumnSetMutation)(nil)
+
+// columnsetOption allows management of the mutation configuration using functional options.
+type columnsetOption func(*ColumnSetMutation)
+
+// newColumnSetMutation creates new mutation for the ColumnSet entity.
+func newColumnSetMutation(c config, op Op, opts ...columnsetOption) *ColumnSetMutation {
+	m := &ColumnSetMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeColumnSet,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withColumnSetID sets the ID field of the mutation.
+func withColumnSetID(id int) columnsetOption {
+	return func(m *ColumnSetMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ColumnSet
+		)
+		m.oldValue = func(ctx context.Context) (*ColumnSet, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ColumnSet.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withColumnSet sets the old ColumnSet of the mutation.
+func withColumnSet(node *ColumnSet) columnsetOption {
+	return func(m *ColumnSetMutation) {
+		m.oldValue = func(context.Context) (*ColumnSet, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ColumnSetMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ColumnSetMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ColumnSetMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ColumnSetMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ColumnSet.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetDigest sets the "digest" field.
+func (m *ColumnSetMutation) SetDigest(s string) {
+	m.digest = &s
+}
+
+// Digest returns the value of the "digest" field in the mutation.
+func (m *ColumnSetMutation) Digest() (r string, exists bool) {
+	v := m.digest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDigest returns the old "digest" field's value of the ColumnSet entity.
+// If the ColumnSet object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ColumnSetMutation) OldDigest(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDigest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDigest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDigest: %w", err)
+	}
+	return oldValue.Digest, nil
+}
+
+// ResetDigest resets all changes to the "digest" field.
+func (m *ColumnSetMutation) ResetDigest() {
+	m.digest = nil
+}
+
+// SetContent sets the "content" field.
+func (m *ColumnSetMutation) SetContent(b []byte) {
+	m.content = &b
+}
+
+// Content returns the value of the "content" field in the mutation.
+func (m *ColumnSetMutation) Content() (r []byte, exists bool) {
+	v := m.content
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldContent returns the old "content" field's value of the ColumnSet entity.
+// If the ColumnSet object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ColumnSetMutation) OldContent(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldContent is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldContent requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldContent: %w", err)
+	}
+	return oldValue.Content, nil
+}
+
+// ResetContent resets all changes to the "content" field.
+func (m *ColumnSetMutation) ResetContent() {
+	m.content = nil
+}
+
+// Where appends a list predicates to the ColumnSetMutation builder.
+func (m *ColumnSetMutation) Where(ps ...predicate.ColumnSet) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ColumnSetMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ColumnSetMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ColumnSet, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ColumnSetMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ColumnSetMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ColumnSet).
+func (m *ColumnSetMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ColumnSetMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.digest != nil {
+		fields = append(fields, columnset.FieldDigest)
+	}
+	if m.content != nil {
+		fields = append(fields, columnset.FieldContent)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ColumnSetMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case columnset.FieldDigest:
+		return m.Digest()
+	case columnset.FieldContent:
+		return m.Content()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ColumnSetMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case columnset.FieldDigest:
+		return m.OldDigest(ctx)
+	case columnset.FieldContent:
+		return m.OldContent(ctx)
+	}
+	return nil, fmt.Errorf("unknown ColumnSet field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ColumnSetMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case columnset.FieldDigest:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDigest(v)
+		return nil
+	case columnset.FieldContent:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetContent(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ColumnSet field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ColumnSetMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ColumnSetMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ColumnSetMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown ColumnSet numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ColumnSetMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ColumnSetMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ColumnSetMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown ColumnSet nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ColumnSetMutation) ResetField(name string) error {
+	switch name {
+	case columnset.FieldDigest:
+		m.ResetDigest()
+		return nil
+	case columnset.FieldContent:
+		m.ResetContent()
+		return nil
+	}
+	return fmt.Errorf("unknown ColumnSet field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ColumnSetMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ColumnSetMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ColumnSetMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ColumnSetMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ColumnSetMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ColumnSetMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ColumnSetMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown ColumnSet unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ColumnSetMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown ColumnSet edge %s", name)
 }
 
 // ConnectionMutation represents an operation that mutates the Connection nodes in the graph.
@@ -8831,6 +9221,7 @@ type DataUpdateMutation struct {
 	op                  Op
 	typ                 string
 	id                  *int
+	uri                 *string
 	at                  *time.Time
 	data_interval_start *time.Time
 	data_interval_end   *time.Time
@@ -8992,6 +9383,42 @@ func (m *DataUpdateMutation) OldDatasetID(ctx context.Context) (v int, err error
 // ResetDatasetID resets all changes to the "dataset_id" field.
 func (m *DataUpdateMutation) ResetDatasetID() {
 	m.dataset = nil
+}
+
+// SetURI sets the "uri" field.
+func (m *DataUpdateMutation) SetURI(s string) {
+	m.uri = &s
+}
+
+// URI returns the value of the "uri" field in the mutation.
+func (m *DataUpdateMutation) URI() (r string, exists bool) {
+	v := m.uri
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldURI returns the old "uri" field's value of the DataUpdate entity.
+// If the DataUpdate object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DataUpdateMutation) OldURI(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldURI is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldURI requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldURI: %w", err)
+	}
+	return oldValue.URI, nil
+}
+
+// ResetURI resets all changes to the "uri" field.
+func (m *DataUpdateMutation) ResetURI() {
+	m.uri = nil
 }
 
 // SetAt sets the "at" field.
@@ -9712,9 +10139,12 @@ func (m *DataUpdateMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DataUpdateMutation) Fields() []string {
-	fields := make([]string, 0, 12)
+	fields := make([]string, 0, 13)
 	if m.dataset != nil {
 		fields = append(fields, dataupdate.FieldDatasetID)
+	}
+	if m.uri != nil {
+		fields = append(fields, dataupdate.FieldURI)
 	}
 	if m.at != nil {
 		fields = append(fields, dataupdate.FieldAt)
@@ -9759,6 +10189,8 @@ func (m *DataUpdateMutation) Field(name string) (ent.Value, bool) {
 	switch name {
 	case dataupdate.FieldDatasetID:
 		return m.DatasetID()
+	case dataupdate.FieldURI:
+		return m.URI()
 	case dataupdate.FieldAt:
 		return m.At()
 	case dataupdate.FieldDataIntervalStart:
@@ -9792,6 +10224,8 @@ func (m *DataUpdateMutation) OldField(ctx context.Context, name string) (ent.Val
 	switch name {
 	case dataupdate.FieldDatasetID:
 		return m.OldDatasetID(ctx)
+	case dataupdate.FieldURI:
+		return m.OldURI(ctx)
 	case dataupdate.FieldAt:
 		return m.OldAt(ctx)
 	case dataupdate.FieldDataIntervalStart:
@@ -9829,6 +10263,13 @@ func (m *DataUpdateMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetDatasetID(v)
+		return nil
+	case dataupdate.FieldURI:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetURI(v)
 		return nil
 	case dataupdate.FieldAt:
 		v, ok := value.(time.Time)
@@ -10000,6 +10441,9 @@ func (m *DataUpdateMutation) ResetField(name string) error {
 	switch name {
 	case dataupdate.FieldDatasetID:
 		m.ResetDatasetID()
+		return nil
+	case dataupdate.FieldURI:
+		m.ResetURI()
 		return nil
 	case dataupdate.FieldAt:
 		m.ResetAt()
@@ -10192,6 +10636,17 @@ type DatasetMutation struct {
 	id                  *int
 	uri                 *string
 	created_at          *time.Time
+	main_id             *int
+	addmain_id          *int
+	last_update_id      *int
+	addlast_update_id   *int
+	description         *string
+	owner               *string
+	owner_dag           *string
+	tags                *[]string
+	appendtags          []string
+	schema_digest       *string
+	outdated            *bool
 	clearedFields       map[string]struct{}
 	updates             map[int]struct{}
 	removedupdates      map[int]struct{}
@@ -10375,6 +10830,377 @@ func (m *DatasetMutation) OldCreatedAt(ctx context.Context) (v time.Time, err er
 // ResetCreatedAt resets all changes to the "created_at" field.
 func (m *DatasetMutation) ResetCreatedAt() {
 	m.created_at = nil
+}
+
+// SetMainID sets the "main_id" field.
+func (m *DatasetMutation) SetMainID(i int) {
+	m.main_id = &i
+	m.addmain_id = nil
+}
+
+// MainID returns the value of the "main_id" field in the mutation.
+func (m *DatasetMutation) MainID() (r int, exists bool) {
+	v := m.main_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMainID returns the old "main_id" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldMainID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMainID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMainID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMainID: %w", err)
+	}
+	return oldValue.MainID, nil
+}
+
+// AddMainID adds i to the "main_id" field.
+func (m *DatasetMutation) AddMainID(i int) {
+	if m.addmain_id != nil {
+		*m.addmain_id += i
+	} else {
+		m.addmain_id = &i
+	}
+}
+
+// AddedMainID returns the value that was added to the "main_id" field in this mutation.
+func (m *DatasetMutation) AddedMainID() (r int, exists bool) {
+	v := m.addmain_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearMainID clears the value of the "main_id" field.
+func (m *DatasetMutation) ClearMainID() {
+	m.main_id = nil
+	m.addmain_id = nil
+	m.clearedFields[dataset.FieldMainID] = struct{}{}
+}
+
+// MainIDCleared returns if the "main_id" field was cleared in this mutation.
+func (m *DatasetMutation) MainIDCleared() bool {
+	_, ok := m.clearedFields[dataset.FieldMainID]
+	return ok
+}
+
+// ResetMainID resets all changes to the "main_id" field.
+func (m *DatasetMutation) ResetMainID() {
+	m.main_id = nil
+	m.addmain_id = nil
+	delete(m.clearedFields, dataset.FieldMainID)
+}
+
+// SetLastUpdateID sets the "last_update_id" field.
+func (m *DatasetMutation) SetLastUpdateID(i int) {
+	m.last_update_id = &i
+	m.addlast_update_id = nil
+}
+
+// LastUpdateID returns the value of the "last_update_id" field in the mutation.
+func (m *DatasetMutation) LastUpdateID() (r int, exists bool) {
+	v := m.last_update_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLastUpdateID returns the old "last_update_id" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldLastUpdateID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLastUpdateID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLastUpdateID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLastUpdateID: %w", err)
+	}
+	return oldValue.LastUpdateID, nil
+}
+
+// AddLastUpdateID adds i to the "last_update_id" field.
+func (m *DatasetMutation) AddLastUpdateID(i int) {
+	if m.addlast_update_id != nil {
+		*m.addlast_update_id += i
+	} else {
+		m.addlast_update_id = &i
+	}
+}
+
+// AddedLastUpdateID returns the value that was added to the "last_update_id" field in this mutation.
+func (m *DatasetMutation) AddedLastUpdateID() (r int, exists bool) {
+	v := m.addlast_update_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetLastUpdateID resets all changes to the "last_update_id" field.
+func (m *DatasetMutation) ResetLastUpdateID() {
+	m.last_update_id = nil
+	m.addlast_update_id = nil
+}
+
+// SetDescription sets the "description" field.
+func (m *DatasetMutation) SetDescription(s string) {
+	m.description = &s
+}
+
+// Description returns the value of the "description" field in the mutation.
+func (m *DatasetMutation) Description() (r string, exists bool) {
+	v := m.description
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDescription returns the old "description" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldDescription(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDescription is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDescription requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDescription: %w", err)
+	}
+	return oldValue.Description, nil
+}
+
+// ResetDescription resets all changes to the "description" field.
+func (m *DatasetMutation) ResetDescription() {
+	m.description = nil
+}
+
+// SetOwner sets the "owner" field.
+func (m *DatasetMutation) SetOwner(s string) {
+	m.owner = &s
+}
+
+// Owner returns the value of the "owner" field in the mutation.
+func (m *DatasetMutation) Owner() (r string, exists bool) {
+	v := m.owner
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOwner returns the old "owner" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldOwner(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOwner is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOwner requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOwner: %w", err)
+	}
+	return oldValue.Owner, nil
+}
+
+// ResetOwner resets all changes to the "owner" field.
+func (m *DatasetMutation) ResetOwner() {
+	m.owner = nil
+}
+
+// SetOwnerDag sets the "owner_dag" field.
+func (m *DatasetMutation) SetOwnerDag(s string) {
+	m.owner_dag = &s
+}
+
+// OwnerDag returns the value of the "owner_dag" field in the mutation.
+func (m *DatasetMutation) OwnerDag() (r string, exists bool) {
+	v := m.owner_dag
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOwnerDag returns the old "owner_dag" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldOwnerDag(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOwnerDag is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOwnerDag requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOwnerDag: %w", err)
+	}
+	return oldValue.OwnerDag, nil
+}
+
+// ResetOwnerDag resets all changes to the "owner_dag" field.
+func (m *DatasetMutation) ResetOwnerDag() {
+	m.owner_dag = nil
+}
+
+// SetTags sets the "tags" field.
+func (m *DatasetMutation) SetTags(s []string) {
+	m.tags = &s
+	m.appendtags = nil
+}
+
+// Tags returns the value of the "tags" field in the mutation.
+func (m *DatasetMutation) Tags() (r []string, exists bool) {
+	v := m.tags
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTags returns the old "tags" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldTags(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTags is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTags requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTags: %w", err)
+	}
+	return oldValue.Tags, nil
+}
+
+// AppendTags adds s to the "tags" field.
+func (m *DatasetMutation) AppendTags(s []string) {
+	m.appendtags = append(m.appendtags, s...)
+}
+
+// AppendedTags returns the list of values that were appended to the "tags" field in this mutation.
+func (m *DatasetMutation) AppendedTags() ([]string, bool) {
+	if len(m.appendtags) == 0 {
+		return nil, false
+	}
+	return m.appendtags, true
+}
+
+// ClearTags clears the value of the "tags" field.
+func (m *DatasetMutation) ClearTags() {
+	m.tags = nil
+	m.appendtags = nil
+	m.clearedFields[dataset.FieldTags] = struct{}{}
+}
+
+// TagsCleared returns if the "tags" field was cleared in this mutation.
+func (m *DatasetMutation) TagsCleared() bool {
+	_, ok := m.clearedFields[dataset.FieldTags]
+	return ok
+}
+
+// ResetTags resets all changes to the "tags" field.
+func (m *DatasetMutation) ResetTags() {
+	m.tags = nil
+	m.appendtags = nil
+	delete(m.clearedFields, dataset.FieldTags)
+}
+
+// SetSchemaDigest sets the "schema_digest" field.
+func (m *DatasetMutation) SetSchemaDigest(s string) {
+	m.schema_digest = &s
+}
+
+// SchemaDigest returns the value of the "schema_digest" field in the mutation.
+func (m *DatasetMutation) SchemaDigest() (r string, exists bool) {
+	v := m.schema_digest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSchemaDigest returns the old "schema_digest" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldSchemaDigest(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSchemaDigest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSchemaDigest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSchemaDigest: %w", err)
+	}
+	return oldValue.SchemaDigest, nil
+}
+
+// ResetSchemaDigest resets all changes to the "schema_digest" field.
+func (m *DatasetMutation) ResetSchemaDigest() {
+	m.schema_digest = nil
+}
+
+// SetOutdated sets the "outdated" field.
+func (m *DatasetMutation) SetOutdated(b bool) {
+	m.outdated = &b
+}
+
+// Outdated returns the value of the "outdated" field in the mutation.
+func (m *DatasetMutation) Outdated() (r bool, exists bool) {
+	v := m.outdated
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOutdated returns the old "outdated" field's value of the Dataset entity.
+// If the Dataset object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetMutation) OldOutdated(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOutdated is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOutdated requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOutdated: %w", err)
+	}
+	return oldValue.Outdated, nil
+}
+
+// ResetOutdated resets all changes to the "outdated" field.
+func (m *DatasetMutation) ResetOutdated() {
+	m.outdated = nil
 }
 
 // AddUpdateIDs adds the "updates" edge to the DataUpdate entity by ids.
@@ -10573,12 +11399,36 @@ func (m *DatasetMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DatasetMutation) Fields() []string {
-	fields := make([]string, 0, 2)
+	fields := make([]string, 0, 10)
 	if m.uri != nil {
 		fields = append(fields, dataset.FieldURI)
 	}
 	if m.created_at != nil {
 		fields = append(fields, dataset.FieldCreatedAt)
+	}
+	if m.main_id != nil {
+		fields = append(fields, dataset.FieldMainID)
+	}
+	if m.last_update_id != nil {
+		fields = append(fields, dataset.FieldLastUpdateID)
+	}
+	if m.description != nil {
+		fields = append(fields, dataset.FieldDescription)
+	}
+	if m.owner != nil {
+		fields = append(fields, dataset.FieldOwner)
+	}
+	if m.owner_dag != nil {
+		fields = append(fields, dataset.FieldOwnerDag)
+	}
+	if m.tags != nil {
+		fields = append(fields, dataset.FieldTags)
+	}
+	if m.schema_digest != nil {
+		fields = append(fields, dataset.FieldSchemaDigest)
+	}
+	if m.outdated != nil {
+		fields = append(fields, dataset.FieldOutdated)
 	}
 	return fields
 }
@@ -10592,6 +11442,22 @@ func (m *DatasetMutation) Field(name string) (ent.Value, bool) {
 		return m.URI()
 	case dataset.FieldCreatedAt:
 		return m.CreatedAt()
+	case dataset.FieldMainID:
+		return m.MainID()
+	case dataset.FieldLastUpdateID:
+		return m.LastUpdateID()
+	case dataset.FieldDescription:
+		return m.Description()
+	case dataset.FieldOwner:
+		return m.Owner()
+	case dataset.FieldOwnerDag:
+		return m.OwnerDag()
+	case dataset.FieldTags:
+		return m.Tags()
+	case dataset.FieldSchemaDigest:
+		return m.SchemaDigest()
+	case dataset.FieldOutdated:
+		return m.Outdated()
 	}
 	return nil, false
 }
@@ -10605,6 +11471,22 @@ func (m *DatasetMutation) OldField(ctx context.Context, name string) (ent.Value,
 		return m.OldURI(ctx)
 	case dataset.FieldCreatedAt:
 		return m.OldCreatedAt(ctx)
+	case dataset.FieldMainID:
+		return m.OldMainID(ctx)
+	case dataset.FieldLastUpdateID:
+		return m.OldLastUpdateID(ctx)
+	case dataset.FieldDescription:
+		return m.OldDescription(ctx)
+	case dataset.FieldOwner:
+		return m.OldOwner(ctx)
+	case dataset.FieldOwnerDag:
+		return m.OldOwnerDag(ctx)
+	case dataset.FieldTags:
+		return m.OldTags(ctx)
+	case dataset.FieldSchemaDigest:
+		return m.OldSchemaDigest(ctx)
+	case dataset.FieldOutdated:
+		return m.OldOutdated(ctx)
 	}
 	return nil, fmt.Errorf("unknown Dataset field %s", name)
 }
@@ -10628,6 +11510,62 @@ func (m *DatasetMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetCreatedAt(v)
 		return nil
+	case dataset.FieldMainID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMainID(v)
+		return nil
+	case dataset.FieldLastUpdateID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLastUpdateID(v)
+		return nil
+	case dataset.FieldDescription:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDescription(v)
+		return nil
+	case dataset.FieldOwner:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOwner(v)
+		return nil
+	case dataset.FieldOwnerDag:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOwnerDag(v)
+		return nil
+	case dataset.FieldTags:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTags(v)
+		return nil
+	case dataset.FieldSchemaDigest:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSchemaDigest(v)
+		return nil
+	case dataset.FieldOutdated:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOutdated(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Dataset field %s", name)
 }
@@ -10635,13 +11573,26 @@ func (m *DatasetMutation) SetField(name string, value ent.Value) error {
 // AddedFields returns all numeric fields that were incremented/decremented during
 // this mutation.
 func (m *DatasetMutation) AddedFields() []string {
-	return nil
+	var fields []string
+	if m.addmain_id != nil {
+		fields = append(fields, dataset.FieldMainID)
+	}
+	if m.addlast_update_id != nil {
+		fields = append(fields, dataset.FieldLastUpdateID)
+	}
+	return fields
 }
 
 // AddedField returns the numeric value that was incremented/decremented on a field
 // with the given name. The second boolean return value indicates that this field
 // was not set, or was not defined in the schema.
 func (m *DatasetMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case dataset.FieldMainID:
+		return m.AddedMainID()
+	case dataset.FieldLastUpdateID:
+		return m.AddedLastUpdateID()
+	}
 	return nil, false
 }
 
@@ -10650,6 +11601,20 @@ func (m *DatasetMutation) AddedField(name string) (ent.Value, bool) {
 // type.
 func (m *DatasetMutation) AddField(name string, value ent.Value) error {
 	switch name {
+	case dataset.FieldMainID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMainID(v)
+		return nil
+	case dataset.FieldLastUpdateID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddLastUpdateID(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Dataset numeric field %s", name)
 }
@@ -10657,7 +11622,14 @@ func (m *DatasetMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *DatasetMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(dataset.FieldMainID) {
+		fields = append(fields, dataset.FieldMainID)
+	}
+	if m.FieldCleared(dataset.FieldTags) {
+		fields = append(fields, dataset.FieldTags)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -10670,6 +11642,14 @@ func (m *DatasetMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *DatasetMutation) ClearField(name string) error {
+	switch name {
+	case dataset.FieldMainID:
+		m.ClearMainID()
+		return nil
+	case dataset.FieldTags:
+		m.ClearTags()
+		return nil
+	}
 	return fmt.Errorf("unknown Dataset nullable field %s", name)
 }
 
@@ -10682,6 +11662,30 @@ func (m *DatasetMutation) ResetField(name string) error {
 		return nil
 	case dataset.FieldCreatedAt:
 		m.ResetCreatedAt()
+		return nil
+	case dataset.FieldMainID:
+		m.ResetMainID()
+		return nil
+	case dataset.FieldLastUpdateID:
+		m.ResetLastUpdateID()
+		return nil
+	case dataset.FieldDescription:
+		m.ResetDescription()
+		return nil
+	case dataset.FieldOwner:
+		m.ResetOwner()
+		return nil
+	case dataset.FieldOwnerDag:
+		m.ResetOwnerDag()
+		return nil
+	case dataset.FieldTags:
+		m.ResetTags()
+		return nil
+	case dataset.FieldSchemaDigest:
+		m.ResetSchemaDigest()
+		return nil
+	case dataset.FieldOutdated:
+		m.ResetOutdated()
 		return nil
 	}
 	return fmt.Errorf("unknown Dataset field %s", name)
@@ -10831,6 +11835,7 @@ type DatasetAliasMutation struct {
 	id            *int
 	alias         *string
 	uri           *string
+	declared      *bool
 	clearedFields map[string]struct{}
 	done          bool
 	oldValue      func(context.Context) (*DatasetAlias, error)
@@ -11007,6 +12012,42 @@ func (m *DatasetAliasMutation) ResetURI() {
 	m.uri = nil
 }
 
+// SetDeclared sets the "declared" field.
+func (m *DatasetAliasMutation) SetDeclared(b bool) {
+	m.declared = &b
+}
+
+// Declared returns the value of the "declared" field in the mutation.
+func (m *DatasetAliasMutation) Declared() (r bool, exists bool) {
+	v := m.declared
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeclared returns the old "declared" field's value of the DatasetAlias entity.
+// If the DatasetAlias object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetAliasMutation) OldDeclared(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeclared is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeclared requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeclared: %w", err)
+	}
+	return oldValue.Declared, nil
+}
+
+// ResetDeclared resets all changes to the "declared" field.
+func (m *DatasetAliasMutation) ResetDeclared() {
+	m.declared = nil
+}
+
 // Where appends a list predicates to the DatasetAliasMutation builder.
 func (m *DatasetAliasMutation) Where(ps ...predicate.DatasetAlias) {
 	m.predicates = append(m.predicates, ps...)
@@ -11041,12 +12082,15 @@ func (m *DatasetAliasMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DatasetAliasMutation) Fields() []string {
-	fields := make([]string, 0, 2)
+	fields := make([]string, 0, 3)
 	if m.alias != nil {
 		fields = append(fields, datasetalias.FieldAlias)
 	}
 	if m.uri != nil {
 		fields = append(fields, datasetalias.FieldURI)
+	}
+	if m.declared != nil {
+		fields = append(fields, datasetalias.FieldDeclared)
 	}
 	return fields
 }
@@ -11060,6 +12104,8 @@ func (m *DatasetAliasMutation) Field(name string) (ent.Value, bool) {
 		return m.Alias()
 	case datasetalias.FieldURI:
 		return m.URI()
+	case datasetalias.FieldDeclared:
+		return m.Declared()
 	}
 	return nil, false
 }
@@ -11073,6 +12119,8 @@ func (m *DatasetAliasMutation) OldField(ctx context.Context, name string) (ent.V
 		return m.OldAlias(ctx)
 	case datasetalias.FieldURI:
 		return m.OldURI(ctx)
+	case datasetalias.FieldDeclared:
+		return m.OldDeclared(ctx)
 	}
 	return nil, fmt.Errorf("unknown DatasetAlias field %s", name)
 }
@@ -11095,6 +12143,13 @@ func (m *DatasetAliasMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetURI(v)
+		return nil
+	case datasetalias.FieldDeclared:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeclared(v)
 		return nil
 	}
 	return fmt.Errorf("unknown DatasetAlias field %s", name)
@@ -11151,6 +12206,9 @@ func (m *DatasetAliasMutation) ResetField(name string) error {
 	case datasetalias.FieldURI:
 		m.ResetURI()
 		return nil
+	case datasetalias.FieldDeclared:
+		m.ResetDeclared()
+		return nil
 	}
 	return fmt.Errorf("unknown DatasetAlias field %s", name)
 }
@@ -11201,6 +12259,1206 @@ func (m *DatasetAliasMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *DatasetAliasMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown DatasetAlias edge %s", name)
+}
+
+// DatasetColumnMutation represents an operation that mutates the DatasetColumn nodes in the graph.
+type DatasetColumnMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	dataset_id    *int
+	adddataset_id *int
+	name          *string
+	_type         *string
+	description   *string
+	tags          *[]string
+	appendtags    []string
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*DatasetColumn, error)
+	predicates    []predicate.DatasetColumn
+}
+
+var _ ent.Mutation = (*DatasetColumnMutation)(nil)
+
+// datasetcolumnOption allows management of the mutation configuration using functional options.
+type datasetcolumnOption func(*DatasetColumnMutation)
+
+// newDatasetColumnMutation creates new mutation for the DatasetColumn entity.
+func newDatasetColumnMutation(c config, op Op, opts ...datasetcolumnOption) *DatasetColumnMutation {
+	m := &DatasetColumnMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeDatasetColumn,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withDatasetColumnID sets the ID field of the mutation.
+func withDatasetColumnID(id int) datasetcolumnOption {
+	return func(m *DatasetColumnMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *DatasetColumn
+		)
+		m.oldValue = func(ctx context.Context) (*DatasetColumn, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().DatasetColumn.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withDatasetColumn sets the old DatasetColumn of the mutation.
+func withDatasetColumn(node *DatasetColumn) datasetcolumnOption {
+	return func(m *DatasetColumnMutation) {
+		m.oldValue = func(context.Context) (*DatasetColumn, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m DatasetColumnMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m DatasetColumnMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *DatasetColumnMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *DatasetColumnMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().DatasetColumn.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetDatasetID sets the "dataset_id" field.
+func (m *DatasetColumnMutation) SetDatasetID(i int) {
+	m.dataset_id = &i
+	m.adddataset_id = nil
+}
+
+// DatasetID returns the value of the "dataset_id" field in the mutation.
+func (m *DatasetColumnMutation) DatasetID() (r int, exists bool) {
+	v := m.dataset_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDatasetID returns the old "dataset_id" field's value of the DatasetColumn entity.
+// If the DatasetColumn object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetColumnMutation) OldDatasetID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDatasetID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDatasetID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDatasetID: %w", err)
+	}
+	return oldValue.DatasetID, nil
+}
+
+// AddDatasetID adds i to the "dataset_id" field.
+func (m *DatasetColumnMutation) AddDatasetID(i int) {
+	if m.adddataset_id != nil {
+		*m.adddataset_id += i
+	} else {
+		m.adddataset_id = &i
+	}
+}
+
+// AddedDatasetID returns the value that was added to the "dataset_id" field in this mutation.
+func (m *DatasetColumnMutation) AddedDatasetID() (r int, exists bool) {
+	v := m.adddataset_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetDatasetID resets all changes to the "dataset_id" field.
+func (m *DatasetColumnMutation) ResetDatasetID() {
+	m.dataset_id = nil
+	m.adddataset_id = nil
+}
+
+// SetName sets the "name" field.
+func (m *DatasetColumnMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *DatasetColumnMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the DatasetColumn entity.
+// If the DatasetColumn object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetColumnMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *DatasetColumnMutation) ResetName() {
+	m.name = nil
+}
+
+// SetType sets the "type" field.
+func (m *DatasetColumnMutation) SetType(s string) {
+	m._type = &s
+}
+
+// GetType returns the value of the "type" field in the mutation.
+func (m *DatasetColumnMutation) GetType() (r string, exists bool) {
+	v := m._type
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldType returns the old "type" field's value of the DatasetColumn entity.
+// If the DatasetColumn object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetColumnMutation) OldType(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldType is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldType requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldType: %w", err)
+	}
+	return oldValue.Type, nil
+}
+
+// ResetType resets all changes to the "type" field.
+func (m *DatasetColumnMutation) ResetType() {
+	m._type = nil
+}
+
+// SetDescription sets the "description" field.
+func (m *DatasetColumnMutation) SetDescription(s string) {
+	m.description = &s
+}
+
+// Description returns the value of the "description" field in the mutation.
+func (m *DatasetColumnMutation) Description() (r string, exists bool) {
+	v := m.description
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDescription returns the old "description" field's value of the DatasetColumn entity.
+// If the DatasetColumn object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetColumnMutation) OldDescription(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDescription is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDescription requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDescription: %w", err)
+	}
+	return oldValue.Description, nil
+}
+
+// ResetDescription resets all changes to the "description" field.
+func (m *DatasetColumnMutation) ResetDescription() {
+	m.description = nil
+}
+
+// SetTags sets the "tags" field.
+func (m *DatasetColumnMutation) SetTags(s []string) {
+	m.tags = &s
+	m.appendtags = nil
+}
+
+// Tags returns the value of the "tags" field in the mutation.
+func (m *DatasetColumnMutation) Tags() (r []string, exists bool) {
+	v := m.tags
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTags returns the old "tags" field's value of the DatasetColumn entity.
+// If the DatasetColumn object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetColumnMutation) OldTags(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTags is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTags requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTags: %w", err)
+	}
+	return oldValue.Tags, nil
+}
+
+// AppendTags adds s to the "tags" field.
+func (m *DatasetColumnMutation) AppendTags(s []string) {
+	m.appendtags = append(m.appendtags, s...)
+}
+
+// AppendedTags returns the list of values that were appended to the "tags" field in this mutation.
+func (m *DatasetColumnMutation) AppendedTags() ([]string, bool) {
+	if len(m.appendtags) == 0 {
+		return nil, false
+	}
+	return m.appendtags, true
+}
+
+// ClearTags clears the value of the "tags" field.
+func (m *DatasetColumnMutation) ClearTags() {
+	m.tags = nil
+	m.appendtags = nil
+	m.clearedFields[datasetcolumn.FieldTags] = struct{}{}
+}
+
+// TagsCleared returns if the "tags" field was cleared in this mutation.
+func (m *DatasetColumnMutation) TagsCleared() bool {
+	_, ok := m.clearedFields[datasetcolumn.FieldTags]
+	return ok
+}
+
+// ResetTags resets all changes to the "tags" field.
+func (m *DatasetColumnMutation) ResetTags() {
+	m.tags = nil
+	m.appendtags = nil
+	delete(m.clearedFields, datasetcolumn.FieldTags)
+}
+
+// Where appends a list predicates to the DatasetColumnMutation builder.
+func (m *DatasetColumnMutation) Where(ps ...predicate.DatasetColumn) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the DatasetColumnMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *DatasetColumnMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.DatasetColumn, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *DatasetColumnMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *DatasetColumnMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (DatasetColumn).
+func (m *DatasetColumnMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *DatasetColumnMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.dataset_id != nil {
+		fields = append(fields, datasetcolumn.FieldDatasetID)
+	}
+	if m.name != nil {
+		fields = append(fields, datasetcolumn.FieldName)
+	}
+	if m._type != nil {
+		fields = append(fields, datasetcolumn.FieldType)
+	}
+	if m.description != nil {
+		fields = append(fields, datasetcolumn.FieldDescription)
+	}
+	if m.tags != nil {
+		fields = append(fields, datasetcolumn.FieldTags)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *DatasetColumnMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case datasetcolumn.FieldDatasetID:
+		return m.DatasetID()
+	case datasetcolumn.FieldName:
+		return m.Name()
+	case datasetcolumn.FieldType:
+		return m.GetType()
+	case datasetcolumn.FieldDescription:
+		return m.Description()
+	case datasetcolumn.FieldTags:
+		return m.Tags()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *DatasetColumnMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case datasetcolumn.FieldDatasetID:
+		return m.OldDatasetID(ctx)
+	case datasetcolumn.FieldName:
+		return m.OldName(ctx)
+	case datasetcolumn.FieldType:
+		return m.OldType(ctx)
+	case datasetcolumn.FieldDescription:
+		return m.OldDescription(ctx)
+	case datasetcolumn.FieldTags:
+		return m.OldTags(ctx)
+	}
+	return nil, fmt.Errorf("unknown DatasetColumn field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DatasetColumnMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case datasetcolumn.FieldDatasetID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDatasetID(v)
+		return nil
+	case datasetcolumn.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case datasetcolumn.FieldType:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetType(v)
+		return nil
+	case datasetcolumn.FieldDescription:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDescription(v)
+		return nil
+	case datasetcolumn.FieldTags:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTags(v)
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetColumn field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *DatasetColumnMutation) AddedFields() []string {
+	var fields []string
+	if m.adddataset_id != nil {
+		fields = append(fields, datasetcolumn.FieldDatasetID)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *DatasetColumnMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case datasetcolumn.FieldDatasetID:
+		return m.AddedDatasetID()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DatasetColumnMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case datasetcolumn.FieldDatasetID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddDatasetID(v)
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetColumn numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *DatasetColumnMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(datasetcolumn.FieldTags) {
+		fields = append(fields, datasetcolumn.FieldTags)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *DatasetColumnMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *DatasetColumnMutation) ClearField(name string) error {
+	switch name {
+	case datasetcolumn.FieldTags:
+		m.ClearTags()
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetColumn nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *DatasetColumnMutation) ResetField(name string) error {
+	switch name {
+	case datasetcolumn.FieldDatasetID:
+		m.ResetDatasetID()
+		return nil
+	case datasetcolumn.FieldName:
+		m.ResetName()
+		return nil
+	case datasetcolumn.FieldType:
+		m.ResetType()
+		return nil
+	case datasetcolumn.FieldDescription:
+		m.ResetDescription()
+		return nil
+	case datasetcolumn.FieldTags:
+		m.ResetTags()
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetColumn field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *DatasetColumnMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *DatasetColumnMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *DatasetColumnMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *DatasetColumnMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *DatasetColumnMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *DatasetColumnMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *DatasetColumnMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown DatasetColumn unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *DatasetColumnMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown DatasetColumn edge %s", name)
+}
+
+// DatasetDeclarationMutation represents an operation that mutates the DatasetDeclaration nodes in the graph.
+type DatasetDeclarationMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	uri           *string
+	canonical     *[]byte
+	file          *string
+	promised_at   *time.Time
+	missed_at     *time.Time
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*DatasetDeclaration, error)
+	predicates    []predicate.DatasetDeclaration
+}
+
+var _ ent.Mutation = (*DatasetDeclarationMutation)(nil)
+
+// datasetdeclarationOption allows management of the mutation configuration using functional options.
+type datasetdeclarationOption func(*DatasetDeclarationMutation)
+
+// newDatasetDeclarationMutation creates new mutation for the DatasetDeclaration entity.
+func newDatasetDeclarationMutation(c config, op Op, opts ...datasetdeclarationOption) *DatasetDeclarationMutation {
+	m := &DatasetDeclarationMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeDatasetDeclaration,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withDatasetDeclarationID sets the ID field of the mutation.
+func withDatasetDeclarationID(id int) datasetdeclarationOption {
+	return func(m *DatasetDeclarationMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *DatasetDeclaration
+		)
+		m.oldValue = func(ctx context.Context) (*DatasetDeclaration, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().DatasetDeclaration.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withDatasetDeclaration sets the old DatasetDeclaration of the mutation.
+func withDatasetDeclaration(node *DatasetDeclaration) datasetdeclarationOption {
+	return func(m *DatasetDeclarationMutation) {
+		m.oldValue = func(context.Context) (*DatasetDeclaration, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m DatasetDeclarationMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m DatasetDeclarationMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *DatasetDeclarationMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *DatasetDeclarationMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().DatasetDeclaration.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetURI sets the "uri" field.
+func (m *DatasetDeclarationMutation) SetURI(s string) {
+	m.uri = &s
+}
+
+// URI returns the value of the "uri" field in the mutation.
+func (m *DatasetDeclarationMutation) URI() (r string, exists bool) {
+	v := m.uri
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldURI returns the old "uri" field's value of the DatasetDeclaration entity.
+// If the DatasetDeclaration object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetDeclarationMutation) OldURI(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldURI is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldURI requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldURI: %w", err)
+	}
+	return oldValue.URI, nil
+}
+
+// ResetURI resets all changes to the "uri" field.
+func (m *DatasetDeclarationMutation) ResetURI() {
+	m.uri = nil
+}
+
+// SetCanonical sets the "canonical" field.
+func (m *DatasetDeclarationMutation) SetCanonical(b []byte) {
+	m.canonical = &b
+}
+
+// Canonical returns the value of the "canonical" field in the mutation.
+func (m *DatasetDeclarationMutation) Canonical() (r []byte, exists bool) {
+	v := m.canonical
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCanonical returns the old "canonical" field's value of the DatasetDeclaration entity.
+// If the DatasetDeclaration object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetDeclarationMutation) OldCanonical(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCanonical is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCanonical requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCanonical: %w", err)
+	}
+	return oldValue.Canonical, nil
+}
+
+// ResetCanonical resets all changes to the "canonical" field.
+func (m *DatasetDeclarationMutation) ResetCanonical() {
+	m.canonical = nil
+}
+
+// SetFile sets the "file" field.
+func (m *DatasetDeclarationMutation) SetFile(s string) {
+	m.file = &s
+}
+
+// File returns the value of the "file" field in the mutation.
+func (m *DatasetDeclarationMutation) File() (r string, exists bool) {
+	v := m.file
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFile returns the old "file" field's value of the DatasetDeclaration entity.
+// If the DatasetDeclaration object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetDeclarationMutation) OldFile(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFile is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFile requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFile: %w", err)
+	}
+	return oldValue.File, nil
+}
+
+// ResetFile resets all changes to the "file" field.
+func (m *DatasetDeclarationMutation) ResetFile() {
+	m.file = nil
+}
+
+// SetPromisedAt sets the "promised_at" field.
+func (m *DatasetDeclarationMutation) SetPromisedAt(t time.Time) {
+	m.promised_at = &t
+}
+
+// PromisedAt returns the value of the "promised_at" field in the mutation.
+func (m *DatasetDeclarationMutation) PromisedAt() (r time.Time, exists bool) {
+	v := m.promised_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPromisedAt returns the old "promised_at" field's value of the DatasetDeclaration entity.
+// If the DatasetDeclaration object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetDeclarationMutation) OldPromisedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPromisedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPromisedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPromisedAt: %w", err)
+	}
+	return oldValue.PromisedAt, nil
+}
+
+// ClearPromisedAt clears the value of the "promised_at" field.
+func (m *DatasetDeclarationMutation) ClearPromisedAt() {
+	m.promised_at = nil
+	m.clearedFields[datasetdeclaration.FieldPromisedAt] = struct{}{}
+}
+
+// PromisedAtCleared returns if the "promised_at" field was cleared in this mutation.
+func (m *DatasetDeclarationMutation) PromisedAtCleared() bool {
+	_, ok := m.clearedFields[datasetdeclaration.FieldPromisedAt]
+	return ok
+}
+
+// ResetPromisedAt resets all changes to the "promised_at" field.
+func (m *DatasetDeclarationMutation) ResetPromisedAt() {
+	m.promised_at = nil
+	delete(m.clearedFields, datasetdeclaration.FieldPromisedAt)
+}
+
+// SetMissedAt sets the "missed_at" field.
+func (m *DatasetDeclarationMutation) SetMissedAt(t time.Time) {
+	m.missed_at = &t
+}
+
+// MissedAt returns the value of the "missed_at" field in the mutation.
+func (m *DatasetDeclarationMutation) MissedAt() (r time.Time, exists bool) {
+	v := m.missed_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMissedAt returns the old "missed_at" field's value of the DatasetDeclaration entity.
+// If the DatasetDeclaration object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetDeclarationMutation) OldMissedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMissedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMissedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMissedAt: %w", err)
+	}
+	return oldValue.MissedAt, nil
+}
+
+// ClearMissedAt clears the value of the "missed_at" field.
+func (m *DatasetDeclarationMutation) ClearMissedAt() {
+	m.missed_at = nil
+	m.clearedFields[datasetdeclaration.FieldMissedAt] = struct{}{}
+}
+
+// MissedAtCleared returns if the "missed_at" field was cleared in this mutation.
+func (m *DatasetDeclarationMutation) MissedAtCleared() bool {
+	_, ok := m.clearedFields[datasetdeclaration.FieldMissedAt]
+	return ok
+}
+
+// ResetMissedAt resets all changes to the "missed_at" field.
+func (m *DatasetDeclarationMutation) ResetMissedAt() {
+	m.missed_at = nil
+	delete(m.clearedFields, datasetdeclaration.FieldMissedAt)
+}
+
+// Where appends a list predicates to the DatasetDeclarationMutation builder.
+func (m *DatasetDeclarationMutation) Where(ps ...predicate.DatasetDeclaration) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the DatasetDeclarationMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *DatasetDeclarationMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.DatasetDeclaration, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *DatasetDeclarationMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *DatasetDeclarationMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (DatasetDeclaration).
+func (m *DatasetDeclarationMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *DatasetDeclarationMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.uri != nil {
+		fields = append(fields, datasetdeclaration.FieldURI)
+	}
+	if m.canonical != nil {
+		fields = append(fields, datasetdeclaration.FieldCanonical)
+	}
+	if m.file != nil {
+		fields = append(fields, datasetdeclaration.FieldFile)
+	}
+	if m.promised_at != nil {
+		fields = append(fields, datasetdeclaration.FieldPromisedAt)
+	}
+	if m.missed_at != nil {
+		fields = append(fields, datasetdeclaration.FieldMissedAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *DatasetDeclarationMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case datasetdeclaration.FieldURI:
+		return m.URI()
+	case datasetdeclaration.FieldCanonical:
+		return m.Canonical()
+	case datasetdeclaration.FieldFile:
+		return m.File()
+	case datasetdeclaration.FieldPromisedAt:
+		return m.PromisedAt()
+	case datasetdeclaration.FieldMissedAt:
+		return m.MissedAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *DatasetDeclarationMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case datasetdeclaration.FieldURI:
+		return m.OldURI(ctx)
+	case datasetdeclaration.FieldCanonical:
+		return m.OldCanonical(ctx)
+	case datasetdeclaration.FieldFile:
+		return m.OldFile(ctx)
+	case datasetdeclaration.FieldPromisedAt:
+		return m.OldPromisedAt(ctx)
+	case datasetdeclaration.FieldMissedAt:
+		return m.OldMissedAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown DatasetDeclaration field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DatasetDeclarationMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case datasetdeclaration.FieldURI:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetURI(v)
+		return nil
+	case datasetdeclaration.FieldCanonical:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCanonical(v)
+		return nil
+	case datasetdeclaration.FieldFile:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFile(v)
+		return nil
+	case datasetdeclaration.FieldPromisedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPromisedAt(v)
+		return nil
+	case datasetdeclaration.FieldMissedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMissedAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetDeclaration field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *DatasetDeclarationMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *DatasetDeclarationMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DatasetDeclarationMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown DatasetDeclaration numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *DatasetDeclarationMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(datasetdeclaration.FieldPromisedAt) {
+		fields = append(fields, datasetdeclaration.FieldPromisedAt)
+	}
+	if m.FieldCleared(datasetdeclaration.FieldMissedAt) {
+		fields = append(fields, datasetdeclaration.FieldMissedAt)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *DatasetDeclarationMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *DatasetDeclarationMutation) ClearField(name string) error {
+	switch name {
+	case datasetdeclaration.FieldPromisedAt:
+		m.ClearPromisedAt()
+		return nil
+	case datasetdeclaration.FieldMissedAt:
+		m.ClearMissedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetDeclaration nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *DatasetDeclarationMutation) ResetField(name string) error {
+	switch name {
+	case datasetdeclaration.FieldURI:
+		m.ResetURI()
+		return nil
+	case datasetdeclaration.FieldCanonical:
+		m.ResetCanonical()
+		return nil
+	case datasetdeclaration.FieldFile:
+		m.ResetFile()
+		return nil
+	case datasetdeclaration.FieldPromisedAt:
+		m.ResetPromisedAt()
+		return nil
+	case datasetdeclaration.FieldMissedAt:
+		m.ResetMissedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown DatasetDeclaration field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *DatasetDeclarationMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *DatasetDeclarationMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *DatasetDeclarationMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *DatasetDeclarationMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *DatasetDeclarationMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *DatasetDeclarationMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *DatasetDeclarationMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown DatasetDeclaration unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *DatasetDeclarationMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown DatasetDeclaration edge %s", name)
 }
 
 // DatasetProfileMutation represents an operation that mutates the DatasetProfile nodes in the graph.
@@ -12159,6 +14417,7 @@ type DependencyMutation struct {
 	kind           *api.LinkKind
 	task_name      *string
 	target_dag     *string
+	uri            *string
 	clearedFields  map[string]struct{}
 	dag            *int
 	cleareddag     bool
@@ -12460,6 +14719,42 @@ func (m *DependencyMutation) ResetDatasetID() {
 	delete(m.clearedFields, dependency.FieldDatasetID)
 }
 
+// SetURI sets the "uri" field.
+func (m *DependencyMutation) SetURI(s string) {
+	m.uri = &s
+}
+
+// URI returns the value of the "uri" field in the mutation.
+func (m *DependencyMutation) URI() (r string, exists bool) {
+	v := m.uri
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldURI returns the old "uri" field's value of the Dependency entity.
+// If the Dependency object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DependencyMutation) OldURI(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldURI is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldURI requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldURI: %w", err)
+	}
+	return oldValue.URI, nil
+}
+
+// ResetURI resets all changes to the "uri" field.
+func (m *DependencyMutation) ResetURI() {
+	m.uri = nil
+}
+
 // ClearDag clears the "dag" edge to the Dag entity.
 func (m *DependencyMutation) ClearDag() {
 	m.cleareddag = true
@@ -12548,7 +14843,7 @@ func (m *DependencyMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DependencyMutation) Fields() []string {
-	fields := make([]string, 0, 5)
+	fields := make([]string, 0, 6)
 	if m.dag != nil {
 		fields = append(fields, dependency.FieldDagID)
 	}
@@ -12563,6 +14858,9 @@ func (m *DependencyMutation) Fields() []string {
 	}
 	if m.dataset != nil {
 		fields = append(fields, dependency.FieldDatasetID)
+	}
+	if m.uri != nil {
+		fields = append(fields, dependency.FieldURI)
 	}
 	return fields
 }
@@ -12582,6 +14880,8 @@ func (m *DependencyMutation) Field(name string) (ent.Value, bool) {
 		return m.TargetDag()
 	case dependency.FieldDatasetID:
 		return m.DatasetID()
+	case dependency.FieldURI:
+		return m.URI()
 	}
 	return nil, false
 }
@@ -12601,6 +14901,8 @@ func (m *DependencyMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldTargetDag(ctx)
 	case dependency.FieldDatasetID:
 		return m.OldDatasetID(ctx)
+	case dependency.FieldURI:
+		return m.OldURI(ctx)
 	}
 	return nil, fmt.Errorf("unknown Dependency field %s", name)
 }
@@ -12644,6 +14946,13 @@ func (m *DependencyMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetDatasetID(v)
+		return nil
+	case dependency.FieldURI:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetURI(v)
 		return nil
 	}
 	return fmt.Errorf("unknown Dependency field %s", name)
@@ -12720,6 +15029,9 @@ func (m *DependencyMutation) ResetField(name string) error {
 		return nil
 	case dependency.FieldDatasetID:
 		m.ResetDatasetID()
+		return nil
+	case dependency.FieldURI:
+		m.ResetURI()
 		return nil
 	}
 	return fmt.Errorf("unknown Dependency field %s", name)
@@ -17723,6 +20035,455 @@ func (m *LogChunkMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown LogChunk edge %s", name)
 }
 
+// MergedIDMutation represents an operation that mutates the MergedID nodes in the graph.
+type MergedIDMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	old_id        *int
+	addold_id     *int
+	new_id        *int
+	addnew_id     *int
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*MergedID, error)
+	predicates    []predicate.MergedID
+}
+
+var _ ent.Mutation = (*MergedIDMutation)(nil)
+
+// mergedidOption allows management of the mutation configuration using functional options.
+type mergedidOption func(*MergedIDMutation)
+
+// newMergedIDMutation creates new mutation for the MergedID entity.
+func newMergedIDMutation(c config, op Op, opts ...mergedidOption) *MergedIDMutation {
+	m := &MergedIDMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeMergedID,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withMergedIDID sets the ID field of the mutation.
+func withMergedIDID(id int) mergedidOption {
+	return func(m *MergedIDMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *MergedID
+		)
+		m.oldValue = func(ctx context.Context) (*MergedID, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().MergedID.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withMergedID sets the old MergedID of the mutation.
+func withMergedID(node *MergedID) mergedidOption {
+	return func(m *MergedIDMutation) {
+		m.oldValue = func(context.Context) (*MergedID, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m MergedIDMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m MergedIDMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *MergedIDMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *MergedIDMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().MergedID.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetOldID sets the "old_id" field.
+func (m *MergedIDMutation) SetOldID(i int) {
+	m.old_id = &i
+	m.addold_id = nil
+}
+
+// OldID returns the value of the "old_id" field in the mutation.
+func (m *MergedIDMutation) OldID() (r int, exists bool) {
+	v := m.old_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOldID returns the old "old_id" field's value of the MergedID entity.
+// If the MergedID object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *MergedIDMutation) OldOldID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOldID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOldID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOldID: %w", err)
+	}
+	return oldValue.OldID, nil
+}
+
+// AddOldID adds i to the "old_id" field.
+func (m *MergedIDMutation) AddOldID(i int) {
+	if m.addold_id != nil {
+		*m.addold_id += i
+	} else {
+		m.addold_id = &i
+	}
+}
+
+// AddedOldID returns the value that was added to the "old_id" field in this mutation.
+func (m *MergedIDMutation) AddedOldID() (r int, exists bool) {
+	v := m.addold_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetOldID resets all changes to the "old_id" field.
+func (m *MergedIDMutation) ResetOldID() {
+	m.old_id = nil
+	m.addold_id = nil
+}
+
+// SetNewID sets the "new_id" field.
+func (m *MergedIDMutation) SetNewID(i int) {
+	m.new_id = &i
+	m.addnew_id = nil
+}
+
+// NewID returns the value of the "new_id" field in the mutation.
+func (m *MergedIDMutation) NewID() (r int, exists bool) {
+	v := m.new_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNewID returns the old "new_id" field's value of the MergedID entity.
+// If the MergedID object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *MergedIDMutation) OldNewID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNewID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNewID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNewID: %w", err)
+	}
+	return oldValue.NewID, nil
+}
+
+// AddNewID adds i to the "new_id" field.
+func (m *MergedIDMutation) AddNewID(i int) {
+	if m.addnew_id != nil {
+		*m.addnew_id += i
+	} else {
+		m.addnew_id = &i
+	}
+}
+
+// AddedNewID returns the value that was added to the "new_id" field in this mutation.
+func (m *MergedIDMutation) AddedNewID() (r int, exists bool) {
+	v := m.addnew_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNewID resets all changes to the "new_id" field.
+func (m *MergedIDMutation) ResetNewID() {
+	m.new_id = nil
+	m.addnew_id = nil
+}
+
+// Where appends a list predicates to the MergedIDMutation builder.
+func (m *MergedIDMutation) Where(ps ...predicate.MergedID) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the MergedIDMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *MergedIDMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.MergedID, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *MergedIDMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *MergedIDMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (MergedID).
+func (m *MergedIDMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *MergedIDMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.old_id != nil {
+		fields = append(fields, mergedid.FieldOldID)
+	}
+	if m.new_id != nil {
+		fields = append(fields, mergedid.FieldNewID)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *MergedIDMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case mergedid.FieldOldID:
+		return m.OldID()
+	case mergedid.FieldNewID:
+		return m.NewID()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *MergedIDMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case mergedid.FieldOldID:
+		return m.OldOldID(ctx)
+	case mergedid.FieldNewID:
+		return m.OldNewID(ctx)
+	}
+	return nil, fmt.Errorf("unknown MergedID field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *MergedIDMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case mergedid.FieldOldID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOldID(v)
+		return nil
+	case mergedid.FieldNewID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNewID(v)
+		return nil
+	}
+	return fmt.Errorf("unknown MergedID field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *MergedIDMutation) AddedFields() []string {
+	var fields []string
+	if m.addold_id != nil {
+		fields = append(fields, mergedid.FieldOldID)
+	}
+	if m.addnew_id != nil {
+		fields = append(fields, mergedid.FieldNewID)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *MergedIDMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case mergedid.FieldOldID:
+		return m.AddedOldID()
+	case mergedid.FieldNewID:
+		return m.AddedNewID()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *MergedIDMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case mergedid.FieldOldID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddOldID(v)
+		return nil
+	case mergedid.FieldNewID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNewID(v)
+		return nil
+	}
+	return fmt.Errorf("unknown MergedID numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *MergedIDMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *MergedIDMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *MergedIDMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown MergedID nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *MergedIDMutation) ResetField(name string) error {
+	switch name {
+	case mergedid.FieldOldID:
+		m.ResetOldID()
+		return nil
+	case mergedid.FieldNewID:
+		m.ResetNewID()
+		return nil
+	}
+	return fmt.Errorf("unknown MergedID field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *MergedIDMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *MergedIDMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *MergedIDMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *MergedIDMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *MergedIDMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *MergedIDMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *MergedIDMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown MergedID unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *MergedIDMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown MergedID edge %s", name)
+}
+
 // OutsideJobMutation represents an operation that mutates the OutsideJob nodes in the graph.
 type OutsideJobMutation struct {
 	config
@@ -18945,6 +21706,7 @@ type PendingUpdateMutation struct {
 	typ                string
 	id                 *int
 	since              *time.Time
+	dormant            *bool
 	clearedFields      map[string]struct{}
 	dag                *int
 	cleareddag         bool
@@ -19161,6 +21923,42 @@ func (m *PendingUpdateMutation) ResetSince() {
 	m.since = nil
 }
 
+// SetDormant sets the "dormant" field.
+func (m *PendingUpdateMutation) SetDormant(b bool) {
+	m.dormant = &b
+}
+
+// Dormant returns the value of the "dormant" field in the mutation.
+func (m *PendingUpdateMutation) Dormant() (r bool, exists bool) {
+	v := m.dormant
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDormant returns the old "dormant" field's value of the PendingUpdate entity.
+// If the PendingUpdate object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PendingUpdateMutation) OldDormant(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDormant is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDormant requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDormant: %w", err)
+	}
+	return oldValue.Dormant, nil
+}
+
+// ResetDormant resets all changes to the "dormant" field.
+func (m *PendingUpdateMutation) ResetDormant() {
+	m.dormant = nil
+}
+
 // ClearDag clears the "dag" edge to the Dag entity.
 func (m *PendingUpdateMutation) ClearDag() {
 	m.cleareddag = true
@@ -19262,7 +22060,7 @@ func (m *PendingUpdateMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *PendingUpdateMutation) Fields() []string {
-	fields := make([]string, 0, 3)
+	fields := make([]string, 0, 4)
 	if m.dag != nil {
 		fields = append(fields, pendingupdate.FieldDagID)
 	}
@@ -19271,6 +22069,9 @@ func (m *PendingUpdateMutation) Fields() []string {
 	}
 	if m.since != nil {
 		fields = append(fields, pendingupdate.FieldSince)
+	}
+	if m.dormant != nil {
+		fields = append(fields, pendingupdate.FieldDormant)
 	}
 	return fields
 }
@@ -19286,6 +22087,8 @@ func (m *PendingUpdateMutation) Field(name string) (ent.Value, bool) {
 		return m.UpdateID()
 	case pendingupdate.FieldSince:
 		return m.Since()
+	case pendingupdate.FieldDormant:
+		return m.Dormant()
 	}
 	return nil, false
 }
@@ -19301,6 +22104,8 @@ func (m *PendingUpdateMutation) OldField(ctx context.Context, name string) (ent.
 		return m.OldUpdateID(ctx)
 	case pendingupdate.FieldSince:
 		return m.OldSince(ctx)
+	case pendingupdate.FieldDormant:
+		return m.OldDormant(ctx)
 	}
 	return nil, fmt.Errorf("unknown PendingUpdate field %s", name)
 }
@@ -19330,6 +22135,13 @@ func (m *PendingUpdateMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetSince(v)
+		return nil
+	case pendingupdate.FieldDormant:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDormant(v)
 		return nil
 	}
 	return fmt.Errorf("unknown PendingUpdate field %s", name)
@@ -19391,6 +22203,9 @@ func (m *PendingUpdateMutation) ResetField(name string) error {
 		return nil
 	case pendingupdate.FieldSince:
 		m.ResetSince()
+		return nil
+	case pendingupdate.FieldDormant:
+		m.ResetDormant()
 		return nil
 	}
 	return fmt.Errorf("unknown PendingUpdate field %s", name)
@@ -21875,6 +24690,548 @@ func (m *RunnerMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *RunnerMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Runner edge %s", name)
+}
+
+// SchemaPeriodMutation represents an operation that mutates the SchemaPeriod nodes in the graph.
+type SchemaPeriodMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	uri           *string
+	declared      *bool
+	digest        *string
+	first_at      *time.Time
+	last_at       *time.Time
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*SchemaPeriod, error)
+	predicates    []predicate.SchemaPeriod
+}
+
+var _ ent.Mutation = (*SchemaPeriodMutation)(nil)
+
+// schemaperiodOption allows management of the mutation configuration using functional options.
+type schemaperiodOption func(*SchemaPeriodMutation)
+
+// newSchemaPeriodMutation creates new mutation for the SchemaPeriod entity.
+func newSchemaPeriodMutation(c config, op Op, opts ...schemaperiodOption) *SchemaPeriodMutation {
+	m := &SchemaPeriodMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeSchemaPeriod,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withSchemaPeriodID sets the ID field of the mutation.
+func withSchemaPeriodID(id int) schemaperiodOption {
+	return func(m *SchemaPeriodMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *SchemaPeriod
+		)
+		m.oldValue = func(ctx context.Context) (*SchemaPeriod, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().SchemaPeriod.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withSchemaPeriod sets the old SchemaPeriod of the mutation.
+func withSchemaPeriod(node *SchemaPeriod) schemaperiodOption {
+	return func(m *SchemaPeriodMutation) {
+		m.oldValue = func(context.Context) (*SchemaPeriod, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m SchemaPeriodMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m SchemaPeriodMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *SchemaPeriodMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *SchemaPeriodMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().SchemaPeriod.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetURI sets the "uri" field.
+func (m *SchemaPeriodMutation) SetURI(s string) {
+	m.uri = &s
+}
+
+// URI returns the value of the "uri" field in the mutation.
+func (m *SchemaPeriodMutation) URI() (r string, exists bool) {
+	v := m.uri
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldURI returns the old "uri" field's value of the SchemaPeriod entity.
+// If the SchemaPeriod object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SchemaPeriodMutation) OldURI(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldURI is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldURI requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldURI: %w", err)
+	}
+	return oldValue.URI, nil
+}
+
+// ResetURI resets all changes to the "uri" field.
+func (m *SchemaPeriodMutation) ResetURI() {
+	m.uri = nil
+}
+
+// SetDeclared sets the "declared" field.
+func (m *SchemaPeriodMutation) SetDeclared(b bool) {
+	m.declared = &b
+}
+
+// Declared returns the value of the "declared" field in the mutation.
+func (m *SchemaPeriodMutation) Declared() (r bool, exists bool) {
+	v := m.declared
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeclared returns the old "declared" field's value of the SchemaPeriod entity.
+// If the SchemaPeriod object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SchemaPeriodMutation) OldDeclared(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeclared is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeclared requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeclared: %w", err)
+	}
+	return oldValue.Declared, nil
+}
+
+// ResetDeclared resets all changes to the "declared" field.
+func (m *SchemaPeriodMutation) ResetDeclared() {
+	m.declared = nil
+}
+
+// SetDigest sets the "digest" field.
+func (m *SchemaPeriodMutation) SetDigest(s string) {
+	m.digest = &s
+}
+
+// Digest returns the value of the "digest" field in the mutation.
+func (m *SchemaPeriodMutation) Digest() (r string, exists bool) {
+	v := m.digest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDigest returns the old "digest" field's value of the SchemaPeriod entity.
+// If the SchemaPeriod object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SchemaPeriodMutation) OldDigest(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDigest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDigest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDigest: %w", err)
+	}
+	return oldValue.Digest, nil
+}
+
+// ResetDigest resets all changes to the "digest" field.
+func (m *SchemaPeriodMutation) ResetDigest() {
+	m.digest = nil
+}
+
+// SetFirstAt sets the "first_at" field.
+func (m *SchemaPeriodMutation) SetFirstAt(t time.Time) {
+	m.first_at = &t
+}
+
+// FirstAt returns the value of the "first_at" field in the mutation.
+func (m *SchemaPeriodMutation) FirstAt() (r time.Time, exists bool) {
+	v := m.first_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFirstAt returns the old "first_at" field's value of the SchemaPeriod entity.
+// If the SchemaPeriod object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SchemaPeriodMutation) OldFirstAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFirstAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFirstAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFirstAt: %w", err)
+	}
+	return oldValue.FirstAt, nil
+}
+
+// ResetFirstAt resets all changes to the "first_at" field.
+func (m *SchemaPeriodMutation) ResetFirstAt() {
+	m.first_at = nil
+}
+
+// SetLastAt sets the "last_at" field.
+func (m *SchemaPeriodMutation) SetLastAt(t time.Time) {
+	m.last_at = &t
+}
+
+// LastAt returns the value of the "last_at" field in the mutation.
+func (m *SchemaPeriodMutation) LastAt() (r time.Time, exists bool) {
+	v := m.last_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLastAt returns the old "last_at" field's value of the SchemaPeriod entity.
+// If the SchemaPeriod object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SchemaPeriodMutation) OldLastAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLastAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLastAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLastAt: %w", err)
+	}
+	return oldValue.LastAt, nil
+}
+
+// ResetLastAt resets all changes to the "last_at" field.
+func (m *SchemaPeriodMutation) ResetLastAt() {
+	m.last_at = nil
+}
+
+// Where appends a list predicates to the SchemaPeriodMutation builder.
+func (m *SchemaPeriodMutation) Where(ps ...predicate.SchemaPeriod) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the SchemaPeriodMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *SchemaPeriodMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.SchemaPeriod, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *SchemaPeriodMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *SchemaPeriodMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (SchemaPeriod).
+func (m *SchemaPeriodMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *SchemaPeriodMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.uri != nil {
+		fields = append(fields, schemaperiod.FieldURI)
+	}
+	if m.declared != nil {
+		fields = append(fields, schemaperiod.FieldDeclared)
+	}
+	if m.digest != nil {
+		fields = append(fields, schemaperiod.FieldDigest)
+	}
+	if m.first_at != nil {
+		fields = append(fields, schemaperiod.FieldFirstAt)
+	}
+	if m.last_at != nil {
+		fields = append(fields, schemaperiod.FieldLastAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *SchemaPeriodMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case schemaperiod.FieldURI:
+		return m.URI()
+	case schemaperiod.FieldDeclared:
+		return m.Declared()
+	case schemaperiod.FieldDigest:
+		return m.Digest()
+	case schemaperiod.FieldFirstAt:
+		return m.FirstAt()
+	case schemaperiod.FieldLastAt:
+		return m.LastAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *SchemaPeriodMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case schemaperiod.FieldURI:
+		return m.OldURI(ctx)
+	case schemaperiod.FieldDeclared:
+		return m.OldDeclared(ctx)
+	case schemaperiod.FieldDigest:
+		return m.OldDigest(ctx)
+	case schemaperiod.FieldFirstAt:
+		return m.OldFirstAt(ctx)
+	case schemaperiod.FieldLastAt:
+		return m.OldLastAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown SchemaPeriod field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *SchemaPeriodMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case schemaperiod.FieldURI:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetURI(v)
+		return nil
+	case schemaperiod.FieldDeclared:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeclared(v)
+		return nil
+	case schemaperiod.FieldDigest:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDigest(v)
+		return nil
+	case schemaperiod.FieldFirstAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFirstAt(v)
+		return nil
+	case schemaperiod.FieldLastAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLastAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown SchemaPeriod field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *SchemaPeriodMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *SchemaPeriodMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *SchemaPeriodMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown SchemaPeriod numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *SchemaPeriodMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *SchemaPeriodMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *SchemaPeriodMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown SchemaPeriod nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *SchemaPeriodMutation) ResetField(name string) error {
+	switch name {
+	case schemaperiod.FieldURI:
+		m.ResetURI()
+		return nil
+	case schemaperiod.FieldDeclared:
+		m.ResetDeclared()
+		return nil
+	case schemaperiod.FieldDigest:
+		m.ResetDigest()
+		return nil
+	case schemaperiod.FieldFirstAt:
+		m.ResetFirstAt()
+		return nil
+	case schemaperiod.FieldLastAt:
+		m.ResetLastAt()
+		return nil
+	}
+	return fmt.Errorf("unknown SchemaPeriod field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *SchemaPeriodMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *SchemaPeriodMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *SchemaPeriodMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *SchemaPeriodMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *SchemaPeriodMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *SchemaPeriodMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *SchemaPeriodMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown SchemaPeriod unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *SchemaPeriodMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown SchemaPeriod edge %s", name)
 }
 
 // SettingMutation represents an operation that mutates the Setting nodes in the graph.

@@ -9,6 +9,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -25,6 +26,8 @@ type PendingUpdate struct {
 	UpdateID int `json:"update_id,omitempty"`
 	// When it arrived.
 	Since time.Time `json:"since,omitempty"`
+	// Whether it waits for another update, though a migration has made it enough to start a run.
+	Dormant bool `json:"dormant,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the PendingUpdateQuery when eager-loading is set.
 	Edges        PendingUpdateEdges `json:"edges"`
@@ -71,6 +74,8 @@ func (*PendingUpdate) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case pendingupdate.FieldDormant:
+			values[i] = new(sql.NullBool)
 		case pendingupdate.FieldID, pendingupdate.FieldDagID, pendingupdate.FieldUpdateID:
 			values[i] = new(sql.NullInt64)
 		case pendingupdate.FieldSince:
@@ -113,6 +118,12 @@ func (_m *PendingUpdate) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field since", values[i])
 			} else if value.Valid {
 				_m.Since = value.Time
+			}
+		case pendingupdate.FieldDormant:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field dormant", values[i])
+			} else if value.Valid {
+				_m.Dormant = value.Bool
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -168,6 +179,9 @@ func (_m *PendingUpdate) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("since=")
 	builder.WriteString(_m.Since.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("dormant=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Dormant))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -40,6 +41,20 @@ func (_c *PendingUpdateCreate) SetSince(v time.Time) *PendingUpdateCreate {
 	return _c
 }
 
+// SetDormant sets the "dormant" field.
+func (_c *PendingUpdateCreate) SetDormant(v bool) *PendingUpdateCreate {
+	_c.mutation.SetDormant(v)
+	return _c
+}
+
+// SetNillableDormant sets the "dormant" field if the given value is not nil.
+func (_c *PendingUpdateCreate) SetNillableDormant(v *bool) *PendingUpdateCreate {
+	if v != nil {
+		_c.SetDormant(*v)
+	}
+	return _c
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_c *PendingUpdateCreate) SetDag(v *Dag) *PendingUpdateCreate {
 	return _c.SetDagID(v.ID)
@@ -63,6 +78,7 @@ func (_c *PendingUpdateCreate) Mutation() *PendingUpdateMutation {
 
 // Save creates the PendingUpdate in the database.
 func (_c *PendingUpdateCreate) Save(ctx context.Context) (*PendingUpdate, error) {
+	_c.defaults()
 	return withHooks(ctx, _c.sqlSave, _c.mutation, _c.hooks)
 }
 
@@ -88,6 +104,14 @@ func (_c *PendingUpdateCreate) ExecX(ctx context.Context) {
 	}
 }
 
+// defaults sets the default values of the builder before save.
+func (_c *PendingUpdateCreate) defaults() {
+	if _, ok := _c.mutation.Dormant(); !ok {
+		v := pendingupdate.DefaultDormant
+		_c.mutation.SetDormant(v)
+	}
+}
+
 // check runs all checks and user-defined validators on the builder.
 func (_c *PendingUpdateCreate) check() error {
 	if _, ok := _c.mutation.DagID(); !ok {
@@ -98,6 +122,9 @@ func (_c *PendingUpdateCreate) check() error {
 	}
 	if _, ok := _c.mutation.Since(); !ok {
 		return &ValidationError{Name: "since", err: errors.New(`ent: missing required field "PendingUpdate.since"`)}
+	}
+	if _, ok := _c.mutation.Dormant(); !ok {
+		return &ValidationError{Name: "dormant", err: errors.New(`ent: missing required field "PendingUpdate.dormant"`)}
 	}
 	if len(_c.mutation.DagIDs()) == 0 {
 		return &ValidationError{Name: "dag", err: errors.New(`ent: missing required edge "PendingUpdate.dag"`)}
@@ -134,6 +161,10 @@ func (_c *PendingUpdateCreate) createSpec() (*PendingUpdate, *sqlgraph.CreateSpe
 	if value, ok := _c.mutation.Since(); ok {
 		_spec.SetField(pendingupdate.FieldSince, field.TypeTime, value)
 		_node.Since = value
+	}
+	if value, ok := _c.mutation.Dormant(); ok {
+		_spec.SetField(pendingupdate.FieldDormant, field.TypeBool, value)
+		_node.Dormant = value
 	}
 	if nodes := _c.mutation.DagIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
@@ -190,6 +221,7 @@ func (_c *PendingUpdateCreateBulk) Save(ctx context.Context) ([]*PendingUpdate, 
 	for i := range _c.builders {
 		func(i int, root context.Context) {
 			builder := _c.builders[i]
+			builder.defaults()
 			var mut Mutator = MutateFunc(func(ctx context.Context, m Mutation) (Value, error) {
 				mutation, ok := m.(*PendingUpdateMutation)
 				if !ok {

@@ -11,6 +11,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -69,6 +70,20 @@ func (_u *PendingUpdateUpdate) SetSince(v time.Time) *PendingUpdateUpdate {
 func (_u *PendingUpdateUpdate) SetNillableSince(v *time.Time) *PendingUpdateUpdate {
 	if v != nil {
 		_u.SetSince(*v)
+	}
+	return _u
+}
+
+// SetDormant sets the "dormant" field.
+func (_u *PendingUpdateUpdate) SetDormant(v bool) *PendingUpdateUpdate {
+	_u.mutation.SetDormant(v)
+	return _u
+}
+
+// SetNillableDormant sets the "dormant" field if the given value is not nil.
+func (_u *PendingUpdateUpdate) SetNillableDormant(v *bool) *PendingUpdateUpdate {
+	if v != nil {
+		_u.SetDormant(*v)
 	}
 	return _u
 }
@@ -164,6 +179,9 @@ func (_u *PendingUpdateUpdate) sqlSave(ctx context.Context) (_node int, err erro
 	}
 	if value, ok := _u.mutation.Since(); ok {
 		_spec.SetField(pendingupdate.FieldSince, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Dormant(); ok {
+		_spec.SetField(pendingupdate.FieldDormant, field.TypeBool, value)
 	}
 	if _u.mutation.DagCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -283,6 +301,20 @@ func (_u *PendingUpdateUpdateOne) SetSince(v time.Time) *PendingUpdateUpdateOne 
 func (_u *PendingUpdateUpdateOne) SetNillableSince(v *time.Time) *PendingUpdateUpdateOne {
 	if v != nil {
 		_u.SetSince(*v)
+	}
+	return _u
+}
+
+// SetDormant sets the "dormant" field.
+func (_u *PendingUpdateUpdateOne) SetDormant(v bool) *PendingUpdateUpdateOne {
+	_u.mutation.SetDormant(v)
+	return _u
+}
+
+// SetNillableDormant sets the "dormant" field if the given value is not nil.
+func (_u *PendingUpdateUpdateOne) SetNillableDormant(v *bool) *PendingUpdateUpdateOne {
+	if v != nil {
+		_u.SetDormant(*v)
 	}
 	return _u
 }
@@ -408,6 +440,9 @@ func (_u *PendingUpdateUpdateOne) sqlSave(ctx context.Context) (_node *PendingUp
 	}
 	if value, ok := _u.mutation.Since(); ok {
 		_spec.SetField(pendingupdate.FieldSince, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Dormant(); ok {
+		_spec.SetField(pendingupdate.FieldDormant, field.TypeBool, value)
 	}
 	if _u.mutation.DagCleared() {
 		edge := &sqlgraph.EdgeSpec{

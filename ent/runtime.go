@@ -9,9 +9,13 @@ import (
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
+	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/ent/datasetalias"
+	"github.com/freshet-dev/freshet/ent/datasetcolumn"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/feedcursor"
+	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/slamiss"
@@ -42,15 +46,27 @@ func init() {
 	dagrun.DefaultNote = ""
 	dagrun.DefaultCreatedBy = ""
 	dagversion.DefaultVersion = 0
+	dataupdate.DefaultURI = ""
 	dataupdate.DefaultTaskName = ""
 	dataupdate.DefaultCreatedBy = ""
+	dataset.DefaultLastUpdateID = 0
+	dataset.DefaultDescription = ""
+	dataset.DefaultOwner = ""
+	dataset.DefaultOwnerDag = ""
+	dataset.DefaultSchemaDigest = ""
+	dataset.DefaultOutdated = false
+	datasetalias.DefaultDeclared = false
+	datasetcolumn.DefaultType = ""
+	datasetcolumn.DefaultDescription = ""
 	dependency.DefaultTaskName = ""
 	dependency.DefaultTargetDag = ""
+	dependency.DefaultURI = ""
 	feedcursor.DefaultRevision = 0
 	feedcursor.DefaultDelivered = 0
 	feedcursor.DefaultSkipped = 0
 	feedcursor.DefaultFailures = 0
 	feedcursor.DefaultError = ""
+	pendingupdate.DefaultDormant = false
 	pool.DefaultDescription = ""
 	runinput.DefaultTaskName = ""
 	runinput.DefaultSourceTaskName = ""

@@ -20,6 +20,8 @@ type Tx struct {
 	Backfill *BackfillClient
 	// ColumnLink is the client for interacting with the ColumnLink builders.
 	ColumnLink *ColumnLinkClient
+	// ColumnSet is the client for interacting with the ColumnSet builders.
+	ColumnSet *ColumnSetClient
 	// Connection is the client for interacting with the Connection builders.
 	Connection *ConnectionClient
 	// Dag is the client for interacting with the Dag builders.
@@ -34,6 +36,10 @@ type Tx struct {
 	Dataset *DatasetClient
 	// DatasetAlias is the client for interacting with the DatasetAlias builders.
 	DatasetAlias *DatasetAliasClient
+	// DatasetColumn is the client for interacting with the DatasetColumn builders.
+	DatasetColumn *DatasetColumnClient
+	// DatasetDeclaration is the client for interacting with the DatasetDeclaration builders.
+	DatasetDeclaration *DatasetDeclarationClient
 	// DatasetProfile is the client for interacting with the DatasetProfile builders.
 	DatasetProfile *DatasetProfileClient
 	// Deadline is the client for interacting with the Deadline builders.
@@ -54,6 +60,8 @@ type Tx struct {
 	Lease *LeaseClient
 	// LogChunk is the client for interacting with the LogChunk builders.
 	LogChunk *LogChunkClient
+	// MergedID is the client for interacting with the MergedID builders.
+	MergedID *MergedIDClient
 	// OutsideJob is the client for interacting with the OutsideJob builders.
 	OutsideJob *OutsideJobClient
 	// OutsideRun is the client for interacting with the OutsideRun builders.
@@ -66,6 +74,8 @@ type Tx struct {
 	RunInput *RunInputClient
 	// Runner is the client for interacting with the Runner builders.
 	Runner *RunnerClient
+	// SchemaPeriod is the client for interacting with the SchemaPeriod builders.
+	SchemaPeriod *SchemaPeriodClient
 	// Setting is the client for interacting with the Setting builders.
 	Setting *SettingClient
 	// SlaMiss is the client for interacting with the SlaMiss builders.
@@ -222,6 +232,7 @@ func (tx *Tx) init() {
 	tx.AuditEntry = NewAuditEntryClient(tx.config)
 	tx.Backfill = NewBackfillClient(tx.config)
 	tx.ColumnLink = NewColumnLinkClient(tx.config)
+	tx.ColumnSet = NewColumnSetClient(tx.config)
 	tx.Connection = NewConnectionClient(tx.config)
 	tx.Dag = NewDagClient(tx.config)
 	tx.DagRun = NewDagRunClient(tx.config)
@@ -229,6 +240,8 @@ func (tx *Tx) init() {
 	tx.DataUpdate = NewDataUpdateClient(tx.config)
 	tx.Dataset = NewDatasetClient(tx.config)
 	tx.DatasetAlias = NewDatasetAliasClient(tx.config)
+	tx.DatasetColumn = NewDatasetColumnClient(tx.config)
+	tx.DatasetDeclaration = NewDatasetDeclarationClient(tx.config)
 	tx.DatasetProfile = NewDatasetProfileClient(tx.config)
 	tx.Deadline = NewDeadlineClient(tx.config)
 	tx.Dependency = NewDependencyClient(tx.config)
@@ -239,12 +252,14 @@ func (tx *Tx) init() {
 	tx.JobLink = NewJobLinkClient(tx.config)
 	tx.Lease = NewLeaseClient(tx.config)
 	tx.LogChunk = NewLogChunkClient(tx.config)
+	tx.MergedID = NewMergedIDClient(tx.config)
 	tx.OutsideJob = NewOutsideJobClient(tx.config)
 	tx.OutsideRun = NewOutsideRunClient(tx.config)
 	tx.PendingUpdate = NewPendingUpdateClient(tx.config)
 	tx.Pool = NewPoolClient(tx.config)
 	tx.RunInput = NewRunInputClient(tx.config)
 	tx.Runner = NewRunnerClient(tx.config)
+	tx.SchemaPeriod = NewSchemaPeriodClient(tx.config)
 	tx.Setting = NewSettingClient(tx.config)
 	tx.SlaMiss = NewSlaMissClient(tx.config)
 	tx.Task = NewTaskClient(tx.config)

@@ -16,6 +16,22 @@ const (
 	FieldURI = "uri"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
 	FieldCreatedAt = "created_at"
+	// FieldMainID holds the string denoting the main_id field in the database.
+	FieldMainID = "main_id"
+	// FieldLastUpdateID holds the string denoting the last_update_id field in the database.
+	FieldLastUpdateID = "last_update_id"
+	// FieldDescription holds the string denoting the description field in the database.
+	FieldDescription = "description"
+	// FieldOwner holds the string denoting the owner field in the database.
+	FieldOwner = "owner"
+	// FieldOwnerDag holds the string denoting the owner_dag field in the database.
+	FieldOwnerDag = "owner_dag"
+	// FieldTags holds the string denoting the tags field in the database.
+	FieldTags = "tags"
+	// FieldSchemaDigest holds the string denoting the schema_digest field in the database.
+	FieldSchemaDigest = "schema_digest"
+	// FieldOutdated holds the string denoting the outdated field in the database.
+	FieldOutdated = "outdated"
 	// EdgeUpdates holds the string denoting the updates edge name in mutations.
 	EdgeUpdates = "updates"
 	// EdgeDependencies holds the string denoting the dependencies edge name in mutations.
@@ -52,6 +68,14 @@ var Columns = []string{
 	FieldID,
 	FieldURI,
 	FieldCreatedAt,
+	FieldMainID,
+	FieldLastUpdateID,
+	FieldDescription,
+	FieldOwner,
+	FieldOwnerDag,
+	FieldTags,
+	FieldSchemaDigest,
+	FieldOutdated,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -63,6 +87,21 @@ func ValidColumn(column string) bool {
 	}
 	return false
 }
+
+var (
+	// DefaultLastUpdateID holds the default value on creation for the "last_update_id" field.
+	DefaultLastUpdateID int
+	// DefaultDescription holds the default value on creation for the "description" field.
+	DefaultDescription string
+	// DefaultOwner holds the default value on creation for the "owner" field.
+	DefaultOwner string
+	// DefaultOwnerDag holds the default value on creation for the "owner_dag" field.
+	DefaultOwnerDag string
+	// DefaultSchemaDigest holds the default value on creation for the "schema_digest" field.
+	DefaultSchemaDigest string
+	// DefaultOutdated holds the default value on creation for the "outdated" field.
+	DefaultOutdated bool
+)
 
 // OrderOption defines the ordering options for the Dataset queries.
 type OrderOption func(*sql.Selector)
@@ -80,6 +119,41 @@ func ByURI(opts ...sql.OrderTermOption) OrderOption {
 // ByCreatedAt orders the results by the created_at field.
 func ByCreatedAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCreatedAt, opts...).ToFunc()
+}
+
+// ByMainID orders the results by the main_id field.
+func ByMainID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMainID, opts...).ToFunc()
+}
+
+// ByLastUpdateID orders the results by the last_update_id field.
+func ByLastUpdateID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldLastUpdateID, opts...).ToFunc()
+}
+
+// ByDescription orders the results by the description field.
+func ByDescription(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDescription, opts...).ToFunc()
+}
+
+// ByOwner orders the results by the owner field.
+func ByOwner(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldOwner, opts...).ToFunc()
+}
+
+// ByOwnerDag orders the results by the owner_dag field.
+func ByOwnerDag(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldOwnerDag, opts...).ToFunc()
+}
+
+// BySchemaDigest orders the results by the schema_digest field.
+func BySchemaDigest(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldSchemaDigest, opts...).ToFunc()
+}
+
+// ByOutdated orders the results by the outdated field.
+func ByOutdated(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldOutdated, opts...).ToFunc()
 }
 
 // ByUpdatesCount orders the results by updates count.

@@ -7,6 +7,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -63,6 +64,41 @@ func URI(v string) predicate.Dataset {
 // CreatedAt applies equality check predicate on the "created_at" field. It's identical to CreatedAtEQ.
 func CreatedAt(v time.Time) predicate.Dataset {
 	return predicate.Dataset(sql.FieldEQ(FieldCreatedAt, v))
+}
+
+// MainID applies equality check predicate on the "main_id" field. It's identical to MainIDEQ.
+func MainID(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldMainID, v))
+}
+
+// LastUpdateID applies equality check predicate on the "last_update_id" field. It's identical to LastUpdateIDEQ.
+func LastUpdateID(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldLastUpdateID, v))
+}
+
+// Description applies equality check predicate on the "description" field. It's identical to DescriptionEQ.
+func Description(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldDescription, v))
+}
+
+// Owner applies equality check predicate on the "owner" field. It's identical to OwnerEQ.
+func Owner(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldOwner, v))
+}
+
+// OwnerDag applies equality check predicate on the "owner_dag" field. It's identical to OwnerDagEQ.
+func OwnerDag(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldOwnerDag, v))
+}
+
+// SchemaDigest applies equality check predicate on the "schema_digest" field. It's identical to SchemaDigestEQ.
+func SchemaDigest(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldSchemaDigest, v))
+}
+
+// Outdated applies equality check predicate on the "outdated" field. It's identical to OutdatedEQ.
+func Outdated(v bool) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldOutdated, v))
 }
 
 // URIEQ applies the EQ predicate on the "uri" field.
@@ -168,6 +204,376 @@ func CreatedAtLT(v time.Time) predicate.Dataset {
 // CreatedAtLTE applies the LTE predicate on the "created_at" field.
 func CreatedAtLTE(v time.Time) predicate.Dataset {
 	return predicate.Dataset(sql.FieldLTE(FieldCreatedAt, v))
+}
+
+// MainIDEQ applies the EQ predicate on the "main_id" field.
+func MainIDEQ(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldMainID, v))
+}
+
+// MainIDNEQ applies the NEQ predicate on the "main_id" field.
+func MainIDNEQ(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldMainID, v))
+}
+
+// MainIDIn applies the In predicate on the "main_id" field.
+func MainIDIn(vs ...int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldIn(FieldMainID, vs...))
+}
+
+// MainIDNotIn applies the NotIn predicate on the "main_id" field.
+func MainIDNotIn(vs ...int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotIn(FieldMainID, vs...))
+}
+
+// MainIDGT applies the GT predicate on the "main_id" field.
+func MainIDGT(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGT(FieldMainID, v))
+}
+
+// MainIDGTE applies the GTE predicate on the "main_id" field.
+func MainIDGTE(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGTE(FieldMainID, v))
+}
+
+// MainIDLT applies the LT predicate on the "main_id" field.
+func MainIDLT(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLT(FieldMainID, v))
+}
+
+// MainIDLTE applies the LTE predicate on the "main_id" field.
+func MainIDLTE(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLTE(FieldMainID, v))
+}
+
+// MainIDIsNil applies the IsNil predicate on the "main_id" field.
+func MainIDIsNil() predicate.Dataset {
+	return predicate.Dataset(sql.FieldIsNull(FieldMainID))
+}
+
+// MainIDNotNil applies the NotNil predicate on the "main_id" field.
+func MainIDNotNil() predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotNull(FieldMainID))
+}
+
+// LastUpdateIDEQ applies the EQ predicate on the "last_update_id" field.
+func LastUpdateIDEQ(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldLastUpdateID, v))
+}
+
+// LastUpdateIDNEQ applies the NEQ predicate on the "last_update_id" field.
+func LastUpdateIDNEQ(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldLastUpdateID, v))
+}
+
+// LastUpdateIDIn applies the In predicate on the "last_update_id" field.
+func LastUpdateIDIn(vs ...int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldIn(FieldLastUpdateID, vs...))
+}
+
+// LastUpdateIDNotIn applies the NotIn predicate on the "last_update_id" field.
+func LastUpdateIDNotIn(vs ...int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotIn(FieldLastUpdateID, vs...))
+}
+
+// LastUpdateIDGT applies the GT predicate on the "last_update_id" field.
+func LastUpdateIDGT(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGT(FieldLastUpdateID, v))
+}
+
+// LastUpdateIDGTE applies the GTE predicate on the "last_update_id" field.
+func LastUpdateIDGTE(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGTE(FieldLastUpdateID, v))
+}
+
+// LastUpdateIDLT applies the LT predicate on the "last_update_id" field.
+func LastUpdateIDLT(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLT(FieldLastUpdateID, v))
+}
+
+// LastUpdateIDLTE applies the LTE predicate on the "last_update_id" field.
+func LastUpdateIDLTE(v int) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLTE(FieldLastUpdateID, v))
+}
+
+// DescriptionEQ applies the EQ predicate on the "description" field.
+func DescriptionEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldDescription, v))
+}
+
+// DescriptionNEQ applies the NEQ predicate on the "description" field.
+func DescriptionNEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldDescription, v))
+}
+
+// DescriptionIn applies the In predicate on the "description" field.
+func DescriptionIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldIn(FieldDescription, vs...))
+}
+
+// DescriptionNotIn applies the NotIn predicate on the "description" field.
+func DescriptionNotIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotIn(FieldDescription, vs...))
+}
+
+// DescriptionGT applies the GT predicate on the "description" field.
+func DescriptionGT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGT(FieldDescription, v))
+}
+
+// DescriptionGTE applies the GTE predicate on the "description" field.
+func DescriptionGTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGTE(FieldDescription, v))
+}
+
+// DescriptionLT applies the LT predicate on the "description" field.
+func DescriptionLT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLT(FieldDescription, v))
+}
+
+// DescriptionLTE applies the LTE predicate on the "description" field.
+func DescriptionLTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLTE(FieldDescription, v))
+}
+
+// DescriptionContains applies the Contains predicate on the "description" field.
+func DescriptionContains(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContains(FieldDescription, v))
+}
+
+// DescriptionHasPrefix applies the HasPrefix predicate on the "description" field.
+func DescriptionHasPrefix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasPrefix(FieldDescription, v))
+}
+
+// DescriptionHasSuffix applies the HasSuffix predicate on the "description" field.
+func DescriptionHasSuffix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasSuffix(FieldDescription, v))
+}
+
+// DescriptionEqualFold applies the EqualFold predicate on the "description" field.
+func DescriptionEqualFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEqualFold(FieldDescription, v))
+}
+
+// DescriptionContainsFold applies the ContainsFold predicate on the "description" field.
+func DescriptionContainsFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContainsFold(FieldDescription, v))
+}
+
+// OwnerEQ applies the EQ predicate on the "owner" field.
+func OwnerEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldOwner, v))
+}
+
+// OwnerNEQ applies the NEQ predicate on the "owner" field.
+func OwnerNEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldOwner, v))
+}
+
+// OwnerIn applies the In predicate on the "owner" field.
+func OwnerIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldIn(FieldOwner, vs...))
+}
+
+// OwnerNotIn applies the NotIn predicate on the "owner" field.
+func OwnerNotIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotIn(FieldOwner, vs...))
+}
+
+// OwnerGT applies the GT predicate on the "owner" field.
+func OwnerGT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGT(FieldOwner, v))
+}
+
+// OwnerGTE applies the GTE predicate on the "owner" field.
+func OwnerGTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGTE(FieldOwner, v))
+}
+
+// OwnerLT applies the LT predicate on the "owner" field.
+func OwnerLT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLT(FieldOwner, v))
+}
+
+// OwnerLTE applies the LTE predicate on the "owner" field.
+func OwnerLTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLTE(FieldOwner, v))
+}
+
+// OwnerContains applies the Contains predicate on the "owner" field.
+func OwnerContains(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContains(FieldOwner, v))
+}
+
+// OwnerHasPrefix applies the HasPrefix predicate on the "owner" field.
+func OwnerHasPrefix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasPrefix(FieldOwner, v))
+}
+
+// OwnerHasSuffix applies the HasSuffix predicate on the "owner" field.
+func OwnerHasSuffix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasSuffix(FieldOwner, v))
+}
+
+// OwnerEqualFold applies the EqualFold predicate on the "owner" field.
+func OwnerEqualFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEqualFold(FieldOwner, v))
+}
+
+// OwnerContainsFold applies the ContainsFold predicate on the "owner" field.
+func OwnerContainsFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContainsFold(FieldOwner, v))
+}
+
+// OwnerDagEQ applies the EQ predicate on the "owner_dag" field.
+func OwnerDagEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldOwnerDag, v))
+}
+
+// OwnerDagNEQ applies the NEQ predicate on the "owner_dag" field.
+func OwnerDagNEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldOwnerDag, v))
+}
+
+// OwnerDagIn applies the In predicate on the "owner_dag" field.
+func OwnerDagIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldIn(FieldOwnerDag, vs...))
+}
+
+// OwnerDagNotIn applies the NotIn predicate on the "owner_dag" field.
+func OwnerDagNotIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotIn(FieldOwnerDag, vs...))
+}
+
+// OwnerDagGT applies the GT predicate on the "owner_dag" field.
+func OwnerDagGT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGT(FieldOwnerDag, v))
+}
+
+// OwnerDagGTE applies the GTE predicate on the "owner_dag" field.
+func OwnerDagGTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGTE(FieldOwnerDag, v))
+}
+
+// OwnerDagLT applies the LT predicate on the "owner_dag" field.
+func OwnerDagLT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLT(FieldOwnerDag, v))
+}
+
+// OwnerDagLTE applies the LTE predicate on the "owner_dag" field.
+func OwnerDagLTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLTE(FieldOwnerDag, v))
+}
+
+// OwnerDagContains applies the Contains predicate on the "owner_dag" field.
+func OwnerDagContains(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContains(FieldOwnerDag, v))
+}
+
+// OwnerDagHasPrefix applies the HasPrefix predicate on the "owner_dag" field.
+func OwnerDagHasPrefix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasPrefix(FieldOwnerDag, v))
+}
+
+// OwnerDagHasSuffix applies the HasSuffix predicate on the "owner_dag" field.
+func OwnerDagHasSuffix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasSuffix(FieldOwnerDag, v))
+}
+
+// OwnerDagEqualFold applies the EqualFold predicate on the "owner_dag" field.
+func OwnerDagEqualFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEqualFold(FieldOwnerDag, v))
+}
+
+// OwnerDagContainsFold applies the ContainsFold predicate on the "owner_dag" field.
+func OwnerDagContainsFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContainsFold(FieldOwnerDag, v))
+}
+
+// TagsIsNil applies the IsNil predicate on the "tags" field.
+func TagsIsNil() predicate.Dataset {
+	return predicate.Dataset(sql.FieldIsNull(FieldTags))
+}
+
+// TagsNotNil applies the NotNil predicate on the "tags" field.
+func TagsNotNil() predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotNull(FieldTags))
+}
+
+// SchemaDigestEQ applies the EQ predicate on the "schema_digest" field.
+func SchemaDigestEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldSchemaDigest, v))
+}
+
+// SchemaDigestNEQ applies the NEQ predicate on the "schema_digest" field.
+func SchemaDigestNEQ(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldSchemaDigest, v))
+}
+
+// SchemaDigestIn applies the In predicate on the "schema_digest" field.
+func SchemaDigestIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldIn(FieldSchemaDigest, vs...))
+}
+
+// SchemaDigestNotIn applies the NotIn predicate on the "schema_digest" field.
+func SchemaDigestNotIn(vs ...string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNotIn(FieldSchemaDigest, vs...))
+}
+
+// SchemaDigestGT applies the GT predicate on the "schema_digest" field.
+func SchemaDigestGT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGT(FieldSchemaDigest, v))
+}
+
+// SchemaDigestGTE applies the GTE predicate on the "schema_digest" field.
+func SchemaDigestGTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldGTE(FieldSchemaDigest, v))
+}
+
+// SchemaDigestLT applies the LT predicate on the "schema_digest" field.
+func SchemaDigestLT(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLT(FieldSchemaDigest, v))
+}
+
+// SchemaDigestLTE applies the LTE predicate on the "schema_digest" field.
+func SchemaDigestLTE(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldLTE(FieldSchemaDigest, v))
+}
+
+// SchemaDigestContains applies the Contains predicate on the "schema_digest" field.
+func SchemaDigestContains(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContains(FieldSchemaDigest, v))
+}
+
+// SchemaDigestHasPrefix applies the HasPrefix predicate on the "schema_digest" field.
+func SchemaDigestHasPrefix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasPrefix(FieldSchemaDigest, v))
+}
+
+// SchemaDigestHasSuffix applies the HasSuffix predicate on the "schema_digest" field.
+func SchemaDigestHasSuffix(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldHasSuffix(FieldSchemaDigest, v))
+}
+
+// SchemaDigestEqualFold applies the EqualFold predicate on the "schema_digest" field.
+func SchemaDigestEqualFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEqualFold(FieldSchemaDigest, v))
+}
+
+// SchemaDigestContainsFold applies the ContainsFold predicate on the "schema_digest" field.
+func SchemaDigestContainsFold(v string) predicate.Dataset {
+	return predicate.Dataset(sql.FieldContainsFold(FieldSchemaDigest, v))
+}
+
+// OutdatedEQ applies the EQ predicate on the "outdated" field.
+func OutdatedEQ(v bool) predicate.Dataset {
+	return predicate.Dataset(sql.FieldEQ(FieldOutdated, v))
+}
+
+// OutdatedNEQ applies the NEQ predicate on the "outdated" field.
+func OutdatedNEQ(v bool) predicate.Dataset {
+	return predicate.Dataset(sql.FieldNEQ(FieldOutdated, v))
 }
 
 // HasUpdates applies the HasEdge predicate on the "updates" edge.

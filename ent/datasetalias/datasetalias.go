@@ -15,6 +15,8 @@ const (
 	FieldAlias = "alias"
 	// FieldURI holds the string denoting the uri field in the database.
 	FieldURI = "uri"
+	// FieldDeclared holds the string denoting the declared field in the database.
+	FieldDeclared = "declared"
 	// Table holds the table name of the datasetalias in the database.
 	Table = "dataset_alias"
 )
@@ -24,6 +26,7 @@ var Columns = []string{
 	FieldID,
 	FieldAlias,
 	FieldURI,
+	FieldDeclared,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -35,6 +38,11 @@ func ValidColumn(column string) bool {
 	}
 	return false
 }
+
+var (
+	// DefaultDeclared holds the default value on creation for the "declared" field.
+	DefaultDeclared bool
+)
 
 // OrderOption defines the ordering options for the DatasetAlias queries.
 type OrderOption func(*sql.Selector)
@@ -52,4 +60,9 @@ func ByAlias(opts ...sql.OrderTermOption) OrderOption {
 // ByURI orders the results by the uri field.
 func ByURI(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldURI, opts...).ToFunc()
+}
+
+// ByDeclared orders the results by the declared field.
+func ByDeclared(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDeclared, opts...).ToFunc()
 }

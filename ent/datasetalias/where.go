@@ -4,6 +4,7 @@ package datasetalias
 
 import (
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -60,6 +61,11 @@ func Alias(v string) predicate.DatasetAlias {
 // URI applies equality check predicate on the "uri" field. It's identical to URIEQ.
 func URI(v string) predicate.DatasetAlias {
 	return predicate.DatasetAlias(sql.FieldEQ(FieldURI, v))
+}
+
+// Declared applies equality check predicate on the "declared" field. It's identical to DeclaredEQ.
+func Declared(v bool) predicate.DatasetAlias {
+	return predicate.DatasetAlias(sql.FieldEQ(FieldDeclared, v))
 }
 
 // AliasEQ applies the EQ predicate on the "alias" field.
@@ -190,6 +196,16 @@ func URIEqualFold(v string) predicate.DatasetAlias {
 // URIContainsFold applies the ContainsFold predicate on the "uri" field.
 func URIContainsFold(v string) predicate.DatasetAlias {
 	return predicate.DatasetAlias(sql.FieldContainsFold(FieldURI, v))
+}
+
+// DeclaredEQ applies the EQ predicate on the "declared" field.
+func DeclaredEQ(v bool) predicate.DatasetAlias {
+	return predicate.DatasetAlias(sql.FieldEQ(FieldDeclared, v))
+}
+
+// DeclaredNEQ applies the NEQ predicate on the "declared" field.
+func DeclaredNEQ(v bool) predicate.DatasetAlias {
+	return predicate.DatasetAlias(sql.FieldNEQ(FieldDeclared, v))
 }
 
 // And groups predicates with the AND operator between them.

@@ -14,6 +14,8 @@ const (
 	FieldID = "id"
 	// FieldDatasetID holds the string denoting the dataset_id field in the database.
 	FieldDatasetID = "dataset_id"
+	// FieldURI holds the string denoting the uri field in the database.
+	FieldURI = "uri"
 	// FieldAt holds the string denoting the at field in the database.
 	FieldAt = "at"
 	// FieldDataIntervalStart holds the string denoting the data_interval_start field in the database.
@@ -80,6 +82,7 @@ const (
 var Columns = []string{
 	FieldID,
 	FieldDatasetID,
+	FieldURI,
 	FieldAt,
 	FieldDataIntervalStart,
 	FieldDataIntervalEnd,
@@ -104,6 +107,8 @@ func ValidColumn(column string) bool {
 }
 
 var (
+	// DefaultURI holds the default value on creation for the "uri" field.
+	DefaultURI string
 	// DefaultTaskName holds the default value on creation for the "task_name" field.
 	DefaultTaskName string
 	// DefaultCreatedBy holds the default value on creation for the "created_by" field.
@@ -121,6 +126,11 @@ func ByID(opts ...sql.OrderTermOption) OrderOption {
 // ByDatasetID orders the results by the dataset_id field.
 func ByDatasetID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldDatasetID, opts...).ToFunc()
+}
+
+// ByURI orders the results by the uri field.
+func ByURI(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldURI, opts...).ToFunc()
 }
 
 // ByAt orders the results by the at field.

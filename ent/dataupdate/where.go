@@ -7,6 +7,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -58,6 +59,11 @@ func IDLTE(id int) predicate.DataUpdate {
 // DatasetID applies equality check predicate on the "dataset_id" field. It's identical to DatasetIDEQ.
 func DatasetID(v int) predicate.DataUpdate {
 	return predicate.DataUpdate(sql.FieldEQ(FieldDatasetID, v))
+}
+
+// URI applies equality check predicate on the "uri" field. It's identical to URIEQ.
+func URI(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldEQ(FieldURI, v))
 }
 
 // At applies equality check predicate on the "at" field. It's identical to AtEQ.
@@ -118,6 +124,71 @@ func DatasetIDIn(vs ...int) predicate.DataUpdate {
 // DatasetIDNotIn applies the NotIn predicate on the "dataset_id" field.
 func DatasetIDNotIn(vs ...int) predicate.DataUpdate {
 	return predicate.DataUpdate(sql.FieldNotIn(FieldDatasetID, vs...))
+}
+
+// URIEQ applies the EQ predicate on the "uri" field.
+func URIEQ(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldEQ(FieldURI, v))
+}
+
+// URINEQ applies the NEQ predicate on the "uri" field.
+func URINEQ(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldNEQ(FieldURI, v))
+}
+
+// URIIn applies the In predicate on the "uri" field.
+func URIIn(vs ...string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldIn(FieldURI, vs...))
+}
+
+// URINotIn applies the NotIn predicate on the "uri" field.
+func URINotIn(vs ...string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldNotIn(FieldURI, vs...))
+}
+
+// URIGT applies the GT predicate on the "uri" field.
+func URIGT(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldGT(FieldURI, v))
+}
+
+// URIGTE applies the GTE predicate on the "uri" field.
+func URIGTE(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldGTE(FieldURI, v))
+}
+
+// URILT applies the LT predicate on the "uri" field.
+func URILT(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldLT(FieldURI, v))
+}
+
+// URILTE applies the LTE predicate on the "uri" field.
+func URILTE(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldLTE(FieldURI, v))
+}
+
+// URIContains applies the Contains predicate on the "uri" field.
+func URIContains(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldContains(FieldURI, v))
+}
+
+// URIHasPrefix applies the HasPrefix predicate on the "uri" field.
+func URIHasPrefix(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldHasPrefix(FieldURI, v))
+}
+
+// URIHasSuffix applies the HasSuffix predicate on the "uri" field.
+func URIHasSuffix(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldHasSuffix(FieldURI, v))
+}
+
+// URIEqualFold applies the EqualFold predicate on the "uri" field.
+func URIEqualFold(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldEqualFold(FieldURI, v))
+}
+
+// URIContainsFold applies the ContainsFold predicate on the "uri" field.
+func URIContainsFold(v string) predicate.DataUpdate {
+	return predicate.DataUpdate(sql.FieldContainsFold(FieldURI, v))
 }
 
 // AtEQ applies the EQ predicate on the "at" field.

@@ -8,6 +8,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/99designs/gqlgen/graphql"
+
 	"github.com/freshet-dev/freshet/internal/api"
 )
 
@@ -26,6 +27,8 @@ const (
 	FieldTargetDag = "target_dag"
 	// FieldDatasetID holds the string denoting the dataset_id field in the database.
 	FieldDatasetID = "dataset_id"
+	// FieldURI holds the string denoting the uri field in the database.
+	FieldURI = "uri"
 	// EdgeDag holds the string denoting the dag edge name in mutations.
 	EdgeDag = "dag"
 	// EdgeDataset holds the string denoting the dataset edge name in mutations.
@@ -56,6 +59,7 @@ var Columns = []string{
 	FieldTaskName,
 	FieldTargetDag,
 	FieldDatasetID,
+	FieldURI,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -73,6 +77,8 @@ var (
 	DefaultTaskName string
 	// DefaultTargetDag holds the default value on creation for the "target_dag" field.
 	DefaultTargetDag string
+	// DefaultURI holds the default value on creation for the "uri" field.
+	DefaultURI string
 )
 
 // KindValidator is a validator for the "kind" field enum values. It is called by the builders before save.
@@ -116,6 +122,11 @@ func ByTargetDag(opts ...sql.OrderTermOption) OrderOption {
 // ByDatasetID orders the results by the dataset_id field.
 func ByDatasetID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldDatasetID, opts...).ToFunc()
+}
+
+// ByURI orders the results by the uri field.
+func ByURI(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldURI, opts...).ToFunc()
 }
 
 // ByDagField orders the results by dag field.

@@ -5,6 +5,7 @@ package dependency
 import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/internal/api"
 )
@@ -72,6 +73,11 @@ func TargetDag(v string) predicate.Dependency {
 // DatasetID applies equality check predicate on the "dataset_id" field. It's identical to DatasetIDEQ.
 func DatasetID(v int) predicate.Dependency {
 	return predicate.Dependency(sql.FieldEQ(FieldDatasetID, v))
+}
+
+// URI applies equality check predicate on the "uri" field. It's identical to URIEQ.
+func URI(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldEQ(FieldURI, v))
 }
 
 // DagIDEQ applies the EQ predicate on the "dag_id" field.
@@ -282,6 +288,71 @@ func DatasetIDIsNil() predicate.Dependency {
 // DatasetIDNotNil applies the NotNil predicate on the "dataset_id" field.
 func DatasetIDNotNil() predicate.Dependency {
 	return predicate.Dependency(sql.FieldNotNull(FieldDatasetID))
+}
+
+// URIEQ applies the EQ predicate on the "uri" field.
+func URIEQ(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldEQ(FieldURI, v))
+}
+
+// URINEQ applies the NEQ predicate on the "uri" field.
+func URINEQ(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldNEQ(FieldURI, v))
+}
+
+// URIIn applies the In predicate on the "uri" field.
+func URIIn(vs ...string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldIn(FieldURI, vs...))
+}
+
+// URINotIn applies the NotIn predicate on the "uri" field.
+func URINotIn(vs ...string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldNotIn(FieldURI, vs...))
+}
+
+// URIGT applies the GT predicate on the "uri" field.
+func URIGT(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldGT(FieldURI, v))
+}
+
+// URIGTE applies the GTE predicate on the "uri" field.
+func URIGTE(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldGTE(FieldURI, v))
+}
+
+// URILT applies the LT predicate on the "uri" field.
+func URILT(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldLT(FieldURI, v))
+}
+
+// URILTE applies the LTE predicate on the "uri" field.
+func URILTE(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldLTE(FieldURI, v))
+}
+
+// URIContains applies the Contains predicate on the "uri" field.
+func URIContains(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldContains(FieldURI, v))
+}
+
+// URIHasPrefix applies the HasPrefix predicate on the "uri" field.
+func URIHasPrefix(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldHasPrefix(FieldURI, v))
+}
+
+// URIHasSuffix applies the HasSuffix predicate on the "uri" field.
+func URIHasSuffix(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldHasSuffix(FieldURI, v))
+}
+
+// URIEqualFold applies the EqualFold predicate on the "uri" field.
+func URIEqualFold(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldEqualFold(FieldURI, v))
+}
+
+// URIContainsFold applies the ContainsFold predicate on the "uri" field.
+func URIContainsFold(v string) predicate.Dependency {
+	return predicate.Dependency(sql.FieldContainsFold(FieldURI, v))
 }
 
 // HasDag applies the HasEdge predicate on the "dag" edge.

@@ -45,6 +45,18 @@ func (f ColumnLinkFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, 
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ColumnLinkMutation", m)
 }
 
+// The ColumnSetFunc type is an adapter to allow the use of ordinary
+// function as ColumnSet mutator.
+type ColumnSetFunc func(context.Context, *ent.ColumnSetMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ColumnSetFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ColumnSetMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ColumnSetMutation", m)
+}
+
 // The ConnectionFunc type is an adapter to allow the use of ordinary
 // function as Connection mutator.
 type ConnectionFunc func(context.Context, *ent.ConnectionMutation) (ent.Value, error)
@@ -127,6 +139,30 @@ func (f DatasetAliasFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.DatasetAliasMutation", m)
+}
+
+// The DatasetColumnFunc type is an adapter to allow the use of ordinary
+// function as DatasetColumn mutator.
+type DatasetColumnFunc func(context.Context, *ent.DatasetColumnMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f DatasetColumnFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.DatasetColumnMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.DatasetColumnMutation", m)
+}
+
+// The DatasetDeclarationFunc type is an adapter to allow the use of ordinary
+// function as DatasetDeclaration mutator.
+type DatasetDeclarationFunc func(context.Context, *ent.DatasetDeclarationMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f DatasetDeclarationFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.DatasetDeclarationMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.DatasetDeclarationMutation", m)
 }
 
 // The DatasetProfileFunc type is an adapter to allow the use of ordinary
@@ -249,6 +285,18 @@ func (f LogChunkFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.LogChunkMutation", m)
 }
 
+// The MergedIDFunc type is an adapter to allow the use of ordinary
+// function as MergedID mutator.
+type MergedIDFunc func(context.Context, *ent.MergedIDMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f MergedIDFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.MergedIDMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.MergedIDMutation", m)
+}
+
 // The OutsideJobFunc type is an adapter to allow the use of ordinary
 // function as OutsideJob mutator.
 type OutsideJobFunc func(context.Context, *ent.OutsideJobMutation) (ent.Value, error)
@@ -319,6 +367,18 @@ func (f RunnerFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, erro
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RunnerMutation", m)
+}
+
+// The SchemaPeriodFunc type is an adapter to allow the use of ordinary
+// function as SchemaPeriod mutator.
+type SchemaPeriodFunc func(context.Context, *ent.SchemaPeriodMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f SchemaPeriodFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.SchemaPeriodMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.SchemaPeriodMutation", m)
 }
 
 // The SettingFunc type is an adapter to allow the use of ordinary

@@ -12,12 +12,15 @@ import (
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/columnlink"
+	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
+	"github.com/freshet-dev/freshet/ent/datasetcolumn"
+	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/deadline"
@@ -29,6 +32,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/mergedid"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -36,6 +40,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/runner"
+	"github.com/freshet-dev/freshet/ent/schemaperiod"
 	"github.com/freshet-dev/freshet/ent/setting"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
@@ -184,6 +189,33 @@ func (f TraverseColumnLink) Traverse(ctx context.Context, q ent.Query) error {
 		return f(ctx, q)
 	}
 	return fmt.Errorf("unexpected query type %T. expect *ent.ColumnLinkQuery", q)
+}
+
+// The ColumnSetFunc type is an adapter to allow the use of ordinary function as a Querier.
+type ColumnSetFunc func(context.Context, *ent.ColumnSetQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f ColumnSetFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.ColumnSetQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.ColumnSetQuery", q)
+}
+
+// The TraverseColumnSet type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseColumnSet func(context.Context, *ent.ColumnSetQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseColumnSet) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseColumnSet) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ColumnSetQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.ColumnSetQuery", q)
 }
 
 // The ConnectionFunc type is an adapter to allow the use of ordinary function as a Querier.
@@ -373,6 +405,60 @@ func (f TraverseDatasetAlias) Traverse(ctx context.Context, q ent.Query) error {
 		return f(ctx, q)
 	}
 	return fmt.Errorf("unexpected query type %T. expect *ent.DatasetAliasQuery", q)
+}
+
+// The DatasetColumnFunc type is an adapter to allow the use of ordinary function as a Querier.
+type DatasetColumnFunc func(context.Context, *ent.DatasetColumnQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f DatasetColumnFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.DatasetColumnQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.DatasetColumnQuery", q)
+}
+
+// The TraverseDatasetColumn type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseDatasetColumn func(context.Context, *ent.DatasetColumnQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseDatasetColumn) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseDatasetColumn) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.DatasetColumnQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.DatasetColumnQuery", q)
+}
+
+// The DatasetDeclarationFunc type is an adapter to allow the use of ordinary function as a Querier.
+type DatasetDeclarationFunc func(context.Context, *ent.DatasetDeclarationQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f DatasetDeclarationFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.DatasetDeclarationQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.DatasetDeclarationQuery", q)
+}
+
+// The TraverseDatasetDeclaration type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseDatasetDeclaration func(context.Context, *ent.DatasetDeclarationQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseDatasetDeclaration) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseDatasetDeclaration) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.DatasetDeclarationQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.DatasetDeclarationQuery", q)
 }
 
 // The DatasetProfileFunc type is an adapter to allow the use of ordinary function as a Querier.
@@ -645,6 +731,33 @@ func (f TraverseLogChunk) Traverse(ctx context.Context, q ent.Query) error {
 	return fmt.Errorf("unexpected query type %T. expect *ent.LogChunkQuery", q)
 }
 
+// The MergedIDFunc type is an adapter to allow the use of ordinary function as a Querier.
+type MergedIDFunc func(context.Context, *ent.MergedIDQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f MergedIDFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.MergedIDQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.MergedIDQuery", q)
+}
+
+// The TraverseMergedID type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseMergedID func(context.Context, *ent.MergedIDQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseMergedID) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseMergedID) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.MergedIDQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.MergedIDQuery", q)
+}
+
 // The OutsideJobFunc type is an adapter to allow the use of ordinary function as a Querier.
 type OutsideJobFunc func(context.Context, *ent.OutsideJobQuery) (ent.Value, error)
 
@@ -805,6 +918,33 @@ func (f TraverseRunner) Traverse(ctx context.Context, q ent.Query) error {
 		return f(ctx, q)
 	}
 	return fmt.Errorf("unexpected query type %T. expect *ent.RunnerQuery", q)
+}
+
+// The SchemaPeriodFunc type is an adapter to allow the use of ordinary function as a Querier.
+type SchemaPeriodFunc func(context.Context, *ent.SchemaPeriodQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f SchemaPeriodFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.SchemaPeriodQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.SchemaPeriodQuery", q)
+}
+
+// The TraverseSchemaPeriod type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseSchemaPeriod func(context.Context, *ent.SchemaPeriodQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseSchemaPeriod) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseSchemaPeriod) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.SchemaPeriodQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.SchemaPeriodQuery", q)
 }
 
 // The SettingFunc type is an adapter to allow the use of ordinary function as a Querier.
@@ -1113,6 +1253,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.BackfillQuery, predicate.Backfill, backfill.OrderOption]{typ: ent.TypeBackfill, tq: q}, nil
 	case *ent.ColumnLinkQuery:
 		return &query[*ent.ColumnLinkQuery, predicate.ColumnLink, columnlink.OrderOption]{typ: ent.TypeColumnLink, tq: q}, nil
+	case *ent.ColumnSetQuery:
+		return &query[*ent.ColumnSetQuery, predicate.ColumnSet, columnset.OrderOption]{typ: ent.TypeColumnSet, tq: q}, nil
 	case *ent.ConnectionQuery:
 		return &query[*ent.ConnectionQuery, predicate.Connection, connection.OrderOption]{typ: ent.TypeConnection, tq: q}, nil
 	case *ent.DagQuery:
@@ -1127,6 +1269,10 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.DatasetQuery, predicate.Dataset, dataset.OrderOption]{typ: ent.TypeDataset, tq: q}, nil
 	case *ent.DatasetAliasQuery:
 		return &query[*ent.DatasetAliasQuery, predicate.DatasetAlias, datasetalias.OrderOption]{typ: ent.TypeDatasetAlias, tq: q}, nil
+	case *ent.DatasetColumnQuery:
+		return &query[*ent.DatasetColumnQuery, predicate.DatasetColumn, datasetcolumn.OrderOption]{typ: ent.TypeDatasetColumn, tq: q}, nil
+	case *ent.DatasetDeclarationQuery:
+		return &query[*ent.DatasetDeclarationQuery, predicate.DatasetDeclaration, datasetdeclaration.OrderOption]{typ: ent.TypeDatasetDeclaration, tq: q}, nil
 	case *ent.DatasetProfileQuery:
 		return &query[*ent.DatasetProfileQuery, predicate.DatasetProfile, datasetprofile.OrderOption]{typ: ent.TypeDatasetProfile, tq: q}, nil
 	case *ent.DeadlineQuery:
@@ -1147,6 +1293,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.LeaseQuery, predicate.Lease, lease.OrderOption]{typ: ent.TypeLease, tq: q}, nil
 	case *ent.LogChunkQuery:
 		return &query[*ent.LogChunkQuery, predicate.LogChunk, logchunk.OrderOption]{typ: ent.TypeLogChunk, tq: q}, nil
+	case *ent.MergedIDQuery:
+		return &query[*ent.MergedIDQuery, predicate.MergedID, mergedid.OrderOption]{typ: ent.TypeMergedID, tq: q}, nil
 	case *ent.OutsideJobQuery:
 		return &query[*ent.OutsideJobQuery, predicate.OutsideJob, outsidejob.OrderOption]{typ: ent.TypeOutsideJob, tq: q}, nil
 	case *ent.OutsideRunQuery:
@@ -1159,6 +1307,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.RunInputQuery, predicate.RunInput, runinput.OrderOption]{typ: ent.TypeRunInput, tq: q}, nil
 	case *ent.RunnerQuery:
 		return &query[*ent.RunnerQuery, predicate.Runner, runner.OrderOption]{typ: ent.TypeRunner, tq: q}, nil
+	case *ent.SchemaPeriodQuery:
+		return &query[*ent.SchemaPeriodQuery, predicate.SchemaPeriod, schemaperiod.OrderOption]{typ: ent.TypeSchemaPeriod, tq: q}, nil
 	case *ent.SettingQuery:
 		return &query[*ent.SettingQuery, predicate.Setting, setting.OrderOption]{typ: ent.TypeSetting, tq: q}, nil
 	case *ent.SlaMissQuery:

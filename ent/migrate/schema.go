@@ -97,6 +97,18 @@ var (
 			},
 		},
 	}
+	// ColumnSetsColumns holds the columns for the "column_sets" table.
+	ColumnSetsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "digest", Type: field.TypeString, Unique: true},
+		{Name: "content", Type: field.TypeBytes},
+	}
+	// ColumnSetsTable holds the schema information for the "column_sets" table.
+	ColumnSetsTable = &schema.Table{
+		Name:       "column_sets",
+		Columns:    ColumnSetsColumns,
+		PrimaryKey: []*schema.Column{ColumnSetsColumns[0]},
+	}
 	// ConnectionsColumns holds the columns for the "connections" table.
 	ConnectionsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -281,6 +293,7 @@ var (
 	// DataUpdatesColumns holds the columns for the "data_updates" table.
 	DataUpdatesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "uri", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "at", Type: field.TypeTime},
 		{Name: "data_interval_start", Type: field.TypeTime},
 		{Name: "data_interval_end", Type: field.TypeTime},
@@ -302,13 +315,13 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "data_updates_dag_runs_updates",
-				Columns:    []*schema.Column{DataUpdatesColumns[11]},
+				Columns:    []*schema.Column{DataUpdatesColumns[12]},
 				RefColumns: []*schema.Column{DagRunsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "data_updates_datasets_updates",
-				Columns:    []*schema.Column{DataUpdatesColumns[12]},
+				Columns:    []*schema.Column{DataUpdatesColumns[13]},
 				RefColumns: []*schema.Column{DatasetsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -316,8 +329,8 @@ var (
 		Indexes: []*schema.Index{
 			{
 				Name:    "dataupdate_dataset_id_key",
-				Unique:  true,
-				Columns: []*schema.Column{DataUpdatesColumns[12], DataUpdatesColumns[6]},
+				Unique:  false,
+				Columns: []*schema.Column{DataUpdatesColumns[13], DataUpdatesColumns[7]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "key IS NOT NULL",
 				},
@@ -325,17 +338,17 @@ var (
 			{
 				Name:    "dataupdate_dataset_id_data_interval_end_data_interval_start",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[12], DataUpdatesColumns[3], DataUpdatesColumns[2]},
+				Columns: []*schema.Column{DataUpdatesColumns[13], DataUpdatesColumns[4], DataUpdatesColumns[3]},
 			},
 			{
 				Name:    "dataupdate_dataset_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[12], DataUpdatesColumns[0]},
+				Columns: []*schema.Column{DataUpdatesColumns[13], DataUpdatesColumns[0]},
 			},
 			{
 				Name:    "dataupdate_run_id",
 				Unique:  false,
-				Columns: []*schema.Column{DataUpdatesColumns[11]},
+				Columns: []*schema.Column{DataUpdatesColumns[12]},
 			},
 		},
 	}
@@ -344,18 +357,55 @@ var (
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "uri", Type: field.TypeString, Unique: true},
 		{Name: "created_at", Type: field.TypeTime},
+		{Name: "main_id", Type: field.TypeInt, Nullable: true},
+		{Name: "last_update_id", Type: field.TypeInt, Default: 0},
+		{Name: "description", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "owner", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "owner_dag", Type: field.TypeString, Default: ""},
+		{Name: "tags", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "schema_digest", Type: field.TypeString, Default: ""},
+		{Name: "outdated", Type: field.TypeBool, Default: false},
 	}
 	// DatasetsTable holds the schema information for the "datasets" table.
 	DatasetsTable = &schema.Table{
 		Name:       "datasets",
 		Columns:    DatasetsColumns,
 		PrimaryKey: []*schema.Column{DatasetsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "dataset_main_id",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetsColumns[3]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "main_id IS NOT NULL",
+				},
+			},
+			{
+				Name:    "dataset_owner_id",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetsColumns[6], DatasetsColumns[0]},
+			},
+			{
+				Name:    "dataset_last_update_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetsColumns[4], DatasetsColumns[0]},
+			},
+			{
+				Name:    "dataset_outdated",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetsColumns[10]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "outdated",
+				},
+			},
+		},
 	}
 	// DatasetAliasColumns holds the columns for the "dataset_alias" table.
 	DatasetAliasColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "alias", Type: field.TypeString},
 		{Name: "uri", Type: field.TypeString},
+		{Name: "declared", Type: field.TypeBool, Default: false},
 	}
 	// DatasetAliasTable holds the schema information for the "dataset_alias" table.
 	DatasetAliasTable = &schema.Table{
@@ -364,14 +414,63 @@ var (
 		PrimaryKey: []*schema.Column{DatasetAliasColumns[0]},
 		Indexes: []*schema.Index{
 			{
-				Name:    "datasetalias_alias_uri",
+				Name:    "datasetalias_alias_uri_declared",
 				Unique:  true,
-				Columns: []*schema.Column{DatasetAliasColumns[1], DatasetAliasColumns[2]},
+				Columns: []*schema.Column{DatasetAliasColumns[1], DatasetAliasColumns[2], DatasetAliasColumns[3]},
 			},
 			{
 				Name:    "datasetalias_uri",
 				Unique:  false,
 				Columns: []*schema.Column{DatasetAliasColumns[2]},
+			},
+		},
+	}
+	// DatasetColumnsColumns holds the columns for the "dataset_columns" table.
+	DatasetColumnsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "dataset_id", Type: field.TypeInt},
+		{Name: "name", Type: field.TypeString},
+		{Name: "type", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "description", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "tags", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+	}
+	// DatasetColumnsTable holds the schema information for the "dataset_columns" table.
+	DatasetColumnsTable = &schema.Table{
+		Name:       "dataset_columns",
+		Columns:    DatasetColumnsColumns,
+		PrimaryKey: []*schema.Column{DatasetColumnsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "datasetcolumn_dataset_id",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetColumnsColumns[1]},
+			},
+		},
+	}
+	// DatasetDeclarationsColumns holds the columns for the "dataset_declarations" table.
+	DatasetDeclarationsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "uri", Type: field.TypeString, Unique: true},
+		{Name: "canonical", Type: field.TypeBytes},
+		{Name: "file", Type: field.TypeString},
+		{Name: "promised_at", Type: field.TypeTime, Nullable: true},
+		{Name: "missed_at", Type: field.TypeTime, Nullable: true},
+	}
+	// DatasetDeclarationsTable holds the schema information for the "dataset_declarations" table.
+	DatasetDeclarationsTable = &schema.Table{
+		Name:       "dataset_declarations",
+		Columns:    DatasetDeclarationsColumns,
+		PrimaryKey: []*schema.Column{DatasetDeclarationsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "datasetdeclaration_file",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetDeclarationsColumns[3]},
+			},
+			{
+				Name:    "datasetdeclaration_promised_at",
+				Unique:  false,
+				Columns: []*schema.Column{DatasetDeclarationsColumns[4]},
 			},
 		},
 	}
@@ -427,6 +526,7 @@ var (
 		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS"}},
 		{Name: "task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "target_dag", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "uri", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "dag_id", Type: field.TypeInt},
 		{Name: "dataset_id", Type: field.TypeInt, Nullable: true},
 	}
@@ -438,13 +538,13 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "dependencies_dags_dependencies",
-				Columns:    []*schema.Column{DependenciesColumns[4]},
+				Columns:    []*schema.Column{DependenciesColumns[5]},
 				RefColumns: []*schema.Column{DagsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 			{
 				Symbol:     "dependencies_datasets_dependencies",
-				Columns:    []*schema.Column{DependenciesColumns[5]},
+				Columns:    []*schema.Column{DependenciesColumns[6]},
 				RefColumns: []*schema.Column{DatasetsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -453,12 +553,12 @@ var (
 			{
 				Name:    "dependency_dag_id",
 				Unique:  false,
-				Columns: []*schema.Column{DependenciesColumns[4]},
+				Columns: []*schema.Column{DependenciesColumns[5]},
 			},
 			{
 				Name:    "dependency_dataset_id_kind",
 				Unique:  false,
-				Columns: []*schema.Column{DependenciesColumns[5], DependenciesColumns[1]},
+				Columns: []*schema.Column{DependenciesColumns[6], DependenciesColumns[1]},
 			},
 			{
 				Name:    "dependency_kind_target_dag",
@@ -633,6 +733,18 @@ var (
 			},
 		},
 	}
+	// MergedIdsColumns holds the columns for the "merged_ids" table.
+	MergedIdsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "old_id", Type: field.TypeInt, Unique: true},
+		{Name: "new_id", Type: field.TypeInt},
+	}
+	// MergedIdsTable holds the schema information for the "merged_ids" table.
+	MergedIdsTable = &schema.Table{
+		Name:       "merged_ids",
+		Columns:    MergedIdsColumns,
+		PrimaryKey: []*schema.Column{MergedIdsColumns[0]},
+	}
 	// OutsideJobsColumns holds the columns for the "outside_jobs" table.
 	OutsideJobsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -690,6 +802,7 @@ var (
 	PendingUpdatesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "since", Type: field.TypeTime},
+		{Name: "dormant", Type: field.TypeBool, Default: false},
 		{Name: "dag_id", Type: field.TypeInt},
 		{Name: "update_id", Type: field.TypeInt},
 	}
@@ -701,13 +814,13 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "pending_updates_dags_pending_updates",
-				Columns:    []*schema.Column{PendingUpdatesColumns[2]},
+				Columns:    []*schema.Column{PendingUpdatesColumns[3]},
 				RefColumns: []*schema.Column{DagsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 			{
 				Symbol:     "pending_updates_data_updates_pending",
-				Columns:    []*schema.Column{PendingUpdatesColumns[3]},
+				Columns:    []*schema.Column{PendingUpdatesColumns[4]},
 				RefColumns: []*schema.Column{DataUpdatesColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -716,12 +829,12 @@ var (
 			{
 				Name:    "pendingupdate_dag_id_update_id",
 				Unique:  true,
-				Columns: []*schema.Column{PendingUpdatesColumns[2], PendingUpdatesColumns[3]},
+				Columns: []*schema.Column{PendingUpdatesColumns[3], PendingUpdatesColumns[4]},
 			},
 			{
 				Name:    "pendingupdate_update_id",
 				Unique:  false,
-				Columns: []*schema.Column{PendingUpdatesColumns[3]},
+				Columns: []*schema.Column{PendingUpdatesColumns[4]},
 			},
 		},
 	}
@@ -813,6 +926,28 @@ var (
 		Name:       "runners",
 		Columns:    RunnersColumns,
 		PrimaryKey: []*schema.Column{RunnersColumns[0]},
+	}
+	// SchemaPeriodsColumns holds the columns for the "schema_periods" table.
+	SchemaPeriodsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "uri", Type: field.TypeString},
+		{Name: "declared", Type: field.TypeBool},
+		{Name: "digest", Type: field.TypeString},
+		{Name: "first_at", Type: field.TypeTime},
+		{Name: "last_at", Type: field.TypeTime},
+	}
+	// SchemaPeriodsTable holds the schema information for the "schema_periods" table.
+	SchemaPeriodsTable = &schema.Table{
+		Name:       "schema_periods",
+		Columns:    SchemaPeriodsColumns,
+		PrimaryKey: []*schema.Column{SchemaPeriodsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "schemaperiod_uri_first_at",
+				Unique:  false,
+				Columns: []*schema.Column{SchemaPeriodsColumns[1], SchemaPeriodsColumns[4]},
+			},
+		},
 	}
 	// SettingsColumns holds the columns for the "settings" table.
 	SettingsColumns = []*schema.Column{
@@ -1148,6 +1283,7 @@ var (
 		AuditEntriesTable,
 		BackfillsTable,
 		ColumnLinksTable,
+		ColumnSetsTable,
 		ConnectionsTable,
 		DagsTable,
 		DagRunsTable,
@@ -1155,6 +1291,8 @@ var (
 		DataUpdatesTable,
 		DatasetsTable,
 		DatasetAliasTable,
+		DatasetColumnsTable,
+		DatasetDeclarationsTable,
 		DatasetProfilesTable,
 		DeadlinesTable,
 		DependenciesTable,
@@ -1165,12 +1303,14 @@ var (
 		JobLinksTable,
 		LeasesTable,
 		LogChunksTable,
+		MergedIdsTable,
 		OutsideJobsTable,
 		OutsideRunsTable,
 		PendingUpdatesTable,
 		PoolsTable,
 		RunInputsTable,
 		RunnersTable,
+		SchemaPeriodsTable,
 		SettingsTable,
 		SLAMissesTable,
 		TasksTable,
@@ -1195,6 +1335,9 @@ func init() {
 	}
 	ColumnLinksTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(120259084288),
+	}
+	ColumnSetsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(158913789952),
 	}
 	ConnectionsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(8589934592),
@@ -1222,6 +1365,12 @@ func init() {
 	}
 	DatasetAliasTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(124554051584),
+	}
+	DatasetColumnsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(163208757248),
+	}
+	DatasetDeclarationsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(167503724544),
 	}
 	DatasetProfilesTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(128849018880),
@@ -1259,6 +1408,9 @@ func init() {
 	LogChunksTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(60129542144),
 	}
+	MergedIdsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(171798691840),
+	}
 	OutsideJobsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(141733920768),
 	}
@@ -1281,6 +1433,9 @@ func init() {
 	}
 	RunnersTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(77309411328),
+	}
+	SchemaPeriodsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(176093659136),
 	}
 	SettingsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(81604378624),

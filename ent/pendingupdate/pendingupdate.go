@@ -18,6 +18,8 @@ const (
 	FieldUpdateID = "update_id"
 	// FieldSince holds the string denoting the since field in the database.
 	FieldSince = "since"
+	// FieldDormant holds the string denoting the dormant field in the database.
+	FieldDormant = "dormant"
 	// EdgeDag holds the string denoting the dag edge name in mutations.
 	EdgeDag = "dag"
 	// EdgeDataUpdate holds the string denoting the data_update edge name in mutations.
@@ -46,6 +48,7 @@ var Columns = []string{
 	FieldDagID,
 	FieldUpdateID,
 	FieldSince,
+	FieldDormant,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -57,6 +60,11 @@ func ValidColumn(column string) bool {
 	}
 	return false
 }
+
+var (
+	// DefaultDormant holds the default value on creation for the "dormant" field.
+	DefaultDormant bool
+)
 
 // OrderOption defines the ordering options for the PendingUpdate queries.
 type OrderOption func(*sql.Selector)
@@ -79,6 +87,11 @@ func ByUpdateID(opts ...sql.OrderTermOption) OrderOption {
 // BySince orders the results by the since field.
 func BySince(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldSince, opts...).ToFunc()
+}
+
+// ByDormant orders the results by the dormant field.
+func ByDormant(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDormant, opts...).ToFunc()
 }
 
 // ByDagField orders the results by dag field.

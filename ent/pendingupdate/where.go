@@ -7,6 +7,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -68,6 +69,11 @@ func UpdateID(v int) predicate.PendingUpdate {
 // Since applies equality check predicate on the "since" field. It's identical to SinceEQ.
 func Since(v time.Time) predicate.PendingUpdate {
 	return predicate.PendingUpdate(sql.FieldEQ(FieldSince, v))
+}
+
+// Dormant applies equality check predicate on the "dormant" field. It's identical to DormantEQ.
+func Dormant(v bool) predicate.PendingUpdate {
+	return predicate.PendingUpdate(sql.FieldEQ(FieldDormant, v))
 }
 
 // DagIDEQ applies the EQ predicate on the "dag_id" field.
@@ -148,6 +154,16 @@ func SinceLT(v time.Time) predicate.PendingUpdate {
 // SinceLTE applies the LTE predicate on the "since" field.
 func SinceLTE(v time.Time) predicate.PendingUpdate {
 	return predicate.PendingUpdate(sql.FieldLTE(FieldSince, v))
+}
+
+// DormantEQ applies the EQ predicate on the "dormant" field.
+func DormantEQ(v bool) predicate.PendingUpdate {
+	return predicate.PendingUpdate(sql.FieldEQ(FieldDormant, v))
+}
+
+// DormantNEQ applies the NEQ predicate on the "dormant" field.
+func DormantNEQ(v bool) predicate.PendingUpdate {
+	return predicate.PendingUpdate(sql.FieldNEQ(FieldDormant, v))
 }
 
 // HasDag applies the HasEdge predicate on the "dag" edge.

@@ -15,6 +15,9 @@ type Backfill func(*sql.Selector)
 // ColumnLink is the predicate function for columnlink builders.
 type ColumnLink func(*sql.Selector)
 
+// ColumnSet is the predicate function for columnset builders.
+type ColumnSet func(*sql.Selector)
+
 // Connection is the predicate function for connection builders.
 type Connection func(*sql.Selector)
 
@@ -35,6 +38,12 @@ type Dataset func(*sql.Selector)
 
 // DatasetAlias is the predicate function for datasetalias builders.
 type DatasetAlias func(*sql.Selector)
+
+// DatasetColumn is the predicate function for datasetcolumn builders.
+type DatasetColumn func(*sql.Selector)
+
+// DatasetDeclaration is the predicate function for datasetdeclaration builders.
+type DatasetDeclaration func(*sql.Selector)
 
 // DatasetProfile is the predicate function for datasetprofile builders.
 type DatasetProfile func(*sql.Selector)
@@ -66,6 +75,9 @@ type Lease func(*sql.Selector)
 // LogChunk is the predicate function for logchunk builders.
 type LogChunk func(*sql.Selector)
 
+// MergedID is the predicate function for mergedid builders.
+type MergedID func(*sql.Selector)
+
 // OutsideJob is the predicate function for outsidejob builders.
 type OutsideJob func(*sql.Selector)
 
@@ -83,6 +95,9 @@ type RunInput func(*sql.Selector)
 
 // Runner is the predicate function for runner builders.
 type Runner func(*sql.Selector)
+
+// SchemaPeriod is the predicate function for schemaperiod builders.
+type SchemaPeriod func(*sql.Selector)
 
 // Setting is the predicate function for setting builders.
 type Setting func(*sql.Selector)

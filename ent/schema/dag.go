@@ -127,6 +127,7 @@ func (Dependency) Fields() []ent.Field {
 		text("task_name", "The task that mentions it; empty for the DAG as a whole."),
 		text("target_dag", "The other DAG, which need not be registered; empty for a dataset."),
 		optionalKey("dataset_id"),
+		text("uri", "The URI by which the DAG names the dataset; empty for another DAG."),
 	}
 }
 

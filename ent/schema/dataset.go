@@ -12,7 +12,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
-// Dataset is data that tasks read and write, named by a URI.
+// Dataset is data that tasks read and write. Each URI has a row. Where aliases join several, that of the main URI stands for
+// the dataset: updates, links, misses and columns refer to it, and the others only point to it.
 type Dataset struct{ ent.Schema }
 
 func (Dataset) Annotations() []schema.Annotation {
@@ -23,6 +24,25 @@ func (Dataset) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("uri").Unique().Comment("Its name.").Annotations(entgql.OrderField("URI")),
 		moment("created_at", "When it was first mentioned."),
+		field.Int("main_id").Optional().Comment("The dataset's row, if this is only that of an alias.").Annotations(hidden),
+		field.Int("last_update_id").Default(0).Comment("Its latest update, to sort by; 0 without one.").Annotations(hidden),
+
+		// These add up what is declared and what is reported under all of its URIs.
+		text("description", "What it holds; empty if unknown."),
+		text("owner", "Who answers for it: as declared, or else as reported, or else its producer's owner. Empty if unknown."),
+		field.String("owner_dag").Default("").Comment("The producer that the owner is taken from, if any.").Annotations(hidden),
+		hiddenJSON("tags", []string{}, "Null without any."),
+		field.String("schema_digest").Default("").Comment("Its present ColumnSet.").Annotations(hidden),
+		field.Bool("outdated").Default(false).Comment("Set by a migration, for the server to add them up again.").Annotations(hidden),
+	}
+}
+
+func (Dataset) Indexes() []ent.Index {
+	return []ent.Index{
+		index.Fields("main_id").Annotations(entsql.IndexWhere("main_id IS NOT NULL")),
+		index.Fields("owner", "id"),
+		index.Fields("last_update_id", "id"),
+		index.Fields("outdated").Annotations(entsql.IndexWhere("outdated")),
 	}
 }
 
@@ -44,6 +64,7 @@ func (DataUpdate) Annotations() []schema.Annotation {
 func (DataUpdate) Fields() []ent.Field {
 	return []ent.Field{
 		key("dataset_id"),
+		text("uri", "The URI under which it was recorded: the dataset's own, or an alias."),
 		moment("at", "When it was recorded."),
 		moment("data_interval_start", "The start of the data that it covers."),
 		moment("data_interval_end", "The end of the data that it covers."),
@@ -69,7 +90,8 @@ func (DataUpdate) Edges() []ent.Edge {
 
 func (DataUpdate) Indexes() []ent.Index {
 	return []ent.Index{
-		index.Fields("dataset_id", "key").Unique().Annotations(entsql.IndexWhere("key IS NOT NULL")),
+		// Not unique, since two datasets that have seen one key may be joined.
+		index.Fields("dataset_id", "key").Annotations(entsql.IndexWhere("key IS NOT NULL")),
 		index.Fields("dataset_id", "data_interval_end", "data_interval_start"),
 		index.Fields("dataset_id", "id"),
 		index.Fields("run_id"),
@@ -88,6 +110,7 @@ func (PendingUpdate) Fields() []ent.Field {
 		key("dag_id"),
 		key("update_id"),
 		moment("since", "When it arrived."),
+		field.Bool("dormant").Default(false).Comment("Whether it waits for another update, though a migration has made it enough to start a run.").Annotations(hidden),
 	}
 }
 

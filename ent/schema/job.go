@@ -101,12 +101,13 @@ func (DatasetAlias) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("alias"),
 		field.String("uri"),
+		field.Bool("declared").Default(false).Comment("Whether it comes from the declaration of uri, and not from a symlinks facet."),
 	}
 }
 
 func (DatasetAlias) Indexes() []ent.Index {
 	return []ent.Index{
-		index.Fields("alias", "uri").Unique(),
+		index.Fields("alias", "uri", "declared").Unique(),
 		index.Fields("uri"),
 	}
 }

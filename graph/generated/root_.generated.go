@@ -2778,6 +2778,10 @@ type DataUpdate implements Node {
   """
   id: ID!
   """
+  The URI under which it was recorded: the dataset's own, or an alias.
+  """
+  uri: String!
+  """
   When it was recorded.
   """
   at: Time!
@@ -2908,6 +2912,14 @@ type Dataset implements Node {
   When it was first mentioned.
   """
   createdAt: Time!
+  """
+  What it holds; empty if unknown.
+  """
+  description: String!
+  """
+  Who answers for it: as declared, or else as reported, or else its producer's owner. Empty if unknown.
+  """
+  owner: String!
   """
   Its updates, oldest first.
   """
@@ -3154,6 +3166,10 @@ type Dependency implements Node {
   The other DAG, which need not be registered; empty for a dataset.
   """
   targetDag: String!
+  """
+  The URI by which the DAG names the dataset; empty for another DAG.
+  """
+  uri: String!
   """
   The DAG that mentions it.
   """
@@ -6332,6 +6348,8 @@ func (ec *executionContext) childFields_DataUpdate(ctx context.Context, field gr
 	switch field.Name {
 	case "id":
 		return ec.fieldContext_DataUpdate_id(ctx, field)
+	case "uri":
+		return ec.fieldContext_DataUpdate_uri(ctx, field)
 	case "at":
 		return ec.fieldContext_DataUpdate_at(ctx, field)
 	case "dataIntervalStart":
@@ -6388,6 +6406,10 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_uri(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_Dataset_createdAt(ctx, field)
+	case "description":
+		return ec.fieldContext_Dataset_description(ctx, field)
+	case "owner":
+		return ec.fieldContext_Dataset_owner(ctx, field)
 	case "updates":
 		return ec.fieldContext_Dataset_updates(ctx, field)
 	case "dependencies":
@@ -6468,6 +6490,8 @@ func (ec *executionContext) childFields_Dependency(ctx context.Context, field gr
 		return ec.fieldContext_Dependency_taskName(ctx, field)
 	case "targetDag":
 		return ec.fieldContext_Dependency_targetDag(ctx, field)
+	case "uri":
+		return ec.fieldContext_Dependency_uri(ctx, field)
 	case "dag":
 		return ec.fieldContext_Dependency_dag(ctx, field)
 	case "dataset":

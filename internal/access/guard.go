@@ -43,6 +43,12 @@ var rules = map[string]rule{
 	ent.TypeDataset:       viewers("id", seen.dataset),
 	ent.TypeDataUpdate:    viewers("id", seen.update),
 
+	ent.TypeDatasetColumn:      viewers("dataset_id", seen.dataset),
+	ent.TypeDatasetDeclaration: viewers("uri", seen.uri),
+	ent.TypeSchemaPeriod:       viewers("uri", seen.uri),
+	ent.TypeColumnSet:          viewers("id", seen.all), // reached only by a digest that a visible row holds
+	ent.TypeMergedID:           viewers("id", seen.all),
+
 	// What OpenLineage tells of belongs to no DAG, but a task's own jobs and datasets are as hidden as it is.
 	ent.TypeOutsideJob:     viewers("name", seen.job),
 	ent.TypeOutsideRun:     viewers("instance_id", seen.instanceIfAny),

@@ -125,7 +125,7 @@ func (tx *Tx) findKeyed(drafts []*draftUpdate) error {
 	return nil
 }
 
-var updateInserter = store.NewInserter[ent.DataUpdate](dataupdate.Table, "", dataupdate.FieldID, dataupdate.FieldDatasetID, dataupdate.FieldAt,
+var updateInserter = store.NewInserter[ent.DataUpdate](dataupdate.Table, "", dataupdate.FieldID, dataupdate.FieldDatasetID, dataupdate.FieldURI, dataupdate.FieldAt,
 	dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd, dataupdate.FieldClaims, dataupdate.FieldDetails, dataupdate.FieldKey,
 	dataupdate.FieldRunID, dataupdate.FieldTaskName, dataupdate.FieldCreatedBy)
 
@@ -167,7 +167,7 @@ var pendingInserter = store.NewInserter[ent.PendingUpdate](pendingupdate.Table, 
 	pendingupdate.FieldDagID, pendingupdate.FieldUpdateID, pendingupdate.FieldSince)
 
 func (u *draftUpdate) row(now time.Time) *ent.DataUpdate {
-	row, interval := &ent.DataUpdate{DatasetID: u.datasetID, At: now, Key: u.Key, CreatedBy: u.By}, u.Interval
+	row, interval := &ent.DataUpdate{DatasetID: u.datasetID, URI: u.URI, At: now, Key: u.Key, CreatedBy: u.By}, u.Interval
 	if len(u.Details) > 0 && string(u.Details) != "null" {
 		row.Details = u.Details
 	}

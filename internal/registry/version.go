@@ -21,7 +21,7 @@ var (
 	taskInserter   = store.NewInserter[ent.Task](task.Table, "",
 		task.FieldVersionID, task.FieldName, task.FieldAction, task.FieldUpstream)
 	dependencyInserter = store.NewInserter[ent.Dependency](dependency.Table, "",
-		dependency.FieldDagID, dependency.FieldKind, dependency.FieldTaskName, dependency.FieldTargetDag, dependency.FieldDatasetID)
+		dependency.FieldDagID, dependency.FieldKind, dependency.FieldTaskName, dependency.FieldTargetDag, dependency.FieldDatasetID, dependency.FieldURI)
 )
 
 // bulk is how many rows one of ent's bulk inserts takes.
@@ -200,7 +200,7 @@ func (tx *Tx) storeDependencies(entries []*entry) error {
 	var rows []*ent.Dependency
 	for i, e := range entries {
 		for _, l := range links[i] {
-			rows = append(rows, &ent.Dependency{DagID: e.stored.ID, Kind: l.kind, TaskName: l.task, TargetDag: l.dag, DatasetID: datasets[l.uri]})
+			rows = append(rows, &ent.Dependency{DagID: e.stored.ID, Kind: l.kind, TaskName: l.task, TargetDag: l.dag, DatasetID: datasets[l.uri], URI: l.uri})
 		}
 		if e.stored.Version == 1 {
 			continue

@@ -66,7 +66,7 @@ func (d *Data) register(definition *dag.Definition) {
 	d.Dags[graph.Name] = d.DB.Dag.UpdateOne(row).SetVersionID(version.ID).SaveX(ctx)
 	d.Graphs[graph.Name] = graph
 	mention := func(kind api.LinkKind, task, uri string) {
-		d.DB.Dependency.Create().SetDagID(row.ID).SetKind(kind).SetTaskName(task).SetDatasetID(d.Dataset(uri)).ExecX(ctx)
+		d.DB.Dependency.Create().SetDagID(row.ID).SetKind(kind).SetTaskName(task).SetDatasetID(d.Dataset(uri)).SetURI(uri).ExecX(ctx)
 	}
 	for _, uri := range graph.OnDatasets.Datasets() {
 		mention(api.DatasetLink, "", uri)
@@ -143,7 +143,7 @@ func (d *Data) Instance(run *ent.DagRun, task string) *ent.TaskInstance {
 
 // Update records an update of a dataset from outside, as its interval ended.
 func (d *Data) Update(uri string, interval timetable.Interval) *ent.DataUpdate {
-	return d.DB.DataUpdate.Create().SetDatasetID(d.Dataset(uri)).SetAt(interval.End).
+	return d.DB.DataUpdate.Create().SetDatasetID(d.Dataset(uri)).SetURI(uri).SetAt(interval.End).
 		SetDataIntervalStart(interval.Start).SetDataIntervalEnd(interval.End).SaveX(d.t.Context())
 }
 
