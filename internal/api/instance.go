@@ -11,6 +11,7 @@ type InstanceDetail struct {
 	Choice    *Choice         `json:"choice,omitempty"`
 	Resume    json.RawMessage `json:"resume,omitempty"`
 	LogOffset int             `json:"logOffset,omitempty"`
+	PokeLog   string          `json:"pokeLog,omitempty"` // a digest of what its last poke printed
 	Resumes   bool            `json:"resumes,omitempty"` // the next claim goes on with the same try
 	ExitCode  *int            `json:"exitCode,omitempty"`
 	Gated     bool            `json:"gated,omitempty"`   // DEFERRED for its needs, before its try has begun

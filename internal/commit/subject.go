@@ -51,9 +51,9 @@ func (s Subject[T]) WriteFirst(ctx context.Context, do func(T) error) error {
 	return s.Writer.WriteFirst(ctx, func(*Tx) error { return do(s.Tx) })
 }
 
-// Wait is Writer.Wait.
-func (s Subject[T]) Wait(ctx context.Context, do func(T) error) error {
-	return s.Writer.Wait(ctx, func(*Tx) error { return do(s.Tx) })
+// Poll is Writer.Poll.
+func (s Subject[T]) Poll(ctx context.Context, do func(T) error) error {
+	return s.Writer.Poll(ctx, func(*Tx) error { return do(s.Tx) })
 }
 
 // WriteEach is Writer.WriteEach.

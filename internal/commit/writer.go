@@ -30,7 +30,7 @@ type op struct {
 	do    func(*Tx) error
 	alone bool // it has a transaction to itself, so all that it sees is committed
 	first bool // it goes before all that are queued
-	waits bool // see Wait
+	polls bool // see Poll
 	err   error
 	done  *sync.WaitGroup // shared by the ops of one caller
 }
@@ -137,10 +137,10 @@ func (w *Writer) WriteFirst(ctx context.Context, do func(*Tx) error) error {
 	return one.err
 }
 
-// Wait is Write for a change that usually only signs its caller up with a subject whose Waiting hook then says so. If it
-// does no more, it costs no round trip, and may have missed another server's latest write: Finish will be called for that.
-func (w *Writer) Wait(ctx context.Context, do func(*Tx) error) error {
-	one := &op{ctx: ctx, do: do, waits: true}
+// Poll is Write for a change that often finds nothing to do. It then costs no round trip, and may have missed another
+// server's latest write. Its caller must hear of that from the feed, or through a subject's Waiting hook.
+func (w *Writer) Poll(ctx context.Context, do func(*Tx) error) error {
+	one := &op{ctx: ctx, do: do, polls: true}
 	w.submit(one)
 	return one.err
 }
@@ -229,7 +229,7 @@ func (w *Writer) commit(ops []*op) int {
 	if err != nil {
 		err = cmp.Or(w.conn.Failed(), err)
 		w.conn.Rollback()
-	} else if tx.Conn.Changes > changes || slices.ContainsFunc(ops, func(one *op) bool { return !one.waits || one.err != nil }) || !w.conn.Skip() {
+	} else if tx.Conn.Changes > changes || slices.ContainsFunc(ops, func(one *op) bool { return !one.polls || one.err != nil }) || !w.conn.Skip() {
 		err = w.conn.Commit(len(tx.events) > 0)
 	}
 	if err != nil {
@@ -346,7 +346,7 @@ func (w *Writer) catchUp(head int) error {
 
 // Budget is about how long a transaction, or one step of a large operation, should last. Across a network
 // that is some round trips, or each would hold a single change.
-func (tx *Tx) Budget() time.Duration { return longTransaction + 12*tx.Conn.Latency() }
+func (tx *Tx) Budget() time.Duration { return longTransaction + 30*tx.Conn.Latency() }
 
 // runAll runs ops until the transaction is long enough. An error means that it must be undone.
 func (tx *Tx) runAll(ops []*op) (count int, err error) {

@@ -32,11 +32,7 @@ func (s *Service) Claim(ctx context.Context, claim api.Claim) ([]*api.Work, erro
 	}
 	w := &waiter{claim: claim, caller: authz.Caller(ctx), answer: make(chan claimed, 1)}
 	var work []*api.Work
-	write := s.Write
-	if claim.Wait {
-		write = s.Wait
-	}
-	err := write(ctx, func(tx *Tx) (err error) {
+	err := s.Poll(ctx, func(tx *Tx) (err error) {
 		if err := tx.mayBeRunner(w.caller, claim.Runner); err != nil {
 			return err
 		}
@@ -61,7 +57,7 @@ func (s *Service) Claim(ctx context.Context, claim api.Claim) ([]*api.Work, erro
 	case <-w.caller.Ended:
 	}
 	// It may be being filled at this moment, so it is withdrawn by the writer.
-	_ = s.Wait(ctx, func(*Tx) error { s.waiters.drop(w); return nil })
+	_ = s.Poll(ctx, func(*Tx) error { s.waiters.drop(w); return nil })
 	s.waiters.drop(w)
 	select {
 	case answer := <-w.answer:

@@ -2,6 +2,8 @@ package dispatch
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 
@@ -43,6 +45,16 @@ func (tx *Tx) storeLog(in runs.Instance, try int, chunks []api.LogChunk) error {
 		return fmt.Errorf("store the log of %s: %w", in.TaskName, err)
 	}
 	return nil
+}
+
+// pokeDigest stands for the log of a poke that found nothing, if one report has all of it. A sensor may poke for years, and
+// only what differs from the poke before is worth keeping. The next poke's log begins where the stored one ends.
+func pokeDigest(in runs.Instance, r *api.Report) string {
+	if r.Result == nil || r.Result.Outcome != api.Rescheduled || r.TryNumber != in.TryNumber || len(r.Log) != 1 || r.Log[0].Offset != in.Detail.LogOffset {
+		return ""
+	}
+	sum := sha256.Sum256(r.Log[0].Data)
+	return hex.EncodeToString(sum[:12])
 }
 
 func (tx *Tx) logEnd(in runs.Instance) (int, error) {

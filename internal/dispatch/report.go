@@ -79,8 +79,11 @@ func (tx *Tx) report(r *api.Report) (refused string, _ error) {
 	if refused != "" || err != nil {
 		return refused, err
 	}
-	if err := tx.storeLog(in, r.TryNumber, r.Log); err != nil {
-		return "", err
+	printed := pokeDigest(in, r)
+	if printed == "" || printed != in.Detail.PokeLog {
+		if err := tx.storeLog(in, r.TryNumber, r.Log); err != nil {
+			return "", err
+		}
 	}
 	if refused := staleReport(in, r); refused != "" {
 		return refused, nil
@@ -98,6 +101,9 @@ func (tx *Tx) report(r *api.Report) (refused string, _ error) {
 	}
 	if r.Result == nil {
 		return "", nil
+	}
+	if r.Result.Outcome == api.Rescheduled {
+		in.Detail.PokeLog = printed
 	}
 	return "", tx.finish(in, r.Result)
 }

@@ -34,12 +34,13 @@ var Unended = []api.RunState{api.RunWaiting, api.RunQueued, api.RunRunning}
 // Reader is a plan.Reader over a database. It is for one goroutine and one pass.
 // It leaves out the DAGs and runs whose stored version does not compile, so that they harm no others.
 type Reader struct {
-	ctx     context.Context
-	db      *ent.Client
-	graphs  *catalog.Graphs
-	answers map[any]any
-	listed  map[int][]int // for a run, those that RunsOver gave beside it
-	err     error
+	ctx      context.Context
+	db       *ent.Client
+	graphs   *catalog.Graphs
+	answers  map[any]any
+	listed   map[int][]int // for a run, those that RunsOver gave beside it
+	expected []string      // DAGs whose runs are likely to be asked for together
+	err      error
 }
 
 // New returns a reader.

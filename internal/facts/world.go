@@ -76,14 +76,21 @@ func instantAfter(i plan.Interval) func(*sql.Selector) {
 // RunsOver lists, newest first, the runs whose interval lies in or overlaps this one, and the latest instant after it.
 func (r *Reader) RunsOver(dagName string, i plan.Interval) []*plan.RunFact {
 	return remember(r, question{"runs", dagName, i.Start.UnixMicro(), i.End.UnixMicro()}, func() []*plan.RunFact {
-		runs := r.runs(r.ofDag(dagName, overlapping(i)))
+		if slices.Contains(r.expected, dagName) {
+			return r.runsOverExpected(i)[dagName]
+		}
+		runs := readAhead(r, question{what: "runs ahead", name: dagName}, i, func(run *plan.RunFact) plan.Interval { return run.Interval },
+			func(over plan.Interval) []*plan.RunFact {
+				runs := r.runs(r.ofDag(dagName, overlapping(over)))
+				r.list(runs)
+				return runs
+			})
 		if d := r.Dag(dagName); d != nil && !d.Graph.Timetable.Dated() {
 			later := r.ofDag(dagName, instantAfter(i)).Order(ent.Desc(dagrun.FieldDataIntervalEnd))
 			// The latest may not have succeeded, while one before it has.
 			runs = append(runs, r.runs(later.Clone().Limit(1))...)
 			runs = append(runs, r.runs(later.Where(dagrun.StateEQ(api.RunSuccess)).Limit(1))...)
 		}
-		r.list(runs)
 		return newestFirst(runs, func(run *plan.RunFact) int { return run.ID })
 	})
 }
@@ -138,7 +145,26 @@ func (r *Reader) ofDataset(uri string) *ent.DataUpdateQuery {
 
 // UpdatesOver lists, newest first, the updates whose interval lies in or overlaps this one, and the latest instant after it.
 func (r *Reader) UpdatesOver(uri string, i plan.Interval) []*plan.Update {
-	return remember(r, question{"updates", uri, i.Start.UnixMicro(), i.End.UnixMicro()}, func() []*plan.Update { return r.updatesOver(r.ofDataset(uri), uri, i) })
+	return remember(r, question{"updates", uri, i.Start.UnixMicro(), i.End.UnixMicro()}, func() []*plan.Update {
+		updates := readAhead(r, question{what: "updates ahead", name: uri}, i, func(update *plan.Update) plan.Interval { return update.Interval },
+			func(over plan.Interval) []*plan.Update {
+				return r.updates(r.ofDataset(uri).Where(overlapping(over)), uri)
+			})
+		// The latest instant after one moment is also the latest after any later one that it follows.
+		latest := remember(r, question{what: "instant", name: uri}, func() *latestInstant { return &latestInstant{} })
+		if latest.after.IsZero() || i.End.Before(latest.after) {
+			*latest = latestInstant{i.End, first(r.updates(r.ofDataset(uri).Where(instantAfter(i)).Order(lastEnding).Limit(1), uri))}
+		}
+		if latest.update != nil && latest.update.Interval.End.After(i.End) {
+			updates = append(updates, latest.update)
+		}
+		return newestFirst(updates, func(update *plan.Update) int { return update.ID })
+	})
+}
+
+type latestInstant struct {
+	after  time.Time
+	update *plan.Update
 }
 
 // UpdatesOverAsOf is what UpdatesOver gave when the update with the ID last was the newest.

@@ -103,10 +103,17 @@ func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.App
 func (tx *Tx) prefetch(d api.Decisions) error {
 	var runs, instances []int
 	var dags []string
+	var inputs []api.Input
 	for _, p := range d.Runs {
 		runs = append(runs, p.RunID)
 		for _, step := range p.Steps {
-			instances = append(instances, step.InstanceID)
+			instances, inputs = append(instances, step.InstanceID), append(inputs, step.Inputs...)
+		}
+		inputs = append(inputs, p.Inputs...)
+	}
+	for _, input := range inputs[:min(len(inputs), store.Chunk)] {
+		if input.RunID != 0 && input.UpdateID == 0 {
+			runs = append(runs, input.RunID)
 		}
 	}
 	for _, spec := range d.NewRuns {

@@ -63,12 +63,13 @@ func (r *Run) Yield() api.RunPlan {
 
 // JudgeRun says what a run that has not started is waiting for. A Step to Scheduled means that it may go ahead.
 func (r *Run) JudgeRun(w World, now time.Time) Verdict {
-	return r.gate(w, now, "", r.Graph.Needs, r.WaitsSince)
+	return r.gate(w, now, "", r.Graph.Needs, r.WaitsSince, r.blocker)
 }
 
 // release lets a run that has not started past its needs and holds.
 func (r *Run) release(plan *api.RunPlan, w World, now time.Time) Advance {
 	verdict := r.JudgeRun(w, now)
+	r.blocker = verdict.blocker
 	switch {
 	case verdict.Step == nil:
 		return Advance{Waits: []Wait{{0, verdict.Watches}}, Until: verdict.Until}
@@ -129,6 +130,7 @@ func (r *Run) proceed(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 }
 
 func (r *Run) note(out *Advance, inst *Instance, verdict Verdict) {
+	inst.blocker = int32(verdict.blocker)
 	r.alarms.set(inst, verdict.Until)
 	r.blockByPast(inst, len(verdict.Reasons) > 0 && verdict.Reasons[0].Cause == CausePast)
 	if len(verdict.Watches) > 0 {

@@ -29,6 +29,13 @@ func (g gaps) within(part Interval) (from, to int) {
 	return from, max(from, sort.Search(len(g), func(i int) bool { return !g[i].Start.Before(part.End) }))
 }
 
+// middle returns an instant in the middle of the gaps. All of them must be covered, so it is enough to watch that; and
+// whether they fill forwards or backwards, they are then judged only as often as they can be halved.
+func (g gaps) middle() Interval {
+	gap := g[len(g)/2]
+	return instant(gap.Start.Add(gap.End.Sub(gap.Start) / 2))
+}
+
 // helpedBy reports whether some parts cover anything.
 func (g gaps) helpedBy(covered []Interval) bool {
 	return slices.ContainsFunc(covered, func(part Interval) bool { from, to := g.within(part); return from < to })

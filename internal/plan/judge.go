@@ -66,7 +66,7 @@ func (r *Run) judgeFresh(inst *Instance, w World, now time.Time) Verdict {
 	if inst.gated() {
 		since = inst.Since
 	}
-	gate := r.gate(w, now, task.Name, task.Needs, since)
+	gate := r.gate(w, now, task.Name, task.Needs, since, int(inst.blocker))
 	switch {
 	case gate.Step == nil && !inst.gated():
 		return Verdict{Step: &api.Step{To: api.Deferred, Gate: true, Reason: gate.Reasons[0].Message}}

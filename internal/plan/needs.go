@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -10,36 +11,50 @@ import (
 )
 
 // gate judges the holds and needs of a task, or with no name of the run. Its Step is to Scheduled or to Failed.
-func (r *Run) gate(w World, now time.Time, task string, needs []dag.Need, since time.Time) Verdict {
+//
+// blocker is that of the last verdict, or 0. All needs must be met, so with one it looks from there only until it finds one that
+// is not, and watches that alone. Each change then costs a need or two, however many there are.
+func (r *Run) gate(w World, now time.Time, task string, needs []dag.Need, since time.Time, blocker int) Verdict {
 	all := r.held(w, task, needs)
-	var inputs []api.Input
-	for _, need := range needs {
-		verdict := r.judgeNeed(w, need)
-		if step := verdict.Step; step != nil {
-			if step.To == api.Failed {
-				return verdict
+	inputs := make([][]api.Input, len(needs))
+	for i := range needs {
+		at := (max(blocker-1, 0) + i) % len(needs)
+		need := needs[at]
+		deadline := since.Add(need.Timeout)
+		overdue := need.Timeout > 0 && !now.Before(deadline)
+		if blocker == 0 || all.blocker == 0 || overdue {
+			if i%needsAtOnce == 2 { // after two, it is likely to go on
+				w.Expect(needs[at:min(at+needsAtOnce, len(needs))])
 			}
-			inputs = append(inputs, step.Inputs...)
-			continue
-		}
-		if need.Timeout > 0 {
-			if !now.Before(since.Add(need.Timeout)) {
+			verdict := r.judgeNeed(w, need)
+			switch {
+			case verdict.Step != nil && verdict.Step.To == api.Failed:
+				return verdict
+			case verdict.Step != nil:
+				inputs[at] = verdict.Step.Inputs
+				continue
+			case overdue:
 				return timedOut(need.Timeout, verdict.Reasons[0])
 			}
-			all.Until = earliest(all.Until, since.Add(need.Timeout))
+			all.Reasons, all.Watches = append(all.Reasons, verdict.Reasons...), append(all.Watches, verdict.Watches...)
+			all.blocker = cmp.Or(all.blocker, at+1)
 		}
-		all.Reasons = append(all.Reasons, verdict.Reasons...)
-		all.Watches = append(all.Watches, verdict.Watches...)
+		if need.Timeout > 0 {
+			all.Until = earliest(all.Until, deadline)
+		}
 	}
 	if len(all.Reasons) > 0 {
 		return all
 	}
-	return met(inputs)
+	return met(slices.Concat(inputs...))
 }
+
+// needsAtOnce is how many needs a World is told to expect together.
+const needsAtOnce = 100
 
 // Unmet lists the holds and needs that a task, or with no name the run, still lacks, however long it has waited.
 func (r *Run) Unmet(w World, task string, needs []dag.Need) []Reason {
-	return r.gate(w, time.Time{}, task, needs, time.Time{}).Reasons
+	return r.gate(w, time.Time{}, task, needs, time.Time{}, 0).Reasons
 }
 
 func met(inputs []api.Input) Verdict {
@@ -157,6 +172,9 @@ func needRuns(w World, need dag.Need, upstream *Dag, mine Interval) Verdict {
 		message := fmt.Sprintf("no run of %s covers %s", need.Dag, Describe(left[0], upstream.Graph.Timetable.Location))
 		reasons = []Reason{{Cause: CauseNoRun, Message: message, Dag: need.Dag, Task: need.Task, Interval: left[0]}}
 	}
+	if !mine.Instant() {
+		watch.Interval = left.middle()
+	}
 	return Verdict{Reasons: reasons, Watches: []Watch{watch}}
 }
 
@@ -185,7 +203,7 @@ func needDataset(w World, uri string, mine Interval, zone *time.Location) Verdic
 			}
 		}
 	}
-	waiting := Verdict{Watches: []Watch{{Dataset: uri, Interval: left[len(left)-1], OrLater: true}}}
+	waiting := Verdict{Watches: []Watch{{Dataset: uri, Interval: left.middle(), OrLater: true}}}
 	for _, gap := range left[:min(len(left), MaxReasons)] {
 		message := fmt.Sprintf("no update of dataset %s covers %s", uri, Describe(gap, zone))
 		waiting.Reasons = append(waiting.Reasons, Reason{Cause: CauseDataset, Message: message, Dataset: uri, Interval: gap})

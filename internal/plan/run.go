@@ -27,6 +27,7 @@ type Instance struct {
 
 	queued      bool
 	pastBlocked bool
+	blocker     int32 // of its last verdict
 	wakeAt      time.Time
 }
 
@@ -76,6 +77,8 @@ type Run struct {
 	dirty    []*Instance
 	reached  []*dag.Task // whose waiting instances are all to be judged again
 	outdated []*dag.Task
+
+	blocker int // of the last verdict on its own needs
 
 	open, busy, gated, canceled, pastBlocked int
 }

@@ -59,6 +59,8 @@ type Verdict struct {
 	Reasons []Reason
 	Watches []Watch
 	Until   time.Time // when to judge again even if nothing changes
+
+	blocker int // the number, from 1, of a need that is not met
 }
 
 // MaxReasons bounds the reasons that one need gives, since it may lack thousands of intervals.

@@ -94,6 +94,8 @@ type World interface {
 	Producers(uri string) []string
 
 	Holds(runID int) []Hold
+	// Expect tells of needs that are about to be judged, so that what they ask can be read together.
+	Expect(needs []dag.Need)
 	// BackfillStart returns the first logical date of a backfill.
 	BackfillStart(id int) time.Time
 }

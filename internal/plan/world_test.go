@@ -251,6 +251,8 @@ func (w *world) Producers(uri string) (names []string) {
 	return names
 }
 
+func (w *world) Expect([]dag.Need) {}
+
 func (w *world) Holds(runID int) []Hold { return w.holds[runID] }
 
 func (w *world) BackfillStart(id int) time.Time { return w.backfills[id] }

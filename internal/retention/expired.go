@@ -60,8 +60,10 @@ func (h *Horizons) Runs(ctx context.Context, db *ent.Client, d *ent.Dag) (predic
 	), failure
 }
 
+const keysLast = 30 * 24 * time.Hour
+
 // Updates returns the condition for a dataset's updates that may be deleted, or nil if none may.
-// One with an idempotency key never may, since its repeat would then count again.
+// One with an idempotency key stays for keysLast longer, since its repeat counts again once it is gone.
 func (h *Horizons) Updates(ctx context.Context, db *ent.Client, dataset *ent.Dataset) (predicate.DataUpdate, error) {
 	horizon, recorded := h.Dataset(dataset.URI)
 	all := db.DataUpdate.Query().Where(dataupdate.DatasetID(dataset.ID))
@@ -71,7 +73,7 @@ func (h *Horizons) Updates(ctx context.Context, db *ent.Client, dataset *ent.Dat
 	}
 	newest, err := all.Order(ent.Desc(dataupdate.FieldID)).Limit(2).IDs(ctx) // max_age is judged by the gap between them
 	return dataupdate.And(dataupdate.DatasetID(dataset.ID), dataupdate.AtLT(recorded), dataupdate.DataIntervalEndLT(edge.DataIntervalEnd),
-		dataupdate.IDNotIn(newest...), dataupdate.KeyIsNil(), dataupdate.RunIDIsNil(),
+		dataupdate.IDNotIn(newest...), dataupdate.Or(dataupdate.KeyIsNil(), dataupdate.AtLT(recorded.Add(-keysLast))), dataupdate.RunIDIsNil(),
 		none(`pending_updates x WHERE x.update_id = data_updates.id`),
 		none(`run_inputs x WHERE x.update_id = data_updates.id`),
 	), err

@@ -140,10 +140,16 @@ func (tx *Tx) Instance(id int) (Instance, error) {
 // InstancesByID returns those of the instances that exist, in the order given.
 func (tx *Tx) InstancesByID(ids []int) ([]Instance, error) {
 	known := tx.instances
-	for chunk := range slices.Chunk(sets.Missing(known, ids), store.Chunk) {
-		if _, err := tx.FindInstances(taskinstance.IDIn(chunk...)); err != nil {
+	for missing := sets.Distinct(sets.Missing(known, ids)); len(missing) > 0; {
+		count := min(len(missing), store.Chunk)
+		where := taskinstance.IDIn(missing[:count]...)
+		if first, last := missing[0], missing[len(missing)-1]; len(missing) > 32 && last-first < 2*len(missing) { // close together
+			count, where = len(missing), taskinstance.And(taskinstance.IDGTE(first), taskinstance.IDLTE(last))
+		}
+		if _, err := tx.FindInstances(where); err != nil {
 			return nil, err
 		}
+		missing = missing[count:]
 	}
 	rows := make([]*row, 0, len(ids))
 	for _, id := range ids {

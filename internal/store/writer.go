@@ -154,7 +154,7 @@ func (w *Writer) sent(began time.Time, err error) error {
 	taken := time.Since(began)
 	switch {
 	case err == nil:
-		w.latency = min(cmp.Or(w.latency+w.latency/64, taken), taken)
+		w.latency = min(cmp.Or(w.latency+w.latency/8, taken), taken)
 		return nil
 	case first && (strings.Contains(err.Error(), headMoved) || isAway(err)):
 		err = fmt.Errorf("%w: %w", ErrRedo, err)

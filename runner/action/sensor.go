@@ -27,7 +27,7 @@ func runSensor(ctx context.Context, t *Try) error {
 		}
 		deadline = deadline.Add(sensor.Timeout)
 	}
-	for {
+	for first := true; ; first = false {
 		next, err := t.poke(ctx, probe, deadline)
 		if err != nil {
 			return t.applySoftFail(err)
@@ -38,7 +38,10 @@ func runSensor(ctx context.Context, t *Try) error {
 		if !deadline.IsZero() && next.After(deadline) {
 			next = deadline
 		}
-		t.Logf("Not yet; looking again at %s", next.UTC().Format(time.RFC3339))
+		// The same line each time, so that a poke with no news leaves the same log, which the server then does not store.
+		if first || !sensor.KeepsSlot {
+			t.Logf("Not yet; looking again later")
+		}
 		if !sensor.KeepsSlot {
 			return Reschedule(next, nil)
 		}
