@@ -46,12 +46,17 @@ func TestKillsInTheMiddleOfLargeOperations(t *testing.T) {
 			server.AwaitReady()
 		}
 
-		cleared := time.Now().Format(time.RFC3339Nano)
+		cleared := time.Now()
 		killAfterSteps(fmt.Sprintf(`mutation { clear(run: %s, future: true, acrossDags: true) { count } }`, server.Runs("up")[0].ID))
-		server.Until("every task to run again", func() bool {
-			return count("taskInstances", `state: SUCCESS, startedAtGTE: "`+cleared+`"`) == runs*(tasks+1)
+		all := func() []servertest.Run { return append(server.Runs("up"), server.Runs("down")...) }
+		server.Until("every run to run again", func() bool {
+			return !slices.ContainsFunc(all(), func(run servertest.Run) bool { return run.State != "SUCCESS" || run.EndedAt.Before(cleared) })
 		})
-		awaitSuccesses(server.Client, "down", runs)
+		for _, run := range all() {
+			if at := slices.IndexFunc(server.Tasks(run), func(task servertest.Task) bool { return task.TryNumber != 2 }); at >= 0 {
+				t.Fatalf("task %d of %s has not run exactly once more", at, run.Name)
+			}
+		}
 		servertest.ExpectText(t, "runs, and audit entries of the clear", fmt.Sprint(count("runs", ""), count("auditLog", `action: "clear"`)), fmt.Sprint(2*runs, 2*runs))
 		var data struct {
 			Runs servertest.Connection[struct{ Stale bool }]
