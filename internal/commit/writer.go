@@ -138,7 +138,7 @@ func (w *Writer) WriteFirst(ctx context.Context, do func(*Tx) error) error {
 }
 
 // Poll is Write for a change that often finds nothing to do. It then costs no round trip, and may have missed another
-// server's latest write. Its caller must hear of that from the feed, or through a subject's Waiting hook.
+// server's latest write. A subject's Waiting hook must then say that its caller waits.
 func (w *Writer) Poll(ctx context.Context, do func(*Tx) error) error {
 	one := &op{ctx: ctx, do: do, polls: true}
 	w.submit(one)
@@ -222,14 +222,13 @@ func (w *Writer) commit(ops []*op) int {
 		finish(ops, api.Errorf(api.Unavailable, "the database is not available: %w", err))
 		return len(ops)
 	}
-	changes := tx.Conn.Changes
 	count, err := tx.runAll(ops)
 	ops = ops[:count]
 	began := time.Now()
 	if err != nil {
 		err = cmp.Or(w.conn.Failed(), err)
 		w.conn.Rollback()
-	} else if tx.Conn.Changes > changes || slices.ContainsFunc(ops, func(one *op) bool { return !one.polls || one.err != nil }) || !w.conn.Skip() {
+	} else if slices.ContainsFunc(ops, func(one *op) bool { return !one.polls || one.err != nil }) || !w.conn.Skip() {
 		err = w.conn.Commit(len(tx.events) > 0)
 	}
 	if err != nil {

@@ -32,7 +32,11 @@ func (s *Service) Claim(ctx context.Context, claim api.Claim) ([]*api.Work, erro
 	}
 	w := &waiter{claim: claim, caller: authz.Caller(ctx), answer: make(chan claimed, 1)}
 	var work []*api.Work
-	err := s.Poll(ctx, func(tx *Tx) (err error) {
+	write := s.Write // whoever does not wait must see every acknowledged write
+	if claim.Wait {
+		write = s.Poll
+	}
+	err := write(ctx, func(tx *Tx) (err error) {
 		if err := tx.mayBeRunner(w.caller, claim.Runner); err != nil {
 			return err
 		}

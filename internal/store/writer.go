@@ -45,11 +45,12 @@ type Writer struct {
 	prepared *statements // on SQLite
 	pipe     *pipeline   // on PostgreSQL
 
-	head     int   // the latest event before this transaction
-	assumed  bool  // head has yet to be checked
-	failed   error // what broke this transaction
-	counters map[string]*counter
-	latency  time.Duration
+	head          int // the latest event before this transaction
+	changesBefore int
+	assumed       bool  // head has yet to be checked
+	failed        error // what broke this transaction
+	counters      map[string]*counter
+	latency       time.Duration
 }
 
 // NewWriter returns a writer, which connects when it is first used.
@@ -134,7 +135,7 @@ func (w *Writer) Assume(head int) bool {
 	if w.conn == nil || w.pipe == nil || head == 0 {
 		return false
 	}
-	w.head, w.assumed, w.failed = head, true, nil
+	w.head, w.assumed, w.failed, w.changesBefore = head, true, nil, w.Changes
 	w.lock()
 	return w.pipe.addCheck(checkHead, int64(head)) == nil
 }
@@ -190,7 +191,8 @@ func (w *Writer) Commit(hasEvents bool) error {
 
 func (w *Writer) commitShared(hasEvents bool) error {
 	// If the reply is lost, only its events can tell whether a transaction was stored. So one with none tries the connection first.
-	if w.assumed && !hasEvents {
+	changed := w.Changes > w.changesBefore
+	if w.assumed && changed && !hasEvents {
 		if _, err := w.send(); err != nil {
 			return err
 		}
@@ -201,7 +203,7 @@ func (w *Writer) commitShared(hasEvents bool) error {
 	}
 	w.pipe.pending = append(w.pipe.pending, "COMMIT"...)
 	_, err := w.send()
-	if !errors.Is(err, ErrRedo) || !isAway(err) {
+	if !errors.Is(err, ErrRedo) || !isAway(err) || !changed {
 		return err
 	}
 	// The lock waits for it if it is still under way. Should it arrive even later, its own check of the head refuses it.
@@ -229,8 +231,10 @@ func (w *Writer) Rollback() {
 	}
 }
 
-// Skip ends a transaction that Assume opened and that has sent nothing, and reports whether it could. Nothing of it is checked or stored.
-func (w *Writer) Skip() bool { return w.assumed && !w.pipe.unsure && w.pipe.rollback() == nil }
+// Skip ends, unchecked, a transaction that Assume opened and that has neither read nor changed anything. It reports whether it could.
+func (w *Writer) Skip() bool {
+	return w.assumed && w.Changes == w.changesBefore && !w.pipe.unsure && w.pipe.rollback() == nil
+}
 
 // Close drops the connection, and with it any open transaction.
 func (w *Writer) Close() {

@@ -58,12 +58,8 @@ func TestKillsInTheMiddleOfLargeOperations(t *testing.T) {
 			}
 		}
 		servertest.ExpectText(t, "runs, and audit entries of the clear", fmt.Sprint(count("runs", ""), count("auditLog", `action: "clear"`)), fmt.Sprint(2*runs, 2*runs))
-		var data struct {
-			Runs servertest.Connection[struct{ Stale bool }]
-		}
-		server.Do(`{ runs(first: 1000) { edges { node { stale } } } }`, nil, &data)
-		if slices.Contains(data.Runs.Nodes(), struct{ Stale bool }{true}) {
-			t.Error("a consumer ran before its producer")
+		for _, run := range server.Runs("down") {
+			server.ExpectData(fmt.Sprintf(`{ provenance(run: %s) { edges { stale } } }`, run.ID), `{'provenance':{'edges':[{'stale':false}]}}`)
 		}
 
 		killAfterSteps(`mutation { deleteDag(dag: "up") { code } }`)
