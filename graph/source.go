@@ -9,17 +9,18 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
 // documentOf returns a version's document as YAML, without any Python that the caller may not see.
 func (r *Resolver) documentOf(ctx context.Context, version *ent.DagVersion) (string, error) {
-	_, shown, err := r.pythonSourceOf(ctx, version)
+	source, shown, err := r.pythonSourceOf(ctx, version)
 	if err != nil {
 		return "", err
 	}
 	canonical := version.Canonical
-	if !shown { // it is the document's last key, and inside a string the quotes would be escaped
-		canonical = slices.Concat(canonical[:bytes.LastIndex(canonical, []byte(`,"python_source":`))], []byte("}"))
+	if !shown { // cut from the text, which keeps the order of the other keys
+		canonical = bytes.ReplaceAll(canonical, slices.Concat([]byte(`,"python_source":`), jsontext.Must(source)), nil)
 	}
 	return syntax.ToYAML(canonical)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,13 +38,8 @@ func serveCommand() *cobra.Command {
 			if config.RunnerLease < time.Second {
 				return cli.Usagef("--runner-lease must be 1s or more, not %s", config.RunnerLease)
 			}
-			if config.Python != "" && config.Dags == "" {
-				return cli.Usagef("--python is for the Airflow files in the folder of --dags: give that too")
-			}
-			if config.Python != "" {
-				if err := (airflowimport.Reader{Python: config.Python}).Check(); err != nil {
-					return err
-				}
+			if err := checkPython(config); err != nil {
+				return err
 			}
 			if err := conceal(cmd.Flags(), "admin-token", "secret-key", "database", "oidc-client-secret", "openlineage-key"); err != nil {
 				return fmt.Errorf("hide the server from its tasks: %w", err)
@@ -109,6 +105,25 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Lineage.Namespace, "openlineage-namespace", openlineage.DefaultNamespace, "the OpenLineage namespace of the DAGs and tasks here")
 	log.addFlags(flags)
 	return cmd
+}
+
+// checkPython also warns of a folder that would seem empty for want of --python.
+func checkPython(config server.Config) error {
+	switch {
+	case config.Python != "" && config.Dags == "":
+		return cli.Usagef("--python is for the Airflow files in the folder of --dags: give that too")
+	case config.Python != "":
+		return airflowimport.Reader{Python: config.Python}.Check()
+	case config.Dags != "":
+		files, _ := filepath.Glob(filepath.Join(config.Dags, "*.py")) // it fails only for an odd name
+		for _, file := range files {
+			if text, _ := os.ReadFile(file); bytes.Contains(text, []byte("from airflow")) {
+				config.Logger.Warn().Str("file", file).Msg("Airflow's files are passed over without --python")
+				break
+			}
+		}
+	}
+	return nil
 }
 
 // greet says where the server listens and how to sign in. The token itself goes only to a terminal, never into a log.

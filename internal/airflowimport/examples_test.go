@@ -42,13 +42,16 @@ var (
 		"example_sensors", // one of its sensors waits an hour
 		"example_kubernetes_executor", "example_local_kubernetes_executor",
 	}
-	// unreferenced need only succeed, since under dag.test() they never end, or fail over another example's asset.
+	// unreferenced need only succeed, since dag.test() does not run them as a scheduler would. docs/airflow.md says how.
 	unreferenced = map[int][]string{
-		2: {"example_subdag_operator"},
+		2: {"example_subdag_operator", "latest_only", "latest_only_with_trigger"},
 		3: {"example_external_task", "read_asset_event", "read_asset_event_from_classic"},
 	}
 	confs = map[string]any{"example_params_ui_tutorial": map[string]any{"required_field": "given by the test"}}
 )
+
+// readsEvents is true of the examples that need another to have run. As under dag.test(), they run after those that sort before them.
+func readsEvents(name string) bool { return strings.HasPrefix(name, "read_") }
 
 func TestExamplesEndAsUnderDagTest(t *testing.T) {
 	airflowtest.ForBoth(t, func(t *testing.T, major int, python string) {
@@ -85,10 +88,15 @@ func TestExamplesEndAsUnderDagTest(t *testing.T) {
 		runs := map[string]string{}
 		for _, name := range names {
 			api.ask(t, `mutation($dag: String!) { unpauseDag(dag: $dag) { name } }`, map[string]any{"dag": name}, nil)
-			runs[name] = api.trigger(t, name)
+			if !readsEvents(name) {
+				runs[name] = api.trigger(t, name)
+			}
 		}
-		for _, name := range names {
+		for _, name := range slices.Sorted(slices.Values(names)) {
 			t.Run(name, func(t *testing.T) {
+				if readsEvents(name) {
+					runs[name] = api.trigger(t, name)
+				}
 				state, got, logs := api.await(t, runs[name])
 				compared := !slices.Contains(unreferenced[major], name)
 				if !compared && state != "SUCCESS" {

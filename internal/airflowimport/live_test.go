@@ -83,7 +83,8 @@ func TestWhatRealDagsUse(t *testing.T) {
 		t.Run("the ORM answers truly", func(t *testing.T) { succeeds(t, "orm") })
 		t.Run("or fails the task", func(t *testing.T) {
 			_, tasks, logs := api.await(t, api.trigger(t, "refused"))
-			if states := slices.Collect(maps.Values(tasks)); !slices.Equal(states, []string{"FAILED", "FAILED"}) ||
+			if states := slices.Collect(maps.Values(tasks)); !slices.Equal(states, []string{"FAILED", "FAILED", "FAILED"}) ||
+				!strings.Contains(logs, "cannot answer a query on task_instance.job_id") ||
 				!strings.Contains(logs, "cannot answer a query on the table log") || !strings.Contains(logs, "cannot change a run") {
 				t.Errorf("%v\n%s", tasks, logs)
 			}

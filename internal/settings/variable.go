@@ -103,7 +103,8 @@ func (s *Service) WriteForTask(ctx context.Context, dagName string, confined boo
 	}
 	err := s.Write(ctx, func(tx *Tx) error {
 		found, err := tx.DB.Variable.Query().Where(variable.Name(name)).First(ctx)
-		if ent.MaskNotFound(err) != nil {
+		err = ent.MaskNotFound(err)
+		if err != nil {
 			return err
 		}
 		patterns := orEmpty(found).Dags

@@ -116,7 +116,8 @@ class Tasks:
         lists = {name: self.axis(axis) for name, axis in axes(mapping).items()}
         if None not in lists.values():
             return in_order(lists)
-        sources = sorted({task.task_id for axis in axes(mapping).values() for task, _ in version.XComArg.iter_xcom_references(axis)})
+        xcoms = (axis for axis in axes(mapping).values() if isinstance(axis, version.XComArg))
+        sources = sorted({task.task_id for axis in xcoms for task, _ in axis.iter_references()})
         if self.settings.track_only:
             return in_order({"instance": {"xcom": sources[0]}})  # never read: Airflow's events make the instances
         self.counted[node.node_id] = sources

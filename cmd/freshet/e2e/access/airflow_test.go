@@ -33,7 +33,8 @@ func TestWhatAnAirflowTaskMayDo(t *testing.T) {
 			{"sales", []string{write("open"), write("new"), write("other"), start("hr"), start("sales"), history(""), history(`, dags: ["hr"]`)},
 				[][2]string{{write("own"), "true"}, {start("sales_child"), "true"}, {start("sales_child"), "false"}, {history(`, dags: ["sales"]`), `"QUEUED"`}}},
 			{"admins", []string{write("other")},
-				[][2]string{{write("open"), "true"}, {write("new"), "true"}, {history(`, states: ["SUCCESS"]`), `"dag":"hr"`}, {start("hr"), "true"}}},
+				[][2]string{{write("open"), "true"}, {write("new"), "true"}, {`writeVariable(TRY, write: {name: "none"})`, "false"},
+					{history(`, states: ["SUCCESS"]`), `"dag":"hr"`}, {start("hr"), "true"}}},
 		} {
 			s.Trigger(tt.dag)
 			try := claimOneTry(s.Client, tt.dag)
@@ -57,7 +58,7 @@ func TestPythonIsShownToThoseWhoMayViewItsWholeFile(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, "", servertest.Slots(0))
 	s.Do(`mutation($source: String!) { applyDags(source: $source, file: "/dags/both.py") { dags { name } } }`,
-		servertest.Vars{"source": `[{name: sales, python_source: salaries, tasks: [{name: t}]}, {name: hr, python_source: salaries}]`}, nil)
+		servertest.Vars{"source": `[{name: sales, python_source: "salaries < \"é\"\n", tasks: [{name: t}]}, {name: hr, python_source: salaries}]`}, nil)
 	const code = `{ dag(name: "sales") { currentVersion { source pythonSource } } }`
 	if answer := clientWith(s.Client, "VIEWER sales").RawAnswer(code); strings.Contains(answer, "salaries") || !strings.Contains(answer, "name: sales") {
 		t.Errorf("a viewer of one of its DAGs got %s", answer)

@@ -112,11 +112,16 @@ def find_files(path: str) -> list[str]:
     return list_py_file_paths(path, safe_mode=conf.getboolean("core", "dag_discovery_safe_mode"), include_examples=False)
 
 
+class EmptyBag(DagBag):
+    def collect_dags(self, *_: Any, **__: Any) -> None:
+        """Older versions have no argument that turns this off."""
+
+
 def load(file: str, folder: Path) -> tuple[dict[str, Any], list[str]]:
     """Returns a file's DAGs by name, SubDAGs included, and its errors."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
-    bag = DagBag(dag_folder=os.devnull, include_examples=False, load_op_links=False)
+    bag = EmptyBag(load_op_links=False)
     bag.process_file(file, safe_mode=False)
     return bag.dags, list(bag.import_errors.values())
 

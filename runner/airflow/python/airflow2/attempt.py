@@ -58,8 +58,13 @@ class VersionAttempt(Attempt):
                 bag.dags.update(load(row.fileloc, self.folder)[0])
             return bag.dags.get(dag_id)
 
-        url = property(lambda ti: self.log_url(mirror.ids[tuple(getattr(ti, name) for name in KEY)]))
-        TaskInstance.log_url = TaskInstance.mark_success_url = url
+        def log_url(ti: Any) -> str:
+            key = tuple(getattr(ti, name) for name in KEY)
+            if key not in mirror.ids:  # the task has made the object itself
+                ti.current_state()
+            return self.log_url(mirror.ids[key]) if key in mirror.ids else self.work["logUrl"]
+
+        TaskInstance.log_url = TaskInstance.mark_success_url = property(log_url)
         TaskInstance.get_template_context, TaskInstance.handle_failure = get_template_context, settle_and_fail
         TaskInstance.defer_task = TaskInstance._defer_task = defer
         TaskInstance._register_dataset_changes = register_changes
@@ -95,6 +100,7 @@ class VersionAttempt(Attempt):
             **{"tryNumber": work["tryNumber"], "retries": self.max_tries(), "pool": task.pool, "queue": task.queue},
             **{"runner": socket.gethostname(), "scheduledAt": started, "startedAt": started, "endedAt": None},
         }
+        mirror.tasks = task.dag.task_dict
         mirror.own({**(record or own), "task": task.task_id, "run": run}, None if record else self.xcoms)
         task.dag.fail_stop = False  # it would rewrite the other tasks
         with create_session() as session:

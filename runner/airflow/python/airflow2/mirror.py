@@ -39,6 +39,7 @@ class Mirror:
         self.run: Json = {}  # the try's own run,
         self.instance: Json = {}  # and its own instance. Their rows are never fetched.
         self.owns_xcoms = False  # nor are those of the instance's XComs
+        self.tasks: Json = {}  # the operators of its DAG
         self.push: Callable[[str, Any], None] | None = None
         self.skipped: set[str] = set()
         self.ids: dict[tuple[Any, ...], int] = {}  # Freshet's, by the instance's KEY
@@ -66,7 +67,7 @@ class Mirror:
         self.run, self.instance, self.owns_xcoms = instance["run"], rows.key_of(instance), xcoms is not None
         self.ids[tuple(self.instance.values())] = instance["id"]
         self.database.put("dag_run", rows.run_row(self.run))
-        self.database.put("task_instance", rows.instance_row(instance))
+        self.put_instance(instance)
         for key, value in (xcoms or {}).items():
             self.database.put("xcom", rows.xcom_row(instance, key, value))
 
@@ -77,7 +78,7 @@ class Mirror:
         scopes = [scope for scope in scopes_of(sql, parameters) if scope.table in self.database.tables]
         for scope in scopes:
             self.check(scope)
-        wanted = [scope for scope in scopes if not scope.inserted and scope.table in self.fetchers and not self.is_own(scope)]
+        wanted = [scope for scope in scopes if scope.fetched and scope.table in self.fetchers and not self.is_own(scope)]
         if wanted and time.monotonic() > self.expires:
             self.drop_fetched()
         for scope in wanted:
@@ -91,8 +92,13 @@ class Mirror:
     def check(self, scope: Scope) -> None:
         if scope.written and scope.table not in {*WATCHED, *NOTES, "task_map"}:
             refuse(f"change the table {scope.table}")
-        if scope.table not in self.fetchers and not (scope.table in NOTES and (scope.inserted or self.is_own(scope))):
+        if scope.table not in self.fetchers and not (scope.table in NOTES and (not scope.fetched or self.is_own(scope))):
             refuse(f"answer a query on the table {scope.table}")
+        columns = self.database.encoders[scope.table].keys()
+        # The ORM selects every column of an object, wanted or not. Those that Freshet does not know are then None.
+        needed = scope.compared | (scope.selected if len(scope.selected) < len(columns) / 2 else set())
+        if unknown := sorted(needed & columns - rows.KNOWN.get(scope.table, columns)):
+            refuse(f"answer a query on {scope.table}.{unknown[0]}")
         if self.channel is None:
             refuse("answer a plugin while it loads")
 
@@ -102,6 +108,8 @@ class Mirror:
         has = {name for name, value in self.instance.items() if scope.equal.get(name) == [value]}
         if scope.equal.get("id" if scope.table == "dag_run" else "dag_run_id") == [self.run["id"]]:
             has |= {"dag_id", "run_id"}
+        if scope.table == "dag_run" and scope.selected == {"execution_date"} and scope.compared == {"run_id"}:
+            has.add("dag_id")  # include_prior_dates looks up its own run's date, and forgets to name the DAG
         if scope.table in ("dag_run", "dag_run_note"):
             return has >= {"dag_id", "run_id"}
         if self.instance["map_index"] < 0:
@@ -136,7 +144,11 @@ class Mirror:
             key = rows.key_of(instance)
             if key != self.instance:
                 self.ids[tuple(key.values())] = instance["id"]
-                self.database.put("task_instance", rows.instance_row(instance))
+                self.put_instance(instance)
+
+    def put_instance(self, instance: Json) -> None:
+        task = self.tasks.get(instance["task"]) if instance["run"]["dag"] == self.run["dag"] else None
+        self.database.put("task_instance", {**rows.instance_row(instance), "operator": task and task.task_type})
 
     def xcom_rows(self, filters: Json) -> list[Json]:
         instances = [each for each in self.ask("XCOMS", filters) if not self.owns_xcoms or rows.key_of(each) != self.instance]

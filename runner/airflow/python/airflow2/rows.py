@@ -13,6 +13,21 @@ from .scopes import Scope
 
 BYTES = "__bytes__"  # the key under which an XCom that is not JSON, such as a pickle, is kept
 
+# The columns that the rows below fill truly, for the tables that have others too.
+KNOWN = {
+    "dag_run": {
+        *("id", "dag_id", "run_id", "run_type", "external_trigger", "state", "conf", "execution_date"),
+        *("data_interval_start", "data_interval_end", "queued_at", "start_date", "end_date"),
+    },
+    "task_instance": {
+        *("dag_id", "run_id", "task_id", "map_index", "state", "try_number", "max_tries"),
+        *("queued_dttm", "start_date", "end_date", "duration", "hostname", "pool", "queue"),
+    },
+    "dag": {"dag_id", "fileloc", "owners", "description", "schedule_interval", "is_paused", "is_active", "is_subdag", "root_dag_id"},
+    "variable": {"key", "val", "is_encrypted"},
+    "connection": {"conn_id", "conn_type", "host", "port", "login", "password", "schema", "extra"},
+}
+
 
 def run_row(run: Json) -> Json:
     kind = history.run_type(run, "dataset_triggered")
@@ -84,7 +99,7 @@ def dag_row(dag: Json) -> Json:
         "schedule_interval": dag["schedule"] or None,
         "is_paused": dag["paused"],
         "is_active": dag["active"],
-        "is_subdag": False,
+        "is_subdag": False,  # here a SubDAG is a DAG like any other
     }
 
 

@@ -33,7 +33,9 @@ class Scope:
     run: Scope | None = None  # the run that each row belongs to lies in this scope
     latest: int | None = None  # only so many rows, those with the latest execution_date
     written: bool = False
-    inserted: bool = False  # it reads no row
+    fetched: bool = True  # false if it reads no row, or only those that come with another scope's
+    selected: set[str] = field(default_factory=set, repr=False)  # the columns in the result,
+    compared: set[str] = field(default_factory=set, repr=False)  # and those that decide which rows are in it
 
 
 def scopes_of(sql: str, parameters: Sequence[Any]) -> list[Scope]:
@@ -63,6 +65,15 @@ def split(tokens: Tokens, separators: set[str]) -> list[Tokens]:
         else:
             parts[-1].append(token)
     return [part for part in parts if part]
+
+
+def words_in(tokens: Tokens) -> Iterator[str]:
+    """Passes over the queries inside, whose names are their own."""
+    for token in tokens:
+        if isinstance(token, str):
+            yield token
+        elif isinstance(token, list) and "select" not in token:
+            yield from words_in(token)
 
 
 def clauses_of(tokens: Tokens) -> dict[str, Tokens]:
@@ -102,7 +113,7 @@ class Query:
         for target in clauses.get("update"), clauses.get("into"):
             if target:
                 name = target[2] if target[0] == "or" else target[0]
-                names[name] = self.add(name, written=True, inserted="into" in clauses)
+                names[name] = self.add(name, written=True, fetched="into" not in clauses)
         sources, joins = clauses.pop("from", []), []
         self.outer_join |= any(word in sources for word in ("left", "right", "full"))
         for source in split(sources, JOINS):
@@ -115,6 +126,11 @@ class Query:
             else:
                 names[table[-1]] = self.add(table[0], written="delete" in clauses[""])
         alone = self.scopes[0] if len(self.scopes) == 1 and len(split(sources, JOINS)) <= 1 and not outer else None
+        for name, clause in (*clauses.items(), *(("on", condition) for condition in joins)):
+            for word in words_in(clause) if name not in ("set", "into", "values") else ():
+                alias, _, column = word.rpartition(".")
+                if scope := names.get(alias) if alias else alone:
+                    (scope.selected if name == "select" else scope.compared).add(column)
         for condition in joins:
             self.require(condition, names, alone, in_join=True)
         self.require(clauses.pop("where", []), names, alone)
@@ -175,15 +191,14 @@ class Query:
                 if name in other.equal and scope not in self.outer:
                     scope.equal.setdefault(column, other.equal[name])
         # Instances and XComs are fetched with their runs, so a run that is only joined to them needs no fetch of its own.
-        covered = []
         for scope in self.scopes if not self.outer_join else ():
             for run in self.scopes if scope.table in ("task_instance", "xcom") else ():
                 if run.table == "dag_run" and all((scope, each, run, each) in links for each in RUN_COLUMNS):
-                    covered.append(run)
+                    run.fetched = False
                     scope.run = scope.run or Scope("dag_run")
                     scope.run.equal.update(run.equal)
                     scope.run.bounds += run.bounds
-        return [scope for scope in self.scopes if scope not in covered]
+        return self.scopes
 
 
 def is_plain(query: Tokens) -> bool:

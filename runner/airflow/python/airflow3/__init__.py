@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from airflow import plugins_manager
 from airflow.configuration import conf
 from airflow.sdk import DAG, Asset, AssetAlias, AssetAll, AssetAny, XComArg
 from airflow.sdk.definitions._internal.expandinput import DictOfListsExpandInput
@@ -32,7 +31,10 @@ __all__ = ["DAG", "ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOp
 IGNORE_SYNTAX = "glob"
 HAS_SLAS = False
 AllOf, AnyOf, Alias = AssetAll, AssetAny, AssetAlias
-serialize, deserialize = BaseSerialization.serialize, BaseSerialization.deserialize
+# From 3.2 on the SDK has its own serializer for what a deferral carries, and uses it before the request is sent.
+SDK_SERIALIZES = optional("serialize", "airflow.sdk.serde") is not Absent
+serializer = importlib.import_module("airflow.sdk.serde") if SDK_SERIALIZES else BaseSerialization
+serialize, deserialize = serializer.serialize, serializer.deserialize
 
 MASKER = "airflow.sdk._shared.secrets_masker", "airflow.sdk.execution_time.secrets_masker"
 masker, redact = required("_secrets_masker", *MASKER), required("redact", *MASKER)
@@ -53,23 +55,19 @@ PRELOADED = (
 
 
 def load_plugins() -> None:
-    from airflow.listeners.listener import get_listener_manager
-
-    plugins_manager.integrate_macros_plugins()
-    get_listener_manager()
+    required("integrate_macros_plugins", "airflow.sdk.plugins_manager", "airflow.plugins_manager")()
+    task_runner.get_listener_manager()
 
 
 def warm_up() -> None:
-    from airflow.providers_manager import ProvidersManager
-    from airflow.stats import Stats
-
     for module in PRELOADED:
         with contextlib.suppress(ImportError):  # it is only for speed
             importlib.import_module(module)
     importlib.import_module(".supervisor", __name__)
-    ProvidersManager().initialize_providers_taskflow_decorator()
+    with contextlib.suppress(AttributeError):  # so are these
+        optional("ProvidersManager", "airflow.providers_manager")().initialize_providers_taskflow_decorator()
+        task_runner.Stats.instance = None  # each try makes its own, and would otherwise log that it does
     block_orm_access()
-    Stats.instance = None  # each try makes its own, and would otherwise log that it does
 
 
 def connect(channel: Channel) -> None:

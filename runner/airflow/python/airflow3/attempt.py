@@ -10,14 +10,13 @@ from typing import Any
 import pendulum
 import structlog
 from airflow.dag_processing.bundles.local import LocalDagBundle
-from airflow.listeners.listener import get_listener_manager
 from airflow.sdk.api.datamodels._generated import TaskInstanceState, TIRunContext
 from airflow.sdk.execution_time import comms, task_runner
 
 from .. import history, triggers
 from ..attempt import Attempt, Stay
 from ..channel import Channel, Json
-from . import assets, bridge, deserialize
+from . import SDK_SERIALIZES, assets, bridge, deserialize
 from .supervisor import Supervisor, dag_run
 from .xcoms import UpstreamIndexes, XComs
 
@@ -69,7 +68,7 @@ class VersionAttempt(Attempt):
     def execute(self, task: Any) -> Json:
         bridge.open_for(task, self.supervisor)
         with contextlib.suppress(Exception):  # as in Airflow, a listener cannot fail a task
-            get_listener_manager().hook.on_starting(component=task_runner.TaskRunnerMarker())
+            task_runner.get_listener_manager().hook.on_starting(component=task_runner.TaskRunnerMarker())
         return super().execute(task)
 
     def perform(self, task: Any, event: Json | None) -> Stay:
@@ -84,8 +83,11 @@ class VersionAttempt(Attempt):
         if isinstance(message, comms.RescheduleTask):
             return Stay(state.value, until=message.reschedule_date)
         if isinstance(message, comms.DeferTask):
-            wait = message.classpath, message.trigger_kwargs, message.next_method, message.next_kwargs, message.trigger_timeout
-            return Stay(state.value, deferral=triggers.describe(*wait, self.ti))
+            arguments, kwargs = (deserialize(each) if SDK_SERIALIZES else each for each in (message.trigger_kwargs, message.next_kwargs))
+            if (arguments or {}).get("run_ids"):  # the trigger runs in another process, which does not know of a run that was reset
+                arguments["run_ids"] = [self.supervisor.names.get((arguments.get("dag_id"), name), name) for name in arguments["run_ids"]]
+            deferral = triggers.describe(message.classpath, arguments, message.next_method, kwargs, message.trigger_timeout, self.ti)
+            return Stay(state.value, deferral=deferral)
         if state == TaskInstanceState.FAILED and error is None:
             error = RuntimeError("its trigger, or the run that it started, failed the task: see its log")
         self.settle()
@@ -95,4 +97,7 @@ class VersionAttempt(Attempt):
         return Stay(state.value, error, skip=self.supervisor.skipped, details=assets.details(getattr(message, "outlet_events", None) or []))
 
     def send_email(self, task: Any, reason: str) -> None:
-        task_runner._send_task_error_email(task.email, self.ti, reason, log)
+        if notify := getattr(task_runner, "_send_error_email_notification", None):  # from 3.2 on
+            notify(task, self.ti, self.ti.get_template_context(), reason, log)
+        else:
+            task_runner._send_task_error_email(task.email, self.ti, reason, log)

@@ -24,7 +24,7 @@ UNSUPPORTED = {"CreateHITLDetailPayload": "ask a person: replace this task with 
 
 
 def dag_run(run: Json, consumed: list[Json] | None = None) -> DagRun:
-    return DagRun(
+    fields = dict(
         dag_id=run["dag"],
         run_id=run["name"],
         logical_date=history.moment(run["logicalDate"]),
@@ -38,6 +38,7 @@ def dag_run(run: Json, consumed: list[Json] | None = None) -> DagRun:
         conf=run["conf"] or {},
         consumed_asset_events=consumed or [],
     )
+    return DagRun(**{name: fields.get(name) for name, field in DagRun.model_fields.items() if name in fields or field.is_required()})
 
 
 class Lookups:

@@ -46,7 +46,12 @@ if OLD:
             with create_session() as session:
                 session.query(DagRun).filter(DagRun.dag_id == "daily").update({"state": "failed"})
 
-        unknown_table(), changes_a_run()
+        @task
+        def unknown_column():
+            with create_session() as session:
+                session.query(TaskInstance).filter(TaskInstance.job_id > 0).count()
+
+        unknown_table(), changes_a_run(), unknown_column()
 
     with DAG("outer", schedule=None, **EAGER):
         with DAG("outer.part", schedule="@daily", start_date=EAGER["start_date"]) as part:
