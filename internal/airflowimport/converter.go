@@ -1,39 +1,25 @@
 package airflowimport
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/airflow"
 )
 
 //go:embed python/*.py
 var modules embed.FS
-
-const (
-	// timeoutMargin is added to Airflow's dagbag_import_timeout, for a file that goes on regardless and for its conversion.
-	timeoutMargin = 15 * time.Second
-	// longestJob bounds a discovery, and a file for which Airflow has no timeout.
-	longestJob = 10 * time.Minute
-)
 
 // Reader says how Airflow's files are loaded.
 type Reader struct {
@@ -69,11 +55,15 @@ type request struct {
 	TrackOnly   bool              `json:"track_only"`
 }
 
-// converter loads the files of one folder, each in a process of its own that is forked from one that holds Airflow.
+// converter loads the files of one folder, in processes that are forked from one that holds Airflow.
 type converter struct {
 	Reader
 	request
 	airflow airflow.Action
+
+	running sync.WaitGroup
+	mu      sync.Mutex
+	idle    []chan order // of the processes that wait for another file
 }
 
 // newConverter takes a folder, or one file in a folder. Its paths follow no links, so that they outlast a swap by git-sync.
@@ -105,7 +95,10 @@ func (r Reader) newConverter(path, folder string) (_ *converter, err error) {
 	return c, nil
 }
 
-func (c *converter) close() { _ = c.airflow.Close() } // it never fails
+func (c *converter) close() {
+	c.running.Wait()
+	_ = c.airflow.Close() // it never fails
+}
 
 // listing is what discover() in python/reading.py found.
 type listing struct {
@@ -124,6 +117,7 @@ type conversion struct {
 	Outside bool              // it used the network, a database or a program
 
 	lookups *lookups
+	began   time.Time // of its process, which may have loaded other files first
 }
 
 type exportedDag struct {
@@ -132,73 +126,6 @@ type exportedDag struct {
 	Document json.RawMessage
 	Edges    map[string][]string // each task's upstream tasks, sorted, as Airflow has them
 	Notes    []Note
-}
-
-func (c *converter) discover(ctx context.Context) (found listing, err error) {
-	err = c.do(ctx, "", longestJob, newLookups(c.Settings), &found)
-	return found, err
-}
-
-// convert reports what went wrong among the conversion's errors.
-func (c *converter) convert(ctx context.Context, file string, in listing) *conversion {
-	limit := longestJob
-	if in.Timeout > 0 {
-		limit = time.Duration(in.Timeout*float64(time.Second)) + timeoutMargin
-	}
-	made := &conversion{lookups: newLookups(c.Settings)}
-	if err := cmp.Or(c.do(ctx, file, limit, made.lookups, made), made.lookups.failure); err != nil {
-		made.Dags, made.Errors = nil, []string{err.Error()}
-	}
-	return made
-}
-
-// do runs one job, with the environment and the masking that a task has.
-func (c *converter) do(ctx context.Context, file string, limit time.Duration, server action.Reader, answer any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it had not loaded after %s, and was stopped", limit))
-	defer cancel()
-	host := action.NewHost(server, os.Environ())
-	defer host.Close()
-	host.Withhold(c.Secrets)
-	// With a fixed seed, a file that loops over a set gives the same document after a restart.
-	job := airflow.Job{Interpreter: c.Interpreter, Modules: modules, Module: "reading", File: file, Dir: c.Cwd, Request: c.request,
-		Env: []string{"PYTHONHASHSEED=0"}}
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		job.Env = append(job.Env, name+"="+c.Env[name])
-	}
-	var printed tail
-	t := host.Begin(ctx, &api.Work{Task: &dag.Task{}}, &printed)
-	raw, err := c.airflow.Do(ctx, t, job)
-	t.End(nil)
-	if _, exited := errors.AsType[*action.ExitError](err); exited || errors.Is(err, airflow.ErrNoResult) {
-		err = fmt.Errorf("loading it ended Python: %w", err)
-	}
-	if err != nil {
-		return errors.New(strings.TrimSpace(t.Secrets.String(err.Error()) + "\n" + string(printed.text)))
-	}
-	err = json.Unmarshal(raw, answer)
-	if made, ok := answer.(*conversion); ok {
-		for i, text := range made.Errors {
-			made.Errors[i] = t.Secrets.String(text)
-		}
-	}
-	return err
-}
-
-// tail is an action.Output that keeps the end of what a file prints.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) SetRendered(json.RawMessage) {}
-
-func (t *tail) Write(data []byte) (int, error) {
-	const keep = 2 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, data...)
-	t.text = t.text[max(0, len(t.text)-keep):]
-	return len(data), nil
 }
 
 // parallelism is how many files load at once, besides those that have turned out to be slow.

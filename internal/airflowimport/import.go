@@ -1,7 +1,7 @@
 // Package airflowimport turns a folder of Airflow 2 or 3 DAG files into Freshet's documents, with the user's own Python.
 //
 // One converter serves three ways in: Import writes the documents to files, Scan returns them, and Watch keeps them
-// current. Loading a file runs its code, so that is always done in a process of its own, and with a task's environment.
+// current. Loading a file runs its code, so that is always done in another process, and with a task's environment.
 package airflowimport
 
 import (

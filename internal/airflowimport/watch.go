@@ -274,7 +274,7 @@ func (w *watcher) converted(path string, f *watched, made *conversion, edited bo
 	slices.Sort(made.Inputs)
 	made.Inputs = slices.Compact(made.Inputs)
 	same := f.made != nil && reflect.DeepEqual([]any{made.Dags, made.Errors, made.Assets, made.Inputs}, []any{f.made.Dags, f.made.Errors, f.made.Assets, f.made.Inputs})
-	f.made, f.inputs = made, dagfiles.Remember(made.Inputs, f.started, f.inputs)
+	f.made, f.inputs = made, dagfiles.Remember(made.Inputs, made.began, f.inputs)
 	f.fresh, w.unpublished = f.fresh && same, w.unpublished || !same
 }
 

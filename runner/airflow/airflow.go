@@ -98,11 +98,13 @@ type Job struct {
 	Dir         string
 	Env         []string
 	Request     any // the module finds it in its work
+	// Next answers the module's "next" request, by which it gives one answer and asks for more work.
+	Next func(answer json.RawMessage) any
 }
 
 // Do runs a job as if it were a try, whose log and whose variables and connections it has. It returns the job's answer.
 func (a *Action) Do(ctx context.Context, t *action.Try, job Job) (json.RawMessage, error) {
-	s := &session{try: t}
+	s := &session{try: t, next: job.Next}
 	w := &work{File: job.File, Dir: job.Dir, Env: job.Env, Request: job.Request, interpreter: job.Interpreter, module: job.Module, modules: job.Modules}
 	if err := a.fork(ctx, s, w); err != nil {
 		return nil, err

@@ -72,6 +72,7 @@ type request struct {
 	Mask       []string                  `json:"mask"`
 	Loaded     *struct{ Callbacks bool } `json:"loaded"`
 	MayKeep    json.RawMessage           `json:"mayKeep"` // may this wait on the server, unencrypted, as the try's Resume?
+	Next       json.RawMessage           `json:"next"`
 	End        *ending                   `json:"end"`
 }
 
@@ -97,6 +98,7 @@ type session struct {
 	try          *action.Try
 	hasCallbacks bool // for failure or retry
 	ending       *ending
+	next         func(json.RawMessage) any // of a Job
 }
 
 type answerer func(*request) (any, error)
@@ -157,6 +159,8 @@ func (s *session) answer(r *request) (any, error) {
 	case r.MayKeep != nil:
 		_, secret := t.Secrets.JSON(r.MayKeep)
 		return !secret && len(r.MayKeep) <= maxResumeBytes, nil
+	case r.Next != nil && s.next != nil:
+		return s.next(r.Next), nil
 	case r.End != nil:
 		s.ending = r.End
 	}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
 import signal
 import sys
+import threading
 import traceback
 from pathlib import Path
 from typing import Any, NoReturn
@@ -18,7 +20,7 @@ from .document import document
 from .inputs import Inputs
 from .installed import version
 from .notes import Notes
-from .parent import TIMED_OUT
+from .parent import STOP, TIMED_OUT
 from .settings import Settings
 
 
@@ -29,8 +31,23 @@ def run(channel: Channel, work: Json) -> Json:
     if not work["file"]:
         return {"answer": discover(settings, inputs)}
     secrets.learn_environment(channel)
-    answer = convert(work["file"], settings)
-    return {"answer": {**answer, "inputs": inputs.paths(with_import_folders=bool(answer["errors"])), "outside": inputs.outside}}
+    faulthandler.register(STOP, chain=True)  # which says where a file had got to that would not end
+    sys.path.append(settings.folder)  # as loading would, which is then no mark of the first file's
+    origins, file = note_origins(), work["file"]
+    while file:
+        before = channel.asked, process_state()
+        answer = convert(file, settings, origins)
+        answer.update(inputs=inputs.paths(with_import_folders=bool(answer["errors"])), outside=inputs.outside)
+        # A fork costs several times what a plain file does, so one that has left no mark hands its process on to the next.
+        if answer["errors"] or not inputs.is_alone(file) or before != (channel.asked, process_state()):
+            return {"answer": answer}
+        inputs.reset()
+        file = channel.ask("next", answer)
+    return {"answer": None}
+
+
+def process_state() -> Any:
+    return dict(os.environb), list(sys.path), len(sys.meta_path), os.getcwd(), threading.active_count()
 
 
 def discover(settings: Settings, inputs: Inputs) -> Json:
@@ -48,8 +65,7 @@ def discover(settings: Settings, inputs: Inputs) -> Json:
     }
 
 
-def convert(file: str, settings: Settings) -> Json:
-    origins = note_origins()
+def convert(file: str, settings: Settings, origins: dict[int, str]) -> Json:
     signal.signal(TIMED_OUT, time_out)
     try:
         found, errors = version.load(file, Path(settings.folder))

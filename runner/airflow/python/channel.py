@@ -23,6 +23,7 @@ class Channel:
         self.lines = self.socket.makefile("rb")
         self.lock = threading.RLock()  # on_kill may ask from a signal handler
         self.numbers = itertools.count()
+        self.asked = 0
         self.names = "", ""  # of the try's DAG: in its file, and in Freshet, where a document may give it another
         self.secrets: set[str] = set()  # the values of the secret variables that it has read
 
@@ -34,6 +35,7 @@ class Channel:
 
     def ask(self, kind: str, argument: Any) -> Any:
         with self.lock:
+            self.asked += 1
             number = f"{os.getpid()}.{next(self.numbers)}"
             self.socket.sendall(json.dumps({"id": number, kind: argument}, allow_nan=False).encode() + b"\n")
             while (reply := self.read())["id"] != number:

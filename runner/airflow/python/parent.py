@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import importlib
 import os
 import re
@@ -38,6 +39,7 @@ def own_modules() -> list[str]:
     return [file for file in files if isinstance(file, str) and os.path.isabs(file) and not is_library(file)]
 
 
+@functools.cache
 def settings_files() -> list[str]:
     """Lists what a parent has loaded that a user may change: Airflow's settings, plugins, and the set of installed packages."""
     from airflow import configuration, settings

@@ -58,6 +58,8 @@ PRELOADED = (
     "airflow.secrets.metastore",
     "airflow.serialization.pydantic.taskinstance",
     "airflow.serialization.serde",
+    "airflow.timetables.trigger",
+    "airflow.version",
     "jsonschema",
 )
 

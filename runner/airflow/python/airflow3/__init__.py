@@ -50,6 +50,8 @@ PRELOADED = (
     "airflow.sdk.execution_time.timeout",
     "airflow.secrets.environment_variables",
     "airflow.serialization.serde",
+    "airflow.timetables.trigger",
+    "airflow.version",
     "jsonschema",
 )
 
