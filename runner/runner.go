@@ -140,7 +140,7 @@ func newHost(server action.Reader, config Config) *action.Host {
 	}
 	host := action.NewHost(server, environ)
 	host.Withhold(config.Secrets)
-	host.ServerURL, host.ExtraEnv, host.Airflow = config.ServerURL, config.Env, &airflow.Action{Parks: true}
+	host.ServerURL, host.ExtraEnv, host.Airflow = config.ServerURL, config.Env, &airflow.Action{LongLived: true}
 	return host
 }
 

@@ -22,12 +22,13 @@ import (
 
 // Action runs airflow tasks. Its zero value is ready, and starts nothing until the first one.
 type Action struct {
-	// Parks says that the action outlives its tries, so a deferred task may leave its trigger with it and give up its slot.
-	Parks bool
+	// LongLived says that the action outlives its tries, so it may keep processes between them: a deferred task's trigger, and a spare.
+	LongLived bool
 
 	configured sync.Once
 	pool       warm.Pool
 	parked     parking
+	spare      spare
 }
 
 func (a *Action) parents() *warm.Pool {
@@ -38,6 +39,7 @@ func (a *Action) parents() *warm.Pool {
 // Close ends the warm parents and the parked triggers. Call it after the last try.
 func (a *Action) Close() error {
 	a.parked.close()
+	a.spare.running.Wait()
 	a.parents().Close()
 	return nil
 }
@@ -48,9 +50,9 @@ func (a *Action) Run(ctx context.Context, t *action.Try) error {
 	if err != nil {
 		return err
 	}
-	w.Parks = a.Parks
+	w.Parks = a.LongLived
 	for {
-		if since, deferred := parkedSince(w.Resume); deferred && a.Parks {
+		if since, deferred := parkedSince(w.Resume); deferred && a.LongLived {
 			if w.Event, err = a.awaitEvent(ctx, t, *w, since); err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -52,31 +51,25 @@ func (s *session) outcome(status syscall.WaitStatus, err error) error {
 // ErrNoResult is a process that exited with status 0 before it had finished.
 var ErrNoResult = errors.New("the process exited without a result")
 
-// converse forks a process for w, and answers its requests until it has gone.
+// converse gives w to a fresh process, and answers its requests until it has gone.
 func (a *Action) converse(ctx context.Context, environ []string, w *work, log io.Writer, answer answerer, stop func(context.Context) warm.Stop) (syscall.WaitStatus, error) {
-	channel, theirs, err := warm.SocketPair()
+	p, err := a.processFor(ctx, w.program(environ), w.File)
 	if err != nil {
 		return 0, err
 	}
+	p.log.set(log)
 	life, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	var serving sync.WaitGroup
 	var broken error
-	status, err := a.parents().Run(life, w.program(environ), &warm.Task{
-		Hint: w.File, Stdout: log, Files: []*os.File{theirs},
-		Started: func() {
-			theirs.Close()
-			serving.Go(func() {
-				broken = serve(channel, w, answer)
-				if broken != nil {
-					abandon(broken)
-				}
-			})
-		},
-		Stop: func() warm.Stop { return stop(ctx) },
+	serving.Go(func() {
+		broken = serve(p.channel, w, answer)
+		if broken != nil {
+			abandon(broken)
+		}
 	})
-	theirs.Close()
-	channel.Close()
+	status, err := p.Wait(life, func() warm.Stop { return stop(ctx) })
+	p.channel.Close()
 	serving.Wait()
 	return status, cmp.Or(broken, err)
 }

@@ -54,17 +54,33 @@ func (s Stop) order() []byte {
 // Run forks a task from a parent of the program, and returns once all the task's processes have ended.
 // If ctx ends before the task has, the error is the context's cause. A *LoadError means that nothing was forked.
 func (pool *Pool) Run(ctx context.Context, program *Program, task *Task) (syscall.WaitStatus, error) {
-	if ctx.Err() != nil {
-		return 0, context.Cause(ctx)
-	}
-	control, theirControl, err := SocketPair()
+	child, err := pool.Start(ctx, program, task)
 	if err != nil {
 		return 0, err
 	}
-	defer control.Close()
-	var out output
-	defer out.finish()
-	theirs, err := out.open(task)
+	if task.Started != nil {
+		task.Started()
+	}
+	return child.Wait(ctx, task.Stop)
+}
+
+// Child is a task that has been forked. Its caller must call Wait.
+type Child struct {
+	control *net.UnixConn
+	out     output
+}
+
+// Start is the first half of Run, without the task's Started and Stop. ctx bounds only the wait for a parent.
+func (pool *Pool) Start(ctx context.Context, program *Program, task *Task) (*Child, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	control, theirControl, err := SocketPair()
+	if err != nil {
+		return nil, err
+	}
+	child := &Child{control: control}
+	theirs, err := child.out.open(task)
 	if err == nil {
 		err = pool.fork(ctx, program, task.Hint, append([]*os.File{theirControl, theirs[0], theirs[len(theirs)-1]}, task.Files...))
 	}
@@ -72,21 +88,27 @@ func (pool *Pool) Run(ctx context.Context, program *Program, task *Task) (syscal
 		file.Close()
 	}
 	if err != nil {
-		return 0, err
+		child.out.finish()
+		control.Close()
+		return nil, err
 	}
-	if task.Started != nil {
-		task.Started()
-	}
-	return attend(ctx, control, task)
+	return child, nil
+}
+
+// Wait is the second half of Run.
+func (c *Child) Wait(ctx context.Context, stop func() Stop) (syscall.WaitStatus, error) {
+	defer c.control.Close()
+	defer c.out.finish()
+	return attend(ctx, c.control, stop)
 }
 
 // attend waits for the keeper's report.
-func attend(ctx context.Context, control *net.UnixConn, task *Task) (status syscall.WaitStatus, err error) {
+func attend(ctx context.Context, control *net.UnixConn, how func() Stop) (status syscall.WaitStatus, err error) {
 	over := make(chan struct{})
 	defer close(over)
 	defer context.AfterFunc(ctx, func() {
 		process.CatchUp(ctx, over)
-		stop := task.Stop()
+		stop := how()
 		_ = control.SetDeadline(time.Now().Add(stop.Grace + stopMargin))
 		_, _ = control.Write(stop.order()) // it fails if the keeper has just ended
 	})()

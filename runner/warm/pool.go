@@ -51,7 +51,7 @@ func (pool *Pool) fork(ctx context.Context, program *Program, hint string, files
 
 // acquire returns the program's parent, starting one if need be. It is not ended until it is released.
 func (pool *Pool) acquire(ctx context.Context, program *Program) (*parent, error) {
-	key := program.key()
+	key := program.Key()
 	for {
 		p, freed := pool.tryAcquire(key, program)
 		if p != nil {

@@ -66,8 +66,8 @@ type Program struct {
 	Watch []string
 }
 
-// key is equal for programs that can share a parent.
-func (p *Program) key() string {
+// Key is equal for programs that can share a parent.
+func (p *Program) Key() string {
 	return strings.Join(slices.Concat([]string{p.Package.Name, p.Interpreter, p.Dir}, p.Flags, []string{""}, p.Args, []string{""}, p.Env), "\x00")
 }
 

@@ -47,6 +47,7 @@ mirror = Mirror()
 
 # What Airflow would otherwise import in the course of almost every task.
 PRELOADED = (
+    "airflow.datasets.metadata",
     "airflow.decorators",
     "airflow.macros",
     "airflow.models.renderedtifields",
@@ -60,6 +61,7 @@ PRELOADED = (
     "airflow.serialization.serde",
     "airflow.timetables.trigger",
     "airflow.version",
+    "jinja2.ext",
     "jsonschema",
 )
 
@@ -84,6 +86,24 @@ def warm_up() -> None:
     datasets.expand_alias_to_datasets = lambda *_, **__: []
     task_log = logging.getLogger("airflow.task")  # to the console, which is the try's log, and not to a file
     task_log.handlers, task_log.propagate = [], True
+    with mirror.database.unheard(), contextlib.suppress(AttributeError, TypeError):  # it is only for speed
+        rehearse_queries()
+
+
+def rehearse_queries() -> None:
+    """Has SQLAlchemy compile the queries of every try, which would otherwise be a third of its time."""
+    from airflow.models import DagRun, TaskInstance, XCom
+    from airflow.utils import timezone
+    from airflow.utils.session import create_session
+
+    key = {"dag_id": "", "run_id": "", "task_id": "", "map_index": -1}
+    with create_session() as session:
+        session.query(TaskInstance).filter_by(**key).one_or_none()
+        session.get(TaskInstance, key)
+        XCom.clear(dag_id="-", task_id="-", run_id="-", session=session)
+        DagRun.get_previous_dagrun(DagRun(dag_id="", execution_date=timezone.utcnow()), state="success", session=session)
+        for lock in False, True:
+            TaskInstance.get_task_instance(**key, lock_for_update=lock, session=session)
 
 
 def connect(channel: Channel) -> None:

@@ -5,10 +5,11 @@ The warm parent makes it, and each fork has its own copy. It has no transactions
 
 from __future__ import annotations
 
+import contextlib
 import sqlite3
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy
@@ -89,6 +90,15 @@ class Database:
         if column.name == "map_index":
             return "INTEGER DEFAULT -1"
         return "INTEGER" if column.name == "id" else column.type.compile(dialect)
+
+    @contextlib.contextmanager
+    def unheard(self) -> Iterator[None]:
+        """Lets the ORM's statements run without the owner's hearing of them."""
+        before, self.before = self.before, lambda *_: None
+        try:
+            yield
+        finally:
+            self.before = before
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """Runs a statement that the owner does not hear of."""

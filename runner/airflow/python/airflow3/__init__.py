@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import sys
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ to_core_timetable = optional("coerce_to_core_timetable", "airflow.serialization.
 PRELOADED = (
     "airflow.providers.standard.decorators.python",
     "airflow.providers.standard.operators.bash",
+    "airflow.sdk.definitions.asset.metadata",
     "airflow.sdk.execution_time.macros",
     "airflow.sdk.execution_time.secrets.execution_api",
     "airflow.sdk.execution_time.timeout",
@@ -52,6 +54,8 @@ PRELOADED = (
     "airflow.serialization.serde",
     "airflow.timetables.trigger",
     "airflow.version",
+    "encodings.idna",
+    "jinja2.ext",
     "jsonschema",
 )
 
@@ -69,6 +73,8 @@ def warm_up() -> None:
     with contextlib.suppress(AttributeError):  # so are these
         optional("ProvidersManager", "airflow.providers_manager")().initialize_providers_taskflow_decorator()
         task_runner.Stats.instance = None  # each try makes its own, and would otherwise log that it does
+        task_runner.TypeAdapter = functools.cache(task_runner.TypeAdapter)  # or it builds one for each rendered field
+        task_runner.TypeAdapter(task_runner.JsonValue)
     block_orm_access()
 
 
