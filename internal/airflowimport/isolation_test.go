@@ -16,7 +16,7 @@ func TestAFileDoesNotDisturbThoseAfterIt(t *testing.T) {
 	dir := t.TempDir()
 	meddlers := []string{
 		"airflow.marked = True", "setattr(airflow, 'marked', True)", "os.environ['MARKED'] = '1'", "os.chdir('/')",
-		"from airflow.configuration import conf; conf.set('core', 'max_active_runs_per_dag', '3')", "import helper", "os._exit(0)",
+		"from airflow.configuration import conf; conf.read_dict({'core': {'max_active_runs_per_dag': '3'}})", "import helper", "os._exit(0)",
 	}
 	files := map[string]string{"helper.py": "import airflow; airflow.marked = True"}
 	for i := range 6 * len(meddlers) {
