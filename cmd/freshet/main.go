@@ -27,13 +27,13 @@ var sections = []struct {
 		initCommand, validateCommand, testCommand, graphCommand, renderCommand, scheduleCommand, applyCommand, importCommand, schemaCommand,
 	}},
 	{"Running them:", []func() *cobra.Command{
-		triggerCommand, waitCommand, backfillCommand, pauseCommand, unpauseCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
+		triggerCommand, waitCommand, backfillCommand, refreshCommand, pauseCommand, unpauseCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{
 		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, eventsCommand,
 	}},
 	{"Asking:", []func() *cobra.Command{
-		whyCommand, impactCommand, provenanceCommand, lineageCommand, depsCommand, risksCommand,
+		whyCommand, impactCommand, provenanceCommand, criticalPathCommand, intervalsCommand, lineageCommand, depsCommand, risksCommand,
 	}},
 	{"Serving:", []func() *cobra.Command{
 		serveCommand, runnerCommand, admin.RunnersCommand, backupCommand, moveCommand,

@@ -446,6 +446,130 @@ type CreateTokenResponse struct {
 // GetCreateToken returns CreateTokenResponse.CreateToken, and is useful for accessing the field via an interface.
 func (v *CreateTokenResponse) GetCreateToken() CreateTokenCreateTokenNewToken { return v.CreateToken }
 
+// CriticalPathResponse is returned by CriticalPath on success.
+type CriticalPathResponse struct {
+	// The runs of all DAGs.
+	Runs CriticalPathRunsDagRunConnection `json:"runs"`
+}
+
+// GetRuns returns CriticalPathResponse.Runs, and is useful for accessing the field via an interface.
+func (v *CriticalPathResponse) GetRuns() CriticalPathRunsDagRunConnection { return v.Runs }
+
+// CriticalPathRunsDagRunConnection includes the requested fields of the GraphQL type DagRunConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type CriticalPathRunsDagRunConnection struct {
+	// A list of edges.
+	Edges []*CriticalPathRunsDagRunConnectionEdgesDagRunEdge `json:"edges"`
+}
+
+// GetEdges returns CriticalPathRunsDagRunConnection.Edges, and is useful for accessing the field via an interface.
+func (v *CriticalPathRunsDagRunConnection) GetEdges() []*CriticalPathRunsDagRunConnectionEdgesDagRunEdge {
+	return v.Edges
+}
+
+// CriticalPathRunsDagRunConnectionEdgesDagRunEdge includes the requested fields of the GraphQL type DagRunEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type CriticalPathRunsDagRunConnectionEdgesDagRunEdge struct {
+	// The item at the end of the edge.
+	Node *CriticalPathRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun `json:"node"`
+}
+
+// GetNode returns CriticalPathRunsDagRunConnectionEdgesDagRunEdge.Node, and is useful for accessing the field via an interface.
+func (v *CriticalPathRunsDagRunConnectionEdgesDagRunEdge) GetNode() *CriticalPathRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun {
+	return v.Node
+}
+
+// CriticalPathRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun includes the requested fields of the GraphQL type DagRun.
+// The GraphQL type's documentation follows.
+//
+// One execution of a DAG, for one data interval.
+type CriticalPathRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun struct {
+	// The chain of task instances that decided when it ended, through upstream DAGs, earliest first. Each waited for the one before it.
+	// For a run that has not ended, it is the chain so far.
+	CriticalPath []CriticalPathStep `json:"criticalPath"`
+}
+
+// GetCriticalPath returns CriticalPathRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun.CriticalPath, and is useful for accessing the field via an interface.
+func (v *CriticalPathRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun) GetCriticalPath() []CriticalPathStep {
+	return v.CriticalPath
+}
+
+// CriticalPathStep includes the GraphQL fields of CriticalPathStep requested by the fragment CriticalPathStep.
+// The GraphQL type's documentation follows.
+//
+// One task instance on a run's critical path.
+type CriticalPathStep struct {
+	// Its DAG.
+	DagName string `json:"dagName"`
+	// Its run.
+	RunId string `json:"runId"`
+	// That run's name.
+	RunName string `json:"runName"`
+	// Its task.
+	TaskName string `json:"taskName"`
+	// Its place in a mapped task's list; -1 if it is not mapped.
+	MapIndex int `json:"mapIndex"`
+	// The task instance.
+	TaskInstanceId string `json:"taskInstanceId"`
+	// Where it stands.
+	State TaskState `json:"state"`
+	// The link through which it waited for the step before; null within one DAG, and for the first step.
+	Link *LinkKind `json:"link"`
+	// When the step before it ended. For the first step, when its run was made or cleared.
+	ReadyAt time.Time `json:"readyAt"`
+	// When it began to run; null if it has not.
+	StartedAt *time.Time `json:"startedAt"`
+	// When it ended; null if it has not.
+	EndedAt *time.Time `json:"endedAt"`
+	// The time from readyAt until it ended, or until now, in which it was not running: waits for a place, a runner, a retry or a sensor's target.
+	WaitingSeconds float64 `json:"waitingSeconds"`
+	// The time in which its tries ran, failed ones included.
+	RunningSeconds float64 `json:"runningSeconds"`
+}
+
+// GetDagName returns CriticalPathStep.DagName, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetDagName() string { return v.DagName }
+
+// GetRunId returns CriticalPathStep.RunId, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetRunId() string { return v.RunId }
+
+// GetRunName returns CriticalPathStep.RunName, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetRunName() string { return v.RunName }
+
+// GetTaskName returns CriticalPathStep.TaskName, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetTaskName() string { return v.TaskName }
+
+// GetMapIndex returns CriticalPathStep.MapIndex, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetMapIndex() int { return v.MapIndex }
+
+// GetTaskInstanceId returns CriticalPathStep.TaskInstanceId, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetTaskInstanceId() string { return v.TaskInstanceId }
+
+// GetState returns CriticalPathStep.State, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetState() TaskState { return v.State }
+
+// GetLink returns CriticalPathStep.Link, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetLink() *LinkKind { return v.Link }
+
+// GetReadyAt returns CriticalPathStep.ReadyAt, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetReadyAt() time.Time { return v.ReadyAt }
+
+// GetStartedAt returns CriticalPathStep.StartedAt, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetStartedAt() *time.Time { return v.StartedAt }
+
+// GetEndedAt returns CriticalPathStep.EndedAt, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetEndedAt() *time.Time { return v.EndedAt }
+
+// GetWaitingSeconds returns CriticalPathStep.WaitingSeconds, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetWaitingSeconds() float64 { return v.WaitingSeconds }
+
+// GetRunningSeconds returns CriticalPathStep.RunningSeconds, and is useful for accessing the field via an interface.
+func (v *CriticalPathStep) GetRunningSeconds() float64 { return v.RunningSeconds }
+
 // Dag includes the GraphQL fields of Dag requested by the fragment Dag.
 // The GraphQL type's documentation follows.
 //
@@ -574,6 +698,60 @@ func (v *Dataset) GetUri() string { return v.Uri }
 
 // GetLastUpdate returns Dataset.LastUpdate, and is useful for accessing the field via an interface.
 func (v *Dataset) GetLastUpdate() *Update { return v.LastUpdate }
+
+// DatasetInterval includes the GraphQL fields of DatasetInterval requested by the fragment DatasetInterval.
+// The GraphQL type's documentation follows.
+//
+// One interval of a dataset.
+type DatasetInterval struct {
+	// Its start.
+	Start time.Time `json:"start"`
+	// Its end, which is not part of it.
+	End time.Time `json:"end"`
+	// What there is of it.
+	State IntervalState `json:"state"`
+	// The DAG of the run that runId names.
+	DagName *string `json:"dagName"`
+	// The run that wrote it, is to write it or failed to; null if there is none.
+	RunId *string `json:"runId"`
+}
+
+// GetStart returns DatasetInterval.Start, and is useful for accessing the field via an interface.
+func (v *DatasetInterval) GetStart() time.Time { return v.Start }
+
+// GetEnd returns DatasetInterval.End, and is useful for accessing the field via an interface.
+func (v *DatasetInterval) GetEnd() time.Time { return v.End }
+
+// GetState returns DatasetInterval.State, and is useful for accessing the field via an interface.
+func (v *DatasetInterval) GetState() IntervalState { return v.State }
+
+// GetDagName returns DatasetInterval.DagName, and is useful for accessing the field via an interface.
+func (v *DatasetInterval) GetDagName() *string { return v.DagName }
+
+// GetRunId returns DatasetInterval.RunId, and is useful for accessing the field via an interface.
+func (v *DatasetInterval) GetRunId() *string { return v.RunId }
+
+// DatasetIntervalsDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type DatasetIntervalsDataset struct {
+	// What exists of it in a period, oldest first. The period is cut by its producer's schedule, or else by the intervals of its updates.
+	// An interval that overlaps either end is listed whole. There may be up to 20,000.
+	Intervals []DatasetInterval `json:"intervals"`
+}
+
+// GetIntervals returns DatasetIntervalsDataset.Intervals, and is useful for accessing the field via an interface.
+func (v *DatasetIntervalsDataset) GetIntervals() []DatasetInterval { return v.Intervals }
+
+// DatasetIntervalsResponse is returned by DatasetIntervals on success.
+type DatasetIntervalsResponse struct {
+	// The dataset with this URI, or null.
+	Dataset *DatasetIntervalsDataset `json:"dataset"`
+}
+
+// GetDataset returns DatasetIntervalsResponse.Dataset, and is useful for accessing the field via an interface.
+func (v *DatasetIntervalsResponse) GetDataset() *DatasetIntervalsDataset { return v.Dataset }
 
 // DeleteConnectionResponse is returned by DeleteConnection on success.
 type DeleteConnectionResponse struct {
@@ -1602,6 +1780,30 @@ func (v *Interval) GetStart() time.Time { return v.Start }
 
 // GetEnd returns Interval.End, and is useful for accessing the field via an interface.
 func (v *Interval) GetEnd() time.Time { return v.End }
+
+// What there is of a dataset for one interval.
+type IntervalState string
+
+const (
+	// It is written, from inputs that have not changed since.
+	IntervalStatePresent IntervalState = "PRESENT"
+	// It is written, but something that it was made from, at any distance, has since been redone or cleared.
+	IntervalStateStale IntervalState = "STALE"
+	// Its producer is under way, or waits.
+	IntervalStateRunning IntervalState = "RUNNING"
+	// Its producer has failed, or was canceled.
+	IntervalStateFailed IntervalState = "FAILED"
+	// Its producer has no run, or did not write it.
+	IntervalStateMissing IntervalState = "MISSING"
+)
+
+var AllIntervalState = []IntervalState{
+	IntervalStatePresent,
+	IntervalStateStale,
+	IntervalStateRunning,
+	IntervalStateFailed,
+	IntervalStateMissing,
+}
 
 // Lineage includes the GraphQL fields of Lineage requested by the fragment Lineage.
 // The GraphQL type's documentation follows.
@@ -2886,6 +3088,135 @@ var AllReasonKind = []ReasonKind{
 	ReasonKindTruncated,
 }
 
+// Refresh includes the GraphQL fields of Refresh requested by the fragment Refresh.
+// The GraphQL type's documentation follows.
+//
+// What it takes to make a dataset present for a period.
+type Refresh struct {
+	// The runs that are made or redone, upstream first.
+	Steps []RefreshStep `json:"steps"`
+	// What is needed, and will not come until someone acts. What lacks an input that cannot be made is left as it is.
+	Unmade []RefreshUnmadeRefreshObstacle `json:"unmade"`
+	// How many runs that it relies on are under way already, and need no step.
+	UnderWay int `json:"underWay"`
+}
+
+// GetSteps returns Refresh.Steps, and is useful for accessing the field via an interface.
+func (v *Refresh) GetSteps() []RefreshStep { return v.Steps }
+
+// GetUnmade returns Refresh.Unmade, and is useful for accessing the field via an interface.
+func (v *Refresh) GetUnmade() []RefreshUnmadeRefreshObstacle { return v.Unmade }
+
+// GetUnderWay returns Refresh.UnderWay, and is useful for accessing the field via an interface.
+func (v *Refresh) GetUnderWay() int { return v.UnderWay }
+
+// How a refresh gets a run.
+type RefreshAction string
+
+const (
+	// It makes the run: by a backfill, or from the updates that should have started it.
+	RefreshActionCreate RefreshAction = "CREATE"
+	// It clears tasks of a run that exists.
+	RefreshActionRedo RefreshAction = "REDO"
+	// An earlier run will start it, through a dataset or trigger_dag.
+	RefreshActionFollow RefreshAction = "FOLLOW"
+)
+
+var AllRefreshAction = []RefreshAction{
+	RefreshActionCreate,
+	RefreshActionRedo,
+	RefreshActionFollow,
+}
+
+// RefreshDatasetResponse is returned by RefreshDataset on success.
+type RefreshDatasetResponse struct {
+	// Runs what is stale, failed or missing of a dataset in a period, upstream first, in any DAG, and nothing else.
+	// It needs the operator's role for each DAG that gets a run.
+	RefreshDataset Refresh `json:"refreshDataset"`
+}
+
+// GetRefreshDataset returns RefreshDatasetResponse.RefreshDataset, and is useful for accessing the field via an interface.
+func (v *RefreshDatasetResponse) GetRefreshDataset() Refresh { return v.RefreshDataset }
+
+// RefreshStep includes the GraphQL fields of RefreshStep requested by the fragment RefreshStep.
+// The GraphQL type's documentation follows.
+//
+// One run of a refresh.
+type RefreshStep struct {
+	// Its DAG.
+	DagName string `json:"dagName"`
+	// Its logical date.
+	LogicalDate time.Time `json:"logicalDate"`
+	// The start of its interval.
+	Start time.Time `json:"start"`
+	// The end of its interval.
+	End time.Time `json:"end"`
+	// How it comes about.
+	Action RefreshAction `json:"action"`
+	// Why it is needed: STALE, FAILED or MISSING.
+	Cause IntervalState `json:"cause"`
+	// The run that is redone; null for a new one.
+	RunId *string `json:"runId"`
+	// The tasks that are redone; empty for a new run.
+	Tasks []string `json:"tasks"`
+}
+
+// GetDagName returns RefreshStep.DagName, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetDagName() string { return v.DagName }
+
+// GetLogicalDate returns RefreshStep.LogicalDate, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetLogicalDate() time.Time { return v.LogicalDate }
+
+// GetStart returns RefreshStep.Start, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetStart() time.Time { return v.Start }
+
+// GetEnd returns RefreshStep.End, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetEnd() time.Time { return v.End }
+
+// GetAction returns RefreshStep.Action, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetAction() RefreshAction { return v.Action }
+
+// GetCause returns RefreshStep.Cause, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetCause() IntervalState { return v.Cause }
+
+// GetRunId returns RefreshStep.RunId, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetRunId() *string { return v.RunId }
+
+// GetTasks returns RefreshStep.Tasks, and is useful for accessing the field via an interface.
+func (v *RefreshStep) GetTasks() []string { return v.Tasks }
+
+// RefreshUnmadeRefreshObstacle includes the requested fields of the GraphQL type RefreshObstacle.
+// The GraphQL type's documentation follows.
+//
+// Something that a refresh needs and cannot make.
+type RefreshUnmadeRefreshObstacle struct {
+	// Why not, and what to do.
+	Message string `json:"message"`
+	// The dataset that it is about, if it is about one.
+	DatasetUri *string `json:"datasetUri"`
+	// The DAG that it is about, if it is about one.
+	DagName *string `json:"dagName"`
+	// The start of the time that it is about.
+	Start time.Time `json:"start"`
+	// The end of that time.
+	End time.Time `json:"end"`
+}
+
+// GetMessage returns RefreshUnmadeRefreshObstacle.Message, and is useful for accessing the field via an interface.
+func (v *RefreshUnmadeRefreshObstacle) GetMessage() string { return v.Message }
+
+// GetDatasetUri returns RefreshUnmadeRefreshObstacle.DatasetUri, and is useful for accessing the field via an interface.
+func (v *RefreshUnmadeRefreshObstacle) GetDatasetUri() *string { return v.DatasetUri }
+
+// GetDagName returns RefreshUnmadeRefreshObstacle.DagName, and is useful for accessing the field via an interface.
+func (v *RefreshUnmadeRefreshObstacle) GetDagName() *string { return v.DagName }
+
+// GetStart returns RefreshUnmadeRefreshObstacle.Start, and is useful for accessing the field via an interface.
+func (v *RefreshUnmadeRefreshObstacle) GetStart() time.Time { return v.Start }
+
+// GetEnd returns RefreshUnmadeRefreshObstacle.End, and is useful for accessing the field via an interface.
+func (v *RefreshUnmadeRefreshObstacle) GetEnd() time.Time { return v.End }
+
 // Registration includes the GraphQL fields of Registration requested by the fragment Registration.
 // The GraphQL type's documentation follows.
 //
@@ -3983,6 +4314,30 @@ func (v *__CreateTokenInput) GetGrants() []GrantInput { return v.Grants }
 // GetExpiresAt returns __CreateTokenInput.ExpiresAt, and is useful for accessing the field via an interface.
 func (v *__CreateTokenInput) GetExpiresAt() *time.Time { return v.ExpiresAt }
 
+// __CriticalPathInput is used internally by genqlient
+type __CriticalPathInput struct {
+	Run string `json:"run"`
+}
+
+// GetRun returns __CriticalPathInput.Run, and is useful for accessing the field via an interface.
+func (v *__CriticalPathInput) GetRun() string { return v.Run }
+
+// __DatasetIntervalsInput is used internally by genqlient
+type __DatasetIntervalsInput struct {
+	Uri  string    `json:"uri"`
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+// GetUri returns __DatasetIntervalsInput.Uri, and is useful for accessing the field via an interface.
+func (v *__DatasetIntervalsInput) GetUri() string { return v.Uri }
+
+// GetFrom returns __DatasetIntervalsInput.From, and is useful for accessing the field via an interface.
+func (v *__DatasetIntervalsInput) GetFrom() time.Time { return v.From }
+
+// GetTo returns __DatasetIntervalsInput.To, and is useful for accessing the field via an interface.
+func (v *__DatasetIntervalsInput) GetTo() time.Time { return v.To }
+
 // __DeleteConnectionInput is used internally by genqlient
 type __DeleteConnectionInput struct {
 	Name string `json:"name"`
@@ -4510,6 +4865,26 @@ type __PauseDagInput struct {
 
 // GetDag returns __PauseDagInput.Dag, and is useful for accessing the field via an interface.
 func (v *__PauseDagInput) GetDag() string { return v.Dag }
+
+// __RefreshDatasetInput is used internally by genqlient
+type __RefreshDatasetInput struct {
+	Uri    string    `json:"uri"`
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	DryRun bool      `json:"dryRun"`
+}
+
+// GetUri returns __RefreshDatasetInput.Uri, and is useful for accessing the field via an interface.
+func (v *__RefreshDatasetInput) GetUri() string { return v.Uri }
+
+// GetFrom returns __RefreshDatasetInput.From, and is useful for accessing the field via an interface.
+func (v *__RefreshDatasetInput) GetFrom() time.Time { return v.From }
+
+// GetTo returns __RefreshDatasetInput.To, and is useful for accessing the field via an interface.
+func (v *__RefreshDatasetInput) GetTo() time.Time { return v.To }
+
+// GetDryRun returns __RefreshDatasetInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__RefreshDatasetInput) GetDryRun() bool { return v.DryRun }
 
 // __RenderTaskInput is used internally by genqlient
 type __RenderTaskInput struct {
@@ -5166,6 +5541,108 @@ func CreateToken(
 	}
 
 	data_ = &CreateTokenResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by CriticalPath.
+const CriticalPath_Operation = `
+query CriticalPath ($run: ID!) {
+	runs(first: 1, where: {id:$run}) {
+		edges {
+			node {
+				criticalPath {
+					... CriticalPathStep
+				}
+			}
+		}
+	}
+}
+fragment CriticalPathStep on CriticalPathStep {
+	dagName
+	runId
+	runName
+	taskName
+	mapIndex
+	taskInstanceId
+	state
+	link
+	readyAt
+	startedAt
+	endedAt
+	waitingSeconds
+	runningSeconds
+}
+`
+
+func CriticalPath(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	run string,
+) (data_ *CriticalPathResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CriticalPath",
+		Query:  CriticalPath_Operation,
+		Variables: &__CriticalPathInput{
+			Run: run,
+		},
+	}
+
+	data_ = &CriticalPathResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by DatasetIntervals.
+const DatasetIntervals_Operation = `
+query DatasetIntervals ($uri: String!, $from: Time!, $to: Time!) {
+	dataset(uri: $uri) {
+		intervals(from: $from, to: $to) {
+			... DatasetInterval
+		}
+	}
+}
+fragment DatasetInterval on DatasetInterval {
+	start
+	end
+	state
+	dagName
+	runId
+}
+`
+
+func DatasetIntervals(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+	from time.Time,
+	to time.Time,
+) (data_ *DatasetIntervalsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DatasetIntervals",
+		Query:  DatasetIntervals_Operation,
+		Variables: &__DatasetIntervalsInput{
+			Uri:  uri,
+			From: from,
+			To:   to,
+		},
+	}
+
+	data_ = &DatasetIntervalsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -7475,6 +7952,69 @@ func PauseDag(
 	}
 
 	data_ = &PauseDagResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RefreshDataset.
+const RefreshDataset_Operation = `
+mutation RefreshDataset ($uri: String!, $from: Time!, $to: Time!, $dryRun: Boolean!) {
+	refreshDataset(uri: $uri, from: $from, to: $to, dryRun: $dryRun) {
+		... Refresh
+	}
+}
+fragment Refresh on Refresh {
+	steps {
+		... RefreshStep
+	}
+	unmade {
+		message
+		datasetUri
+		dagName
+		start
+		end
+	}
+	underWay
+}
+fragment RefreshStep on RefreshStep {
+	dagName
+	logicalDate
+	start
+	end
+	action
+	cause
+	runId
+	tasks
+}
+`
+
+func RefreshDataset(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+	from time.Time,
+	to time.Time,
+	dryRun bool,
+) (data_ *RefreshDatasetResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RefreshDataset",
+		Query:  RefreshDataset_Operation,
+		Variables: &__RefreshDatasetInput{
+			Uri:    uri,
+			From:   from,
+			To:     to,
+			DryRun: dryRun,
+		},
+	}
+
+	data_ = &RefreshDatasetResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/scalar"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/retention"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -37,6 +38,7 @@ type MutationResolver interface {
 	ApplyDagFiles(ctx context.Context, files []*model.DagSourceInput, dryRun *bool) (*model.Registration, error)
 	Backfill(ctx context.Context, dag string, from time.Time, to time.Time, redo backfill.Redo, maxActiveRuns *int, conf json.RawMessage, upstream bool, downstream bool, dryRun *bool) ([]*operate.BackfillPlan, error)
 	CancelBackfill(ctx context.Context, id int) (*ent.Backfill, error)
+	RefreshDataset(ctx context.Context, uri string, from time.Time, to time.Time, dryRun *bool) (*coverage.Refresh, error)
 	RegisterDag(ctx context.Context, input map[string]any) (*model.RegisteredDag, error)
 	ApplyDags(ctx context.Context, source string, file *string, dryRun *bool) (*model.Registration, error)
 	PauseDag(ctx context.Context, dag string) (*ent.Dag, error)
@@ -816,6 +818,44 @@ func (ec *executionContext) field_Mutation_readXCom_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["query"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_refreshDataset_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "uri",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["uri"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "from",
+		func(ctx context.Context, v any) (time.Time, error) {
+			return ec.unmarshalNTime2timeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["from"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "to",
+		func(ctx context.Context, v any) (time.Time, error) {
+			return ec.unmarshalNTime2timeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["to"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
 	return args, nil
 }
 
@@ -1903,6 +1943,50 @@ func (ec *executionContext) fieldContext_Mutation_cancelBackfill(ctx context.Con
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_cancelBackfill_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_refreshDataset(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_refreshDataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().RefreshDataset(ctx, fc.Args["uri"].(string), fc.Args["from"].(time.Time), fc.Args["to"].(time.Time), fc.Args["dryRun"].(*bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *coverage.Refresh) graphql.Marshaler {
+			return ec.marshalNRefresh2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcoverageᚐRefresh(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_refreshDataset(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Refresh(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_refreshDataset_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3986,6 +4070,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "cancelBackfill":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_cancelBackfill(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "refreshDataset":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_refreshDataset(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

@@ -6,8 +6,9 @@ import (
 	"context"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // region    ************************** generated!.gotpl **************************
@@ -43,6 +44,22 @@ func (ec *executionContext) unmarshalNLinkKind2githubᚗcomᚋfreshetᚑdevᚋfr
 }
 
 func (ec *executionContext) marshalNLinkKind2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐLinkKind(ctx context.Context, sel ast.SelectionSet, v api.LinkKind) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) unmarshalOLinkKind2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐLinkKind(ctx context.Context, v any) (*api.LinkKind, error) {
+	if v == nil {
+		return nil, nil
+	}
+	var res = new(api.LinkKind)
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOLinkKind2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐLinkKind(ctx context.Context, sel ast.SelectionSet, v *api.LinkKind) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
 	return v
 }
 

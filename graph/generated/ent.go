@@ -22,6 +22,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/scalar"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
@@ -46,6 +47,7 @@ type DagResolver interface {
 	Calendar(ctx context.Context, obj *ent.Dag, from time.Time, to time.Time, timezone string) ([]*views.Tally, error)
 }
 type DagRunResolver interface {
+	CriticalPath(ctx context.Context, obj *ent.DagRun) ([]*explain.PathStep, error)
 	ExpectedEnd(ctx context.Context, obj *ent.DagRun) (*time.Time, error)
 	TaskCounts(ctx context.Context, obj *ent.DagRun) ([]*model.TaskCount, error)
 	Callbacks(ctx context.Context, obj *ent.DagRun) ([]*model.Callback, error)
@@ -63,6 +65,7 @@ type DagVersionResolver interface {
 	DocumentedTasks(ctx context.Context, obj *ent.DagVersion, first int, after *string) ([]*ent.Task, error)
 }
 type DatasetResolver interface {
+	Intervals(ctx context.Context, obj *ent.Dataset, from time.Time, to time.Time) ([]*coverage.Piece, error)
 	LastUpdate(ctx context.Context, obj *ent.Dataset) (*ent.DataUpdate, error)
 	Freshness(ctx context.Context, obj *ent.Dataset) ([]*explain.Freshness, error)
 	Aliases(ctx context.Context, obj *ent.Dataset) ([]string, error)
@@ -905,6 +908,28 @@ func (ec *executionContext) field_Dataset_dependencies_args(ctx context.Context,
 		return nil, err
 	}
 	args["last"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Dataset_intervals_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "from",
+		func(ctx context.Context, v any) (time.Time, error) {
+			return ec.unmarshalNTime2timeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["from"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "to",
+		func(ctx context.Context, v any) (time.Time, error) {
+			return ec.unmarshalNTime2timeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["to"] = arg1
 	return args, nil
 }
 
@@ -4501,6 +4526,38 @@ func (ec *executionContext) fieldContext_DagRun_slaMisses(ctx context.Context, f
 	return fc, nil
 }
 
+func (ec *executionContext) _DagRun_criticalPath(ctx context.Context, field graphql.CollectedField, obj *ent.DagRun) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagRun_criticalPath(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DagRun().CriticalPath(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*explain.PathStep) graphql.Marshaler {
+			return ec.marshalNCriticalPathStep2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐPathStepᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DagRun_criticalPath(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DagRun",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_CriticalPathStep(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _DagRun_expectedEnd(ctx context.Context, field graphql.CollectedField, obj *ent.DagRun) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6070,6 +6127,50 @@ func (ec *executionContext) fieldContext_Dataset_slaMisses(ctx context.Context, 
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Dataset_slaMisses_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_intervals(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_intervals(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Dataset().Intervals(ctx, obj, fc.Args["from"].(time.Time), fc.Args["to"].(time.Time))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*coverage.Piece) graphql.Marshaler {
+			return ec.marshalNDatasetInterval2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcoverageᚐPieceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_intervals(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetInterval(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Dataset_intervals_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -13572,6 +13673,12 @@ func (ec *executionContext) _DagRun(ctx context.Context, sel ast.SelectionSet, o
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._DagRun_slaMisses(ctx, field, obj)
 				})
+		case "criticalPath":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagRun_criticalPath(ctx, field, obj)
+				})
 		case "expectedEnd":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -14115,6 +14222,12 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_slaMisses(ctx, field, obj)
+				})
+		case "intervals":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_intervals(ctx, field, obj)
 				})
 		case "lastUpdate":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,

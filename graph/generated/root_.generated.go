@@ -539,6 +539,151 @@ type Interval @goModel(model: "github.com/freshet-dev/freshet/internal/timetable
   end: Time!
 }
 `, BuiltIn: false},
+	{Name: "../schema/coverage.graphqls", Input: `extend type Dataset {
+  """
+  What exists of it in a period, oldest first. The period is cut by its producer's schedule, or else by the intervals of its updates.
+  An interval that overlaps either end is listed whole. There may be up to 20,000.
+  """
+  intervals("The start of the period." from: Time!, "Its end, which is not part of it." to: Time!): [DatasetInterval!]! @goField(forceResolver: true)
+}
+
+extend type DagRun {
+  """
+  The chain of task instances that decided when it ended, through upstream DAGs, earliest first. Each waited for the one before it.
+  For a run that has not ended, it is the chain so far.
+  """
+  criticalPath: [CriticalPathStep!]! @goField(forceResolver: true)
+}
+
+extend type Mutation {
+  """
+  Runs what is stale, failed or missing of a dataset in a period, upstream first, in any DAG, and nothing else.
+  It needs the operator's role for each DAG that gets a run.
+  """
+  refreshDataset(
+    "Any URI of the dataset."
+    uri: String!
+    "The start of the period."
+    from: Time!
+    "Its end, which is not part of it."
+    to: Time!
+    "Only say what it would do."
+    dryRun: Boolean
+  ): Refresh!
+}
+
+"What there is of a dataset for one interval."
+enum IntervalState @goModel(model: "github.com/freshet-dev/freshet/internal/coverage.State") {
+  "It is written, from inputs that have not changed since."
+  PRESENT
+  "It is written, but something that it was made from, at any distance, has since been redone or cleared."
+  STALE
+  "Its producer is under way, or waits."
+  RUNNING
+  "Its producer has failed, or was canceled."
+  FAILED
+  "Its producer has no run, or did not write it."
+  MISSING
+}
+
+"One interval of a dataset."
+type DatasetInterval @goModel(model: "github.com/freshet-dev/freshet/internal/coverage.Piece") {
+  "Its start."
+  start: Time!
+  "Its end, which is not part of it."
+  end: Time!
+  "What there is of it."
+  state: IntervalState!
+  "The DAG of the run that runId names."
+  dagName: String
+  "The run that wrote it, is to write it or failed to; null if there is none."
+  runId: ID
+}
+
+"What it takes to make a dataset present for a period."
+type Refresh @goModel(model: "github.com/freshet-dev/freshet/internal/coverage.Refresh") {
+  "The runs that are made or redone, upstream first."
+  steps: [RefreshStep!]!
+  "What is needed, and will not come until someone acts. What lacks an input that cannot be made is left as it is."
+  unmade: [RefreshObstacle!]!
+  "How many runs that it relies on are under way already, and need no step."
+  underWay: Int!
+}
+
+"How a refresh gets a run."
+enum RefreshAction @goModel(model: "github.com/freshet-dev/freshet/internal/coverage.Action") {
+  "It makes the run: by a backfill, or from the updates that should have started it."
+  CREATE
+  "It clears tasks of a run that exists."
+  REDO
+  "An earlier run will start it, through a dataset or trigger_dag."
+  FOLLOW
+}
+
+"One run of a refresh."
+type RefreshStep @goModel(model: "github.com/freshet-dev/freshet/internal/coverage.Step") {
+  "Its DAG."
+  dagName: String!
+  "Its logical date."
+  logicalDate: Time!
+  "The start of its interval."
+  start: Time!
+  "The end of its interval."
+  end: Time!
+  "How it comes about."
+  action: RefreshAction!
+  "Why it is needed: STALE, FAILED or MISSING."
+  cause: IntervalState!
+  "The run that is redone; null for a new one."
+  runId: ID
+  "The tasks that are redone; empty for a new run."
+  tasks: [String!]!
+}
+
+"Something that a refresh needs and cannot make."
+type RefreshObstacle @goModel(model: "github.com/freshet-dev/freshet/internal/coverage.Obstacle") {
+  "Why not, and what to do."
+  message: String!
+  "The dataset that it is about, if it is about one."
+  datasetUri: String
+  "The DAG that it is about, if it is about one."
+  dagName: String
+  "The start of the time that it is about."
+  start: Time!
+  "The end of that time."
+  end: Time!
+}
+
+"One task instance on a run's critical path."
+type CriticalPathStep @goModel(model: "github.com/freshet-dev/freshet/internal/explain.PathStep") {
+  "Its DAG."
+  dagName: String!
+  "Its run."
+  runId: ID!
+  "That run's name."
+  runName: String!
+  "Its task."
+  taskName: String!
+  "Its place in a mapped task's list; -1 if it is not mapped."
+  mapIndex: Int!
+  "The task instance."
+  taskInstanceId: ID!
+  "Where it stands."
+  state: TaskState!
+  "The link through which it waited for the step before; null within one DAG, and for the first step."
+  link: LinkKind
+  "When the step before it ended. For the first step, when its run was made or cleared."
+  readyAt: Time!
+  "When it began to run; null if it has not."
+  startedAt: Time
+  "When it ended; null if it has not."
+  endedAt: Time
+  "The time from readyAt until it ended, or until now, in which it was not running: waits for a place, a runner, a retry or a sensor's target."
+  waitingSeconds: Float!
+  "The time in which its tries ran, failed ones included."
+  runningSeconds: Float!
+}
+`, BuiltIn: false},
 	{Name: "../schema/dags.graphqls", Input: `extend type Query {
   "The DAG with this name, or null."
   dag("Its name." name: String!): Dag
@@ -6106,6 +6251,38 @@ func (ec *executionContext) childFields_Connection(ctx context.Context, field gr
 	return nil, fmt.Errorf("no field named %q was found under type Connection", field.Name)
 }
 
+func (ec *executionContext) childFields_CriticalPathStep(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "dagName":
+		return ec.fieldContext_CriticalPathStep_dagName(ctx, field)
+	case "runId":
+		return ec.fieldContext_CriticalPathStep_runId(ctx, field)
+	case "runName":
+		return ec.fieldContext_CriticalPathStep_runName(ctx, field)
+	case "taskName":
+		return ec.fieldContext_CriticalPathStep_taskName(ctx, field)
+	case "mapIndex":
+		return ec.fieldContext_CriticalPathStep_mapIndex(ctx, field)
+	case "taskInstanceId":
+		return ec.fieldContext_CriticalPathStep_taskInstanceId(ctx, field)
+	case "state":
+		return ec.fieldContext_CriticalPathStep_state(ctx, field)
+	case "link":
+		return ec.fieldContext_CriticalPathStep_link(ctx, field)
+	case "readyAt":
+		return ec.fieldContext_CriticalPathStep_readyAt(ctx, field)
+	case "startedAt":
+		return ec.fieldContext_CriticalPathStep_startedAt(ctx, field)
+	case "endedAt":
+		return ec.fieldContext_CriticalPathStep_endedAt(ctx, field)
+	case "waitingSeconds":
+		return ec.fieldContext_CriticalPathStep_waitingSeconds(ctx, field)
+	case "runningSeconds":
+		return ec.fieldContext_CriticalPathStep_runningSeconds(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type CriticalPathStep", field.Name)
+}
+
 func (ec *executionContext) childFields_Dag(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -6254,6 +6431,8 @@ func (ec *executionContext) childFields_DagRun(ctx context.Context, field graphq
 		return ec.fieldContext_DagRun_updates(ctx, field)
 	case "slaMisses":
 		return ec.fieldContext_DagRun_slaMisses(ctx, field)
+	case "criticalPath":
+		return ec.fieldContext_DagRun_criticalPath(ctx, field)
 	case "expectedEnd":
 		return ec.fieldContext_DagRun_expectedEnd(ctx, field)
 	case "taskCounts":
@@ -6416,6 +6595,8 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_dependencies(ctx, field)
 	case "slaMisses":
 		return ec.fieldContext_Dataset_slaMisses(ctx, field)
+	case "intervals":
+		return ec.fieldContext_Dataset_intervals(ctx, field)
 	case "lastUpdate":
 		return ec.fieldContext_Dataset_lastUpdate(ctx, field)
 	case "freshness":
@@ -6454,6 +6635,22 @@ func (ec *executionContext) childFields_DatasetEdge(ctx context.Context, field g
 		return ec.fieldContext_DatasetEdge_cursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_DatasetInterval(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "start":
+		return ec.fieldContext_DatasetInterval_start(ctx, field)
+	case "end":
+		return ec.fieldContext_DatasetInterval_end(ctx, field)
+	case "state":
+		return ec.fieldContext_DatasetInterval_state(ctx, field)
+	case "dagName":
+		return ec.fieldContext_DatasetInterval_dagName(ctx, field)
+	case "runId":
+		return ec.fieldContext_DatasetInterval_runId(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetInterval", field.Name)
 }
 
 func (ec *executionContext) childFields_Delivery(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7086,6 +7283,56 @@ func (ec *executionContext) childFields_Receipt(ctx context.Context, field graph
 		return ec.fieldContext_Receipt_refused(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Receipt", field.Name)
+}
+
+func (ec *executionContext) childFields_Refresh(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "steps":
+		return ec.fieldContext_Refresh_steps(ctx, field)
+	case "unmade":
+		return ec.fieldContext_Refresh_unmade(ctx, field)
+	case "underWay":
+		return ec.fieldContext_Refresh_underWay(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Refresh", field.Name)
+}
+
+func (ec *executionContext) childFields_RefreshObstacle(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "message":
+		return ec.fieldContext_RefreshObstacle_message(ctx, field)
+	case "datasetUri":
+		return ec.fieldContext_RefreshObstacle_datasetUri(ctx, field)
+	case "dagName":
+		return ec.fieldContext_RefreshObstacle_dagName(ctx, field)
+	case "start":
+		return ec.fieldContext_RefreshObstacle_start(ctx, field)
+	case "end":
+		return ec.fieldContext_RefreshObstacle_end(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RefreshObstacle", field.Name)
+}
+
+func (ec *executionContext) childFields_RefreshStep(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "dagName":
+		return ec.fieldContext_RefreshStep_dagName(ctx, field)
+	case "logicalDate":
+		return ec.fieldContext_RefreshStep_logicalDate(ctx, field)
+	case "start":
+		return ec.fieldContext_RefreshStep_start(ctx, field)
+	case "end":
+		return ec.fieldContext_RefreshStep_end(ctx, field)
+	case "action":
+		return ec.fieldContext_RefreshStep_action(ctx, field)
+	case "cause":
+		return ec.fieldContext_RefreshStep_cause(ctx, field)
+	case "runId":
+		return ec.fieldContext_RefreshStep_runId(ctx, field)
+	case "tasks":
+		return ec.fieldContext_RefreshStep_tasks(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RefreshStep", field.Name)
 }
 
 func (ec *executionContext) childFields_RefusedEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

@@ -126,3 +126,20 @@ type Freshness struct {
 	Fresh   bool
 	Due     *time.Time
 }
+
+// PathStep is one task instance on a run's critical path.
+type PathStep struct {
+	DagName        string
+	RunID          int
+	RunName        string
+	TaskName       string
+	MapIndex       int
+	TaskInstanceID int
+	State          api.TaskState
+	Link           *api.LinkKind // from the step before; nil within one run
+	ReadyAt        time.Time
+	StartedAt      *time.Time
+	EndedAt        *time.Time
+	WaitingSeconds float64
+	RunningSeconds float64
+}

@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -89,7 +88,7 @@ func (e *Explainer) Provenance(runID int, depth *int) (*Provenance, error) {
 	}
 	standings := e.standings(used)
 	for i, input := range used {
-		found.Edges[i].Stale = standings[input.ID].stale
+		found.Edges[i].Stale = standings[input.ID].Stale
 	}
 	return found, e.failure()
 }
@@ -137,7 +136,7 @@ func (r *run) wentInto(use *ent.RunInput) func(*ent.RunInput) bool {
 	}
 	before, mayNotWait := map[string]bool{"": true}, false
 	for _, one := range append(plan.Ancestors(task), task) {
-		before[one.Name], mayNotWait = true, mayNotWait || startsEarly(one)
+		before[one.Name], mayNotWait = true, mayNotWait || plan.StartsEarly(one)
 	}
 	made := use.At
 	if update := use.Edges.DataUpdate; update != nil {
@@ -151,11 +150,6 @@ func (r *run) wentInto(use *ent.RunInput) func(*ent.RunInput) bool {
 		}
 		return before[input.TaskName] && (!timed || !input.At.After(made))
 	}
-}
-
-// startsEarly reports whether a task may run while some of those before it have not ended.
-func startsEarly(task *dag.Task) bool {
-	return plan.Rule(task.TriggerRule, plan.Tally{Succeeded: 1, Failed: 1, Unfinished: 1}).Next == api.Scheduled
 }
 
 // awaitsChild reports whether an input of the run is a trigger_dag task's wait for a run that it started.

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
 
@@ -85,9 +86,9 @@ func (s *search) stale() []*Affected {
 			r, standing := s.visibleRun(use.RunID), standings[use.ID]
 			level := exposed[use.SourceRunID].passedTo(use)
 			switch {
-			case standing.stale:
+			case standing.Stale:
 				level = tainted
-			case standing.reread, first && standing.repeat:
+			case standing.Reread, first && standing.Repeat:
 				level = reached
 			}
 			if r == nil || r.ID == s.runID || level == unreached {
@@ -100,14 +101,14 @@ func (s *search) stale() []*Affected {
 				changed = append(changed, r.ID)
 			}
 			_, listed := index[r.ID]
-			if use.Kind == api.DatasetLink && caughtUp[[2]int{standing.newerUpdate, r.row.DagID}] {
+			if use.Kind == api.DatasetLink && standing.Newer != nil && caughtUp[[2]int{standing.Newer.ID, r.row.DagID}] {
 				replaced[r.ID] = true
 				continue
 			}
 			if listed || level != tainted || !r.Started || replaced[r.ID] && r.awaitsChild(use) {
 				continue
 			}
-			entry := r.affected(use.TaskName, s.describeStale(r, use, standing.stale))
+			entry := r.affected(use.TaskName, s.describeStale(r, use, standing.Stale))
 			if parent, ok := index[use.SourceRunID]; ok && !first {
 				entry.Parent = &parent
 			}
@@ -148,11 +149,11 @@ func (s *search) usesOfOrigin(budget *int) []*ent.RunInput {
 }
 
 // caughtUp finds the pairs of a new update and the ID of a DAG that it has started.
-func (s *search) caughtUp(standings map[int]standing) map[[2]int]bool {
+func (s *search) caughtUp(standings map[int]coverage.Standing) map[[2]int]bool {
 	var updates []int
 	for _, one := range standings {
-		if one.stale && one.newerUpdate != 0 {
-			updates = append(updates, one.newerUpdate)
+		if one.Stale && one.Newer != nil {
+			updates = append(updates, one.Newer.ID)
 		}
 	}
 	pairs := map[[2]int]bool{}
@@ -175,4 +176,21 @@ func (s *search) describeStale(r *run, use *ent.RunInput, redone bool) string {
 		return fmt.Sprintf("run %s of %s consumed %s, which has since been redone", r.Name, r.Graph.Name, what)
 	}
 	return fmt.Sprintf("run %s of %s consumed %s, which is stale", r.Name, r.Graph.Name, what)
+}
+
+// standings returns that of each input, by its ID.
+func (e *Explainer) standings(inputs []*ent.RunInput) map[int]coverage.Standing {
+	found, err := coverage.Judge{DB: e.DB, World: e.world, Run: func(id int) *plan.RunFact {
+		if r := e.run(id); r != nil {
+			return &r.RunFact
+		}
+		return nil
+	}}.Standings(e.ctx, inputs)
+	e.check(err)
+	return found
+}
+
+// Intervals says what exists of a dataset in a period.
+func (e *Explainer) Intervals(uri string, period plan.Interval) ([]*coverage.Piece, error) {
+	return coverage.New(e.ctx, coverage.Sources{DB: e.DB, Graphs: e.Graphs, Now: e.Now, Visible: e.Visible}).Intervals(uri, period)
 }

@@ -134,13 +134,17 @@ func StateIn(states ...api.TaskState) predicate.TaskInstance {
 	}
 }
 
-func (r *Reader) ofDataset(uri string) *ent.DataUpdateQuery {
-	id := remember(r, question{what: "dataset", name: uri}, func() int {
+// DatasetID returns the ID of the dataset that has a URI, or 0.
+func (r *Reader) DatasetID(uri string) int {
+	return remember(r, question{what: "dataset", name: uri}, func() int {
 		id, err := r.db.Dataset.Query().Where(dataset.URI(uri)).FirstID(r.ctx)
 		r.check(err)
 		return id
 	})
-	return r.db.DataUpdate.Query().Where(dataupdate.DatasetID(id), dataupdate.WithdrawnAtIsNil())
+}
+
+func (r *Reader) ofDataset(uri string) *ent.DataUpdateQuery {
+	return r.db.DataUpdate.Query().Where(dataupdate.DatasetID(r.DatasetID(uri)), dataupdate.WithdrawnAtIsNil())
 }
 
 // UpdatesOver lists, newest first, the updates whose interval lies in or overlaps this one, and the latest instant after it.

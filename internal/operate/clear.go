@@ -74,7 +74,7 @@ func (tx *Tx) clear(op *operation, pieces []*piece) error {
 				tx.runs.Save(in)
 			}
 		}
-		if p.last && op.LatestVersion {
+		if p.last && (op.LatestVersion || p.Upgrade) {
 			if err := tx.runs.Upgrade(p.run); err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-// Package operate carries out what people and tools ask of runs: trigger, clear, mark, cancel, backfill, pause and delete.
+// Package operate carries out what people and tools ask of runs: trigger, clear, mark, cancel, backfill, refresh, pause and delete.
 // It owns the backfills.
 //
 // Each operation checks its caller's permission for every DAG that it touches, works out all that it will touch before it

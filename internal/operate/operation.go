@@ -16,6 +16,8 @@ const (
 	markRun    = "markRun"
 	cancelRun  = "cancelRun"
 	deleteDag  = "deleteDag"
+
+	refreshDataset = "refreshDataset"
 )
 
 // operation is all that a request will change. A large one is stored as JSON, so its fields are a stored format.
@@ -26,6 +28,7 @@ type operation struct {
 	To            api.TaskState `json:"to,omitempty"` // of a mark
 	LatestVersion bool          `json:"latestVersion,omitempty"`
 	Parts         []*part       `json:"parts,omitempty"`
+	Fills         []*fill       `json:"fills,omitempty"` // of a refresh, after its parts
 
 	Dag   string `json:"dag,omitempty"` // that is deleted
 	DagID int    `json:"dagId,omitempty"`
@@ -42,14 +45,16 @@ type part struct {
 	Whole     bool        `json:"whole,omitempty"`    // a clear of all its instances
 	OnlyWait  []int       `json:"onlyWait,omitempty"` // trigger_dag instances that are to wait for their cleared child again, not to restart it
 	Holds     []*ent.Hold `json:"holds,omitempty"`
-	Again     int         `json:"again,omitempty"`  // how many of the last instances a mark resets, so that they are judged again
-	Settle    []int       `json:"settle,omitempty"` // one marked instance of each task
+	Upgrade   bool        `json:"upgrade,omitempty"` // a clear moves this run to its DAG's current version
+	Again     int         `json:"again,omitempty"`   // how many of the last instances a mark resets, so that they are judged again
+	Settle    []int       `json:"settle,omitempty"`  // one marked instance of each task
 }
 
 // progress is where an operation's next step begins.
 type progress struct {
 	Part     int `json:"part"`
 	Instance int `json:"instance"`
+	Fill     int `json:"fill,omitempty"`
 }
 
 // piece is as much of a part as one step deals with.
@@ -67,7 +72,7 @@ func (op *operation) weight() (weight int) {
 	for _, p := range op.Parts {
 		weight += runWeight + len(p.Instances)
 	}
-	return weight
+	return weight + runWeight*len(op.Fills)
 }
 
 // step carries out about size instances' worth of an operation. It returns where the next step begins, or nil after the last.
@@ -80,7 +85,7 @@ func (tx *Tx) step(op *operation, at progress, size int) (*progress, error) {
 		return nil, err
 	}
 	switch {
-	case op.Action == clearTasks:
+	case op.Action == clearTasks || op.Action == refreshDataset:
 		err = tx.clear(op, pieces)
 	case op.Action == markTasks || op.To == api.Success:
 		err = tx.mark(op, pieces)
@@ -92,7 +97,10 @@ func (tx *Tx) step(op *operation, at progress, size int) (*progress, error) {
 			err = tx.Audit(op.Action, p.run.Graph.Name, p.Subject)
 		}
 	}
-	if next.Part == len(op.Parts) {
+	if next.Part == len(op.Parts) && err == nil {
+		next.Fill, err = tx.fillSome(op, at.Fill, size)
+	}
+	if next.Part == len(op.Parts) && next.Fill == len(op.Fills) {
 		return nil, err
 	}
 	return &next, err

@@ -7,6 +7,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 
+	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataset"
@@ -25,10 +26,7 @@ func (tx *Tx) runFromUpdates(d registry.Dag, ids []int, start bool) error {
 	if err != nil {
 		return err
 	}
-	updates, inputs := make([]*plan.Update, len(rows)), make([]api.Input, len(rows))
-	for i, row := range rows {
-		updates[i], inputs[i] = facts.Update(row, ""), api.Input{Kind: api.DatasetLink, UpdateID: row.ID, RunID: row.RunID, Task: row.TaskName}
-	}
+	updates, inputs := asInputs(rows)
 	if err := tx.checkNotFrozen(d.ID, inputs); err != nil {
 		return err
 	}
@@ -47,6 +45,31 @@ func (tx *Tx) runFromUpdates(d registry.Dag, ids []int, start bool) error {
 		return nil
 	}
 	return tx.startAtOnce(run)
+}
+
+func asInputs(rows []*ent.DataUpdate) ([]*plan.Update, []api.Input) {
+	updates, inputs := make([]*plan.Update, len(rows)), make([]api.Input, len(rows))
+	for i, row := range rows {
+		updates[i], inputs[i] = facts.Update(row, ""), api.Input{Kind: api.DatasetLink, UpdateID: row.ID, RunID: row.RunID, Task: row.TaskName}
+	}
+	return updates, inputs
+}
+
+// RunOnUpdates starts a DAG on updates, which are in order, whether or not they are pending for it. It must not have consumed any.
+func (tx *Tx) RunOnUpdates(d registry.Dag, ids []int) error {
+	if err := tx.datasets.Pend(d.ID, ids); err != nil {
+		return err
+	}
+	rows, _, err := tx.datasets.Consume(d.ID, ids)
+	if err != nil {
+		return err
+	}
+	updates, inputs := asInputs(rows)
+	run, err := tx.matchedRun(d, updates)
+	if err != nil {
+		return err
+	}
+	return tx.consume(run, "", inputs...)
 }
 
 // matchedRun makes or reruns the run that is to consume some updates, which are in order.

@@ -160,7 +160,7 @@ func (w *world) consume(r *run, u *update) {
 	switch {
 	case !u.counts():
 		violate(startsOnUpdates, "%s consumed %s, which no longer counts", r, u)
-	case !replaces && !slices.Contains(d.owed, u):
+	case !replaces && !slices.Contains(d.owed, u) && !slices.Contains(w.offered, u):
 		violate(noUpdateIsUsedTwice, "%s consumed %s, which was not pending for its DAG", r, u)
 	}
 	r.consumed = append(r.consumed, u)
@@ -221,7 +221,7 @@ func hasDataset(updates []*update) func(uri string) bool {
 }
 
 func (w *world) checkConditionIsMet(r *run) {
-	if d := r.dag; d.paused || d.OnDatasets == nil || !d.OnDatasets.holds(hasDataset(r.inputs)) && d.Match != "interval" {
+	if d := r.dag; d.paused && w.offered == nil || d.OnDatasets == nil || !d.OnDatasets.holds(hasDataset(r.inputs)) && d.Match != "interval" {
 		violate(conditionStartsRun, "%s was made from %v", r, r.inputs)
 	}
 }

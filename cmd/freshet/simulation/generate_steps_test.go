@@ -46,11 +46,13 @@ var stepKinds = []struct {
 	{"trigger", 2, false, func(g *generator, w *world, s *step) bool { g.someDag(w, s); return true }},
 	{"update", 4, false, (*generator).outsideUpdate},
 	{"job", 5, false, (*generator).outsideJob},
+	{"refresh", 2, false, (*generator).refresh},
+	{"remake", 3, false, (*generator).refresh},
 	{"heal", 1, false, func(*generator, *world, *step) bool { return true }},
 }
 
 // racing lists the verbs that may come in the middle of a pass.
-var racing = []string{"finish", "start", "reschedule", "unlisten", "listen", "pause", "unpause", "clear", "cancel", "mark", "backfill", "update"}
+var racing = []string{"finish", "start", "reschedule", "unlisten", "listen", "pause", "unpause", "clear", "cancel", "mark", "backfill", "update", "refresh"}
 
 func newGenerator(seed uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), left: stepsPerScenario}

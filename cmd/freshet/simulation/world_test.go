@@ -35,7 +35,8 @@ type world struct {
 	backfills map[int]step
 	jobs      int
 
-	changedTasks []*task // in the operation that is being taken in
+	changedTasks []*task   // in the operation that is being taken in
+	offered      []*update // that the refresh which is being taken in may start a DAG on
 }
 
 // violation is a broken invariant. The checks panic with one, and play recovers it.
@@ -67,7 +68,7 @@ var actions = map[string]func(w *world, s step){
 	"pause": (*world).pause, "unpause": (*world).pause,
 
 	"clear": (*world).clear, "cancel": (*world).cancel, "mark": (*world).mark, "backfill": (*world).backfill,
-	"trigger": (*world).trigger, "update": (*world).updateDataset,
+	"trigger": (*world).trigger, "update": (*world).updateDataset, "refresh": (*world).refresh, "remake": (*world).remake,
 
 	"heal": func(w *world, _ step) { w.heal() }, "repair": (*world).repair,
 }

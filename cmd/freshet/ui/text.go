@@ -95,7 +95,7 @@ func Doubtful(text string) Styled { return Styled{text, "33"} }
 func State[S ~string](state S) Styled {
 	text := strings.ToLower(string(state))
 	switch text {
-	case "success", "done", "created", "updated", "alive":
+	case "success", "present", "done", "created", "updated", "alive":
 		return Styled{text, "32"}
 	case "failed", "upstream_failed", "failing":
 		return Bad(text)

@@ -477,6 +477,13 @@ export type HttpActionInput = {
   url: Scalars['String']['input'];
 };
 
+export type IntervalState =
+  | 'FAILED'
+  | 'MISSING'
+  | 'PRESENT'
+  | 'RUNNING'
+  | 'STALE';
+
 export type JobRunState =
   | 'ABORTED'
   | 'COMPLETE'
@@ -578,6 +585,11 @@ export type ReasonKind =
   | 'UPSTREAM'
   | 'WAITING'
   | 'WRONG_STATE';
+
+export type RefreshAction =
+  | 'CREATE'
+  | 'FOLLOW'
+  | 'REDO';
 
 export type ReportInput = {
   instanceId: Scalars['Int64']['input'];
@@ -926,7 +938,7 @@ export type ChangeFragment = { cursor: string, kind: EventKind, state: string | 
 export type MeQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type MeQuery = { version: string, me: { name: string, canView: boolean, canViewAll: boolean, canAuthor: boolean, canReport: boolean, canAdmin: boolean, canCreateTokens: boolean } };
+export type MeQuery = { version: string, me: { name: string, canView: boolean, canViewAll: boolean, canOperate: boolean, canAuthor: boolean, canReport: boolean, canAdmin: boolean, canCreateTokens: boolean } };
 
 export type SearchQueryVariables = Exact<{
   text: Scalars['String']['input'];
@@ -1527,6 +1539,25 @@ export type HealthQueryVariables = Exact<{ [key: string]: never; }>;
 
 export type HealthQuery = { leader: string | null, runners: Array<{ name: string, alive: boolean, slots: number, seenAt: string, taskInstances: Array<{ id: string }> }>, pools: Array<{ name: string, slots: number, used: number, waiting: number }>, fileErrors: Array<{ file: string, message: string, since: string }> };
 
+export type DatasetIntervalsQueryVariables = Exact<{
+  uri: Scalars['String']['input'];
+  from: Scalars['Time']['input'];
+  to: Scalars['Time']['input'];
+}>;
+
+
+export type DatasetIntervalsQuery = { dataset: { intervals: Array<{ start: string, end: string, state: IntervalState, dagName: string | null, runId: string | null }> } | null };
+
+export type RefreshDatasetMutationVariables = Exact<{
+  uri: Scalars['String']['input'];
+  from: Scalars['Time']['input'];
+  to: Scalars['Time']['input'];
+  dryRun: Scalars['Boolean']['input'];
+}>;
+
+
+export type RefreshDatasetMutation = { refreshDataset: { underWay: number, steps: Array<{ dagName: string, start: string, end: string, action: RefreshAction, cause: IntervalState, runId: string | null, tasks: Array<string> }>, unmade: Array<{ message: string, start: string, end: string }> } };
+
 export type JobsQueryVariables = Exact<{
   text?: InputMaybe<Scalars['String']['input']>;
   after?: InputMaybe<Scalars['String']['input']>;
@@ -1583,6 +1614,13 @@ export type TaskLogSubscriptionVariables = Exact<{
 
 
 export type TaskLogSubscription = { taskLog: { text: string, end: number } };
+
+export type CriticalPathQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+}>;
+
+
+export type CriticalPathQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', criticalPath: Array<{ dagName: string, runId: string, runName: string, taskName: string, mapIndex: number, taskInstanceId: string, state: TaskState, link: LinkKind | null, waitingSeconds: number, runningSeconds: number }> } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
 export type RunQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -2164,6 +2202,7 @@ export const MeDocument = new TypedDocumentString(`
     name
     canView
     canViewAll
+    canOperate
     canAuthor
     canReport
     canAdmin
@@ -3474,6 +3513,40 @@ export const HealthDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<HealthQuery, HealthQueryVariables>;
+export const DatasetIntervalsDocument = new TypedDocumentString(`
+    query DatasetIntervals($uri: String!, $from: Time!, $to: Time!) {
+  dataset(uri: $uri) {
+    intervals(from: $from, to: $to) {
+      start
+      end
+      state
+      dagName
+      runId
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<DatasetIntervalsQuery, DatasetIntervalsQueryVariables>;
+export const RefreshDatasetDocument = new TypedDocumentString(`
+    mutation RefreshDataset($uri: String!, $from: Time!, $to: Time!, $dryRun: Boolean!) {
+  refreshDataset(uri: $uri, from: $from, to: $to, dryRun: $dryRun) {
+    steps {
+      dagName
+      start
+      end
+      action
+      cause
+      runId
+      tasks
+    }
+    unmade {
+      message
+      start
+      end
+    }
+    underWay
+  }
+}
+    `) as unknown as TypedDocumentString<RefreshDatasetMutation, RefreshDatasetMutationVariables>;
 export const JobsDocument = new TypedDocumentString(`
     query Jobs($text: String, $after: String) {
   jobs(first: 100, search: $text, after: $after) {
@@ -3607,6 +3680,27 @@ export const TaskLogDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<TaskLogSubscription, TaskLogSubscriptionVariables>;
+export const CriticalPathDocument = new TypedDocumentString(`
+    query CriticalPath($id: ID!) {
+  node(id: $id) {
+    __typename
+    ... on DagRun {
+      criticalPath {
+        dagName
+        runId
+        runName
+        taskName
+        mapIndex
+        taskInstanceId
+        state
+        link
+        waitingSeconds
+        runningSeconds
+      }
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<CriticalPathQuery, CriticalPathQueryVariables>;
 export const RunDocument = new TypedDocumentString(`
     query Run($id: ID!) {
   node(id: $id) {

@@ -23,7 +23,7 @@ var rolesFor = map[string]string{
 	"registerDag": "AUTHOR", "applyDags": "AUTHOR", "applyDagFiles": "AUTHOR", "deleteDag": "AUTHOR",
 
 	"triggerDag": operators, "clear": operators, "markTasks": operators, "markRun": operators, "cancelRun": operators, "setRunNote": operators,
-	"pauseDag": operators, "unpauseDag": operators, "backfill": operators, "cancelBackfill": operators,
+	"pauseDag": operators, "unpauseDag": operators, "backfill": operators, "cancelBackfill": operators, "refreshDataset": operators,
 	"updateDataset": operators + " REPORTER", "reportTask": operators + " REPORTER", "reportLineage": "REPORTER",
 
 	"heartbeat": "RUNNER", "claimTries": "RUNNER", "reportTries": "RUNNER", "orders": "RUNNER",
@@ -50,7 +50,7 @@ func TestEveryFieldRefusesACallerWithoutTheRight(t *testing.T) {
 				allowed = "VIEWER " + operators
 			}
 			// An admin of other DAGs may call these, and is shown or given nothing hidden: other tests hold that.
-			if root != "Mutation" && allowed != "" || slices.Contains([]string{"heartbeat", "claimTries", "reportTries"}, field.Name) {
+			if root != "Mutation" && allowed != "" || slices.Contains([]string{"heartbeat", "claimTries", "reportTries", "refreshDataset"}, field.Name) {
 				allowed += " ADMIN"
 			}
 			selection := schema.Selections(schema.Named(field.Type), 0, known)[0]

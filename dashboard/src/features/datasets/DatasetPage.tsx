@@ -5,6 +5,8 @@ import { DatasetDocument, type DatasetQuery } from '@/api/generated';
 import { useLive } from '@/api/hooks';
 import { useMe } from '@/app/session';
 import { Impact } from '@/features/explain/Impact';
+import { IntervalCalendar } from '@/features/intervals/IntervalCalendar';
+import { RefreshButton } from '@/features/intervals/RefreshButton';
 import { paths, useParams } from '@/lib/url';
 import { Opener } from '@/ui/Dialog';
 import { Loaded } from '@/ui/Loaded';
@@ -18,7 +20,7 @@ import { Updates } from './Updates';
 
 export default function DatasetPage() {
   const { uri = '' } = useParams();
-  const { canReport } = useMe();
+  const { canOperate, canReport } = useMe();
   const query = useLive(
     ['dataset', uri],
     async (signal) => found((await request(DatasetDocument, { uri }, signal)).dataset, 'dataset'),
@@ -45,6 +47,7 @@ export default function DatasetPage() {
               <Waypoints />
               Lineage
             </Link>
+            {canOperate && <RefreshButton uri={uri} />}
             {canReport && (
               <Opener label="Record an update" icon={CirclePlus}>
                 {(close) => <UpdateDialog uri={uri} onClose={close} />}
@@ -59,6 +62,7 @@ export default function DatasetPage() {
           <Body>
             <div className="columns">
               <div className="stack">
+                <IntervalCalendar uri={uri} />
                 {dataset.columns.length > 0 && <Columns {...dataset} />}
                 <Updates uri={uri} />
               </div>

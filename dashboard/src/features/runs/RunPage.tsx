@@ -20,8 +20,9 @@ import { onDemand } from '@/ui/onDemand';
 import { RunButtons, RunFacts, useRun } from './parts';
 
 const Provenance = onDemand(() => import('./Provenance'));
+const CriticalPath = onDemand(() => import('./CriticalPath'));
 
-const TABS = ['overview', 'provenance', 'callbacks'] as const;
+const TABS = ['overview', 'provenance', 'path', 'callbacks'] as const;
 
 export default function RunPage() {
   const { id = '' } = useRoute();
@@ -29,7 +30,7 @@ export default function RunPage() {
   const query = useRun(id);
   const shownZone = zone.useValue();
   const run = query.data;
-  const View = { overview: Overview, provenance: Provenance, callbacks: Callbacks }[tab];
+  const View = { overview: Overview, provenance: Provenance, path: CriticalPath, callbacks: Callbacks }[tab];
   return (
     <Page
       title={run ? `${run.dag.name} · ${formatTime(run.logicalDate, shownZone)}` : 'Run'}
@@ -46,7 +47,7 @@ export default function RunPage() {
           </>
         )
       }
-      tabs={<Tabs label="Views" ids={TABS} current={tab} />}
+      tabs={<Tabs label="Views" ids={TABS} names={{ path: 'Critical path' }} current={tab} />}
     >
       <Loaded query={query}>{(loaded) => <View key={id} run={loaded} />}</Loaded>
     </Page>

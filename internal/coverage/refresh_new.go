@@ -1,0 +1,238 @@
+package coverage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dependency"
+	"github.com/freshet-dev/freshet/ent/pendingupdate"
+	"github.com/freshet-dev/freshet/ent/runinput"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+// newRun names a run that does not exist, and perhaps the task that is wanted of it.
+type newRun struct {
+	dag        string
+	start, end int64
+	task       string
+}
+
+func newRunOf(d *plan.Dag, interval plan.Interval, task string) newRun {
+	return newRun{d.Graph.Name, interval.Start.UnixMicro(), interval.End.UnixMicro(), task}
+}
+
+// prepare sees to what a run that does not exist will wait for on its way to a task, or with no name to its end.
+func (p *planner) prepare(d *plan.Dag, r *plan.RunFact, wanted string) outlook {
+	name := d.Graph.Name
+	about := Obstacle{Interval: r.Interval, DagName: &name}
+	if p.runnable(name, r.Interval) == blocked {
+		return blocked
+	}
+	if p.creating[name] > 0 && d.Timetable.Start.IsZero() && !r.Interval.End.After(p.period.Start) {
+		return p.block(about, "DAG %s needs its own past, and has no start_date at which that would end: give it one, or mark an earlier run", name)
+	}
+	if _, err := d.Graph.ResolveParams(nil); err != nil && r.Kind == api.BackfillRun {
+		return p.block(about, "DAG %s needs a conf: backfill it with one", name)
+	}
+	p.creating[name]++
+	defer func() { p.creating[name]-- }()
+	tasks := d.Graph.Tasks
+	if wanted != "" {
+		tasks = append(plan.Ancestors(d.Graph.Members(wanted)...), d.Graph.Members(wanted)...)
+	}
+	found := p.needs(r, d.Graph.Needs).outlook
+	for _, task := range tasks {
+		found = max(found, p.declared(r, task).outlook)
+	}
+	return found
+}
+
+// addNew adds the step for a new run, unless it has one.
+func (p *planner) addNew(d *plan.Dag, r *plan.RunFact, action Action, updates []int) outlook {
+	if key := newRunOf(d, r.Interval, ""); !p.made[key] {
+		p.made[key] = true
+		p.addStep(&Step{Interval: r.Interval, DagName: d.Graph.Name, LogicalDate: r.LogicalDate, Action: action, Cause: Missing, Tasks: []string{}, Updates: updates})
+	}
+	return p.relyOn(d.Graph.Name)
+}
+
+// create sees that an interval of a DAG's schedule gets its run.
+func (p *planner) create(d *plan.Dag, slot plan.Interval, task string) outlook {
+	return p.once(newRunOf(d, slot, task), func() outlook {
+		name, date := d.Graph.Name, d.Timetable.LogicalDate(slot)
+		about := Obstacle{Interval: d.Timetable.Span(slot), DagName: &name}
+		switch {
+		case slot.End.After(p.Now):
+			return p.block(about, "the interval of %s has not ended yet", name)
+		case !d.Timetable.InBounds(date):
+			return p.block(about, "that time is outside the start_date and end_date of %s", name)
+		case p.runAt(d, slot) != nil:
+			return p.block(about, "DAG %s has a run for that date, which as it was then did not write all that is needed: backfill it with redo", name)
+		}
+		r := &plan.RunFact{Graph: d.Graph, Kind: api.BackfillRun, LogicalDate: date, Interval: slot}
+		switch {
+		case p.prepare(d, r, task) == blocked:
+			return blocked
+		case p.inBackfill(d, slot):
+			p.awaited[newRunOf(d, slot, "")] = true
+			return p.relyOn(name)
+		}
+		return p.addNew(d, r, Create, nil)
+	})
+}
+
+// start sees that a DAG with no schedule gets runs for a period, from whatever starts it.
+func (p *planner) start(d *plan.Dag, gap plan.Interval, task string) outlook {
+	type period newRun
+	return p.once(period(newRunOf(d, gap, task)), func() outlook {
+		name := d.Graph.Name
+		if p.starting[name] { // the datasets that start it lead back to it
+			return p.block(Obstacle{Interval: gap, DagName: &name}, "DAG %s is started only by what it writes itself: trigger it", name)
+		}
+		p.starting[name] = true
+		defer delete(p.starting, name)
+		if d.Graph.OnDatasets != nil {
+			return p.startByUpdates(d, gap, task)
+		}
+		return p.startByParent(d, gap, task)
+	})
+}
+
+// startByParent sees to the runs of the scheduled DAG whose trigger_dag task hands its interval to a DAG.
+func (p *planner) startByParent(d *plan.Dag, gap plan.Interval, task string) (found outlook) {
+	name := d.Graph.Name
+	parent, call := p.parentOf(name)
+	if parent == nil {
+		return p.block(Obstacle{Interval: gap, DagName: &name}, "DAG %s has no schedule, and no dataset starts it: trigger it", name)
+	}
+	for slot := range slots(parent.Timetable, gap) {
+		r := &plan.RunFact{Graph: d.Graph, Kind: api.TriggeredRun, LogicalDate: parent.Timetable.LogicalDate(slot), Interval: slot}
+		one := p.prepare(d, r, task)
+		if one != blocked {
+			one = p.slot(parent, slot, dag.Need{Task: call.Name}).outlook
+		}
+		switch one {
+		case ready:
+			one = p.block(Obstacle{Interval: slot, DagName: &name}, "task %s of %s has ended, and there is no run of %s: clear that task", call.Name, parent.Graph.Name, name)
+		case coming:
+			p.addNew(d, r, Follow, nil)
+		case blocked:
+		}
+		found = max(found, one)
+		if p.failure() != nil || slot.End.After(p.Now) {
+			break
+		}
+	}
+	if found == ready {
+		return p.block(Obstacle{Interval: gap, DagName: &name}, "the schedule of %s, which starts %s, has no interval there", parent.Graph.Name, name)
+	}
+	return found
+}
+
+func (p *planner) parentOf(child string) (*plan.Dag, *dag.Task) {
+	names, err := p.DB.Dependency.Query().Where(dependency.KindEQ(api.TriggerLink), dependency.TargetDag(child)).QueryDag().
+		Order(entdag.ByName()).Select(entdag.FieldName).Strings(p.ctx)
+	p.check(err)
+	for _, name := range names {
+		if d := p.world.Dag(name); d != nil && p.Visible(name) && d.Timetable.Repeats() {
+			for _, task := range d.Graph.Tasks {
+				if call := task.TriggerDag; call != nil && call.Dag == child && call.LogicalDate == "" {
+					return d, task
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+// required lists datasets that together meet a condition. Of a choice it takes the first that some task writes.
+func (p *planner) required(condition *dag.Condition) (ledgers []*ledger) {
+	if condition.Dataset != "" {
+		return []*ledger{p.ledger(condition.Dataset)}
+	}
+	for _, option := range condition.Any {
+		if found := p.required(option); !slices.ContainsFunc(found, func(l *ledger) bool { return len(l.producers) == 0 }) {
+			return found
+		}
+	}
+	if len(condition.Any) > 0 {
+		return p.required(condition.Any[0])
+	}
+	for _, part := range condition.All {
+		ledgers = append(ledgers, p.required(part)...)
+	}
+	return ledgers
+}
+
+// startByUpdates sees to the datasets that start a DAG. It gets a run for each piece of the one that has the fewest.
+func (p *planner) startByUpdates(d *plan.Dag, gap plan.Interval, task string) (found outlook) {
+	ledgers := p.required(d.Graph.OnDatasets)
+	if gap.Instant() {
+		gap.Start = gap.Start.Add(-time.Microsecond)
+	}
+	var pieces []*finding
+	for _, l := range ledgers {
+		if own := p.survey(l, gap, true); pieces == nil || len(own) < len(pieces) {
+			pieces = own
+		}
+	}
+	for _, piece := range pieces {
+		r := &plan.RunFact{Graph: d.Graph, Kind: api.DatasetRun, LogicalDate: piece.Start, Interval: piece.Interval}
+		if p.prepare(d, r, task) == blocked {
+			found = blocked
+		} else {
+			found = max(found, p.startFor(d, r, ledgers))
+		}
+	}
+	return found
+}
+
+func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (found outlook) {
+	name := d.Graph.Name
+	about := Obstacle{Interval: r.Interval, DagName: &name}
+	var there []int // the updates that need no run
+	for _, l := range ledgers {
+		for _, f := range p.survey(l, r.Interval, true) {
+			one := p.piece(l, f).outlook
+			found = max(found, one)
+			for _, u := range f.written {
+				if one == ready && !slices.Contains(there, u.ID) {
+					there = append(there, u.ID)
+				}
+			}
+		}
+	}
+	if found == blocked {
+		return blocked
+	}
+	slices.Sort(there)
+	waiting, consumed := 0, false
+	for ids := range slices.Chunk(there, store.Chunk) {
+		count, err := p.DB.PendingUpdate.Query().Where(pendingupdate.DagID(d.ID), pendingupdate.UpdateIDIn(ids...)).Count(p.ctx)
+		p.check(err)
+		used, err := Consumed(p.ctx, p.DB, d.ID, ids)
+		p.check(err)
+		waiting, consumed = waiting+count, consumed || used
+	}
+	switch {
+	case found == coming && waiting == len(there):
+		return p.addNew(d, r, Follow, nil)
+	case consumed:
+		return p.block(about, "DAG %s has already consumed an update that it would need for that time: update its datasets again, or trigger it", name)
+	case found == coming:
+		return p.block(about, "DAG %s was not given some of the updates that start it: refresh again once its other datasets are made", name)
+	}
+	return p.addNew(d, r, Create, there)
+}
+
+// Consumed reports whether any of some updates has started a run of a DAG. None may start two.
+func Consumed(ctx context.Context, db *ent.Client, dagID int, updates []int) (bool, error) {
+	return db.RunInput.Query().Where(runinput.UpdateIDIn(updates...), runinput.KindEQ(api.DatasetLink), runinput.HasRunWith(dagrun.DagID(dagID))).Exist(ctx)
+}
