@@ -78,7 +78,9 @@ func (r Reader) newConverter(path, folder string) (_ *converter, err error) {
 		var paths []string
 		for _, path := range filepath.SplitList(os.Getenv(name)) {
 			if !strings.HasPrefix(path, "~") { // which Airflow expands
-				path, err = filepath.Abs(path)
+				if path, err = filepath.Abs(path); err != nil {
+					return nil, err
+				}
 			}
 			paths = append(paths, path)
 		}

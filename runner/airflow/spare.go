@@ -48,7 +48,8 @@ type spare struct {
 // processFor returns the spare if that fits, and otherwise forks.
 func (a *Action) processFor(ctx context.Context, program *warm.Program, file string) (p *fresh, err error) {
 	key := program.Key() + file
-	if p = a.spare.take(key); p == nil {
+	p = a.spare.take(key)
+	if p == nil {
 		p, err = a.start(ctx, program, file)
 	}
 	if err == nil && a.LongLived {
