@@ -34,6 +34,7 @@ linters:
         pure:
           files:
             - "**/internal/dag/**"
+            - "**/internal/dagdiff/**"
             - "**/internal/lineage/**"
             - "**/internal/plan/**"
             - "**/internal/quote/**"
@@ -72,7 +73,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/leader, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: only leader and state bring these subjects together}
         readers:
-          files: ["**/internal/facts/**", "**/internal/explain/**", "**/internal/catalog/**", "!$test"]
+          files: ["**/internal/facts/**", "**/internal/explain/**", "**/internal/catalog/**", "**/internal/search/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: these packages only read}
         inner:

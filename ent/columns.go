@@ -83,6 +83,7 @@ var Columns = map[string][]TableColumn{
 		{"awake_at", field.TypeTime, false, true},
 		{"last_interval", field.TypeJSON, true, false},
 		{"scheduled_from", field.TypeTime, true, false},
+		{"absences", field.TypeJSON, true, false},
 		{"history", field.TypeJSON, true, false},
 	},
 	"dag_runs": {
@@ -242,6 +243,9 @@ var Columns = map[string][]TableColumn{
 		{"job", field.TypeString, false, true},
 		{"uri", field.TypeString, false, true},
 		{"output", field.TypeBool, false, true},
+		{"named_at", field.TypeTime, true, false},
+		{"named", field.TypeBytes, true, false},
+		{"retired", field.TypeBool, false, false},
 	},
 	"leases": {
 		{"id", field.TypeInt, false, false},

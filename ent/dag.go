@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -53,6 +54,8 @@ type Dag struct {
 	LastInterval *timetable.Interval `json:"last_interval,omitempty"`
 	// The logical date of the first such interval.
 	ScheduledFrom *time.Time `json:"scheduled_from,omitempty"`
+	// The periods in which it was not active. One that goes on has no end.
+	Absences []timetable.Interval `json:"absences,omitempty"`
 	// Its earlier schedules, and its pauses. Null stands for one schedule, and one pause up to awake_at.
 	History *timetable.History `json:"history,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -148,7 +151,7 @@ func (*Dag) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case dag.FieldTags, dag.FieldLastInterval, dag.FieldHistory:
+		case dag.FieldTags, dag.FieldLastInterval, dag.FieldAbsences, dag.FieldHistory:
 			values[i] = new([]byte)
 		case dag.FieldPaused, dag.FieldActive, dag.FieldSynced:
 			values[i] = new(sql.NullBool)
@@ -286,6 +289,14 @@ func (_m *Dag) assignValues(columns []string, values []any) error {
 				_m.ScheduledFrom = new(time.Time)
 				*_m.ScheduledFrom = value.Time
 			}
+		case dag.FieldAbsences:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field absences", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Absences); err != nil {
+					return fmt.Errorf("unmarshal field absences: %w", err)
+				}
+			}
 		case dag.FieldHistory:
 			if value, ok := values[i].(*[]byte); !ok {
 				return fmt.Errorf("unexpected type %T for field history", values[i])
@@ -412,6 +423,9 @@ func (_m *Dag) String() string {
 		builder.WriteString("scheduled_from=")
 		builder.WriteString(v.Format(time.ANSIC))
 	}
+	builder.WriteString(", ")
+	builder.WriteString("absences=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Absences))
 	builder.WriteString(", ")
 	builder.WriteString("history=")
 	builder.WriteString(fmt.Sprintf("%v", _m.History))

@@ -10,6 +10,7 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -190,6 +191,12 @@ func (_c *DagCreate) SetNillableScheduledFrom(v *time.Time) *DagCreate {
 	if v != nil {
 		_c.SetScheduledFrom(*v)
 	}
+	return _c
+}
+
+// SetAbsences sets the "absences" field.
+func (_c *DagCreate) SetAbsences(v []timetable.Interval) *DagCreate {
+	_c.mutation.SetAbsences(v)
 	return _c
 }
 
@@ -494,6 +501,10 @@ func (_c *DagCreate) createSpec() (*Dag, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.ScheduledFrom(); ok {
 		_spec.SetField(dag.FieldScheduledFrom, field.TypeTime, value)
 		_node.ScheduledFrom = &value
+	}
+	if value, ok := _c.mutation.Absences(); ok {
+		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)
+		_node.Absences = value
 	}
 	if value, ok := _c.mutation.History(); ok {
 		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)

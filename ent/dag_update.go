@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -295,6 +296,24 @@ func (_u *DagUpdate) SetNillableScheduledFrom(v *time.Time) *DagUpdate {
 // ClearScheduledFrom clears the value of the "scheduled_from" field.
 func (_u *DagUpdate) ClearScheduledFrom() *DagUpdate {
 	_u.mutation.ClearScheduledFrom()
+	return _u
+}
+
+// SetAbsences sets the "absences" field.
+func (_u *DagUpdate) SetAbsences(v []timetable.Interval) *DagUpdate {
+	_u.mutation.SetAbsences(v)
+	return _u
+}
+
+// AppendAbsences appends value to the "absences" field.
+func (_u *DagUpdate) AppendAbsences(v []timetable.Interval) *DagUpdate {
+	_u.mutation.AppendAbsences(v)
+	return _u
+}
+
+// ClearAbsences clears the value of the "absences" field.
+func (_u *DagUpdate) ClearAbsences() *DagUpdate {
+	_u.mutation.ClearAbsences()
 	return _u
 }
 
@@ -643,6 +662,17 @@ func (_u *DagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.ScheduledFromCleared() {
 		_spec.ClearField(dag.FieldScheduledFrom, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Absences(); ok {
+		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedAbsences(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, dag.FieldAbsences, value)
+		})
+	}
+	if _u.mutation.AbsencesCleared() {
+		_spec.ClearField(dag.FieldAbsences, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.History(); ok {
 		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)
@@ -1203,6 +1233,24 @@ func (_u *DagUpdateOne) ClearScheduledFrom() *DagUpdateOne {
 	return _u
 }
 
+// SetAbsences sets the "absences" field.
+func (_u *DagUpdateOne) SetAbsences(v []timetable.Interval) *DagUpdateOne {
+	_u.mutation.SetAbsences(v)
+	return _u
+}
+
+// AppendAbsences appends value to the "absences" field.
+func (_u *DagUpdateOne) AppendAbsences(v []timetable.Interval) *DagUpdateOne {
+	_u.mutation.AppendAbsences(v)
+	return _u
+}
+
+// ClearAbsences clears the value of the "absences" field.
+func (_u *DagUpdateOne) ClearAbsences() *DagUpdateOne {
+	_u.mutation.ClearAbsences()
+	return _u
+}
+
 // SetHistory sets the "history" field.
 func (_u *DagUpdateOne) SetHistory(v *timetable.History) *DagUpdateOne {
 	_u.mutation.SetHistory(v)
@@ -1578,6 +1626,17 @@ func (_u *DagUpdateOne) sqlSave(ctx context.Context) (_node *Dag, err error) {
 	}
 	if _u.mutation.ScheduledFromCleared() {
 		_spec.ClearField(dag.FieldScheduledFrom, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Absences(); ok {
+		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedAbsences(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, dag.FieldAbsences, value)
+		})
+	}
+	if _u.mutation.AbsencesCleared() {
+		_spec.ClearField(dag.FieldAbsences, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.History(); ok {
 		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)

@@ -165,7 +165,7 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -218,7 +218,7 @@ func (_q *BackfillQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {
 					return err
 				}
@@ -365,7 +365,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -418,7 +418,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dagversionImplementors)...); err != nil {
 					return err
 				}
@@ -454,7 +454,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -507,7 +507,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dagrunImplementors)...); err != nil {
 					return err
 				}
@@ -543,7 +543,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -596,7 +596,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dependencyImplementors)...); err != nil {
 					return err
 				}
@@ -632,7 +632,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -685,7 +685,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, pendingupdateImplementors)...); err != nil {
 					return err
 				}
@@ -721,7 +721,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -774,7 +774,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, backfillImplementors)...); err != nil {
 					return err
 				}
@@ -810,7 +810,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -863,7 +863,7 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, slamissImplementors)...); err != nil {
 					return err
 				}
@@ -1087,7 +1087,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1140,7 +1140,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, taskinstanceImplementors)...); err != nil {
 					return err
 				}
@@ -1176,7 +1176,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1229,7 +1229,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, runinputImplementors)...); err != nil {
 					return err
 				}
@@ -1265,7 +1265,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1318,7 +1318,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, runinputImplementors)...); err != nil {
 					return err
 				}
@@ -1354,7 +1354,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1407,7 +1407,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dataupdateImplementors)...); err != nil {
 					return err
 				}
@@ -1443,7 +1443,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1496,7 +1496,7 @@ func (_q *DagRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, slamissImplementors)...); err != nil {
 					return err
 				}
@@ -1705,7 +1705,7 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1758,7 +1758,7 @@ func (_q *DagVersionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, taskImplementors)...); err != nil {
 					return err
 				}
@@ -1892,7 +1892,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -1945,7 +1945,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, pendingupdateImplementors)...); err != nil {
 					return err
 				}
@@ -1981,7 +1981,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -2034,7 +2034,7 @@ func (_q *DataUpdateQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, runinputImplementors)...); err != nil {
 					return err
 				}
@@ -2168,7 +2168,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -2221,7 +2221,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dataupdateImplementors)...); err != nil {
 					return err
 				}
@@ -2257,7 +2257,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -2310,7 +2310,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, dependencyImplementors)...); err != nil {
 					return err
 				}
@@ -2346,7 +2346,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 			if query, err = pager.applyFilter(query); err != nil {
 				return err
 			}
-			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField)
+			ignoredEdges := !hasCollectedField(ctx, append(path, edgesField)...) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 			if hasCollectedField(ctx, append(path, totalCountField)...) || paginateLimit(args.first, args.last) == 1 && hasCollectedField(ctx, append(path, pageInfoField)...) {
 				hasPagination := args.after != nil || args.first != nil || args.before != nil || args.last != nil
 				if hasPagination || ignoredEdges {
@@ -2399,7 +2399,7 @@ func (_q *DatasetQuery) collectField(ctx context.Context, oneNode bool, opCtx *g
 				return err
 			}
 			path = append(path, edgesField, nodeField)
-			if field := collectedField(ctx, path...); field != nil {
+			if field := paging.Items(ctx); field != nil {
 				if err := query.collectField(ctx, false, opCtx, *field, path, mayAddCondition(satisfies, slamissImplementors)...); err != nil {
 					return err
 				}

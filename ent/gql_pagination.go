@@ -13,6 +13,8 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/errcode"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/ent/dag"
@@ -27,7 +29,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 )
 
 // Common entgql types.
@@ -105,6 +106,15 @@ type AuditEntryConnection struct {
 	Edges      []*AuditEntryEdge `json:"edges"`
 	PageInfo   PageInfo          `json:"pageInfo"`
 	TotalCount int               `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *AuditEntryConnection) Nodes() []*AuditEntry {
+	nodes := make([]*AuditEntry, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *AuditEntryConnection) build(nodes []*AuditEntry, pager *auditentryPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -269,7 +279,7 @@ func (_m *AuditEntryQuery) Paginate(
 		return nil, err
 	}
 	conn := &AuditEntryConnection{Edges: []*AuditEntryEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -292,7 +302,7 @@ func (_m *AuditEntryQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -358,6 +368,15 @@ type BackfillConnection struct {
 	Edges      []*BackfillEdge `json:"edges"`
 	PageInfo   PageInfo        `json:"pageInfo"`
 	TotalCount int             `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *BackfillConnection) Nodes() []*Backfill {
+	nodes := make([]*Backfill, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *BackfillConnection) build(nodes []*Backfill, pager *backfillPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -522,7 +541,7 @@ func (_m *BackfillQuery) Paginate(
 		return nil, err
 	}
 	conn := &BackfillConnection{Edges: []*BackfillEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -545,7 +564,7 @@ func (_m *BackfillQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -611,6 +630,15 @@ type DagConnection struct {
 	Edges      []*DagEdge `json:"edges"`
 	PageInfo   PageInfo   `json:"pageInfo"`
 	TotalCount int        `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *DagConnection) Nodes() []*Dag {
+	nodes := make([]*Dag, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *DagConnection) build(nodes []*Dag, pager *dagPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -775,7 +803,7 @@ func (_m *DagQuery) Paginate(
 		return nil, err
 	}
 	conn := &DagConnection{Edges: []*DagEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -798,7 +826,7 @@ func (_m *DagQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -911,6 +939,15 @@ type DagRunConnection struct {
 	Edges      []*DagRunEdge `json:"edges"`
 	PageInfo   PageInfo      `json:"pageInfo"`
 	TotalCount int           `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *DagRunConnection) Nodes() []*DagRun {
+	nodes := make([]*DagRun, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *DagRunConnection) build(nodes []*DagRun, pager *dagrunPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -1075,7 +1112,7 @@ func (_m *DagRunQuery) Paginate(
 		return nil, err
 	}
 	conn := &DagRunConnection{Edges: []*DagRunEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -1098,7 +1135,7 @@ func (_m *DagRunQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -1211,6 +1248,15 @@ type DagVersionConnection struct {
 	Edges      []*DagVersionEdge `json:"edges"`
 	PageInfo   PageInfo          `json:"pageInfo"`
 	TotalCount int               `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *DagVersionConnection) Nodes() []*DagVersion {
+	nodes := make([]*DagVersion, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *DagVersionConnection) build(nodes []*DagVersion, pager *dagversionPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -1375,7 +1421,7 @@ func (_m *DagVersionQuery) Paginate(
 		return nil, err
 	}
 	conn := &DagVersionConnection{Edges: []*DagVersionEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -1398,7 +1444,7 @@ func (_m *DagVersionQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -1464,6 +1510,15 @@ type DataUpdateConnection struct {
 	Edges      []*DataUpdateEdge `json:"edges"`
 	PageInfo   PageInfo          `json:"pageInfo"`
 	TotalCount int               `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *DataUpdateConnection) Nodes() []*DataUpdate {
+	nodes := make([]*DataUpdate, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *DataUpdateConnection) build(nodes []*DataUpdate, pager *dataupdatePager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -1628,7 +1683,7 @@ func (_m *DataUpdateQuery) Paginate(
 		return nil, err
 	}
 	conn := &DataUpdateConnection{Edges: []*DataUpdateEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -1651,7 +1706,7 @@ func (_m *DataUpdateQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -1717,6 +1772,15 @@ type DatasetConnection struct {
 	Edges      []*DatasetEdge `json:"edges"`
 	PageInfo   PageInfo       `json:"pageInfo"`
 	TotalCount int            `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *DatasetConnection) Nodes() []*Dataset {
+	nodes := make([]*Dataset, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *DatasetConnection) build(nodes []*Dataset, pager *datasetPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -1881,7 +1945,7 @@ func (_m *DatasetQuery) Paginate(
 		return nil, err
 	}
 	conn := &DatasetConnection{Edges: []*DatasetEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -1904,7 +1968,7 @@ func (_m *DatasetQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -2017,6 +2081,15 @@ type DependencyConnection struct {
 	Edges      []*DependencyEdge `json:"edges"`
 	PageInfo   PageInfo          `json:"pageInfo"`
 	TotalCount int               `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *DependencyConnection) Nodes() []*Dependency {
+	nodes := make([]*Dependency, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *DependencyConnection) build(nodes []*Dependency, pager *dependencyPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -2181,7 +2254,7 @@ func (_m *DependencyQuery) Paginate(
 		return nil, err
 	}
 	conn := &DependencyConnection{Edges: []*DependencyEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -2204,7 +2277,7 @@ func (_m *DependencyQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -2270,6 +2343,15 @@ type PendingUpdateConnection struct {
 	Edges      []*PendingUpdateEdge `json:"edges"`
 	PageInfo   PageInfo             `json:"pageInfo"`
 	TotalCount int                  `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *PendingUpdateConnection) Nodes() []*PendingUpdate {
+	nodes := make([]*PendingUpdate, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *PendingUpdateConnection) build(nodes []*PendingUpdate, pager *pendingupdatePager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -2434,7 +2516,7 @@ func (_m *PendingUpdateQuery) Paginate(
 		return nil, err
 	}
 	conn := &PendingUpdateConnection{Edges: []*PendingUpdateEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -2457,7 +2539,7 @@ func (_m *PendingUpdateQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -2523,6 +2605,15 @@ type RunInputConnection struct {
 	Edges      []*RunInputEdge `json:"edges"`
 	PageInfo   PageInfo        `json:"pageInfo"`
 	TotalCount int             `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *RunInputConnection) Nodes() []*RunInput {
+	nodes := make([]*RunInput, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *RunInputConnection) build(nodes []*RunInput, pager *runinputPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -2687,7 +2778,7 @@ func (_m *RunInputQuery) Paginate(
 		return nil, err
 	}
 	conn := &RunInputConnection{Edges: []*RunInputEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -2710,7 +2801,7 @@ func (_m *RunInputQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -2776,6 +2867,15 @@ type SlaMissConnection struct {
 	Edges      []*SlaMissEdge `json:"edges"`
 	PageInfo   PageInfo       `json:"pageInfo"`
 	TotalCount int            `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *SlaMissConnection) Nodes() []*SlaMiss {
+	nodes := make([]*SlaMiss, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *SlaMissConnection) build(nodes []*SlaMiss, pager *slamissPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -2940,7 +3040,7 @@ func (_m *SlaMissQuery) Paginate(
 		return nil, err
 	}
 	conn := &SlaMissConnection{Edges: []*SlaMissEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -2963,7 +3063,7 @@ func (_m *SlaMissQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -3029,6 +3129,15 @@ type TaskConnection struct {
 	Edges      []*TaskEdge `json:"edges"`
 	PageInfo   PageInfo    `json:"pageInfo"`
 	TotalCount int         `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *TaskConnection) Nodes() []*Task {
+	nodes := make([]*Task, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *TaskConnection) build(nodes []*Task, pager *taskPager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -3193,7 +3302,7 @@ func (_m *TaskQuery) Paginate(
 		return nil, err
 	}
 	conn := &TaskConnection{Edges: []*TaskEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -3216,7 +3325,7 @@ func (_m *TaskQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}
@@ -3282,6 +3391,15 @@ type TaskInstanceConnection struct {
 	Edges      []*TaskInstanceEdge `json:"edges"`
 	PageInfo   PageInfo            `json:"pageInfo"`
 	TotalCount int                 `json:"totalCount"`
+}
+
+// Nodes returns the items of the page.
+func (c *TaskInstanceConnection) Nodes() []*TaskInstance {
+	nodes := make([]*TaskInstance, len(c.Edges))
+	for i, edge := range c.Edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
 }
 
 func (c *TaskInstanceConnection) build(nodes []*TaskInstance, pager *taskinstancePager, after *Cursor, first *int, before *Cursor, last *int) {
@@ -3446,7 +3564,7 @@ func (_m *TaskInstanceQuery) Paginate(
 		return nil, err
 	}
 	conn := &TaskInstanceConnection{Edges: []*TaskInstanceEdge{}}
-	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField)
+	ignoredEdges := !hasCollectedField(ctx, edgesField) && !hasCollectedField(ctx, pageInfoField) && !hasCollectedField(ctx, "nodes")
 	if hasCollectedField(ctx, totalCountField) || paginateLimit(first, last) == 1 && hasCollectedField(ctx, pageInfoField) {
 		hasPagination := after != nil || first != nil || before != nil || last != nil
 		if hasPagination || ignoredEdges {
@@ -3469,7 +3587,7 @@ func (_m *TaskInstanceQuery) Paginate(
 	if limit != 0 {
 		_m.Limit(limit)
 	}
-	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+	if field := paging.Items(ctx); field != nil {
 		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
 			return nil, err
 		}

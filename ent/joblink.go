@@ -5,9 +5,11 @@ package ent
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/joblink"
 )
 
@@ -21,7 +23,13 @@ type JobLink struct {
 	// URI holds the value of the "uri" field.
 	URI string `json:"uri,omitempty"`
 	// Output holds the value of the "output" field.
-	Output       bool `json:"output,omitempty"`
+	Output bool `json:"output,omitempty"`
+	// The time of the latest event that named it.
+	NamedAt time.Time `json:"named_at,omitempty"`
+	// The periods in which events named it, in JSON. Null stands for all time up to named_at.
+	Named []byte `json:"named,omitempty"`
+	// Whether the job no longer uses the dataset. A change of this gives the row a new ID.
+	Retired      bool `json:"retired,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -30,12 +38,16 @@ func (*JobLink) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case joblink.FieldOutput:
+		case joblink.FieldNamed:
+			values[i] = new([]byte)
+		case joblink.FieldOutput, joblink.FieldRetired:
 			values[i] = new(sql.NullBool)
 		case joblink.FieldID:
 			values[i] = new(sql.NullInt64)
 		case joblink.FieldJob, joblink.FieldURI:
 			values[i] = new(sql.NullString)
+		case joblink.FieldNamedAt:
+			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
 		}
@@ -74,6 +86,24 @@ func (_m *JobLink) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field output", values[i])
 			} else if value.Valid {
 				_m.Output = value.Bool
+			}
+		case joblink.FieldNamedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field named_at", values[i])
+			} else if value.Valid {
+				_m.NamedAt = value.Time
+			}
+		case joblink.FieldNamed:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field named", values[i])
+			} else if value != nil {
+				_m.Named = *value
+			}
+		case joblink.FieldRetired:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field retired", values[i])
+			} else if value.Valid {
+				_m.Retired = value.Bool
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -119,6 +149,15 @@ func (_m *JobLink) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("output=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Output))
+	builder.WriteString(", ")
+	builder.WriteString("named_at=")
+	builder.WriteString(_m.NamedAt.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("named=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Named))
+	builder.WriteString(", ")
+	builder.WriteString("retired=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Retired))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/joblink"
 )
 
@@ -37,6 +39,40 @@ func (_c *JobLinkCreate) SetOutput(v bool) *JobLinkCreate {
 	return _c
 }
 
+// SetNamedAt sets the "named_at" field.
+func (_c *JobLinkCreate) SetNamedAt(v time.Time) *JobLinkCreate {
+	_c.mutation.SetNamedAt(v)
+	return _c
+}
+
+// SetNillableNamedAt sets the "named_at" field if the given value is not nil.
+func (_c *JobLinkCreate) SetNillableNamedAt(v *time.Time) *JobLinkCreate {
+	if v != nil {
+		_c.SetNamedAt(*v)
+	}
+	return _c
+}
+
+// SetNamed sets the "named" field.
+func (_c *JobLinkCreate) SetNamed(v []byte) *JobLinkCreate {
+	_c.mutation.SetNamed(v)
+	return _c
+}
+
+// SetRetired sets the "retired" field.
+func (_c *JobLinkCreate) SetRetired(v bool) *JobLinkCreate {
+	_c.mutation.SetRetired(v)
+	return _c
+}
+
+// SetNillableRetired sets the "retired" field if the given value is not nil.
+func (_c *JobLinkCreate) SetNillableRetired(v *bool) *JobLinkCreate {
+	if v != nil {
+		_c.SetRetired(*v)
+	}
+	return _c
+}
+
 // Mutation returns the JobLinkMutation object of the builder.
 func (_c *JobLinkCreate) Mutation() *JobLinkMutation {
 	return _c.mutation
@@ -44,6 +80,7 @@ func (_c *JobLinkCreate) Mutation() *JobLinkMutation {
 
 // Save creates the JobLink in the database.
 func (_c *JobLinkCreate) Save(ctx context.Context) (*JobLink, error) {
+	_c.defaults()
 	return withHooks(ctx, _c.sqlSave, _c.mutation, _c.hooks)
 }
 
@@ -69,6 +106,14 @@ func (_c *JobLinkCreate) ExecX(ctx context.Context) {
 	}
 }
 
+// defaults sets the default values of the builder before save.
+func (_c *JobLinkCreate) defaults() {
+	if _, ok := _c.mutation.Retired(); !ok {
+		v := joblink.DefaultRetired
+		_c.mutation.SetRetired(v)
+	}
+}
+
 // check runs all checks and user-defined validators on the builder.
 func (_c *JobLinkCreate) check() error {
 	if _, ok := _c.mutation.Job(); !ok {
@@ -79,6 +124,9 @@ func (_c *JobLinkCreate) check() error {
 	}
 	if _, ok := _c.mutation.Output(); !ok {
 		return &ValidationError{Name: "output", err: errors.New(`ent: missing required field "JobLink.output"`)}
+	}
+	if _, ok := _c.mutation.Retired(); !ok {
+		return &ValidationError{Name: "retired", err: errors.New(`ent: missing required field "JobLink.retired"`)}
 	}
 	return nil
 }
@@ -118,6 +166,18 @@ func (_c *JobLinkCreate) createSpec() (*JobLink, *sqlgraph.CreateSpec) {
 		_spec.SetField(joblink.FieldOutput, field.TypeBool, value)
 		_node.Output = value
 	}
+	if value, ok := _c.mutation.NamedAt(); ok {
+		_spec.SetField(joblink.FieldNamedAt, field.TypeTime, value)
+		_node.NamedAt = value
+	}
+	if value, ok := _c.mutation.Named(); ok {
+		_spec.SetField(joblink.FieldNamed, field.TypeBytes, value)
+		_node.Named = value
+	}
+	if value, ok := _c.mutation.Retired(); ok {
+		_spec.SetField(joblink.FieldRetired, field.TypeBool, value)
+		_node.Retired = value
+	}
 	return _node, _spec
 }
 
@@ -139,6 +199,7 @@ func (_c *JobLinkCreateBulk) Save(ctx context.Context) ([]*JobLink, error) {
 	for i := range _c.builders {
 		func(i int, root context.Context) {
 			builder := _c.builders[i]
+			builder.defaults()
 			var mut Mutator = MutateFunc(func(ctx context.Context, m Mutation) (Value, error) {
 				mutation, ok := m.(*JobLinkMutation)
 				if !ok {

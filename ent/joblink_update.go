@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
@@ -70,6 +72,52 @@ func (_u *JobLinkUpdate) SetNillableOutput(v *bool) *JobLinkUpdate {
 	return _u
 }
 
+// SetNamedAt sets the "named_at" field.
+func (_u *JobLinkUpdate) SetNamedAt(v time.Time) *JobLinkUpdate {
+	_u.mutation.SetNamedAt(v)
+	return _u
+}
+
+// SetNillableNamedAt sets the "named_at" field if the given value is not nil.
+func (_u *JobLinkUpdate) SetNillableNamedAt(v *time.Time) *JobLinkUpdate {
+	if v != nil {
+		_u.SetNamedAt(*v)
+	}
+	return _u
+}
+
+// ClearNamedAt clears the value of the "named_at" field.
+func (_u *JobLinkUpdate) ClearNamedAt() *JobLinkUpdate {
+	_u.mutation.ClearNamedAt()
+	return _u
+}
+
+// SetNamed sets the "named" field.
+func (_u *JobLinkUpdate) SetNamed(v []byte) *JobLinkUpdate {
+	_u.mutation.SetNamed(v)
+	return _u
+}
+
+// ClearNamed clears the value of the "named" field.
+func (_u *JobLinkUpdate) ClearNamed() *JobLinkUpdate {
+	_u.mutation.ClearNamed()
+	return _u
+}
+
+// SetRetired sets the "retired" field.
+func (_u *JobLinkUpdate) SetRetired(v bool) *JobLinkUpdate {
+	_u.mutation.SetRetired(v)
+	return _u
+}
+
+// SetNillableRetired sets the "retired" field if the given value is not nil.
+func (_u *JobLinkUpdate) SetNillableRetired(v *bool) *JobLinkUpdate {
+	if v != nil {
+		_u.SetRetired(*v)
+	}
+	return _u
+}
+
 // Mutation returns the JobLinkMutation object of the builder.
 func (_u *JobLinkUpdate) Mutation() *JobLinkMutation {
 	return _u.mutation
@@ -125,6 +173,21 @@ func (_u *JobLinkUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.Output(); ok {
 		_spec.SetField(joblink.FieldOutput, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.NamedAt(); ok {
+		_spec.SetField(joblink.FieldNamedAt, field.TypeTime, value)
+	}
+	if _u.mutation.NamedAtCleared() {
+		_spec.ClearField(joblink.FieldNamedAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Named(); ok {
+		_spec.SetField(joblink.FieldNamed, field.TypeBytes, value)
+	}
+	if _u.mutation.NamedCleared() {
+		_spec.ClearField(joblink.FieldNamed, field.TypeBytes)
+	}
+	if value, ok := _u.mutation.Retired(); ok {
+		_spec.SetField(joblink.FieldRetired, field.TypeBool, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -186,6 +249,52 @@ func (_u *JobLinkUpdateOne) SetOutput(v bool) *JobLinkUpdateOne {
 func (_u *JobLinkUpdateOne) SetNillableOutput(v *bool) *JobLinkUpdateOne {
 	if v != nil {
 		_u.SetOutput(*v)
+	}
+	return _u
+}
+
+// SetNamedAt sets the "named_at" field.
+func (_u *JobLinkUpdateOne) SetNamedAt(v time.Time) *JobLinkUpdateOne {
+	_u.mutation.SetNamedAt(v)
+	return _u
+}
+
+// SetNillableNamedAt sets the "named_at" field if the given value is not nil.
+func (_u *JobLinkUpdateOne) SetNillableNamedAt(v *time.Time) *JobLinkUpdateOne {
+	if v != nil {
+		_u.SetNamedAt(*v)
+	}
+	return _u
+}
+
+// ClearNamedAt clears the value of the "named_at" field.
+func (_u *JobLinkUpdateOne) ClearNamedAt() *JobLinkUpdateOne {
+	_u.mutation.ClearNamedAt()
+	return _u
+}
+
+// SetNamed sets the "named" field.
+func (_u *JobLinkUpdateOne) SetNamed(v []byte) *JobLinkUpdateOne {
+	_u.mutation.SetNamed(v)
+	return _u
+}
+
+// ClearNamed clears the value of the "named" field.
+func (_u *JobLinkUpdateOne) ClearNamed() *JobLinkUpdateOne {
+	_u.mutation.ClearNamed()
+	return _u
+}
+
+// SetRetired sets the "retired" field.
+func (_u *JobLinkUpdateOne) SetRetired(v bool) *JobLinkUpdateOne {
+	_u.mutation.SetRetired(v)
+	return _u
+}
+
+// SetNillableRetired sets the "retired" field if the given value is not nil.
+func (_u *JobLinkUpdateOne) SetNillableRetired(v *bool) *JobLinkUpdateOne {
+	if v != nil {
+		_u.SetRetired(*v)
 	}
 	return _u
 }
@@ -275,6 +384,21 @@ func (_u *JobLinkUpdateOne) sqlSave(ctx context.Context) (_node *JobLink, err er
 	}
 	if value, ok := _u.mutation.Output(); ok {
 		_spec.SetField(joblink.FieldOutput, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.NamedAt(); ok {
+		_spec.SetField(joblink.FieldNamedAt, field.TypeTime, value)
+	}
+	if _u.mutation.NamedAtCleared() {
+		_spec.ClearField(joblink.FieldNamedAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Named(); ok {
+		_spec.SetField(joblink.FieldNamed, field.TypeBytes, value)
+	}
+	if _u.mutation.NamedCleared() {
+		_spec.ClearField(joblink.FieldNamed, field.TypeBytes)
+	}
+	if value, ok := _u.mutation.Retired(); ok {
+		_spec.SetField(joblink.FieldRetired, field.TypeBool, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &JobLink{config: _u.config}

@@ -3781,6 +3781,8 @@ type DagMutation struct {
 	awake_at               *time.Time
 	last_interval          **timetable.Interval
 	scheduled_from         *time.Time
+	absences               *[]timetable.Interval
+	appendabsences         []timetable.Interval
 	history                **timetable.History
 	clearedFields          map[string]struct{}
 	versions               map[int]struct{}
@@ -4617,6 +4619,71 @@ func (m *DagMutation) ResetScheduledFrom() {
 	delete(m.clearedFields, dag.FieldScheduledFrom)
 }
 
+// SetAbsences sets the "absences" field.
+func (m *DagMutation) SetAbsences(t []timetable.Interval) {
+	m.absences = &t
+	m.appendabsences = nil
+}
+
+// Absences returns the value of the "absences" field in the mutation.
+func (m *DagMutation) Absences() (r []timetable.Interval, exists bool) {
+	v := m.absences
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAbsences returns the old "absences" field's value of the Dag entity.
+// If the Dag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagMutation) OldAbsences(ctx context.Context) (v []timetable.Interval, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAbsences is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAbsences requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAbsences: %w", err)
+	}
+	return oldValue.Absences, nil
+}
+
+// AppendAbsences adds t to the "absences" field.
+func (m *DagMutation) AppendAbsences(t []timetable.Interval) {
+	m.appendabsences = append(m.appendabsences, t...)
+}
+
+// AppendedAbsences returns the list of values that were appended to the "absences" field in this mutation.
+func (m *DagMutation) AppendedAbsences() ([]timetable.Interval, bool) {
+	if len(m.appendabsences) == 0 {
+		return nil, false
+	}
+	return m.appendabsences, true
+}
+
+// ClearAbsences clears the value of the "absences" field.
+func (m *DagMutation) ClearAbsences() {
+	m.absences = nil
+	m.appendabsences = nil
+	m.clearedFields[dag.FieldAbsences] = struct{}{}
+}
+
+// AbsencesCleared returns if the "absences" field was cleared in this mutation.
+func (m *DagMutation) AbsencesCleared() bool {
+	_, ok := m.clearedFields[dag.FieldAbsences]
+	return ok
+}
+
+// ResetAbsences resets all changes to the "absences" field.
+func (m *DagMutation) ResetAbsences() {
+	m.absences = nil
+	m.appendabsences = nil
+	delete(m.clearedFields, dag.FieldAbsences)
+}
+
 // SetHistory sets the "history" field.
 func (m *DagMutation) SetHistory(t *timetable.History) {
 	m.history = &t
@@ -5024,7 +5091,7 @@ func (m *DagMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagMutation) Fields() []string {
-	fields := make([]string, 0, 18)
+	fields := make([]string, 0, 19)
 	if m.name != nil {
 		fields = append(fields, dag.FieldName)
 	}
@@ -5076,6 +5143,9 @@ func (m *DagMutation) Fields() []string {
 	if m.scheduled_from != nil {
 		fields = append(fields, dag.FieldScheduledFrom)
 	}
+	if m.absences != nil {
+		fields = append(fields, dag.FieldAbsences)
+	}
 	if m.history != nil {
 		fields = append(fields, dag.FieldHistory)
 	}
@@ -5121,6 +5191,8 @@ func (m *DagMutation) Field(name string) (ent.Value, bool) {
 		return m.LastInterval()
 	case dag.FieldScheduledFrom:
 		return m.ScheduledFrom()
+	case dag.FieldAbsences:
+		return m.Absences()
 	case dag.FieldHistory:
 		return m.History()
 	}
@@ -5166,6 +5238,8 @@ func (m *DagMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldLastInterval(ctx)
 	case dag.FieldScheduledFrom:
 		return m.OldScheduledFrom(ctx)
+	case dag.FieldAbsences:
+		return m.OldAbsences(ctx)
 	case dag.FieldHistory:
 		return m.OldHistory(ctx)
 	}
@@ -5296,6 +5370,13 @@ func (m *DagMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetScheduledFrom(v)
 		return nil
+	case dag.FieldAbsences:
+		v, ok := value.([]timetable.Interval)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAbsences(v)
+		return nil
 	case dag.FieldHistory:
 		v, ok := value.(*timetable.History)
 		if !ok {
@@ -5378,6 +5459,9 @@ func (m *DagMutation) ClearedFields() []string {
 	if m.FieldCleared(dag.FieldScheduledFrom) {
 		fields = append(fields, dag.FieldScheduledFrom)
 	}
+	if m.FieldCleared(dag.FieldAbsences) {
+		fields = append(fields, dag.FieldAbsences)
+	}
 	if m.FieldCleared(dag.FieldHistory) {
 		fields = append(fields, dag.FieldHistory)
 	}
@@ -5400,6 +5484,9 @@ func (m *DagMutation) ClearField(name string) error {
 		return nil
 	case dag.FieldScheduledFrom:
 		m.ClearScheduledFrom()
+		return nil
+	case dag.FieldAbsences:
+		m.ClearAbsences()
 		return nil
 	case dag.FieldHistory:
 		m.ClearHistory()
@@ -5462,6 +5549,9 @@ func (m *DagMutation) ResetField(name string) error {
 		return nil
 	case dag.FieldScheduledFrom:
 		m.ResetScheduledFrom()
+		return nil
+	case dag.FieldAbsences:
+		m.ResetAbsences()
 		return nil
 	case dag.FieldHistory:
 		m.ResetHistory()
@@ -18475,6 +18565,9 @@ type JobLinkMutation struct {
 	job           *string
 	uri           *string
 	output        *bool
+	named_at      *time.Time
+	named         *[]byte
+	retired       *bool
 	clearedFields map[string]struct{}
 	done          bool
 	oldValue      func(context.Context) (*JobLink, error)
@@ -18687,6 +18780,140 @@ func (m *JobLinkMutation) ResetOutput() {
 	m.output = nil
 }
 
+// SetNamedAt sets the "named_at" field.
+func (m *JobLinkMutation) SetNamedAt(t time.Time) {
+	m.named_at = &t
+}
+
+// NamedAt returns the value of the "named_at" field in the mutation.
+func (m *JobLinkMutation) NamedAt() (r time.Time, exists bool) {
+	v := m.named_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNamedAt returns the old "named_at" field's value of the JobLink entity.
+// If the JobLink object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *JobLinkMutation) OldNamedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNamedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNamedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNamedAt: %w", err)
+	}
+	return oldValue.NamedAt, nil
+}
+
+// ClearNamedAt clears the value of the "named_at" field.
+func (m *JobLinkMutation) ClearNamedAt() {
+	m.named_at = nil
+	m.clearedFields[joblink.FieldNamedAt] = struct{}{}
+}
+
+// NamedAtCleared returns if the "named_at" field was cleared in this mutation.
+func (m *JobLinkMutation) NamedAtCleared() bool {
+	_, ok := m.clearedFields[joblink.FieldNamedAt]
+	return ok
+}
+
+// ResetNamedAt resets all changes to the "named_at" field.
+func (m *JobLinkMutation) ResetNamedAt() {
+	m.named_at = nil
+	delete(m.clearedFields, joblink.FieldNamedAt)
+}
+
+// SetNamed sets the "named" field.
+func (m *JobLinkMutation) SetNamed(b []byte) {
+	m.named = &b
+}
+
+// Named returns the value of the "named" field in the mutation.
+func (m *JobLinkMutation) Named() (r []byte, exists bool) {
+	v := m.named
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNamed returns the old "named" field's value of the JobLink entity.
+// If the JobLink object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *JobLinkMutation) OldNamed(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNamed is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNamed requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNamed: %w", err)
+	}
+	return oldValue.Named, nil
+}
+
+// ClearNamed clears the value of the "named" field.
+func (m *JobLinkMutation) ClearNamed() {
+	m.named = nil
+	m.clearedFields[joblink.FieldNamed] = struct{}{}
+}
+
+// NamedCleared returns if the "named" field was cleared in this mutation.
+func (m *JobLinkMutation) NamedCleared() bool {
+	_, ok := m.clearedFields[joblink.FieldNamed]
+	return ok
+}
+
+// ResetNamed resets all changes to the "named" field.
+func (m *JobLinkMutation) ResetNamed() {
+	m.named = nil
+	delete(m.clearedFields, joblink.FieldNamed)
+}
+
+// SetRetired sets the "retired" field.
+func (m *JobLinkMutation) SetRetired(b bool) {
+	m.retired = &b
+}
+
+// Retired returns the value of the "retired" field in the mutation.
+func (m *JobLinkMutation) Retired() (r bool, exists bool) {
+	v := m.retired
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRetired returns the old "retired" field's value of the JobLink entity.
+// If the JobLink object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *JobLinkMutation) OldRetired(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRetired is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRetired requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRetired: %w", err)
+	}
+	return oldValue.Retired, nil
+}
+
+// ResetRetired resets all changes to the "retired" field.
+func (m *JobLinkMutation) ResetRetired() {
+	m.retired = nil
+}
+
 // Where appends a list predicates to the JobLinkMutation builder.
 func (m *JobLinkMutation) Where(ps ...predicate.JobLink) {
 	m.predicates = append(m.predicates, ps...)
@@ -18721,7 +18948,7 @@ func (m *JobLinkMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *JobLinkMutation) Fields() []string {
-	fields := make([]string, 0, 3)
+	fields := make([]string, 0, 6)
 	if m.job != nil {
 		fields = append(fields, joblink.FieldJob)
 	}
@@ -18730,6 +18957,15 @@ func (m *JobLinkMutation) Fields() []string {
 	}
 	if m.output != nil {
 		fields = append(fields, joblink.FieldOutput)
+	}
+	if m.named_at != nil {
+		fields = append(fields, joblink.FieldNamedAt)
+	}
+	if m.named != nil {
+		fields = append(fields, joblink.FieldNamed)
+	}
+	if m.retired != nil {
+		fields = append(fields, joblink.FieldRetired)
 	}
 	return fields
 }
@@ -18745,6 +18981,12 @@ func (m *JobLinkMutation) Field(name string) (ent.Value, bool) {
 		return m.URI()
 	case joblink.FieldOutput:
 		return m.Output()
+	case joblink.FieldNamedAt:
+		return m.NamedAt()
+	case joblink.FieldNamed:
+		return m.Named()
+	case joblink.FieldRetired:
+		return m.Retired()
 	}
 	return nil, false
 }
@@ -18760,6 +19002,12 @@ func (m *JobLinkMutation) OldField(ctx context.Context, name string) (ent.Value,
 		return m.OldURI(ctx)
 	case joblink.FieldOutput:
 		return m.OldOutput(ctx)
+	case joblink.FieldNamedAt:
+		return m.OldNamedAt(ctx)
+	case joblink.FieldNamed:
+		return m.OldNamed(ctx)
+	case joblink.FieldRetired:
+		return m.OldRetired(ctx)
 	}
 	return nil, fmt.Errorf("unknown JobLink field %s", name)
 }
@@ -18790,6 +19038,27 @@ func (m *JobLinkMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetOutput(v)
 		return nil
+	case joblink.FieldNamedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNamedAt(v)
+		return nil
+	case joblink.FieldNamed:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNamed(v)
+		return nil
+	case joblink.FieldRetired:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRetired(v)
+		return nil
 	}
 	return fmt.Errorf("unknown JobLink field %s", name)
 }
@@ -18819,7 +19088,14 @@ func (m *JobLinkMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *JobLinkMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(joblink.FieldNamedAt) {
+		fields = append(fields, joblink.FieldNamedAt)
+	}
+	if m.FieldCleared(joblink.FieldNamed) {
+		fields = append(fields, joblink.FieldNamed)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -18832,6 +19108,14 @@ func (m *JobLinkMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *JobLinkMutation) ClearField(name string) error {
+	switch name {
+	case joblink.FieldNamedAt:
+		m.ClearNamedAt()
+		return nil
+	case joblink.FieldNamed:
+		m.ClearNamed()
+		return nil
+	}
 	return fmt.Errorf("unknown JobLink nullable field %s", name)
 }
 
@@ -18847,6 +19131,15 @@ func (m *JobLinkMutation) ResetField(name string) error {
 		return nil
 	case joblink.FieldOutput:
 		m.ResetOutput()
+		return nil
+	case joblink.FieldNamedAt:
+		m.ResetNamedAt()
+		return nil
+	case joblink.FieldNamed:
+		m.ResetNamed()
+		return nil
+	case joblink.FieldRetired:
+		m.ResetRetired()
 		return nil
 	}
 	return fmt.Errorf("unknown JobLink field %s", name)

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/feedcursor"
+	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/ent/runinput"
@@ -66,6 +67,7 @@ func init() {
 	feedcursor.DefaultSkipped = 0
 	feedcursor.DefaultFailures = 0
 	feedcursor.DefaultError = ""
+	joblink.DefaultRetired = false
 	pendingupdate.DefaultDormant = false
 	pool.DefaultDescription = ""
 	runinput.DefaultTaskName = ""

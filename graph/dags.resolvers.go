@@ -103,7 +103,7 @@ func (r *dagVersionResolver) DocumentedTasks(ctx context.Context, obj *ent.DagVe
 	return r.tasksNamed(obj.ID, names...).All(ctx)
 }
 
-func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any) (*model.RegisteredDag, error) {
+func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any, file *string) (*model.RegisteredDag, error) {
 	if err := authz.RequireSome(ctx, authz.Author); err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any
 	if err != nil {
 		return nil, api.Errorf(api.InvalidDag, "%w", err)
 	}
-	result, err := r.state.Registry.Register(ctx, []*dag.Definition{definition}, nil, false)
+	result, err := r.state.Registry.Register(ctx, []*dag.Definition{definition}, map[string]string{definition.Graph.Name: given(file)}, false)
 	if err != nil {
 		return nil, err
 	}

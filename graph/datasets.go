@@ -82,7 +82,7 @@ func (r *Resolver) datasetFacets(ctx context.Context, uri string) (openlineage.F
 
 func (r *Resolver) jobsOfDataset(ctx context.Context, uri string, output bool) ([]*model.Job, error) {
 	return underAllURIs(ctx, r, fmt.Sprint("jobs of datasets ", output), uri, func(ctx context.Context, uris []string) (func([]string) []*model.Job, error) {
-		links, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldURI, fmt.Sprintf("AND output = %t ORDER BY job", output), uris, transport.MaxPage)).All(ctx)
+		links, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldURI, fmt.Sprintf("AND NOT retired AND output = %t ORDER BY job", output), uris, transport.MaxPage)).All(ctx)
 		if err != nil {
 			return nil, err
 		}

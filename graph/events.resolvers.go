@@ -9,6 +9,7 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
@@ -29,3 +30,7 @@ func (r *subscriptionResolver) Events(ctx context.Context, dags []string, kinds 
 func (r *subscriptionResolver) EventBatches(ctx context.Context, dags []string, kinds []api.EventKind, after *string) (<-chan []*model.Event, error) {
 	return subscribe(ctx, r.Resolver, dags, kinds, after, func(e *model.Event) []*model.Event { return []*model.Event{e} })
 }
+
+func (r *Resolver) Event() generated.EventResolver { return &eventResolver{r} }
+
+type eventResolver struct{ *Resolver }

@@ -73,4 +73,9 @@ func (r *slaMissResolver) Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*ex
 
 func (r *Resolver) Provenance() generated.ProvenanceResolver { return &provenanceResolver{r} }
 
-type provenanceResolver struct{ *Resolver }
+func (r *Resolver) Reason() generated.ReasonResolver { return &reasonResolver{r} }
+
+type (
+	provenanceResolver struct{ *Resolver }
+	reasonResolver     struct{ *Resolver }
+)

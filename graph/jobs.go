@@ -80,7 +80,7 @@ func showJobs(ctx context.Context, query *ent.OutsideJobQuery) ([]*model.Job, er
 
 func (r *Resolver) datasetsOfJob(ctx context.Context, job string, output bool) ([]string, error) {
 	return load(ctx, fmt.Sprint("datasets of jobs ", output), job, jobBatch, func(ctx context.Context, jobs []string) (map[string][]string, error) {
-		rows, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldJob, fmt.Sprintf("AND output = %t ORDER BY uri", output), jobs, transport.MaxPage)).
+		rows, err := r.db.JobLink.Query().Where(views.FirstOfEach(joblink.Table, joblink.FieldJob, fmt.Sprintf("AND NOT retired AND output = %t ORDER BY uri", output), jobs, transport.MaxPage)).
 			Order(joblink.ByURI()).All(ctx)
 		uris := map[string][]string{}
 		for _, row := range rows {

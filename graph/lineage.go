@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -30,17 +31,18 @@ func readRef(from model.LineageRef) (ref lineage.Ref, err error) {
 
 // viewLineage lets walk read the lineage graph, and tells it which DAGs the caller may see.
 func (r *Resolver) viewLineage(ctx context.Context, depth *int, walk func(*lineage.Graph, lineage.Visible)) error {
-	if err := authz.RequireSome(ctx, authz.View); err != nil {
+	if err := checkWalk(ctx, depth); err != nil {
 		return err
 	}
-	if given(depth) < 0 {
-		return api.Errorf(api.BadInput, "depth must not be negative")
+	return r.state.Lineage.View(ctx, func(all *lineage.Graph) { walk(all, visibleDags(ctx)) })
+}
+
+func visibleDags(ctx context.Context) lineage.Visible {
+	caller := authz.Caller(ctx)
+	if caller.Can(authz.View, authz.Everything) {
+		return nil
 	}
-	var visible lineage.Visible
-	if caller := authz.Caller(ctx); !caller.Can(authz.View, authz.Everything) {
-		visible = func(name string) bool { return caller.Can(authz.View, name) }
-	}
-	return r.state.Lineage.View(ctx, func(all *lineage.Graph) { walk(all, visible) })
+	return func(name string) bool { return caller.Can(authz.View, name) }
 }
 
 // walkLineage returns what the caller may see of a walk.
@@ -50,6 +52,35 @@ func (r *Resolver) walkLineage(ctx context.Context, depth *int, walk func(*linea
 		err = r.access.TrimLineage(ctx, &result)
 	}
 	return result, err
+}
+
+// walkLineageAsOf walks the graph as it was at a time, or as it is if that is nil.
+func (r *Resolver) walkLineageAsOf(ctx context.Context, query lineage.Query, asOf *time.Time) (result lineage.Result, _ error) {
+	query.Visible = visibleDags(ctx)
+	if asOf == nil {
+		return r.walkLineage(ctx, query.Depth, func(all *lineage.Graph, _ lineage.Visible) lineage.Result { return all.Walk(query) })
+	}
+	if err := checkWalk(ctx, query.Depth); err != nil {
+		return result, err
+	}
+	if err := r.state.Lineage.ViewAsOf(ctx, *asOf, func(past *lineage.Graph, lost []string) {
+		result = past.Walk(query)
+		result.Truncated = result.Truncated || slices.ContainsFunc(lost, func(name string) bool { return authz.Caller(ctx).Can(authz.View, name) })
+	}); err != nil {
+		return result, err
+	}
+	err := r.access.TrimLineage(ctx, &result)
+	return result, err
+}
+
+func checkWalk(ctx context.Context, depth *int) error {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
+		return err
+	}
+	if given(depth) < 0 {
+		return api.Errorf(api.BadInput, "depth must not be negative")
+	}
+	return nil
 }
 
 // known refuses a walk from a DAG, task or job that does not exist. A dataset that nothing declares has no lineage, which is no error.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -77,11 +78,18 @@ func lineageCommand() *cobra.Command {
 	ways, depth := directionFlags(cmd), depthFlag(cmd, "edges")
 	kindNames := cmd.Flags().StringSlice("kind", nil, "show only these, and bridge the others: "+cli.JoinEnum(client.AllLineageKind, ", "))
 	column := cmd.Flags().String("column", "", "follow this column of a dataset")
+	asOfText := cmd.Flags().String("as-of", "", "show the graph as it was at this date or time")
 	cli.CompleteFlag(cmd, "kind", cli.JoinEnum(client.AllLineageKind, "|"))
 	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
 		kinds, err := cli.ReadEnums("--kind", *kindNames, client.AllLineageKind)
 		if err != nil {
 			return err
+		}
+		asOf, err := cli.ReadDate("--as-of", *asOfText, time.Local)
+		if err != nil {
+			return err
+		} else if asOf != nil && (*column != "" || len(args) > 1) {
+			return cli.Usagef("--as-of takes one node, and no --column")
 		} else if *column != "" {
 			return ways.show(s, func(direction client.Direction) (walk, error) {
 				return walkColumns(s, args[0], *column, direction, cli.IfGiven(s, "depth", depth))
@@ -94,7 +102,7 @@ func lineageCommand() *cobra.Command {
 			return showPath(s, from, args)
 		}
 		return ways.show(s, func(direction client.Direction) (walk, error) {
-			answer, err := client.GetLineage(s.Ctx, s.API, from, direction, cli.IfGiven(s, "depth", depth), kinds)
+			answer, err := client.GetLineageAsOf(s.Ctx, s.API, from, direction, cli.IfGiven(s, "depth", depth), kinds, asOf)
 			return lineageWalk(args[0], from, answer.Lineage, direction), err
 		})
 	})

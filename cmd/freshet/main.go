@@ -30,7 +30,7 @@ var sections = []struct {
 		triggerCommand, waitCommand, backfillCommand, refreshCommand, pauseCommand, unpauseCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{
-		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, eventsCommand,
+		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, searchCommand, eventsCommand,
 	}},
 	{"Asking:", []func() *cobra.Command{
 		whyCommand, impactCommand, provenanceCommand, criticalPathCommand, intervalsCommand, lineageCommand, depsCommand, risksCommand,

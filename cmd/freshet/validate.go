@@ -44,8 +44,11 @@ func applyCommand() *cobra.Command {
 	cmd := cli.NewCommand("apply PATH...", "Register the DAGs of files and folders: all, or none", "apply dags", "apply --dry-run hello.yaml")
 	cmd.Long = "Registers the DAGs of files and folders (- is standard input) in one transaction. A DAG gets a new version only if its\n" +
 		"meaning has changed. Its $DAG_DIR becomes its file's folder, so runners need its scripts at the same path."
-	options, dryRun := scanFlags(cmd), cli.DryRunFlag(cmd)
+	options, dryRun, diff := scanFlags(cmd), cli.DryRunFlag(cmd), diffFlag(cmd)
 	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
+		if err := diff.check(*dryRun); err != nil {
+			return err
+		}
 		d, err := readDocuments(s, args, *options)
 		if err == nil {
 			err = d.refuse(s)
@@ -65,6 +68,9 @@ func applyCommand() *cobra.Command {
 			return err
 		}
 		applied := answer.ApplyDagFiles
+		if *diff != "" {
+			return diff.show(s, d.sources, applied.Warnings)
+		}
 		return s.Show(applied, func() {
 			changed := slices.DeleteFunc(applied.Dags, func(one client.RegistrationDagsRegisteredDag) bool { return one.Effect == client.EffectUnchanged })
 			ui.Table(s.Out, "DAG,VERSION,EFFECT", changed, func(one client.RegistrationDagsRegisteredDag) ui.Row {

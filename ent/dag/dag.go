@@ -46,6 +46,8 @@ const (
 	FieldLastInterval = "last_interval"
 	// FieldScheduledFrom holds the string denoting the scheduled_from field in the database.
 	FieldScheduledFrom = "scheduled_from"
+	// FieldAbsences holds the string denoting the absences field in the database.
+	FieldAbsences = "absences"
 	// FieldHistory holds the string denoting the history field in the database.
 	FieldHistory = "history"
 	// EdgeVersions holds the string denoting the versions edge name in mutations.
@@ -126,6 +128,7 @@ var Columns = []string{
 	FieldAwakeAt,
 	FieldLastInterval,
 	FieldScheduledFrom,
+	FieldAbsences,
 	FieldHistory,
 }
 

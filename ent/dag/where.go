@@ -7,6 +7,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -808,6 +809,16 @@ func ScheduledFromIsNil() predicate.Dag {
 // ScheduledFromNotNil applies the NotNil predicate on the "scheduled_from" field.
 func ScheduledFromNotNil() predicate.Dag {
 	return predicate.Dag(sql.FieldNotNull(FieldScheduledFrom))
+}
+
+// AbsencesIsNil applies the IsNil predicate on the "absences" field.
+func AbsencesIsNil() predicate.Dag {
+	return predicate.Dag(sql.FieldIsNull(FieldAbsences))
+}
+
+// AbsencesNotNil applies the NotNil predicate on the "absences" field.
+func AbsencesNotNil() predicate.Dag {
+	return predicate.Dag(sql.FieldNotNull(FieldAbsences))
 }
 
 // HistoryIsNil applies the IsNil predicate on the "history" field.

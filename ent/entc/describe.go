@@ -17,13 +17,24 @@ func dropDeclared(_ *gen.Graph, schema *ast.Schema) error {
 	return nil
 }
 
+// addNodes lets a client read a connection's items without its edges.
+func addNodes(_ *gen.Graph, schema *ast.Schema) error {
+	for name, connection := range schema.Types {
+		if item, ok := strings.CutSuffix(name, "Connection"); ok && connection.Fields.ForName("edges") != nil {
+			connection.Fields = append(connection.Fields, &ast.FieldDefinition{
+				Name: "nodes", Description: "The items, in the order of the edges.", Type: ast.NonNullListType(ast.NonNullNamedType(item, nil), nil)})
+		}
+	}
+	return nil
+}
+
 var (
-	comparison = regexp.MustCompile(`^(\w+?)(NEQ|NotIn|In|GTE|GT|LTE|LT|ContainsFold|Contains|HasPrefix|HasSuffix|EqualFold)?$`)
+	comparison = regexp.MustCompile(`^(\w+?)(NEQ|NotIn|In|GTE|GT|LTE|LT|ContainsFold|Contains|HasPrefix|HasSuffix|EqualFold|IsNil|NotNil)?$`)
 	phrases    = map[string]string{
 		"": "is this", "NEQ": "is not this", "In": "is one of these", "NotIn": "is none of these",
 		"GT": "is greater than this", "GTE": "is at least this", "LT": "is less than this", "LTE": "is at most this",
 		"Contains": "holds this", "ContainsFold": "holds this, in any case", "EqualFold": "is this, in any case",
-		"HasPrefix": "starts with this", "HasSuffix": "ends with this",
+		"HasPrefix": "starts with this", "HasSuffix": "ends with this", "IsNil": "is null", "NotNil": "is not null",
 	}
 	logic = map[string]string{
 		"not": "Matches what this filter does not.",

@@ -14,7 +14,7 @@ func main() {
 		entgql.WithSchemaGenerator(),
 		entgql.WithWhereInputs(true),
 		entgql.WithSchemaPath("../graph/schema/ent.graphqls"),
-		entgql.WithSchemaHook(dropDeclared, describe),
+		entgql.WithSchemaHook(dropDeclared, addNodes, describe),
 	)
 	if err != nil {
 		log.Fatal(err)

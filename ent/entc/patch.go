@@ -52,13 +52,24 @@ var (
 	}
 )
 
+// entgql's connections have no nodes: see addNodes. Its items are read once, however they are asked for.
+var (
+	connectionNodes = []patch{
+		{`func \(c \*(\w+)Connection\) build\(`, "// Nodes returns the items of the page.\nfunc (c *${1}Connection) Nodes() []*$1 {\n" +
+			"nodes := make([]*$1, len(c.Edges))\nfor i, edge := range c.Edges {\nnodes[i] = edge.Node\n}\nreturn nodes\n}\n\n$0"},
+		{`collectedField\(ctx, edgesField, nodeField\)`, "paging.Items(ctx)"},
+	}
+	itemsAhead = []patch{{`if field := collectedField\(ctx, path...\);`, "if field := paging.Items(ctx);"}}
+	nodesCount = []patch{{`ignoredEdges := .*`, `$0 && !hasCollectedField(ctx, "nodes")`}}
+)
+
 var patches = map[string][]patch{
 	"client.go":   noSchema,
 	"gql_node.go": ownPaging,
 	"gql_pagination.go": slices.Concat(checkedBounds,
-		[]patch{spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, independentPages, ownPaging),
+		[]patch{spareCount("hasCollectedField(ctx, pageInfoField)", "first, last")}, independentPages, connectionNodes, nodesCount, ownPaging),
 	"gql_collection.go": slices.Concat(
-		[]patch{spareCount("hasCollectedField(ctx, append(path, pageInfoField)...)", "args.first, args.last")}, independentEdges, ownPaging),
+		[]patch{spareCount("hasCollectedField(ctx, append(path, pageInfoField)...)", "args.first, args.last")}, independentEdges, itemsAhead, nodesCount, ownPaging),
 }
 
 func patchGenerated() error {

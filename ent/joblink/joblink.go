@@ -17,6 +17,12 @@ const (
 	FieldURI = "uri"
 	// FieldOutput holds the string denoting the output field in the database.
 	FieldOutput = "output"
+	// FieldNamedAt holds the string denoting the named_at field in the database.
+	FieldNamedAt = "named_at"
+	// FieldNamed holds the string denoting the named field in the database.
+	FieldNamed = "named"
+	// FieldRetired holds the string denoting the retired field in the database.
+	FieldRetired = "retired"
 	// Table holds the table name of the joblink in the database.
 	Table = "job_links"
 )
@@ -27,6 +33,9 @@ var Columns = []string{
 	FieldJob,
 	FieldURI,
 	FieldOutput,
+	FieldNamedAt,
+	FieldNamed,
+	FieldRetired,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -38,6 +47,11 @@ func ValidColumn(column string) bool {
 	}
 	return false
 }
+
+var (
+	// DefaultRetired holds the default value on creation for the "retired" field.
+	DefaultRetired bool
+)
 
 // OrderOption defines the ordering options for the JobLink queries.
 type OrderOption func(*sql.Selector)
@@ -60,4 +74,14 @@ func ByURI(opts ...sql.OrderTermOption) OrderOption {
 // ByOutput orders the results by the output field.
 func ByOutput(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldOutput, opts...).ToFunc()
+}
+
+// ByNamedAt orders the results by the named_at field.
+func ByNamedAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNamedAt, opts...).ToFunc()
+}
+
+// ByRetired orders the results by the retired field.
+func ByRetired(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldRetired, opts...).ToFunc()
 }

@@ -3,7 +3,10 @@
 package joblink
 
 import (
+	"time"
+
 	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 
@@ -65,6 +68,21 @@ func URI(v string) predicate.JobLink {
 // Output applies equality check predicate on the "output" field. It's identical to OutputEQ.
 func Output(v bool) predicate.JobLink {
 	return predicate.JobLink(sql.FieldEQ(FieldOutput, v))
+}
+
+// NamedAt applies equality check predicate on the "named_at" field. It's identical to NamedAtEQ.
+func NamedAt(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldEQ(FieldNamedAt, v))
+}
+
+// Named applies equality check predicate on the "named" field. It's identical to NamedEQ.
+func Named(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldEQ(FieldNamed, v))
+}
+
+// Retired applies equality check predicate on the "retired" field. It's identical to RetiredEQ.
+func Retired(v bool) predicate.JobLink {
+	return predicate.JobLink(sql.FieldEQ(FieldRetired, v))
 }
 
 // JobEQ applies the EQ predicate on the "job" field.
@@ -205,6 +223,116 @@ func OutputEQ(v bool) predicate.JobLink {
 // OutputNEQ applies the NEQ predicate on the "output" field.
 func OutputNEQ(v bool) predicate.JobLink {
 	return predicate.JobLink(sql.FieldNEQ(FieldOutput, v))
+}
+
+// NamedAtEQ applies the EQ predicate on the "named_at" field.
+func NamedAtEQ(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldEQ(FieldNamedAt, v))
+}
+
+// NamedAtNEQ applies the NEQ predicate on the "named_at" field.
+func NamedAtNEQ(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldNEQ(FieldNamedAt, v))
+}
+
+// NamedAtIn applies the In predicate on the "named_at" field.
+func NamedAtIn(vs ...time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldIn(FieldNamedAt, vs...))
+}
+
+// NamedAtNotIn applies the NotIn predicate on the "named_at" field.
+func NamedAtNotIn(vs ...time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldNotIn(FieldNamedAt, vs...))
+}
+
+// NamedAtGT applies the GT predicate on the "named_at" field.
+func NamedAtGT(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldGT(FieldNamedAt, v))
+}
+
+// NamedAtGTE applies the GTE predicate on the "named_at" field.
+func NamedAtGTE(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldGTE(FieldNamedAt, v))
+}
+
+// NamedAtLT applies the LT predicate on the "named_at" field.
+func NamedAtLT(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldLT(FieldNamedAt, v))
+}
+
+// NamedAtLTE applies the LTE predicate on the "named_at" field.
+func NamedAtLTE(v time.Time) predicate.JobLink {
+	return predicate.JobLink(sql.FieldLTE(FieldNamedAt, v))
+}
+
+// NamedAtIsNil applies the IsNil predicate on the "named_at" field.
+func NamedAtIsNil() predicate.JobLink {
+	return predicate.JobLink(sql.FieldIsNull(FieldNamedAt))
+}
+
+// NamedAtNotNil applies the NotNil predicate on the "named_at" field.
+func NamedAtNotNil() predicate.JobLink {
+	return predicate.JobLink(sql.FieldNotNull(FieldNamedAt))
+}
+
+// NamedEQ applies the EQ predicate on the "named" field.
+func NamedEQ(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldEQ(FieldNamed, v))
+}
+
+// NamedNEQ applies the NEQ predicate on the "named" field.
+func NamedNEQ(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldNEQ(FieldNamed, v))
+}
+
+// NamedIn applies the In predicate on the "named" field.
+func NamedIn(vs ...[]byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldIn(FieldNamed, vs...))
+}
+
+// NamedNotIn applies the NotIn predicate on the "named" field.
+func NamedNotIn(vs ...[]byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldNotIn(FieldNamed, vs...))
+}
+
+// NamedGT applies the GT predicate on the "named" field.
+func NamedGT(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldGT(FieldNamed, v))
+}
+
+// NamedGTE applies the GTE predicate on the "named" field.
+func NamedGTE(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldGTE(FieldNamed, v))
+}
+
+// NamedLT applies the LT predicate on the "named" field.
+func NamedLT(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldLT(FieldNamed, v))
+}
+
+// NamedLTE applies the LTE predicate on the "named" field.
+func NamedLTE(v []byte) predicate.JobLink {
+	return predicate.JobLink(sql.FieldLTE(FieldNamed, v))
+}
+
+// NamedIsNil applies the IsNil predicate on the "named" field.
+func NamedIsNil() predicate.JobLink {
+	return predicate.JobLink(sql.FieldIsNull(FieldNamed))
+}
+
+// NamedNotNil applies the NotNil predicate on the "named" field.
+func NamedNotNil() predicate.JobLink {
+	return predicate.JobLink(sql.FieldNotNull(FieldNamed))
+}
+
+// RetiredEQ applies the EQ predicate on the "retired" field.
+func RetiredEQ(v bool) predicate.JobLink {
+	return predicate.JobLink(sql.FieldEQ(FieldRetired, v))
+}
+
+// RetiredNEQ applies the NEQ predicate on the "retired" field.
+func RetiredNEQ(v bool) predicate.JobLink {
+	return predicate.JobLink(sql.FieldNEQ(FieldRetired, v))
 }
 
 // And groups predicates with the AND operator between them.

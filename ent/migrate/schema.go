@@ -149,6 +149,7 @@ var (
 		{Name: "awake_at", Type: field.TypeTime},
 		{Name: "last_interval", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "scheduled_from", Type: field.TypeTime, Nullable: true},
+		{Name: "absences", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "history", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 	}
 	// DagsTable holds the schema information for the "dags" table.
@@ -671,6 +672,9 @@ var (
 		{Name: "job", Type: field.TypeString},
 		{Name: "uri", Type: field.TypeString},
 		{Name: "output", Type: field.TypeBool},
+		{Name: "named_at", Type: field.TypeTime, Nullable: true},
+		{Name: "named", Type: field.TypeBytes, Nullable: true},
+		{Name: "retired", Type: field.TypeBool, Default: false},
 	}
 	// JobLinksTable holds the schema information for the "job_links" table.
 	JobLinksTable = &schema.Table{

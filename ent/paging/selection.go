@@ -64,3 +64,15 @@ func Selected(ctx context.Context, names ...string) *graphql.CollectedField {
 	}
 	return &found[0]
 }
+
+// Items returns what is selected of the items of the context's connection, through edges or nodes, or nil if nothing is.
+func Items(ctx context.Context) *graphql.CollectedField {
+	inEdges, inNodes := Selected(ctx, "edges", "node"), Selected(ctx, "nodes")
+	if inEdges == nil {
+		return inNodes
+	}
+	if inNodes != nil {
+		inEdges.Selections = wholeRow
+	}
+	return inEdges
+}

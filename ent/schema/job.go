@@ -66,6 +66,9 @@ func (JobLink) Fields() []ent.Field {
 		field.String("job"),
 		field.String("uri"),
 		field.Bool("output"),
+		field.Time("named_at").Optional().Comment("The time of the latest event that named it."),
+		field.Bytes("named").Optional().Comment("The periods in which events named it, in JSON. Null stands for all time up to named_at."),
+		field.Bool("retired").Default(false).Comment("Whether the job no longer uses the dataset. A change of this gives the row a new ID."),
 	}
 }
 

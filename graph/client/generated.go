@@ -266,6 +266,24 @@ type CancelRunResponse struct {
 // GetCancelRun returns CancelRunResponse.CancelRun, and is useful for accessing the field via an interface.
 func (v *CancelRunResponse) GetCancelRun() Touched { return v.CancelRun }
 
+// What happens to a task or an edge.
+type ChangeKind string
+
+const (
+	// It is new.
+	ChangeKindAdded ChangeKind = "ADDED"
+	// It goes.
+	ChangeKindRemoved ChangeKind = "REMOVED"
+	// Its settings differ.
+	ChangeKindChanged ChangeKind = "CHANGED"
+)
+
+var AllChangeKind = []ChangeKind{
+	ChangeKindAdded,
+	ChangeKindRemoved,
+	ChangeKindChanged,
+}
+
 // ClearResponse is returned by Clear on success.
 type ClearResponse struct {
 	// Has task instances run again. It takes effect before it returns. Earlier tries and their logs stay.
@@ -642,6 +660,109 @@ func (v *Dag) GetNextInterval() *Interval { return v.NextInterval }
 // GetRecentRuns returns Dag.RecentRuns, and is useful for accessing the field via an interface.
 func (v *Dag) GetRecentRuns() []Run { return v.RecentRuns }
 
+// DagDiff includes the requested fields of the GraphQL type DagDiff.
+// The GraphQL type's documentation follows.
+//
+// How a document differs from the current version of its DAG.
+type DagDiff struct {
+	// The DAG's name.
+	Name string `json:"name"`
+	// Whether it is not registered, or not active.
+	IsNew bool `json:"isNew"`
+	// Its own settings that differ, such as its schedule.
+	Settings []SettingChange `json:"settings"`
+	// The tasks that are added, removed or changed.
+	Tasks []DagDiffTasksTaskChange `json:"tasks"`
+	// The edges that are added or removed: between its tasks, and to datasets and other DAGs.
+	Edges []DagDiffEdgesEdgeChange `json:"edges"`
+}
+
+// GetName returns DagDiff.Name, and is useful for accessing the field via an interface.
+func (v *DagDiff) GetName() string { return v.Name }
+
+// GetIsNew returns DagDiff.IsNew, and is useful for accessing the field via an interface.
+func (v *DagDiff) GetIsNew() bool { return v.IsNew }
+
+// GetSettings returns DagDiff.Settings, and is useful for accessing the field via an interface.
+func (v *DagDiff) GetSettings() []SettingChange { return v.Settings }
+
+// GetTasks returns DagDiff.Tasks, and is useful for accessing the field via an interface.
+func (v *DagDiff) GetTasks() []DagDiffTasksTaskChange { return v.Tasks }
+
+// GetEdges returns DagDiff.Edges, and is useful for accessing the field via an interface.
+func (v *DagDiff) GetEdges() []DagDiffEdgesEdgeChange { return v.Edges }
+
+// DagDiffEdgesEdgeChange includes the requested fields of the GraphQL type EdgeChange.
+// The GraphQL type's documentation follows.
+//
+// An edge of the lineage graph that is added or removed.
+type DagDiffEdgesEdgeChange struct {
+	// What happens to it.
+	Change ChangeKind `json:"change"`
+	// The edge.
+	Edge DagDiffEdgesEdgeChangeEdgeLineageEdge `json:"edge"`
+}
+
+// GetChange returns DagDiffEdgesEdgeChange.Change, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChange) GetChange() ChangeKind { return v.Change }
+
+// GetEdge returns DagDiffEdgesEdgeChange.Edge, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChange) GetEdge() DagDiffEdgesEdgeChangeEdgeLineageEdge { return v.Edge }
+
+// DagDiffEdgesEdgeChangeEdgeLineageEdge includes the requested fields of the GraphQL type LineageEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge of the lineage graph.
+type DagDiffEdgesEdgeChangeEdgeLineageEdge struct {
+	// The name of the upstream node.
+	From string `json:"from"`
+	// The kind of the upstream node. Nodes of different kinds may have the same name.
+	FromKind LineageKind `json:"fromKind"`
+	// The name of the downstream node.
+	To string `json:"to"`
+	// The kind of the downstream node.
+	ToKind LineageKind `json:"toKind"`
+	// Why they are joined.
+	Kind EdgeKind `json:"kind"`
+}
+
+// GetFrom returns DagDiffEdgesEdgeChangeEdgeLineageEdge.From, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChangeEdgeLineageEdge) GetFrom() string { return v.From }
+
+// GetFromKind returns DagDiffEdgesEdgeChangeEdgeLineageEdge.FromKind, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChangeEdgeLineageEdge) GetFromKind() LineageKind { return v.FromKind }
+
+// GetTo returns DagDiffEdgesEdgeChangeEdgeLineageEdge.To, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChangeEdgeLineageEdge) GetTo() string { return v.To }
+
+// GetToKind returns DagDiffEdgesEdgeChangeEdgeLineageEdge.ToKind, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChangeEdgeLineageEdge) GetToKind() LineageKind { return v.ToKind }
+
+// GetKind returns DagDiffEdgesEdgeChangeEdgeLineageEdge.Kind, and is useful for accessing the field via an interface.
+func (v *DagDiffEdgesEdgeChangeEdgeLineageEdge) GetKind() EdgeKind { return v.Kind }
+
+// DagDiffTasksTaskChange includes the requested fields of the GraphQL type TaskChange.
+// The GraphQL type's documentation follows.
+//
+// A task that differs.
+type DagDiffTasksTaskChange struct {
+	// Its full name.
+	Name string `json:"name"`
+	// What happens to it.
+	Change ChangeKind `json:"change"`
+	// For a changed task, the settings that differ once defaults are applied.
+	Settings []SettingChange `json:"settings"`
+}
+
+// GetName returns DagDiffTasksTaskChange.Name, and is useful for accessing the field via an interface.
+func (v *DagDiffTasksTaskChange) GetName() string { return v.Name }
+
+// GetChange returns DagDiffTasksTaskChange.Change, and is useful for accessing the field via an interface.
+func (v *DagDiffTasksTaskChange) GetChange() ChangeKind { return v.Change }
+
+// GetSettings returns DagDiffTasksTaskChange.Settings, and is useful for accessing the field via an interface.
+func (v *DagDiffTasksTaskChange) GetSettings() []SettingChange { return v.Settings }
+
 // Ordering options for DagRun connections
 type DagRunOrder struct {
 	// The ordering direction.
@@ -815,6 +936,64 @@ type DeleteWebhookResponse struct {
 
 // GetDeleteWebhook returns DeleteWebhookResponse.DeleteWebhook, and is useful for accessing the field via an interface.
 func (v *DeleteWebhookResponse) GetDeleteWebhook() bool { return v.DeleteWebhook }
+
+// Diff includes the requested fields of the GraphQL type Diff.
+// The GraphQL type's documentation follows.
+//
+// How some documents differ from the registered DAGs.
+type Diff struct {
+	// The DAGs that are new or would change, in the order of the texts.
+	Dags []DagDiff `json:"dags"`
+	// What lies downstream of the changes. A change to a description, documentation, tags or an owner touches nothing.
+	Downstream DiffDownstream `json:"downstream"`
+	// Whether a limit left something out.
+	Truncated bool `json:"truncated"`
+}
+
+// GetDags returns Diff.Dags, and is useful for accessing the field via an interface.
+func (v *Diff) GetDags() []DagDiff { return v.Dags }
+
+// GetDownstream returns Diff.Downstream, and is useful for accessing the field via an interface.
+func (v *Diff) GetDownstream() DiffDownstream { return v.Downstream }
+
+// GetTruncated returns Diff.Truncated, and is useful for accessing the field via an interface.
+func (v *Diff) GetTruncated() bool { return v.Truncated }
+
+// DiffDagsResponse is returned by DiffDags on success.
+type DiffDagsResponse struct {
+	// What registering some texts would change, and what lies downstream of that. It takes the author's role for their DAGs.
+	DiffDags Diff `json:"diffDags"`
+}
+
+// GetDiffDags returns DiffDagsResponse.DiffDags, and is useful for accessing the field via an interface.
+func (v *DiffDagsResponse) GetDiffDags() Diff { return v.DiffDags }
+
+// DiffDownstream includes the requested fields of the GraphQL type Downstream.
+// The GraphQL type's documentation follows.
+//
+// What lies downstream of some changes, at any distance. Each list is sorted.
+type DiffDownstream struct {
+	// The DAGs that do not change themselves.
+	Dags []string `json:"dags"`
+	// The datasets.
+	Datasets []string `json:"datasets"`
+	// The outside jobs.
+	Jobs []string `json:"jobs"`
+	// Who answers for those DAGs, their tasks that are reached, and the datasets.
+	Owners []string `json:"owners"`
+}
+
+// GetDags returns DiffDownstream.Dags, and is useful for accessing the field via an interface.
+func (v *DiffDownstream) GetDags() []string { return v.Dags }
+
+// GetDatasets returns DiffDownstream.Datasets, and is useful for accessing the field via an interface.
+func (v *DiffDownstream) GetDatasets() []string { return v.Datasets }
+
+// GetJobs returns DiffDownstream.Jobs, and is useful for accessing the field via an interface.
+func (v *DiffDownstream) GetJobs() []string { return v.Jobs }
+
+// GetOwners returns DiffDownstream.Owners, and is useful for accessing the field via an interface.
+func (v *DiffDownstream) GetOwners() []string { return v.Owners }
 
 // Which way to walk.
 type Direction string
@@ -1204,6 +1383,15 @@ type GetImpactResponse struct {
 
 // GetImpact returns GetImpactResponse.Impact, and is useful for accessing the field via an interface.
 func (v *GetImpactResponse) GetImpact() GetImpactImpact { return v.Impact }
+
+// GetLineageAsOfResponse is returned by GetLineageAsOf on success.
+type GetLineageAsOfResponse struct {
+	// What lies upstream or downstream of a dataset, a task or a DAG. It sees every acknowledged write.
+	Lineage Lineage `json:"lineage"`
+}
+
+// GetLineage returns GetLineageAsOfResponse.Lineage, and is useful for accessing the field via an interface.
+func (v *GetLineageAsOfResponse) GetLineage() Lineage { return v.Lineage }
 
 // GetLineagePathResponse is returned by GetLineagePath on success.
 type GetLineagePathResponse struct {
@@ -1814,7 +2002,7 @@ type Lineage struct {
 	Nodes []LineageNodesLineageNode `json:"nodes"`
 	// Its edges.
 	Edges []LineageEdgesLineageEdge `json:"edges"`
-	// Whether a limit left something out.
+	// Whether a limit left something out or, with asOf, a version of a DAG from that time is no longer kept.
 	Truncated bool `json:"truncated"`
 }
 
@@ -3530,6 +3718,62 @@ var AllRunState = []RunState{
 	RunStateFailed,
 }
 
+// SearchHit includes the requested fields of the GraphQL type SearchHit.
+// The GraphQL type's documentation follows.
+//
+// Something that search has found.
+type SearchHit struct {
+	// What it is.
+	Kind SearchKind `json:"kind"`
+	// Its name, as in lineage. A column's is its own.
+	Name string `json:"name"`
+	// The URI of a column's dataset; otherwise empty.
+	Dataset string `json:"dataset"`
+}
+
+// GetKind returns SearchHit.Kind, and is useful for accessing the field via an interface.
+func (v *SearchHit) GetKind() SearchKind { return v.Kind }
+
+// GetName returns SearchHit.Name, and is useful for accessing the field via an interface.
+func (v *SearchHit) GetName() string { return v.Name }
+
+// GetDataset returns SearchHit.Dataset, and is useful for accessing the field via an interface.
+func (v *SearchHit) GetDataset() string { return v.Dataset }
+
+// What search can find.
+type SearchKind string
+
+const (
+	// A DAG.
+	SearchKindDag SearchKind = "DAG"
+	// A task, named dag/task.
+	SearchKindTask SearchKind = "TASK"
+	// A dataset, named by its main URI.
+	SearchKindDataset SearchKind = "DATASET"
+	// A column of a dataset.
+	SearchKindColumn SearchKind = "COLUMN"
+	// A job outside Freshet.
+	SearchKindJob SearchKind = "JOB"
+)
+
+var AllSearchKind = []SearchKind{
+	SearchKindDag,
+	SearchKindTask,
+	SearchKindDataset,
+	SearchKindColumn,
+	SearchKindJob,
+}
+
+// SearchResponse is returned by Search on success.
+type SearchResponse struct {
+	// Finds DAGs, tasks, datasets, columns and outside jobs by any part of a name, description, owner or tag, in any case.
+	// Exact names come first, then names that start with the text, then names that hold it, then the rest. It sees every acknowledged write.
+	Search []SearchHit `json:"search"`
+}
+
+// GetSearch returns SearchResponse.Search, and is useful for accessing the field via an interface.
+func (v *SearchResponse) GetSearch() []SearchHit { return v.Search }
+
 // SetConnectionResponse is returned by SetConnection on success.
 type SetConnectionResponse struct {
 	// For admins: adds or changes a connection. What is left out stays as it is, the password included.
@@ -3612,6 +3856,28 @@ func (v *SetWebhookSetWebhookSetWebhookResult) GetWebhook() Webhook { return v.W
 
 // GetSecret returns SetWebhookSetWebhookSetWebhookResult.Secret, and is useful for accessing the field via an interface.
 func (v *SetWebhookSetWebhookSetWebhookResult) GetSecret() *string { return v.Secret }
+
+// SettingChange includes the GraphQL fields of SettingChange requested by the fragment SettingChange.
+// The GraphQL type's documentation follows.
+//
+// A setting that differs.
+type SettingChange struct {
+	// Its name. That of a nested setting is joined to its parent's with a dot.
+	Name string `json:"name"`
+	// Its value now, as text; empty if it is not set.
+	Before string `json:"before"`
+	// Its new value, as text; empty if it is not set.
+	After string `json:"after"`
+}
+
+// GetName returns SettingChange.Name, and is useful for accessing the field via an interface.
+func (v *SettingChange) GetName() string { return v.Name }
+
+// GetBefore returns SettingChange.Before, and is useful for accessing the field via an interface.
+func (v *SettingChange) GetBefore() string { return v.Before }
+
+// GetAfter returns SettingChange.After, and is useful for accessing the field via an interface.
+func (v *SettingChange) GetAfter() string { return v.After }
 
 // StartBackfillResponse is returned by StartBackfill on success.
 type StartBackfillResponse struct {
@@ -4394,6 +4660,14 @@ type __DeleteWebhookInput struct {
 // GetName returns __DeleteWebhookInput.Name, and is useful for accessing the field via an interface.
 func (v *__DeleteWebhookInput) GetName() string { return v.Name }
 
+// __DiffDagsInput is used internally by genqlient
+type __DiffDagsInput struct {
+	Files []DagSourceInput `json:"files"`
+}
+
+// GetFiles returns __DiffDagsInput.Files, and is useful for accessing the field via an interface.
+func (v *__DiffDagsInput) GetFiles() []DagSourceInput { return v.Files }
+
 // __GetColumnLineageInput is used internally by genqlient
 type __GetColumnLineageInput struct {
 	Dataset   string    `json:"dataset"`
@@ -4441,6 +4715,30 @@ func (v *__GetImpactInput) GetId() *string { return v.Id }
 
 // GetOf returns __GetImpactInput.Of, and is useful for accessing the field via an interface.
 func (v *__GetImpactInput) GetOf() *LineageRef { return v.Of }
+
+// __GetLineageAsOfInput is used internally by genqlient
+type __GetLineageAsOfInput struct {
+	From      LineageRef    `json:"from"`
+	Direction Direction     `json:"direction"`
+	Depth     *int          `json:"depth"`
+	Kinds     []LineageKind `json:"kinds"`
+	AsOf      *time.Time    `json:"asOf"`
+}
+
+// GetFrom returns __GetLineageAsOfInput.From, and is useful for accessing the field via an interface.
+func (v *__GetLineageAsOfInput) GetFrom() LineageRef { return v.From }
+
+// GetDirection returns __GetLineageAsOfInput.Direction, and is useful for accessing the field via an interface.
+func (v *__GetLineageAsOfInput) GetDirection() Direction { return v.Direction }
+
+// GetDepth returns __GetLineageAsOfInput.Depth, and is useful for accessing the field via an interface.
+func (v *__GetLineageAsOfInput) GetDepth() *int { return v.Depth }
+
+// GetKinds returns __GetLineageAsOfInput.Kinds, and is useful for accessing the field via an interface.
+func (v *__GetLineageAsOfInput) GetKinds() []LineageKind { return v.Kinds }
+
+// GetAsOf returns __GetLineageAsOfInput.AsOf, and is useful for accessing the field via an interface.
+func (v *__GetLineageAsOfInput) GetAsOf() *time.Time { return v.AsOf }
 
 // __GetLineageInput is used internally by genqlient
 type __GetLineageInput struct {
@@ -4954,6 +5252,22 @@ type __RevokeTokenInput struct {
 // GetId returns __RevokeTokenInput.Id, and is useful for accessing the field via an interface.
 func (v *__RevokeTokenInput) GetId() string { return v.Id }
 
+// __SearchInput is used internally by genqlient
+type __SearchInput struct {
+	Text  string       `json:"text"`
+	Kinds []SearchKind `json:"kinds"`
+	First int          `json:"first"`
+}
+
+// GetText returns __SearchInput.Text, and is useful for accessing the field via an interface.
+func (v *__SearchInput) GetText() string { return v.Text }
+
+// GetKinds returns __SearchInput.Kinds, and is useful for accessing the field via an interface.
+func (v *__SearchInput) GetKinds() []SearchKind { return v.Kinds }
+
+// GetFirst returns __SearchInput.First, and is useful for accessing the field via an interface.
+func (v *__SearchInput) GetFirst() int { return v.First }
+
 // __SetConnectionInput is used internally by genqlient
 type __SetConnectionInput struct {
 	Name  string          `json:"name"`
@@ -5192,7 +5506,7 @@ func (v *__taskLogInput) GetAfter() int64 { return v.After }
 
 // eventBatchesResponse is returned by eventBatches on success.
 type eventBatchesResponse struct {
-	// The same events, as many at a time as have come: for a client that may get thousands a second.
+	// The same events, as many at a time as have come: for a client that may get thousands a second. With a link such as run, they come one at a time.
 	EventBatches []Event `json:"eventBatches"`
 }
 
@@ -5892,6 +6206,76 @@ func DeleteWebhook(
 	return data_, err_
 }
 
+// The query executed by DiffDags.
+const DiffDags_Operation = `
+query DiffDags ($files: [DagSourceInput!]!) {
+	diffDags(files: $files) {
+		dags {
+			name
+			isNew
+			settings {
+				... SettingChange
+			}
+			tasks {
+				name
+				change
+				settings {
+					... SettingChange
+				}
+			}
+			edges {
+				change
+				edge {
+					from
+					fromKind
+					to
+					toKind
+					kind
+				}
+			}
+		}
+		downstream {
+			dags
+			datasets
+			jobs
+			owners
+		}
+		truncated
+	}
+}
+fragment SettingChange on SettingChange {
+	name
+	before
+	after
+}
+`
+
+// DiffDags returns what registering some texts would change, and what lies downstream of that.
+func DiffDags(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	files []DagSourceInput,
+) (data_ *DiffDagsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DiffDags",
+		Query:  DiffDags_Operation,
+		Variables: &__DiffDagsInput{
+			Files: files,
+		},
+	}
+
+	data_ = &DiffDagsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by EventCursor.
 const EventCursor_Operation = `
 query EventCursor {
@@ -6206,6 +6590,64 @@ func GetLineage(
 	}
 
 	data_ = &GetLineageResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetLineageAsOf.
+const GetLineageAsOf_Operation = `
+query GetLineageAsOf ($from: LineageRef!, $direction: Direction!, $depth: Int, $kinds: [LineageKind!], $asOf: Time) {
+	lineage(from: $from, direction: $direction, depth: $depth, kinds: $kinds, asOf: $asOf) {
+		... Lineage
+	}
+}
+fragment Lineage on Lineage {
+	nodes {
+		kind
+		name
+		depth
+	}
+	edges {
+		from
+		fromKind
+		to
+		toKind
+		kind
+	}
+	truncated
+}
+`
+
+// GetLineageAsOf is GetLineage for the graph as it was at a time, or as it is now if that is nil.
+func GetLineageAsOf(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	from LineageRef,
+	direction Direction,
+	depth *int,
+	kinds []LineageKind,
+	asOf *time.Time,
+) (data_ *GetLineageAsOfResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetLineageAsOf",
+		Query:  GetLineageAsOf_Operation,
+		Variables: &__GetLineageAsOfInput{
+			From:      from,
+			Direction: direction,
+			Depth:     depth,
+			Kinds:     kinds,
+			AsOf:      asOf,
+		},
+	}
+
+	data_ = &GetLineageAsOfResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -8232,6 +8674,47 @@ func RotateSecretKey(
 	}
 
 	data_ = &RotateSecretKeyResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by Search.
+const Search_Operation = `
+query Search ($text: String!, $kinds: [SearchKind!], $first: Int!) {
+	search(text: $text, kinds: $kinds, first: $first) {
+		kind
+		name
+		dataset
+	}
+}
+`
+
+// Search finds DAGs, tasks, datasets, columns and outside jobs, the best match first.
+func Search(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	text string,
+	kinds []SearchKind,
+	first int,
+) (data_ *SearchResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Search",
+		Query:  Search_Operation,
+		Variables: &__SearchInput{
+			Text:  text,
+			Kinds: kinds,
+			First: first,
+		},
+	}
+
+	data_ = &SearchResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/ast"
-
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
 	"github.com/freshet-dev/freshet/graph/model"
@@ -23,6 +21,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/retention"
 	"github.com/freshet-dev/freshet/internal/timetable"
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ************************** generated!.gotpl **************************
@@ -39,7 +38,7 @@ type MutationResolver interface {
 	Backfill(ctx context.Context, dag string, from time.Time, to time.Time, redo backfill.Redo, maxActiveRuns *int, conf json.RawMessage, upstream bool, downstream bool, dryRun *bool) ([]*operate.BackfillPlan, error)
 	CancelBackfill(ctx context.Context, id int) (*ent.Backfill, error)
 	RefreshDataset(ctx context.Context, uri string, from time.Time, to time.Time, dryRun *bool) (*coverage.Refresh, error)
-	RegisterDag(ctx context.Context, input map[string]any) (*model.RegisteredDag, error)
+	RegisterDag(ctx context.Context, input map[string]any, file *string) (*model.RegisteredDag, error)
 	ApplyDags(ctx context.Context, source string, file *string, dryRun *bool) (*model.Registration, error)
 	PauseDag(ctx context.Context, dag string) (*ent.Dag, error)
 	UnpauseDag(ctx context.Context, dag string) (*ent.Dag, error)
@@ -870,6 +869,14 @@ func (ec *executionContext) field_Mutation_registerDag_args(ctx context.Context,
 		return nil, err
 	}
 	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "file",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["file"] = arg1
 	return args, nil
 }
 
@@ -2003,7 +2010,7 @@ func (ec *executionContext) _Mutation_registerDag(ctx context.Context, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().RegisterDag(ctx, fc.Args["input"].(map[string]any))
+			return ec.Resolvers.Mutation().RegisterDag(ctx, fc.Args["input"].(map[string]any), fc.Args["file"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.RegisteredDag) graphql.Marshaler {

@@ -17,6 +17,10 @@ import (
 
 // region    ************************** generated!.gotpl **************************
 
+type LineageNodeResolver interface {
+	Object(ctx context.Context, obj *lineage.Node) (model.NamedObject, error)
+}
+
 // endregion ************************** generated!.gotpl **************************
 
 // region    ***************************** args.gotpl *****************************
@@ -452,6 +456,29 @@ func (ec *executionContext) fieldContext_LineageNode_depth(_ context.Context, fi
 	return graphql.NewScalarFieldContext("LineageNode", field, false, false, "Int")
 }
 
+func (ec *executionContext) _LineageNode_object(ctx context.Context, field graphql.CollectedField, obj *lineage.Node) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LineageNode_object(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.LineageNode().Object(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.NamedObject) graphql.Marshaler {
+			return ec.marshalONamedObject2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐNamedObject(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_LineageNode_object(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LineageNode", field, true, true, "NamedObject")
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -685,28 +712,34 @@ func (ec *executionContext) _LineageNode(ctx context.Context, sel ast.SelectionS
 		case "kind":
 			out.Values[i] = ec._LineageNode_kind(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._LineageNode_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "dag":
 			out.Values[i] = ec._LineageNode_dag(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "task":
 			out.Values[i] = ec._LineageNode_task(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "depth":
 			out.Values[i] = ec._LineageNode_depth(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "object":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._LineageNode_object(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -787,7 +820,7 @@ func (ec *executionContext) marshalNLineage2ᚖgithubᚗcomᚋfreshetᚑdevᚋfr
 		graphql.AddInvalidNullError(ctx, "Lineage!")
 		return graphql.Null
 	}
-	return graphql.WrapContextMarshaler(ctx, v)
+	return ec._Lineage(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNLineageEdge2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlineageᚐEdge(ctx context.Context, sel ast.SelectionSet, v lineage.Edge) graphql.Marshaler {

@@ -29,12 +29,16 @@ type ResolverRoot interface {
 	DagRun() DagRunResolver
 	DagVersion() DagVersionResolver
 	Dataset() DatasetResolver
+	Event() EventResolver
 	Job() JobResolver
 	JobRun() JobRunResolver
+	LineageNode() LineageNodeResolver
 	Mutation() MutationResolver
 	Provenance() ProvenanceResolver
 	Query() QueryResolver
+	Reason() ReasonResolver
 	Runner() RunnerResolver
+	SearchHit() SearchHitResolver
 	SlaMiss() SlaMissResolver
 	Subscription() SubscriptionResolver
 	Task() TaskResolver
@@ -725,7 +729,12 @@ type CriticalPathStep @goModel(model: "github.com/freshet-dev/freshet/internal/e
 
 extend type Mutation {
   "Registers a DAG, or a new version of it. The version changes only when the document's meaning does."
-  registerDag("The document." input: DagInput!): RegisteredDag!
+  registerDag(
+    "The document."
+    input: DagInput!
+    "The absolute path that the document has on the runners. Its folder becomes DAG_DIR."
+    file: String
+  ): RegisteredDag!
   "Registers every DAG in a YAML or JSON text, or none."
   applyDags(
     "The text."
@@ -934,6 +943,85 @@ extend type Mutation {
 extend type Dataset {
   "Its latest update, or null."
   lastUpdate: DataUpdate
+}
+`, BuiltIn: false},
+	{Name: "../schema/diff.graphqls", Input: `extend type Query {
+  "What registering some texts would change, and what lies downstream of that. It takes the author's role for their DAGs."
+  diffDags("The texts." files: [DagSourceInput!]!): Diff!
+}
+
+"How some documents differ from the registered DAGs."
+type Diff @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Diff") {
+  "The DAGs that are new or would change, in the order of the texts."
+  dags: [DagDiff!]!
+  "What lies downstream of the changes. A change to a description, documentation, tags or an owner touches nothing."
+  downstream: Downstream!
+  "Whether a limit left something out."
+  truncated: Boolean!
+}
+
+"How a document differs from the current version of its DAG."
+type DagDiff @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Dag") {
+  "The DAG's name."
+  name: String!
+  "Whether it is not registered, or not active."
+  isNew: Boolean!
+  "Its own settings that differ, such as its schedule."
+  settings: [SettingChange!]!
+  "The tasks that are added, removed or changed."
+  tasks: [TaskChange!]!
+  "The edges that are added or removed: between its tasks, and to datasets and other DAGs."
+  edges: [EdgeChange!]!
+}
+
+"What happens to a task or an edge."
+enum ChangeKind @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Change") {
+  "It is new."
+  ADDED
+  "It goes."
+  REMOVED
+  "Its settings differ."
+  CHANGED
+}
+
+"A setting that differs."
+type SettingChange @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Setting") {
+  "Its name. That of a nested setting is joined to its parent's with a dot."
+  name: String!
+  "Its value now, as text; empty if it is not set."
+  before: String!
+  "Its new value, as text; empty if it is not set."
+  after: String!
+}
+
+"A task that differs."
+type TaskChange @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Task") {
+  "Its full name."
+  name: String!
+  "What happens to it."
+  change: ChangeKind!
+  "For a changed task, the settings that differ once defaults are applied."
+  settings: [SettingChange!]!
+}
+
+"An edge of the lineage graph that is added or removed."
+type EdgeChange @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Edge") {
+  "What happens to it."
+  change: ChangeKind!
+  "The edge."
+  edge: LineageEdge!
+}
+
+"What lies downstream of some changes, at any distance. Each list is sorted."
+type Downstream @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff.Downstream") {
+  "The DAGs that do not change themselves."
+  dags: [String!]!
+  "The datasets."
+  datasets: [String!]!
+  "The outside jobs."
+  jobs: [String!]!
+  "Who answers for those DAGs, their tasks that are reached, and the datasets."
+  owners: [String!]!
 }
 `, BuiltIn: false},
 	{Name: "../schema/document.graphqls", Input: `# Code generated from the document model in internal/dag. DO NOT EDIT.
@@ -1545,6 +1633,10 @@ type AuditEntryConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [AuditEntry!]!
 }
 """
 An edge in a connection.
@@ -1894,6 +1986,10 @@ type BackfillConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [Backfill!]!
 }
 """
 An edge in a connection.
@@ -2208,6 +2304,10 @@ type DagConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [Dag!]!
 }
 """
 An edge in a connection.
@@ -2461,6 +2561,10 @@ type DagRunConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [DagRun!]!
 }
 """
 An edge in a connection.
@@ -2662,6 +2766,86 @@ input DagRunWhereInput {
   """
   logicalDateLTE: Time
   """
+  Matches if startedAt is this.
+  """
+  startedAt: Time
+  """
+  Matches if startedAt is not this.
+  """
+  startedAtNEQ: Time
+  """
+  Matches if startedAt is one of these.
+  """
+  startedAtIn: [Time!]
+  """
+  Matches if startedAt is none of these.
+  """
+  startedAtNotIn: [Time!]
+  """
+  Matches if startedAt is greater than this.
+  """
+  startedAtGT: Time
+  """
+  Matches if startedAt is at least this.
+  """
+  startedAtGTE: Time
+  """
+  Matches if startedAt is less than this.
+  """
+  startedAtLT: Time
+  """
+  Matches if startedAt is at most this.
+  """
+  startedAtLTE: Time
+  """
+  Matches if startedAt is null.
+  """
+  startedAtIsNil: Boolean
+  """
+  Matches if startedAt is not null.
+  """
+  startedAtNotNil: Boolean
+  """
+  Matches if endedAt is this.
+  """
+  endedAt: Time
+  """
+  Matches if endedAt is not this.
+  """
+  endedAtNEQ: Time
+  """
+  Matches if endedAt is one of these.
+  """
+  endedAtIn: [Time!]
+  """
+  Matches if endedAt is none of these.
+  """
+  endedAtNotIn: [Time!]
+  """
+  Matches if endedAt is greater than this.
+  """
+  endedAtGT: Time
+  """
+  Matches if endedAt is at least this.
+  """
+  endedAtGTE: Time
+  """
+  Matches if endedAt is less than this.
+  """
+  endedAtLT: Time
+  """
+  Matches if endedAt is at most this.
+  """
+  endedAtLTE: Time
+  """
+  Matches if endedAt is null.
+  """
+  endedAtIsNil: Boolean
+  """
+  Matches if endedAt is not null.
+  """
+  endedAtNotNil: Boolean
+  """
   Matches if it has a dag.
   """
   hasDag: Boolean
@@ -2731,6 +2915,10 @@ type DagVersionConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [DagVersion!]!
 }
 """
 An edge in a connection.
@@ -3027,6 +3215,10 @@ type DataUpdateConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [DataUpdate!]!
 }
 """
 An edge in a connection.
@@ -3154,6 +3346,10 @@ type DatasetConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [Dataset!]!
 }
 """
 An edge in a connection.
@@ -3340,6 +3536,10 @@ type DependencyConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [Dependency!]!
 }
 """
 An edge in a connection.
@@ -3436,6 +3636,10 @@ type PendingUpdateConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [PendingUpdate!]!
 }
 """
 An edge in a connection.
@@ -3748,6 +3952,10 @@ type RunInputConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [RunInput!]!
 }
 """
 An edge in a connection.
@@ -3819,6 +4027,10 @@ type SlaMissConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [SlaMiss!]!
 }
 """
 An edge in a connection.
@@ -3959,6 +4171,10 @@ type TaskConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [Task!]!
 }
 """
 An edge in a connection.
@@ -4046,6 +4262,10 @@ type TaskInstanceConnection {
   Identifies the total count of items in the connection.
   """
   totalCount: Int!
+  """
+  The items, in the order of the edges.
+  """
+  nodes: [TaskInstance!]!
 }
 """
 An edge in a connection.
@@ -4237,7 +4457,7 @@ extend type Subscription {
     "First replays every event past this cursor, with no gap and no repeat."
     after: String
   ): Event!
-  "The same events, as many at a time as have come: for a client that may get thousands a second."
+  "The same events, as many at a time as have come: for a client that may get thousands a second. With a link such as run, they come one at a time."
   eventBatches(
     "Only those of these DAGs: names, or patterns in which * stands for any text."
     dags: [String!]
@@ -4586,6 +4806,8 @@ type Freshness @goModel(model: "github.com/freshet-dev/freshet/internal/explain.
     kinds: [LineageKind!]
     "At most this many nodes."
     limit: Int
+    "The graph as it was at this time. Outside jobs go by the times in their events, and deleted DAGs are left out."
+    asOf: Time
   ): Lineage!
   "A shortest path between two nodes, from whichever is upstream. It is empty if there is none."
   lineagePath("One end." from: LineageRef!, "The other end." to: LineageRef!): Lineage!
@@ -4664,7 +4886,7 @@ type Lineage @goModel(model: "github.com/freshet-dev/freshet/graph/model.Lineage
   nodes: [LineageNode!]!
   "Its edges."
   edges: [LineageEdge!]!
-  "Whether a limit left something out."
+  "Whether a limit left something out or, with asOf, a version of a DAG from that time is no longer kept."
   truncated: Boolean!
 }
 
@@ -4707,6 +4929,36 @@ type DagDependency {
   "The dataset, or the upstream task or group; empty for the whole run."
   via: String!
 }
+`, BuiltIn: false},
+	{Name: "../schema/links.graphqls", Input: `extend type Event {
+  "The DAG as it is now; null if it is not registered."
+  dag: Dag
+  "The run as it is now; null if it has been deleted."
+  run: DagRun
+  "The task instance as it is now; null if it has been deleted."
+  taskInstance: TaskInstance
+  "The dataset as it is now."
+  dataset: Dataset
+}
+
+extend type Reason {
+  "The DAG as it is now; null if it is not registered."
+  dag: Dag
+  "The run as it is now; null if it has been deleted."
+  run: DagRun
+  "The task instance as it is now; null if it has been deleted."
+  taskInstance: TaskInstance
+  "The dataset as it is now."
+  dataset: Dataset
+}
+
+extend type LineageNode {
+  "What it stands for, as that is now; null if that is gone. A walk that asks for this returns at most 1,000 nodes."
+  object: NamedObject
+}
+
+"Something that lineage and search know by name."
+union NamedObject @goModel(model: "github.com/freshet-dev/freshet/graph/model.NamedObject") = Dag | Task | Dataset | Job
 `, BuiltIn: false},
 	{Name: "../schema/openlineage.graphqls", Input: `extend type Query {
   "The jobs outside Freshet that OpenLineage events have told of, by name."
@@ -5671,6 +5923,47 @@ extend input TaskInstanceWhereInput {
   run: ID
 }
 `, BuiltIn: false},
+	{Name: "../schema/search.graphqls", Input: `extend type Query {
+  """
+  Finds DAGs, tasks, datasets, columns and outside jobs by any part of a name, description, owner or tag, in any case.
+  Exact names come first, then names that start with the text, then names that hold it, then the rest. It sees every acknowledged write.
+  """
+  search(
+    "What to look for, up to 1,500 bytes. Everything holds the empty text."
+    text: String!
+    "Only these; by default, all."
+    kinds: [SearchKind!]
+    "At most this many, up to 1,000."
+    first: Int! = 20
+  ): [SearchHit!]!
+}
+
+"What search can find."
+enum SearchKind @goModel(model: "github.com/freshet-dev/freshet/internal/search.Kind") {
+  "A DAG."
+  DAG
+  "A task, named dag/task."
+  TASK
+  "A dataset, named by its main URI."
+  DATASET
+  "A column of a dataset."
+  COLUMN
+  "A job outside Freshet."
+  JOB
+}
+
+"Something that search has found."
+type SearchHit @goModel(model: "github.com/freshet-dev/freshet/internal/search.Hit") {
+  "What it is."
+  kind: SearchKind!
+  "Its name, as in lineage. A column's is its own."
+  name: String!
+  "The URI of a column's dataset; otherwise empty."
+  dataset: String!
+  "The thing itself or, for a column, its dataset."
+  object: NamedObject
+}
+`, BuiltIn: false},
 	{Name: "../schema/secrets.graphqls", Input: `extend type Query {
   "The variables, by name: all of them for an admin, and for an author those that their DAGs may read."
   variables("How many." first: Int! = 100, "Only names that come after this one." after: String, "Only names that hold this text." search: String): [Variable!]!
@@ -6035,6 +6328,8 @@ func (ec *executionContext) childFields_AuditEntryConnection(ctx context.Context
 		return ec.fieldContext_AuditEntryConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_AuditEntryConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_AuditEntryConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type AuditEntryConnection", field.Name)
 }
@@ -6091,6 +6386,8 @@ func (ec *executionContext) childFields_BackfillConnection(ctx context.Context, 
 		return ec.fieldContext_BackfillConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_BackfillConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_BackfillConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type BackfillConnection", field.Name)
 }
@@ -6353,6 +6650,8 @@ func (ec *executionContext) childFields_DagConnection(ctx context.Context, field
 		return ec.fieldContext_DagConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DagConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_DagConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DagConnection", field.Name)
 }
@@ -6369,6 +6668,22 @@ func (ec *executionContext) childFields_DagDependency(ctx context.Context, field
 		return ec.fieldContext_DagDependency_via(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DagDependency", field.Name)
+}
+
+func (ec *executionContext) childFields_DagDiff(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_DagDiff_name(ctx, field)
+	case "isNew":
+		return ec.fieldContext_DagDiff_isNew(ctx, field)
+	case "settings":
+		return ec.fieldContext_DagDiff_settings(ctx, field)
+	case "tasks":
+		return ec.fieldContext_DagDiff_tasks(ctx, field)
+	case "edges":
+		return ec.fieldContext_DagDiff_edges(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DagDiff", field.Name)
 }
 
 func (ec *executionContext) childFields_DagEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6453,6 +6768,8 @@ func (ec *executionContext) childFields_DagRunConnection(ctx context.Context, fi
 		return ec.fieldContext_DagRunConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DagRunConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_DagRunConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DagRunConnection", field.Name)
 }
@@ -6509,6 +6826,8 @@ func (ec *executionContext) childFields_DagVersionConnection(ctx context.Context
 		return ec.fieldContext_DagVersionConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DagVersionConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_DagVersionConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DagVersionConnection", field.Name)
 }
@@ -6563,6 +6882,8 @@ func (ec *executionContext) childFields_DataUpdateConnection(ctx context.Context
 		return ec.fieldContext_DataUpdateConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DataUpdateConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_DataUpdateConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DataUpdateConnection", field.Name)
 }
@@ -6623,6 +6944,8 @@ func (ec *executionContext) childFields_DatasetConnection(ctx context.Context, f
 		return ec.fieldContext_DatasetConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DatasetConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_DatasetConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetConnection", field.Name)
 }
@@ -6705,6 +7028,8 @@ func (ec *executionContext) childFields_DependencyConnection(ctx context.Context
 		return ec.fieldContext_DependencyConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DependencyConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_DependencyConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DependencyConnection", field.Name)
 }
@@ -6717,6 +7042,42 @@ func (ec *executionContext) childFields_DependencyEdge(ctx context.Context, fiel
 		return ec.fieldContext_DependencyEdge_cursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DependencyEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_Diff(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "dags":
+		return ec.fieldContext_Diff_dags(ctx, field)
+	case "downstream":
+		return ec.fieldContext_Diff_downstream(ctx, field)
+	case "truncated":
+		return ec.fieldContext_Diff_truncated(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Diff", field.Name)
+}
+
+func (ec *executionContext) childFields_Downstream(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "dags":
+		return ec.fieldContext_Downstream_dags(ctx, field)
+	case "datasets":
+		return ec.fieldContext_Downstream_datasets(ctx, field)
+	case "jobs":
+		return ec.fieldContext_Downstream_jobs(ctx, field)
+	case "owners":
+		return ec.fieldContext_Downstream_owners(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Downstream", field.Name)
+}
+
+func (ec *executionContext) childFields_EdgeChange(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "change":
+		return ec.fieldContext_EdgeChange_change(ctx, field)
+	case "edge":
+		return ec.fieldContext_EdgeChange_edge(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type EdgeChange", field.Name)
 }
 
 func (ec *executionContext) childFields_EdgeLabel(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6757,6 +7118,14 @@ func (ec *executionContext) childFields_Event(ctx context.Context, field graphql
 		return ec.fieldContext_Event_datasetUri(ctx, field)
 	case "message":
 		return ec.fieldContext_Event_message(ctx, field)
+	case "dag":
+		return ec.fieldContext_Event_dag(ctx, field)
+	case "run":
+		return ec.fieldContext_Event_run(ctx, field)
+	case "taskInstance":
+		return ec.fieldContext_Event_taskInstance(ctx, field)
+	case "dataset":
+		return ec.fieldContext_Event_dataset(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Event", field.Name)
 }
@@ -6997,6 +7366,8 @@ func (ec *executionContext) childFields_LineageNode(ctx context.Context, field g
 		return ec.fieldContext_LineageNode_task(ctx, field)
 	case "depth":
 		return ec.fieldContext_LineageNode_depth(ctx, field)
+	case "object":
+		return ec.fieldContext_LineageNode_object(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type LineageNode", field.Name)
 }
@@ -7147,6 +7518,8 @@ func (ec *executionContext) childFields_PendingUpdateConnection(ctx context.Cont
 		return ec.fieldContext_PendingUpdateConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_PendingUpdateConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_PendingUpdateConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PendingUpdateConnection", field.Name)
 }
@@ -7269,6 +7642,14 @@ func (ec *executionContext) childFields_Reason(ctx context.Context, field graphq
 		return ec.fieldContext_Reason_datasetUri(ctx, field)
 	case "until":
 		return ec.fieldContext_Reason_until(ctx, field)
+	case "dag":
+		return ec.fieldContext_Reason_dag(ctx, field)
+	case "run":
+		return ec.fieldContext_Reason_run(ctx, field)
+	case "taskInstance":
+		return ec.fieldContext_Reason_taskInstance(ctx, field)
+	case "dataset":
+		return ec.fieldContext_Reason_dataset(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Reason", field.Name)
 }
@@ -7431,6 +7812,8 @@ func (ec *executionContext) childFields_RunInputConnection(ctx context.Context, 
 		return ec.fieldContext_RunInputConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_RunInputConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_RunInputConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RunInputConnection", field.Name)
 }
@@ -7491,6 +7874,20 @@ func (ec *executionContext) childFields_RunnerLease(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type RunnerLease", field.Name)
 }
 
+func (ec *executionContext) childFields_SearchHit(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "kind":
+		return ec.fieldContext_SearchHit_kind(ctx, field)
+	case "name":
+		return ec.fieldContext_SearchHit_name(ctx, field)
+	case "dataset":
+		return ec.fieldContext_SearchHit_dataset(ctx, field)
+	case "object":
+		return ec.fieldContext_SearchHit_object(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SearchHit", field.Name)
+}
+
 func (ec *executionContext) childFields_SentencePart(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "text":
@@ -7509,6 +7906,18 @@ func (ec *executionContext) childFields_SetWebhookResult(ctx context.Context, fi
 		return ec.fieldContext_SetWebhookResult_secret(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SetWebhookResult", field.Name)
+}
+
+func (ec *executionContext) childFields_SettingChange(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_SettingChange_name(ctx, field)
+	case "before":
+		return ec.fieldContext_SettingChange_before(ctx, field)
+	case "after":
+		return ec.fieldContext_SettingChange_after(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SettingChange", field.Name)
 }
 
 func (ec *executionContext) childFields_SignInLink(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7555,6 +7964,8 @@ func (ec *executionContext) childFields_SlaMissConnection(ctx context.Context, f
 		return ec.fieldContext_SlaMissConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_SlaMissConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_SlaMissConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SlaMissConnection", field.Name)
 }
@@ -7605,6 +8016,18 @@ func (ec *executionContext) childFields_Task(ctx context.Context, field graphql.
 	return nil, fmt.Errorf("no field named %q was found under type Task", field.Name)
 }
 
+func (ec *executionContext) childFields_TaskChange(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_TaskChange_name(ctx, field)
+	case "change":
+		return ec.fieldContext_TaskChange_change(ctx, field)
+	case "settings":
+		return ec.fieldContext_TaskChange_settings(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TaskChange", field.Name)
+}
+
 func (ec *executionContext) childFields_TaskConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "edges":
@@ -7613,6 +8036,8 @@ func (ec *executionContext) childFields_TaskConnection(ctx context.Context, fiel
 		return ec.fieldContext_TaskConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_TaskConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_TaskConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TaskConnection", field.Name)
 }
@@ -7701,6 +8126,8 @@ func (ec *executionContext) childFields_TaskInstanceConnection(ctx context.Conte
 		return ec.fieldContext_TaskInstanceConnection_pageInfo(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_TaskInstanceConnection_totalCount(ctx, field)
+	case "nodes":
+		return ec.fieldContext_TaskInstanceConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TaskInstanceConnection", field.Name)
 }

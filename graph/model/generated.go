@@ -159,6 +159,8 @@ type Job struct {
 	Runs []*JobRun `json:"runs"`
 }
 
+func (Job) IsNamedObject() {}
+
 // One run of an outside job: what its events add up to.
 type JobRun struct {
 	// Its OpenLineage run ID, a UUID.

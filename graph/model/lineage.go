@@ -2,18 +2,23 @@ package model
 
 import (
 	"context"
-	"errors"
 	"io"
 	"strconv"
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/internal/lineage"
 )
 
-// Lineage is part of the lineage graph. It writes itself, since gqlgen would spend a goroutine and several
-// allocations on each of its many thousands of nodes and edges: ten times the cost of the walk.
+// Lineage is part of the lineage graph.
 type Lineage struct{ lineage.Result }
+
+// NamedObject is an *ent.Dag, an *ent.Task, an *ent.Dataset or a *Job.
+type NamedObject interface{} //nolint:revive // gqlgen cannot bind a union to any
+
+// SelectsObjects reports whether the Lineage that is being resolved is asked for what its nodes stand for.
+func SelectsObjects(ctx context.Context) bool { return paging.Selected(ctx, "nodes", "object") != nil }
 
 type writer[T any] func(w io.Writer, item *T)
 
@@ -38,10 +43,14 @@ var (
 	}
 )
 
-// MarshalGQLContext writes the fields that the query selects.
-func (l *Lineage) MarshalGQLContext(ctx context.Context, w io.Writer) error {
+// Marshaler returns what writes the selected fields, or nil if some need resolvers. gqlgen would spend a goroutine and
+// several allocations on each of many thousands of nodes and edges: ten times the cost of the walk.
+func (l *Lineage) Marshaler(ctx context.Context) graphql.Marshaler {
+	if l == nil || SelectsObjects(ctx) {
+		return nil
+	}
 	operation := graphql.GetOperationContext(ctx)
-	object(operation, graphql.GetFieldContext(ctx).Field, "Lineage", func(field graphql.CollectedField) writer[Lineage] {
+	write := object(operation, graphql.GetFieldContext(ctx).Field, "Lineage", func(field graphql.CollectedField) writer[Lineage] {
 		switch field.Name {
 		case "nodes":
 			return list[Lineage](l.Nodes, object(operation, field, "LineageNode", from(nodeFields)))
@@ -49,13 +58,8 @@ func (l *Lineage) MarshalGQLContext(ctx context.Context, w io.Writer) error {
 			return list[Lineage](l.Edges, object(operation, field, "LineageEdge", from(edgeFields)))
 		}
 		return func(w io.Writer, l *Lineage) { graphql.MarshalBoolean(l.Truncated).MarshalGQL(w) }
-	})(w, l)
-	return nil
-}
-
-// UnmarshalGQLContext is there because gqlgen looks for the pair.
-func (*Lineage) UnmarshalGQLContext(context.Context, any) error {
-	return errors.New("a Lineage is not an input")
+	})
+	return graphql.WriterFunc(func(w io.Writer) { write(w, l) })
 }
 
 func from[T any](fields map[string]writer[T]) func(graphql.CollectedField) writer[T] {

@@ -119,6 +119,12 @@ func (p *page) definition(definition *ast.Definition) {
 		return
 	}
 	fmt.Fprintln(p, cell(definition.Description))
+	if definition.Kind == ast.Union {
+		p.WriteString("\n")
+	}
+	for _, member := range definition.Types {
+		fmt.Fprintln(p, "-", p.typeOf(ast.NamedType(member, nil)))
+	}
 	if len(definition.Fields) > 0 {
 		p.fields(definition.Fields)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // taskMutations is all that a task's own token may call. Each checks that the try is its own, and live.
-var taskMutations = []string{"readXCom", "readVariable", "readConnection", "readHistory", "writeVariable", "startRun", "setXCom"}
+var taskMutations = []string{"readXCom", "readVariable", "readConnection", "readHistory", "writeVariable", "startRun", "setXCom", "reportLineage"}
 
 // admit limits a task's token to its few mutations, and ends a subscription when its caller's token does.
 func admit(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {

@@ -51,7 +51,7 @@ type subscriber struct {
 	visible func([]*api.Event) []*api.Event
 	batched bool
 	offer   func(*api.Event) // makes the event gqlgen's next response
-	shared  *encodings
+	shared  *encodings       // nil if it follows links, whose objects differ by caller and by time
 
 	position int
 	pending  []*api.Event // wanted, and not yet sent
@@ -82,9 +82,12 @@ func (known *encoding) shows(e *api.Event) bool {
 }
 
 func (a *fanout) encodingsFor(ctx context.Context) *encodings {
-	// An event's fields are all plain values with no arguments, so their names say all about how it is shown.
+	// An event's plain values take no arguments, so their names say all about how it is shown.
 	key := fmt.Sprint(graphql.GetFieldContext(ctx).Field.Alias, " ", graphql.GetFieldContext(ctx).Field.Name)
 	for _, field := range graphql.CollectFieldsCtx(ctx, []string{"Event"}) {
+		if len(field.Selections) > 0 {
+			return nil
+		}
 		key += " " + field.Alias + ":" + field.Name
 	}
 	found, ok := a.encodings.Get(ctx, key)
@@ -101,7 +104,7 @@ func (s *subscriber) next(ctx context.Context, encode graphql.ResponseHandler) (
 		return nil, err
 	}
 	count := 1
-	if s.batched {
+	if s.batched && s.shared != nil {
 		count = min(len(s.pending), maxBatch)
 	}
 	events := s.pending[:count]
@@ -123,6 +126,10 @@ func (s *subscriber) next(ctx context.Context, encode graphql.ResponseHandler) (
 }
 
 func (s *subscriber) show(ctx context.Context, e *api.Event, encode graphql.ResponseHandler) *graphql.Response {
+	if s.shared == nil {
+		s.offer(e)
+		return encode(ctx)
+	}
 	slot := &s.shared[e.ID%len(s.shared)]
 	if known := slot.Load(); known.shows(e) {
 		return known.response
@@ -138,7 +145,7 @@ func (s *subscriber) show(ctx context.Context, e *api.Event, encode graphql.Resp
 
 // takeEncoded adds the next messages for as long as there is room, and another subscriber has encoded them.
 func (s *subscriber) takeEncoded(payloads [][]byte, room int) ([][]byte, int) {
-	for ; len(s.pending) > 0 && room > 0 && !s.batched; s.pending = s.pending[1:] {
+	for ; len(s.pending) > 0 && room > 0 && !s.batched && s.shared != nil; s.pending = s.pending[1:] {
 		known := s.shared[s.pending[0].ID%len(s.shared)].Load()
 		if !known.shows(s.pending[0]) {
 			break

@@ -97,7 +97,19 @@ func (s *Server) newExecutor() *handler.Server {
 	server.Use(extension.Introspection{})
 	server.AroundOperations(admit)
 	server.AroundOperations(s.operate)
+	server.AroundFields(writeDirectly)
 	server.SetErrorPresenter(s.backend.PresentError)
 	server.SetRecoverFunc(recovered)
 	return server
+}
+
+// writeDirectly lets a lineage graph write itself where it can.
+func writeDirectly(ctx context.Context, resolve graphql.Resolver) (any, error) {
+	value, err := resolve(ctx)
+	if graph, ok := value.(*model.Lineage); ok && err == nil {
+		if direct := graph.Marshaler(ctx); direct != nil {
+			return direct, nil
+		}
+	}
+	return value, err
 }

@@ -35,7 +35,7 @@ func (s *Server) LineageHandler(batch bool) http.Handler {
 }
 
 func (s *Server) receiveLineage(ctx context.Context, w http.ResponseWriter, request *http.Request, batch bool) (*model.LineageReceipt, error) {
-	if err := authz.Require(ctx, authz.Report, authz.Everything); err != nil { // before the body is read
+	if err := authz.RequireLineageReporter(ctx); err != nil { // before the body is read
 		return nil, err
 	}
 	body, err := readLineageBody(w, request)

@@ -33,6 +33,9 @@ func operationOf(ctx context.Context) *operation {
 func (s *Server) operate(ctx context.Context, run graphql.OperationHandler) graphql.ResponseHandler {
 	op := &operation{fanout: s.fanout}
 	next := run(context.WithValue(s.backend.BeginOperation(ctx), operationKey{}, op))
+	if op.subscriber != nil && op.subscriber.shared == nil {
+		next = s.asQueries(next)
+	}
 	isQuery := graphql.GetOperationContext(ctx).Operation.Operation == ast.Query
 	return func(ctx context.Context) (response *graphql.Response) {
 		var err error
@@ -46,15 +49,27 @@ func (s *Server) operate(ctx context.Context, run graphql.OperationHandler) grap
 			response = next(ctx)
 		} else if response, err = op.subscriber.next(ctx, next); err != nil {
 			op.failure.Store(&err)
-			op.subscriber, next = nil, graphql.OneShot(nil)
 		}
 		if response != nil {
 			return response
 		}
+		op.subscriber, next = nil, graphql.OneShot(nil)
 		if err := op.failure.Swap(nil); err != nil && ctx.Err() == nil {
 			return &graphql.Response{Errors: gqlerror.List{s.backend.PresentError(ctx, *err)}}
 		}
 		return nil
+	}
+}
+
+// asQueries gives each message of a subscription that reads the database the deadline and the budgets of one query.
+func (s *Server) asQueries(next graphql.ResponseHandler) graphql.ResponseHandler {
+	return func(ctx context.Context) (response *graphql.Response) {
+		err := s.backend.Query(ctx, func(ctx context.Context) { response = next(s.backend.BeginOperation(ctx)) })
+		if err != nil {
+			operationOf(ctx).failure.Store(&err)
+			return nil
+		}
+		return response
 	}
 }
 

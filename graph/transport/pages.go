@@ -85,7 +85,7 @@ func cost(selections ast.SelectionSet, variables map[string]any, page int) (tota
 			if below, err = pageSize(field, variables); err != nil {
 				return 0, err
 			}
-		case field.Name == "edges" && strings.HasSuffix(field.ObjectDefinition.Name, "Connection"):
+		case (field.Name == "edges" || field.Name == "nodes") && strings.HasSuffix(field.ObjectDefinition.Name, "Connection"):
 			times = page
 		case field.Definition.Type.Elem != nil:
 			times = assumedListSize

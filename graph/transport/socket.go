@@ -85,7 +85,7 @@ func (sockets) Supports(request *http.Request) bool { return isWebSocket(request
 
 func (t sockets) Do(w http.ResponseWriter, request *http.Request, executor graphql.GraphExecutor) {
 	// A page of another origin may connect, but its cookie has been set aside: it needs a token.
-	conn, err := websocket.Accept(w, request, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})
+	conn, err := websocket.Accept(protocolSpeller{w}, request, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})
 	if err != nil {
 		return // it has answered
 	}

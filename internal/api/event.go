@@ -39,6 +39,9 @@ const (
 // Linked is the state of a JOB_STATE event that tells of new links among outside jobs and datasets.
 const Linked = "LINKED"
 
+// Documented is the state of a JOB_STATE event that tells of a job's new description, owners or tags. Its message is the job.
+const Documented = "DOCUMENTED"
+
 // OperationSetting is the state of the SettingEvent that tells of a large operation's beginning, steps and end.
 const OperationSetting = "OPERATION"
 

@@ -132,3 +132,12 @@ func RequireSome(ctx context.Context, permission Permission) error {
 	}
 	return nil
 }
+
+// RequireLineageReporter refuses a caller that may not send OpenLineage events. An event can update any dataset, so the right
+// cannot be confined to some DAGs. A running task has it, as its DAG could name any dataset as an outlet.
+func RequireLineageReporter(ctx context.Context) error {
+	if Caller(ctx).Try != (api.TryRef{}) {
+		return nil
+	}
+	return Require(ctx, Report, Everything)
+}

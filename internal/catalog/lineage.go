@@ -28,12 +28,13 @@ type Lineage struct {
 	stale   map[string]bool // DAGs that have changed since the graph was last brought up to date
 	linked  bool            // and whether outside jobs or aliases have
 
-	outside outsideMarks
+	outside  outsideMarks
+	pastTurn chan struct{} // full while a graph of the past is in memory
 }
 
 // NewLineage returns the lineage of a database.
 func NewLineage(db *ent.Client, graphs *Graphs, events *feed.Feed) *Lineage {
-	l := &Lineage{db: db, graphs: graphs, feed: events, stale: map[string]bool{}}
+	l := &Lineage{db: db, graphs: graphs, feed: events, stale: map[string]bool{}, pastTurn: make(chan struct{}, 1)}
 	events.Observe(func(events []*api.Event) {
 		for _, event := range events {
 			if event.Kind == api.DagEvent {
@@ -125,6 +126,10 @@ func (l *Lineage) load(ctx context.Context, into *lineage.Graph, dags *ent.DagQu
 	if err != nil {
 		return fmt.Errorf("list DAGs: %w", err)
 	}
+	return l.putVersions(ctx, into, versions)
+}
+
+func (l *Lineage) putVersions(ctx context.Context, into *lineage.Graph, versions []int) error {
 	if err := l.graphs.Warm(ctx, versions); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-// outsideMarks has the IDs of the last rows that a graph has taken in. These tables only grow, one writer at a time.
+// outsideMarks has the IDs of the last rows that a graph has taken in. Every change that bears on it is a new row, by one writer at a time.
 type outsideMarks struct{ job, link, alias int }
 
 func (m *outsideMarks) load(ctx context.Context, db *ent.Client, into *lineage.Graph) error {
@@ -39,11 +39,7 @@ func (m *outsideMarks) load(ctx context.Context, db *ent.Client, into *lineage.G
 		return fmt.Errorf("read the outside jobs' datasets: %w", err)
 	}
 	for _, row := range links {
-		if row.Output {
-			into.PutJob(row.Job, nil, []string{row.URI})
-		} else {
-			into.PutJob(row.Job, []string{row.URI}, nil)
-		}
+		into.SetJobLink(row.Job, row.URI, row.Output, !row.Retired)
 		m.link = max(m.link, row.ID)
 	}
 	return nil

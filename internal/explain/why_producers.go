@@ -60,7 +60,7 @@ func (e *Explainer) producers(uri string) []actor {
 
 // jobStarters lists the tasks that started the latest runs of the outside jobs which write a dataset.
 func (e *Explainer) jobStarters(uri string) (found []actor, _ error) {
-	jobs, err := e.DB.JobLink.Query().Where(joblink.URI(uri), joblink.Output(true)).Order(joblink.ByID()).Limit(maxActors).Select(joblink.FieldJob).Strings(e.ctx)
+	jobs, err := e.DB.JobLink.Query().Where(joblink.URI(uri), joblink.Output(true), joblink.Retired(false)).Order(joblink.ByID()).Limit(maxActors).Select(joblink.FieldJob).Strings(e.ctx)
 	if err != nil {
 		return nil, err
 	}

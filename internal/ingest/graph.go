@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-dev/freshet/ent/columnlink"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
-	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/openlineage"
@@ -19,10 +18,8 @@ import (
 var (
 	jobInserter     = store.NewInserter[ent.OutsideJob](outsidejob.Table, "ON CONFLICT (name) DO UPDATE SET merged = excluded.merged", outsidejob.FieldName, outsidejob.FieldMerged)
 	profileInserter = store.NewInserter[ent.DatasetProfile](datasetprofile.Table, "ON CONFLICT (uri) DO UPDATE SET merged = excluded.merged", datasetprofile.FieldURI, datasetprofile.FieldMerged)
-	jobLinkInserter = store.NewInserter[ent.JobLink](joblink.Table, "ON CONFLICT DO NOTHING",
-		joblink.FieldJob, joblink.FieldURI, joblink.FieldOutput)
-	aliasInserter  = store.NewInserter[ent.DatasetAlias](datasetalias.Table, "ON CONFLICT DO NOTHING", datasetalias.FieldAlias, datasetalias.FieldURI)
-	columnInserter = store.NewInserter[ent.ColumnLink](columnlink.Table, "",
+	aliasInserter   = store.NewInserter[ent.DatasetAlias](datasetalias.Table, "ON CONFLICT DO NOTHING", datasetalias.FieldAlias, datasetalias.FieldURI)
+	columnInserter  = store.NewInserter[ent.ColumnLink](columnlink.Table, "",
 		columnlink.FieldFromURI, columnlink.FieldFromColumn, columnlink.FieldToURI, columnlink.FieldToColumn, columnlink.FieldJob, columnlink.FieldTransformations)
 )
 
@@ -53,38 +50,44 @@ func storeMerged[T, Row any](tx *Tx, into *store.Inserter[Row], values map[strin
 	return into.Insert(tx.Conn, rows...)
 }
 
-func (tx *Tx) storeJobs(events []*openlineage.Event) (anyNew bool, _ error) {
+func (tx *Tx) storeJobs(events []*openlineage.Event) (_ map[string]*openlineage.Job, anyNew bool, _ error) {
 	events = slices.DeleteFunc(slices.Clone(events), func(e *openlineage.Event) bool { return e.Job.Name == "" })
 	jobs, changed := map[string]*openlineage.Job{}, map[string]bool{}
 	for _, e := range events {
 		jobs[e.Job.Path()] = &openlineage.Job{}
 	}
 	if len(jobs) == 0 {
-		return false, nil
+		return nil, false, nil
 	}
 	stored, err := tx.DB.OutsideJob.Query().Where(outsidejob.NameIn(slices.Collect(maps.Keys(jobs))...)).All(tx.Ctx)
 	if err != nil {
-		return false, fmt.Errorf("read outside jobs: %w", err)
+		return nil, false, fmt.Errorf("read outside jobs: %w", err)
 	}
+	about := map[string][]string{}
 	for _, row := range stored {
 		if jobs[row.Name], err = openlineage.Decode[openlineage.Job](row.Merged); err != nil {
-			return false, fmt.Errorf("read job %s: %w", row.Name, err)
+			return nil, false, fmt.Errorf("read job %s: %w", row.Name, err)
 		}
+		about[row.Name] = jobs[row.Name].About()
 	}
 	for _, e := range events {
 		if name := e.Job.Path(); jobs[name].Add(e) {
 			changed[name] = true
 		}
 	}
-	return len(stored) < len(jobs), storeMerged(tx, jobInserter, jobs, changed, func(name string, merged []byte) *ent.OutsideJob {
+	for _, row := range stored {
+		if changed[row.Name] && !slices.Equal(about[row.Name], jobs[row.Name].About()) {
+			tx.Emit(&api.Event{Kind: api.JobEvent, State: api.Documented, Message: row.Name, MapIndex: -1})
+		}
+	}
+	return jobs, len(stored) < len(jobs), storeMerged(tx, jobInserter, jobs, changed, func(name string, merged []byte) *ent.OutsideJob {
 		return &ent.OutsideJob{Name: name, Merged: merged}
 	})
 }
 
-// storeLinks makes the datasets that the events name, and ties them to their jobs and aliases.
+// storeLinks makes the datasets that the events name, and ties them to their aliases.
 func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 	var uris []string
-	var links []*ent.JobLink
 	var aliases []*ent.DatasetAlias
 	seen := tx.links
 	first := func(key ...any) bool {
@@ -93,11 +96,8 @@ func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 		return !known
 	}
 	for _, e := range events {
-		for i, d := range slices.Concat(e.Inputs, e.Outputs) {
+		for _, d := range slices.Concat(e.Inputs, e.Outputs) {
 			uris = append(append(uris, d.URI), d.Aliases...)
-			if job, output := e.Job.Path(), i >= len(e.Inputs); e.Job.Name != "" && first(job, d.URI, output) {
-				links = append(links, &ent.JobLink{Job: job, URI: d.URI, Output: output})
-			}
 			for _, alias := range d.Aliases {
 				if len(alias)+len(d.URI) <= maxLinkKeys && first(alias, d.URI, nil) {
 					aliases = append(aliases, &ent.DatasetAlias{Alias: alias, URI: d.URI})
@@ -108,10 +108,6 @@ func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 	if _, err := tx.datasets.IDs(uris...); err != nil {
 		return false, err
 	}
-	newLinks, err := jobLinkInserter.Count(tx.Conn, links...)
-	if err != nil {
-		return false, fmt.Errorf("store the datasets of outside jobs: %w", err)
-	}
 	newAliases, err := aliasInserter.Count(tx.Conn, aliases...)
 	if err != nil {
 		return false, fmt.Errorf("store aliases: %w", err)
@@ -119,7 +115,7 @@ func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 	if newAliases > 0 {
 		tx.datasets.ForgetAliases()
 	}
-	return newLinks+newAliases > 0, nil
+	return newAliases > 0, nil
 }
 
 // claimant is a job that says where a dataset's columns come from.

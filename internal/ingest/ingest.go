@@ -24,7 +24,7 @@ type Tx struct {
 	datasets *datasets.Tx
 	runs     *runs.Tx
 
-	links map[[3]any]bool // of outside jobs and aliases, that are stored; none is ever deleted
+	links map[[3]any]bool // of aliases that are stored; none is ever deleted
 }
 
 // New adds outside jobs to a writer, and lets the runs ask after those that their tries start.

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 )
 
@@ -20,8 +19,8 @@ const eventsPerWrite = 200
 // ReportLineage takes in OpenLineage events, and returns why each was refused, or nil where it was not.
 // After an error some may have been stored, and all may be sent again.
 func (s *Service) ReportLineage(ctx context.Context, texts []json.RawMessage) ([]error, error) {
-	// An event can update any dataset, so the right to report one cannot be confined to some DAGs.
-	if err := authz.Require(ctx, authz.Report, authz.Everything); err != nil {
+	from, err := s.senderOf(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if len(texts) > MaxLineageEvents {
@@ -32,7 +31,10 @@ func (s *Service) ReportLineage(ctx context.Context, texts []json.RawMessage) ([
 		var sound []*arrival
 		for i := start; i < min(start+eventsPerWrite, len(texts)); i++ {
 			event, err := openlineage.Parse(texts[i])
-			arrivals[i] = (&arrival{event: event})
+			if err == nil {
+				err = from.sign(event)
+			}
+			arrivals[i] = &arrival{event: event}
 			if err == nil {
 				sound = append(sound, arrivals[i])
 			} else {
@@ -128,7 +130,7 @@ func (s *Service) storeArrivals(ctx context.Context, arrivals []*arrival) {
 }
 
 func (tx *Tx) storeLineage(events []*openlineage.Event) error {
-	newJobs, err := tx.storeJobs(events)
+	jobs, newJobs, err := tx.storeJobs(events)
 	if err != nil {
 		return err
 	}
@@ -136,11 +138,20 @@ func (tx *Tx) storeLineage(events []*openlineage.Event) error {
 	if err != nil {
 		return err
 	}
-	if newJobs || newLinks {
-		tx.Emit(&api.Event{Kind: api.JobEvent, State: api.Linked, MapIndex: -1})
-	}
 	if err := tx.storeProfiles(events); err != nil {
 		return err
 	}
-	return tx.storeOutsideRuns(events)
+	f := tx.newFamily()
+	changed, err := f.merge(slices.DeleteFunc(slices.Clone(events), func(e *openlineage.Event) bool { return e.RunID == "" }))
+	if err != nil {
+		return err
+	}
+	relinked, err := tx.storeJobLinks(jobs, namings(events, changed))
+	if err != nil {
+		return err
+	}
+	if newJobs || newLinks || relinked {
+		tx.Emit(&api.Event{Kind: api.JobEvent, State: api.Linked, MapIndex: -1})
+	}
+	return tx.storeOutsideRuns(f, changed)
 }

@@ -23,6 +23,7 @@ type outsideRun struct {
 	changed      bool
 
 	try      api.TryRef // that it is or descends from; zero if none
+	sender   api.TryRef // whose own token has told of it in this transaction
 	attached bool       // it was stored with no try, so any that it has is new
 	tracked  bool       // this transaction has found that it is that instance
 }
@@ -42,11 +43,9 @@ func (tx *Tx) newFamily() *family {
 	return &family{tx: tx, runs: map[string]*outsideRun{}, children: map[string][]*outsideRun{}}
 }
 
-func (tx *Tx) storeOutsideRuns(events []*openlineage.Event) error {
-	f := tx.newFamily()
-	changed, err := f.merge(slices.DeleteFunc(slices.Clone(events), func(e *openlineage.Event) bool { return e.RunID == "" }))
-	if err != nil || len(changed) == 0 {
-		return err
+func (tx *Tx) storeOutsideRuns(f *family, changed []*outsideRun) (err error) {
+	if len(changed) == 0 {
+		return nil
 	}
 	if err := tx.track(changed); err != nil {
 		return err
@@ -86,6 +85,9 @@ func (f *family) merge(events []*openlineage.Event) (changed []*outsideRun, _ er
 		if r == nil {
 			r = &outsideRun{Run: &openlineage.Run{}, id: e.RunID}
 			f.runs[r.id], stored = r, append(stored, r)
+		}
+		if err := r.claim(e.Sender); err != nil {
+			return nil, err
 		}
 		if r.Add(e) && !r.changed {
 			r.changed, changed = true, append(changed, r)
@@ -143,7 +145,7 @@ func (f *family) attach(changed []*outsideRun) ([]*outsideRun, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.try = cmp.Or(r.try, self, parent, above[r.parent.Run.ID])
+		r.try = cmp.Or(r.try, r.sender, self, parent, above[r.parent.Run.ID])
 		if r.try.InstanceID != 0 {
 			gained = append(gained, r)
 		}

@@ -23,6 +23,9 @@ func (tx *Tx) track(runs []*outsideRun) error {
 	reports := make([]*openlineage.AirflowRun, len(runs))
 	var names []string
 	for i, r := range runs {
+		if r.sender != (api.TryRef{}) { // a task does not speak for Airflow
+			continue
+		}
 		reports[i] = r.Airflow()
 		if reports[i] != nil {
 			names = append(names, reports[i].Dag)

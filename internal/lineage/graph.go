@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 )
 
-// Graph is safe for any number of readers at once, or one writer. The writers are Put, Remove, PutJob and PutAlias.
+// Graph is safe for any number of readers at once, or one writer. The writers are Put, Remove, PutJob, SetJobLink and PutAlias.
 type Graph struct {
 	dags map[string]*registration
 	ids  [roles]map[string]nodeID
@@ -18,7 +18,7 @@ type Graph struct {
 	freeNodes []nodeID
 	freeLinks []linkID
 
-	jobLinks map[jobLink]struct{}
+	jobLinks map[jobLink]linkID
 	aliases  map[nodeID][]string // all the URIs of a dataset that has several
 	isAlias  map[string]bool
 }
@@ -34,7 +34,7 @@ type registration struct {
 func New() *Graph {
 	g := &Graph{
 		dags:     map[string]*registration{},
-		jobLinks: map[jobLink]struct{}{},
+		jobLinks: map[jobLink]linkID{},
 		aliases:  map[nodeID][]string{},
 		isAlias:  map[string]bool{},
 	}

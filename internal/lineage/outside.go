@@ -13,14 +13,30 @@ func (g *Graph) PutJob(name string, inputs, outputs []string) {
 	job := g.intern(jobRole, name)
 	g.nodes[job].declared = true
 	for _, uri := range inputs {
-		if addNew(g.jobLinks, jobLink{job, uri, readsLink}) {
-			g.connect(g.intern(datasetRole, uri), job, readsLink, uri)
+		if _, known := g.jobLinks[jobLink{job, uri, readsLink}]; !known {
+			g.jobLinks[jobLink{job, uri, readsLink}] = g.connect(g.intern(datasetRole, uri), job, readsLink, uri)
 		}
 	}
 	for _, uri := range outputs {
-		if addNew(g.jobLinks, jobLink{job, uri, writesLink}) {
-			g.connect(job, g.intern(datasetRole, uri), writesLink, uri)
+		if _, known := g.jobLinks[jobLink{job, uri, writesLink}]; !known {
+			g.jobLinks[jobLink{job, uri, writesLink}] = g.connect(job, g.intern(datasetRole, uri), writesLink, uri)
 		}
+	}
+}
+
+// SetJobLink records whether a job outside Freshet writes a dataset, or whether it reads it.
+func (g *Graph) SetJobLink(name, uri string, output, linked bool) {
+	inputs, outputs, kind := []string{uri}, []string(nil), readsLink
+	if output {
+		inputs, outputs, kind = nil, inputs, writesLink
+	}
+	g.PutJob(name, inputs, outputs)
+	if !linked {
+		key := jobLink{g.ids[jobRole][name], uri, kind}
+		from, to := g.disconnect(g.jobLinks[key])
+		delete(g.jobLinks, key)
+		g.release(from)
+		g.release(to)
 	}
 }
 

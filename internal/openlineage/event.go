@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
@@ -56,6 +57,8 @@ type Event struct {
 	Job   Name   // zero for a dataset event
 
 	Inputs, Outputs []Dataset // the subject of a dataset event is its one output
+
+	Sender api.TryRef // the try whose own token brought it, if any
 
 	runFacets, jobFacets rawFacets
 }

@@ -14,6 +14,7 @@ import (
 type Job struct {
 	Name   Name   `json:"name"`
 	Facets Facets `json:"facets,omitempty"`
+	Activity
 }
 
 // Add takes in an event of the job.
@@ -22,12 +23,27 @@ func (j *Job) Add(e *Event) bool {
 	if renamed {
 		j.Name = e.Job
 	}
-	return j.Facets.add(e.Stamp, e.jobFacets) || renamed
+	active := j.add(e.Stamp)
+	return j.Facets.add(e.Stamp, e.jobFacets) || renamed || active
 }
 
 // Integration names what runs the job, if it has said.
 func (j *Job) Integration() string {
 	return facetAs[struct{ Integration string }](j.Facets.Get("jobType")).Integration
+}
+
+// About returns the job's description, owners and tags.
+func (j *Job) About() (texts []string) {
+	if text := facetAs[struct{ Description string }](j.Facets.Get("documentation")).Description; text != "" {
+		texts = append(texts, text)
+	}
+	for _, owner := range facetAs[struct{ Owners []struct{ Name string } }](j.Facets.Get("ownership")).Owners {
+		texts = append(texts, owner.Name)
+	}
+	for _, tag := range facetAs[struct{ Tags []struct{ Key, Value string } }](j.Facets.Get("tags")).Tags {
+		texts = append(texts, tag.Key+":"+tag.Value)
+	}
+	return texts
 }
 
 // State is where a run stands.

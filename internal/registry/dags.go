@@ -8,10 +8,12 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // SetPaused pauses or unpauses a DAG. What that means for its runs is left to the caller.
@@ -56,7 +58,12 @@ func (tx *Tx) deactivate(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.DB.Dag.Update().Where(entdag.ID(row.ID)).SetActive(false).SetAwakeAt(tx.Now).SetHistory(tx.pausedHistory(row, true)).Exec(tx.Ctx); err != nil {
+	absences := catalog.Absences(row)
+	if row.Active {
+		absences = append(absences, timetable.Interval{Start: tx.Now})
+	}
+	if err := tx.DB.Dag.Update().Where(entdag.ID(row.ID)).SetActive(false).SetAwakeAt(tx.Now).SetHistory(tx.pausedHistory(row, true)).
+		SetAbsences(absences).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("deactivate %s: %w", name, err)
 	}
 	return tx.dagChanged(name, api.Deactivated, "syncDagFolder", "its file no longer has it")

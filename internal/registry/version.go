@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -23,6 +24,9 @@ var (
 	dependencyInserter = store.NewInserter[ent.Dependency](dependency.Table, "",
 		dependency.FieldDagID, dependency.FieldKind, dependency.FieldTaskName, dependency.FieldTargetDag, dependency.FieldDatasetID, dependency.FieldURI)
 )
+
+// maxAbsences is how many of the periods in which it was not active a DAG remembers.
+const maxAbsences = 100
 
 // bulk is how many rows one of ent's bulk inserts takes.
 const bulk = 50
@@ -89,6 +93,11 @@ func (tx *Tx) updateDag(e *entry) error {
 	describe(update.Mutation(), e)
 	if !e.stored.Active || e.changed {
 		update.SetAwakeAt(tx.Now)
+	}
+	if !e.stored.Active {
+		absences := catalog.Absences(e.stored)
+		absences[len(absences)-1].End = tx.Now
+		update.SetAbsences(absences[max(len(absences)-maxAbsences, 0):])
 	}
 	if e.backlog != nil && e.backlog.After != nil {
 		update.SetLastInterval(e.backlog.After)

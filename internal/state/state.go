@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/retention"
 	"github.com/freshet-dev/freshet/internal/runs"
+	"github.com/freshet-dev/freshet/internal/search"
 	"github.com/freshet-dev/freshet/internal/secret"
 	"github.com/freshet-dev/freshet/internal/settings"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -39,6 +40,7 @@ type State struct {
 	Graphs  *catalog.Graphs
 	Lineage *catalog.Lineage
 	Answers *explain.Service
+	Search  *search.Service
 
 	Keys      *secret.Keyring
 	PublicURL string
@@ -66,6 +68,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	}
 	graphs, snapshots := catalog.NewGraphs(db.Read), db.NewSnapshots()
 	s := &State{Writer: w, Keys: config.Keys, PublicURL: config.PublicURL, Graphs: graphs, Lineage: catalog.NewLineage(db.Read, graphs, w.Feed), Answers: explain.NewService(db, snapshots, graphs, config.Now)}
+	s.Search = search.New(db.Read, graphs, w.Feed)
 	s.Settings = settings.New(w, config.Keys)
 	s.Datasets = datasets.New(w, graphs)
 	s.Registry = registry.New(w, graphs, s.Lineage, s.Datasets.Tx)

@@ -150,6 +150,11 @@ export type CallbackInput = {
   python?: InputMaybe<PythonActionInput>;
 };
 
+export type ChangeKind =
+  | 'ADDED'
+  | 'CHANGED'
+  | 'REMOVED';
+
 export type ClaimInput = {
   boot: Scalars['String']['input'];
   key: Scalars['String']['input'];
@@ -239,6 +244,16 @@ export type DagRunOrderField =
 export type DagRunWhereInput = {
   and?: InputMaybe<Array<DagRunWhereInput>>;
   dag?: InputMaybe<Scalars['String']['input']>;
+  endedAt?: InputMaybe<Scalars['Time']['input']>;
+  endedAtGT?: InputMaybe<Scalars['Time']['input']>;
+  endedAtGTE?: InputMaybe<Scalars['Time']['input']>;
+  endedAtIn?: InputMaybe<Array<Scalars['Time']['input']>>;
+  endedAtIsNil?: InputMaybe<Scalars['Boolean']['input']>;
+  endedAtLT?: InputMaybe<Scalars['Time']['input']>;
+  endedAtLTE?: InputMaybe<Scalars['Time']['input']>;
+  endedAtNEQ?: InputMaybe<Scalars['Time']['input']>;
+  endedAtNotIn?: InputMaybe<Array<Scalars['Time']['input']>>;
+  endedAtNotNil?: InputMaybe<Scalars['Boolean']['input']>;
   hasDag?: InputMaybe<Scalars['Boolean']['input']>;
   hasDagWith?: InputMaybe<Array<DagWhereInput>>;
   id?: InputMaybe<Scalars['ID']['input']>;
@@ -276,6 +291,16 @@ export type DagRunWhereInput = {
   nameNotIn?: InputMaybe<Array<Scalars['String']['input']>>;
   not?: InputMaybe<DagRunWhereInput>;
   or?: InputMaybe<Array<DagRunWhereInput>>;
+  startedAt?: InputMaybe<Scalars['Time']['input']>;
+  startedAtGT?: InputMaybe<Scalars['Time']['input']>;
+  startedAtGTE?: InputMaybe<Scalars['Time']['input']>;
+  startedAtIn?: InputMaybe<Array<Scalars['Time']['input']>>;
+  startedAtIsNil?: InputMaybe<Scalars['Boolean']['input']>;
+  startedAtLT?: InputMaybe<Scalars['Time']['input']>;
+  startedAtLTE?: InputMaybe<Scalars['Time']['input']>;
+  startedAtNEQ?: InputMaybe<Scalars['Time']['input']>;
+  startedAtNotIn?: InputMaybe<Array<Scalars['Time']['input']>>;
+  startedAtNotNil?: InputMaybe<Scalars['Boolean']['input']>;
   state?: InputMaybe<RunState>;
   stateIn?: InputMaybe<Array<RunState>>;
   stateNEQ?: InputMaybe<RunState>;
@@ -653,6 +678,13 @@ export type ScheduleMode =
   | 'INTERVAL'
   | 'TRIGGER';
 
+export type SearchKind =
+  | 'COLUMN'
+  | 'DAG'
+  | 'DATASET'
+  | 'JOB'
+  | 'TASK';
+
 export type SensorActionInput = {
   bash?: InputMaybe<Scalars['String']['input']>;
   file?: InputMaybe<Scalars['String']['input']>;
@@ -942,10 +974,11 @@ export type MeQuery = { version: string, me: { name: string, canView: boolean, c
 
 export type SearchQueryVariables = Exact<{
   text: Scalars['String']['input'];
+  kinds?: InputMaybe<Array<SearchKind> | SearchKind>;
 }>;
 
 
-export type SearchQuery = { dags: { edges: Array<{ node: { name: string } | null } | null> | null }, datasets: { edges: Array<{ node: { uri: string } | null } | null> | null }, jobs: Array<{ name: string }> };
+export type SearchQuery = { search: Array<{ kind: SearchKind, name: string, dataset: string }> };
 
 export type TouchedFragment = { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> };
 
@@ -1591,6 +1624,7 @@ export type JobRunQuery = { jobRun: { runId: string, state: JobRunState, started
 export type LineageQueryVariables = Exact<{
   from: LineageRef;
   direction: Direction;
+  asOf?: InputMaybe<Scalars['Time']['input']>;
 }>;
 
 
@@ -2212,23 +2246,11 @@ export const MeDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<MeQuery, MeQueryVariables>;
 export const SearchDocument = new TypedDocumentString(`
-    query Search($text: String!) {
-  dags(first: 8, where: {nameContainsFold: $text}, orderBy: {field: NAME}) {
-    edges {
-      node {
-        name
-      }
-    }
-  }
-  datasets(first: 6, where: {uriContainsFold: $text}, orderBy: {field: URI}) {
-    edges {
-      node {
-        uri
-      }
-    }
-  }
-  jobs(first: 4, search: $text) {
+    query Search($text: String!, $kinds: [SearchKind!]) {
+  search(text: $text, kinds: $kinds) {
+    kind
     name
+    dataset
   }
 }
     `) as unknown as TypedDocumentString<SearchQuery, SearchQueryVariables>;
@@ -3624,8 +3646,8 @@ export const JobRunDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<JobRunQuery, JobRunQueryVariables>;
 export const LineageDocument = new TypedDocumentString(`
-    query Lineage($from: LineageRef!, $direction: Direction!) {
-  lineage(from: $from, direction: $direction, limit: 5000) {
+    query Lineage($from: LineageRef!, $direction: Direction!, $asOf: Time) {
+  lineage(from: $from, direction: $direction, limit: 5000, asOf: $asOf) {
     nodes {
       kind
       name

@@ -20,6 +20,9 @@ type SchemaType struct {
 	EnumValues          []SchemaField
 }
 
+// IsLeaf reports whether the type takes no selection.
+func (t *SchemaType) IsLeaf() bool { return len(t.Fields)+len(t.PossibleTypes) == 0 }
+
 // SchemaField is a field or an argument.
 type SchemaField struct {
 	Name         string
@@ -107,7 +110,7 @@ func (s Schema) Calls(field SchemaField, known Samples) []string {
 func (s Schema) Leaves(t *SchemaType, known Samples) string {
 	text := "__typename "
 	for _, field := range t.Fields {
-		if len(s.Named(field.Type).Fields) == 0 {
+		if s.Named(field.Type).IsLeaf() {
 			text += s.Calls(field, known)[0] + " "
 		}
 	}
@@ -117,10 +120,10 @@ func (s Schema) Leaves(t *SchemaType, known Samples) string {
 // Selections lists what to select of a type so as to follow each path of up to some hops, and read every value on it.
 // The wrappers of a page cost no hop. A path ends at a node, since the walk starts from every node too.
 func (s Schema) Selections(t *SchemaType, hops int, known Samples) (all []string) {
-	if len(t.Fields) == 0 {
+	if t.IsLeaf() {
 		return []string{""}
 	}
-	if t.Kind == "INTERFACE" {
+	if len(t.PossibleTypes) > 0 {
 		for _, possible := range t.PossibleTypes {
 			for _, inner := range s.Selections(s[possible.Name], hops, known) {
 				all = append(all, "{ ... on "+possible.Name+inner+" }")
@@ -134,9 +137,9 @@ func (s Schema) Selections(t *SchemaType, hops int, known Samples) (all []string
 		hops++
 	}
 	for _, field := range t.Fields {
-		if below := s.Named(field.Type); len(below.Fields) > 0 && hops > 0 && field.Name != "pageInfo" {
+		if below := s.Named(field.Type); !below.IsLeaf() && hops > 0 && field.Name != "pageInfo" {
 			left := hops - 1
-			if slices.ContainsFunc(s["Node"].PossibleTypes, func(node SchemaType) bool { return node.Name == below.Name }) {
+			if below.Kind == "UNION" || slices.ContainsFunc(s["Node"].PossibleTypes, func(node SchemaType) bool { return node.Name == below.Name }) {
 				left = 0
 			}
 			for _, inner := range s.Selections(below, left, known) {

@@ -20,7 +20,7 @@ var rolesFor = map[string]string{
 
 	"users": "", "userGroups": "", "tokens": "", "webhooks": "", "lineageDelivery": "",
 	"variables": "AUTHOR", "variable": "AUTHOR", "connections": "AUTHOR", "connection": "AUTHOR",
-	"registerDag": "AUTHOR", "applyDags": "AUTHOR", "applyDagFiles": "AUTHOR", "deleteDag": "AUTHOR",
+	"registerDag": "AUTHOR", "applyDags": "AUTHOR", "applyDagFiles": "AUTHOR", "deleteDag": "AUTHOR", "diffDags": "AUTHOR",
 
 	"triggerDag": operators, "clear": operators, "markTasks": operators, "markRun": operators, "cancelRun": operators, "setRunNote": operators,
 	"pauseDag": operators, "unpauseDag": operators, "backfill": operators, "cancelBackfill": operators, "refreshDataset": operators,

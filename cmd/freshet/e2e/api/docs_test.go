@@ -63,10 +63,10 @@ func TestSnippetsOfTheAPIPage(t *testing.T) {
 	s.Trigger("from_here")
 	s.Succeeded("from_here", 1)
 	var page struct {
-		Runs servertest.Connection[servertest.Run]
+		Runs struct{ Nodes []servertest.Run }
 	}
 	s.Do(apiSnippet(t, "graphql"), nil, &page)
-	if len(page.Runs.Edges) == 0 {
+	if len(page.Runs.Nodes) == 0 {
 		t.Error("the query of runs found none")
 	}
 }

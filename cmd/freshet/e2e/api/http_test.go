@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -30,13 +29,10 @@ for (const { status, name, reason } of await auditServer({ url, fetchFn })) cons
 
 func TestEveryAuditOfGraphQLOverHTTPPasses(t *testing.T) {
 	t.Parallel()
-	installed := os.Getenv("FRESHET_TEST_GRAPHQL_HTTP")
-	if installed == "" && os.Getenv("CI") != "true" {
-		t.Skip("FRESHET_TEST_GRAPHQL_HTTP names no folder in which npm has installed graphql-http")
-	}
+	folder := installed(t, "FRESHET_TEST_GRAPHQL_HTTP", "folder in which npm has installed graphql-http")
 	s := servertest.Start(t, "", servertest.Slots(0))
 	cmd := exec.CommandContext(t.Context(), outsideProgram(t, "node"), "--input-type=module", "--eval", audit, "--", s.URL+"/graphql", s.Token)
-	cmd.Dir = installed
+	cmd.Dir = folder
 	out, err := cmd.CombinedOutput()
 	if err != nil || bytes.Count(out, []byte("\n")) < 50 {
 		t.Fatalf("%v: %s", err, out)

@@ -72,7 +72,7 @@ func (s selector) calls(field servertest.SchemaField) (calls []string) {
 func (s selector) selection(field servertest.SchemaField) string {
 	below := s.schema.Named(field.Type)
 	switch {
-	case len(below.Fields) == 0:
+	case below.IsLeaf():
 		return s.calls(field)[0]
 	case below.Name == "PageInfo":
 		return "pageInfo { hasNextPage hasPreviousPage startCursor endCursor }"

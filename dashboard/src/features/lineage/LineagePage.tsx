@@ -5,11 +5,13 @@ import { useSearch } from 'wouter/use-browser-location';
 import { ofKind } from '@/api/feed';
 import { LineageDocument, type LineageRef } from '@/api/generated';
 import { useApi } from '@/api/hooks';
+import { zone } from '@/app/preferences';
 import { useLatestRuns } from '@/features/dags/useLatestRuns';
 import { Impact } from '@/features/explain/Impact';
 import { CentrePicker, ReachFilters, useReach } from '@/flow/filters';
 import { Flow } from '@/flow/Flow';
 import { cardSize, DAG_LINKS, EdgeLegend, NodeCard } from '@/flow/NodeCard';
+import { fromWallClock, wallClock } from '@/lib/time';
 import { oneOf, paths, setFilter, setParams, useParams, withParams, type Params } from '@/lib/url';
 import { Segments } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
@@ -63,6 +65,7 @@ export default function LineagePage() {
                 name={(one) => ({ dags: 'DAGs', tasks: 'Tasks', columns: 'Columns' })[one]}
                 onChange={(one) => setFilter({ level: one, column: null, ...(one === 'dags' && { task: null }) })}
               />
+              {level !== 'columns' && <AsOfFilter />}
             </div>
             {dataset && level === 'columns' ? (
               <ColumnGraph dataset={dataset} column={column} />
@@ -87,6 +90,29 @@ export default function LineagePage() {
   );
 }
 
+/** The moment at which the graph is shown; undefined for the present. */
+function useAsOf() {
+  const instant = Date.parse(useParams().asOf ?? '');
+  return Number.isNaN(instant) ? undefined : new Date(instant).toISOString();
+}
+
+function AsOfFilter() {
+  const [asOf, shownZone] = [useAsOf(), zone.useValue()];
+  return (
+    <label className="check">
+      As of
+      <input
+        key={shownZone}
+        type="datetime-local"
+        max="9999-12-31T23:59"
+        defaultValue={asOf && wallClock(asOf, shownZone).slice(0, 16).replace(' ', 'T')}
+        // A year is below 1970 while it is being typed.
+        onChange={({ target: { value } }) => setFilter({ asOf: value >= '1970' ? fromWallClock(value, shownZone) : null })}
+      />
+    </label>
+  );
+}
+
 function cardOf({ kind, name, dag, task }: Graph['nodes'][number]) {
   const [last, place] = splitUri(name);
   switch (kind) {
@@ -104,7 +130,9 @@ function cardOf({ kind, name, dag, task }: Graph['nodes'][number]) {
 function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
   const { direction, depth } = useReach();
   const search = useSearch();
-  const query = useApi(LineageDocument, { from, direction }, { refreshOn: ofKind('DAG_CHANGE', 'JOB_STATE'), keepPrevious: true });
+  const asOf = useAsOf();
+  const refreshOn = asOf ? undefined : ofKind('DAG_CHANGE', 'JOB_STATE');
+  const query = useApi(LineageDocument, { from, direction, asOf }, { refreshOn, keepPrevious: true });
   const whole = query.data?.lineage;
   const { nodes, shape, focus } = useMemo(() => {
     const graph = whole ? within(tasks ? identified(whole) : byDag(identified(whole)), direction, depth) : { nodes: [], edges: [] };
@@ -124,7 +152,7 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
     return (
       <NodeCard
         {...card}
-        state={node.kind === 'DAG' ? dags?.get(node.name)?.state : undefined}
+        state={node.kind === 'DAG' && !asOf ? dags?.get(node.name)?.state : undefined}
         current={node.depth === 0}
         href={withParams(search, centring(centre))}
       />
@@ -134,7 +162,12 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
     <Loaded query={query}>
       {({ lineage }) => (
         <>
-          {lineage.truncated && <p className="banner">The graph goes on past the nearest 5,000 tasks and datasets.</p>}
+          {lineage.truncated && (
+            <p className="banner">
+              The graph goes on past the nearest 5,000 tasks and datasets{asOf && ', or some versions of DAGs from then are no longer kept'}
+              .
+            </p>
+          )}
           <Flow
             label="Lineage"
             shape={shape}

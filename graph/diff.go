@@ -1,0 +1,104 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dagdiff"
+	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/store"
+)
+
+func (r *Resolver) diffDags(ctx context.Context, files []*model.DagSourceInput) (*dagdiff.Diff, error) {
+	if err := authz.RequireSome(ctx, authz.Author); err != nil {
+		return nil, err
+	}
+	var definitions []*dag.Definition
+	for _, file := range files {
+		found, err := dag.Parse([]byte(file.Source))
+		if err != nil {
+			return nil, api.Errorf(api.InvalidDag, "%w", err)
+		}
+		definitions = append(definitions, found...)
+	}
+	diff := new(dagdiff.Diff)
+	for chunk := range slices.Chunk(definitions, store.Chunk) {
+		changed, err := r.compareDags(ctx, chunk)
+		if err != nil {
+			return nil, err
+		}
+		diff.Dags = append(diff.Dags, changed...)
+	}
+	var owners []string
+	reached, err := r.walkLineage(ctx, nil, func(all *lineage.Graph, visible lineage.Visible) lineage.Result {
+		result := diff.Reach(all, visible)
+		owners = dagdiff.OwnersOf(all, result.Nodes)
+		return result
+	})
+	if err != nil {
+		return nil, err
+	}
+	for uris := range slices.Chunk(dagdiff.List(reached.Nodes, nil).Datasets, store.Chunk) {
+		datasets, err := r.db.Dataset.Query().Where(dataset.URIIn(uris...)).Select(dataset.FieldOwner).All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range datasets {
+			owners = append(owners, d.Owner)
+		}
+	}
+	diff.Downstream, diff.Truncated = dagdiff.List(reached.Nodes, owners), reached.Truncated
+	diff.Bound()
+	return diff, nil
+}
+
+// compareDags leaves out the documents whose meaning is that of their DAG's current version.
+func (r *Resolver) compareDags(ctx context.Context, definitions []*dag.Definition) (changed []dagdiff.Dag, _ error) {
+	names := make([]string, len(definitions))
+	for i, definition := range definitions {
+		names[i] = definition.Graph.Name
+		if err := authz.Require(ctx, authz.Author, names[i]); err != nil {
+			return nil, err
+		}
+	}
+	stored, err := r.dagsNamed(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(stored, func(_ string, d *ent.Dag) bool { return !d.Active })
+	var current []int
+	for _, d := range stored {
+		current = append(current, d.VersionID)
+	}
+	versions, err := r.versionsByID(ctx, current)
+	if err != nil {
+		return nil, err
+	}
+	for _, after := range definitions {
+		var before *dag.Definition
+		if d := stored[after.Graph.Name]; d != nil && versions[d.VersionID] != nil {
+			version := versions[d.VersionID]
+			if version.Digest == after.Digest {
+				continue
+			}
+			graph, err := r.state.Graphs.Get(ctx, version.ID)
+			if err != nil {
+				return nil, err
+			}
+			before = &dag.Definition{Graph: graph, Canonical: version.Canonical}
+		}
+		one, err := dagdiff.Compare(before, after)
+		if err != nil {
+			return nil, err
+		}
+		changed = append(changed, one)
+	}
+	return changed, nil
+}
