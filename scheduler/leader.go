@@ -149,7 +149,21 @@ func (l *leader) pass(ctx context.Context) error {
 	for _, rejection := range applied.Rejections {
 		l.backOff(rejection)
 	}
+	if len(applied.Rejections) > 0 {
+		l.keepPlaces(decisions.Runs)
+	}
 	return nil
+}
+
+// keepPlaces has the runs that were set aside while running keep their places, though their refused plans may have given them up.
+func (l *leader) keepPlaces(plans []api.RunPlan) {
+	for _, p := range plans {
+		if r := l.runs[p.RunID]; r != nil && r.gone && p.From == api.RunRunning {
+			r.Run, r.made = plan.Run{RunFact: r.RunFact}, nil // with no instances, it is not asked to yield again
+			r.State = api.RunRunning
+			l.place(r)
+		}
+	}
 }
 
 // backOff forgets a run or a DAG and has it read again: at once if it was only stale, when the large operation ends
@@ -164,7 +178,7 @@ func (l *leader) backOff(rejection api.Rejection) {
 		return
 	}
 	if r := l.runs[rejection.RunID]; r != nil {
-		rejection.Dag, r.gone = r.dag.name, true // it keeps its place in line
+		rejection.Dag, r.gone = r.dag.name, true
 	} else if d := l.dags[rejection.Dag]; d != nil {
 		d.Dag = nil
 	}

@@ -168,7 +168,7 @@ func (a *Access) redeem(ctx context.Context, code string, attempt url.Values) (w
 	// The ID token alone says who this is. Going on without the rest can only give them less.
 	if infoErr != nil {
 		a.config.Logger.Warn().Err(infoErr).Msg("the OIDC provider's user info could not be read")
-		if len(who.groups) == 0 {
+		if inToken.find(a.config.OIDC.groupsClaim()) == nil {
 			who.groupsUnknown = cmp.Or(who.groupsUnknown, "the provider's user info could not be read")
 		}
 	}

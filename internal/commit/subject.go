@@ -51,6 +51,11 @@ func (s Subject[T]) WriteFirst(ctx context.Context, do func(T) error) error {
 	return s.Writer.WriteFirst(ctx, func(*Tx) error { return do(s.Tx) })
 }
 
+// WriteBehind is Writer.WriteBehind.
+func (s Subject[T]) WriteBehind(ctx context.Context, do func(T) error) error {
+	return s.Writer.WriteBehind(ctx, func(*Tx) error { return do(s.Tx) })
+}
+
 // Poll is Writer.Poll.
 func (s Subject[T]) Poll(ctx context.Context, do func(T) error) error {
 	return s.Writer.Poll(ctx, func(*Tx) error { return do(s.Tx) })

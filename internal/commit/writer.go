@@ -26,13 +26,14 @@ import (
 
 // op is one change that succeeds or fails alone. It may be run more than once, since a neighbour's failure undoes it.
 type op struct {
-	ctx   context.Context
-	do    func(*Tx) error
-	alone bool // it has a transaction to itself, so all that it sees is committed
-	first bool // it goes before all that are queued
-	polls bool // see Poll
-	err   error
-	done  *sync.WaitGroup // shared by the ops of one caller
+	ctx    context.Context
+	do     func(*Tx) error
+	alone  bool // it has a transaction to itself, so all that it sees is committed
+	first  bool // it goes before all that are queued
+	behind bool // see WriteBehind
+	polls  bool // see Poll
+	err    error
+	done   *sync.WaitGroup // shared by the ops of one caller
 }
 
 // A transaction takes no further op once it has been open this long, so that what is queued behind it may start soon.
@@ -52,10 +53,12 @@ type Writer struct {
 
 	sharedAt time.Time // when another server's write was last seen
 
-	mu     sync.Mutex
-	queue  []*op
-	closed bool
-	bell   chan struct{}
+	mu       sync.Mutex
+	queue    []*op
+	closed   bool
+	busyAt   time.Time // when a change last came, but for those of WriteBehind
+	behindAt time.Time // when those may go on beside others
+	bell     chan struct{}
 
 	stop context.CancelFunc
 	done sync.WaitGroup
@@ -137,6 +140,25 @@ func (w *Writer) WriteFirst(ctx context.Context, do func(*Tx) error) error {
 	return one.err
 }
 
+// WriteBehind is Write for a flood of changes that can wait. While others keep coming, it takes a sixth of the writer's time.
+func (w *Writer) WriteBehind(ctx context.Context, do func(*Tx) error) error {
+	for w.othersGoFirst() {
+		time.Sleep(time.Millisecond)
+	}
+	one, began := &op{ctx: ctx, do: do, behind: true}, time.Now()
+	w.submit(one)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.behindAt = time.Now().Add(min(5*time.Since(began), time.Second))
+	return one.err
+}
+
+func (w *Writer) othersGoFirst() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Now().Before(w.behindAt) && time.Since(w.busyAt) < longTransaction
+}
+
 // Poll is Write for a change that often finds nothing to do. It then costs no round trip, and may have missed another
 // server's latest write. A subject's Waiting hook must then say that its caller waits.
 func (w *Writer) Poll(ctx context.Context, do func(*Tx) error) error {
@@ -156,6 +178,9 @@ func (w *Writer) submit(ops ...*op) {
 		w.mu.Unlock()
 		finish(ops, errClosed)
 		return
+	}
+	if len(ops) > 0 && !ops[0].behind {
+		w.busyAt = time.Now()
 	}
 	if len(ops) > 0 && ops[0].first {
 		w.queue = append(ops, w.queue...)

@@ -244,3 +244,17 @@ func TestADatabaseThatGoesAwayAndComesBack(t *testing.T) {
 	pgtest.Check(t, r.Write(t.Context(), note("b")))
 	r.expectStored("a b")
 }
+
+func TestACommitWhoseReplyIsLostIsNotRedone(t *testing.T) {
+	t.Parallel()
+	url := storetest.PostgresURL(t)
+	link := pgtest.NewLink(t, url)
+	r := newRig(t, link.URL)
+	pgtest.Check(t, r.Write(t.Context(), note("a")))
+	link.CutAfter("once")
+	if err := r.Write(t.Context(), note("once")); api.CodeOf(err) != api.Unavailable {
+		t.Errorf("got %v, want UNAVAILABLE", err)
+	}
+	pgtest.Check(t, r.Write(t.Context(), note("b")))
+	r.expectStored("a once b")
+}

@@ -118,7 +118,7 @@ func (s *Service) storeArrivals(ctx context.Context, arrivals []*arrival) {
 	for i, a := range arrivals {
 		events[i] = a.event
 	}
-	err := s.Write(ctx, func(tx *Tx) error { return tx.storeLineage(events) })
+	err := s.WriteBehind(ctx, func(tx *Tx) error { return tx.storeLineage(events) })
 	if err != nil && len(arrivals) > 1 && api.CodeOf(err) != api.Unavailable {
 		s.storeArrivals(ctx, arrivals[:len(arrivals)/2])
 		s.storeArrivals(ctx, arrivals[len(arrivals)/2:])

@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,6 +24,7 @@ func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.App
 		rejection api.Rejection // what to report if it fails
 	}
 	items := []item{{do: func(tx *Tx) error { return tx.prefetch(d) }}}
+	// unsure is kept when a change is run again, which can only make a run start later.
 	unsure, expansions := map[string]bool{}, make([]expanding, len(d.Runs))
 	for i := range d.Runs {
 		items = append(items, item{func(tx *Tx) (err error) {
@@ -154,7 +156,7 @@ func (s *Service) finishExpanding(ctx context.Context, runID int, e expanding) e
 			err := s.Write(ctx, func(tx *Tx) error {
 				run, err := tx.runs.Run(runID)
 				if err != nil || run.Revision != revision {
-					return errors.Join(err, commit.ErrStale)
+					return cmp.Or[error](err, commit.ErrStale)
 				}
 				next, err = tx.runs.Expand(run, step)
 				e.revision = run.Revision

@@ -138,7 +138,7 @@ func (tx *Tx) planBackfill(request BackfillRequest) (made BackfillPlan, err erro
 
 // startBackfill stores a backfill, unless it has nothing to do. Its steps look again at each date's run.
 func (tx *Tx) startBackfill(request BackfillRequest, planned BackfillPlan) (id int, _ error) {
-	d, err := tx.dags.Get(request.Dag)
+	d, err := tx.dags.Permitted(request.Dag, authz.Operate)
 	if err != nil || planned.total == 0 {
 		return 0, err
 	}

@@ -31,7 +31,7 @@ func (s *Service) DeleteDag(ctx context.Context, name string) (warnings []lineag
 			return err
 		}
 		op := &operation{Action: deleteDag, Actor: authz.Caller(ctx).Name, Dag: name, DagID: d.ID}
-		stored, err = tx.storeOperation(op, jsontext.Must(op))
+		stored, err = tx.storeOperation(op, jsontext.Must(op), progress{})
 		return err
 	})
 	if err != nil {

@@ -1,8 +1,8 @@
 package operate
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +15,8 @@ import (
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/runs"
 )
 
 // errLarge ends the attempt to plan an operation inside the writer.
@@ -25,14 +27,32 @@ var errLarge = api.Errorf(api.LimitExceeded, "the operation is too large for one
 // A large one is stored first. That freezes its runs: the scheduler's decisions about them, and those that rest on them, are
 // refused until it ends. So nothing runs on what it is about to change, and after a crash FinishOperations goes on with it.
 func (s *Service) perform(ctx context.Context, dryRun bool, plan func(*Tx) (*operation, error)) ([]int, error) {
-	var op *operation
 	if dryRun {
 		op, _, err := s.planOnSnapshot(ctx, plan)
 		return touchedBy(op), err
 	}
+	for {
+		touched, err := s.attempt(ctx, plan)
+		if !errors.Is(err, runs.ErrFrozen) {
+			return touched, err
+		}
+		// An earlier operation has some of its runs. That must take effect first, even if whoever asked for it is gone.
+		if finished, err := s.finishAll(ctx); err != nil {
+			return nil, err
+		} else if finished == 0 {
+			time.Sleep(20 * time.Millisecond) // it is still being planned
+		}
+	}
+}
+
+func (s *Service) attempt(ctx context.Context, plan func(*Tx) (*operation, error)) ([]int, error) {
+	var op *operation
 	err := s.Write(ctx, func(tx *Tx) (err error) {
 		tx.mayRead = s.Small
 		if op, err = plan(tx); err != nil {
+			return err
+		}
+		if err := tx.checkFree(op, ""); err != nil {
 			return err
 		}
 		_, err = tx.step(op, progress{}, math.MaxInt32)
@@ -75,40 +95,57 @@ func (s *Service) planOnSnapshot(ctx context.Context, plan func(*Tx) (*operation
 }
 
 // planAndStore returns the name of the stored operation, or none if that proved small and is done.
-// If its runs changed while it was planned, it is planned once more, with them frozen.
-func (s *Service) planAndStore(ctx context.Context, plan func(*Tx) (*operation, error)) (op *operation, name string, err error) {
-	for again := true; again; {
-		earlier := name
-		var seen moment
-		var encoded []byte
-		op, seen, err = s.planOnSnapshot(ctx, plan)
-		if err == nil {
-			encoded, err = json.Marshal(op)
-		}
-		if err != nil {
-			return nil, "", errors.Join(err, s.abandon(ctx, earlier))
-		}
-		err = s.WriteAlone(ctx, func(tx *Tx) (err error) {
-			name, again = "", false
-			if earlier != "" {
-				err = tx.dropOperation(earlier)
-			} else {
-				again, err = s.changedSince(tx, op, seen)
-			}
-			switch {
-			case err != nil:
-			case !again && op.Action != deleteDag && op.weight() <= s.Small:
-				_, err = tx.step(op, progress{}, math.MaxInt32)
-			default:
-				name, err = tx.storeOperation(op, encoded)
-			}
+// If its runs change while it is planned, they are frozen and it is planned once more.
+func (s *Service) planAndStore(ctx context.Context, plan func(*Tx) (*operation, error)) (*operation, string, error) {
+	var name string
+	var outdated bool
+	op, seen, err := s.planOnSnapshot(ctx, plan)
+	if err != nil {
+		return nil, "", err
+	}
+	encoded := jsontext.Must(op)
+	err = s.WriteAlone(ctx, func(tx *Tx) (err error) {
+		if err := tx.checkFree(op, ""); err != nil {
 			return err
-		})
-		if err != nil {
-			return nil, "", err
 		}
+		if outdated, err = s.changedSince(tx, op, seen); err != nil {
+			return err
+		}
+		if outdated {
+			name, err = tx.storeOperation(op, encoded, progress{PlannedAt: tx.Now})
+		} else {
+			name, err = s.begin(tx, op, encoded)
+		}
+		return err
+	})
+	if err != nil || !outdated {
+		return op, name, err
+	}
+
+	freeze := name
+	if op, _, err = s.planOnSnapshot(ctx, plan); err == nil {
+		encoded = jsontext.Must(op)
+		err = s.WriteAlone(ctx, func(tx *Tx) (err error) {
+			if err := tx.checkFree(op, freeze); err != nil {
+				return err
+			}
+			name, err = s.begin(tx, op, encoded)
+			return errors.Join(err, tx.dropOperation(freeze))
+		})
+	}
+	if err != nil {
+		return nil, "", errors.Join(err, s.abandon(ctx, freeze))
 	}
 	return op, name, nil
+}
+
+// begin stores an operation and returns its name, or else carries it out if it is small.
+func (s *Service) begin(tx *Tx, op *operation, encoded []byte) (name string, _ error) {
+	if op.weight() > s.Small {
+		return tx.storeOperation(op, encoded, progress{})
+	}
+	_, err := tx.step(op, progress{}, math.MaxInt32)
+	return "", err
 }
 
 // changedSince reports whether any run of an operation has changed, or been consumed, since a snapshot.
@@ -116,10 +153,7 @@ func (s *Service) changedSince(tx *Tx, op *operation, seen moment) (bool, error)
 	if seen.event == tx.Head() || len(op.Parts) == 0 {
 		return false, nil
 	}
-	mine := make(map[int]bool, len(op.Parts))
-	for _, p := range op.Parts {
-		mine[p.RunID] = true
-	}
+	mine := op.runIDs()
 	for after := seen.event; after < tx.Head(); {
 		events, _, err := s.Feed.Read(tx.Ctx, after)
 		if len(events) == 0 || slices.ContainsFunc(events, func(e *api.Event) bool { return mine[e.RunID] }) {
@@ -132,9 +166,6 @@ func (s *Service) changedSince(tx *Tx, op *operation, seen moment) (bool, error)
 }
 
 func (s *Service) abandon(ctx context.Context, name string) error {
-	if name == "" {
-		return nil
-	}
 	return s.Write(ctx, func(tx *Tx) error { return tx.dropOperation(name) })
 }
 
@@ -154,7 +185,7 @@ func (s *Service) finish(ctx context.Context, name string) error {
 		case err != nil: // or its runs would stay frozen for ever
 			return errors.Join(fmt.Errorf("the operation stopped part of the way: %w", err), s.abandon(ctx, name))
 		case taken > budget:
-			size = size*3/4 + 1
+			size = max(size*3/4, s.Small/2+1) // a slow disk is no reason to commit more often
 		case taken < budget*2/3:
 			size = min(size+size/3, 20*s.Small)
 		}
@@ -165,6 +196,8 @@ func (s *Service) finish(ctx context.Context, name string) error {
 	return nil
 }
 
+const planningLimit = time.Minute
+
 // FinishOperations goes on with the large operations that a stop or a failure has cut short, and returns their number.
 func (s *Service) FinishOperations(ctx context.Context) (int, error) {
 	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
@@ -173,15 +206,28 @@ func (s *Service) FinishOperations(ctx context.Context) (int, error) {
 	if !s.Tx.large.possible() || !s.stepping.TryLock() {
 		return 0, nil
 	}
+	s.stepping.Unlock()
+	return s.finishAll(ctx)
+}
+
+// finishAll finishes the stored operations, and returns their number. It drops the freezes of those whose planner is gone.
+func (s *Service) finishAll(ctx context.Context) (int, error) {
 	var names []string
 	err := s.Write(ctx, func(tx *Tx) error {
 		err := tx.readOperations()
-		names = slices.Sorted(maps.Keys(tx.large.progress))
+		names = nil
+		for _, name := range slices.Sorted(maps.Keys(tx.large.progress)) {
+			switch planned := tx.large.progress[name].PlannedAt; {
+			case planned.IsZero():
+				names = append(names, name)
+			case tx.Now.Sub(planned).Abs() > planningLimit || !s.Store.Shared() && planned.Before(s.startedAt):
+				err = errors.Join(err, tx.dropOperation(name))
+			}
+		}
 		return err
 	})
-	s.stepping.Unlock()
 	for _, name := range names {
 		err = errors.Join(err, s.finish(ctx, name))
 	}
-	return len(names), err
+	return len(names), cmp.Or(err, ctx.Err())
 }

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,13 +27,24 @@ func (s *Service) Mark(ctx context.Context, selection Selection, to api.TaskStat
 	return s.perform(ctx, dryRun, func(tx *Tx) (*operation, error) {
 		op := &operation{Action: markTasks, Actor: actor, To: to, Reason: fmt.Sprintf("marked %s by %s", to, actor)}
 		return op, tx.selectRuns(selection, false, func(one *selected, all []runs.Instance) {
-			one.instances = slices.DeleteFunc(one.instances, func(in runs.Instance) bool { return in.State == to && (to == api.Failed || !in.Canceled()) })
+			one.instances = slices.DeleteFunc(one.instances, op.hasMarked)
 			if len(one.instances) > 0 {
 				again := append(canceledAfter(one.instances, all), doomedAfter(one.instances, all, to)...)
 				op.addMark(one, again, one.describe()+" "+string(to))
 			}
 		})
 	})
+}
+
+// hasMarked reports whether an instance is already as the mark would leave it.
+func (op *operation) hasMarked(in runs.Instance) bool {
+	return in.State == op.To && (op.To == api.Failed || !in.Canceled())
+}
+
+// settlesAtOnce reports whether an instance is settled in the step that marks it. If it has succeeded by itself since the
+// plan was made, it is not marked, and so its outlets are not updated twice.
+func (op *operation) settlesAtOnce(in runs.Instance) bool {
+	return op.To == api.Success && in.MapIndex < 0 && in.Task.Expand == nil
 }
 
 // addMark plans that some instances are marked, and others judged again.
@@ -45,7 +57,7 @@ func (op *operation) addMark(one *selected, again []runs.Instance, subject strin
 		if op.To != api.Success {
 			undone = append(undone, in)
 		}
-		if op.To != api.Failed && !settled[in.TaskName] {
+		if op.To != api.Failed && !op.settlesAtOnce(in) && !settled[in.TaskName] {
 			settled[in.TaskName], p.Settle = true, append(p.Settle, in.ID)
 		}
 	}
@@ -61,6 +73,7 @@ func (tx *Tx) mark(op *operation, pieces []*piece) error {
 		if p.first || p.last {
 			tx.runs.Revise(p.run)
 		}
+		p.instances = slices.DeleteFunc(p.instances, op.hasMarked)
 		mine := those(p.instances, func(in runs.Instance) bool { return in.State.Ended() })
 		ended, again = append(ended, mine...), append(again, p.again...)
 		tasks := p.Tasks
@@ -90,6 +103,9 @@ func (tx *Tx) mark(op *operation, pieces []*piece) error {
 	}
 	begun, err := tx.runs.BegunTasks(reopened...)
 	for _, p := range pieces {
+		for _, in := range those(p.instances, op.settlesAtOnce) {
+			err = cmp.Or(err, tx.runs.Settle(in, nil))
+		}
 		if p.last && err == nil {
 			err = tx.endMark(op, p, begun)
 		}

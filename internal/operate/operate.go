@@ -33,6 +33,7 @@ type Service struct {
 	keys      *secret.Keyring
 	snapshots *store.Snapshots
 	registry  *registry.Service
+	startedAt time.Time
 	stepping  sync.RWMutex // shared by the callers that are carrying out their large operations
 }
 
@@ -50,9 +51,9 @@ type Tx struct {
 // New adds the operations to a writer.
 func New(w *commit.Writer, graphs *catalog.Graphs, keys *secret.Keyring, snapshots *store.Snapshots, dags *registry.Service, all *runs.Tx) *Service {
 	tx := &Tx{Tx: w.Tx(), dags: dags.Tx, runs: all, large: newUnderWay(w.Feed)}
-	all.Frozen = tx.frozen
+	all.Frozen, dags.Tx.Deleting = tx.frozen, tx.deleting
 	subject := commit.NewSubject(w, tx, commit.Hooks{Begin: func() { tx.lastNow = time.Time{} }, Forget: tx.large.forget})
-	return &Service{Subject: subject, Small: 400, graphs: graphs, keys: keys, snapshots: snapshots, registry: dags}
+	return &Service{Subject: subject, Small: 400, graphs: graphs, keys: keys, snapshots: snapshots, registry: dags, startedAt: w.Now()}
 }
 
 // look runs code that only reads, on one snapshot.

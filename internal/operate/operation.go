@@ -3,6 +3,7 @@ package operate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -47,7 +48,7 @@ type part struct {
 	Holds     []*ent.Hold `json:"holds,omitempty"`
 	Upgrade   bool        `json:"upgrade,omitempty"` // a clear moves this run to its DAG's current version
 	Again     int         `json:"again,omitempty"`   // how many of the last instances a mark resets, so that they are judged again
-	Settle    []int       `json:"settle,omitempty"`  // one marked instance of each task
+	Settle    []int       `json:"settle,omitempty"`  // one marked instance of each task that is settled at the end
 }
 
 // progress is where an operation's next step begins.
@@ -55,6 +56,9 @@ type progress struct {
 	Part     int `json:"part"`
 	Instance int `json:"instance"`
 	Fill     int `json:"fill,omitempty"`
+
+	// PlannedAt is set on one that only freezes its runs while it is planned again, and has no steps.
+	PlannedAt time.Time `json:"plannedAt,omitzero"`
 }
 
 // piece is as much of a part as one step deals with.
@@ -73,6 +77,14 @@ func (op *operation) weight() (weight int) {
 		weight += runWeight + len(p.Instances)
 	}
 	return weight + runWeight*len(op.Fills)
+}
+
+func (op *operation) runIDs() map[int]bool {
+	ids := make(map[int]bool, len(op.Parts))
+	for _, p := range op.Parts {
+		ids[p.RunID] = true
+	}
+	return ids
 }
 
 // step carries out about size instances' worth of an operation. It returns where the next step begins, or nil after the last.

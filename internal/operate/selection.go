@@ -85,6 +85,9 @@ func (tx *Tx) selectRuns(s Selection, withScope bool, take func(*selected, []run
 	if err != nil {
 		return err
 	}
+	if err := tx.checkRunsFree(first); err != nil {
+		return err
+	}
 	if first.Graph.TrackOnly {
 		return api.Errorf(api.Conflict, "DAG %s is track_only: it runs elsewhere", first.Graph.Name)
 	}
@@ -129,6 +132,9 @@ func (tx *Tx) selectRuns(s Selection, withScope bool, take func(*selected, []run
 				found = append(found, run)
 			}
 		}
+	}
+	if err := tx.checkRunsFree(found...); err != nil {
+		return err
 	}
 	count := 0
 	return tx.withInstances(found, func(run *runs.Run, all []runs.Instance) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/feed"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/runs"
 )
 
 // A large operation is two of the values that servers share: its plan, which never changes, and its progress.
@@ -94,7 +96,7 @@ func (tx *Tx) readPlan(name string) error {
 	return nil
 }
 
-func (tx *Tx) frozen() (dags, runs map[int]bool, _ error) {
+func (tx *Tx) frozen() (dagIDs, runIDs map[int]bool, _ error) {
 	u := tx.large
 	if err := tx.readOperations(); err != nil {
 		return nil, nil, err
@@ -111,15 +113,46 @@ func (tx *Tx) frozen() (dags, runs map[int]bool, _ error) {
 	return u.dags, u.runs, nil
 }
 
-func (tx *Tx) storeOperation(op *operation, encoded []byte) (name string, _ error) {
+func (tx *Tx) deleting(dagID int) (bool, error) {
+	dags, _, err := tx.frozen()
+	return dags[dagID], err
+}
+
+// checkFree refuses an operation that has a run in common with another, but for the one with its own name.
+func (tx *Tx) checkFree(op *operation, own string) error {
+	if err := tx.readOperations(); err != nil || len(tx.large.plans) == 0 {
+		return err
+	}
+	mine := op.runIDs()
+	for name, other := range tx.large.plans {
+		if name != own && slices.ContainsFunc(other.Parts, func(p *part) bool { return mine[p.RunID] }) {
+			return runs.ErrFrozen
+		}
+	}
+	return nil
+}
+
+// checkRunsFree refuses to plan, inside the writer, on runs that a large operation has yet to finish with.
+func (tx *Tx) checkRunsFree(all ...*runs.Run) error {
+	if tx.large == nil {
+		return nil
+	}
+	dags, frozen, err := tx.frozen()
+	if slices.ContainsFunc(all, func(run *runs.Run) bool { return dags[run.DagID] || frozen[run.ID] }) {
+		return runs.ErrFrozen
+	}
+	return err
+}
+
+func (tx *Tx) storeOperation(op *operation, encoded []byte, at progress) (name string, _ error) {
 	if err := tx.readOperations(); err != nil {
 		return "", err
 	}
 	tx.Changed(api.OperationSetting, "begun")
 	name, u := fmt.Sprintf("%012d %s", tx.Head(), rand.Text()), tx.large // the same number may come again after a transaction is undone
-	u.progress[name], u.plans[name], u.dags, u.runs = progress{}, op, nil, nil
+	u.progress[name], u.plans[name], u.dags, u.runs = at, op, nil, nil
 	return name, tx.DB.Setting.CreateBulk(tx.DB.Setting.Create().SetName(planPrefix+name).SetValue(encoded),
-		tx.DB.Setting.Create().SetName(progressPrefix+name).SetValue(jsontext.Must(progress{}))).Exec(tx.Ctx)
+		tx.DB.Setting.Create().SetName(progressPrefix+name).SetValue(jsontext.Must(at))).Exec(tx.Ctx)
 }
 
 func (tx *Tx) dropOperation(name string) error {

@@ -11,7 +11,7 @@ import (
 )
 
 // maxSteps bounds one plan, so that a huge run neither delays others nor its own first tasks.
-const maxSteps = 2000
+const maxSteps = 1000
 
 // Advance is the outcome of planning a run.
 type Advance struct {

@@ -203,12 +203,17 @@ func needDataset(w World, uri string, mine Interval, zone *time.Location) Verdic
 			}
 		}
 	}
-	waiting := Verdict{Watches: []Watch{{Dataset: uri, Interval: left.middle(), OrLater: true}}}
+	waiting := Verdict{Watches: []Watch{{Dataset: uri, Interval: left[len(left)-1], OrLater: true}}}
+	if len(inputs) >= manyUpdates { // each would wake it. The end is watched too, since where the producers start may cut the period.
+		waiting.Watches = []Watch{{Dataset: uri, Interval: left.middle(), OrLater: true}, {Dataset: uri, Interval: instant(left[len(left)-1].End)}}
+	}
 	for _, gap := range left[:min(len(left), MaxReasons)] {
 		message := fmt.Sprintf("no update of dataset %s covers %s", uri, Describe(gap, zone))
 		waiting.Reasons = append(waiting.Reasons, Reason{Cause: CauseDataset, Message: message, Dataset: uri, Interval: gap})
 	}
 	return waiting
 }
+
+const manyUpdates = 8
 
 var endOfTime = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)

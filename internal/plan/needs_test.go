@@ -240,3 +240,18 @@ func TestAnOffsetOfWholeDaysKeepsMidnightOverAClockChange(t *testing.T) {
 	got := Window(dag.Need{Offset: -24 * time.Hour}, Interval{Start: midnight(27), End: midnight(28)}, zone)
 	expect(t, "the window", Describe(got, zone), "2023-03-26T00:00:00+01:00 to 2023-03-27T00:00:00+02:00")
 }
+
+func TestADatasetNeedWatchesWhatMustStillBeCovered(t *testing.T) {
+	t.Parallel()
+	for updates, want := range map[int]string{0: "1-21", 2: "3-21", 10: "16-16 21-21"} {
+		w := newWorld(t, oneTask("d", since("20d", 1)+", needs: [{dataset: x}]"))
+		for day := 1; day <= updates; day++ {
+			w.updates = append(w.updates, &Update{ID: day, URI: "x", Interval: days(day, day+1)})
+		}
+		var watched []Interval
+		for _, watch := range w.add("d", days(1, 21), api.RunWaiting).JudgeRun(w, july(21)).Watches {
+			watched = append(watched, watch.Interval)
+		}
+		expect(t, fmt.Sprint("the watches after ", updates, " updates"), spans(watched...), want)
+	}
+}

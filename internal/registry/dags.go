@@ -80,7 +80,22 @@ func (tx *Tx) Permitted(name string, permission authz.Permission) (Dag, error) {
 	if err := authz.Require(tx.Ctx, permission, name); err != nil {
 		return Dag{}, err
 	}
-	return tx.Get(name)
+	d, err := tx.Get(name)
+	if err == nil && permission != authz.View {
+		err = tx.checkNotDeleting(d.Dag)
+	}
+	return d, err
+}
+
+// checkNotDeleting refuses a change that would be deleted with its DAG. Its code has the DAG folder try again.
+func (tx *Tx) checkNotDeleting(d *ent.Dag) error {
+	if d == nil || tx.Deleting == nil {
+		return nil
+	}
+	if deleting, err := tx.Deleting(d.ID); err != nil || !deleting {
+		return err
+	}
+	return api.Errorf(api.Unavailable, "DAG %s is being deleted: try again in a moment", d.Name)
 }
 
 func (tx *Tx) Get(name string) (Dag, error) {

@@ -164,6 +164,9 @@ func (tx *Tx) compare(entries []*entry) error {
 		var current []int
 		for _, e := range chunk {
 			e.stored = tx.dags[e.Graph.Name]
+			if err := tx.checkNotDeleting(e.stored); err != nil {
+				return err
+			}
 			if e.stored != nil {
 				current = append(current, e.stored.VersionID)
 			}

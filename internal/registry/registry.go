@@ -21,6 +21,9 @@ type Service struct {
 // Tx is the registry's side of a transaction.
 type Tx struct {
 	*commit.Tx
+	// Deleting reports whether the deletion of a DAG has begun. It is nil in a transaction that only reads.
+	Deleting func(dagID int) (bool, error)
+
 	datasets *datasets.Tx
 	graphs   *catalog.Graphs
 	lineage  *catalog.Lineage

@@ -163,7 +163,7 @@ func (tx *Tx) Upgrade(run *Run) error {
 		task := d.Graph.Task(in.TaskName)
 		switch {
 		case task == nil || task.Expand == nil && in.MapIndex >= 0:
-			err = tx.remove(in, "the current version does not have it")
+			err = tx.remove(in, Change{Reason: "the current version does not have it"})
 		case in.State == api.Scheduled: // the scheduler judges it again, as the task that it now is
 			present[in.TaskName], err = true, tx.Move(in, api.None, Change{Reason: "its run moved to the current version"})
 		case in.State != api.Removed:

@@ -1,12 +1,16 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dataupdate"
+	"github.com/freshet-dev/freshet/ent/hold"
+	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -36,6 +40,9 @@ func (tx *Tx) DeleteRuns(ids []int, reason string) error {
 	if err != nil {
 		return fmt.Errorf("read the runs to delete: %w", err)
 	}
+	if err := tx.failHeldFor(ids); err != nil {
+		return err
+	}
 	for _, row := range rows {
 		delete(tx.runs, row.ID)
 		extent := plan.Extent(plan.Interval{Start: row.DataIntervalStart, End: row.DataIntervalEnd}, row.LogicalDate)
@@ -44,5 +51,17 @@ func (tx *Tx) DeleteRuns(ids []int, reason string) error {
 	}
 	tx.datasets.ForgetUpdates() // theirs lose their run
 	_, err = tx.Later.DagRun.Delete().Where(dagrun.IDIn(ids...)).Exec(tx.Ctx)
+	return err
+}
+
+// failHeldFor fails the runs that wait for some others, which are being deleted, to make anew the updates that started them.
+// They would otherwise be let go with nothing to work on.
+func (tx *Tx) failHeldFor(deleted []int) error {
+	held, err := tx.FindRuns(dagrun.StateEQ(api.RunWaiting), dagrun.IDNotIn(deleted...),
+		dagrun.HasHoldsWith(hold.SourceRunIDIn(deleted...), hold.TaskName("")),
+		dagrun.HasInputsWith(runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDIn(deleted...), runinput.HasDataUpdateWith(dataupdate.WithdrawnAtNotNil())))
+	for _, run := range held {
+		err = cmp.Or(err, tx.Abort(run, api.Canceled, Change{Reason: "the update that started it was withdrawn, and the run that was to make it anew has been deleted"}))
+	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
@@ -25,85 +26,104 @@ type Expansion struct {
 	task  *dag.Task
 	items []json.RawMessage
 	next  int
+
+	without api.TaskState // what the instance with index -1 ends as if there are no items
+	cause   string
 }
 
 // expand reads a mapped task's lists and begins to make its instances agree with them. It returns what is left to do, if anything.
-// Without items, the instance with index -1 says why.
-func (tx *Tx) expand(asker Instance) (*Expansion, error) {
-	run, task := asker.Run, asker.Task
-	items, without, cause, err := tx.items(run, task)
-	if err != nil {
+func (tx *Tx) expand(asker Instance) (_ *Expansion, err error) {
+	e := Expansion{asker: asker.ID, task: asker.Task}
+	if e.items, e.without, e.cause, err = tx.items(asker.Run, asker.Task); err != nil {
 		return nil, err
 	}
-	left, err := tx.Expand(run, Expansion{asker: asker.ID, task: task, items: items})
-	if err != nil || len(items) > 0 {
-		return left, err
-	}
-	stand, err := tx.Instances(run, taskinstance.TaskName(task.Name), taskinstance.MapIndex(-1))
-	if err != nil {
-		return nil, err
-	}
-	stand[0].StopCause = ""
-	if without != api.Skipped {
-		stand[0].Error = commit.Storable(cause)
-	}
-	return nil, tx.Move(stand[0], without, Change{Reason: cause, Forced: stand[0].State != api.None})
+	return tx.Expand(asker.Run, e)
 }
 
 // Expand takes an expansion's next step, and returns what is left of it. The last step revises the run.
-func (tx *Tx) Expand(run *Run, e Expansion) (left *Expansion, _ error) {
-	end := min(e.next+expandAtOnce, len(e.items))
-	last := end == len(e.items)
-	window := taskinstance.And(taskinstance.MapIndexGTE(e.next), taskinstance.MapIndexLT(end))
-	if last {
-		window = taskinstance.MapIndexGTE(e.next)
+func (tx *Tx) Expand(run *Run, e Expansion) (*Expansion, error) {
+	if err := tx.checkNotFrozen(run.DagID, []api.Input{{RunID: run.ID}}); err != nil {
+		return nil, err
 	}
-	instances, err := tx.Instances(run, taskinstance.TaskName(e.task.Name), window)
-	if err == nil && last {
-		var earlier []Instance
-		earlier, err = tx.FindInstances(taskinstance.Or(taskinstance.And(taskinstance.ID(e.asker), taskinstance.MapIndexLT(e.next)),
-			taskinstance.And(taskinstance.RunID(run.ID), taskinstance.TaskName(e.task.Name), taskinstance.MapIndex(-1), taskinstance.Callback(""))))
-		instances = append(earlier, instances...)
-		tx.Revise(run).TaskName = e.task.Name
-	}
+	end := e.next + expandAtOnce
+	instances, err := tx.Instances(run, taskinstance.TaskName(e.task.Name), taskinstance.MapIndexGTE(e.next), taskinstance.MapIndexLT(end))
 	if err != nil {
 		return nil, err
 	}
 	present := map[int]bool{}
 	for _, in := range instances {
 		present[in.MapIndex] = true
-		if in.ID == e.asker && !last {
-			continue
-		}
-		if err := tx.giveItem(in, e.items); err != nil {
-			return nil, fmt.Errorf("expand %s: %w", e.task.Name, err)
-		}
 	}
 	var rows []*ent.TaskInstance
-	for ; e.next < end; e.next++ {
-		if !present[e.next] {
-			rows = append(rows, newInstance(run, e.task, e.next, e.items[e.next]))
+	for index := e.next; index < min(end, len(e.items)); index++ {
+		if !present[index] {
+			rows = append(rows, newInstance(run, e.task, index, e.items[index]))
 		}
 	}
-	if len(e.items) == 0 && !present[-1] {
-		rows = append(rows, newInstance(run, e.task, -1, nil))
+	if err := instanceInserter.Insert(tx.Conn, rows...); err != nil {
+		return nil, fmt.Errorf("expand %s: %w", e.task.Name, err)
 	}
-	if !last {
-		left = &e
+	last := end >= len(e.items) && !present[end-1]
+	if last {
+		tx.Revise(run).TaskName = e.task.Name
+	} else {
 		tx.Emit(run.Event(api.RunEditEvent, api.Noted, "")) // for other servers, which remember IDs
 	}
-	return left, instanceInserter.Insert(tx.Conn, rows...)
+	for _, in := range instances {
+		if in.ID != e.asker {
+			if err := tx.giveItem(in, e.items, Change{Unsettled: true}); err != nil { // nothing is settled while the asker waits
+				return nil, fmt.Errorf("expand %s: %w", e.task.Name, err)
+			}
+		}
+	}
+	if last {
+		return nil, tx.endExpansion(run, e)
+	}
+	e.next = end
+	return &e, nil
+}
+
+// endExpansion deals with the instance that asked, and with that of index -1, which says why if there are no items.
+func (tx *Tx) endExpansion(run *Run, e Expansion) error {
+	isStand := taskinstance.And(taskinstance.RunID(run.ID), taskinstance.TaskName(e.task.Name), taskinstance.MapIndex(-1), taskinstance.Callback(""))
+	instances, err := tx.FindInstances(taskinstance.Or(taskinstance.ID(e.asker), isStand))
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(instances, func(in Instance) bool { return in.MapIndex < 0 })
+	if at < 0 && len(e.items) == 0 {
+		row := newInstance(run, e.task, -1, nil)
+		if err := instanceInserter.Insert(tx.Conn, row); err != nil {
+			return fmt.Errorf("expand %s: %w", e.task.Name, err)
+		}
+		at, instances = len(instances), append(instances, Instance{tx.adopt(row), run, e.task})
+	}
+	for _, in := range instances {
+		if err := tx.giveItem(in, e.items, Change{}); err != nil {
+			return fmt.Errorf("expand %s: %w", e.task.Name, err)
+		}
+	}
+	if len(e.items) > 0 {
+		return nil
+	}
+	stand := instances[at]
+	stand.StopCause = ""
+	if e.without != api.Skipped {
+		stand.Error = commit.Storable(e.cause)
+	}
+	return tx.Move(stand, e.without, Change{Reason: e.cause, Forced: stand.State != api.None})
 }
 
 // giveItem makes an instance that was there before agree with its task's list.
-func (tx *Tx) giveItem(in Instance, items []json.RawMessage) error {
+func (tx *Tx) giveItem(in Instance, items []json.RawMessage, how Change) error {
 	switch {
 	case in.MapIndex < 0 && len(items) == 0:
 		return nil
 	case in.MapIndex < 0 && in.TryNumber == 0:
 		return tx.DeleteInstances([]int{in.ID})
 	case in.MapIndex < 0 || in.MapIndex >= len(items):
-		return tx.remove(in, "its list no longer has this item")
+		how.Reason = "its list no longer has this item"
+		return tx.remove(in, how)
 	case in.State == api.Removed:
 		if err := tx.Wipe("its item is back", in); err != nil {
 			return err
@@ -117,7 +137,7 @@ func (tx *Tx) giveItem(in Instance, items []json.RawMessage) error {
 }
 
 // remove sets aside an instance that its run no longer has a place for.
-func (tx *Tx) remove(in Instance, reason string) error {
+func (tx *Tx) remove(in Instance, how Change) error {
 	if in.State == api.Removed {
 		return nil
 	}
@@ -126,8 +146,8 @@ func (tx *Tx) remove(in Instance, reason string) error {
 			return err
 		}
 	}
-	in.StopCause = ""
-	return tx.Move(in, api.Removed, Change{Reason: reason, Forced: true})
+	in.StopCause, how.Forced = "", true
+	return tx.Move(in, api.Removed, how)
 }
 
 var errNoList = errors.New("no list")

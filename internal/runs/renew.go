@@ -30,7 +30,7 @@ func (tx *Tx) renewInputs(all []*Run) error {
 	}
 	if len(needing) > 0 {
 		if _, err := tx.Later.RunInput.Delete().Where(runinput.RunIDIn(needing...), runinput.TaskName(""), runinput.KindEQ(api.NeedsLink)).Exec(tx.Ctx); err != nil {
-			return fmt.Errorf("drop the inputs of %s: %w", all[0].Name, err)
+			return fmt.Errorf("drop the inputs of %s: %w", all[0].Name, nil)
 		}
 	}
 	if len(started) == 0 {
@@ -39,12 +39,12 @@ func (tx *Tx) renewInputs(all []*Run) error {
 	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunIDIn(started...), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
 		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()).WithDataset() }).Order(runinput.ByID()).All(tx.Ctx)
 	if err != nil {
-		return fmt.Errorf("read the inputs of %s: %w", all[0].Name, err)
+		return fmt.Errorf("read the inputs of %s: %w", all[0].Name, nil)
 	}
 	inputs = slices.DeleteFunc(inputs, func(input *ent.RunInput) bool { return input.Edges.DataUpdate == nil })
 	for chunk := range slices.Chunk(inputs, store.Chunk) {
 		if err := tx.replaceWithdrawn(chunk); err != nil {
-			return fmt.Errorf("replace a withdrawn input of %s: %w", all[0].Name, err)
+			return fmt.Errorf("replace a withdrawn input of %s: %w", all[0].Name, nil)
 		}
 	}
 	return nil
@@ -103,16 +103,19 @@ func (tx *Tx) nextWriter(update *ent.DataUpdate) (string, error) {
 		return "", err
 	}
 	uris, err := tx.datasets.URIs(update.Edges.Dataset.URI)
+	if err != nil {
+		return "", err
+	}
 	writes := func(task *dag.Task) bool {
 		return slices.ContainsFunc(task.Outlets, func(uri string) bool { return slices.Contains(uris, uri) })
 	}
 	if same := run.Graph.Task(update.TaskName); same != nil && (update.CreatedBy != "" || writes(same)) {
-		return same.Name, err
+		return same.Name, nil
 	}
 	if at := slices.IndexFunc(run.Graph.Tasks, writes); at >= 0 {
-		return run.Graph.Tasks[at].Name, err
+		return run.Graph.Tasks[at].Name, nil
 	}
-	return "", err
+	return "", nil
 }
 
 func sameInterval(update *ent.DataUpdate) predicate.DataUpdate {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"slices"
 
 	"github.com/lib/pq"
@@ -22,6 +23,9 @@ func Explain(err error) error {
 	}
 	if failure, ok := errors.AsType[*pq.Error](err); ok && (failure.Code.Class() == "22" || failure.Code.Class() == "54") {
 		return api.Errorf(api.BadInput, "the database cannot store this value: %s", failure.Message) // a date that it cannot hold; a key too long to index
+	}
+	if errors.Is(err, net.ErrClosed) || errors.Is(err, os.ErrDeadlineExceeded) {
+		return api.Errorf(api.Unavailable, "the database is not available: it has stopped answering")
 	}
 	if isAway(err) {
 		return api.Errorf(api.Unavailable, "the database is not available: %w", err)

@@ -8,12 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"entgo.io/ent/dialect"
 	"github.com/lib/pq"
+
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 const (
@@ -89,8 +93,8 @@ func (a address) checkSessions(ctx context.Context) error {
 	return nil
 }
 
-// open returns a pool of connections with some settings. With no dialer, they wait for a reply for as long as it takes.
-func (a address) open(dialer pq.Dialer, settings map[string]string) *sql.DB {
+// open returns a pool of connections with some settings. With no network, they wait for a reply for as long as it takes.
+func (a address) open(through *network, settings map[string]string) *sql.DB {
 	all := map[string]string{"jit": "off", "timezone": "UTC"}
 	maps.Copy(all, settings)
 	maps.Copy(all, a.settings)
@@ -98,13 +102,13 @@ func (a address) open(dialer pq.Dialer, settings map[string]string) *sql.DB {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		calls = append(calls, fmt.Sprintf("set_config(%s, %s, false)", pq.QuoteLiteral(name), pq.QuoteLiteral(all[name])))
 	}
-	return sql.OpenDB(connector{a, dialer, "SELECT " + strings.Join(calls, ", ")})
+	return sql.OpenDB(connector{a, through, "SELECT " + strings.Join(calls, ", ")})
 }
 
 type connector struct {
 	address
-	dialer pq.Dialer
-	setUp  string
+	network *network
+	setUp   string
 }
 
 func (connector) Driver() sqldriver.Driver { return pq.Driver{} }
@@ -114,15 +118,43 @@ func (c connector) Connect(ctx context.Context) (sqldriver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.dialer != nil {
-		plain.Dialer(c.dialer)
+	dialer := &lastDialed{network: c.network}
+	if c.network != nil {
+		plain.Dialer(dialer)
 	}
 	conn, err := plain.Connect(ctx)
 	if err != nil || c.setUp == "" {
 		return conn, err
 	}
-	if _, err := conn.(sqldriver.ExecerContext).ExecContext(ctx, c.setUp, nil); err != nil {
-		return nil, errors.Join(err, conn.Close())
+	// A pooler signs a client in at once, and has its first statement wait for a free session.
+	dialer.limit(time.Now().Add(connectLimit))
+	defer dialer.limit(time.Time{})
+	if _, err = conn.(sqldriver.ExecerContext).ExecContext(context.WithoutCancel(ctx), c.setUp, nil); errors.Is(err, os.ErrDeadlineExceeded) {
+		err = errNoSession
+	}
+	if err != nil {
+		_ = conn.Close() // the first error says more
+		return nil, err
 	}
 	return conn, nil
+}
+
+var errNoSession = api.Errorf(api.Unavailable,
+	"the database gave a new connection no session within %s: if it is behind a pooler, give that a pool of at least 16 for each server", connectLimit)
+
+// lastDialed remembers the socket of the connection that lib/pq is making.
+type lastDialed struct {
+	*network
+	socket net.Conn
+}
+
+func (d *lastDialed) DialContext(ctx context.Context, kind, address string) (_ net.Conn, err error) {
+	d.socket, err = d.network.DialContext(ctx, kind, address)
+	return d.socket, err
+}
+
+func (d *lastDialed) limit(at time.Time) {
+	if d.socket != nil {
+		_ = d.socket.SetDeadline(at) // it fails only on a closed socket, and so will the statement
+	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strings"
 	"testing"
@@ -56,6 +57,18 @@ func TestPoolers(t *testing.T) {
 		}
 		_, err := s.Head(t.Context())
 		pgtest.Check(t, err)
+	})
+	t.Run("with too few sessions", func(t *testing.T) {
+		t.Parallel()
+		s := open(t, t.TempDir(), pgtest.Pooler(t, pgtest.URL(t), pgtest.Session, "default_pool_size = 3"))
+		var err error
+		for i := 0; err == nil && i < 4; i++ {
+			var conn *sql.Conn
+			if conn, err = s.queriers.Conn(t.Context()); err == nil {
+				defer conn.Close()
+			}
+		}
+		expectRefusal(t, err, "give that a pool of at least 16")
 	})
 	for _, order := range []string{"server_round_robin = 0", "server_round_robin = 1"} {
 		t.Run("by transaction, with "+order, func(t *testing.T) {

@@ -46,6 +46,7 @@ type Writer struct {
 	pipe     *pipeline   // on PostgreSQL
 
 	head          int // the latest event before this transaction
+	doubted       int // the head before a transaction whose commit got no reply, and which is about to be redone
 	changesBefore int
 	assumed       bool  // head has yet to be checked
 	failed        error // what broke this transaction
@@ -75,9 +76,16 @@ func (s *Store) Head(ctx context.Context) (int, error) {
 
 // Begin opens a transaction. On a shared database it returns the number of the latest event, and otherwise known.
 func (w *Writer) Begin(known int) (head int, err error) {
+	doubted := w.doubted
+	w.doubted = 0
 	// The server may have closed an idle connection, which only its next use shows.
 	for stale := w.conn != nil; ; stale = false {
 		head, err = w.begin(known)
+		// The lock has waited for a commit whose reply was lost. Should that arrive even later, its own check of the head refuses it.
+		if err == nil && doubted != 0 && head != doubted {
+			w.Rollback()
+			return 0, errors.New("it did not confirm a change, which may have been stored")
+		}
 		if err == nil {
 			return head, nil
 		}
@@ -141,7 +149,7 @@ func (w *Writer) Assume(head int) bool {
 }
 
 // ErrRedo fails a transaction that was opened by Assume, where Begin would have found that another server has written or
-// that the connection is gone. Nothing of it is stored.
+// that the connection is gone. It must be redone at once, with Begin, which refuses if some of it may be stored.
 var ErrRedo = errors.New("the transaction must be redone")
 
 // Failed returns what has broken the transaction, whether or not the caller of that statement passed it on.
@@ -203,16 +211,10 @@ func (w *Writer) commitShared(hasEvents bool) error {
 	}
 	w.pipe.pending = append(w.pipe.pending, "COMMIT"...)
 	_, err := w.send()
-	if !errors.Is(err, ErrRedo) || !isAway(err) || !changed {
-		return err
+	if changed && errors.Is(err, ErrRedo) && isAway(err) {
+		w.doubted = w.head
 	}
-	// The lock waits for it if it is still under way. Should it arrive even later, its own check of the head refuses it.
-	w.Close()
-	before := w.head
-	if head, lookErr := w.Begin(before); lookErr != nil || head != before {
-		return sqldriver.ErrBadConn
-	}
-	return ErrRedo
+	return err
 }
 
 // Rollback abandons the transaction.

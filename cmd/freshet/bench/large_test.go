@@ -48,7 +48,6 @@ var largeOperations = []struct{ name, mutation string }{
 	{"clear", `mutation { clear(run: "%s", future: true) { __typename } }`},
 	{"mark", `mutation { markTasks(run: "%s", tasks: ["t0"], downstream: true, future: true, state: FAILED) { __typename } }`},
 	{"delete", `mutation { deleteDag(dag: "old") { code } } # %s`},
-	{"prune", `mutation { prune(runsBefore: "` + time.Now().Add(30*time.Second).Format(time.RFC3339) + `") { runs } } # %s`},
 }
 
 // BenchmarkLarge does each large operation to 2,000 runs of 50 tasks.

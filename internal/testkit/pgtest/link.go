@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"bytes"
 	"net"
 	"net/url"
 	"sync/atomic"
@@ -15,6 +16,7 @@ type Link struct {
 	delay atomic.Int64
 	era   atomic.Int64 // a connection hears nothing once this has moved on
 	down  atomic.Bool
+	cut   atomic.Pointer[string]
 }
 
 // NewLink starts a relay to the database at a URL, which ends with the test.
@@ -39,8 +41,9 @@ func NewLink(t testing.TB, database string) *Link {
 				_ = client.Close()
 				continue
 			}
-			go l.relay(client, server, true)
-			go l.relay(server, client, false)
+			cut := new(atomic.Bool)
+			go l.relay(client, server, true, cut)
+			go l.relay(server, client, false, cut)
 		}
 	}()
 	return l
@@ -55,10 +58,13 @@ func (l *Link) GoSilent() {
 	l.era.Add(1)
 }
 
+// CutAfter has the next request that holds some text be carried out, and its client be cut off in place of the reply.
+func (l *Link) CutAfter(text string) { l.cut.Store(&text) }
+
 // Return lets new connections through.
 func (l *Link) Return() { l.down.Store(false) }
 
-func (l *Link) relay(from, to net.Conn, delayed bool) {
+func (l *Link) relay(from, to net.Conn, requests bool, cut *atomic.Bool) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -74,11 +80,14 @@ func (l *Link) relay(from, to net.Conn, delayed bool) {
 	defer close(underWay)
 	for buffer := make([]byte, 256<<10); ; {
 		n, err := from.Read(buffer)
-		if err != nil {
+		if err != nil || !requests && cut.Load() {
 			return
 		}
+		if text := l.cut.Load(); requests && text != nil && bytes.Contains(buffer[:n], []byte(*text)) {
+			cut.Store(l.cut.CompareAndSwap(text, nil))
+		}
 		p := packet{data: append([]byte(nil), buffer[:n]...)}
-		if delayed {
+		if requests {
 			p.due = time.Now().Add(time.Duration(l.delay.Load()))
 		}
 		if !lost && era == l.era.Load() {

@@ -5,9 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
@@ -84,4 +87,100 @@ func TestLongLogsAreSentWhole(t *testing.T) {
 			}
 		}
 	})
+}
+
+func reporting(s *servertest.Server, task servertest.Task) func() {
+	return func() { s.Do(fmt.Sprintf(`mutation { reportTask(task: %s, state: SUCCESS) }`, task.ID), nil, nil) }
+}
+
+// midway does something once an operation, which it slows down, has taken its first step.
+func midway(s *servertest.Server, meanwhile, operation func()) {
+	s.State.Operate.Small = 2
+	var once sync.Once
+	var reported sync.WaitGroup
+	s.State.Feed.Observe(func(events []*api.Event) {
+		if slices.ContainsFunc(events, func(e *api.Event) bool { return e.Message == "under way" }) {
+			once.Do(func() { reported.Go(meanwhile) })
+		}
+	})
+	operation()
+	reported.Wait()
+}
+
+func TestATaskThatSucceedsDuringALargeMarkUpdatesItsOutletOnce(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, tasks: [{name: first, external: true}, %s, {name: other, external: true}, {name: zlast, upstream: [other], external: true, outlets: [made]}]}`,
+		servertest.Repeated(500, "{name: t%d, upstream: [first]}"))
+	run := s.Trigger("d")
+	s.AwaitTask(run, "other", "DEFERRED")
+	s.Operate(run, "markTasks", `tasks: ["other"], state: SUCCESS`)
+	midway(s, reporting(s, s.AwaitTask(run, "zlast", "DEFERRED")), func() { s.Operate(run, "markRun", "state: SUCCESS") })
+	s.ExpectData(`{ dataset(uri: "made") { updates { totalCount } } }`, `{'dataset':{'updates':{'totalCount':1}}}`)
+}
+
+func TestAFrozenRunKeepsItsPlace(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, max_active_runs: 1, tasks: [{name: hold, external: true}, {name: first}, %s]}`, servertest.Repeated(500, "{name: t%d, upstream: [first]}"))
+	s.Operate(s.Trigger("d"), "markRun", "state: SUCCESS")
+	second := s.Trigger("d")
+	s.AwaitTask(second, "t499", "SUCCESS")
+	s.Trigger("d")
+	position := s.State.Feed.Head()
+	midway(s, reporting(s, s.AwaitTask(second, "hold", "DEFERRED")), func() { s.Operate(second, "clear", `tasks: ["first"], downstream: true, past: true`) })
+	s.Await("d", "SUCCESS", "SUCCESS", "RUNNING")
+	events, _, err := s.State.Feed.Read(t.Context(), position)
+	pgtest.Check(t, err)
+	running := map[string]bool{second.Name: true}
+	for _, e := range events {
+		if e.Kind == api.RunEvent && e.State == "RUNNING" {
+			running[e.RunName] = true
+		} else if e.Kind == api.RunEvent {
+			delete(running, e.RunName)
+		}
+		if len(running) > 1 {
+			t.Fatalf("these ran at once: %v", running)
+		}
+	}
+}
+
+func TestALaterOperationOnTheSameRunsTakesEffectLater(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, tasks: [%s]}`, servertest.Repeated(200, "{name: t%d}"))
+	first, second := s.Trigger("d"), s.Trigger("d")
+	s.Succeeded("d", 2)
+	midway(s, func() { s.Operate(second, "clear", "") }, func() {
+		s.Operate(first, "markTasks", "future: true, state: FAILED, tasks: ["+servertest.Repeated(200, `"t%d"`)+"]")
+	})
+	s.Await("d", "FAILED", "SUCCESS")
+}
+
+func TestADagThatIsBeingDeletedLosesNoNewVersion(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`{name: d, tasks: [%s]}`, servertest.Repeated(500, "{name: t%d}"))
+	s.Trigger("d")
+	s.Succeeded("d", 1)
+	midway(s, func() {
+		s.Until("it is taken", func() bool {
+			return s.Try(`mutation { applyDags(source: "{name: d, tasks: [{name: t}]}") { __typename } }`, nil, nil) == nil
+		})
+	}, func() { s.Do(`mutation { deleteDag(dag: "d") { code } }`, nil, nil) })
+	s.ExpectData(`{ dag(name: "d") { version } }`, `{'dag':{'version':1}}`)
+}
+
+func TestAConsumerThatIsHeldForADeletedProducerFails(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`[{name: p, tasks: [{name: t, outlets: [o]}]}, {name: c, on_datasets: [o], tasks: [{name: t}]}]`)
+	run := s.Trigger("p")
+	s.Succeeded("c", 1)
+	s.SwitchDag("pauseDag", "p")
+	s.Operate(run, "clear", "acrossDags: true")
+	s.Do(`mutation { deleteDag(dag: "p") { code } }`, nil, nil)
+	if got := s.Await("c", "FAILED")[0].Error; !strings.Contains(got, "has been deleted") {
+		t.Errorf("its error is %q", got)
+	}
 }
