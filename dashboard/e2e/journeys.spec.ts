@@ -168,7 +168,7 @@ test('a backfill shows its plan, in the chosen zone; then a bulk mark, and a pau
   await expect(page.getByRole('heading', { name: 'DAGs' })).toBeVisible();
   await page.keyboard.press('/');
   await page.getByRole('combobox', { name: 'Search' }).fill('nightl');
-  await expect(page.getByRole('option', { name: 'nightly' })).toHaveAttribute('aria-selected', 'true');
+  await expect(page.getByRole('option', { name: 'nightly DAG' })).toHaveAttribute('aria-selected', 'true');
   await page.keyboard.press('Enter');
   await page.getByLabel('Time zone').selectOption('Europe/Warsaw');
   await button(page, 'Backfill').click();

@@ -82,6 +82,6 @@ test('every view shows its data at its own address, and is accessible', async ({
     await expect(page.getByLabel('Select all').or(page.getByRole('switch', { disabled: false })), name).toHaveCount(0);
   }
   await page.keyboard.press('/');
-  await expect(page.getByRole('option', { name: 'daily_revenue' })).toBeVisible();
+  await expect(page.getByRole('option', { name: 'daily_revenue DAG' })).toBeVisible();
   expect(refusals).toEqual([]);
 });

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -111,34 +113,59 @@ func addNamings(row *ent.JobLink, times []time.Time) (changed bool, err error) {
 	return changed, err
 }
 
-// termsAtOnce keeps a query within the depth that SQLite allows an expression.
-const termsAtOnce = 200
-
-// readJobLinks returns the rows of the edges that are named, which have no ID if they are new, and of those that are due to retire.
+// readJobLinks returns the rows of the edges that are named, which have no ID if they are new, and of those that may be due to retire.
 func (tx *Tx) readJobLinks(jobs map[string]*openlineage.Job, named map[jobEdge]naming) ([]*ent.JobLink, error) {
-	var wanted []predicate.JobLink
+	var completed []string
+	var latest time.Time
 	for name, job := range jobs {
 		if through, some := job.RetiredThrough(); some {
-			wanted = append(wanted, joblink.And(joblink.Job(name), joblink.NamedAtLTE(through), joblink.Retired(false)))
+			completed = append(completed, name)
+			if through.After(latest) {
+				latest = through
+			}
 		}
+	}
+	var queries []predicate.JobLink
+	if completed != nil {
+		queries = append(queries, joblink.And(joblink.JobIn(completed...), joblink.NamedAtLTE(latest), joblink.Retired(false)))
+	}
+	for chunk := range slices.Chunk(slices.Collect(maps.Keys(named)), store.Chunk/2) {
+		queries = append(queries, joining(chunk))
 	}
 	found := map[jobEdge]*ent.JobLink{}
 	for edge := range named {
 		if named[edge].stated {
 			found[edge] = &ent.JobLink{Job: edge.job, URI: edge.uri, Output: edge.output}
 		}
-		wanted = append(wanted, joblink.And(joblink.Job(edge.job), joblink.URI(edge.uri), joblink.Output(edge.output)))
 	}
-	for chunk := range slices.Chunk(wanted, termsAtOnce) {
-		stored, err := tx.DB.JobLink.Query().Where(joblink.Or(chunk...)).All(tx.Ctx)
+	for _, where := range queries {
+		stored, err := tx.DB.JobLink.Query().Where(where).All(tx.Ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, row := range stored {
-			found[edgeOf(row)] = row
+			if named[edgeOf(row)].times != nil || !row.NamedAt.IsZero() {
+				found[edgeOf(row)] = row
+			}
 		}
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b *ent.JobLink) int {
 		return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.URI, b.URI))
 	}), nil
+}
+
+// joining matches the rows that join the same job and dataset as one of some edges.
+func joining(edges []jobEdge) predicate.JobLink {
+	return func(s *sql.Selector) {
+		s.Where(sql.P(func(b *sql.Builder) {
+			b.WriteString("(job, uri) IN (SELECT column1, column2 FROM (VALUES ")
+			for i, edge := range edges {
+				if i > 0 {
+					b.Comma()
+				}
+				b.WriteString("(").Args(edge.job, edge.uri).WriteString(")")
+			}
+			b.WriteString(") AS named)")
+		}))
+	}
 }

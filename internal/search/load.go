@@ -2,6 +2,8 @@ package search
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -98,6 +100,9 @@ func (s *Service) loadDatasets(ctx context.Context, uris []string) error {
 }
 
 func (s *Service) putDatasets(ctx context.Context, rows []*ent.Dataset) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	ids := make([]int, len(rows))
 	for i, row := range rows {
 		ids[i] = row.ID
@@ -140,14 +145,31 @@ func (s *Service) putDatasets(ctx context.Context, rows []*ent.Dataset) error {
 	return nil
 }
 
+// readColumns scans the rows itself, since ent would take several times as long over millions of them.
 func (s *Service) readColumns(ctx context.Context, datasetIDs []int) (map[int][]entry, error) {
-	rows, err := s.db.DatasetColumn.Query().Where(datasetcolumn.DatasetIDIn(datasetIDs...)).
-		Select(datasetcolumn.FieldDatasetID, datasetcolumn.FieldName, datasetcolumn.FieldDescription, datasetcolumn.FieldTags).All(ctx)
-	columns := map[int][]entry{}
-	for _, row := range rows {
-		columns[row.DatasetID] = append(columns[row.DatasetID], entry{name: row.Name, about: append(row.Tags, row.Description)})
+	list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(datasetIDs), "[]")), ",")
+	rows, err := s.db.QueryContext(ctx, "SELECT dataset_id, name, description, tags FROM "+datasetcolumn.Table+" WHERE dataset_id IN ("+list+")")
+	if err != nil {
+		return nil, err
 	}
-	return columns, err
+	defer rows.Close()
+	columns := map[int][]entry{}
+	var id int
+	var name, description string
+	var tags []byte
+	for rows.Next() {
+		if err := rows.Scan(&id, &name, &description, &tags); err != nil {
+			return nil, err
+		}
+		var about []string
+		if tags != nil {
+			if err := json.Unmarshal(tags, &about); err != nil {
+				return nil, err
+			}
+		}
+		columns[id] = append(columns[id], entry{name: name, about: append(about, description)})
+	}
+	return columns, rows.Err()
 }
 
 func (s *Service) loadNewJobs(ctx context.Context) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetcolumn"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/search"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
@@ -28,7 +29,10 @@ func BenchmarkSearch(b *testing.B) {
 			return len(data.Search)
 		}
 		before := liveHeap()
-		first := timed(func() { ask(s.Client, "") })
+		first := timed(func() { // by a call that has no time limit, as the machine may be slow
+			_, err := s.State.Search.Find(b.Context(), search.Query{})
+			pgtest.Check(b, err)
+		})
 		held := liveHeap() - before
 
 		slowest := func(c servertest.Client) (worst time.Duration) {

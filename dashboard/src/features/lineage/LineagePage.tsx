@@ -99,7 +99,7 @@ function useAsOf() {
 function AsOfFilter() {
   const [asOf, shownZone] = [useAsOf(), zone.useValue()];
   return (
-    <label className="check">
+    <label className="line">
       As of
       <input
         key={shownZone}
@@ -158,6 +158,8 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
       />
     );
   };
+  if (asOf && whole?.nodes.length === 0 && !whole.truncated)
+    return <Empty title="Nothing read or wrote it at that time" icon={Waypoints} />;
   return (
     <Loaded query={query}>
       {({ lineage }) => (
