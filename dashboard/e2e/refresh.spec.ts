@@ -21,7 +21,10 @@ test('from a stale day in the calendar to a refresh, and on to the critical path
   await page.getByRole('button', { name: 'Start 1 run' }).click();
   await expect(page.getByRole('link', { name: `${day}: 1 present` })).toBeVisible();
 
-  await page.getByRole('table', { name: `Intervals of ${day}` }).getByRole('link', { name: 'bakery' }).click();
+  await page
+    .getByRole('table', { name: `Intervals of ${day}` })
+    .getByRole('link', { name: 'bakery' })
+    .click();
   await page.getByRole('link', { name: 'Critical path' }).click();
   await expect(page.getByRole('table', { name: 'Critical path' }).getByRole('row')).toContainText(['Task', 'grind', 'bake']);
 });
