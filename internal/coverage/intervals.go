@@ -18,7 +18,7 @@ import (
 )
 
 // MaxPieces is the most intervals that a period may be cut into.
-const MaxPieces = 20_000
+const MaxPieces = 50_000
 
 var errTooLong = api.Errorf(api.LimitExceeded, "the period has more than the limit of %d intervals: ask about a shorter one", MaxPieces)
 
@@ -191,16 +191,15 @@ func (c *Reader) cut(l *ledger, period plan.Interval, forNeed bool) (found []*fi
 			continue
 		}
 		scheduled = true
-		for slot := range slots(d.Timetable, period) {
+		for slot := range c.slots(d.Timetable, period) {
 			for _, part := range claim(d.Timetable.Span(slot)) {
 				f := add(part)
 				f.dag, f.slot, hull = d, slot, plan.Hull(hull, part)
 			}
-			if len(found) > MaxPieces {
-				c.check(errTooLong)
-				return nil
-			}
 		}
+	}
+	if c.err != nil {
+		return nil
 	}
 	l.updates.widen(hull)
 	if slices.ContainsFunc(uncut, func(gap plan.Interval) bool { return overlap(gap, period) }) {
@@ -234,17 +233,26 @@ func (c *Reader) cut(l *ledger, period plan.Interval, forNeed bool) (found []*fi
 var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // slots yields the intervals of a schedule that stand for any of a period's time.
-func slots(table timetable.Timetable, period plan.Interval) iter.Seq[plan.Interval] {
+func (c *Reader) slots(table timetable.Timetable, period plan.Interval) iter.Seq[plan.Interval] {
 	return func(yield func(plan.Interval) bool) {
 		from := table.Start
 		if before, ok := table.LatestEndedBy(period.Start); ok {
 			from = table.LogicalDate(before)
 		}
+		count := 0
 		for slot := range table.Between(from, endOfTime) {
-			span := table.Span(slot)
-			if !span.Start.Before(period.End) || span.End.After(period.Start) && !yield(slot) {
+			switch span := table.Span(slot); {
+			case !span.Start.Before(period.End):
+				return
+			case !span.End.After(period.Start):
+				continue
+			case count == MaxPieces:
+				c.check(errTooLong)
+			}
+			if c.err != nil || !yield(slot) {
 				return
 			}
+			count++
 		}
 	}
 }

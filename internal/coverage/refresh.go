@@ -15,6 +15,9 @@ import (
 // MaxSteps is the most runs that one refresh may make or redo.
 const MaxSteps = 100_000
 
+// maxLookedAt bounds the tasks of runs, and the runs that do not exist, that one round of planning looks at.
+const maxLookedAt = 1_000_000
+
 // outlook is whether something will be there once the plan has run. Of several things, the greatest speaks for all.
 type outlook uint8
 
@@ -44,6 +47,7 @@ type planner struct {
 
 	// Of one round:
 	outlooks  map[any]outlook
+	gates     map[*run]supply
 	creating  map[string]int // how many new runs of each DAG wait for the one that is being planned
 	obstacles []*Obstacle
 	underWay  map[*run]bool
@@ -71,6 +75,7 @@ func (c *Reader) Refresh(uri string, period plan.Interval) (*Refresh, error) {
 	for known := -1; known != p.growth && c.failure() == nil; {
 		known, c.staleness = p.growth, map[result]bool{}
 		p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
+		p.gates = map[*run]supply{}
 		found := c.survey(l, period, false)
 		for _, f := range found {
 			p.piece(l, f)
@@ -131,6 +136,10 @@ func (p *planner) once(key any, plan func() outlook) outlook {
 	if known, ok := p.outlooks[key]; ok || p.failure() != nil {
 		return known
 	}
+	if len(p.outlooks) > maxLookedAt {
+		p.check(api.Errorf(api.LimitExceeded, "this involves more than the limit of %d tasks and new runs: refresh a shorter period", maxLookedAt))
+	}
+	p.check(p.ctx.Err())
 	p.outlooks[key] = ready
 	found := plan()
 	p.outlooks[key] = found
@@ -193,7 +202,8 @@ func (p *planner) task(r *run, task *dag.Task, start bool) outlook {
 		if progress < pending && !stale && !p.willRedo(of) {
 			return ready
 		}
-		whole := p.staleInput(result{run: r}) && (p.begun(r, "") || r.State.Ended() || !r.Cleared || p.redone[r] != nil)
+		// What a run consumed as a whole is taken afresh only if all of it is cleared. One that is held for that needs no help.
+		whole := p.staleInput(result{run: r}) && (r.State.Ended() || !r.Cleared || p.redone[r] != nil || p.begun(r, ""))
 		clears := whole || progress != pending || stale && p.begun(r, task.Name)
 		if clears && p.runnable(r.Graph.Name, r.Interval) == blocked {
 			return blocked
@@ -217,7 +227,9 @@ func (p *planner) task(r *run, task *dag.Task, start bool) outlook {
 			return blocked
 		}
 		if whole {
-			p.clear(r, r.Graph.Tasks, true, true).step.Whole = true
+			if one := p.redone[r]; one == nil || !one.step.Whole {
+				p.clear(r, r.Graph.Tasks, true, true).step.Whole = true
+			}
 			p.hold(r, "", gate.from)
 		}
 		if clears {

@@ -21,9 +21,13 @@ func (p *planner) asItWillRun(r *run) *plan.RunFact {
 
 // gate sees to what a run as a whole waits for.
 func (p *planner) gate(r *run) supply {
-	fact := p.asItWillRun(r)
-	found := p.recorded(result{run: r})
-	found.add(p.needs(fact, fact.Graph.Needs))
+	found, known := p.gates[r]
+	if !known {
+		fact := p.asItWillRun(r)
+		found = p.recorded(result{run: r})
+		found.add(p.needs(fact, fact.Graph.Needs))
+		p.gates[r] = found
+	}
 	return found
 }
 

@@ -112,7 +112,7 @@ func (p *planner) startByParent(d *plan.Dag, gap plan.Interval, task string) (fo
 	if parent == nil {
 		return p.block(Obstacle{Interval: gap, DagName: &name}, "DAG %s has no schedule, and no dataset starts it: trigger it", name)
 	}
-	for slot := range slots(parent.Timetable, gap) {
+	for slot := range p.slots(parent.Timetable, gap) {
 		r := &plan.RunFact{Graph: d.Graph, Kind: api.TriggeredRun, LogicalDate: parent.Timetable.LogicalDate(slot), Interval: slot}
 		one := p.prepare(d, r, task)
 		if one != blocked {

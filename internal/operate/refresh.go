@@ -43,12 +43,13 @@ func (s *Service) Refresh(ctx context.Context, uri string, period plan.Interval,
 		if err != nil {
 			return nil, err
 		}
-		return tx.planRefresh(found.Steps, fmt.Sprintf("%s %s", uri, plan.Describe(period, time.UTC)))
+		return tx.planRefresh(found.Steps)
 	})
 	return found, err
 }
 
-func (tx *Tx) planRefresh(steps []*coverage.Step, subject string) (*operation, error) {
+// planRefresh turns steps into an operation. Its audit entries leave out the dataset, which the viewers of an upstream DAG may not see.
+func (tx *Tx) planRefresh(steps []*coverage.Step) (*operation, error) {
 	actor := authz.Caller(tx.Ctx).Name
 	op := &operation{Action: refreshDataset, Actor: actor, Reason: "refreshed by " + actor}
 	dates, cleared := map[string][]time.Time{}, 0
@@ -63,7 +64,7 @@ func (tx *Tx) planRefresh(steps []*coverage.Step, subject string) (*operation, e
 		switch {
 		case step.Action == coverage.Redo:
 			p := &part{RunID: *step.RunID, Instances: step.Instances, Tasks: step.Tasks, Whole: step.Whole, OnlyWait: step.OnlyWait, Upgrade: step.Upgrade,
-				Subject: fmt.Sprintf("%s: %s %v", subject, step.LogicalDate.UTC().Format(time.RFC3339), step.Tasks)}
+				Subject: fmt.Sprintf("the run of %s %v", step.LogicalDate.UTC().Format(time.RFC3339), step.Tasks)}
 			for _, h := range step.Holds {
 				p.Holds = append(p.Holds, &ent.Hold{RunID: p.RunID, TaskName: h.Task, SourceRunID: h.SourceRun, SourceTaskName: h.SourceTask})
 			}

@@ -208,8 +208,11 @@ func (w *world) offerUpdates(d *dag, wanted interval) {
 	}
 }
 
-// remake refreshes a dataset while nothing else is going on, and lets all that follows succeed.
+// remake redoes a run alone, if the step names one, which leaves its consumers stale. It then refreshes a dataset while
+// nothing else is going on, and lets all that follows succeed.
 func (w *world) remake(s step) {
+	w.work()
+	w.clear(step{Dag: s.Dag, Run: s.Run, Task: s.Task})
 	w.work()
 	if w.clock.skew != 0 || !w.tryRefresh(s) {
 		return
@@ -219,7 +222,9 @@ func (w *world) remake(s step) {
 	absent := w.absent(s)
 	// A run may still be waiting for the time of a retry, or for a place that one which is not wanted holds.
 	delayed := w.anyInstance(api.UpForRetry) || slices.ContainsFunc(w.dags, (*dag).isFull)
-	if len(absent) > 0 && len(left.Unmade) == 0 && !delayed {
+	// What cannot be made is no excuse for leaving the rest, but for the runs that wait for a pause to end.
+	undone := len(left.Steps) > 0 && !slices.ContainsFunc(w.dags, func(d *dag) bool { return d.paused })
+	if (undone || len(absent) > 0 && len(left.Unmade) == 0) && !delayed {
 		violate(refreshIsEnough, "there is still %+v, for which it would take %+v", absent, left)
 	}
 }
@@ -227,11 +232,29 @@ func (w *world) remake(s step) {
 func (g *generator) refresh(w *world, s *step) bool {
 	s.Dataset = g.dataset()
 	s.At, s.For = w.now().Add(-time.Duration(2+g.IntN(2))*day).Truncate(day), duration(pick(g, day, 2*day))
-	// Mostly it is about the time of a run that writes the dataset.
-	if r := g.someRun(w, &step{}); r != nil && r.length() > 0 && r.length() <= 3*day && g.chance(75) {
-		if t := pick(g, r.tasks...); t.Outlets != nil {
-			s.Dataset, s.At, s.For = t.Outlets[0], r.start, duration(r.length())
+	// Mostly it is about an update that there has been, and then about one that was made from something.
+	written := filter(w.updates, func(u *update) bool {
+		return u.run != nil && u.length() > 0 && u.length() <= 3*day && w.runs[u.run.id] != nil
+	})
+	if made := filter(written, func(u *update) bool { return len(u.run.readings) > 0 }); len(made) > 0 {
+		written = made
+	}
+	if len(written) == 0 || g.chance(25) {
+		return true
+	}
+	u := pick(g, written...)
+	before := pick(g, 0, 0, day)
+	s.Dataset, s.At, s.For = u.uri, u.start.Add(-before), duration(before+u.length())
+	for from := u.source; s.Verb == "remake" && len(from.run.readings) > 0 && g.chance(75); {
+		inputs := pick(g, from.run.readings...).inputs
+		if len(inputs) == 0 {
+			break
 		}
+		from = pick(g, inputs...).source
+		if from.run == nil || w.runs[from.run.id] == nil {
+			break
+		}
+		s.Dag, s.Run, s.Task = from.run.dag.Name, slices.Index(from.run.dag.runs, from.run), from.task
 	}
 	return true
 }

@@ -175,7 +175,7 @@ func TestRefreshKeepsToWhatTheCallerMayDo(t *testing.T) {
 
 	s.Refused(refreshMutation, july("b", 3, 3), "BAD_INPUT", "must end after it starts")
 	s.Apply(`{name: often, schedule: 1m, paused: true, tasks: [{name: t, outlets: [c]}]}`)
-	s.Refused(intervalsQuery, july("c", 1, 31), "LIMIT_EXCEEDED", "20000 intervals")
+	s.Refused(intervalsQuery, july("c", 1, 61), "LIMIT_EXCEEDED", "50000 intervals")
 }
 
 func TestTheCriticalPathCrossesEveryLinkThatWasWaitedFor(t *testing.T) {

@@ -38,14 +38,18 @@ export function useShownMonths() {
 export function IntervalCalendar({ uri }: { uri: string }) {
   const { shownZone, back, today, months, days, chosen } = useShownMonths();
   const search = useSearch();
-  const range = { from: fromWallClock(days[0]!, shownZone), to: fromWallClock(dayAfter(days.at(-1)!), shownZone) };
+  // Each month is asked for apart, so that even a dataset that is written every minute stays within the server's limit.
+  const starts = months.map((month) => fromWallClock(month.days[0]!, shownZone));
+  const end = fromWallClock(dayAfter(days.at(-1)!), shownZone);
   const query = useLive(
-    ['intervals', uri, range],
+    ['intervals', uri, starts, end],
     async (signal) => {
-      const now = Math.max(Date.now(), Date.parse(range.from) + 1);
-      const to = new Date(Math.min(Date.parse(range.to), now)).toISOString();
-      const { dataset } = await request(DatasetIntervalsDocument, { uri, from: range.from, to }, signal);
-      return dueBy(dataset?.intervals ?? [], now);
+      const now = new Date(Math.min(Date.parse(end), Date.now())).toISOString();
+      const answers = await Promise.all(
+        starts.map((from, index) => request(DatasetIntervalsDocument, { uri, from, to: starts[index + 1] ?? now }, signal)),
+      );
+      const all = answers.flatMap(({ dataset }) => dataset?.intervals ?? []);
+      return dueBy([...new Map(all.map((piece) => [`${piece.start} ${piece.end}`, piece])).values()], Date.now());
     },
     { refreshOn: ofKind('DATASET_UPDATE', 'RUN_STATE', 'RUN_CHANGE', 'DAG_CHANGE', 'BACKFILL_STATE'), every: 60_000 },
   );
