@@ -280,7 +280,7 @@ func (c *Reader) attempts(l *ledger, period plan.Interval) (found []result) {
 		}
 	}
 	for _, u := range l.updates.over(period) { // an outside job writes for a task that declares no outlet
-		if maker := c.maker(u); u.WithdrawnAt != nil && maker.run != nil && !slices.Contains(found, maker) {
+		if maker := c.maker(u); u.WithdrawnAt != nil && maker.run != nil && !maker.run.void && !slices.Contains(found, maker) {
 			found = append(found, maker)
 		}
 	}

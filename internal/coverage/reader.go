@@ -67,6 +67,7 @@ func (c *Reader) failure() error { return cmp.Or(c.err, c.world.Err()) }
 type run struct {
 	*plan.RunFact
 	covers    []plan.Interval
+	void      bool // a wrong clock made it, and it runs again when it is due
 	traced    bool // its inputs have been read, and those of all that it was made from
 	inputs    []*input
 	instances map[string][]*ent.TaskInstance // by task; nil until they have been read
@@ -104,7 +105,7 @@ func (c *Reader) adopt(row *ent.DagRun) *run {
 	if graph == nil || !c.Visible(graph.Name) {
 		return nil
 	}
-	r := &run{RunFact: facts.Run(row, graph), covers: row.Claims}
+	r := &run{RunFact: facts.Run(row, graph), covers: row.Claims, void: row.StopCause == api.WrongClock}
 	if r.covers == nil {
 		r.covers = []plan.Interval{c.span(r.RunFact, r.Interval)}
 	}

@@ -160,6 +160,10 @@ func (p *planner) runnable(name string, interval plan.Interval) outlook {
 	return ready
 }
 
+func (p *planner) tooEarly(name string, interval plan.Interval) outlook {
+	return p.block(Obstacle{Interval: interval, DagName: &name}, "the interval of %s has not ended yet", name)
+}
+
 // relyOn notes that the refresh waits for a DAG. A pause blocks no step, since the runs only wait for its end.
 func (p *planner) relyOn(name string) outlook {
 	if d := p.world.Dag(name); d != nil && d.Paused && !p.paused[name] {
@@ -201,6 +205,9 @@ func (p *planner) task(r *run, task *dag.Task, start bool) outlook {
 		}
 		if progress < pending && !stale && !p.willRedo(of) {
 			return ready
+		}
+		if r.void && r.Interval.End.After(p.Now) {
+			return p.tooEarly(r.Graph.Name, r.Interval)
 		}
 		// What a run consumed as a whole is taken afresh only if all of it is cleared. One that is held for that needs no help.
 		whole := p.staleInput(result{run: r}) && (r.State.Ended() || !r.Cleared || p.redone[r] != nil || p.begun(r, ""))

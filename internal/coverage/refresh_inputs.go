@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -109,10 +110,17 @@ func (p *planner) meet(of result, allowed []string) supply {
 		return supply{from: []result{of}}
 	}
 	found := p.make(of)
-	if found.outlook == ready && progress == skipped && !slices.Contains(allowed, string(api.Skipped)) {
+	if found.outlook == ready && p.anySkipped(of) && !slices.Contains(allowed, string(api.Skipped)) {
 		found.outlook = p.skippedTask(of)
 	}
 	return found
+}
+
+// anySkipped reports whether a task or a group has an instance that was skipped. A run that is waited for may have any.
+func (p *planner) anySkipped(of result) bool {
+	return of.task != "" && slices.ContainsFunc(of.run.members(of.task), func(task *dag.Task) bool {
+		return slices.ContainsFunc(p.instancesOf(of.run, task.Name), func(in *ent.TaskInstance) bool { return of.run.progressOf(in) == skipped })
+	})
 }
 
 func (p *planner) needs(r *plan.RunFact, needs []dag.Need) (found supply) {

@@ -70,7 +70,7 @@ func (p *planner) create(d *plan.Dag, slot plan.Interval, task string) outlook {
 		about := Obstacle{Interval: d.Timetable.Span(slot), DagName: &name}
 		switch {
 		case slot.End.After(p.Now):
-			return p.block(about, "the interval of %s has not ended yet", name)
+			return p.tooEarly(name, about.Interval)
 		case !d.Timetable.InBounds(date):
 			return p.block(about, "that time is outside the start_date and end_date of %s", name)
 		case p.runAt(d, slot) != nil:
@@ -198,10 +198,11 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 	name := d.Graph.Name
 	about := Obstacle{Interval: r.Interval, DagName: &name}
 	var there []int // the updates that need no run
+	paired := true
 	for _, l := range ledgers {
 		for _, f := range p.survey(l, r.Interval, true) {
 			one := p.piece(l, f).outlook
-			found = max(found, one)
+			found, paired = max(found, one), paired && f.Equal(r.Interval)
 			for _, u := range f.written {
 				if one == ready && !slices.Contains(there, u.ID) {
 					there = append(there, u.ID)
@@ -222,6 +223,8 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 		waiting, consumed = waiting+count, consumed || used
 	}
 	switch {
+	case d.Graph.Match == dag.MatchInterval && !paired:
+		return p.block(about, "the datasets that start %s have different intervals there, which match: interval does not pair", name)
 	case found == coming && waiting == len(there):
 		return p.addNew(d, r, Follow, nil)
 	case consumed:
