@@ -858,7 +858,7 @@ func (v *DatasetInterval) GetRunId() *string { return v.RunId }
 // Data that tasks read and write, named by a URI.
 type DatasetIntervalsDataset struct {
 	// What exists of it in a period, oldest first. The period is cut by its producer's schedule, or else by the intervals of its updates.
-	// An interval that overlaps either end is listed whole. There may be up to 20,000.
+	// An interval that overlaps either end is listed whole. There may be up to 50,000.
 	Intervals []DatasetInterval `json:"intervals"`
 }
 

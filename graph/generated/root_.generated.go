@@ -546,7 +546,7 @@ type Interval @goModel(model: "github.com/freshet-dev/freshet/internal/timetable
 	{Name: "../schema/coverage.graphqls", Input: `extend type Dataset {
   """
   What exists of it in a period, oldest first. The period is cut by its producer's schedule, or else by the intervals of its updates.
-  An interval that overlaps either end is listed whole. There may be up to 20,000.
+  An interval that overlaps either end is listed whole. There may be up to 50,000.
   """
   intervals("The start of the period." from: Time!, "Its end, which is not part of it." to: Time!): [DatasetInterval!]! @goField(forceResolver: true)
 }
