@@ -52,20 +52,26 @@ func (c *converter) convert(ctx context.Context, file string, in listing) *conve
 	if in.Timeout > 0 {
 		limit = time.Duration(in.Timeout*float64(time.Second)) + timeoutMargin
 	}
-	o := order{file, make(chan *conversion, 1)}
+	made := make(chan *conversion, 1)
+	o := order{file, made}
 	c.mu.Lock()
 	if n := len(c.idle); n > 0 {
 		c.idle[n-1] <- o
 		c.idle = c.idle[:n-1]
 	} else {
-		c.running.Go(func() { c.serve(ctx, o, limit) })
+		c.running.Go(func() {
+			for o.made != nil {
+				o = c.serve(ctx, o, limit)
+			}
+		})
 	}
 	c.mu.Unlock()
-	return <-o.made
+	return <-made
 }
 
 // serve runs one process, for an order and those that it takes afterwards. Only the last can have used the lookups.
-func (c *converter) serve(ctx context.Context, o order, limit time.Duration) {
+// It returns an order that soon failed after others, who may be to blame: a module that registers something cannot run twice.
+func (c *converter) serve(ctx context.Context, o order, limit time.Duration) (again order) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	timeout := time.AfterFunc(limit, func() { stop(fmt.Errorf("it had not loaded after %s, and was stopped", limit)) })
@@ -75,18 +81,23 @@ func (c *converter) serve(ctx context.Context, o order, limit time.Duration) {
 		timeout.Stop()
 		count++
 		o = c.deliver(o, newConversion(answer, nil, newLookups(nil), began), count < mostFiles)
+		began = time.Now()
 		timeout.Reset(limit)
 		return o.file
 	}
 	answer, mask, err := c.do(ctx, airflow.Job{File: o.file, Next: next}, server)
 	if o.made == nil {
-		return
+		return order{}
 	}
 	made := newConversion(answer, cmp.Or(err, server.failure), server, began)
+	if count > 0 && len(made.Errors) > 0 && time.Since(began) < slowAfter && ctx.Err() == nil {
+		return o
+	}
 	for i, text := range made.Errors {
 		made.Errors[i] = mask(text)
 	}
 	o.made <- made
+	return order{}
 }
 
 func newConversion(answer json.RawMessage, err error, asked *lookups, began time.Time) *conversion {

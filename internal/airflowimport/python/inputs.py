@@ -33,6 +33,7 @@ class Inputs:
         self.searched: set[str] = set()  # the folders in which imports were looked for
         self.outside = False  # it has read something that cannot be watched
         self.modules: dict[str, CodeType] = {}  # that were run, by file
+        self.loaded = set(sys.modules)
         for folder in list(sys.path_importer_cache):  # or an import would not list the folders that the parent has
             if not is_library(os.path.join(folder, "")):
                 del sys.path_importer_cache[folder]
@@ -58,10 +59,25 @@ class Inputs:
         own = {path for path in files if not is_library(path) and not path.startswith(RESTLESS)}
         return sorted({*own, *self.settings})
 
-    def is_alone(self, file: str) -> bool:
-        """Reports whether a file has read nothing but itself and libraries, and has no code that could change those."""
-        reads_more = self.outside or self.written or set(self.paths(with_import_folders=False)) - {file, *self.settings}
-        return not reads_more and file in self.modules and not meddles(self.modules[file])
+    def is_plain(self, file: str) -> bool:
+        """Reports whether a file has read nothing but libraries and modules, and neither it nor those modules could change a library."""
+        read = {file, *self.paths(with_import_folders=False)} - set(self.settings)
+        return not self.outside and not self.written and all(path in self.modules and not meddles(self.modules[path]) for path in read)
+
+    def unload(self) -> bool:
+        """Forgets the user's modules that a file has imported, so that the next runs them anew. It cannot if a plugin's package holds one."""
+        own = {name for name in sys.modules.keys() - self.loaded if is_own(sys.modules[name])}
+        if any(name.partition(".")[0] not in own for name in own):
+            return False
+        for name in own:
+            del sys.modules[name]
+        return True
+
+
+def is_own(module: Any) -> bool:
+    spec = getattr(module, "__dict__", {}).get("__spec__")  # as a lazy module would answer getattr by importing
+    places = spec and ([spec.origin] if spec.has_location else spec.submodule_search_locations)
+    return any(not is_library(place) for place in places or ())
 
 
 def meddles(code: CodeType) -> bool:

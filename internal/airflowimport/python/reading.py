@@ -39,7 +39,7 @@ def run(channel: Channel, work: Json) -> Json:
         answer = convert(file, settings, origins)
         answer.update(inputs=inputs.paths(with_import_folders=bool(answer["errors"])), outside=inputs.outside)
         # A fork costs several times what a plain file does, so one that has left no mark hands its process on to the next.
-        if answer["errors"] or not inputs.is_alone(file) or before != (channel.asked, process_state()):
+        if answer["errors"] or not inputs.is_plain(file) or before != (channel.asked, process_state()) or not inputs.unload():
             return {"answer": answer}
         inputs.reset()
         file = channel.ask("next", answer)
