@@ -99,30 +99,34 @@ type shelf struct {
 
 func newShelf(width int) *shelf { return &shelf{width: width, places: map[string]int{}} }
 
-// eachBit visits the bits of a text's runs of two and three bytes, and of its whole names.
+// eachBit visits the bits of a text's runs of one, two, three and five bytes, and of its whole names. The shortest runs
+// and the names have two bits each, since a needle may have no other gram that is rare.
 func (s *shelf) eachBit(in field, text string, visit func(uint32)) {
-	gram := func(value uint32) { visit((value ^ uint32(in)<<31) * 0x9E3779B1 >> (32 - s.width)) }
-	var window, word uint32
-	inWord := false
+	gram := func(value uint64, kind, count int) {
+		hash := (value ^ uint64(kind)<<56 ^ uint64(in)<<60) * 0x9E3779B97F4A7C15
+		for range count {
+			visit(uint32(hash >> (64 - s.width)))
+			hash <<= s.width
+		}
+	}
+	var window, name uint64
+	inName := false
 	for i := range len(text) {
 		c := text[i]
-		window = window<<8 | uint32(c)
-		if i >= 1 {
-			gram(window&0xFFFF | 1<<24)
-		}
-		if i >= 2 {
-			gram(window & 0xFFFFFF)
+		window = window<<8 | uint64(c)
+		for _, run := range [...]struct{ bytes, bits int }{{1, 2}, {2, 2}, {3, 1}, {5, 1}} {
+			if i+1 >= run.bytes {
+				gram(window&(1<<(8*run.bytes)-1), run.bytes, run.bits)
+			}
 		}
 		switch {
 		case c != nameMark[0] && c != shortMark[0]:
-			word = (word ^ uint32(c)) * 16777619
-		case inWord && in == namesField: // several bits, since an exact name's grams are often common ones
-			gram(word)
-			gram(bits.RotateLeft32(word, 11))
-			gram(bits.RotateLeft32(word, 22))
-			inWord = false
+			name = (name ^ uint64(c)) * 1099511628211
+		case inName && in == namesField:
+			gram(name, 0, 2)
+			inName = false
 		default:
-			inWord, word = true, uint32(c)
+			inName, name = true, uint64(c)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,30 +36,41 @@ func BenchmarkSearch(b *testing.B) {
 		})
 		held := liveHeap() - before
 
-		slowest := func(c servertest.Client) (worst time.Duration) {
+		slowest := func(c servertest.Client) (worst, worstCPU time.Duration) {
 			for text, some := range map[string]bool{"e": true, "id": true, "email": true, "order_total": true, "_77777": true, "team-7": true, "of the price": true,
 				"q": false, "zz": false, "nowhere": false, "order_total_price": false, "the of": false} {
+				spent := processorTime(b)
 				taken := typical(9, func() {
 					if found := ask(c, text); found > 0 != some {
 						b.Fatalf("%q has %d hits", text, found)
 					}
 				})
-				b.Logf("%q: %s", text, taken)
-				worst = max(worst, taken)
+				spent = (processorTime(b) - spent) / 9
+				b.Logf("%q: %s, and %s of processor time", text, taken, spent)
+				worst, worstCPU = max(worst, taken), max(worstCPU, spent)
 			}
-			return worst
+			return worst, worstCPU
 		}
-		worst, limited := slowest(s.Client), slowest(s.AsRole("VIEWER", "sales_*"))
+		worst, worstCPU := slowest(s.Client)
+		limited, _ := slowest(s.AsRole("VIEWER", "sales_*"))
 		scan := timed(func() {
 			_, err := s.State.Store.Read.DatasetColumn.Query().Where(datasetcolumn.NameContains("nowhere")).Exist(b.Context())
 			pgtest.Check(b, err)
 		})
 		b.ReportMetric(ms(worst), "slowest-ms")
+		b.ReportMetric(ms(worstCPU), "slowest-cpu-ms")
 		b.ReportMetric(ms(limited), "slowest-with-patterns-ms")
 		b.ReportMetric(ratio(scan, worst), "times-quicker-than-a-scan")
 		b.ReportMetric(first.Seconds(), "first-search-s")
 		b.ReportMetric(float64(held>>20), "index-MiB")
 	})
+}
+
+// processorTime is that of the server and its client together. A busy machine changes it little.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	pgtest.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func liveHeap() int64 {
