@@ -19,25 +19,32 @@ func (r *mutationResolver) ApplyDagFiles(ctx context.Context, files []*model.Dag
 		return nil, err
 	}
 	var definitions []*dag.Definition
-	paths := map[string]string{}
+	var declarations []*dag.Declaration
+	paths, described := map[string]string{}, map[string]bool{}
 	for _, file := range files {
 		path, place := given(file.File), ""
 		if len(files) > 1 && path != "" {
 			place = path + ": "
 		}
-		found, err := dag.Parse([]byte(file.Source))
+		found, err := dag.ParseSource([]byte(file.Source))
 		if err != nil {
 			return nil, api.Errorf(api.InvalidDag, "%s%w", place, err)
 		}
-		for _, definition := range found {
+		for _, definition := range found.Dags {
 			name := definition.Graph.Name
 			if _, taken := paths[name]; taken {
 				return nil, api.Errorf(api.InvalidDag, "%s%w", place, dag.Problems{{Dag: name, Line: definition.Line, Message: "an earlier text has a DAG with this name too: rename one"}})
 			}
 			paths[name] = path
 		}
-		definitions = append(definitions, found...)
+		for _, declaration := range found.Datasets {
+			if described[declaration.URI] {
+				return nil, api.Errorf(api.InvalidDag, "%s%w", place, dag.Problems{{Line: declaration.Line, Message: "an earlier text describes " + declaration.URI + " too: keep one"}})
+			}
+			described[declaration.URI] = true
+		}
+		definitions, declarations = append(definitions, found.Dags...), append(declarations, found.Datasets...)
 	}
-	result, err := r.state.Registry.Register(ctx, definitions, paths, given(dryRun))
+	result, err := r.state.Registry.Register(ctx, definitions, paths, given(dryRun), declarations...)
 	return showRegistration(result), err
 }

@@ -83,6 +83,9 @@ func showWarnings(findings []lineage.Finding) []*model.Warning {
 
 func showRegistration(result registry.Registration) *model.Registration {
 	shown := &model.Registration{Warnings: showWarnings(result.Warnings)}
+	for i := range result.Datasets {
+		shown.Datasets = append(shown.Datasets, &result.Datasets[i])
+	}
 	byDag := grouped(shown.Warnings, func(w *model.Warning) string { return w.DagName })
 	for _, one := range result.Dags {
 		shown.Dags = append(shown.Dags, &model.RegisteredDag{Name: one.Name, Version: one.Version, Effect: one.Effect, Warnings: byDag[one.Name]})

@@ -8,9 +8,11 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/ent/datasetcolumn"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/joblink"
+	"github.com/freshet-dev/freshet/ent/mergedid"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -31,7 +33,7 @@ func (r *Resolver) datasetNamed(ctx context.Context, uri string) (*ent.Dataset, 
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%s", err)
 	}
-	return orNull(r.db.Dataset.Query().Where(dataset.URI(uri)).Only(ctx))
+	return orNull(r.db.Dataset.Query().Where(catalog.Named(uri)).Only(ctx))
 }
 
 // urisOf lists a dataset's URIs, the one given first. What OpenLineage says under any of them is said of it.
@@ -101,6 +103,55 @@ func (r *Resolver) jobsOfDataset(ctx context.Context, uri string, output bool) (
 				found = append(found, jobs[name])
 			}
 			return found[:min(len(found), transport.MaxPage)]
+		}, err
+	})
+}
+
+// currentIDs follows the IDs that a client may hold of aliases, and of what a migration has merged. It reads nothing else of them.
+func (r *Resolver) currentIDs(ctx context.Context, ids []int) ([]int, error) {
+	ids = slices.Clone(ids)
+	replace := func(old, current int) {
+		for i := range ids {
+			if ids[i] == old {
+				ids[i] = current
+			}
+		}
+	}
+	merged, err := r.state.Store.Read.MergedID.Query().Where(mergedid.OldIDIn(ids...)).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range merged {
+		replace(row.OldID, row.NewID)
+	}
+	aliases, err := r.state.Store.Read.Dataset.Query().Where(dataset.IDIn(ids...), dataset.MainIDNotNil()).Select(dataset.FieldMainID).All(ctx)
+	for _, row := range aliases {
+		replace(row.ID, row.MainID)
+	}
+	return ids, err
+}
+
+func (r *Resolver) columnsOf(ctx context.Context, datasetIDs []int) (map[int][]*model.Column, error) {
+	rows, err := r.db.DatasetColumn.Query().Where(datasetcolumn.DatasetIDIn(datasetIDs...)).All(ctx)
+	slices.SortFunc(rows, func(a, b *ent.DatasetColumn) int { return a.ID - b.ID })
+	found := map[int][]*model.Column{}
+	for _, row := range rows {
+		found[row.DatasetID] = append(found[row.DatasetID], &model.Column{Name: row.Name, Type: row.Type, Description: row.Description, Tags: row.Tags})
+	}
+	return found, err
+}
+
+// documentsOf lists the documents about a dataset, the one that wins first.
+func (r *Resolver) documentsOf(ctx context.Context, uri string) ([]*catalog.Declared, error) {
+	return underAllURIs(ctx, r, "dataset documents", uri, func(ctx context.Context, uris []string) (func([]string) []*catalog.Declared, error) {
+		byURI, err := catalog.Declarations(ctx, r.db, uris)
+		return func(uris []string) (found []*catalog.Declared) {
+			for _, uri := range uris {
+				if byURI[uri] != nil {
+					found = append(found, byURI[uri])
+				}
+			}
+			return found
 		}, err
 	})
 }

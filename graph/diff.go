@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dagdiff"
 	"github.com/freshet-dev/freshet/internal/lineage"
@@ -46,7 +47,7 @@ func (r *Resolver) diffDags(ctx context.Context, files []*model.DagSourceInput) 
 		return nil, err
 	}
 	for uris := range slices.Chunk(dagdiff.List(reached.Nodes, nil).Datasets, store.Chunk) {
-		datasets, err := r.db.Dataset.Query().Where(dataset.URIIn(uris...)).Select(dataset.FieldOwner).All(ctx)
+		datasets, err := r.db.Dataset.Query().Where(catalog.Named(uris...)).Select(dataset.FieldOwner).All(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -12,18 +12,30 @@ import (
 	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/graph/generated"
+	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 )
 
 func (r *queryResolver) Node(ctx context.Context, id int) (ent.Noder, error) {
 	node, err := r.db.Noder(ctx, id)
+	if _, isDataset := node.(*ent.Dataset); isDataset || ent.IsNotFound(err) {
+		if current, err := r.currentIDs(ctx, []int{id}); err != nil {
+			return nil, err
+		} else if current[0] != id {
+			return r.Node(ctx, current[0])
+		}
+	}
 	return node, ent.MaskNotFound(err)
 }
 
 func (r *queryResolver) Nodes(ctx context.Context, ids []int) ([]ent.Noder, error) {
 	if len(ids) > transport.MaxPage {
 		return nil, api.Errorf(api.LimitExceeded, "nodes takes at most %d IDs", transport.MaxPage)
+	}
+	ids, err := r.currentIDs(ctx, ids)
+	if err != nil {
+		return nil, err
 	}
 	return r.db.Noders(ctx, ids)
 }
@@ -50,8 +62,8 @@ func (r *queryResolver) Runs(ctx context.Context, after *paging.Cursor, first *i
 	return r.db.DagRun.Query().Paginate(ctx, after, first, before, last, ent.WithDagRunOrder(orderBy), ent.WithDagRunFilter(where.Filter))
 }
 
-func (r *queryResolver) Datasets(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error) {
-	return r.db.Dataset.Query().Paginate(ctx, after, first, before, last, ent.WithDatasetOrder(orderBy), ent.WithDatasetFilter(where.Filter))
+func (r *queryResolver) Datasets(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *model.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error) {
+	return r.listDatasets(ctx, pageOf{after, before, first, last}, orderBy, where)
 }
 
 func (r *queryResolver) SLAMisses(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.SlaMissWhereInput) (*ent.SlaMissConnection, error) {
@@ -92,6 +104,10 @@ func (r *Resolver) DagRunWhereInput() generated.DagRunWhereInputResolver {
 
 func (r *Resolver) DagWhereInput() generated.DagWhereInputResolver { return &dagWhereInputResolver{r} }
 
+func (r *Resolver) DatasetWhereInput() generated.DatasetWhereInputResolver {
+	return &datasetWhereInputResolver{r}
+}
+
 func (r *Resolver) TaskInstanceWhereInput() generated.TaskInstanceWhereInputResolver {
 	return &taskInstanceWhereInputResolver{r}
 }
@@ -108,5 +124,6 @@ type (
 	taskInstanceResolver           struct{ *Resolver }
 	dagRunWhereInputResolver       struct{ *Resolver }
 	dagWhereInputResolver          struct{ *Resolver }
+	datasetWhereInputResolver      struct{ *Resolver }
 	taskInstanceWhereInputResolver struct{ *Resolver }
 )

@@ -2,13 +2,15 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -44,8 +46,19 @@ func (r *Resolver) linkedInstance(ctx context.Context, id *int) (*ent.TaskInstan
 
 func (r *Resolver) linkedDataset(ctx context.Context, uri *string) (*ent.Dataset, error) {
 	return linked(ctx, "datasets", uri, func(ctx context.Context, uris []string) (map[string]*ent.Dataset, error) {
-		found, err := r.db.Dataset.Query().Where(dataset.URIIn(uris...)).All(ctx)
-		return keyed(found, func(d *ent.Dataset) string { return d.URI }), err
+		spelled := make([]string, len(uris))
+		for i, uri := range uris {
+			spelled[i], _ = dataseturi.Normalize(uri) // an old event may have another spelling
+		}
+		identities, unread := catalog.Identities(ctx, r.db, spelled)
+		rows, err := r.db.Dataset.Query().Where(catalog.Named(spelled...)).All(ctx)
+		byID, found := keyed(rows, func(d *ent.Dataset) int { return d.ID }), map[string]*ent.Dataset{}
+		for i, uri := range uris {
+			if identity := identities[spelled[i]]; identity != nil {
+				found[uri] = byID[identity.ID]
+			}
+		}
+		return found, errors.Join(unread, err)
 	})
 }
 

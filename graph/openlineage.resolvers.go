@@ -8,7 +8,6 @@ package graph
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
@@ -19,23 +18,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
-
-func (r *datasetResolver) Aliases(ctx context.Context, obj *ent.Dataset) ([]string, error) {
-	uris, err := r.urisOf(ctx, obj.URI)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Sorted(slices.Values(uris[1:])), nil
-}
-
-func (r *datasetResolver) Columns(ctx context.Context, obj *ent.Dataset) ([]*model.Column, error) {
-	facets, err := r.datasetFacets(ctx, obj.URI)
-	var columns []*model.Column
-	for _, field := range facets.Schema() {
-		columns = append(columns, &model.Column{Name: field.Name, Type: field.Type, Description: field.Description})
-	}
-	return columns, err
-}
 
 func (r *datasetResolver) Facets(ctx context.Context, obj *ent.Dataset) (json.RawMessage, error) {
 	facets, err := r.datasetFacets(ctx, obj.URI)

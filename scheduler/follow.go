@@ -42,10 +42,13 @@ func (l *leader) observe(e *api.Event) {
 	case api.RunEditEvent:
 		l.observeEdit(e, changed)
 	case api.DatasetEvent:
-		for _, name := range e.Detail.Consumers {
-			l.observeUpdate(l.dag(name), e)
+		l.observeDataset(e, changed)
+	case api.DatasetChangeEvent:
+		if e.State == api.Joined || e.State == api.Split {
+			l.observeDataset(e, changed)
+		} else if e.State == api.Described && !e.Detail.DueAt.IsZero() {
+			l.alarms.advance(subject{kind: judgeFreshness, dag: api.DeclaredPromises}, e.Detail.DueAt)
 		}
-		l.watches.take(topic{dataset: e.DatasetURI}, "", changed, l.wakeWaiter)
 	case api.DagEvent:
 		l.staleDags[e.DagName] = struct{}{}
 		l.watches.take(topic{dag: e.DagName}, "", changed, l.wakeWaiter)
@@ -157,6 +160,16 @@ func (l *leader) observeNewRun(e *api.Event) {
 	}
 }
 
+// observeDataset tells those who listen or wait, under any of a dataset's URIs, that its updates have changed.
+func (l *leader) observeDataset(e *api.Event, changed plan.Interval) {
+	for _, name := range e.Detail.Consumers {
+		l.observeUpdate(l.dag(name), e)
+	}
+	for _, uri := range e.DatasetURIs() {
+		l.watches.take(topic{dataset: uri}, "", changed, l.wakeWaiter)
+	}
+}
+
 // observeUpdate gives a DAG's matcher an update: from the event if that has it and the matcher lacks no other, and otherwise by a read.
 func (l *leader) observeUpdate(d *dagState, e *api.Event) {
 	l.touchDag(d)
@@ -164,7 +177,7 @@ func (l *leader) observeUpdate(d *dagState, e *api.Event) {
 		d.matcher = nil
 	}
 	update, _ := e.Fact.(*plan.Update)
-	if update == nil || d.pending || d.Dag == nil || d.Paused || !d.Active || !slices.Contains(d.Graph.OnDatasets.Datasets(), update.URI) ||
+	if update == nil || d.pending || d.Dag == nil || d.Paused || !d.Active || !slices.ContainsFunc(d.Graph.OnDatasets.Datasets(), update.Is) ||
 		d.matcher == nil && d.Graph.Match == dag.MatchBatch {
 		d.pending = true
 		return

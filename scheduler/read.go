@@ -26,7 +26,9 @@ func (l *leader) read(world plan.Reader) {
 	if l.fresh || len(l.staleRuns) > 0 {
 		l.readRuns(world)
 	}
-	l.next.Deadlines = l.next.Deadlines || l.fresh
+	if l.fresh {
+		l.next.Deadlines, l.next.Freshness = true, append(l.next.Freshness, api.DeclaredPromises)
+	}
 	l.fresh, l.staleBackfills = false, false
 }
 

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,24 +15,65 @@ import (
 )
 
 func datasetsCommand() *cobra.Command {
-	cmd := cli.NewCommand("datasets", "List the datasets, or record an update", "datasets --search lake", "dataset update s3://lake/events")
+	cmd := cli.NewCommand("datasets", "List, show and describe datasets, or record an update", "datasets --search lake", "datasets --owner sales --freshness late",
+		"dataset show s3://lake/events", "dataset update s3://lake/events")
 	cmd.Aliases = []string{"dataset"}
-	search, limit := cmd.Flags().String("search", "", "only those whose URI holds this text"), cli.LimitFlag(cmd, 0)
+	flags := cmd.Flags()
+	search, limit := flags.String("search", "", "only those with a URI that holds this text"), cli.LimitFlag(cmd, 0)
+	owner, tag := flags.String("owner", "", "only those with this owner"), flags.String("tag", "", "only those with this tag")
+	freshness := flags.String("freshness", "", "only those whose promises stand like this: "+choices(client.AllFreshnessState))
+	state := flags.String("state", "", "only those whose newest data stands like this: "+choices(client.AllIntervalState))
+	sort := flags.String("sort", "uri", "what to order by: "+choices(client.AllDatasetOrderField))
 	return cli.Parent(cli.WithServer(cmd, func(s *cli.Session, _ []string) error {
+		promises, badFreshness := chosen("--freshness", *freshness, client.AllFreshnessState)
+		order, badOrder := chosen("--sort", cmp.Or(*sort, "uri"), client.AllDatasetOrderField)
+		standing, badState := chosen("--state", *state, client.AllIntervalState)
+		if err := cmp.Or(badFreshness, badState, badOrder); err != nil {
+			return err
+		}
 		datasets, err := cli.Paginate(s, *limit, func(size int, after *string) ([]*client.Dataset, client.Page, error) {
-			found, err := client.ListDatasets(s.Ctx, s.API, cli.NilIfZero(*search), size, after)
+			found, err := client.ListDatasets(s.Ctx, s.API, cli.NilIfZero(*search), cli.NilIfZero(*owner), cli.NilIfZero(*tag), promises, standing, *order, size, after)
 			return cli.Nodes(found.Datasets.Edges), found.Datasets.PageInfo, err
 		})
 		if err != nil {
 			return err
 		}
-		return cli.List(s, "datasets", "DATASET,UPDATED,FOR (UTC)", datasets, func(d *client.Dataset) ui.Row {
+		return cli.List(s, "datasets", "DATASET,UPDATED,FOR (UTC),STATE,FRESHNESS,OWNER,TAGS", datasets, func(d *client.Dataset) ui.Row {
+			updated, interval := "never", ""
 			if last := d.LastUpdate; last != nil {
-				return ui.Row{d.Uri, ui.Moment(&last.At), ui.Span(last.DataIntervalStart, last.DataIntervalEnd, time.UTC)}
+				updated, interval = ui.Moment(&last.At), ui.Span(last.DataIntervalStart, last.DataIntervalEnd, time.UTC)
 			}
-			return ui.Row{d.Uri, "never"}
+			return ui.Row{d.Uri, updated, interval, ui.State(stateOf(d)), showPromises(d.Freshness), d.Owner, strings.Join(d.Tags, ", ")}
 		})
-	}), datasetUpdateCommand())
+	}), datasetShowCommand(), datasetDescribeCommand(), datasetUnaliasCommand(), datasetUpdateCommand())
+}
+
+func stateOf(d *client.Dataset) client.IntervalState {
+	return *cmp.Or(d.State, new(client.IntervalState("UNKNOWN")))
+}
+
+func showPromises(promises []client.DatasetFreshness) any {
+	if slices.ContainsFunc(promises, func(p client.DatasetFreshness) bool { return !p.Fresh }) {
+		return ui.Bad("late")
+	}
+	return cli.TextIf(len(promises) > 0, "fresh")
+}
+
+func choices[T ~string](all []T) string {
+	words := make([]string, len(all))
+	for i, value := range all {
+		words[i] = strings.ToLower(string(value))
+	}
+	return strings.Join(words, ", ")
+}
+
+// chosen returns nil for a flag that is not set.
+func chosen[T ~string](flag, text string, all []T) (*T, error) {
+	value := T(strings.ToUpper(text))
+	if text != "" && !slices.Contains(all, value) {
+		return nil, cli.Usagef("%s takes one of %s, not %q", flag, choices(all), text)
+	}
+	return cli.NilIfZero(value), nil
 }
 
 func datasetUpdateCommand() *cobra.Command {

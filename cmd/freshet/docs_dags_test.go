@@ -170,6 +170,12 @@ func TestDagsOfTheManual(t *testing.T) {
 				met["airflow:"] = true
 				continue
 			}
+			if strings.HasPrefix(snippet, "dataset:") {
+				put("snippet.yaml", snippet)
+				term.expect(`freshet apply snippet.yaml && freshet dataset describe s3://lake/orders --tags silver &&
+					freshet dataset show s3://lake/orders | grep "email.*pii" && freshet datasets --owner sales-data --tag silver | grep shop.public.orders`)
+				continue
+			}
 			document := here.Replace(wholeDag(snippet))
 			name, status := regexp.MustCompile(`(?m)^name: (\w+)`).FindStringSubmatch(document)[1], 0
 			if strings.Contains(snippet, "on_failure:") {

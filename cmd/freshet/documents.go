@@ -41,6 +41,8 @@ type documents struct {
 	sources  []client.DagSourceInput
 	dags     []document
 	byName   map[string]document
+	datasets map[string]string   // where each is described, by its URI
+	aliases  map[string][]string // that each declares
 	problems []problem
 }
 
@@ -84,7 +86,7 @@ func (o scanning) scan(s *cli.Session, path string) ([]dagfiles.File, error) {
 
 // readDocuments parses files, folders, and standard input for -.
 func readDocuments(s *cli.Session, paths []string, options scanning) (*documents, error) {
-	d, seen := &documents{byName: map[string]document{}}, map[string]bool{}
+	d, seen := &documents{byName: map[string]document{}, datasets: map[string]string{}, aliases: map[string][]string{}}, map[string]bool{}
 	for _, path := range paths {
 		files, err := make([]dagfiles.File, 1), error(nil)
 		if path == "-" {
@@ -108,7 +110,7 @@ func readDocuments(s *cli.Session, paths []string, options scanning) (*documents
 }
 
 func (d *documents) add(file dagfiles.File) {
-	definitions, err := dag.Parse(file.Source)
+	found, err := dag.ParseSource(file.Source)
 	err = cmp.Or(file.Err, err)
 	for _, warning := range file.Warnings {
 		d.problems = append(d.problems, problem{File: shortPath(file.Path), Problem: client.Problem{Message: warning}, Warning: true})
@@ -117,7 +119,16 @@ func (d *documents) add(file dagfiles.File) {
 	if err != nil && !ok {
 		problems = dag.Problems{{Message: err.Error()}}
 	}
-	for _, definition := range definitions {
+	for _, declaration := range found.Datasets {
+		if first, taken := d.datasets[declaration.URI]; taken {
+			problems = append(problems, dag.Problem{Line: declaration.Line, Column: 1,
+				Message: fmt.Sprintf("dataset %s is also described at %s: remove one of them", declaration.URI, first)})
+			continue
+		}
+		d.datasets[declaration.URI] = fmt.Sprintf("%s:%d", shortPath(file.Path), declaration.Line)
+		d.aliases[declaration.URI] = declaration.Aliases
+	}
+	for _, definition := range found.Dags {
 		name := definition.Graph.Name
 		if first, taken := d.byName[name]; taken {
 			problems = append(problems, dag.Problem{Dag: name, Line: definition.Line, Column: 1,
@@ -151,7 +162,13 @@ func (d *documents) check() {
 		graphs[i] = found.Graph
 	}
 	incomplete := slices.ContainsFunc(d.problems, func(p problem) bool { return !p.Warning })
-	refusals, warnings := lineage.New().Check(nil, time.Now(), graphs, nil)
+	all := lineage.New()
+	for uri, aliases := range d.aliases {
+		for _, alias := range aliases {
+			all.PutAlias(alias, uri)
+		}
+	}
+	refusals, warnings := all.Check(nil, time.Now(), graphs, nil)
 	for _, refusal := range refusals {
 		d.blame(refusal.Dag, refusal.Message, false)
 	}
@@ -187,7 +204,7 @@ func (d *documents) judge(s *cli.Session) error {
 func (d *documents) refuse(s *cli.Session) error {
 	if err := d.judge(s); err != nil {
 		return errors.Join(err, s.Show(map[string]any{"problems": d.problems}, func() {}))
-	} else if len(d.dags) == 0 {
+	} else if len(d.dags)+len(d.datasets) == 0 {
 		return errors.New("found no DAG there: a folder's DAG files end in .yaml, .yml or .json, and Airflow's need --python")
 	}
 	return nil
@@ -217,4 +234,9 @@ func readDag(s *cli.Session, args []string, options scanning) (document, error) 
 		return document{}, err
 	}
 	return d.choose(cli.Arg(args, 1))
+}
+
+// counted words a number of DAGs and of datasets, and leaves out the datasets if the documents have none.
+func (d *documents) counted(dags, datasets int) string {
+	return ui.Count(dags, "DAG") + cli.TextIf(len(d.datasets) > 0, " and "+ui.Count(datasets, "dataset"))
 }

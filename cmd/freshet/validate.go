@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -32,9 +33,9 @@ func validateCommand() *cobra.Command {
 			dags = append(dags, map[string]any{"name": found.Graph.Name, "file": shortPath(found.file), "line": found.Line})
 		}
 		refusal := d.judge(s)
-		return errors.Join(refusal, s.Show(map[string]any{"dags": dags, "problems": append([]problem{}, d.problems...)}, func() {
+		return errors.Join(refusal, s.Show(map[string]any{"dags": dags, "datasets": append([]string{}, slices.Sorted(maps.Keys(d.datasets))...), "problems": append([]problem{}, d.problems...)}, func() {
 			if refusal == nil {
-				s.Out.Sayf("Checked %s in %s: no errors.", ui.Count(len(d.dags), "DAG"), ui.Count(len(d.sources), "file"))
+				s.Out.Sayf("Checked %s in %s: no errors.", d.counted(len(d.dags), len(d.datasets)), ui.Count(len(d.sources), "file"))
 			}
 		}))
 	})
@@ -76,8 +77,15 @@ func applyCommand() *cobra.Command {
 			ui.Table(s.Out, "DAG,VERSION,EFFECT", changed, func(one client.RegistrationDagsRegisteredDag) ui.Row {
 				return ui.Row{one.Name, one.Version, ui.State(one.Effect)}
 			})
+			described := slices.DeleteFunc(applied.Datasets, func(one client.RegistrationDatasetsDescribedDataset) bool {
+				return one.Effect == client.EffectUnchanged
+			})
+			ui.Table(s.Out, "DATASET,EFFECT", described, func(one client.RegistrationDatasetsDescribedDataset) ui.Row {
+				return ui.Row{one.Uri, ui.State(one.Effect)}
+			})
 			s.Warn(applied.Warnings)
-			s.Out.Sayf("%s %s; %d unchanged.", cli.Tense(*dryRun, "Registered", "register"), ui.Count(len(changed), "DAG"), len(d.dags)-len(changed))
+			s.Out.Sayf("%s %s; %d unchanged.", cli.Tense(*dryRun, "Registered", "register"), d.counted(len(changed), len(described)),
+				len(d.dags)+len(d.datasets)-len(changed)-len(described))
 		})
 	})
 }

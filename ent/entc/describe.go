@@ -9,9 +9,9 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
-// dropDeclared removes the enums that graph/schema declares by hand, to describe their values.
+// dropDeclared removes the types that graph/schema declares by hand, to describe their values or to add to them.
 func dropDeclared(_ *gen.Graph, schema *ast.Schema) error {
-	for _, name := range []string{"TaskState", "RunState", "RunKind", "LinkKind", "BackfillState", "BackfillRedo"} {
+	for _, name := range []string{"TaskState", "RunState", "RunKind", "LinkKind", "BackfillState", "BackfillRedo", "DatasetOrder", "DatasetOrderField"} {
 		delete(schema.Types, name)
 	}
 	return nil

@@ -810,6 +810,16 @@ func (v *DagSourceInput) GetFile() *string { return v.File }
 type Dataset struct {
 	// Its name.
 	Uri string `json:"uri"`
+	// What it holds; empty if unknown.
+	Description string `json:"description"`
+	// Who answers for it: as declared, or else as reported, or else its producer's owner. Empty if unknown.
+	Owner string `json:"owner"`
+	// Its tags: as declared, or else as reported.
+	Tags []string `json:"tags"`
+	// How its newest data stands, by its latest update and its producers' latest runs. Null if that was made from too much to judge.
+	State *IntervalState `json:"state"`
+	// The promises that DAGs and its own document make about it, and whether each is kept now.
+	Freshness []DatasetFreshness `json:"freshness"`
 	// Its latest update, or null.
 	LastUpdate *Update `json:"lastUpdate"`
 }
@@ -817,8 +827,283 @@ type Dataset struct {
 // GetUri returns Dataset.Uri, and is useful for accessing the field via an interface.
 func (v *Dataset) GetUri() string { return v.Uri }
 
+// GetDescription returns Dataset.Description, and is useful for accessing the field via an interface.
+func (v *Dataset) GetDescription() string { return v.Description }
+
+// GetOwner returns Dataset.Owner, and is useful for accessing the field via an interface.
+func (v *Dataset) GetOwner() string { return v.Owner }
+
+// GetTags returns Dataset.Tags, and is useful for accessing the field via an interface.
+func (v *Dataset) GetTags() []string { return v.Tags }
+
+// GetState returns Dataset.State, and is useful for accessing the field via an interface.
+func (v *Dataset) GetState() *IntervalState { return v.State }
+
+// GetFreshness returns Dataset.Freshness, and is useful for accessing the field via an interface.
+func (v *Dataset) GetFreshness() []DatasetFreshness { return v.Freshness }
+
 // GetLastUpdate returns Dataset.LastUpdate, and is useful for accessing the field via an interface.
 func (v *Dataset) GetLastUpdate() *Update { return v.LastUpdate }
+
+// DatasetDescription includes the GraphQL fields of Dataset requested by the fragment DatasetDescription.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type DatasetDescription struct {
+	Dataset `json:"-"`
+	// Its other URIs, as declared or from OpenLineage's symlinks; fewer than 1,000.
+	Aliases []string `json:"aliases"`
+	// Its longer documentation, in Markdown; empty without any.
+	DocMd string `json:"docMd"`
+	// Its columns: the latest that were reported under any of its URIs, with what is declared of them, and then those that are only declared.
+	Columns []DatasetDescriptionColumnsColumn `json:"columns"`
+	// The changes of its columns, oldest first; the latest 100.
+	Schemas []DatasetDescriptionSchemasSchemaChange `json:"schemas"`
+	// The documents that describe it: none or one, unless aliases have joined several. The first wins.
+	Documents []DatasetDescriptionDocumentsDatasetDocument `json:"documents"`
+}
+
+// GetAliases returns DatasetDescription.Aliases, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetAliases() []string { return v.Aliases }
+
+// GetDocMd returns DatasetDescription.DocMd, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetDocMd() string { return v.DocMd }
+
+// GetColumns returns DatasetDescription.Columns, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetColumns() []DatasetDescriptionColumnsColumn { return v.Columns }
+
+// GetSchemas returns DatasetDescription.Schemas, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetSchemas() []DatasetDescriptionSchemasSchemaChange { return v.Schemas }
+
+// GetDocuments returns DatasetDescription.Documents, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetDocuments() []DatasetDescriptionDocumentsDatasetDocument {
+	return v.Documents
+}
+
+// GetUri returns DatasetDescription.Uri, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetUri() string { return v.Dataset.Uri }
+
+// GetDescription returns DatasetDescription.Description, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetDescription() string { return v.Dataset.Description }
+
+// GetOwner returns DatasetDescription.Owner, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetOwner() string { return v.Dataset.Owner }
+
+// GetTags returns DatasetDescription.Tags, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetTags() []string { return v.Dataset.Tags }
+
+// GetState returns DatasetDescription.State, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetState() *IntervalState { return v.Dataset.State }
+
+// GetFreshness returns DatasetDescription.Freshness, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetFreshness() []DatasetFreshness { return v.Dataset.Freshness }
+
+// GetLastUpdate returns DatasetDescription.LastUpdate, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetLastUpdate() *Update { return v.Dataset.LastUpdate }
+
+func (v *DatasetDescription) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*DatasetDescription
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.DatasetDescription = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.Dataset)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalDatasetDescription struct {
+	Aliases []string `json:"aliases"`
+
+	DocMd string `json:"docMd"`
+
+	Columns []DatasetDescriptionColumnsColumn `json:"columns"`
+
+	Schemas []DatasetDescriptionSchemasSchemaChange `json:"schemas"`
+
+	Documents []DatasetDescriptionDocumentsDatasetDocument `json:"documents"`
+
+	Uri string `json:"uri"`
+
+	Description string `json:"description"`
+
+	Owner string `json:"owner"`
+
+	Tags []string `json:"tags"`
+
+	State *IntervalState `json:"state"`
+
+	Freshness []DatasetFreshness `json:"freshness"`
+
+	LastUpdate *Update `json:"lastUpdate"`
+}
+
+func (v *DatasetDescription) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *DatasetDescription) __premarshalJSON() (*__premarshalDatasetDescription, error) {
+	var retval __premarshalDatasetDescription
+
+	retval.Aliases = v.Aliases
+	retval.DocMd = v.DocMd
+	retval.Columns = v.Columns
+	retval.Schemas = v.Schemas
+	retval.Documents = v.Documents
+	retval.Uri = v.Dataset.Uri
+	retval.Description = v.Dataset.Description
+	retval.Owner = v.Dataset.Owner
+	retval.Tags = v.Dataset.Tags
+	retval.State = v.Dataset.State
+	retval.Freshness = v.Dataset.Freshness
+	retval.LastUpdate = v.Dataset.LastUpdate
+	return &retval, nil
+}
+
+// DatasetDescriptionColumnsColumn includes the requested fields of the GraphQL type Column.
+// The GraphQL type's documentation follows.
+//
+// A column of a dataset.
+type DatasetDescriptionColumnsColumn struct {
+	// Its name. That of a nested field is joined to its parent's with a dot.
+	Name string `json:"name"`
+	// Its type, as it was declared or reported; empty if unknown.
+	Type string `json:"type"`
+	// What it holds; empty if unknown.
+	Description string `json:"description"`
+	// Words that mark it, such as pii.
+	Tags []string `json:"tags"`
+}
+
+// GetName returns DatasetDescriptionColumnsColumn.Name, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionColumnsColumn) GetName() string { return v.Name }
+
+// GetType returns DatasetDescriptionColumnsColumn.Type, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionColumnsColumn) GetType() string { return v.Type }
+
+// GetDescription returns DatasetDescriptionColumnsColumn.Description, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionColumnsColumn) GetDescription() string { return v.Description }
+
+// GetTags returns DatasetDescriptionColumnsColumn.Tags, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionColumnsColumn) GetTags() []string { return v.Tags }
+
+// DatasetDescriptionDocumentsDatasetDocument includes the requested fields of the GraphQL type DatasetDocument.
+// The GraphQL type's documentation follows.
+//
+// A stored document about a dataset.
+type DatasetDescriptionDocumentsDatasetDocument struct {
+	// The URI that it is about.
+	Uri string `json:"uri"`
+	// Its text as JSON, which applyDags takes.
+	Source string `json:"source"`
+	// The file of the server's DAG folder that it follows, or null.
+	File *string `json:"file"`
+}
+
+// GetUri returns DatasetDescriptionDocumentsDatasetDocument.Uri, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionDocumentsDatasetDocument) GetUri() string { return v.Uri }
+
+// GetSource returns DatasetDescriptionDocumentsDatasetDocument.Source, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionDocumentsDatasetDocument) GetSource() string { return v.Source }
+
+// GetFile returns DatasetDescriptionDocumentsDatasetDocument.File, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionDocumentsDatasetDocument) GetFile() *string { return v.File }
+
+// DatasetDescriptionSchemasSchemaChange includes the requested fields of the GraphQL type SchemaChange.
+// The GraphQL type's documentation follows.
+//
+// A dataset's columns from some time on, and how they differ from those before.
+type DatasetDescriptionSchemasSchemaChange struct {
+	// When they were first seen, by the event's own time.
+	At time.Time `json:"at"`
+	// The names of those that came.
+	Added []string `json:"added"`
+	// The names of those that went.
+	Removed []string `json:"removed"`
+	// Those that changed their type.
+	Retyped []DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn `json:"retyped"`
+}
+
+// GetAt returns DatasetDescriptionSchemasSchemaChange.At, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChange) GetAt() time.Time { return v.At }
+
+// GetAdded returns DatasetDescriptionSchemasSchemaChange.Added, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChange) GetAdded() []string { return v.Added }
+
+// GetRemoved returns DatasetDescriptionSchemasSchemaChange.Removed, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChange) GetRemoved() []string { return v.Removed }
+
+// GetRetyped returns DatasetDescriptionSchemasSchemaChange.Retyped, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChange) GetRetyped() []DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn {
+	return v.Retyped
+}
+
+// DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn includes the requested fields of the GraphQL type RetypedColumn.
+// The GraphQL type's documentation follows.
+//
+// A column that changed its type.
+type DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn struct {
+	// Its name.
+	Name string `json:"name"`
+	// The type that it had.
+	From string `json:"from"`
+	// The type that it got.
+	To string `json:"to"`
+}
+
+// GetName returns DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn.Name, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn) GetName() string { return v.Name }
+
+// GetFrom returns DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn.From, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn) GetFrom() string { return v.From }
+
+// GetTo returns DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn.To, and is useful for accessing the field via an interface.
+func (v *DatasetDescriptionSchemasSchemaChangeRetypedRetypedColumn) GetTo() string { return v.To }
+
+// DatasetFreshness includes the requested fields of the GraphQL type Freshness.
+// The GraphQL type's documentation follows.
+//
+// A promise about how up to date a dataset is.
+type DatasetFreshness struct {
+	// The DAG that makes it; empty if the dataset's own document does.
+	DagName string `json:"dagName"`
+	// The promise in words.
+	Promise string `json:"promise"`
+	// Whether it is kept now.
+	Fresh bool `json:"fresh"`
+	// If it is kept, when the next update is due; if not, the deadline that was missed.
+	Due *time.Time `json:"due"`
+}
+
+// GetDagName returns DatasetFreshness.DagName, and is useful for accessing the field via an interface.
+func (v *DatasetFreshness) GetDagName() string { return v.DagName }
+
+// GetPromise returns DatasetFreshness.Promise, and is useful for accessing the field via an interface.
+func (v *DatasetFreshness) GetPromise() string { return v.Promise }
+
+// GetFresh returns DatasetFreshness.Fresh, and is useful for accessing the field via an interface.
+func (v *DatasetFreshness) GetFresh() bool { return v.Fresh }
+
+// GetDue returns DatasetFreshness.Due, and is useful for accessing the field via an interface.
+func (v *DatasetFreshness) GetDue() *time.Time { return v.Due }
 
 // DatasetInterval includes the GraphQL fields of DatasetInterval requested by the fragment DatasetInterval.
 // The GraphQL type's documentation follows.
@@ -874,6 +1159,33 @@ type DatasetIntervalsResponse struct {
 // GetDataset returns DatasetIntervalsResponse.Dataset, and is useful for accessing the field via an interface.
 func (v *DatasetIntervalsResponse) GetDataset() *DatasetIntervalsDataset { return v.Dataset }
 
+// What datasets can be ordered by.
+type DatasetOrderField string
+
+const (
+	// By their main URIs.
+	DatasetOrderFieldUri DatasetOrderField = "URI"
+	// By their owners; those with none come first.
+	DatasetOrderFieldOwner DatasetOrderField = "OWNER"
+	// By their tags, as each lists them; those with none come first.
+	DatasetOrderFieldTag DatasetOrderField = "TAG"
+	// By their latest updates; those with none come first.
+	DatasetOrderFieldUpdated DatasetOrderField = "UPDATED"
+	// The late ones, then the fresh ones, then those with no promise.
+	DatasetOrderFieldFreshness DatasetOrderField = "FRESHNESS"
+	// The failed ones, and then the stale, missing, running and present ones.
+	DatasetOrderFieldState DatasetOrderField = "STATE"
+)
+
+var AllDatasetOrderField = []DatasetOrderField{
+	DatasetOrderFieldUri,
+	DatasetOrderFieldOwner,
+	DatasetOrderFieldTag,
+	DatasetOrderFieldUpdated,
+	DatasetOrderFieldFreshness,
+	DatasetOrderFieldState,
+}
+
 // DeleteConnectionResponse is returned by DeleteConnection on success.
 type DeleteConnectionResponse struct {
 	// For admins: deletes a connection. False if there was none.
@@ -891,6 +1203,29 @@ type DeleteDagResponse struct {
 
 // GetDeleteDag returns DeleteDagResponse.DeleteDag, and is useful for accessing the field via an interface.
 func (v *DeleteDagResponse) GetDeleteDag() []Warning { return v.DeleteDag }
+
+// DeleteDatasetDescriptionDeleteDatasetDescriptionDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type DeleteDatasetDescriptionDeleteDatasetDescriptionDataset struct {
+	// Its name.
+	Uri string `json:"uri"`
+}
+
+// GetUri returns DeleteDatasetDescriptionDeleteDatasetDescriptionDataset.Uri, and is useful for accessing the field via an interface.
+func (v *DeleteDatasetDescriptionDeleteDatasetDescriptionDataset) GetUri() string { return v.Uri }
+
+// DeleteDatasetDescriptionResponse is returned by DeleteDatasetDescription on success.
+type DeleteDatasetDescriptionResponse struct {
+	// Deletes a dataset's document, with the aliases that it declares. What events report of the dataset stays.
+	DeleteDatasetDescription DeleteDatasetDescriptionDeleteDatasetDescriptionDataset `json:"deleteDatasetDescription"`
+}
+
+// GetDeleteDatasetDescription returns DeleteDatasetDescriptionResponse.DeleteDatasetDescription, and is useful for accessing the field via an interface.
+func (v *DeleteDatasetDescriptionResponse) GetDeleteDatasetDescription() DeleteDatasetDescriptionDeleteDatasetDescriptionDataset {
+	return v.DeleteDatasetDescription
+}
 
 // DeletePoolResponse is returned by DeletePool on success.
 type DeletePoolResponse struct {
@@ -1163,6 +1498,8 @@ const (
 	EventKindCallbackState EventKind = "CALLBACK_STATE"
 	// A dataset was updated.
 	EventKindDatasetUpdate EventKind = "DATASET_UPDATE"
+	// A dataset was JOINED with others, SPLIT, DESCRIBED anew, or its COLUMNS changed.
+	EventKindDatasetChange EventKind = "DATASET_CHANGE"
 	// A deadline was missed.
 	EventKindSlaMiss EventKind = "SLA_MISS"
 	// A deadline is expected to be missed.
@@ -1184,6 +1521,7 @@ var AllEventKind = []EventKind{
 	EventKindTaskState,
 	EventKindCallbackState,
 	EventKindDatasetUpdate,
+	EventKindDatasetChange,
 	EventKindSlaMiss,
 	EventKindSlaRisk,
 	EventKindDagChange,
@@ -1191,6 +1529,24 @@ var AllEventKind = []EventKind{
 	EventKindBackfillState,
 	EventKindJobState,
 	EventKindSettingChange,
+}
+
+// How the promises about a dataset stand.
+type FreshnessState string
+
+const (
+	// One of them is not kept.
+	FreshnessStateLate FreshnessState = "LATE"
+	// All of them are kept.
+	FreshnessStateFresh FreshnessState = "FRESH"
+	// None is made.
+	FreshnessStateNone FreshnessState = "NONE"
+)
+
+var AllFreshnessState = []FreshnessState{
+	FreshnessStateLate,
+	FreshnessStateFresh,
+	FreshnessStateNone,
 }
 
 // GetColumnLineageColumnLineage includes the requested fields of the GraphQL type ColumnLineage.
@@ -1327,6 +1683,15 @@ type GetDagSourceResponse struct {
 
 // GetDag returns GetDagSourceResponse.Dag, and is useful for accessing the field via an interface.
 func (v *GetDagSourceResponse) GetDag() *GetDagSourceDag { return v.Dag }
+
+// GetDatasetResponse is returned by GetDataset on success.
+type GetDatasetResponse struct {
+	// The dataset with this URI, or null.
+	Dataset *DatasetDescription `json:"dataset"`
+}
+
+// GetDataset returns GetDatasetResponse.Dataset, and is useful for accessing the field via an interface.
+func (v *GetDatasetResponse) GetDataset() *DatasetDescription { return v.Dataset }
 
 // GetImpactImpact includes the requested fields of the GraphQL type Impact.
 // The GraphQL type's documentation follows.
@@ -3412,12 +3777,17 @@ func (v *RefreshUnmadeRefreshObstacle) GetEnd() time.Time { return v.End }
 type Registration struct {
 	// Its DAGs, in the order of the text.
 	Dags []RegistrationDagsRegisteredDag `json:"dags"`
+	// Its datasets, in the order of the text.
+	Datasets []RegistrationDatasetsDescribedDataset `json:"datasets"`
 	// What looks wrong, across all DAGs.
 	Warnings []Warning `json:"warnings"`
 }
 
 // GetDags returns Registration.Dags, and is useful for accessing the field via an interface.
 func (v *Registration) GetDags() []RegistrationDagsRegisteredDag { return v.Dags }
+
+// GetDatasets returns Registration.Datasets, and is useful for accessing the field via an interface.
+func (v *Registration) GetDatasets() []RegistrationDatasetsDescribedDataset { return v.Datasets }
 
 // GetWarnings returns Registration.Warnings, and is useful for accessing the field via an interface.
 func (v *Registration) GetWarnings() []Warning { return v.Warnings }
@@ -3443,6 +3813,46 @@ func (v *RegistrationDagsRegisteredDag) GetVersion() int { return v.Version }
 
 // GetEffect returns RegistrationDagsRegisteredDag.Effect, and is useful for accessing the field via an interface.
 func (v *RegistrationDagsRegisteredDag) GetEffect() Effect { return v.Effect }
+
+// RegistrationDatasetsDescribedDataset includes the requested fields of the GraphQL type DescribedDataset.
+// The GraphQL type's documentation follows.
+//
+// What registering did to one dataset's document.
+type RegistrationDatasetsDescribedDataset struct {
+	// The dataset's URI.
+	Uri string `json:"uri"`
+	// Whether the document is new, changed or as it was.
+	Effect Effect `json:"effect"`
+}
+
+// GetUri returns RegistrationDatasetsDescribedDataset.Uri, and is useful for accessing the field via an interface.
+func (v *RegistrationDatasetsDescribedDataset) GetUri() string { return v.Uri }
+
+// GetEffect returns RegistrationDatasetsDescribedDataset.Effect, and is useful for accessing the field via an interface.
+func (v *RegistrationDatasetsDescribedDataset) GetEffect() Effect { return v.Effect }
+
+// RemoveDatasetAliasRemoveDatasetAliasDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type RemoveDatasetAliasRemoveDatasetAliasDataset struct {
+	// Its name.
+	Uri string `json:"uri"`
+}
+
+// GetUri returns RemoveDatasetAliasRemoveDatasetAliasDataset.Uri, and is useful for accessing the field via an interface.
+func (v *RemoveDatasetAliasRemoveDatasetAliasDataset) GetUri() string { return v.Uri }
+
+// RemoveDatasetAliasResponse is returned by RemoveDatasetAlias on success.
+type RemoveDatasetAliasResponse struct {
+	// Splits off a URI that symlinks have joined to others, with the updates recorded under it, and returns its dataset. A later event may join it again.
+	RemoveDatasetAlias RemoveDatasetAliasRemoveDatasetAliasDataset `json:"removeDatasetAlias"`
+}
+
+// GetRemoveDatasetAlias returns RemoveDatasetAliasResponse.RemoveDatasetAlias, and is useful for accessing the field via an interface.
+func (v *RemoveDatasetAliasResponse) GetRemoveDatasetAlias() RemoveDatasetAliasRemoveDatasetAliasDataset {
+	return v.RemoveDatasetAlias
+}
 
 // RenderTaskResponse is returned by RenderTask on success.
 type RenderTaskResponse struct {
@@ -4620,6 +5030,14 @@ type __DeleteDagInput struct {
 // GetDag returns __DeleteDagInput.Dag, and is useful for accessing the field via an interface.
 func (v *__DeleteDagInput) GetDag() string { return v.Dag }
 
+// __DeleteDatasetDescriptionInput is used internally by genqlient
+type __DeleteDatasetDescriptionInput struct {
+	Uri string `json:"uri"`
+}
+
+// GetUri returns __DeleteDatasetDescriptionInput.Uri, and is useful for accessing the field via an interface.
+func (v *__DeleteDatasetDescriptionInput) GetUri() string { return v.Uri }
+
 // __DeletePoolInput is used internally by genqlient
 type __DeletePoolInput struct {
 	Name string `json:"name"`
@@ -4703,6 +5121,14 @@ type __GetDagSourceInput struct {
 
 // GetName returns __GetDagSourceInput.Name, and is useful for accessing the field via an interface.
 func (v *__GetDagSourceInput) GetName() string { return v.Name }
+
+// __GetDatasetInput is used internally by genqlient
+type __GetDatasetInput struct {
+	Uri string `json:"uri"`
+}
+
+// GetUri returns __GetDatasetInput.Uri, and is useful for accessing the field via an interface.
+func (v *__GetDatasetInput) GetUri() string { return v.Uri }
 
 // __GetImpactInput is used internally by genqlient
 type __GetImpactInput struct {
@@ -4942,13 +5368,33 @@ func (v *__ListDagsInput) GetAfter() *string { return v.After }
 
 // __ListDatasetsInput is used internally by genqlient
 type __ListDatasetsInput struct {
-	Search *string `json:"search"`
-	First  int     `json:"first"`
-	After  *string `json:"after"`
+	Search    *string           `json:"search"`
+	Owner     *string           `json:"owner"`
+	Tag       *string           `json:"tag"`
+	Freshness *FreshnessState   `json:"freshness"`
+	State     *IntervalState    `json:"state"`
+	Order     DatasetOrderField `json:"order"`
+	First     int               `json:"first"`
+	After     *string           `json:"after"`
 }
 
 // GetSearch returns __ListDatasetsInput.Search, and is useful for accessing the field via an interface.
 func (v *__ListDatasetsInput) GetSearch() *string { return v.Search }
+
+// GetOwner returns __ListDatasetsInput.Owner, and is useful for accessing the field via an interface.
+func (v *__ListDatasetsInput) GetOwner() *string { return v.Owner }
+
+// GetTag returns __ListDatasetsInput.Tag, and is useful for accessing the field via an interface.
+func (v *__ListDatasetsInput) GetTag() *string { return v.Tag }
+
+// GetFreshness returns __ListDatasetsInput.Freshness, and is useful for accessing the field via an interface.
+func (v *__ListDatasetsInput) GetFreshness() *FreshnessState { return v.Freshness }
+
+// GetState returns __ListDatasetsInput.State, and is useful for accessing the field via an interface.
+func (v *__ListDatasetsInput) GetState() *IntervalState { return v.State }
+
+// GetOrder returns __ListDatasetsInput.Order, and is useful for accessing the field via an interface.
+func (v *__ListDatasetsInput) GetOrder() DatasetOrderField { return v.Order }
 
 // GetFirst returns __ListDatasetsInput.First, and is useful for accessing the field via an interface.
 func (v *__ListDatasetsInput) GetFirst() int { return v.First }
@@ -5183,6 +5629,14 @@ func (v *__RefreshDatasetInput) GetTo() time.Time { return v.To }
 
 // GetDryRun returns __RefreshDatasetInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__RefreshDatasetInput) GetDryRun() bool { return v.DryRun }
+
+// __RemoveDatasetAliasInput is used internally by genqlient
+type __RemoveDatasetAliasInput struct {
+	Uri string `json:"uri"`
+}
+
+// GetUri returns __RemoveDatasetAliasInput.Uri, and is useful for accessing the field via an interface.
+func (v *__RemoveDatasetAliasInput) GetUri() string { return v.Uri }
 
 // __RenderTaskInput is used internally by genqlient
 type __RenderTaskInput struct {
@@ -5550,6 +6004,10 @@ fragment Registration on Registration {
 	dags {
 		name
 		version
+		effect
+	}
+	datasets {
+		uri
 		effect
 	}
 	warnings {
@@ -6041,6 +6499,41 @@ func DeleteDag(
 	return data_, err_
 }
 
+// The mutation executed by DeleteDatasetDescription.
+const DeleteDatasetDescription_Operation = `
+mutation DeleteDatasetDescription ($uri: String!) {
+	deleteDatasetDescription(uri: $uri) {
+		uri
+	}
+}
+`
+
+// DeleteDatasetDescription deletes the document about a URI.
+func DeleteDatasetDescription(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+) (data_ *DeleteDatasetDescriptionResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteDatasetDescription",
+		Query:  DeleteDatasetDescription_Operation,
+		Variables: &__DeleteDatasetDescriptionInput{
+			Uri: uri,
+		},
+	}
+
+	data_ = &DeleteDatasetDescriptionResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by DeletePool.
 const DeletePool_Operation = `
 mutation DeletePool ($name: String!) {
@@ -6461,6 +6954,90 @@ func GetDagSource(
 	}
 
 	data_ = &GetDagSourceResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetDataset.
+const GetDataset_Operation = `
+query GetDataset ($uri: String!) {
+	dataset(uri: $uri) {
+		... DatasetDescription
+	}
+}
+fragment DatasetDescription on Dataset {
+	... Dataset
+	aliases
+	docMd
+	columns {
+		name
+		type
+		description
+		tags
+	}
+	schemas {
+		at
+		added
+		removed
+		retyped {
+			name
+			from
+			to
+		}
+	}
+	documents {
+		uri
+		source
+		file
+	}
+}
+fragment Dataset on Dataset {
+	uri
+	description
+	owner
+	tags
+	state
+	freshness {
+		dagName
+		promise
+		fresh
+		due
+	}
+	lastUpdate {
+		... Update
+	}
+}
+fragment Update on DataUpdate {
+	id
+	at
+	dataIntervalStart
+	dataIntervalEnd
+	details
+}
+`
+
+// GetDataset returns all that describes a dataset, under any of its URIs.
+func GetDataset(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+) (data_ *GetDatasetResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetDataset",
+		Query:  GetDataset_Operation,
+		Variables: &__GetDatasetInput{
+			Uri: uri,
+		},
+	}
+
+	data_ = &GetDatasetResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -7499,8 +8076,8 @@ func ListDags(
 
 // The query executed by ListDatasets.
 const ListDatasets_Operation = `
-query ListDatasets ($search: String, $first: Int!, $after: Cursor) {
-	datasets(where: {uriContainsFold:$search}, orderBy: {field:URI}, first: $first, after: $after) {
+query ListDatasets ($search: String, $owner: String, $tag: String, $freshness: FreshnessState, $state: IntervalState, $order: DatasetOrderField!, $first: Int!, $after: Cursor) {
+	datasets(where: {search:$search,owner:$owner,tag:$tag,freshness:$freshness,state:$state}, orderBy: {field:$order}, first: $first, after: $after) {
 		pageInfo {
 			... Page
 		}
@@ -7517,6 +8094,16 @@ fragment Page on PageInfo {
 }
 fragment Dataset on Dataset {
 	uri
+	description
+	owner
+	tags
+	state
+	freshness {
+		dagName
+		promise
+		fresh
+		due
+	}
 	lastUpdate {
 		... Update
 	}
@@ -7530,11 +8117,16 @@ fragment Update on DataUpdate {
 }
 `
 
-// ListDatasets returns a page of datasets, by URI.
+// ListDatasets returns a page of datasets.
 func ListDatasets(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	search *string,
+	owner *string,
+	tag *string,
+	freshness *FreshnessState,
+	state *IntervalState,
+	order DatasetOrderField,
 	first int,
 	after *string,
 ) (data_ *ListDatasetsResponse, err_ error) {
@@ -7542,9 +8134,14 @@ func ListDatasets(
 		OpName: "ListDatasets",
 		Query:  ListDatasets_Operation,
 		Variables: &__ListDatasetsInput{
-			Search: search,
-			First:  first,
-			After:  after,
+			Search:    search,
+			Owner:     owner,
+			Tag:       tag,
+			Freshness: freshness,
+			State:     state,
+			Order:     order,
+			First:     first,
+			After:     after,
 		},
 	}
 
@@ -8457,6 +9054,41 @@ func RefreshDataset(
 	}
 
 	data_ = &RefreshDatasetResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RemoveDatasetAlias.
+const RemoveDatasetAlias_Operation = `
+mutation RemoveDatasetAlias ($uri: String!) {
+	removeDatasetAlias(uri: $uri) {
+		uri
+	}
+}
+`
+
+// RemoveDatasetAlias splits off a URI that symlinks have joined to others.
+func RemoveDatasetAlias(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+) (data_ *RemoveDatasetAliasResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RemoveDatasetAlias",
+		Query:  RemoveDatasetAlias_Operation,
+		Variables: &__RemoveDatasetAliasInput{
+			Uri: uri,
+		},
+	}
+
+	data_ = &RemoveDatasetAliasResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -1286,4 +1286,23 @@ func (ec *executionContext) marshalNRefreshStep2ᚖgithubᚗcomᚋfreshetᚑdev�
 	return ec._RefreshStep(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalOIntervalState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcoverageᚐState(ctx context.Context, v any) (*coverage.State, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := coverage.State(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOIntervalState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcoverageᚐState(ctx context.Context, sel ast.SelectionSet, v *coverage.State) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
+}
+
 // endregion ***************************** type.gotpl *****************************

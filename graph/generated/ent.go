@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/scalar"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dagdiff"
@@ -68,9 +69,14 @@ type DagVersionResolver interface {
 type DatasetResolver interface {
 	Intervals(ctx context.Context, obj *ent.Dataset, from time.Time, to time.Time) ([]*coverage.Piece, error)
 	LastUpdate(ctx context.Context, obj *ent.Dataset) (*ent.DataUpdate, error)
-	Freshness(ctx context.Context, obj *ent.Dataset) ([]*explain.Freshness, error)
 	Aliases(ctx context.Context, obj *ent.Dataset) ([]string, error)
+	State(ctx context.Context, obj *ent.Dataset) (*coverage.State, error)
+	Tags(ctx context.Context, obj *ent.Dataset) ([]string, error)
+	DocMd(ctx context.Context, obj *ent.Dataset) (string, error)
 	Columns(ctx context.Context, obj *ent.Dataset) ([]*model.Column, error)
+	Schemas(ctx context.Context, obj *ent.Dataset) ([]*catalog.SchemaChange, error)
+	Documents(ctx context.Context, obj *ent.Dataset) ([]*model.DatasetDocument, error)
+	Freshness(ctx context.Context, obj *ent.Dataset) ([]*explain.Freshness, error)
 	Facets(ctx context.Context, obj *ent.Dataset) (json.RawMessage, error)
 	WrittenBy(ctx context.Context, obj *ent.Dataset) ([]*model.Job, error)
 	ReadBy(ctx context.Context, obj *ent.Dataset) ([]*model.Job, error)
@@ -82,7 +88,7 @@ type QueryResolver interface {
 	Backfills(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.BackfillWhereInput) (*ent.BackfillConnection, error)
 	Dags(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DagOrder, where *ent.DagWhereInput) (*ent.DagConnection, error)
 	Runs(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DagRunOrder, where *ent.DagRunWhereInput) (*ent.DagRunConnection, error)
-	Datasets(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *ent.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error)
+	Datasets(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *model.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error)
 	SLAMisses(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.SlaMissWhereInput) (*ent.SlaMissConnection, error)
 	TaskInstances(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.TaskInstanceWhereInput) (*ent.TaskInstanceConnection, error)
 	Me(ctx context.Context) (*model.Me, error)
@@ -94,6 +100,7 @@ type QueryResolver interface {
 	RenderTask(ctx context.Context, dag string, task string, logicalDate *time.Time, conf json.RawMessage, mapIndex int) (json.RawMessage, error)
 	FileErrors(ctx context.Context) ([]*ent.FileError, error)
 	Dataset(ctx context.Context, uri string) (*ent.Dataset, error)
+	DatasetLabels(ctx context.Context) (*model.DatasetLabels, error)
 	DiffDags(ctx context.Context, files []*model.DagSourceInput) (*dagdiff.Diff, error)
 	EventCursor(ctx context.Context) (string, error)
 	Why(ctx context.Context, id int) ([]*explain.Reason, error)
@@ -143,6 +150,14 @@ type DagRunWhereInputResolver interface {
 }
 type DagWhereInputResolver interface {
 	Tag(ctx context.Context, obj *ent.DagWhereInput, data *string) error
+}
+type DatasetWhereInputResolver interface {
+	Search(ctx context.Context, obj *ent.DatasetWhereInput, data *string) error
+	Owner(ctx context.Context, obj *ent.DatasetWhereInput, data *string) error
+	Tag(ctx context.Context, obj *ent.DatasetWhereInput, data *string) error
+	Freshness(ctx context.Context, obj *ent.DatasetWhereInput, data *model.FreshnessState) error
+	State(ctx context.Context, obj *ent.DatasetWhereInput, data *coverage.State) error
+	NotUpdatedSince(ctx context.Context, obj *ent.DatasetWhereInput, data *time.Time) error
 }
 type TaskInstanceWhereInputResolver interface {
 	Run(ctx context.Context, obj *ent.TaskInstanceWhereInput, data *int) error
@@ -1376,8 +1391,8 @@ func (ec *executionContext) field_Query_datasets_args(ctx context.Context, rawAr
 	}
 	args["last"] = arg3
 	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) (*ent.DatasetOrder, error) {
-			return ec.unmarshalODatasetOrder2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetOrder(ctx, v)
+		func(ctx context.Context, v any) (*model.DatasetOrder, error) {
+			return ec.unmarshalODatasetOrder2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐDatasetOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -6456,38 +6471,6 @@ func (ec *executionContext) fieldContext_Dataset_lastUpdate(_ context.Context, f
 	return fc, nil
 }
 
-func (ec *executionContext) _Dataset_freshness(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Dataset_freshness(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			return ec.Resolvers.Dataset().Freshness(ctx, obj)
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*explain.Freshness) graphql.Marshaler {
-			return ec.marshalNFreshness2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐFreshnessᚄ(ctx, selections, v)
-		},
-		true,
-		true,
-	)
-}
-func (ec *executionContext) fieldContext_Dataset_freshness(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Dataset",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: true,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_Freshness(ctx, field)
-		},
-	}
-	return fc, nil
-}
-
 func (ec *executionContext) _Dataset_aliases(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6508,6 +6491,75 @@ func (ec *executionContext) _Dataset_aliases(ctx context.Context, field graphql.
 	)
 }
 func (ec *executionContext) fieldContext_Dataset_aliases(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dataset", field, true, true, "String")
+}
+
+func (ec *executionContext) _Dataset_state(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_state(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().State(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *coverage.State) graphql.Marshaler {
+			return ec.marshalOIntervalState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcoverageᚐState(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_state(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dataset", field, true, true, "IntervalState")
+}
+
+func (ec *executionContext) _Dataset_tags(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_tags(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().Tags(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_tags(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dataset", field, true, true, "String")
+}
+
+func (ec *executionContext) _Dataset_docMd(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_docMd(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().DocMd(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_docMd(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Dataset", field, true, true, "String")
 }
 
@@ -6538,6 +6590,102 @@ func (ec *executionContext) fieldContext_Dataset_columns(_ context.Context, fiel
 		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Column(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_schemas(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_schemas(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().Schemas(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*catalog.SchemaChange) graphql.Marshaler {
+			return ec.marshalNSchemaChange2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcatalogᚐSchemaChangeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_schemas(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SchemaChange(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_documents(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_documents(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().Documents(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DatasetDocument) graphql.Marshaler {
+			return ec.marshalNDatasetDocument2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐDatasetDocumentᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_documents(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetDocument(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_freshness(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_freshness(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().Freshness(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*explain.Freshness) graphql.Marshaler {
+			return ec.marshalNFreshness2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐFreshnessᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_freshness(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Freshness(ctx, field)
 		},
 	}
 	return fc, nil
@@ -7807,7 +7955,7 @@ func (ec *executionContext) _Query_datasets(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Datasets(ctx, fc.Args["after"].(*paging.Cursor), fc.Args["first"].(*int), fc.Args["before"].(*paging.Cursor), fc.Args["last"].(*int), fc.Args["orderBy"].(*ent.DatasetOrder), fc.Args["where"].(*ent.DatasetWhereInput))
+			return ec.Resolvers.Query().Datasets(ctx, fc.Args["after"].(*paging.Cursor), fc.Args["first"].(*int), fc.Args["before"].(*paging.Cursor), fc.Args["last"].(*int), fc.Args["orderBy"].(*model.DatasetOrder), fc.Args["where"].(*ent.DatasetWhereInput))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.DatasetConnection) graphql.Marshaler {
@@ -8297,6 +8445,38 @@ func (ec *executionContext) fieldContext_Query_dataset(ctx context.Context, fiel
 	if fc.Args, err = ec.field_Query_dataset_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_datasetLabels(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_datasetLabels(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().DatasetLabels(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetLabels) graphql.Marshaler {
+			return ec.marshalNDatasetLabels2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐDatasetLabels(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_datasetLabels(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetLabels(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -12814,59 +12994,6 @@ func UnmarshalDagWhereInput(ctx context.Context, raw any) (ent.DagWhereInput, er
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputDatasetOrder(ctx context.Context, obj any) (ent.DatasetOrder, error) {
-	var it ent.DatasetOrder
-	if obj == nil {
-		return it, nil
-	}
-
-	asMap := map[string]any{}
-	for k, v := range obj.(map[string]any) {
-		asMap[k] = v
-	}
-
-	if _, present := asMap["direction"]; !present {
-		asMap["direction"] = "ASC"
-	}
-
-	fieldsInOrder := [...]string{"direction", "field"}
-	for _, k := range fieldsInOrder {
-		v, ok := asMap[k]
-		if !ok {
-			continue
-		}
-		switch k {
-		case "direction":
-			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚋpagingᚐOrderDirection(ctx, v)
-			if err != nil {
-				return it, err
-			}
-			it.Direction = data
-		case "field":
-			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("field"))
-			data, err := ec.unmarshalNDatasetOrderField2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetOrderField(ctx, v)
-			if err != nil {
-				return it, err
-			}
-			it.Field = data
-		}
-	}
-	return it, nil
-}
-
-// UnmarshalDatasetOrder unmarshals raw into the DatasetOrder input type, using the
-// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
-// object that was not passed as a field argument.
-//
-// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
-// and the returned error says so.
-func UnmarshalDatasetOrder(ctx context.Context, raw any) (ent.DatasetOrder, error) {
-	var out ent.DatasetOrder
-	err := graphql.UnmarshalNamedInputFromContext(ctx, "DatasetOrder", raw, &out)
-	return out, err
-}
-
 func (ec *executionContext) unmarshalInputDatasetWhereInput(ctx context.Context, obj any) (ent.DatasetWhereInput, error) {
 	var it ent.DatasetWhereInput
 	if obj == nil {
@@ -12878,7 +13005,7 @@ func (ec *executionContext) unmarshalInputDatasetWhereInput(ctx context.Context,
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "uri", "uriNEQ", "uriIn", "uriNotIn", "uriGT", "uriGTE", "uriLT", "uriLTE", "uriContains", "uriHasPrefix", "uriHasSuffix", "uriEqualFold", "uriContainsFold"}
+	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "uri", "uriNEQ", "uriIn", "uriNotIn", "uriGT", "uriGTE", "uriLT", "uriLTE", "uriContains", "uriHasPrefix", "uriHasSuffix", "uriEqualFold", "uriContainsFold", "search", "owner", "tag", "freshness", "state", "notUpdatedSince"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -13053,6 +13180,60 @@ func (ec *executionContext) unmarshalInputDatasetWhereInput(ctx context.Context,
 				return it, err
 			}
 			it.URIContainsFold = data
+		case "search":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("search"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DatasetWhereInput().Search(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DatasetWhereInput().Owner(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "tag":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tag"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DatasetWhereInput().Tag(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "freshness":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("freshness"))
+			data, err := ec.unmarshalOFreshnessState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐFreshnessState(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DatasetWhereInput().Freshness(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "state":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("state"))
+			data, err := ec.unmarshalOIntervalState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋcoverageᚐState(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DatasetWhereInput().State(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "notUpdatedSince":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("notUpdatedSince"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DatasetWhereInput().NotUpdatedSince(ctx, &it, data); err != nil {
+				return it, err
+			}
 		}
 	}
 	return it, nil
@@ -14964,23 +15145,53 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_lastUpdate(ctx, field, obj)
 				})
-		case "freshness":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Dataset_freshness(ctx, field, obj)
-				})
 		case "aliases":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_aliases(ctx, field, obj)
 				})
+		case "state":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_state(ctx, field, obj)
+				})
+		case "tags":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_tags(ctx, field, obj)
+				})
+		case "docMd":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_docMd(ctx, field, obj)
+				})
 		case "columns":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_columns(ctx, field, obj)
+				})
+		case "schemas":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_schemas(ctx, field, obj)
+				})
+		case "documents":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_documents(ctx, field, obj)
+				})
+		case "freshness":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_freshness(ctx, field, obj)
 				})
 		case "facets":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -15564,6 +15775,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_dataset(ctx, field)
+				})
+		case "datasetLabels":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_datasetLabels(ctx, field)
 				})
 		case "diffDags":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -16736,20 +16953,6 @@ func (ec *executionContext) marshalNDatasetConnection2ᚖgithubᚗcomᚋfreshet�
 	return ec._DatasetConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNDatasetOrderField2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetOrderField(ctx context.Context, v any) (*ent.DatasetOrderField, error) {
-	var res = new(ent.DatasetOrderField)
-	err := res.UnmarshalGQL(v)
-	return res, graphql.ErrorOnPath(ctx, err)
-}
-
-func (ec *executionContext) marshalNDatasetOrderField2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetOrderField(ctx context.Context, sel ast.SelectionSet, v *ent.DatasetOrderField) graphql.Marshaler {
-	if v == nil {
-		graphql.AddInvalidNullError(ctx, "DatasetOrderField!")
-		return graphql.Null
-	}
-	return v
-}
-
 func (ec *executionContext) unmarshalNDatasetWhereInput2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetWhereInput(ctx context.Context, v any) (*ent.DatasetWhereInput, error) {
 	res, err := ec.unmarshalInputDatasetWhereInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
@@ -17314,14 +17517,6 @@ func (ec *executionContext) marshalODatasetEdge2ᚖgithubᚗcomᚋfreshetᚑdev�
 		return graphql.Null
 	}
 	return ec._DatasetEdge(ctx, sel, v)
-}
-
-func (ec *executionContext) unmarshalODatasetOrder2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetOrder(ctx context.Context, v any) (*ent.DatasetOrder, error) {
-	if v == nil {
-		return nil, nil
-	}
-	res, err := ec.unmarshalInputDatasetOrder(ctx, v)
-	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalODatasetWhereInput2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDatasetWhereInputᚄ(ctx context.Context, v any) ([]*ent.DatasetWhereInput, error) {

@@ -49,6 +49,7 @@ type ResolverRoot interface {
 	Variable() VariableResolver
 	DagRunWhereInput() DagRunWhereInputResolver
 	DagWhereInput() DagWhereInputResolver
+	DatasetWhereInput() DatasetWhereInputResolver
 	TaskInstanceWhereInput() TaskInstanceWhereInputResolver
 }
 
@@ -83,6 +84,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("BackfillWhereInput", ec.unmarshalInputBackfillWhereInput),
 			graphql.NewInputUnmarshaler("CallbackInput", ec.unmarshalInputCallbackInput),
 			graphql.NewInputUnmarshaler("ClaimInput", ec.unmarshalInputClaimInput),
+			graphql.NewInputUnmarshaler("ColumnInput", ec.unmarshalInputColumnInput),
 			graphql.NewInputUnmarshaler("ConnectionInput", ec.unmarshalInputConnectionInput),
 			graphql.NewInputUnmarshaler("ContainerActionInput", ec.unmarshalInputContainerActionInput),
 			graphql.NewInputUnmarshaler("DagFileInput", ec.unmarshalInputDagFileInput),
@@ -92,6 +94,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("DagRunWhereInput", ec.unmarshalInputDagRunWhereInput),
 			graphql.NewInputUnmarshaler("DagSourceInput", ec.unmarshalInputDagSourceInput),
 			graphql.NewInputUnmarshaler("DagWhereInput", ec.unmarshalInputDagWhereInput),
+			graphql.NewInputUnmarshaler("DatasetFreshnessInput", ec.unmarshalInputDatasetFreshnessInput),
+			graphql.NewInputUnmarshaler("DatasetInput", ec.unmarshalInputDatasetInput),
 			graphql.NewInputUnmarshaler("DatasetOrder", ec.unmarshalInputDatasetOrder),
 			graphql.NewInputUnmarshaler("DatasetWhereInput", ec.unmarshalInputDatasetWhereInput),
 			graphql.NewInputUnmarshaler("DefaultArgsInput", ec.unmarshalInputDefaultArgsInput),
@@ -945,6 +949,166 @@ extend type Dataset {
   lastUpdate: DataUpdate
 }
 `, BuiltIn: false},
+	{Name: "../schema/descriptions.graphqls", Input: `extend type Query {
+  "The owners and the tags that datasets have, to filter by."
+  datasetLabels: DatasetLabels!
+}
+
+extend type Mutation {
+  "Stores a dataset's document in place of the one that it has. Changing its aliases needs the author's role for all DAGs."
+  describeDataset("The document." input: DatasetInput!): Dataset!
+  "Deletes a dataset's document, with the aliases that it declares. What events report of the dataset stays."
+  deleteDatasetDescription("The URI that the document is about." uri: String!): Dataset!
+  "Splits off a URI that symlinks have joined to others, with the updates recorded under it, and returns its dataset. A later event may join it again."
+  removeDatasetAlias("The URI." uri: String!): Dataset!
+}
+
+extend type Dataset {
+  "Its other URIs, as declared or from OpenLineage's symlinks; fewer than 1,000."
+  aliases: [String!]!
+  "How its newest data stands, by its latest update and its producers' latest runs. Null if that was made from too much to judge."
+  state: IntervalState
+  "Its tags: as declared, or else as reported."
+  tags: [String!]! @goField(forceResolver: true)
+  "Its longer documentation, in Markdown; empty without any."
+  docMd: String!
+  "Its columns: the latest that were reported under any of its URIs, with what is declared of them, and then those that are only declared."
+  columns: [Column!]!
+  "The changes of its columns, oldest first; the latest 100."
+  schemas: [SchemaChange!]!
+  "The documents that describe it: none or one, unless aliases have joined several. The first wins."
+  documents: [DatasetDocument!]!
+}
+
+extend type Registration {
+  "Its datasets, in the order of the text."
+  datasets: [DescribedDataset!]!
+}
+
+extend type Event {
+  "Of a change of columns: the jobs, DAGs and tasks that may read one which went or changed its type; at most 100."
+  readers: [String!]
+}
+
+extend input DatasetWhereInput {
+  "Matches if any of its URIs holds this, in any case."
+  search: String
+  "Matches if this is its owner."
+  owner: String
+  "Matches if it has this tag."
+  tag: String
+  "Matches if its promises stand like this."
+  freshness: FreshnessState
+  "Matches if this is its state."
+  state: IntervalState
+  "Matches if its latest update was recorded before this, or if it has none."
+  notUpdatedSince: Time
+}
+
+"How to order datasets. Those that are equal go by their IDs."
+input DatasetOrder @goModel(model: "github.com/freshet-dev/freshet/graph/model.DatasetOrder") {
+  "The ordering direction."
+  direction: OrderDirection! = ASC
+  "The field by which to order them."
+  field: DatasetOrderField!
+}
+
+"What datasets can be ordered by."
+enum DatasetOrderField @goModel(model: "github.com/freshet-dev/freshet/graph/model.DatasetOrderField") {
+  "By their main URIs."
+  URI
+  "By their owners; those with none come first."
+  OWNER
+  "By their tags, as each lists them; those with none come first."
+  TAG
+  "By their latest updates; those with none come first."
+  UPDATED
+  "The late ones, then the fresh ones, then those with no promise."
+  FRESHNESS
+  "The failed ones, and then the stale, missing, running and present ones."
+  STATE
+}
+
+"How the promises about a dataset stand."
+enum FreshnessState {
+  "One of them is not kept."
+  LATE
+  "All of them are kept."
+  FRESH
+  "None is made."
+  NONE
+}
+
+"The owners and the tags that datasets have."
+type DatasetLabels {
+  "The owners, in order; at most 1,000."
+  owners: [String!]!
+  "The tags, in order; at most 1,000."
+  tags: [String!]!
+}
+
+"A column of a dataset."
+type Column {
+  "Its name. That of a nested field is joined to its parent's with a dot."
+  name: String!
+  "Its type, as it was declared or reported; empty if unknown."
+  type: String!
+  "What it holds; empty if unknown."
+  description: String!
+  "Words that mark it, such as pii."
+  tags: [String!]!
+}
+
+"A dataset's columns from some time on, and how they differ from those before."
+type SchemaChange @goModel(model: "github.com/freshet-dev/freshet/internal/catalog.SchemaChange") {
+  "When they were first seen, by the event's own time."
+  at: Time!
+  "All of them."
+  columns: [TypedColumn!]!
+  "The names of those that came."
+  added: [String!]!
+  "The names of those that went."
+  removed: [String!]!
+  "Those that changed their type."
+  retyped: [RetypedColumn!]!
+}
+
+"A column as it once was."
+type TypedColumn @goModel(model: "github.com/freshet-dev/freshet/internal/catalog.TypedColumn") {
+  "Its name."
+  name: String!
+  "Its type; empty if unknown."
+  type: String!
+}
+
+"A column that changed its type."
+type RetypedColumn @goModel(model: "github.com/freshet-dev/freshet/internal/catalog.Retyped") {
+  "Its name."
+  name: String!
+  "The type that it had."
+  from: String!
+  "The type that it got."
+  to: String!
+}
+
+"A stored document about a dataset."
+type DatasetDocument {
+  "The URI that it is about."
+  uri: String!
+  "Its text as JSON, which applyDags takes."
+  source: String!
+  "The file of the server's DAG folder that it follows, or null."
+  file: String
+}
+
+"What registering did to one dataset's document."
+type DescribedDataset @goModel(model: "github.com/freshet-dev/freshet/internal/registry.Described") {
+  "The dataset's URI."
+  uri: String!
+  "Whether the document is new, changed or as it was."
+  effect: Effect!
+}
+`, BuiltIn: false},
 	{Name: "../schema/diff.graphqls", Input: `extend type Query {
   "What registering some texts would change, and what lies downstream of that. It takes the author's role for their DAGs."
   diffDags("The texts." files: [DagSourceInput!]!): Diff!
@@ -1488,6 +1652,48 @@ input S3ProbeInput @goModel(model: "map[string]interface{}") {
   bucket: String!
   "The key to look for."
   key: String!
+}
+
+"A document that describes a dataset."
+input DatasetInput @goModel(model: "map[string]interface{}") {
+  "The dataset's URI."
+  dataset: String!
+  "What it holds, in a sentence or two."
+  description: String
+  "Longer documentation, in Markdown."
+  docMd: String
+  "Who answers for it. Default: the owner that events report, or else that of the task that writes it."
+  owner: String
+  "Words to filter datasets by."
+  tags: [String!]
+  "Other URIs of the same data."
+  aliases: [String!]
+  "Its columns, or those of them that need more said than events report."
+  columns: [ColumnInput!]
+  "A promise about how up to date it is."
+  freshness: DatasetFreshnessInput
+}
+
+"What is declared of a dataset's column."
+input ColumnInput @goModel(model: "map[string]interface{}") {
+  "Its name. That of a nested field is joined to its parent's with a dot."
+  name: String!
+  "Its type."
+  type: String
+  "What it holds."
+  description: String
+  "Words that mark it, such as pii."
+  tags: [String!]
+}
+
+"A dataset's own promise about how up to date it is."
+input DatasetFreshnessInput @goModel(model: "map[string]interface{}") {
+  "When an update is due: a time of day such as 10:00, or a cron."
+  by: String
+  "The IANA time zone of by. Default: UTC."
+  timezone: String
+  "The longest time allowed without an update. Text such as 1h30m, or a number of seconds."
+  maxAge: JSON
 }
 
 "A state of another DAG's run or task instance."
@@ -3365,28 +3571,6 @@ type DatasetEdge {
   cursor: Cursor!
 }
 """
-Ordering options for Dataset connections
-"""
-input DatasetOrder {
-  """
-  The ordering direction.
-  """
-  direction: OrderDirection! = ASC
-  """
-  The field by which to order Datasets.
-  """
-  field: DatasetOrderField!
-}
-"""
-Properties by which Dataset connections can be ordered.
-"""
-enum DatasetOrderField {
-  """
-  By uri.
-  """
-  URI
-}
-"""
 A filter on Dataset. Every field that is set must match.
 """
 input DatasetWhereInput {
@@ -4478,6 +4662,8 @@ enum EventKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.Even
   CALLBACK_STATE
   "A dataset was updated."
   DATASET_UPDATE
+  "A dataset was JOINED with others, SPLIT, DESCRIBED anew, or its COLUMNS changed."
+  DATASET_CHANGE
   "A deadline was missed."
   SLA_MISS
   "A deadline is expected to be missed."
@@ -4562,7 +4748,7 @@ extend type DagRun {
 }
 
 extend type Dataset {
-  "The promises that DAGs make about it, and whether each is kept now."
+  "The promises that DAGs and its own document make about it, and whether each is kept now."
   freshness: [Freshness!]! @goField(forceResolver: true)
 }
 
@@ -4779,11 +4965,11 @@ type Risk @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Risk"
   missed: Boolean!
 }
 
-"A DAG's promise about how up to date a dataset is."
+"A promise about how up to date a dataset is."
 type Freshness @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Freshness") {
-  "The DAG that makes it."
+  "The DAG that makes it; empty if the dataset's own document does."
   dagName: String!
-  "Who answers for that DAG; null if nobody is named."
+  "Who answers for that DAG or document; null if nobody is named."
   owner: String
   "The promise in words."
   promise: String!
@@ -4993,10 +5179,6 @@ extend type Mutation {
 }
 
 extend type Dataset {
-  "Its other URIs, from OpenLineage's symlinks."
-  aliases: [String!]!
-  "Its columns, from the latest schema reported under any of its URIs."
-  columns: [Column!]!
   "The latest of each OpenLineage facet reported under any of its URIs, by name."
   facets: JSON!
   "The outside jobs that have written it; at most 1,000."
@@ -5111,16 +5293,6 @@ type JobRunDataset {
   dropped: Boolean!
   "Its input or output facets, such as row counts and quality checks, by name."
   facets: JSON!
-}
-
-"A column of a dataset."
-type Column {
-  "Its name. That of a nested field is joined to its parent's with a dot."
-  name: String!
-  "Its type, as the reporter spells it; empty if unknown."
-  type: String!
-  "What it holds; empty if unknown."
-  description: String!
 }
 
 "Part of the graph of columns."
@@ -6474,6 +6646,8 @@ func (ec *executionContext) childFields_Column(ctx context.Context, field graphq
 		return ec.fieldContext_Column_type(ctx, field)
 	case "description":
 		return ec.fieldContext_Column_description(ctx, field)
+	case "tags":
+		return ec.fieldContext_Column_tags(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Column", field.Name)
 }
@@ -6920,12 +7094,22 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_intervals(ctx, field)
 	case "lastUpdate":
 		return ec.fieldContext_Dataset_lastUpdate(ctx, field)
-	case "freshness":
-		return ec.fieldContext_Dataset_freshness(ctx, field)
 	case "aliases":
 		return ec.fieldContext_Dataset_aliases(ctx, field)
+	case "state":
+		return ec.fieldContext_Dataset_state(ctx, field)
+	case "tags":
+		return ec.fieldContext_Dataset_tags(ctx, field)
+	case "docMd":
+		return ec.fieldContext_Dataset_docMd(ctx, field)
 	case "columns":
 		return ec.fieldContext_Dataset_columns(ctx, field)
+	case "schemas":
+		return ec.fieldContext_Dataset_schemas(ctx, field)
+	case "documents":
+		return ec.fieldContext_Dataset_documents(ctx, field)
+	case "freshness":
+		return ec.fieldContext_Dataset_freshness(ctx, field)
 	case "facets":
 		return ec.fieldContext_Dataset_facets(ctx, field)
 	case "writtenBy":
@@ -6948,6 +7132,18 @@ func (ec *executionContext) childFields_DatasetConnection(ctx context.Context, f
 		return ec.fieldContext_DatasetConnection_nodes(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_DatasetDocument(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "uri":
+		return ec.fieldContext_DatasetDocument_uri(ctx, field)
+	case "source":
+		return ec.fieldContext_DatasetDocument_source(ctx, field)
+	case "file":
+		return ec.fieldContext_DatasetDocument_file(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetDocument", field.Name)
 }
 
 func (ec *executionContext) childFields_DatasetEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6974,6 +7170,16 @@ func (ec *executionContext) childFields_DatasetInterval(ctx context.Context, fie
 		return ec.fieldContext_DatasetInterval_runId(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetInterval", field.Name)
+}
+
+func (ec *executionContext) childFields_DatasetLabels(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "owners":
+		return ec.fieldContext_DatasetLabels_owners(ctx, field)
+	case "tags":
+		return ec.fieldContext_DatasetLabels_tags(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetLabels", field.Name)
 }
 
 func (ec *executionContext) childFields_Delivery(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7042,6 +7248,16 @@ func (ec *executionContext) childFields_DependencyEdge(ctx context.Context, fiel
 		return ec.fieldContext_DependencyEdge_cursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DependencyEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_DescribedDataset(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "uri":
+		return ec.fieldContext_DescribedDataset_uri(ctx, field)
+	case "effect":
+		return ec.fieldContext_DescribedDataset_effect(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DescribedDataset", field.Name)
 }
 
 func (ec *executionContext) childFields_Diff(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7118,6 +7334,8 @@ func (ec *executionContext) childFields_Event(ctx context.Context, field graphql
 		return ec.fieldContext_Event_datasetUri(ctx, field)
 	case "message":
 		return ec.fieldContext_Event_message(ctx, field)
+	case "readers":
+		return ec.fieldContext_Event_readers(ctx, field)
 	case "dag":
 		return ec.fieldContext_Event_dag(ctx, field)
 	case "run":
@@ -7746,8 +7964,22 @@ func (ec *executionContext) childFields_Registration(ctx context.Context, field 
 		return ec.fieldContext_Registration_dags(ctx, field)
 	case "warnings":
 		return ec.fieldContext_Registration_warnings(ctx, field)
+	case "datasets":
+		return ec.fieldContext_Registration_datasets(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Registration", field.Name)
+}
+
+func (ec *executionContext) childFields_RetypedColumn(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_RetypedColumn_name(ctx, field)
+	case "from":
+		return ec.fieldContext_RetypedColumn_from(ctx, field)
+	case "to":
+		return ec.fieldContext_RetypedColumn_to(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RetypedColumn", field.Name)
 }
 
 func (ec *executionContext) childFields_Risk(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7872,6 +8104,22 @@ func (ec *executionContext) childFields_RunnerLease(ctx context.Context, field g
 		return ec.fieldContext_RunnerLease_stop(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RunnerLease", field.Name)
+}
+
+func (ec *executionContext) childFields_SchemaChange(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return ec.fieldContext_SchemaChange_at(ctx, field)
+	case "columns":
+		return ec.fieldContext_SchemaChange_columns(ctx, field)
+	case "added":
+		return ec.fieldContext_SchemaChange_added(ctx, field)
+	case "removed":
+		return ec.fieldContext_SchemaChange_removed(ctx, field)
+	case "retyped":
+		return ec.fieldContext_SchemaChange_retyped(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SchemaChange", field.Name)
 }
 
 func (ec *executionContext) childFields_SearchHit(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -8262,6 +8510,16 @@ func (ec *executionContext) childFields_TryRef(ctx context.Context, field graphq
 		return ec.fieldContext_TryRef_tryNumber(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TryRef", field.Name)
+}
+
+func (ec *executionContext) childFields_TypedColumn(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_TypedColumn_name(ctx, field)
+	case "type":
+		return ec.fieldContext_TypedColumn_type(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TypedColumn", field.Name)
 }
 
 func (ec *executionContext) childFields_User(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

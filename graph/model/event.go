@@ -13,6 +13,7 @@ type Event struct {
 	At                                                     time.Time
 	State, DagName, RunName, TaskName, DatasetURI, Message *string
 	RunID, TaskInstanceID, MapIndex, TryNumber             *int
+	Readers                                                []string
 }
 
 // NewEvent shows an entry of the feed.
@@ -24,6 +25,9 @@ func NewEvent(e *api.Event) *Event {
 	}
 	if e.InstanceID != 0 {
 		shown.MapIndex, shown.TryNumber = &e.MapIndex, &e.TryNumber
+	}
+	if e.Detail != nil {
+		shown.Readers = e.Detail.Readers
 	}
 	return shown
 }

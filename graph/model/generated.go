@@ -21,10 +21,12 @@ import (
 type Column struct {
 	// Its name. That of a nested field is joined to its parent's with a dot.
 	Name string `json:"name"`
-	// Its type, as the reporter spells it; empty if unknown.
+	// Its type, as it was declared or reported; empty if unknown.
 	Type string `json:"type"`
 	// What it holds; empty if unknown.
 	Description string `json:"description"`
+	// Words that mark it, such as pii.
+	Tags []string `json:"tags"`
 }
 
 // That one column is made from another.
@@ -105,6 +107,24 @@ type DagSourceInput struct {
 	Source string `json:"source"`
 	// The absolute path that the text has on the runners. Its folder becomes DAG_DIR.
 	File *string `json:"file,omitempty"`
+}
+
+// A stored document about a dataset.
+type DatasetDocument struct {
+	// The URI that it is about.
+	URI string `json:"uri"`
+	// Its text as JSON, which applyDags takes.
+	Source string `json:"source"`
+	// The file of the server's DAG folder that it follows, or null.
+	File *string `json:"file,omitempty"`
+}
+
+// The owners and the tags that datasets have.
+type DatasetLabels struct {
+	// The owners, in order; at most 1,000.
+	Owners []string `json:"owners"`
+	// The tags, in order; at most 1,000.
+	Tags []string `json:"tags"`
 }
 
 // How sending events to one receiver is going.
@@ -293,6 +313,8 @@ type Registration struct {
 	Dags []*RegisteredDag `json:"dags"`
 	// What looks wrong, across all DAGs.
 	Warnings []*Warning `json:"warnings"`
+	// Its datasets, in the order of the text.
+	Datasets []*registry.Described `json:"datasets"`
 }
 
 // A webhook that was just set.
@@ -411,6 +433,67 @@ type WebhookInput struct {
 	Datasets []string `json:"datasets,omitempty"`
 	// Whether to hold its events back for now.
 	Paused *bool `json:"paused,omitempty"`
+}
+
+// How the promises about a dataset stand.
+type FreshnessState string
+
+const (
+	// One of them is not kept.
+	FreshnessStateLate FreshnessState = "LATE"
+	// All of them are kept.
+	FreshnessStateFresh FreshnessState = "FRESH"
+	// None is made.
+	FreshnessStateNone FreshnessState = "NONE"
+)
+
+var AllFreshnessState = []FreshnessState{
+	FreshnessStateLate,
+	FreshnessStateFresh,
+	FreshnessStateNone,
+}
+
+func (e FreshnessState) IsValid() bool {
+	switch e {
+	case FreshnessStateLate, FreshnessStateFresh, FreshnessStateNone:
+		return true
+	}
+	return false
+}
+
+func (e FreshnessState) String() string {
+	return string(e)
+}
+
+func (e *FreshnessState) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = FreshnessState(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid FreshnessState", str)
+	}
+	return nil
+}
+
+func (e FreshnessState) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *FreshnessState) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e FreshnessState) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
 }
 
 // Where the run of an outside job stands.

@@ -40,7 +40,7 @@ var rules = map[string]rule{
 	ent.TypeDeadline:      viewers("run_id", seen.run),
 	ent.TypeHold:          viewers("run_id", seen.run),
 	ent.TypeTry:           viewers("instance_id", seen.instance),
-	ent.TypeDataset:       viewers("id", seen.dataset),
+	ent.TypeDataset:       viewers("uri", seen.uri),
 	ent.TypeDataUpdate:    viewers("id", seen.update),
 
 	ent.TypeDatasetColumn:      viewers("dataset_id", seen.dataset),
@@ -151,7 +151,7 @@ func auditEntries(ctx context.Context, _ *ent.Client) (filter, error) {
 	case caller.Can(authz.Admin, authz.Everything):
 		return nil, nil
 	case caller.Can(authz.View, authz.Everything):
-		return auditentry.Or(auditentry.DagNameNEQ(""), auditentry.ActionIn("updateDataset", "setPool", "deletePool")), nil
+		return auditentry.Or(auditentry.DagNameNEQ(""), auditentry.ActionIn("updateDataset", "describeDataset", "deleteDatasetDescription", "removeDatasetAlias", "setPool", "deletePool")), nil
 	}
 	return auditentry.And(auditentry.DagNameNEQ(""), where(caller, auditentry.FieldDagName, seen.name)), authz.RequireSome(ctx, authz.View)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
+	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/lineage"
@@ -36,6 +37,11 @@ func redact(client, all *ent.Client) {
 			return all.DataUpdate.Query().Where(dataupdate.IDIn(ids...), ofHiddenRun(caller, dataupdate.FieldRunID)).IDs(ctx)
 		})
 	}))
+	client.Dataset.Intercept(forLimited(func(ctx context.Context, caller *authz.Principal, datasets []*ent.Dataset) error {
+		return blank(datasets, func(d *ent.Dataset) (int, *string) { return d.ID, &d.Owner }, func(ids []int) ([]int, error) {
+			return all.Dataset.Query().Where(dataset.IDIn(ids...), HiddenOwner(caller)).IDs(ctx)
+		})
+	}))
 	client.RunInput.Intercept(forLimited(func(ctx context.Context, caller *authz.Principal, inputs []*ent.RunInput) error {
 		return blank(inputs, func(in *ent.RunInput) (int, *string) { return in.ID, &in.SourceTaskName }, func(ids []int) ([]int, error) {
 			return all.RunInput.Query().Where(runinput.IDIn(ids...), ofHiddenRun(caller, runinput.FieldSourceRunID)).IDs(ctx)
@@ -50,6 +56,11 @@ func hideDagsIn[T any](field func(*T) *string) ent.Interceptor {
 		}
 		return nil
 	})
+}
+
+// HiddenOwner matches the datasets whose owner is known only as that of a DAG which a caller may not view.
+func HiddenOwner(caller *authz.Principal) predicate.Dataset {
+	return dataset.And(dataset.OwnerDagNEQ(""), dataset.Not(where(caller, dataset.FieldOwnerDag, seen.name)))
 }
 
 // WithholdsLog reports whether a caller may not read the log of a callback, because that was given an error about a hidden

@@ -102,7 +102,7 @@ func (s seen) mentioned(dataset string) {
 func (s seen) dataset(id string) { s.within("(NOT "+mentions(id)+") OR ", seen.mentioned, id) }
 
 func (s seen) uri(uri string) {
-	s.within("NOT EXISTS (SELECT 1 FROM datasets g_set WHERE g_set.uri = "+uri+" AND NOT ", seen.dataset, "g_set.id")
+	s.within("NOT EXISTS (SELECT 1 FROM datasets g_set WHERE g_set.uri = "+uri+" AND NOT ", seen.dataset, "coalesce(g_set.main_id, g_set.id)")
 }
 
 // update shows all updates of a dataset that a visible DAG mentions, as that DAG may consume them, whoever made them.

@@ -107,3 +107,6 @@ type Rejection struct {
 	Error string `json:"error,omitempty"` // empty if the decision was only stale
 	Later bool   `json:"later,omitempty"` // it must wait for a large operation to end
 }
+
+// DeclaredPromises stands among the DAGs of Decisions.Freshness for the promises that datasets' own documents make. No DAG has this name.
+const DeclaredPromises = "(datasets)"

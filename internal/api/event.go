@@ -23,6 +23,8 @@ const (
 	BackfillEvent EventKind = "BACKFILL_STATE"
 	JobEvent      EventKind = "JOB_STATE"
 	SettingEvent  EventKind = "SETTING_CHANGE"
+
+	DatasetChangeEvent EventKind = "DATASET_CHANGE"
 )
 
 // The states of DAG_CHANGE and RUN_CHANGE events.
@@ -34,6 +36,14 @@ const (
 	Deleted     = "DELETED"
 	Revised     = "REVISED" // the run's instances changed in a way that their own events do not tell
 	Noted       = "NOTED"
+)
+
+// The states of DATASET_CHANGE events.
+const (
+	Joined         = "JOINED"    // an alias has made it one with other datasets
+	Split          = "SPLIT"     // it has lost an alias
+	Described      = "DESCRIBED" // its declaration, description, owner, tags or columns are different
+	ColumnsChanged = "COLUMNS"   // a column came, went or changed its type
 )
 
 // Linked is the state of a JOB_STATE event that tells of new links among outside jobs and datasets.
@@ -73,10 +83,20 @@ type Event struct {
 // Cursor is the position from which a subscription resumes after this event.
 func (e *Event) Cursor() string { return strconv.Itoa(e.ID) }
 
+// DatasetURIs returns the URI that the event names, and then the dataset's others.
+func (e *Event) DatasetURIs() []string {
+	if e.Detail == nil {
+		return []string{e.DatasetURI}
+	}
+	return append([]string{e.DatasetURI}, e.Detail.Aliases...)
+}
+
 // EventDetail spares the readers of the feed a query.
 type EventDetail struct {
 	Interval  *timetable.Interval `json:"interval,omitempty"`  // of a run or a dataset update
 	Consumers []string            `json:"consumers,omitempty"` // DAGs for which an update is now pending
+	Aliases   []string            `json:"aliases,omitempty"`   // other URIs of the dataset: all that DAGs name, if not all that it has
+	Readers   []string            `json:"readers,omitempty"`   // of columns that went or changed their type
 	DueAt     time.Time           `json:"dueAt,omitzero"`
 	Since     time.Time           `json:"since,omitzero"` // where a wait's or a run's timeout counts from
 	Gated     bool                `json:"gated,omitempty"`

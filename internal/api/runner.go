@@ -114,6 +114,7 @@ func (w *Work) Ref() TryRef { return TryRef{InstanceID: w.InstanceID, TryNumber:
 // Update is a dataset update as templates see it.
 type Update struct {
 	URI               string          `json:"uri"`
+	Aliases           []string        `json:"aliases,omitempty"` // by which templates find it too
 	At                time.Time       `json:"at"`
 	DataIntervalStart time.Time       `json:"dataIntervalStart"`
 	DataIntervalEnd   time.Time       `json:"dataIntervalEnd"`

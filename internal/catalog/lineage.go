@@ -27,6 +27,7 @@ type Lineage struct {
 	staleMu sync.Mutex
 	stale   map[string]bool // DAGs that have changed since the graph was last brought up to date
 	linked  bool            // and whether outside jobs or aliases have
+	split   bool            // an alias has been removed, which a graph cannot undo
 
 	outside  outsideMarks
 	pastTurn chan struct{} // full while a graph of the past is in memory
@@ -41,6 +42,10 @@ func NewLineage(db *ent.Client, graphs *Graphs, events *feed.Feed) *Lineage {
 				l.markStale(event.DagName)
 			} else if event.Kind == api.JobEvent && event.State == api.Linked {
 				l.markLinked()
+			} else if event.Kind == api.DatasetChangeEvent && event.State == api.Joined {
+				l.markLinked()
+			} else if event.Kind == api.DatasetChangeEvent && event.State == api.Split {
+				l.markSplit()
 			}
 		}
 	})
@@ -79,10 +84,16 @@ func (l *Lineage) markLinked() {
 	l.linked = true
 }
 
+func (l *Lineage) markSplit() {
+	l.staleMu.Lock()
+	defer l.staleMu.Unlock()
+	l.split = true
+}
+
 func (l *Lineage) isStale() bool {
 	l.staleMu.Lock()
 	defer l.staleMu.Unlock()
-	return len(l.stale) > 0 || l.linked
+	return len(l.stale) > 0 || l.linked || l.split
 }
 
 func (l *Lineage) refresh(ctx context.Context) error {
@@ -91,16 +102,18 @@ func (l *Lineage) refresh(ctx context.Context) error {
 	l.staleMu.Lock()
 	names := slices.Sorted(maps.Keys(l.stale))
 	clear(l.stale)
-	linked := l.linked || l.graph == nil
-	l.linked = false
+	anew := l.split || l.graph == nil
+	linked := l.linked || anew
+	l.linked, l.split = false, false
 	l.staleMu.Unlock()
 
-	if l.graph == nil {
+	if anew {
 		graph := lineage.New()
 		if err := l.load(ctx, graph, l.db.Dag.Query()); err != nil {
+			l.markSplit()
 			return err
 		}
-		l.graph, names = graph, nil
+		l.graph, l.outside, names = graph, outsideMarks{}, nil
 	}
 	if linked {
 		if err := l.outside.load(ctx, l.db, l.graph); err != nil {

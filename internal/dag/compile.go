@@ -126,29 +126,34 @@ func (c *compiler) listIntervals() {
 	}
 }
 
-// freshness makes two promises of an entry that has both by and max_age.
 func (c *compiler) freshness() {
 	for _, f := range c.doc.Freshness {
-		if by := strings.TrimSpace(f.By); by != "" {
-			cron := by
-			if clock, ok := dates.ParseAny(strings.ToUpper(by), "15:04", "15:04:00", "3:04PM", "3:04 PM", "3PM"); ok {
-				by, cron = clock.Format("15:04"), clock.Format("4 15 * * *")
-			}
-			due, err := timetable.Parse(cron, timetable.Timetable{Location: c.graph.Timetable.Location})
-			_, notDuration := timetable.ParseDuration(by)
-			switch {
-			case err != nil && strings.Count(by, " ") > 1:
-				c.report(f.src.At("by"), "%v", err)
-			case err != nil || notDuration == nil || !due.Repeats():
-				c.report(f.src.At("by"), `expected a time of day such as "10:00" or a cron, but found %s`, syntax.Quote(by))
-			}
-			c.graph.Freshness = append(c.graph.Freshness, Freshness{Dataset: string(f.Dataset), By: &due, Text: "updated by " + by})
-		}
-		if age := time.Duration(f.MaxAge); age > 0 {
-			text := "never older than " + timetable.FormatDuration(age)
-			c.graph.Freshness = append(c.graph.Freshness, Freshness{Dataset: string(f.Dataset), MaxAge: age, Text: text})
-		}
+		c.graph.Freshness = append(c.graph.Freshness, c.promises(f, c.graph.Timetable.Location)...)
 	}
+}
+
+// promises makes two of an entry that has both by and max_age.
+func (d *decoder) promises(f freshnessDoc, location *time.Location) (made []Freshness) {
+	if by := strings.TrimSpace(f.By); by != "" {
+		cron := by
+		if clock, ok := dates.ParseAny(strings.ToUpper(by), "15:04", "15:04:00", "3:04PM", "3:04 PM", "3PM"); ok {
+			by, cron = clock.Format("15:04"), clock.Format("4 15 * * *")
+		}
+		due, err := timetable.Parse(cron, timetable.Timetable{Location: location})
+		_, notDuration := timetable.ParseDuration(by)
+		switch {
+		case err != nil && strings.Count(by, " ") > 1:
+			d.report(f.src.At("by"), "%v", err)
+		case err != nil || notDuration == nil || !due.Repeats():
+			d.report(f.src.At("by"), `expected a time of day such as "10:00" or a cron, but found %s`, syntax.Quote(by))
+		}
+		made = append(made, Freshness{Dataset: string(f.Dataset), By: &due, Text: "updated by " + by})
+	}
+	if age := time.Duration(f.MaxAge); age > 0 {
+		text := "never older than " + timetable.FormatDuration(age)
+		made = append(made, Freshness{Dataset: string(f.Dataset), MaxAge: age, Text: text})
+	}
+	return made
 }
 
 // checkStart checks what only matters for runs that nobody triggers by hand.

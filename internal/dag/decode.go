@@ -116,8 +116,7 @@ func (d *decoder) object(n *syntax.Node, v reflect.Value) {
 	before := d.reported
 	switch {
 	case n.Kind == syntax.Map:
-		_, top := target.(*document)
-		d.keys(n, v, s, top)
+		d.keys(n, v, s, isTop(v.Type()))
 	case s.short != nil && n.IsScalar():
 		d.value(n, v.FieldByIndex(s.short.index), s.short)
 	default:

@@ -2,6 +2,7 @@ package dag
 
 import (
 	"encoding/json"
+	"reflect"
 
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
@@ -145,4 +146,9 @@ type freshnessDoc struct {
 	Dataset uri      `json:"dataset" is:"required" doc:"The dataset's URI."`
 	By      string   `json:"by,omitzero" doc:"When an update is due: a time of day such as 10:00, or a cron, in the DAG's time zone."`
 	MaxAge  duration `json:"max_age,omitzero" min:"1" doc:"The longest time allowed without an update."`
+}
+
+// isTop reports whether a struct of the model is a whole document.
+func isTop(t reflect.Type) bool {
+	return t == reflect.TypeFor[document]() || t == reflect.TypeFor[datasetDoc]()
 }

@@ -25,14 +25,26 @@ type Definition struct {
 	Line      int    // where it starts in its source
 }
 
-// Parse reads the DAGs in YAML or JSON text: one document, several, or a list. Its error is Problems.
+// Source is what a text holds.
+type Source struct {
+	Dags     []*Definition
+	Datasets []*Declaration
+}
+
+// Parse is ParseSource for those who want only the DAGs.
 func Parse(source []byte) ([]*Definition, error) {
+	found, err := ParseSource(source)
+	return found.Dags, err
+}
+
+// ParseSource reads the DAGs and the datasets in YAML or JSON text: one document, several, or a list. Its error is Problems.
+func ParseSource(source []byte) (Source, error) {
 	if len(source) > MaxSourceBytes {
-		return nil, Problems{{Message: fmt.Sprintf("the source is larger than %d MiB: split it", MaxSourceBytes>>20)}}
+		return Source{}, Problems{{Message: fmt.Sprintf("the source is larger than %d MiB: split it", MaxSourceBytes>>20)}}
 	}
 	source, err := textfile.Decode(source)
 	if err != nil {
-		return nil, Problems{{Message: err.Error()}}
+		return Source{}, Problems{{Message: err.Error()}}
 	}
 	var r syntax.Reader
 	return new(decoder).source(&r, read(&r, source))
@@ -43,11 +55,11 @@ func FromInput(input map[string]any) (*Definition, error) {
 	var r syntax.Reader
 	root := r.ReadInput(reflect.ValueOf(input), 0)
 	root.Kind = syntax.Map // a nil input is an empty one
-	definitions, err := (&decoder{input: true}).source(&r, []syntax.Node{root})
+	found, err := (&decoder{input: true}).source(&r, []syntax.Node{root})
 	if err != nil {
 		return nil, err
 	}
-	return definitions[0], nil
+	return found.Dags[0], nil
 }
 
 // Load compiles a Definition's Canonical form again, without checking its templates.
@@ -63,17 +75,29 @@ func Load(canonical []byte) (*Graph, error) {
 	return graph, nil
 }
 
-func (d *decoder) source(r *syntax.Reader, documents []syntax.Node) ([]*Definition, error) {
+func (d *decoder) source(r *syntax.Reader, documents []syntax.Node) (Source, error) {
 	problems := r.Problems
 	if r.Stopped {
-		return nil, problems
+		return Source{}, problems
 	}
 	d.reported = len(problems)
 	var definitions []*Definition
-	lines := map[name]int32{}
+	var declarations []*Declaration
+	lines, declared := map[name]int32{}, map[string]int32{}
 	for i := range documents {
 		for _, root := range documents[i].Items {
 			if root.Kind == syntax.Null || d.reported >= syntax.MaxProblems {
+				continue
+			}
+			if !d.input && isDeclaration(root) {
+				declaration, found := d.declaration(root)
+				problems, declarations = append(problems, found...), append(declarations, declaration)
+				if first, taken := declared[declaration.URI]; taken && declaration.URI != "" {
+					d.reported++
+					problems = append(problems, Problem{Path: "dataset", Line: int(root.Line), Column: int(root.Column),
+						Message: fmt.Sprintf("the document on line %d describes this dataset too: keep one", first)})
+				}
+				declared[declaration.URI] = root.Line
 				continue
 			}
 			doc, graph, found := d.dag(root)
@@ -93,9 +117,9 @@ func (d *decoder) source(r *syntax.Reader, documents []syntax.Node) ([]*Definiti
 	}
 	if problems != nil {
 		slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
-		return nil, problems
+		return Source{}, problems
 	}
-	return definitions, nil
+	return Source{definitions, declarations}, nil
 }
 
 // dag decodes and compiles one document. The graph is whole only when there are no problems.

@@ -37,6 +37,9 @@ var modelTypes = []modelType{
 	{reflect.TypeFor[sensorDoc](), "SensorAction", "One thing to poll for, and how."},
 	{reflect.TypeFor[SFTP](), "SftpProbe", "A file to look for on an SFTP server."},
 	{reflect.TypeFor[S3](), "S3Probe", "An object to look for in a bucket."},
+	{reflect.TypeFor[datasetDoc](), "Dataset", "A document that describes a dataset."},
+	{reflect.TypeFor[Column](), "Column", "What is declared of a dataset's column."},
+	{reflect.TypeFor[promiseDoc](), "DatasetFreshness", "A dataset's own promise about how up to date it is."},
 }
 
 // modelName returns the name of a struct of the model, or "" for any other type.

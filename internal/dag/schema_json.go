@@ -33,7 +33,7 @@ func JSONSchema() []byte {
 	for _, model := range modelTypes {
 		definitions[model.name] = structSchema(model)
 	}
-	root := oneOrList(reference("Dag"))
+	root := oneOrList(anyOf(reference("Dag"), reference("Dataset")))
 	root["$schema"], root["title"], root["definitions"] = "http://json-schema.org/draft-07/schema#", "Freshet DAG document", definitions
 
 	var out bytes.Buffer
@@ -57,7 +57,7 @@ func structSchema(model modelType) schema {
 		properties[f.key] = property
 	}
 	out := schema{"description": model.doc, "type": "object", "properties": properties, "required": required, "additionalProperties": false}
-	if model.typ == reflect.TypeFor[document]() {
+	if isTop(model.typ) {
 		out["patternProperties"] = schema{"^x-": true, `^\$schema$`: true}
 	}
 	if s.short != nil {

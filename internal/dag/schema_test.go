@@ -5,6 +5,7 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,6 +60,9 @@ func TestTheReferenceCoversEveryKeyAndItsExamplesParse(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, model := range modelTypes {
+		if slices.Contains(datasetTypes, model.typ) {
+			continue
+		}
 		for _, f := range shapeOf(model.typ).fields {
 			if !strings.Contains(string(page), "`"+f.key+"`") {
 				t.Errorf("the page does not mention %s of %s", f.key, model.name)
@@ -74,5 +78,26 @@ func TestTheReferenceCoversEveryKeyAndItsExamplesParse(t *testing.T) {
 	}
 	for _, example := range examples {
 		parseOne(t, example[1])
+	}
+}
+
+// datasetTypes are the parts of the model that docs/datasets.md describes.
+var datasetTypes = []reflect.Type{reflect.TypeFor[datasetDoc](), reflect.TypeFor[Column](), reflect.TypeFor[promiseDoc]()}
+
+func TestThePageOnDatasetsCoversEveryKeyAndItsExampleParses(t *testing.T) {
+	page, err := os.ReadFile("../../docs/datasets.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, typ := range datasetTypes {
+		for _, f := range shapeOf(typ).fields {
+			if !strings.Contains(string(page), "`"+f.key+"`") {
+				t.Errorf("the page does not mention %s of %s", f.key, modelName(typ))
+			}
+		}
+	}
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1]
+	if found, err := ParseSource(example); len(found.Datasets) != 1 {
+		t.Errorf("the example gives %+v, %v", found, err)
 	}
 }

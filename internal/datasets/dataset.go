@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/plan"
-	"github.com/freshet-dev/freshet/internal/store"
 )
 
 // Limits on what comes with a dataset update.
@@ -30,6 +26,10 @@ type UpdateSpec struct {
 	Details  json.RawMessage
 	Key      string // a repeat records nothing; empty is no key
 	By       string // who reported it, if no task did
+
+	// Reached has the dataset's URIs as they were when the update with this key was recorded. If the report that it comes from
+	// has since added aliases, the update is given to the DAGs that listen only to those.
+	Reached []string
 
 	Producer *Producer // nil if it came from outside
 }
@@ -79,39 +79,4 @@ func (spec *UpdateSpec) check() error {
 		return api.Errorf(api.LimitExceeded, "the idempotency key is longer than the limit of %d bytes", maxKey)
 	}
 	return cmp.Or(api.CheckDate(spec.Interval.Start), api.CheckDate(spec.Interval.End))
-}
-
-var datasetInserter = store.NewInserter[ent.Dataset](dataset.Table, "ON CONFLICT DO NOTHING", dataset.FieldURI, dataset.FieldCreatedAt)
-
-// IDs makes those of these datasets that do not exist, and returns a map that has the IDs of all, by URI.
-func (tx *Tx) IDs(uris ...string) (map[string]int, error) {
-	known := tx.datasets
-	unknown := func() []string {
-		missing := slices.DeleteFunc(slices.Clone(uris), func(uri string) bool { return known[uri] != 0 })
-		slices.Sort(missing)
-		return slices.Compact(missing)
-	}
-	read := func() error {
-		for chunk := range slices.Chunk(unknown(), store.Chunk) {
-			found, err := tx.DB.Dataset.Query().Where(dataset.URIIn(chunk...)).All(tx.Ctx)
-			if err != nil {
-				return fmt.Errorf("read datasets: %w", err)
-			}
-			for _, row := range found {
-				known[row.URI] = row.ID
-			}
-		}
-		return nil
-	}
-	if err := read(); err != nil {
-		return nil, err
-	}
-	var rows []*ent.Dataset
-	for _, uri := range unknown() {
-		rows = append(rows, &ent.Dataset{URI: uri, CreatedAt: tx.Now})
-	}
-	if err := datasetInserter.Insert(tx.Conn, rows...); err != nil {
-		return nil, fmt.Errorf("make datasets: %w", err)
-	}
-	return known, read()
 }

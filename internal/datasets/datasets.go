@@ -2,12 +2,15 @@
 //
 // An update becomes pending for each of its consumers in the transaction that stores it, so none is lost, and stops being
 // pending in the one that gives it to a run, so none is used twice. A withdrawn update is pending for no one.
+// An update is stored once, with the dataset's ID and the URI under which it was recorded. What is declared or reported is
+// stored by URI too, and added up in the dataset's row, so aliases can join datasets and split them again.
 // The package knows of runs only what a Producer tells it.
 package datasets
 
 import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/dag"
 )
 
 // Service takes the writes that are about datasets alone.
@@ -18,10 +21,11 @@ type Tx struct {
 	*commit.Tx
 	graphs *catalog.Graphs
 
-	datasets  map[string]int      // IDs, by URI
-	aliases   map[string][]string // all the URIs of a dataset, by each that was asked for
-	consumers map[int][]consumer  // by dataset
-	recent    map[int]*recentUpdate
+	identities  map[string]*catalog.Identity // by each of their URIs
+	named       map[int][]string             // by a dataset that has many aliases: the URIs by which DAGs name it
+	uncommitted map[int]*dag.Graph           // the versions that this transaction has stored
+	consumers   map[int][]consumer           // by dataset
+	recent      map[int]*recentUpdate
 }
 
 // New adds the datasets to a writer.
@@ -29,12 +33,13 @@ func New(w *commit.Writer, graphs *catalog.Graphs) *Service {
 	tx := &Tx{Tx: w.Tx(), graphs: graphs}
 	return &Service{commit.NewSubject(w, tx, commit.Hooks{
 		Forget: func() {
-			tx.datasets, tx.aliases = map[string]int{}, map[string][]string{}
+			tx.identities, tx.named, tx.uncommitted = map[string]*catalog.Identity{}, map[int][]string{}, nil
 			tx.consumers, tx.recent = map[int][]consumer{}, map[int]*recentUpdate{}
 		},
 		Committed: func() {
-			commit.Bound(&tx.datasets)
-			commit.Bound(&tx.aliases)
+			tx.uncommitted = nil
+			commit.Bound(&tx.identities)
+			commit.Bound(&tx.named)
 			commit.Bound(&tx.consumers)
 			commit.Bound(&tx.recent)
 		},

@@ -3,6 +3,7 @@ package datasets
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,26 +11,27 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-// draftUpdate is an update under one of its dataset's URIs.
+// draftUpdate is an update on its way to being stored.
 type draftUpdate struct {
 	UpdateSpec
 	datasetID int
-	uris      []string // all of the dataset's
-	earlier   []string // those under which it is recorded before this one
-	id        int      // 0 until it is stored
+	id        int // 0 until it is stored
 }
 
-// recordOne is RecordUpdates for one.
+// recordOne is Record for one.
 func (tx *Tx) recordOne(spec UpdateSpec) (int, error) {
 	ids, err := tx.Record(spec)
 	if err != nil {
@@ -38,28 +40,21 @@ func (tx *Tx) recordOne(spec UpdateSpec) (int, error) {
 	return ids[0], nil
 }
 
-// Record stores each update under each of its dataset's URIs, and makes it pending for each DAG that the dataset starts.
-// It returns the IDs of the updates under the URIs given.
+// Record stores updates, makes each pending for the DAGs that its dataset starts, and returns their IDs.
 func (tx *Tx) Record(specs ...UpdateSpec) ([]int, error) {
-	groups, err := tx.draftUpdates(specs)
+	drafts, distinct, err := tx.draftUpdates(specs)
 	if err != nil {
 		return nil, err
 	}
-	if err := tx.findKeyed(slices.Concat(groups...)); err != nil {
+	if err := tx.findKeyed(slices.Clone(distinct)); err != nil {
 		return nil, err
 	}
 	var fresh []*draftUpdate
-	for _, twins := range groups {
-		var earlier []string
-		for _, u := range twins {
-			if u.id != 0 || u.earlier != nil {
-				earlier = append(earlier, u.URI)
-			}
-		}
-		for _, u := range twins {
-			if u.id == 0 && u.earlier == nil {
-				u.earlier, earlier, fresh = append([]string{}, earlier...), append(earlier, u.URI), append(fresh, u)
-			}
+	for _, u := range distinct {
+		if u.id == 0 {
+			fresh = append(fresh, u)
+		} else if err := tx.reachAliases(u); err != nil {
+			return nil, fmt.Errorf("give an update of %s to the consumers of its aliases: %w", u.URI, err)
 		}
 	}
 	for chunk := range slices.Chunk(fresh, tx.Conn.BulkRows()) {
@@ -68,8 +63,8 @@ func (tx *Tx) Record(specs ...UpdateSpec) ([]int, error) {
 		}
 	}
 	ids := make([]int, len(specs))
-	for i, twins := range groups {
-		ids[i] = twins[0].id
+	for i, u := range drafts {
+		ids[i] = u.id
 	}
 	return ids, nil
 }
@@ -79,30 +74,54 @@ type updateKey struct {
 	key       string
 }
 
-// draftUpdates returns each update under all its URIs. Those with one dataset and key are one draft.
-func (tx *Tx) draftUpdates(specs []UpdateSpec) ([][]*draftUpdate, error) {
-	groups, keyed := make([][]*draftUpdate, len(specs)), map[updateKey]*draftUpdate{}
-	for i, spec := range specs {
+// draftUpdates returns a draft for each update, and then each draft once: updates with one dataset and key share theirs.
+func (tx *Tx) draftUpdates(specs []UpdateSpec) (drafts, distinct []*draftUpdate, _ error) {
+	keyed := map[updateKey]*draftUpdate{}
+	for _, spec := range specs {
 		if err := spec.check(); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		uris, err := tx.URIs(spec.URI)
+		identity, err := tx.Identity(spec.URI)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		datasets, err := tx.IDs(uris...)
+		key := updateKey{identity.ID, spec.Key}
+		if keyed[key] == nil || spec.Key == "" {
+			keyed[key] = &draftUpdate{UpdateSpec: spec, datasetID: identity.ID}
+			distinct = append(distinct, keyed[key])
+		}
+		drafts = append(drafts, keyed[key])
+	}
+	return drafts, distinct, nil
+}
+
+// reachAliases makes a stored update pending for the DAGs that listen to none of the URIs that it has reached.
+func (tx *Tx) reachAliases(u *draftUpdate) error {
+	if u.Reached == nil || u.Producer != nil && u.Producer.Quiet {
+		return nil
+	}
+	consumers, err := tx.consumersOf(u.datasetID)
+	if err != nil {
+		return err
+	}
+	e := &api.Event{Kind: api.DatasetEvent, State: api.Revised, DatasetURI: u.URI, MapIndex: -1, Detail: &api.EventDetail{Interval: &u.Interval}}
+	for _, c := range consumers[u.datasetID] {
+		if slices.ContainsFunc(c.uris, func(uri string) bool { return slices.Contains(u.Reached, uri) }) {
+			continue
+		}
+		owed, err := tx.DB.DataUpdate.Query().Where(dataupdate.ID(u.id), dataupdate.WithdrawnAtIsNil(),
+			dataupdate.Not(dataupdate.HasInputsWith(runinput.HasRunWith(dagrun.DagID(c.ID))))).Exist(tx.Ctx)
+		if err == nil && owed {
+			e.Detail.Consumers, err = append(e.Detail.Consumers, c.Name), tx.Pend(c.ID, []int{u.id})
+		}
 		if err != nil {
-			return nil, err
-		}
-		for _, spec.URI = range uris {
-			key := updateKey{datasets[spec.URI], spec.Key}
-			if keyed[key] == nil || spec.Key == "" {
-				keyed[key] = &draftUpdate{UpdateSpec: spec, datasetID: key.datasetID, uris: uris}
-			}
-			groups[i] = append(groups[i], keyed[key])
+			return err
 		}
 	}
-	return groups, nil
+	if e.Detail.Consumers == nil {
+		return nil
+	}
+	return tx.emit(e)
 }
 
 // findKeyed gives their IDs to those drafts whose key has been used.
@@ -119,7 +138,8 @@ func (tx *Tx) findKeyed(drafts []*draftUpdate) error {
 			return fmt.Errorf("look for repeated updates: %w", err)
 		}
 		for _, row := range found {
-			byKey[updateKey{row.DatasetID, row.Key}].id = row.ID
+			u := byKey[updateKey{row.DatasetID, row.Key}]
+			u.id = min(cmp.Or(u.id, row.ID), row.ID) // there are several if datasets that had seen the key were joined
 		}
 	}
 	return nil
@@ -129,6 +149,8 @@ var updateInserter = store.NewInserter[ent.DataUpdate](dataupdate.Table, "", dat
 	dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd, dataupdate.FieldClaims, dataupdate.FieldDetails, dataupdate.FieldKey,
 	dataupdate.FieldRunID, dataupdate.FieldTaskName, dataupdate.FieldCreatedBy)
 
+var lastUpdateSetter = store.NewUpdater[ent.Dataset](dataset.Table, []string{dataset.FieldLastUpdateID})
+
 func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 	rows := make([]*ent.DataUpdate, len(drafts))
 	for i, u := range drafts {
@@ -137,7 +159,14 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 	if err := updateInserter.Insert(tx.Conn, rows...); err != nil {
 		return fmt.Errorf("record an update of %s: %w", drafts[0].URI, err)
 	}
-	consumers, err := tx.consumersOf(drafts)
+	ids, latest := make([]int, len(rows)), map[int]*ent.Dataset{}
+	for i, row := range rows {
+		ids[i], latest[row.DatasetID] = row.DatasetID, &ent.Dataset{ID: row.DatasetID, LastUpdateID: row.ID}
+	}
+	if err := lastUpdateSetter.Set(tx.Conn, slices.Collect(maps.Values(latest))...); err != nil {
+		return fmt.Errorf("record an update of %s: %w", drafts[0].URI, err)
+	}
+	consumers, err := tx.consumersOf(ids...)
 	if err != nil {
 		return err
 	}
@@ -156,7 +185,11 @@ func (tx *Tx) storeUpdates(drafts []*draftUpdate) error {
 		for _, c := range wanting {
 			pending, e.Detail.Consumers = append(pending, &ent.PendingUpdate{DagID: c.ID, UpdateID: u.id, Since: tx.Now}), append(e.Detail.Consumers, c.Name)
 		}
-		e.Fact = facts.Update(rows[i], u.URI)
+		if e.Detail.Aliases, err = tx.Aliases(u.URI); err != nil {
+			return err
+		}
+		fact := facts.Update(rows[i], u.URI)
+		fact.Aliases, e.Fact = e.Detail.Aliases, fact
 		tx.rememberUpdate(rows[i], e, wanting)
 		tx.Emit(e)
 	}
@@ -189,14 +222,13 @@ type consumer struct {
 	DatasetID int    `json:"dataset_id"`
 	ID        int    `json:"id"`
 	Name      string `json:"name"`
-	VersionID int    `json:"version_id"`
+	URI       string `json:"uri"`
+
+	uris []string // all by which it names the dataset
 }
 
-func (tx *Tx) consumersOf(drafts []*draftUpdate) (map[int][]consumer, error) {
-	ids := make([]int, len(drafts))
-	for i, u := range drafts {
-		ids[i] = u.datasetID
-	}
+// consumersOf returns a map that has the consumers of some datasets. It may change the list.
+func (tx *Tx) consumersOf(ids ...int) (map[int][]consumer, error) {
 	ids = slices.DeleteFunc(ids, func(id int) bool { return tx.consumers[id] != nil })
 	if len(ids) == 0 {
 		return tx.consumers, nil
@@ -205,7 +237,7 @@ func (tx *Tx) consumersOf(drafts []*draftUpdate) (map[int][]consumer, error) {
 	err := tx.DB.Dependency.Query().Where(dependency.DatasetIDIn(ids...), dependency.KindEQ(api.DatasetLink)).Modify(func(s *sql.Selector) {
 		dags := sql.Table(entdag.Table).As("g")
 		s.Join(dags).On(s.C(dependency.FieldDagID), dags.C(entdag.FieldID)).
-			Select(s.C(dependency.FieldDatasetID), dags.C(entdag.FieldID), dags.C(entdag.FieldName), dags.C(entdag.FieldVersionID))
+			Select(s.C(dependency.FieldDatasetID), dags.C(entdag.FieldID), dags.C(entdag.FieldName), s.C(dependency.FieldURI))
 	}).Scan(tx.Ctx, &found)
 	if err != nil {
 		return nil, fmt.Errorf("find the consumers of a dataset: %w", err)
@@ -215,13 +247,21 @@ func (tx *Tx) consumersOf(drafts []*draftUpdate) (map[int][]consumer, error) {
 		tx.consumers[id] = []consumer{}
 	}
 	for _, c := range found {
-		tx.consumers[c.DatasetID] = append(tx.consumers[c.DatasetID], c)
+		list := tx.consumers[c.DatasetID]
+		if len(list) == 0 || list[len(list)-1].ID != c.ID {
+			list = append(list, c)
+		}
+		list[len(list)-1].uris = append(list[len(list)-1].uris, c.URI)
+		tx.consumers[c.DatasetID] = list
 	}
 	return tx.consumers, nil
 }
 
 // ForgetConsumers must follow any new version of a DAG.
-func (tx *Tx) ForgetConsumers() { clear(tx.consumers) }
+func (tx *Tx) ForgetConsumers() {
+	clear(tx.consumers)
+	clear(tx.named)
+}
 
 // wanting returns the DAGs for which an update is to be pending: its dataset's consumers, and those for which it takes the place
 // of a withdrawn one. It leaves out those with a run that is held for the producer, which takes the update in place of its own.
@@ -242,11 +282,7 @@ func (tx *Tx) wanting(u *draftUpdate, row *ent.DataUpdate, consumers []consumer)
 	}
 	replaced := len(wanting)
 	for _, c := range consumers {
-		had, err := tx.hasHadTwin(c, u)
-		if err != nil {
-			return nil, err
-		}
-		if !had && !slices.ContainsFunc(wanting[:replaced], func(other consumer) bool { return other.ID == c.ID }) {
+		if !slices.ContainsFunc(wanting[:replaced], func(other consumer) bool { return other.ID == c.ID }) {
 			wanting = append(wanting, c)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 // Amend gives the updates that have a key their true interval, and takes back those of spared datasets that no run has consumed.
 func (tx *Tx) Amend(uris []string, was plan.Interval, spec UpdateSpec, spared map[string]bool) error {
 	moved := !was.Equal(spec.Interval)
+	amended := map[int]bool{}
 	for _, uri := range uris {
 		if !moved && !spared[uri] {
 			continue
@@ -24,6 +25,10 @@ func (tx *Tx) Amend(uris []string, was plan.Interval, spec UpdateSpec, spared ma
 		if err != nil {
 			return err
 		}
+		if amended[datasets[uri]] {
+			continue
+		}
+		amended[datasets[uri]] = true
 		update := []predicate.DataUpdate{dataupdate.DatasetID(datasets[uri]), dataupdate.Key(spec.Key)}
 		consumers, err := tx.DB.DataUpdate.Query().Where(update...).QueryPending().QueryDag().Select(entdag.FieldName).Strings(tx.Ctx)
 		if err != nil {
@@ -37,11 +42,11 @@ func (tx *Tx) Amend(uris []string, was plan.Interval, spec UpdateSpec, spared ma
 		} else {
 			count, err = tx.DB.DataUpdate.Update().Where(update...).SetDataIntervalStart(spec.Interval.Start).SetDataIntervalEnd(spec.Interval.End).Save(tx.Ctx)
 		}
+		if err == nil && count > 0 {
+			err = errors.Join(tx.Conn.Exec(countLastUpdate, int64(datasets[uri])), tx.emit(e))
+		}
 		if err != nil {
 			return err
-		}
-		if count > 0 {
-			tx.Emit(e)
 		}
 	}
 	return nil
@@ -90,19 +95,18 @@ func (tx *Tx) takePendingPlaces(where ...predicate.DataUpdate) (consumers []cons
 	return consumers, tx.Later.DataUpdate.Update().Where(where...).ClearPendingFor().Exec(tx.Ctx)
 }
 
-// Restore has a withdrawn update count again, and be pending wherever it was. It must come with its dataset.
+// Restore has a withdrawn update count again, and be pending wherever it was.
 func (tx *Tx) Restore(update *ent.DataUpdate) error {
 	consumers, err := tx.takePendingPlaces(dataupdate.ID(update.ID))
 	if err != nil {
 		return err
 	}
-	e := &api.Event{Kind: api.DatasetEvent, State: api.Revised, DatasetURI: update.Edges.Dataset.URI, MapIndex: -1,
+	e := &api.Event{Kind: api.DatasetEvent, State: api.Revised, DatasetURI: update.URI, MapIndex: -1,
 		Detail: &api.EventDetail{Interval: &plan.Interval{Start: update.DataIntervalStart, End: update.DataIntervalEnd}}}
 	var pending []*ent.PendingUpdate
 	for _, c := range consumers {
 		pending, e.Detail.Consumers = append(pending, &ent.PendingUpdate{DagID: c.ID, UpdateID: update.ID, Since: tx.Now}), append(e.Detail.Consumers, c.Name)
 	}
-	tx.Emit(e)
-	return errors.Join(pendingInserter.Insert(tx.Conn, pending...),
+	return errors.Join(tx.emit(e), pendingInserter.Insert(tx.Conn, pending...),
 		tx.Later.DataUpdate.Update().Where(dataupdate.ID(update.ID)).ClearWithdrawnAt().Exec(tx.Ctx))
 }

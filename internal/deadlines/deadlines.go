@@ -28,11 +28,13 @@ type Tx struct {
 	datasets *datasets.Tx
 	runs     *runs.Tx
 	graphs   *catalog.Graphs
+
+	judged map[string]judged // by the URI of a document that makes a promise
 }
 
 // New adds the deadlines to a writer.
 func New(w *commit.Writer, graphs *catalog.Graphs, answers *explain.Service, dags *registry.Tx, data *datasets.Tx, all *runs.Tx) *Service {
-	return &Service{Subject: commit.NewSubject(w, &Tx{w.Tx(), dags, data, all, graphs}, commit.Hooks{}), answers: answers}
+	return &Service{Subject: commit.NewSubject(w, &Tx{Tx: w.Tx(), dags: dags, datasets: data, runs: all, graphs: graphs}, commit.Hooks{}), answers: answers}
 }
 
 // explainer returns one for the leader, which sees every DAG and this transaction's changes.

@@ -8,7 +8,9 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
@@ -16,12 +18,22 @@ import (
 
 // JudgeFreshness records the misses of a DAG's promises about datasets, and returns when to look again.
 func (tx *Tx) JudgeFreshness(name string) (next time.Time, _ error) {
+	if name == api.DeclaredPromises {
+		return tx.judgeDeclared()
+	}
 	d, err := tx.dags.Get(name)
 	if err != nil || !d.Active || d.Paused {
 		return next, err
 	}
-	for _, promise := range d.Graph.Freshness {
-		datasets, err := tx.datasets.IDs(promise.Dataset)
+	return tx.judgePromises(d.Graph.Freshness, d.RegisteredAt, d.AwakeAt, func(f freshness, due time.Time) (bool, error) { return tx.missFreshness(d, f, due) })
+}
+
+// missRecorder records that a promise was not kept at a deadline, unless that has been recorded.
+type missRecorder func(f freshness, due time.Time) (recorded bool, _ error)
+
+func (tx *Tx) judgePromises(promises []dag.Freshness, registered, awake time.Time, miss missRecorder) (next time.Time, _ error) {
+	for _, promise := range promises {
+		identity, err := tx.datasets.Identity(promise.Dataset)
 		if err != nil {
 			return next, err
 		}
@@ -29,31 +41,38 @@ func (tx *Tx) JudgeFreshness(name string) (next time.Time, _ error) {
 		if promise.By != nil {
 			judge = tx.judgeBy
 		}
-		again, err := judge(freshness{promise, d, datasets[promise.Dataset]})
+		again, err := judge(freshness{promise, identity, registered, awake, miss})
 		if err != nil {
 			return next, fmt.Errorf("judge the freshness of %s: %w", promise.Dataset, err)
 		}
-		if next.IsZero() || !again.IsZero() && again.Before(next) {
-			next = again
-		}
+		next = sooner(next, again)
 	}
 	return next, nil
 }
 
+// sooner returns the earlier of two times, of which zero is never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
 type freshness struct {
 	dag.Freshness
-	dag       registry.Dag
-	datasetID int
+	dataset           *catalog.Identity
+	registered, awake time.Time
+	miss              missRecorder
 }
 
 // at asks the planner whether the promise was kept at a moment, given the latest update before it.
 func (f freshness) at(moment, updated time.Time) (fresh bool, due time.Time) {
-	return plan.Fresh(f.Freshness, updated, f.dag.RegisteredAt, f.dag.AwakeAt, moment)
+	return plan.Fresh(f.Freshness, updated, f.registered, f.awake, moment)
 }
 
 // lastUpdates returns the latest two times at which the dataset was updated, at or before a moment. Either may be zero.
 func (tx *Tx) lastUpdates(f freshness, by time.Time) (latest, before time.Time, _ error) {
-	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(f.datasetID), dataupdate.AtLTE(by)).
+	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.DatasetID(f.dataset.ID), dataupdate.AtLTE(by)).
 		Order(ent.Desc(dataupdate.FieldID)).Limit(2).Select(dataupdate.FieldAt).All(tx.Ctx)
 	var times [2]time.Time
 	for i, update := range updates {
@@ -69,8 +88,8 @@ func (tx *Tx) judgeAge(f freshness) (time.Time, error) {
 		return time.Time{}, err
 	}
 	// Only a dataset that is stale now is reported for a time before the promise was made.
-	if fresh, due := f.at(latest, before); !fresh && due.After(f.dag.AwakeAt) {
-		if _, err := tx.missFreshness(f, due); err != nil {
+	if fresh, due := f.at(latest, before); !fresh && due.After(f.awake) {
+		if _, err := f.miss(f, due); err != nil {
 			return due, err
 		}
 	}
@@ -78,7 +97,7 @@ func (tx *Tx) judgeAge(f freshness) (time.Time, error) {
 	if fresh {
 		return due.Add(time.Microsecond), nil
 	}
-	_, err = tx.missFreshness(f, due)
+	_, err = f.miss(f, due)
 	return tx.Now.Add(f.MaxAge), err // an update that comes meanwhile cannot be too old before then
 }
 
@@ -94,7 +113,7 @@ func (tx *Tx) judgeBy(f freshness) (next time.Time, _ error) {
 		if fresh, _ := f.at(window.End, updated); fresh || err != nil {
 			return next, err
 		}
-		if recorded, err := tx.missFreshness(f, window.End); !recorded {
+		if recorded, err := f.miss(f, window.End); !recorded {
 			return next, err
 		}
 		window, ok = f.By.LatestEndedBy(window.Start)
@@ -102,28 +121,45 @@ func (tx *Tx) judgeBy(f freshness) (next time.Time, _ error) {
 	return next, nil
 }
 
-// missFreshness records a miss, unless it has been.
-func (tx *Tx) missFreshness(f freshness, due time.Time) (recorded bool, _ error) {
-	key := fmt.Sprint(f.datasetID, " ", f.Text, " ", due.UnixMicro())
-	if known, err := tx.DB.SlaMiss.Query().Where(slamiss.DagID(f.dag.ID), slamiss.Key(key)).Exist(tx.Ctx); known || err != nil {
+// missFreshness records the miss of a DAG's promise, unless it has been.
+func (tx *Tx) missFreshness(d registry.Dag, f freshness, due time.Time) (recorded bool, _ error) {
+	message := f.missed(due.In(d.Graph.Timetable.Location))
+	if recorded, err := tx.storeMiss(d.ID, f, due, message); !recorded {
+		return false, err
+	}
+	if err := tx.announceMiss(d.Name, f, message); err != nil || len(d.Graph.Callbacks.OnSLAMiss) == 0 {
+		return true, err
+	}
+	run, err := tx.runs.RunForCallbacks(d, message)
+	if err != nil {
+		return true, err
+	}
+	return true, tx.runs.CallBack(run, "", -1, facts.OnSLAMiss, api.InstanceDetail{Cause: message})
+}
+
+func (f freshness) missed(due time.Time) string {
+	return fmt.Sprintf("dataset %s is to be %s, and was not at %s", f.Dataset, f.Text, due.Format(time.RFC3339))
+}
+
+func (tx *Tx) storeMiss(dagID int, f freshness, due time.Time, message string) (recorded bool, _ error) {
+	key := fmt.Sprint(datasets.MissKey(f.dataset.Rows[f.Dataset]), f.Text, " ", due.UnixMicro())
+	if known, err := tx.DB.SlaMiss.Query().Where(slamiss.DagID(dagID), slamiss.Key(key)).Exist(tx.Ctx); known || err != nil {
 		return false, err
 	}
 	blocking, err := tx.explainer().DatasetBlockers(f.Dataset)
 	if err != nil {
 		return false, err
 	}
-	message := fmt.Sprintf("dataset %s is to be %s, and was not at %s", f.Dataset, f.Text, due.In(f.dag.Graph.Timetable.Location).Format(time.RFC3339))
-	if err := tx.DB.SlaMiss.Create().SetDagID(f.dag.ID).SetDatasetID(f.datasetID).SetKey(key).SetDeadline(due).SetDetectedAt(tx.Now).
-		SetBlockingTasks(blocking).SetMessage(message).Exec(tx.Ctx); err != nil {
-		return false, err
-	}
-	tx.Emit(&api.Event{Kind: api.SLAMissEvent, DagName: f.dag.Name, DatasetURI: f.Dataset, Message: message, MapIndex: -1})
-	if len(f.dag.Graph.Callbacks.OnSLAMiss) == 0 {
-		return true, nil
-	}
-	run, err := tx.runs.RunForCallbacks(f.dag, message)
+	err = tx.DB.SlaMiss.Create().SetDagID(dagID).SetDatasetID(f.dataset.ID).SetKey(key).SetDeadline(due).SetDetectedAt(tx.Now).
+		SetBlockingTasks(blocking).SetMessage(message).Exec(tx.Ctx)
+	return err == nil, err
+}
+
+func (tx *Tx) announceMiss(dagName string, f freshness, message string) error {
+	aliases, err := tx.datasets.Aliases(f.Dataset)
 	if err != nil {
-		return true, err
+		return err
 	}
-	return true, tx.runs.CallBack(run, "", -1, facts.OnSLAMiss, api.InstanceDetail{Cause: message})
+	tx.Emit(&api.Event{Kind: api.SLAMissEvent, DagName: dagName, DatasetURI: f.Dataset, Message: message, MapIndex: -1, Detail: &api.EventDetail{Aliases: aliases}})
+	return nil
 }

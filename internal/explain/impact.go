@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -243,7 +244,7 @@ func (s *search) deadlines(blocked []subject) (risks []*Risk) {
 // promisesAbout lists the promises about the origin and some datasets downstream.
 func (s *search) promisesAbout(uris []string) (found []promise) {
 	for chunk := range slices.Chunk(append(slices.Clip(uris), s.Dataset), store.Chunk) {
-		found = append(found, s.promises(s.DB.Dependency.Query().Where(ofDatasets(chunk...)))...)
+		found = append(found, s.promises(s.DB.Dependency.Query().Where(catalog.OfDatasets(chunk...)))...)
 	}
 	return found
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,9 +10,12 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
+	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/store"
@@ -42,13 +46,53 @@ func (e *Explainer) Freshness(datasetIDs []int) (map[int][]*Freshness, error) {
 	for _, p := range e.promises(e.DB.Dependency.Query().Where(dependency.DatasetIDIn(datasetIDs...))) {
 		found[p.dataset.ID] = append(found[p.dataset.ID], &p.Freshness)
 	}
+	e.addDeclared(found, func(s *sql.Selector) {
+		uris := sql.Dialect(s.Dialect()).Select(dataset.FieldURI).From(sql.Table(dataset.Table))
+		dataset.Or(dataset.IDIn(datasetIDs...), dataset.MainIDIn(datasetIDs...))(uris)
+		s.Where(sql.In(s.C(datasetdeclaration.FieldURI), uris))
+	})
 	return found, e.failure()
+}
+
+// AllFreshness is Freshness for every dataset about which a promise is made.
+func (e *Explainer) AllFreshness() (map[int][]*Freshness, error) {
+	found := map[int][]*Freshness{}
+	for _, p := range e.promises(e.DB.Dependency.Query()) {
+		found[p.dataset.ID] = append(found[p.dataset.ID], &p.Freshness)
+	}
+	e.addDeclared(found)
+	return found, e.failure()
+}
+
+// addDeclared judges the promises that datasets' own documents make.
+func (e *Explainer) addDeclared(found map[int][]*Freshness, where ...predicate.DatasetDeclaration) {
+	uris, err := e.DB.DatasetDeclaration.Query().Where(datasetdeclaration.PromisedAtNotNil()).Where(where...).Select(datasetdeclaration.FieldURI).Strings(e.ctx)
+	e.check(err)
+	slices.Sort(uris)
+	declared, unread := catalog.Declarations(e.ctx, e.DB, uris)
+	identities, err := catalog.Identities(e.ctx, e.DB, uris)
+	if err := errors.Join(unread, err); err != nil {
+		e.check(err)
+		return
+	}
+	ids := make([]int, len(uris))
+	for i, uri := range uris {
+		ids[i] = identities[uri].ID
+	}
+	updated := e.lastUpdated(distinct(slices.Clone(ids)))
+	for i, uri := range uris {
+		document := declared[uri]
+		for _, made := range document.Freshness {
+			fresh, due := plan.Fresh(made, updated[ids[i]], *document.Row.PromisedAt, *document.Row.PromisedAt, e.Now)
+			found[ids[i]] = append(found[ids[i]], &Freshness{Owner: optional(document.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)})
+		}
+	}
 }
 
 // promises judges the promises among some dependencies.
 func (e *Explainer) promises(among *ent.DependencyQuery) (found []promise) {
 	among.Where(dependency.KindEQ(api.PromiseLink)).Order(dependency.ByID()).Limit(store.Chunk)
-	seen := map[[2]int]bool{}
+	seen := map[mention]bool{}
 	for after := 0; ; {
 		rows, err := among.Clone().Where(dependency.IDGT(after)).WithDag().WithDataset().All(e.ctx)
 		e.check(err)
@@ -60,8 +104,14 @@ func (e *Explainer) promises(among *ent.DependencyQuery) (found []promise) {
 	}
 }
 
+// mention is a DAG, and a URI by which it names a dataset.
+type mention struct {
+	dagID int
+	uri   string
+}
+
 // judgePromises judges all of a DAG's promises about a dataset when it first sees that pair.
-func (e *Explainer) judgePromises(rows []*ent.Dependency, seen map[[2]int]bool) (found []promise) {
+func (e *Explainer) judgePromises(rows []*ent.Dependency, seen map[mention]bool) (found []promise) {
 	rows = slices.DeleteFunc(rows, func(row *ent.Dependency) bool {
 		return row.Edges.Dag == nil || row.Edges.Dataset == nil || !row.Edges.Dag.Active || !e.Visible(row.Edges.Dag.Name)
 	})
@@ -71,14 +121,14 @@ func (e *Explainer) judgePromises(rows []*ent.Dependency, seen map[[2]int]bool) 
 	}
 	updated := e.lastUpdated(distinct(datasets))
 	for _, row := range rows {
-		d, pair := row.Edges.Dag, [2]int{row.DagID, row.DatasetID}
+		d, pair := row.Edges.Dag, mention{row.DagID, row.URI}
 		graph := e.graph(d.VersionID)
 		if graph == nil || seen[pair] {
 			continue
 		}
 		seen[pair] = true
 		for _, made := range graph.Freshness {
-			if made.Dataset == row.Edges.Dataset.URI {
+			if made.Dataset == row.URI {
 				fresh, due := plan.Fresh(made, updated[row.DatasetID], d.RegisteredAt, d.AwakeAt, e.Now)
 				status := Freshness{DagName: d.Name, Owner: optional(graph.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)}
 				found = append(found, promise{status, graph, row.Edges.Dataset, plan.CountsFrom(made, due)})

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
@@ -132,7 +133,7 @@ func sharesInterval(s *sql.Selector) {
 func (s *search) usesOfOrigin(budget *int) []*ent.RunInput {
 	if s.Dag == "" {
 		ids := inChunks(s.Explainer, s.datasets, func(uris []string) ([]int, error) {
-			return s.DB.DataUpdate.Query().Where(ofDatasets(uris...)).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
+			return s.DB.DataUpdate.Query().Where(catalog.OfDatasets(uris...)).Order(ent.Desc(dataupdate.FieldID)).Limit(maxRecent + 1).IDs(s.ctx)
 		})
 		return s.uses(upTo(s, ids, maxRecent), runinput.UpdateIDIn, budget)
 	}
@@ -192,5 +193,14 @@ func (e *Explainer) standings(inputs []*ent.RunInput) map[int]coverage.Standing 
 
 // Intervals says what exists of a dataset in a period.
 func (e *Explainer) Intervals(uri string, period plan.Interval) ([]*coverage.Piece, error) {
-	return coverage.New(e.ctx, coverage.Sources{DB: e.DB, Graphs: e.Graphs, Now: e.Now, Visible: e.Visible}).Intervals(uri, period)
+	return e.coverage().Intervals(uri, period)
+}
+
+// States is coverage's Latest.
+func (e *Explainer) States(datasetIDs []int) (map[int]coverage.State, error) {
+	return e.coverage().Latest(datasetIDs)
+}
+
+func (e *Explainer) coverage() *coverage.Reader {
+	return coverage.New(e.ctx, coverage.Sources{DB: e.DB, Graphs: e.Graphs, Now: e.Now, Visible: e.Visible})
 }

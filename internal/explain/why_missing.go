@@ -131,7 +131,9 @@ func (e *Explainer) pending(d *plan.Dag) []*plan.Update {
 func updated(updates []*plan.Update) func(uri string) bool {
 	has := map[string]bool{}
 	for _, update := range updates {
-		has[update.URI] = true
+		for _, uri := range append([]string{update.URI}, update.Aliases...) {
+			has[uri] = has[uri] || !update.Dormant
+		}
 	}
 	return func(uri string) bool { return has[uri] }
 }

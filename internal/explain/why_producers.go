@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 )
@@ -54,13 +55,17 @@ func (e *Explainer) producers(uri string) []actor {
 	type declared string
 	return once(e, producers(uri), func() ([]actor, error) {
 		throughJobs, err := e.jobStarters(uri)
-		return distinctActors(slices.Concat(e.actors(declared(uri), dependency.KindEQ(api.OutletLink), ofDatasets(uri)), throughJobs)), err
+		return distinctActors(slices.Concat(e.actors(declared(uri), dependency.KindEQ(api.OutletLink), catalog.OfDatasets(uri)), throughJobs)), err
 	})
 }
 
 // jobStarters lists the tasks that started the latest runs of the outside jobs which write a dataset.
 func (e *Explainer) jobStarters(uri string) (found []actor, _ error) {
-	jobs, err := e.DB.JobLink.Query().Where(joblink.URI(uri), joblink.Output(true), joblink.Retired(false)).Order(joblink.ByID()).Limit(maxActors).Select(joblink.FieldJob).Strings(e.ctx)
+	uris, err := catalog.URIs(e.ctx, e.DB, []string{uri})
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := e.DB.JobLink.Query().Where(joblink.URIIn(uris[uri]...), joblink.Output(true), joblink.Retired(false)).Order(joblink.ByID()).Limit(maxActors).Select(joblink.FieldJob).Strings(e.ctx)
 	if err != nil {
 		return nil, err
 	}

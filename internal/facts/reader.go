@@ -180,7 +180,7 @@ func (r *Reader) instances(where ...predicate.TaskInstance) []*ent.TaskInstance 
 
 // Pending lists, oldest first, a DAG's pending updates whose IDs are above after, of the datasets that now start it.
 func (r *Reader) Pending(dagID, after int) []*plan.Update {
-	return r.updates(r.db.DataUpdate.Query().Where(pendingFor(dagID, after), Starting(dagID)).Order(ent.Asc(dataupdate.FieldID)), "")
+	return r.pending(dagID, after)
 }
 
 // PendingDags lists the IDs of the DAGs that have pending updates.

@@ -10,7 +10,6 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/hold"
@@ -18,7 +17,9 @@ import (
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 type question struct {
@@ -137,7 +138,7 @@ func StateIn(states ...api.TaskState) predicate.TaskInstance {
 // DatasetID returns the ID of the dataset that has a URI, or 0.
 func (r *Reader) DatasetID(uri string) int {
 	return remember(r, question{what: "dataset", name: uri}, func() int {
-		id, err := r.db.Dataset.Query().Where(dataset.URI(uri)).FirstID(r.ctx)
+		id, err := r.db.Dataset.Query().Where(catalog.Named(uri)).FirstID(r.ctx)
 		r.check(err)
 		return id
 	})
@@ -194,19 +195,40 @@ func (r *Reader) LatestUpdate(uri string, endedBy time.Time) *plan.Update {
 	})
 }
 
-// updates runs a query. uri is that of every update found, or empty if they are to be looked up.
+// updates runs a query for updates of the dataset that has a URI.
 func (r *Reader) updates(query *ent.DataUpdateQuery, uri string) []*plan.Update {
-	if uri == "" {
-		query.WithDataset()
-	}
 	rows, err := query.All(r.ctx)
 	r.check(err)
 	updates := make([]*plan.Update, len(rows))
 	for i, row := range rows {
 		updates[i] = Update(row, uri)
-		if uri == "" {
-			updates[i].URI = row.Edges.Dataset.URI
+	}
+	return updates
+}
+
+// pending lists what is pending for a DAG, each update under the URIs by which the DAG names its dataset.
+func (r *Reader) pending(dagID, after int) (updates []*plan.Update) {
+	rows, err := r.db.DataUpdate.Query().Where(pendingFor(dagID, after), Starting(dagID)).Order(ent.Asc(dataupdate.FieldID)).All(r.ctx)
+	r.check(err)
+	if len(rows) == 0 {
+		return nil
+	}
+	links, err := r.db.Dependency.Query().Where(dependency.DagID(dagID)).Order(dependency.ByID()).All(r.ctx)
+	r.check(err)
+	named := map[int][]string{}
+	for _, link := range links {
+		if link.Kind == api.DatasetLink {
+			named[link.DatasetID] = append(named[link.DatasetID], link.URI)
 		}
+	}
+	dormant, err := r.db.PendingUpdate.Query().Where(pendingupdate.DagID(dagID), pendingupdate.Dormant(true)).
+		Select(pendingupdate.FieldUpdateID).Ints(r.ctx)
+	r.check(err)
+	isDormant := sets.Of(dormant)
+	for _, row := range rows {
+		update := Update(row, row.URI)
+		update.Aliases, update.Dormant = named[row.DatasetID], isDormant[row.ID]
+		updates = append(updates, update)
 	}
 	return updates
 }
@@ -231,7 +253,7 @@ func Starting(dagID int) predicate.DataUpdate {
 // Producers lists, by name, the DAGs that have a dataset among their outlets.
 func (r *Reader) Producers(uri string) []string {
 	return remember(r, question{what: "producers", name: uri}, func() []string {
-		names, err := r.db.Dataset.Query().Where(dataset.URI(uri)).QueryDependencies().Where(dependency.KindEQ(api.OutletLink)).
+		names, err := r.db.Dataset.Query().Where(catalog.Named(uri)).QueryDependencies().Where(dependency.KindEQ(api.OutletLink)).
 			QueryDag().Order(entdag.ByName()).Select(entdag.FieldName).Strings(r.ctx)
 		r.check(err)
 		return names

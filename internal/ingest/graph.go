@@ -7,10 +7,10 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/columnlink"
-	"github.com/freshet-dev/freshet/ent/datasetalias"
 	"github.com/freshet-dev/freshet/ent/datasetprofile"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -18,16 +18,12 @@ import (
 var (
 	jobInserter     = store.NewInserter[ent.OutsideJob](outsidejob.Table, "ON CONFLICT (name) DO UPDATE SET merged = excluded.merged", outsidejob.FieldName, outsidejob.FieldMerged)
 	profileInserter = store.NewInserter[ent.DatasetProfile](datasetprofile.Table, "ON CONFLICT (uri) DO UPDATE SET merged = excluded.merged", datasetprofile.FieldURI, datasetprofile.FieldMerged)
-	aliasInserter   = store.NewInserter[ent.DatasetAlias](datasetalias.Table, "ON CONFLICT DO NOTHING", datasetalias.FieldAlias, datasetalias.FieldURI)
 	columnInserter  = store.NewInserter[ent.ColumnLink](columnlink.Table, "",
 		columnlink.FieldFromURI, columnlink.FieldFromColumn, columnlink.FieldToURI, columnlink.FieldToColumn, columnlink.FieldJob, columnlink.FieldTransformations)
 )
 
-// Limits on what the events of one job, run or dataset add up to.
-const (
-	maxMerged   = 2 * openlineage.MaxEventBytes
-	maxLinkKeys = 2600 // bytes in the two names of a link, which PostgreSQL must index together
-)
+// maxMerged bounds what the events of one job, run or dataset add up to.
+const maxMerged = 2 * openlineage.MaxEventBytes
 
 func encodeMerged(name string, value any) ([]byte, error) {
 	text := openlineage.Encode(value)
@@ -99,23 +95,16 @@ func (tx *Tx) storeLinks(events []*openlineage.Event) (anyNew bool, _ error) {
 		for _, d := range slices.Concat(e.Inputs, e.Outputs) {
 			uris = append(append(uris, d.URI), d.Aliases...)
 			for _, alias := range d.Aliases {
-				if len(alias)+len(d.URI) <= maxLinkKeys && first(alias, d.URI, nil) {
+				if len(alias)+len(d.URI) <= dataseturi.MaxAliasBytes && first(alias, d.URI, nil) {
 					aliases = append(aliases, &ent.DatasetAlias{Alias: alias, URI: d.URI})
 				}
 			}
 		}
 	}
-	if _, err := tx.datasets.IDs(uris...); err != nil {
+	if err := tx.datasets.Load(uris...); err != nil {
 		return false, err
 	}
-	newAliases, err := aliasInserter.Count(tx.Conn, aliases...)
-	if err != nil {
-		return false, fmt.Errorf("store aliases: %w", err)
-	}
-	if newAliases > 0 {
-		tx.datasets.ForgetAliases()
-	}
-	return newAliases > 0, nil
+	return tx.datasets.Join(aliases)
 }
 
 // claimant is a job that says where a dataset's columns come from.
@@ -144,15 +133,25 @@ func (tx *Tx) storeProfiles(events []*openlineage.Event) error {
 			}
 		}
 	}
-	columns := map[claimant][]openlineage.Link{}
+	shared, err := tx.sharingProfiles(slices.Collect(maps.Keys(profiles)))
+	if err != nil {
+		return err
+	}
+	var sightings []openlineage.Sighting
+	columns, redescribed := map[claimant][]openlineage.Link{}, map[string]bool{}
 	eachDescribed(func(e *openlineage.Event, d *openlineage.Dataset) {
 		by := claimant{uri: d.URI}
 		if e.Job.Name != "" {
 			by.job = e.Job.Path()
 		}
-		grown, relink := profiles[d.URI].Add(e.Stamp, by.job, d)
+		profile := profiles[d.URI]
+		sightings = append(sightings, d.Sightings(e.Stamp, profile.Facets)...)
+		before := profile.Facets.Descriptive()
+		grown, relink := profile.Add(e.Stamp, by.job, d)
 		if grown {
 			changed[d.URI] = true
+			// Under one of several URIs, saying the same again may overrule what was said under another.
+			redescribed[d.URI] = redescribed[d.URI] || profile.Facets.Descriptive() != before || before != "" && shared[d.URI]
 		}
 		if relink {
 			columns[by] = d.Links()
@@ -164,7 +163,28 @@ func (tx *Tx) storeProfiles(events []*openlineage.Event) error {
 	if err := storeMerged(tx, profileInserter, profiles, changed, row); err != nil {
 		return err
 	}
+	// Who reads a column that has gone is told by the column lineage as it was.
+	maps.DeleteFunc(redescribed, func(_ string, is bool) bool { return !is })
+	if err := tx.datasets.RecordSchemas(sightings); err != nil {
+		return err
+	}
+	if err := tx.datasets.Describe(slices.Sorted(maps.Keys(redescribed))...); err != nil {
+		return err
+	}
 	return tx.storeColumns(columns)
+}
+
+// sharingProfiles reports which of some URIs belong to a dataset that has others.
+func (tx *Tx) sharingProfiles(uris []string) (map[string]bool, error) {
+	shared := map[string]bool{}
+	for _, uri := range uris {
+		all, err := tx.datasets.URIs(uri)
+		if err != nil {
+			return nil, err
+		}
+		shared[uri] = len(all) > 1
+	}
+	return shared, nil
 }
 
 var deleteColumns = store.NewStatement(`DELETE FROM column_links WHERE to_uri = ? AND job = ?`)

@@ -1,4 +1,4 @@
-// Package ingest takes in OpenLineage events. It owns outside jobs and their runs, aliases and column lineage, and moves
+// Package ingest takes in OpenLineage events. It owns outside jobs and their runs, facets and column lineage, and moves
 // the runs of tracked DAGs.
 //
 // Events may be repeated, and may come in any order. What is stored depends only on which have come, never on their order.
@@ -24,7 +24,7 @@ type Tx struct {
 	datasets *datasets.Tx
 	runs     *runs.Tx
 
-	links map[[3]any]bool // of aliases that are stored; none is ever deleted
+	links map[[3]any]bool // of aliases that are stored
 }
 
 // New adds outside jobs to a writer, and lets the runs ask after those that their tries start.

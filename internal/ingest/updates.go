@@ -20,7 +20,7 @@ func (tx *Tx) updateOutputs(runs []*outsideRun) error {
 	for _, r := range runs {
 		outputs = slices.AppendSeq(outputs, maps.Keys(r.Outputs))
 	}
-	if err := tx.datasets.LoadAliases(outputs...); err != nil {
+	if err := tx.datasets.Load(outputs...); err != nil {
 		return err
 	}
 	var due []datasets.UpdateSpec
@@ -79,6 +79,8 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []datasets.UpdateSpec, _ error) {
 		}
 	}
 	updated := map[string]bool{}
+	var reached []string
+	spec.Reached = r.Updated.URIs
 	for _, spec.URI = range slices.Sorted(maps.Keys(r.Outputs)) {
 		if spared[spec.URI] {
 			continue
@@ -87,17 +89,18 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []datasets.UpdateSpec, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		uris, err := tx.datasets.URIs(spec.URI)
+		aliases, err := tx.datasets.Aliases(spec.URI)
 		if err != nil {
 			return nil, err
 		}
-		if fresh && slices.ContainsFunc(uris, r.Updated.Lacks) {
+		reached = append(append(reached, spec.URI), aliases...)
+		if fresh && (r.Updated.Lacks(spec.URI) || slices.ContainsFunc(aliases, r.Updated.Lacks)) {
 			due = append(due, spec)
 		}
 	}
 	r.Updated = (openlineage.Updated{})
 	if len(updated) > 0 {
-		r.Updated = openlineage.Updated{URIs: slices.Sorted(maps.Keys(updated)), Interval: interval}
+		r.Updated = openlineage.Updated{URIs: slices.Compact(slices.Sorted(slices.Values(reached))), Interval: interval}
 	}
 	return due, nil
 }

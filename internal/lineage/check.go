@@ -116,14 +116,19 @@ func (e *proposal) dag(name string) *dag.Graph {
 
 // kept returns the neighbours of a node that belong to DAGs which stay as they are, or to jobs.
 func (e *proposal) kept(r role, name string, s side) []Use {
-	return slices.DeleteFunc(e.base.usesAt(e.base.arcsOf(r, name, s)), func(use Use) bool {
-		return e.isReplaced(use.Dag) || r == datasetRole && use.URI != name // an alias starts no run
-	})
+	return slices.DeleteFunc(e.base.usesAt(e.base.arcsOf(r, name, s)), func(use Use) bool { return e.isReplaced(use.Dag) })
 }
 
 // neighbours returns all the neighbours that a node would have.
 func (e *proposal) neighbours(r role, name string, s side) []Use {
-	return append(e.kept(r, name, s), e.changes.usesAt(e.changes.arcsOf(r, name, s))...)
+	uses, names := e.kept(r, name, s), []string{name}
+	if r == datasetRole { // the changes know of no aliases
+		names = e.base.URIs(name)
+	}
+	for _, name := range names {
+		uses = append(uses, e.changes.usesAt(e.changes.arcsOf(r, name, s))...)
+	}
+	return uses
 }
 
 func (e *proposal) warn(code Code, dagName, format string, args ...any) {

@@ -36,13 +36,13 @@ func TestANameAndAnAirflowURIAreOneDataset(t *testing.T) {
 		{"file://", "/tmp/a", "file:///tmp/a", ""},
 		{"file:/tmp/house", "db.t", "file:/tmp/house/db.t", ""},
 		{"hdfs://NODE:8020", "/a/b", "hdfs://node:8020/a/b", ""},
-		{"arn:aws:glue:eu-west-1:1", "table/d/t", "arn:aws:glue:eu-west-1:1/table/d/t", ""},
+		{"arn:aws:glue:eu-west-1:1", "table/d/t", "arn:aws:glue:eu-west-1:1/table/d/t", "arn:aws:glue:eu-west-1:1:table/d/t"},
 		{"bigquery", "project.set.Table", "bigquery://project.set.Table", "bigquery://project/set/Table"},
 		{"postgres://db:5432", "shop.public.t", "postgres://db:5432/shop.public.t", "postgresql://me:pw@DB/shop/public/t"},
 		{"postgres://[::1]:5432", "a.b.c", "postgres://[::1]:5432/a.b.c", "postgres://[::1]/a/b/c"},
 		{"mysql://db:3307", "shop.t", "mysql://db:3307/shop.t", "mariadb://db:3307/shop/t"},
 		{"trino://db:8080", "c.s.t", "trino://db:8080/c.s.t", "trino://db/c/s/t"},
-		{"snowflake://org-acct", "D.S.T", "snowflake://org-acct/D.S.T", "snowflake://org-acct/D/S/T"},
+		{"snowflake://org-acct", "D.S.T", "snowflake://org-acct/d.s.t", "snowflake://org-acct/D/S/T"},
 	} {
 		if uri, err := (Name{test.namespace, test.name}).URI(); uri != test.uri {
 			t.Errorf("%s and %s give %q (%v), want %s", test.namespace, test.name, uri, err, test.uri)

@@ -7,10 +7,10 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -26,6 +26,7 @@ type openWaits struct {
 	topics  map[string]bool        // whose waiters have been read
 	dags    map[int]bool           // likewise
 	byTopic map[string][]*openWait // by the DAG or the dataset that they name
+	uris    map[string][]string    // all of a dataset's, by each outlet that has been asked about
 }
 
 type openWait struct {
@@ -35,7 +36,8 @@ type openWait struct {
 }
 
 func (tx *Tx) openWaits() *openWaits {
-	return &openWaits{tx: tx, world: tx.runs.Facts(), topics: map[string]bool{}, dags: map[int]bool{}, byTopic: map[string][]*openWait{}}
+	return &openWaits{tx: tx, world: tx.runs.Facts(), topics: map[string]bool{}, dags: map[int]bool{}, byTopic: map[string][]*openWait{},
+		uris: map[string][]string{}}
 }
 
 // read adds the waits of the DAGs that name any of some DAGs or datasets.
@@ -47,7 +49,7 @@ func (o *openWaits) read(topics []string) error {
 	}
 	maps.Copy(o.topics, sets.Of(topics))
 	dags, err := tx.DB.Dependency.Query().Where(dependency.KindIn(api.NeedsLink, api.SensorLink, api.TriggerLink),
-		dependency.Or(dependency.TargetDagIn(topics...), dependency.HasDatasetWith(dataset.URIIn(topics...)))).
+		dependency.Or(dependency.TargetDagIn(topics...), catalog.OfDatasets(topics...))).
 		Unique(true).Select(dependency.FieldDagID).Ints(tx.Ctx)
 	dags = slices.DeleteFunc(dags, func(id int) bool { return o.dags[id] })
 	if len(dags) == 0 {
@@ -107,6 +109,14 @@ func (o *openWaits) take(source *reach) (uses []*ent.RunInput, _ error) {
 	topics := []string{graph.Name}
 	for _, task := range graph.Tasks {
 		topics = append(topics, task.Outlets...)
+	}
+	aliases, err := catalog.URIs(o.tx.Ctx, o.tx.DB, slices.DeleteFunc(slices.Clone(topics[1:]), func(uri string) bool { return o.uris[uri] != nil }))
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(o.uris, aliases)
+	for _, uri := range topics[1:] {
+		topics = append(topics, o.uris[uri][1:]...)
 	}
 	if err := o.read(topics); err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ type groupKey struct{ start, end int64 }
 type group struct {
 	updates []*Update
 	has     map[string]bool
+	awake   bool // not all of them are dormant
 }
 
 // NewMatcher returns a matcher with nothing pending.
@@ -68,10 +69,14 @@ func (m *Matcher) Next(hasRun func(Interval) bool) []*Update {
 			m.groups[key] = g
 		}
 		g.updates, g.has[update.URI] = append(g.updates, update), true
+		g.awake = g.awake || !update.Dormant
+		for _, alias := range update.Aliases {
+			g.has[alias] = true
+		}
 		if m.mode == dag.MatchBatch && len(m.unseen) > 0 && !m.unseen[0].At.After(m.gatheredUntil) {
 			continue
 		}
-		if m.condition.Holds(func(uri string) bool { return g.has[uri] }) || m.mode == dag.MatchInterval && hasRun(update.Interval) {
+		if g.awake && m.condition.Holds(func(uri string) bool { return g.has[uri] }) || m.mode == dag.MatchInterval && hasRun(update.Interval) {
 			delete(m.groups, key)
 			return g.updates
 		}

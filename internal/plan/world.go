@@ -7,6 +7,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
@@ -56,12 +57,17 @@ type RunFact struct {
 type Update struct {
 	ID       int
 	URI      string
+	Aliases  []string // other URIs that it counts for
+	Dormant  bool     // it is pending, and starts no run until another comes
 	At       time.Time
 	Interval Interval
 	Claims   []Interval // nil when it covers its whole interval
 	RunID    int        // the run that made it, if one did
 	Task     string
 }
+
+// Is reports whether it is an update of the dataset that has a URI.
+func (u *Update) Is(uri string) bool { return u.URI == uri || slices.Contains(u.Aliases, uri) }
 
 // Backfill is a backfill that has not ended.
 type Backfill struct {

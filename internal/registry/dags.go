@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -39,13 +40,17 @@ func (tx *Tx) CheckRemoval(d *ent.Dag) ([]lineage.Finding, error) {
 
 // Delete deletes a DAG with all its history. Its runs must have been stopped.
 func (tx *Tx) Delete(d *ent.Dag) error {
+	wrote, err := tx.ownedThrough(d.ID)
+	if err != nil {
+		return err
+	}
 	if err := tx.DB.Dag.DeleteOneID(d.ID).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("delete %s: %w", d.Name, err)
 	}
 	if err := tx.Outdate(); err != nil {
 		return err
 	}
-	return tx.dagChanged(d.Name, api.Deleted, "deleteDag", "")
+	return errors.Join(tx.dagChanged(d.Name, api.Deleted, "deleteDag", ""), tx.datasets.Describe(wrote...))
 }
 
 var scheduleUpdater = store.NewUpdater[ent.Dag](entdag.Table, []string{entdag.FieldLastInterval, entdag.FieldScheduledFrom})
@@ -66,7 +71,8 @@ func (tx *Tx) deactivate(name string) error {
 		SetAbsences(absences).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("deactivate %s: %w", name, err)
 	}
-	return tx.dagChanged(name, api.Deactivated, "syncDagFolder", "its file no longer has it")
+	wrote, err := tx.ownedThrough(row.ID)
+	return errors.Join(err, tx.dagChanged(name, api.Deactivated, "syncDagFolder", "its file no longer has it"), tx.datasets.Describe(wrote...))
 }
 
 // Dag is a DAG with its current graph.

@@ -21,6 +21,7 @@ import (
 type parsedFile struct {
 	source      string
 	definitions []*dag.Definition
+	datasets    []*dag.Declaration
 	err         error
 	partial     string // why some of its DAGs are not among the definitions
 	pending     bool
@@ -44,8 +45,8 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 		case file.Error != "" && file.Source == "":
 			known = parsedFile{err: errors.New(file.Error)}
 		case !ok || known.source != file.Source || known.err != nil:
-			known = parsedFile{source: file.Source}
-			known.definitions, known.err = dag.Parse([]byte(file.Source))
+			found, err := dag.ParseSource([]byte(file.Source))
+			known = parsedFile{source: file.Source, definitions: found.Dags, datasets: found.Datasets, err: err}
 		}
 		known.partial, known.pending = file.Error, file.Pending
 		parsed[file.Path] = known
@@ -67,7 +68,7 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			return fmt.Errorf("list the DAGs of the folder: %w", err)
 		}
 		entries, broken := sortOut(parsed, followed)
-		if err := tx.compare(entries); err != nil {
+		if err := errors.Join(tx.checkDatasets(parsed, entries, broken), tx.compare(entries)); err != nil {
 			return err
 		}
 		var removed []string
@@ -118,6 +119,9 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			if err := tx.deactivate(name); err != nil {
 				return err
 			}
+		}
+		if err := tx.syncDatasets(parsed, broken); err != nil {
+			return err
 		}
 		return tx.storeFileErrors(parsed, broken)
 	})

@@ -37,6 +37,7 @@ type Registered struct {
 // Registration is the outcome of Register.
 type Registration struct {
 	Dags     []Registered
+	Datasets []Described
 	Warnings []lineage.Finding
 }
 
@@ -67,8 +68,9 @@ func Confines(d *ent.Dag, versionID int) bool { return versionID <= d.ConfinedTh
 
 func isConfined(d *ent.Dag) bool { return Confines(d, d.VersionID) }
 
-// Register stores all of the DAGs or none. files gives, by DAG, the path of its file on the runners, if it has one.
-func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, files map[string]string, dryRun bool) (result Registration, err error) {
+// Register stores all of the DAGs and datasets, or none. files gives, by DAG, the path of its file on the runners, if it has one.
+func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, files map[string]string, dryRun bool,
+	declarations ...*dag.Declaration) (result Registration, err error) {
 	for _, definition := range definitions {
 		if err := mayRegister(ctx, definition.Graph); err != nil {
 			return result, err
@@ -83,7 +85,11 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 		if err := tx.compare(entries); err != nil {
 			return err
 		}
-		result = Registration{}
+		edits, described, err := tx.compareDatasets(declarations, entries, dryRun)
+		if err != nil {
+			return err
+		}
+		result = Registration{Datasets: described}
 		for _, e := range entries {
 			one := Registered{Name: e.Graph.Name, Version: 1, Effect: Created}
 			if stored := e.stored; stored != nil {
@@ -114,7 +120,10 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 		if dryRun {
 			return nil
 		}
-		return tx.store(entries)
+		if err := tx.store(entries); err != nil {
+			return err
+		}
+		return tx.datasets.Declare(edits)
 	}
 	if dryRun {
 		err = register(s.Reading(s.Writer.Reading(ctx, s.Store.Read)))

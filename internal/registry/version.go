@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,7 +38,17 @@ func (tx *Tx) store(entries []*entry) error {
 		return !e.changed && e.stored.Active && e.stored.File == e.file && e.stored.Synced == e.synced
 	})
 	var fresh, changed []*entry
+	var known []int
+	var written []string
 	for _, e := range entries {
+		for _, t := range e.Graph.Tasks {
+			if cmp.Or(t.Owner, e.Graph.Owner) != "" {
+				written = append(written, t.Outlets...)
+			}
+		}
+		if e.stored != nil {
+			known = append(known, e.stored.ID)
+		}
 		if e.changed {
 			changed = append(changed, e)
 		}
@@ -63,6 +74,10 @@ func (tx *Tx) store(entries []*entry) error {
 	if err := tx.storeVersions(changed); err != nil {
 		return fmt.Errorf("store DAG versions: %w", err)
 	}
+	wrote, err := tx.ownedThrough(known...)
+	if err != nil {
+		return err
+	}
 	if err := tx.storeDependencies(changed); err != nil {
 		return fmt.Errorf("store dependencies: %w", err)
 	}
@@ -72,7 +87,7 @@ func (tx *Tx) store(entries []*entry) error {
 			return err
 		}
 	}
-	return nil
+	return tx.datasets.Describe(append(written, wrote...)...)
 }
 
 func describe(m *ent.DagMutation, e *entry) {
@@ -131,6 +146,7 @@ func (tx *Tx) storeVersions(entries []*entry) error {
 				e.stored.ConfinedThrough = version.ID
 			}
 			dags = append(dags, &ent.Dag{ID: e.stored.ID, VersionID: version.ID, ConfinedThrough: e.stored.ConfinedThrough})
+			tx.datasets.KnowVersion(version.ID, e.Graph)
 			tx.OnCommit(func() { tx.graphs.Put(version.ID, e.Graph) })
 			for _, t := range e.Graph.Tasks {
 				upstream := make([]string, len(t.Upstream))

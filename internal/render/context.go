@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/template"
 )
 
@@ -177,8 +179,8 @@ func datasets(uris []string) []any {
 	return all
 }
 
-// updates groups the updates that started the run by dataset, in the shape of Airflow's events.
-func (c *Context) updates() template.Pairs {
+// updates groups the updates that started the run by dataset, in the shape of Airflow's events. Any URI of a dataset finds its group.
+func (c *Context) updates() template.Aliased {
 	groups, positions := template.Pairs{}, map[string]int{}
 	for _, u := range c.work.Updates {
 		interval := pairs("data_interval_start", u.DataIntervalStart.In(c.zone), "data_interval_end", u.DataIntervalEnd.In(c.zone))
@@ -196,7 +198,18 @@ func (c *Context) updates() template.Pairs {
 		}
 		groups[i].Value = append(groups[i].Value.([]any), event)
 	}
-	return groups
+	return template.Aliased{Pairs: groups, KeyOf: func(name string) string {
+		uri, _ := dataseturi.Normalize(name) // it is empty for what cannot be a URI
+		if _, listed := positions[uri]; listed {
+			return uri
+		}
+		for _, u := range c.work.Updates {
+			if slices.Contains(u.Aliases, uri) {
+				return u.URI
+			}
+		}
+		return name
+	}}
 }
 
 // orNone gives None for a zero value.

@@ -3,6 +3,7 @@ package retention
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,8 +65,12 @@ const keysLast = 30 * 24 * time.Hour
 
 // Updates returns the condition for a dataset's updates that may be deleted, or nil if none may.
 // One with an idempotency key stays for keysLast longer, since its repeat counts again once it is gone.
-func (h *Horizons) Updates(ctx context.Context, db *ent.Client, dataset *ent.Dataset) (predicate.DataUpdate, error) {
+func (h *Horizons) Updates(ctx context.Context, db *ent.Client, dataset *ent.Dataset, aliases ...string) (predicate.DataUpdate, error) {
 	horizon, recorded := h.Dataset(dataset.URI)
+	for _, alias := range aliases {
+		asked, promised := h.Dataset(alias)
+		horizon, recorded = slices.MinFunc([]time.Time{horizon, asked}, time.Time.Compare), slices.MinFunc([]time.Time{recorded, promised}, time.Time.Compare)
+	}
 	all := db.DataUpdate.Query().Where(dataupdate.DatasetID(dataset.ID))
 	edge, err := all.Clone().Where(dataupdate.DataIntervalEndLT(horizon)).Order(ent.Desc(dataupdate.FieldDataIntervalEnd)).First(ctx)
 	if err != nil {

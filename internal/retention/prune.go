@@ -168,8 +168,12 @@ func (p *pruner) history(cutoff time.Time) error {
 	if err != nil {
 		return err
 	}
+	aliases := map[int][]string{}
+	for _, row := range datasets {
+		aliases[row.MainID] = append(aliases[row.MainID], row.URI)
+	}
 	for _, dataset := range datasets {
-		expired, err := horizons.Updates(p.ctx, p.db, dataset)
+		expired, err := horizons.Updates(p.ctx, p.db, dataset, aliases[dataset.ID]...)
 		if expired != nil && err == nil {
 			err = p.updates(expired)
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -39,7 +38,9 @@ func (tx *Tx) runFromUpdates(d registry.Dag, ids []int, start bool) error {
 	}
 	if described != nil && run.ClearedAt == nil {
 		run.common = NewWork(run.DagRun, run.Graph)
-		run.common.Updates = described
+		if run.common.Updates, err = tx.datasets.AsNamedBy(run.Graph.OnDatasets, described); err != nil {
+			return err
+		}
 	}
 	if !start {
 		return nil
@@ -133,6 +134,7 @@ func (tx *Tx) reshape(run *Run, interval plan.Interval, claims []plan.Interval) 
 // consumedUpdates lists the updates that started a run, as its templates see them.
 func (tx *Tx) consumedUpdates(run *Run) ([]api.Update, error) {
 	var found []struct {
+		ID      int       `json:"id"`
 		URI     string    `json:"uri"`
 		At      time.Time `json:"at"`
 		Start   time.Time `json:"data_interval_start"`
@@ -143,20 +145,22 @@ func (tx *Tx) consumedUpdates(run *Run) ([]api.Update, error) {
 		Dag     string    `json:"dag"`
 	}
 	err := tx.DB.RunInput.Query().Where(runinput.RunID(run.ID), runinput.KindEQ(api.DatasetLink)).Modify(func(s *sql.Selector) {
-		u, d := sql.Table(dataupdate.Table).As("u"), sql.Table(dataset.Table).As("d")
+		u := sql.Table(dataupdate.Table).As("u")
 		r, g := sql.Table("dag_runs").As("r"), sql.Table(entdag.Table).As("g")
-		s.Join(u).On(s.C(runinput.FieldUpdateID), u.C("id")).Join(d).On(u.C("dataset_id"), d.C("id")).
+		s.Join(u).On(s.C(runinput.FieldUpdateID), u.C("id")).
 			LeftJoin(r).On(u.C("run_id"), r.C("id")).LeftJoin(g).On(r.C("dag_id"), g.C("id")).
-			Select(d.C("uri"), u.C("at"), u.C("data_interval_start"), u.C("data_interval_end"), u.C("details"), u.C("task_name"),
+			Select(u.C("id"), u.C("uri"), u.C("at"), u.C("data_interval_start"), u.C("data_interval_end"), u.C("details"), u.C("task_name"),
 				sql.As(r.C("name"), "run"), sql.As(g.C("name"), "dag")).OrderBy(u.C("id"))
 	}).Scan(tx.Ctx, &found)
 	if err != nil {
 		return nil, fmt.Errorf("read the updates that started %s: %w", run.Name, err)
 	}
-	updates := make([]api.Update, len(found))
+	updates := make([]api.Update, 0, len(found))
 	for i, u := range found {
-		updates[i] = api.Update{URI: u.URI, At: u.At, DataIntervalStart: u.Start, DataIntervalEnd: u.End, Details: u.Details,
-			DagName: u.Dag, RunName: u.Run, TaskName: u.Task}
+		if i == 0 || u.ID != found[i-1].ID { // a migration may have merged two of its inputs' updates
+			updates = append(updates, api.Update{URI: u.URI, At: u.At, DataIntervalStart: u.Start, DataIntervalEnd: u.End, Details: u.Details,
+				DagName: u.Dag, RunName: u.Run, TaskName: u.Task})
+		}
 	}
-	return updates, nil
+	return tx.datasets.AsNamedBy(run.Graph.OnDatasets, updates)
 }

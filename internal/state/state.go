@@ -90,6 +90,9 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	if err == nil {
 		err = s.Settings.CheckKeys(ctx)
 	}
+	if err == nil {
+		err = s.Datasets.CatchUp(ctx)
+	}
 	if err != nil {
 		w.Close()
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/freshet-dev/freshet/ent/migrate/migrations"
+	"github.com/freshet-dev/freshet/internal/store/mergedatasets"
 )
 
 // Keys of PostgreSQL advisory locks.
@@ -30,7 +31,8 @@ func newProvider(db *sql.DB, entDialect string) (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(gooseDialect, db, files, goose.WithTableName(migrationsTable))
+	return goose.NewProvider(gooseDialect, db, files, goose.WithTableName(migrationsTable),
+		goose.WithGoMigrations(goose.NewGoMigration(mergedatasets.Version, &goose.GoFunc{RunTx: mergedatasets.Up}, nil)))
 }
 
 // requireCurrent refuses a PostgreSQL database whose tables are not exactly this version's.

@@ -96,6 +96,12 @@ type Document json.RawMessage
 // Pairs is a mapping that keeps its order.
 type Pairs []Pair
 
+// Aliased is a mapping in which a key may be looked up by other names. KeyOf returns the key that a name stands for.
+type Aliased struct {
+	Pairs
+	KeyOf func(name string) string
+}
+
 // Pair is one entry of Pairs.
 type Pair struct {
 	Key   string

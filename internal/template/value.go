@@ -43,6 +43,7 @@ func newTuple(items ...any) *list { return &list{items: items, kind: "tuple"} }
 type dict struct {
 	keys, values []any
 	index        map[any]int
+	keyOf        func(name string) string // of an Aliased
 }
 
 // namespace is the one value whose attributes a template can set.
@@ -127,6 +128,10 @@ func (e *evaluator) adopt(v any) any {
 		return e.fromJSON(string(v), true)
 	case []any:
 		return &list{items: mapItems(v, e.adopt)}
+	case Aliased:
+		d := e.adopt(v.Pairs).(*dict)
+		d.keyOf = v.KeyOf
+		return d
 	case Pairs:
 		d := &dict{}
 		for _, pair := range v {
@@ -274,6 +279,9 @@ func (e *evaluator) hashKey(v any) any {
 }
 
 func (e *evaluator) get(d *dict, key any) (any, bool) {
+	if name, ok := key.(string); ok && d.keyOf != nil {
+		key = d.keyOf(name)
+	}
 	if i, ok := d.index[e.hashKey(key)]; ok {
 		return d.values[i], true
 	}

@@ -6,13 +6,13 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/xcom"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/store"
 )
@@ -240,7 +240,11 @@ func (s *Source) updates(written string) (*api.History, error) {
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%w", err)
 	}
-	if !slices.Contains(s.Task.Inlets, uri) {
+	uris, err := catalog.URIs(s.Ctx, s.DB, []string{uri})
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(uris[uri], func(name string) bool { return slices.Contains(s.Task.Inlets, name) }) {
 		if err := s.mayRead(authz.Everything); err != nil {
 			return nil, err
 		}
@@ -248,7 +252,7 @@ func (s *Source) updates(written string) (*api.History, error) {
 	found, bytes := &api.History{}, 0
 	checked := map[string]bool{"": true, s.Graph.Name: true}
 	for after := 0; ; {
-		rows, err := s.DB.DataUpdate.Query().Where(dataupdate.IDGT(after), dataupdate.HasDatasetWith(dataset.URI(uri)), dataupdate.WithdrawnAtIsNil()).
+		rows, err := s.DB.DataUpdate.Query().Where(dataupdate.IDGT(after), catalog.OfDatasets(uri), dataupdate.WithdrawnAtIsNil()).
 			WithRun(func(q *ent.DagRunQuery) { q.WithDag() }).Order(dataupdate.ByID()).Limit(store.Chunk).All(s.Ctx)
 		if len(rows) == 0 {
 			return found, err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 )
 
 // Filter picks events. An empty list lets all through.
@@ -28,7 +29,16 @@ func (f Filter) Passes(e *api.Event) bool {
 	fits := func(patterns []string, name string) bool {
 		return len(patterns) == 0 || name != "" && authz.MatchesAny(patterns, name)
 	}
-	return oneOf(f.Kinds, string(e.Kind)) && oneOf(f.States, e.State) && fits(f.Dags, e.DagName) && fits(f.Datasets, e.DatasetURI)
+	return oneOf(f.Kinds, string(e.Kind)) && oneOf(f.States, e.State) && fits(f.Dags, e.DagName) &&
+		(len(f.Datasets) == 0 || slices.ContainsFunc(e.DatasetURIs(), f.hasDataset))
+}
+
+// hasDataset reports whether a pattern fits a URI, as it is written or as a dataset's URI would be spelled.
+func (f Filter) hasDataset(uri string) bool {
+	return uri != "" && slices.ContainsFunc(f.Datasets, func(pattern string) bool {
+		normal, _ := dataseturi.Normalize(pattern) // it is empty for what cannot be a URI, and so fits none
+		return authz.MatchesAny([]string{pattern, dataseturi.Fold(uri, pattern), normal}, uri)
+	})
 }
 
 // Shown returns an event as it is sent. A webhook for some DAGs is told of others no more than a viewer of those would be.
@@ -120,6 +130,7 @@ type message struct {
 	MapIndex       *int          `json:"mapIndex,omitempty"`
 	TryNumber      *int          `json:"tryNumber,omitempty"`
 	DatasetURI     string        `json:"datasetUri,omitempty"`
+	Readers        []string      `json:"readers,omitempty"`
 	Message        string        `json:"message,omitempty"`
 }
 
@@ -129,6 +140,9 @@ func Body(id string, e *api.Event) ([]byte, error) {
 		RunName: e.RunName, TaskInstanceID: e.InstanceID, TaskName: e.TaskName, DatasetURI: e.DatasetURI, Message: e.Message}
 	if e.InstanceID != 0 {
 		m.MapIndex, m.TryNumber = &e.MapIndex, &e.TryNumber
+	}
+	if e.Detail != nil {
+		m.Readers = e.Detail.Readers
 	}
 	return json.Marshal(m)
 }

@@ -165,6 +165,13 @@ export type ClaimInput = {
   wait: Scalars['Boolean']['input'];
 };
 
+export type ColumnInput = {
+  description?: InputMaybe<Scalars['String']['input']>;
+  name: Scalars['String']['input'];
+  tags?: InputMaybe<Array<Scalars['String']['input']>>;
+  type?: InputMaybe<Scalars['String']['input']>;
+};
+
 export type ConnectionInput = {
   dags?: InputMaybe<Array<Scalars['String']['input']>>;
   description?: InputMaybe<Scalars['String']['input']>;
@@ -357,16 +364,39 @@ export type DagWhereInput = {
   tag?: InputMaybe<Scalars['String']['input']>;
 };
 
+export type DatasetFreshnessInput = {
+  by?: InputMaybe<Scalars['String']['input']>;
+  maxAge?: InputMaybe<Scalars['JSON']['input']>;
+  timezone?: InputMaybe<Scalars['String']['input']>;
+};
+
+export type DatasetInput = {
+  aliases?: InputMaybe<Array<Scalars['String']['input']>>;
+  columns?: InputMaybe<Array<ColumnInput>>;
+  dataset: Scalars['String']['input'];
+  description?: InputMaybe<Scalars['String']['input']>;
+  docMd?: InputMaybe<Scalars['String']['input']>;
+  freshness?: InputMaybe<DatasetFreshnessInput>;
+  owner?: InputMaybe<Scalars['String']['input']>;
+  tags?: InputMaybe<Array<Scalars['String']['input']>>;
+};
+
 export type DatasetOrder = {
   direction?: OrderDirection;
   field: DatasetOrderField;
 };
 
 export type DatasetOrderField =
+  | 'FRESHNESS'
+  | 'OWNER'
+  | 'STATE'
+  | 'TAG'
+  | 'UPDATED'
   | 'URI';
 
 export type DatasetWhereInput = {
   and?: InputMaybe<Array<DatasetWhereInput>>;
+  freshness?: InputMaybe<FreshnessState>;
   id?: InputMaybe<Scalars['ID']['input']>;
   idGT?: InputMaybe<Scalars['ID']['input']>;
   idGTE?: InputMaybe<Scalars['ID']['input']>;
@@ -376,7 +406,12 @@ export type DatasetWhereInput = {
   idNEQ?: InputMaybe<Scalars['ID']['input']>;
   idNotIn?: InputMaybe<Array<Scalars['ID']['input']>>;
   not?: InputMaybe<DatasetWhereInput>;
+  notUpdatedSince?: InputMaybe<Scalars['Time']['input']>;
   or?: InputMaybe<Array<DatasetWhereInput>>;
+  owner?: InputMaybe<Scalars['String']['input']>;
+  search?: InputMaybe<Scalars['String']['input']>;
+  state?: InputMaybe<IntervalState>;
+  tag?: InputMaybe<Scalars['String']['input']>;
   uri?: InputMaybe<Scalars['String']['input']>;
   uriContains?: InputMaybe<Scalars['String']['input']>;
   uriContainsFold?: InputMaybe<Scalars['String']['input']>;
@@ -455,6 +490,7 @@ export type EventKind =
   | 'BACKFILL_STATE'
   | 'CALLBACK_STATE'
   | 'DAG_CHANGE'
+  | 'DATASET_CHANGE'
   | 'DATASET_UPDATE'
   | 'JOB_STATE'
   | 'RUN_CHANGE'
@@ -476,6 +512,11 @@ export type FreshnessInput = {
   dataset: Scalars['String']['input'];
   maxAge?: InputMaybe<Scalars['JSON']['input']>;
 };
+
+export type FreshnessState =
+  | 'FRESH'
+  | 'LATE'
+  | 'NONE';
 
 export type GrantInput = {
   dags?: Scalars['String']['input'];
@@ -1439,21 +1480,27 @@ export type LatestRunsQueryVariables = Exact<{
 export type LatestRunsQuery = { dags: { edges: Array<{ node: { name: string, paused: boolean, schedule: string, recentRuns: Array<{ state: RunState }> } | null } | null> | null } };
 
 export type DatasetsQueryVariables = Exact<{
-  text?: InputMaybe<Scalars['String']['input']>;
+  where: DatasetWhereInput;
+  order: DatasetOrder;
   after?: InputMaybe<Scalars['Cursor']['input']>;
 }>;
 
 
-export type DatasetsQuery = { datasets: { totalCount: number, edges: Array<{ cursor: string, node: { uri: string, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null } | null> | null } };
+export type DatasetsQuery = { datasets: { totalCount: number, edges: Array<{ cursor: string, node: { uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null } | null> | null } };
 
-export type DatasetRowFragment = { uri: string, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> };
+export type DatasetLabelsQueryVariables = Exact<{ [key: string]: never; }>;
+
+
+export type DatasetLabelsQuery = { datasetLabels: { owners: Array<string>, tags: Array<string> } };
+
+export type DatasetRowFragment = { uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> };
 
 export type DatasetQueryVariables = Exact<{
   uri: Scalars['String']['input'];
 }>;
 
 
-export type DatasetQuery = { dataset: { aliases: Array<string>, facets: unknown, uri: string, columns: Array<{ name: string, type: string, description: string }>, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
+export type DatasetQuery = { dataset: { aliases: Array<string>, facets: unknown, docMd: string, uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, columns: Array<{ name: string, type: string, description: string, tags: Array<string> }>, documents: Array<{ uri: string, source: string, file: string | null }>, schemas: Array<{ at: string, added: Array<string>, removed: Array<string>, retyped: Array<{ name: string, from: string, to: string }> }>, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
 
 export type UpdatesQueryVariables = Exact<{
   uri: Scalars['String']['input'];
@@ -1472,6 +1519,13 @@ export type UpdateDatasetMutationVariables = Exact<{
 
 
 export type UpdateDatasetMutation = { updateDataset: { id: string } };
+
+export type DescribeDatasetMutationVariables = Exact<{
+  source: Scalars['String']['input'];
+}>;
+
+
+export type DescribeDatasetMutation = { applyDags: { datasets: Array<{ effect: Effect }> } };
 
 export type DagDependenciesQueryVariables = Exact<{
   dag?: InputMaybe<Scalars['String']['input']>;
@@ -1983,6 +2037,10 @@ export const DagRowFragmentDoc = new TypedDocumentString(`
 export const DatasetRowFragmentDoc = new TypedDocumentString(`
     fragment DatasetRow on Dataset {
   uri
+  description
+  owner
+  tags
+  state
   lastUpdate {
     at
     dataIntervalStart
@@ -3085,13 +3143,8 @@ export const LatestRunsDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<LatestRunsQuery, LatestRunsQueryVariables>;
 export const DatasetsDocument = new TypedDocumentString(`
-    query Datasets($text: String, $after: Cursor) {
-  datasets(
-    first: 100
-    after: $after
-    where: {uriContainsFold: $text}
-    orderBy: {field: URI}
-  ) {
+    query Datasets($where: DatasetWhereInput!, $order: DatasetOrder!, $after: Cursor) {
+  datasets(first: 100, after: $after, where: $where, orderBy: $order) {
     totalCount
     edges {
       cursor
@@ -3103,6 +3156,10 @@ export const DatasetsDocument = new TypedDocumentString(`
 }
     fragment DatasetRow on Dataset {
   uri
+  description
+  owner
+  tags
+  state
   lastUpdate {
     at
     dataIntervalStart
@@ -3131,6 +3188,14 @@ export const DatasetsDocument = new TypedDocumentString(`
     name
   }
 }`) as unknown as TypedDocumentString<DatasetsQuery, DatasetsQueryVariables>;
+export const DatasetLabelsDocument = new TypedDocumentString(`
+    query DatasetLabels {
+  datasetLabels {
+    owners
+    tags
+  }
+}
+    `) as unknown as TypedDocumentString<DatasetLabelsQuery, DatasetLabelsQueryVariables>;
 export const DatasetDocument = new TypedDocumentString(`
     query Dataset($uri: String!) {
   dataset(uri: $uri) {
@@ -3141,11 +3206,32 @@ export const DatasetDocument = new TypedDocumentString(`
       name
       type
       description
+      tags
+    }
+    docMd
+    documents {
+      uri
+      source
+      file
+    }
+    schemas {
+      at
+      added
+      removed
+      retyped {
+        name
+        from
+        to
+      }
     }
   }
 }
     fragment DatasetRow on Dataset {
   uri
+  description
+  owner
+  tags
+  state
   lastUpdate {
     at
     dataIntervalStart
@@ -3226,6 +3312,15 @@ export const UpdateDatasetDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<UpdateDatasetMutation, UpdateDatasetMutationVariables>;
+export const DescribeDatasetDocument = new TypedDocumentString(`
+    mutation DescribeDataset($source: String!) {
+  applyDags(source: $source) {
+    datasets {
+      effect
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<DescribeDatasetMutation, DescribeDatasetMutationVariables>;
 export const DagDependenciesDocument = new TypedDocumentString(`
     query DagDependencies($dag: String, $direction: Direction, $depth: Int) {
   dagDependencies(dag: $dag, direction: $direction, depth: $depth) {

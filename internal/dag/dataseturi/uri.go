@@ -5,17 +5,24 @@ package dataseturi
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-const maxURIBytes = 1500 // listed in docs/limits.md
+// These are listed in docs/limits.md.
+const (
+	maxURIBytes = 1500
+	// MaxAliasBytes bounds a URI and its alias, which PostgreSQL must index together.
+	MaxAliasBytes = 2600
+)
 
 // Normalize returns the one spelling of a dataset's URI. The scheme and a DNS name are put in lower case, query parameters
 // are sorted, and credentials and trailing slashes are dropped. A plain name stays as it is.
-// A table's URI as Airflow spells it becomes the one that its OpenLineage name gives.
+// A table's URI as Airflow or AWS spells it becomes the one that its OpenLineage name gives, and where the system folds
+// identifiers, it is put in lower case and loses its quotes.
 func Normalize(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	switch {
@@ -29,7 +36,7 @@ func Normalize(text string) (string, error) {
 	scheme, rest, found := strings.Cut(text, "://")
 	scheme = strings.ToLower(scheme)
 	if !found || scheme == "" || strings.Trim(scheme, "abcdefghijklmnopqrstuvwxyz0123456789+-.:_") != "" {
-		return text, nil
+		return glueARN.ReplaceAllString(text, "$1/$2"), nil
 	}
 	location, query, _ := strings.Cut(rest, "?")
 	host, path := location, ""
@@ -55,10 +62,13 @@ func Normalize(text string) (string, error) {
 	} else {
 		path = "/"
 	}
-	normal := tableURI(scheme, host, path)
-	if normal == "" {
-		normal = scheme + "://" + user + host + path
+	tableScheme, tableHost, tablePath := table(scheme, host, path)
+	tableHost = withUsualPort(tableScheme, tableHost, tablePath)
+	if tableScheme != scheme || tableHost != host || tablePath != path {
+		// Dropping quotes or a port may leave a spelling that needs more work, and adding a port one that is too long.
+		return Normalize(tableScheme + "://" + tableHost + tablePath + rest[len(location):])
 	}
+	normal := scheme + "://" + user + host + path
 	if query != "" {
 		parameters := strings.Split(query, "&")
 		for i := range parameters {
@@ -67,8 +77,7 @@ func Normalize(text string) (string, error) {
 		slices.Sort(parameters)
 		normal += "?" + strings.Join(parameters, "&")
 	}
-	normal = strings.TrimSpace(normal)
-	if len(normal) > maxURIBytes { // by its port
+	if normal != strings.TrimSpace(normal) { // as when a space came before the last slash
 		return Normalize(normal)
 	}
 	return normal, nil
@@ -80,34 +89,26 @@ func isSnapshot(scheme, location string) bool {
 	return scheme == "bigquery" && when != "" && strings.Trim(when, "-0123456789") == ""
 }
 
-// tableSchemes has the databases whose tables Airflow names by a path, and OpenLineage with dots.
-var tableSchemes = []struct {
-	scheme, known string
-	parts         int
-	port          string // that Airflow adds
-}{
-	{"postgres", "postgres", 3, ":5432"}, {"postgresql", "postgres", 3, ":5432"}, {"mysql", "mysql", 2, ":3306"}, {"mariadb", "mysql", 2, ":3306"},
-	{"trino", "trino", 3, ":8080"}, {"mssql", "mssql", 3, ":1433"}, {"oracle", "oracle", 3, ":1521"}, {"redshift", "redshift", 3, ":5439"},
-	{"hive", "hive", 2, ""}, {"snowflake", "snowflake", 3, ""}, {"bigquery", "bigquery", 2, ""},
-}
-
-// tableURI returns "" unless the URI names a table by a path.
-func tableURI(scheme, host, path string) string {
-	for _, kind := range tableSchemes {
-		if kind.scheme != scheme || host == "" || strings.Count(path, "/") != kind.parts || strings.Contains(path, "//") {
-			continue
-		}
-		table := strings.ReplaceAll(path[1:], "/", ".")
-		if scheme == "bigquery" { // whose project is part of the table's name
-			return "bigquery://" + host + "." + table
-		}
-		if strings.LastIndexByte(host, ':') <= strings.LastIndexByte(host, ']') {
-			host += kind.port
-		}
-		return kind.known + "://" + host + "/" + table
-	}
-	return ""
-}
-
 // caselessHosts are the schemes whose authority is a DNS name. In others it may be a table's name, where case counts.
-var caselessHosts = []string{"http", "https", "ftp", "sftp", "hdfs", "postgres", "postgresql", "mysql", "mariadb", "trino", "kafka"}
+var caselessHosts = []string{"http", "https", "ftp", "sftp", "hdfs", "kafka", "postgres", "postgresql", "mysql", "mariadb", "trino"}
+
+// A default port is the same as none. It is written where OpenLineage's names have one, and left out elsewhere.
+var (
+	writtenPorts = map[string]string{"postgres": ":5432", "mysql": ":3306", "trino": ":8080", "mssql": ":1433", "sqlserver": ":1433", "oracle": ":1521",
+		"redshift": ":5439", "kafka": ":9092"}
+	omittedPorts = map[string]string{"http": ":80", "https": ":443", "ftp": ":21", "sftp": ":22", "hive": ":10000", "snowflake": ":443", "databricks": ":443"}
+)
+
+func withUsualPort(scheme, host, path string) string {
+	hasPort := strings.LastIndexByte(host, ':') > strings.LastIndexByte(host, ']')
+	if !hasPort && host != "" && path != "" { // without a path, the host may be a table's name
+		return host + writtenPorts[scheme]
+	}
+	if bare := strings.TrimSuffix(host, omittedPorts[scheme]); bare != "" && strings.LastIndexByte(bare, ':') <= strings.LastIndexByte(bare, ']') {
+		return strings.TrimSpace(bare)
+	}
+	return host
+}
+
+// glueARN matches the ARN of a Glue table. OpenLineage's name for the table has a slash where the ARN has its last colon.
+var glueARN = regexp.MustCompile(`^(arn:aws[a-z-]*:glue:[^:/]*:[^:/]*):(table/.+)$`)

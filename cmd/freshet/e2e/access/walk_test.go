@@ -21,6 +21,7 @@ var rolesFor = map[string]string{
 	"users": "", "userGroups": "", "tokens": "", "webhooks": "", "lineageDelivery": "",
 	"variables": "AUTHOR", "variable": "AUTHOR", "connections": "AUTHOR", "connection": "AUTHOR",
 	"registerDag": "AUTHOR", "applyDags": "AUTHOR", "applyDagFiles": "AUTHOR", "deleteDag": "AUTHOR", "diffDags": "AUTHOR",
+	"describeDataset": "AUTHOR", "deleteDatasetDescription": "AUTHOR", "removeDatasetAlias": "AUTHOR",
 
 	"triggerDag": operators, "clear": operators, "markTasks": operators, "markRun": operators, "cancelRun": operators, "setRunNote": operators,
 	"pauseDag": operators, "unpauseDag": operators, "backfill": operators, "cancelBackfill": operators, "refreshDataset": operators,

@@ -99,7 +99,7 @@ func TestAliasReachesEachConsumerOnce(t *testing.T) {
 		s.SendLineage(servertest.LineageRun("COMPLETE", 2, "spark drop", 2).Writes(servertest.LineageDataset("s3://lake orders", dropFacet)))
 		expect(3)
 		s.ExpectData(`{ dataset(uri: '`+table+`') { aliases writtenBy { name } readBy { name } } }`,
-			`{'dataset':{'aliases':['s3://lake/orders'],'writtenBy':[{'name':'spark/drop'},{'name':'spark/load'}],'readBy':[]}}`)
+			`{'dataset':{'aliases':['hive://meta:9083/sales.orders'],'writtenBy':[{'name':'spark/drop'},{'name':'spark/load'}],'readBy':[]}}`)
 	})
 }
 

@@ -95,6 +95,12 @@ func storeDatabase(t *testing.T, url, dialect, folder string) {
 }
 
 func openStored(t *testing.T, path string, postgres bool) {
+	var kept population
+	pgtest.Check(t, json.Unmarshal(servertest.ReadFile(t, strings.TrimSuffix(path, ".gz")+".json"), &kept))
+	kept.expectIn(serveStored(t, path, postgres))
+}
+
+func serveStored(t *testing.T, path string, postgres bool) *servertest.Server {
 	unpacker, err := gzip.NewReader(bytes.NewReader(servertest.ReadFile(t, path)))
 	pgtest.Check(t, err)
 	database, err := io.ReadAll(unpacker)
@@ -107,9 +113,7 @@ func openStored(t *testing.T, path string, postgres bool) {
 		err = os.WriteFile(filepath.Join(data, store.File), database, 0o600)
 	}
 	pgtest.Check(t, err)
-	var kept population
-	pgtest.Check(t, json.Unmarshal(servertest.ReadFile(t, strings.TrimSuffix(path, ".gz")+".json"), &kept))
-	kept.expectIn(servertest.Start(t, url, sharedSecrets, dataIn(data)))
+	return servertest.Start(t, url, sharedSecrets, dataIn(data))
 }
 
 func dataIn(folder string) func(*server.Config) { return func(c *server.Config) { c.Data = folder } }

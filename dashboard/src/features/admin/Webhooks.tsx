@@ -25,6 +25,7 @@ const EVENTS: Record<EventKind, string> = {
   DATASET_UPDATE: 'Dataset updates',
   SLA_MISS: 'Missed deadlines',
   SLA_RISK: 'Deadlines at risk',
+  DATASET_CHANGE: 'Changes to datasets',
   DAG_CHANGE: 'Changes to DAGs',
   RUN_CHANGE: 'Changes to runs',
   BACKFILL_STATE: 'Backfill states',

@@ -1,4 +1,4 @@
-import { CirclePlus, Waypoints } from 'lucide-react';
+import { CirclePlus, Pencil, Waypoints } from 'lucide-react';
 import { Link } from 'wouter';
 import { found, request } from '@/api/client';
 import { DatasetDocument, type DatasetQuery } from '@/api/generated';
@@ -6,6 +6,7 @@ import { useLive } from '@/api/hooks';
 import { useMe } from '@/app/session';
 import { Impact } from '@/features/explain/Impact';
 import { IntervalCalendar } from '@/features/intervals/IntervalCalendar';
+import { IntervalTag } from '@/features/intervals/parts';
 import { RefreshButton } from '@/features/intervals/RefreshButton';
 import { paths, useParams } from '@/lib/url';
 import { Opener } from '@/ui/Dialog';
@@ -14,13 +15,15 @@ import { Body, Card, Facts, Page } from '@/ui/Page';
 import { Table } from '@/ui/Table';
 import { Ago } from '@/ui/Time';
 import { Folds, membersOf } from '@/ui/Value';
-import { DATASET_LIVENESS, Fresh, usersOf } from './parts';
+import { DescribeDialog } from './DescribeDialog';
+import { About, SchemaHistory } from './Description';
+import { DATASET_LIVENESS, Fresh, Tags, usersOf } from './parts';
 import { UpdateDialog } from './UpdateDialog';
 import { Updates } from './Updates';
 
 export default function DatasetPage() {
   const { uri = '' } = useParams();
-  const { canOperate, canReport } = useMe();
+  const { canAuthor, canOperate, canReport } = useMe();
   const query = useLive(
     ['dataset', uri],
     async (signal) => found((await request(DatasetDocument, { uri }, signal)).dataset, 'dataset'),
@@ -29,8 +32,15 @@ export default function DatasetPage() {
   const last = query.data?.lastUpdate;
   return (
     <Page
-      title={uri || 'Dataset'}
-      badges={query.data && <Fresh promises={query.data.freshness} />}
+      title={query.data?.uri ?? (uri || 'Dataset')}
+      badges={
+        query.data && (
+          <>
+            {query.data.state && <IntervalTag state={query.data.state} />}
+            <Fresh promises={query.data.freshness} />
+          </>
+        )
+      }
       about={
         last ? (
           <span>
@@ -53,6 +63,11 @@ export default function DatasetPage() {
                 {(close) => <UpdateDialog uri={uri} onClose={close} />}
               </Opener>
             )}
+            {canAuthor && (
+              <Opener label="Describe" icon={Pencil}>
+                {(close) => query.data && <DescribeDialog dataset={query.data} onClose={close} />}
+              </Opener>
+            )}
           </>
         )
       }
@@ -65,8 +80,10 @@ export default function DatasetPage() {
                 <IntervalCalendar uri={uri} />
                 {dataset.columns.length > 0 && <Columns {...dataset} />}
                 <Updates uri={uri} />
+                <SchemaHistory schemas={dataset.schemas} />
               </div>
               <div className="stack">
+                <About dataset={dataset} />
                 <Details dataset={dataset} />
                 <Card title="Impact" padded>
                   <Impact of={{ dataset: uri }} />
@@ -99,6 +116,8 @@ function Details({ dataset }: { dataset: Dataset }) {
     <Card title="Details" padded>
       <Facts
         of={{
+          Owner: dataset.owner,
+          Tags: dataset.tags.length > 0 && <Tags tags={dataset.tags} />,
           Producers: list('producers'),
           Consumers: list('consumers'),
           Promises: dataset.freshness.length > 0 && (
@@ -107,7 +126,7 @@ function Details({ dataset }: { dataset: Dataset }) {
                 <li key={index}>
                   <Fresh promises={[one]} /> {one.promise}
                   <p className="quiet">
-                    By {one.dagName}
+                    By {one.dagName || 'its own document'}
                     {one.due && (
                       <>
                         , due <Ago at={one.due} />
@@ -151,6 +170,7 @@ function Columns({ uri, columns }: Dataset) {
             ),
           },
           { name: 'Type', cell: (row) => <code>{row.type}</code> },
+          { name: 'Tags', cell: (row) => <Tags tags={row.tags} /> },
           { name: 'Description', cell: (row) => <p className="wrap quiet">{row.description}</p> },
         ]}
       />

@@ -4,14 +4,29 @@ import type { DatasetRowFragment } from '@/api/generated';
 import { DagLink, JobLink } from '@/ui/links';
 
 /** Freshness also changes with the clock alone. */
-export const DATASET_LIVENESS = { refreshOn: ofKind('DATASET_UPDATE', 'DAG_CHANGE', 'SLA_MISS', 'JOB_STATE'), every: 60_000 };
+export const DATASET_LIVENESS = {
+  refreshOn: ofKind('DATASET_UPDATE', 'DATASET_CHANGE', 'DAG_CHANGE', 'SLA_MISS', 'JOB_STATE', 'RUN_STATE'),
+  every: 60_000,
+};
+
+export function Tags({ tags }: { tags: readonly string[] }) {
+  return (
+    <span className="line">
+      {tags.map((tag) => (
+        <span key={tag} className="tag">
+          {tag}
+        </span>
+      ))}
+    </span>
+  );
+}
 
 export function Fresh({ promises }: { promises: DatasetRowFragment['freshness'] }) {
   if (!promises.length) return null;
   const fresh = promises.every((one) => one.fresh);
   return (
     <span className={fresh ? 'tag good' : 'tag bad'} title={promises.map((one) => one.promise).join('\n')}>
-      {fresh ? 'Fresh' : 'Stale'}
+      {fresh ? 'Fresh' : 'Late'}
     </span>
   );
 }
