@@ -32,16 +32,26 @@ func (f diffFormat) check(dryRun bool) error {
 	return nil
 }
 
-// show prints how some sources differ from what is registered. warnings are those of their dry run.
-func (f diffFormat) show(s *cli.Session, sources []client.DagSourceInput, warnings []client.Warning) error {
+// show prints how some sources differ from what is registered. dryRun is the outcome of their dry run.
+func (f diffFormat) show(s *cli.Session, sources []client.DagSourceInput, dryRun client.Registration) error {
 	answer, err := client.DiffDags(s.Ctx, s.API, sources)
 	if err != nil {
 		return err
 	}
-	diff := answer.DiffDags
-	return s.Show(map[string]any{"diff": diff, "warnings": warnings}, func() {
+	diff, warnings := answer.DiffDags, dryRun.Warnings
+	described := namedList{title: "Datasets whose documents would change", names: []string{}}
+	for _, one := range dryRun.Datasets {
+		if one.Effect != client.EffectUnchanged {
+			described.names = append(described.names, one.Uri)
+		}
+	}
+	lists := downstreamLists(diff)
+	if len(described.names) > 0 {
+		lists = append(lists, described)
+	}
+	return s.Show(map[string]any{"diff": diff, "describedDatasets": described.names, "warnings": warnings}, func() {
 		if f == "markdown" {
-			s.Out.Data(ui.SafeLines(markdownDiff(diff, warnings)))
+			s.Out.Data(ui.SafeLines(markdownDiff(diff, lists, warnings)))
 			return
 		}
 		for _, d := range diff.Dags {
@@ -49,7 +59,7 @@ func (f diffFormat) show(s *cli.Session, sources []client.DagSourceInput, warnin
 			s.Out.Indent("  ", strings.Join(diffLines(d), "\n"))
 			s.Out.Sayf("")
 		}
-		for _, list := range downstreamLists(diff) {
+		for _, list := range lists {
 			s.Out.Sayf("%s: %s", list.title, strings.Join(list.names, ", "))
 		}
 		s.Warn(warnings)
@@ -129,12 +139,12 @@ func withoutCommonEnds(a, b []string) ([]string, []string) {
 }
 
 // markdownDiff keeps all that comes from documents inside code, where it can neither format, link nor mention anyone.
-func markdownDiff(diff client.Diff, warnings []client.Warning) string {
+func markdownDiff(diff client.Diff, lists []namedList, warnings []client.Warning) string {
 	parts := []string{"**" + diffSummary(diff) + "**"}
 	for _, d := range diff.Dags {
 		parts = append(parts, "### "+codeSpan(d.Name)+" "+newOrChanged(d), codeBlock("diff", diffLines(d)))
 	}
-	for _, list := range downstreamLists(diff) {
+	for _, list := range lists {
 		spans := make([]string, len(list.names))
 		for i, name := range list.names {
 			spans[i] = codeSpan(name)

@@ -70,7 +70,7 @@ func applyCommand() *cobra.Command {
 		}
 		applied := answer.ApplyDagFiles
 		if *diff != "" {
-			return diff.show(s, d.sources, applied.Warnings)
+			return diff.show(s, d.sources, applied)
 		}
 		return s.Show(applied, func() {
 			changed := slices.DeleteFunc(applied.Dags, func(one client.RegistrationDagsRegisteredDag) bool { return one.Effect == client.EffectUnchanged })

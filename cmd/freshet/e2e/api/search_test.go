@@ -30,7 +30,15 @@ func TestSearchFollowsEveryChange(t *testing.T) {
 		s.Ask(`mutation { deleteDag(dag: 'load') { code } }`)
 		expectHits(s.Client, "load", "")
 
+		s.Apply(`{dataset: "s3://lake/a", aliases: ["s3://lake/b"], columns: [{name: email, tags: [pii]}]}`)
+		expectHits(s.Client, "lake", "DATASET s3://lake/a")
+		expectHits(s.Client, "s3://lake/b", "DATASET s3://lake/a")
+		s.ExpectData(`{ search(text: 'pii', kinds: [COLUMN]) { name dataset object { ... on Dataset { uri } } } }`,
+			`{'search':[{'name':'email','dataset':'s3://lake/a','object':{'uri':'s3://lake/a'}}]}`)
+		s.Apply(`{dataset: "s3://lake/a", owner: sales}`)
 		expectHits(s.Client, "lake", "DATASET s3://lake/a, DATASET s3://lake/b")
+		expectHits(s.Client, "sales", "DATASET s3://lake/a")
+		expectHits(s.Client, "email", "")
 
 		event := servertest.LineageRun("START", 0, "spark sum", 1)
 		s.SendLineage(event)
@@ -48,10 +56,11 @@ func TestSearchFollowsEveryChange(t *testing.T) {
 func TestSearchHidesWhatPatternsDo(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Apply(`[{name: pay_hidden, owner: board, tasks: [{name: t, outlets: ["s3://pay_private", "s3://pay_shared"]}]},
-			{name: open, tasks: [{name: pay, inlets: ["s3://pay_shared"]}]}]`)
+			{name: open, tasks: [{name: pay, inlets: ["s3://pay_shared"]}]}, {dataset: "s3://pay_private", columns: [{name: pay_rate}]}]`)
 		viewer := s.AsRole("VIEWER", "open")
-		expectHits(s.Client, "pay", "TASK open/pay, DAG pay_hidden, DATASET s3://pay_shared, DATASET s3://pay_private, TASK pay_hidden/t")
+		expectHits(s.Client, "pay", "TASK open/pay, DAG pay_hidden, DATASET s3://pay_shared, DATASET s3://pay_private, COLUMN pay_rate, TASK pay_hidden/t")
 		expectHits(viewer, "pay", "TASK open/pay, DATASET s3://pay_shared")
+		expectHits(s.Client, "board", "DAG pay_hidden, DATASET s3://pay_shared, DATASET s3://pay_private")
 		expectHits(viewer, "board", "")
 	})
 }
