@@ -230,7 +230,8 @@ func label(text string) string {
 
 func labels(texts []string) (distinct []string) {
 	for _, text := range texts {
-		if text = label(text); text != "" && len(distinct) < dag.MaxDatasetTags && !slices.Contains(distinct, text) {
+		text = label(text)
+		if text != "" && len(distinct) < dag.MaxDatasetTags && !slices.Contains(distinct, text) {
 			distinct = append(distinct, text)
 		}
 	}
