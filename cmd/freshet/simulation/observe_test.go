@@ -212,7 +212,9 @@ func (w *world) reset(in *instance) {
 	t, r := in.task, in.task.run
 	in.try = nil
 	t.begun, r.blockers = false, nil
-	t.forget()
+	if every(t.instances, func(item *instance) bool { return item.try == nil }) { // or another item still rests on what it read
+		t.forget()
+	}
 	// Updates and parent tasks start runs of whatever interval they have, so they need not wait for it to end.
 	startedAgain := !w.rewinding && (r.kind == api.DatasetRun || r.kind == api.TriggeredRun)
 	if !r.end.After(w.now()) || startedAgain {
