@@ -9,6 +9,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 	"github.com/freshet-dev/freshet/ent/intercept"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
@@ -88,6 +90,20 @@ func (l *Local) ReadSettings(ctx context.Context) (*values.Source, error) {
 		return nil, err
 	}
 	return &values.Source{Ctx: ctx, DB: l.state.Store.Read, Keys: l.state.Keys}, nil
+}
+
+// FollowedFiles returns the files of the DAG folder that have an active DAG or a dataset's document.
+func (l *Local) FollowedFiles(ctx context.Context) ([]string, error) {
+	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
+		return nil, err
+	}
+	db := l.state.Store.Read
+	ofDags, err := db.Dag.Query().Where(entdag.Synced(true), entdag.Active(true)).Unique(true).Select(entdag.FieldFile).Strings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ofDatasets, err := db.DatasetDeclaration.Query().Where(datasetdeclaration.FileGT("")).Unique(true).Select(datasetdeclaration.FieldFile).Strings(ctx)
+	return append(ofDags, ofDatasets...), err
 }
 
 // given returns an optional argument, or its zero value.

@@ -26,6 +26,7 @@ func (r *Resolver) documentOf(ctx context.Context, version *ent.DagVersion) (str
 }
 
 // pythonSourceOf also reports whether the caller may see it, which takes the right to view every DAG of its file.
+// Which those are is known only for the current version of a DAG that has a file.
 func (r *Resolver) pythonSourceOf(ctx context.Context, version *ent.DagVersion) (source string, shown bool, _ error) {
 	graph, err := r.state.Graphs.Get(ctx, version.ID)
 	if err != nil {
@@ -40,6 +41,9 @@ func (r *Resolver) pythonSourceOf(ctx context.Context, version *ent.DagVersion) 
 	if err != nil {
 		return "", false, err
 	}
-	names, err := dags.Query().Where(entdag.File(own.File), entdag.FileNEQ("")).Select(entdag.FieldName).Strings(ctx)
+	if own.VersionID != version.ID || own.File == "" {
+		return graph.PythonSource, false, nil
+	}
+	names, err := dags.Query().Where(entdag.File(own.File)).Select(entdag.FieldName).Strings(ctx)
 	return graph.PythonSource, err == nil && caller.CanAll(authz.View, names), err
 }

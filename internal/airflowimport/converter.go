@@ -27,6 +27,8 @@ type Reader struct {
 	// Settings gives the variables and connections that the environment lacks. It may be nil.
 	Settings func(context.Context) (Settings, error)
 	Secrets  []string // that no file may find in its environment
+	// Followed lists the files that the registered DAGs follow. Only Watch needs it.
+	Followed func(context.Context) ([]string, error)
 }
 
 // Check reports an interpreter that does not exist. Whether it has Airflow shows only once it is started.

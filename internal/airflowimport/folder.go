@@ -19,6 +19,8 @@ type folder struct {
 	owners map[string]string      // the file that each DAG is taken from
 	// read has what the files read. A YAML or JSON file among that is a factory's config, however much it looks like a DAG.
 	read map[string]bool
+	// followed leaves a name that several files define to the registry, which knows the file that the DAG follows.
+	followed bool
 }
 
 // newFolder leaves a DAG that several files define with its earlier owner, or else gives it to the first of them.
@@ -88,6 +90,9 @@ func (f *folder) file(path string) dagfiles.File {
 		problems[len(problems)-1] += made.lookups.hint()
 	}
 	own, repeated := f.dagsOf(path)
+	if f.followed {
+		own, repeated = append(own, repeated...), nil
+	}
 	for _, found := range repeated {
 		problems = append(problems, fmt.Sprintf("DAG %s: %v", found.Name, f.repetition(found)))
 	}

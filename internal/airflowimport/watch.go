@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -77,7 +78,8 @@ type watcher struct {
 	owners     map[string]string
 
 	followsDocuments, hasDocuments bool
-	documents                      []dagfiles.File // YAML and JSON, but for those that are plainly not ours
+	documents                      []dagfiles.File // YAML and JSON
+	foreign                        map[string]bool // those that do not look like ours
 	sorted                         map[string]bool // those that were there when no Python file was loading
 
 	unpublished             bool
@@ -91,7 +93,7 @@ func (w *watcher) run(ctx context.Context) {
 	for {
 		busy := w.startJobs(ctx)
 		if w.unpublished && w.hasDocuments && (!busy || time.Since(w.published) > publishEvery) {
-			files, whole := w.current(busy)
+			files, whole := w.current(ctx, busy)
 			w.unpublished, w.published = !w.changed(files) || !whole, time.Now()
 		}
 		select {
@@ -253,9 +255,16 @@ func (w *watcher) listed(ctx context.Context, found listing, err error) {
 	options.AirflowIgnoreRegexp = options.AirflowIgnoreRegexp || found.IgnoreRegexp
 	w.running.Go(func() {
 		dagfiles.Watch(ctx, w.Folder, options, func(files []dagfiles.File) bool {
-			files = slices.DeleteFunc(files, isForeign)
+			if _, err := os.Stat(w.Folder); err != nil { // it is not empty, and the listing will say what is wrong
+				w.hand(ctx, func() { w.hasDocuments = true })
+				return false
+			}
+			foreign := map[string]bool{}
+			for _, file := range files {
+				foreign[file.Path] = isForeign(file)
+			}
 			w.hand(ctx, func() {
-				w.documents, w.hasDocuments, w.unpublished = files, true, true
+				w.documents, w.foreign, w.hasDocuments, w.unpublished = files, foreign, true, true
 				w.poll(ctx) // a new one may be a factory's
 			})
 			return true
@@ -286,13 +295,13 @@ func sameButForTheTime(a, b []exportedDag) bool {
 }
 
 // current returns the whole folder. While files load, what may depend on them is pending, and whole is false.
-func (w *watcher) current(busy bool) (files []dagfiles.File, whole bool) {
+func (w *watcher) current(ctx context.Context, busy bool) (files []dagfiles.File, whole bool) {
 	made := map[string]*conversion{}
 	for path, f := range w.files {
 		made[path] = f.made
 	}
 	all := newFolder(made, w.owners)
-	w.owners, whole = all.owners, true
+	all.followed, w.owners, whole = true, all.owners, true
 	for _, path := range w.found.Files {
 		f := w.files[path]
 		if f.made == nil {
@@ -308,11 +317,15 @@ func (w *watcher) current(busy bool) (files []dagfiles.File, whole bool) {
 		}
 		files = append(files, f.file)
 	}
+	followed, err := w.Followed(ctx)
 	sorted := map[string]bool{}
 	for _, file := range w.documents {
 		sorted[file.Path] = w.sorted[file.Path] || !busy
 		switch {
-		case all.read[file.Path]:
+		case all.read[file.Path] && file.Err == nil:
+		case w.foreign[file.Path] && err != nil:
+			files, whole = append(files, dagfiles.File{Path: file.Path, Pending: true}), false
+		case w.foreign[file.Path] && !slices.Contains(followed, file.Path): // one that has a DAG is only broken
 		case sorted[file.Path]:
 			files = append(files, file)
 		default:

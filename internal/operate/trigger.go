@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/runs"
 )
@@ -37,8 +38,7 @@ func (s *Service) Trigger(ctx context.Context, name string, logicalDate *time.Ti
 				spec.Interval, _ = d.Timetable().At(spec.LogicalDate.Add(time.Microsecond))
 			}
 		case onTimetable && spec.Interval.End.After(tx.Now):
-			return api.Errorf(api.BadInput, "the interval of %s that starts at %s does not end until %s: trigger an earlier one, or give no date",
-				name, spec.Interval.Start.In(zone).Format(time.RFC3339), spec.Interval.End.In(zone).Format(time.RFC3339))
+			return notEnded(d, spec.Interval)
 		case spec.LogicalDate.Before(d.Graph.Timetable.Start):
 			return api.Errorf(api.BadInput, "%s is before the start_date of %s", spec.LogicalDate.In(zone).Format(time.RFC3339), name)
 		case !d.Graph.Timetable.End.IsZero() && spec.Interval.Start.After(d.Graph.Timetable.End):
@@ -57,6 +57,13 @@ func (s *Service) Trigger(ctx context.Context, name string, logicalDate *time.Ti
 		return tx.Audit("triggerDag", name, run.Name)
 	})
 	return id, err
+}
+
+// notEnded refuses a run that would take the place of a scheduled one before its data is whole.
+func notEnded(d registry.Dag, interval plan.Interval) error {
+	zone := d.Graph.Timetable.Location
+	return api.Errorf(api.BadInput, "the interval of %s that starts at %s does not end until %s: trigger an earlier one, or give no date",
+		d.Name, interval.Start.In(zone).Format(time.RFC3339), interval.End.In(zone).Format(time.RFC3339))
 }
 
 // freeDate returns the date asked for if it has no run that counts, or without one the first free microsecond from now.

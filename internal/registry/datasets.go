@@ -164,7 +164,7 @@ func (tx *Tx) syncDatasets(parsed map[string]parsedFile, broken map[string]strin
 		return err
 	}
 	maps.DeleteFunc(followed, func(uri, file string) bool {
-		return mentioned[uri] || len(parsed) == 0 || broken[file] != "" || isPending(parsed, file)
+		return mentioned[uri] || len(parsed) == 0 || broken[file] != "" || isUnread(parsed, file)
 	})
 	uris := slices.Sorted(maps.Keys(followed))
 	gone, err := catalog.Declarations(tx.Ctx, tx.DB, uris)

@@ -56,7 +56,7 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 }
 
 // SyncFolder makes the registered DAGs agree with the whole DAG folder, and returns what is wrong with it.
-// A broken or pending file keeps its last good DAGs. A DAG that no file has is deactivated, unless there are no files at all.
+// A broken or pending file or subfolder keeps its last good DAGs. A DAG that no file has is deactivated, unless there are no files at all.
 func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes []*api.FileNote, err error) {
 	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
@@ -81,8 +81,7 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			}
 			removed = nil
 			for _, d := range followed {
-				if len(parsed) > 0 && files[d.Name] == "" && broken[d.File] == "" && parsed[d.File].partial == "" && !isPending(parsed, d.File) &&
-					!inBrokenFile(parsed, broken, d.Name) {
+				if len(parsed) > 0 && files[d.Name] == "" && broken[d.File] == "" && !isUnread(parsed, d.File) && !inBrokenFile(parsed, broken, d.Name) {
 					removed = append(removed, d.Name)
 				}
 			}
@@ -128,14 +127,20 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 	return notes, err
 }
 
-// isPending reports whether a file, or failing that a folder around it, has yet to be read.
-func isPending(parsed map[string]parsedFile, path string) bool {
+// nearest returns what is known of a file, or failing that of a folder around it.
+func nearest(parsed map[string]parsedFile, path string) parsedFile {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if file, listed := parsed[path]; listed {
-			return file.pending
+			return file
 		}
 	}
-	return false
+	return parsedFile{}
+}
+
+// isUnread reports whether a file may have DAGs that are not among its definitions.
+func isUnread(parsed map[string]parsedFile, path string) bool {
+	file := nearest(parsed, path)
+	return file.pending || file.err != nil || file.partial != ""
 }
 
 // inBrokenFile reports whether a DAG has moved to a file that parses but was refused.
@@ -158,13 +163,6 @@ func sortOut(parsed map[string]parsedFile, followed []*ent.Dag) (entries []*entr
 			broken[path] = err.Error()
 			continue
 		}
-		if parsed[path].pending { // it still has the names that it had
-			for _, d := range followed {
-				if d.File == path {
-					claims[d.Name] = append(claims[d.Name], path)
-				}
-			}
-		}
 		for _, definition := range parsed[path].definitions {
 			entries = append(entries, &entry{Definition: definition, file: path, synced: true})
 			claims[definition.Graph.Name] = append(claims[definition.Graph.Name], path)
@@ -173,6 +171,9 @@ func sortOut(parsed map[string]parsedFile, followed []*ent.Dag) (entries []*entr
 	owners := map[string]string{}
 	for _, d := range followed {
 		owners[d.Name] = d.File
+		if isUnread(parsed, d.File) { // it still has the names that it had
+			claims[d.Name] = append(claims[d.Name], d.File)
+		}
 	}
 	for _, e := range entries {
 		name := e.Graph.Name
@@ -195,7 +196,7 @@ func (tx *Tx) storeFileErrors(parsed map[string]parsedFile, broken map[string]st
 			delete(fresh, row.File)
 			continue
 		}
-		if broken[row.File] == "" && isPending(parsed, row.File) {
+		if broken[row.File] == "" && nearest(parsed, row.File).pending {
 			continue
 		}
 		if err := tx.DB.FileError.DeleteOneID(row.ID).Exec(tx.Ctx); err != nil {

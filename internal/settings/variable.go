@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -95,7 +96,7 @@ func (s *Service) SetVariable(ctx context.Context, name string, change VariableC
 }
 
 // WriteForTask sets or deletes a variable for a running task of a DAG. A confined task may change only those that an admin
-// has restricted to its DAG, since any other may steer an admin's code.
+// has restricted to its DAG alone, since any other may steer an admin's code.
 func (s *Service) WriteForTask(ctx context.Context, dagName string, confined bool, write api.VariableWrite) (changed bool, _ error) {
 	name := write.Name
 	if err := CheckName("variable", name); err != nil {
@@ -108,7 +109,10 @@ func (s *Service) WriteForTask(ctx context.Context, dagName string, confined boo
 			return err
 		}
 		patterns := orEmpty(found).Dags
-		if (confined || len(patterns) > 0) && !authz.MatchesAny(patterns, dagName) {
+		if confined && !slices.Equal(patterns, []string{dagName}) {
+			return api.Errorf(api.Forbidden, "tasks of %s may not change variable %q: an admin must restrict it to that DAG alone, by name", dagName, name)
+		}
+		if len(patterns) > 0 && !authz.MatchesAny(patterns, dagName) {
 			return api.Errorf(api.Forbidden, "tasks of %s may not change variable %q: an admin must list that DAG among the variable's", dagName, name)
 		}
 		action := "setVariable"

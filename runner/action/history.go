@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/freshet-dev/freshet/internal/api"
 )
@@ -46,16 +47,34 @@ func (t *Try) WriteVariable(write api.VariableWrite) (bool, error) {
 	return *changed, nil
 }
 
-// StartRun starts a run of a DAG.
+// runName names a run among those of all DAGs.
+type runName struct{ dag, run string }
+
+// StartRun starts a run of a DAG. The server cannot tell a request that is sent again from a second call, so that is done here.
 func (t *Try) StartRun(request api.RunRequest) (*api.StartedRun, error) {
 	if _, secret := t.Secrets.JSON(request.Conf); secret {
 		return nil, errors.New("a secret cannot be passed to another DAG in conf, where it would be stored in the clear: pass its name")
 	}
+	second, sent := slices.Contains(t.startedRuns, runName{request.Dag, request.Name}), false
 	started, err := read(t, func(ctx context.Context) (*api.StartedRun, error) {
+		if sent && request.Reset && !second { // only the reply may have been lost, and the run must not be reset twice
+			plain := request
+			plain.Reset = false
+			if started, err := t.Host.server.StartRun(ctx, t.Work.Ref(), plain); err != nil || started.Started {
+				return started, err
+			}
+		}
+		sent = true
 		return t.Host.server.StartRun(ctx, t.Work.Ref(), request)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start a run of %s: %w", request.Dag, err)
+	}
+	if second && !request.Reset {
+		started.Started = false
+	}
+	if started.Started {
+		t.startedRuns = append(t.startedRuns, runName{request.Dag, started.Name})
 	}
 	return started, nil
 }

@@ -57,6 +57,8 @@ type Try struct {
 	stored    int // bytes of XComs and details
 	xcomAt    map[string]int
 	details   map[string]map[string]json.RawMessage
+
+	startedRuns []runName
 }
 
 // Run does one try on this machine.

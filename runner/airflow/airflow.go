@@ -72,6 +72,9 @@ func (a *Action) Run(ctx context.Context, t *action.Try) error {
 func (a *Action) perform(ctx context.Context, t *action.Try, w *work) (*ending, error) {
 	s := &session{try: t}
 	err := a.fork(ctx, s, w)
+	if err == nil && s.ending.Outcome != api.Errored && s.ending.Outcome != api.Fatal {
+		err = s.unread
+	}
 	if err == nil {
 		return s.ending, nil
 	}
@@ -79,7 +82,7 @@ func (a *Action) perform(ctx context.Context, t *action.Try, w *work) (*ending, 
 		return nil, action.Fatal(err)
 	}
 	if s.hasCallbacks && ctx.Err() == nil {
-		// The process died before it could call them.
+		// The process died before it could call them, or did not know that it had failed.
 		w.Callback, w.Error = "on_failure", err.Error()
 		if w.RetriesLeft > 0 {
 			w.Callback = "on_retry"

@@ -67,6 +67,7 @@ func TestEndings(t *testing.T) {
 		{"exit 0 with no result is no success", "vanishes", nil, api.Errored, []string{"without a result"}},
 		{"an XCom over the limit fails", "huge", nil, api.Errored, []string{"too large"}},
 		{"a refused write fails the task", "sets_variable", nil, api.Errored, []string{"not this one"}},
+		{"a refused read fails the task despite its default", "falls_back", nil, api.Errored, []string{`error: read variable "restricted"`}},
 		{"a trigger's timeout fails the task", "defers_too_long", nil, api.Errored, []string{"TaskDeferralTimeout"}},
 		{"an unknown task", "gone", nil, api.Fatal, []string{`has no task 'gone': clear this run`}},
 		{"an unknown DAG", "nothing", func(w *api.Work) { w.Task.Airflow.Dag = "other" }, api.Fatal, []string{"defines no DAG 'other'"}},

@@ -51,6 +51,9 @@ func (x xcoms) ReadXCom(_ context.Context, _ api.TryRef, q api.XComQuery) (*api.
 }
 
 func (xcoms) ReadVariable(_ context.Context, _ api.TryRef, name string) (*api.Value, error) {
+	if name == "restricted" {
+		return nil, api.Errorf(api.Forbidden, "not this one")
+	}
 	return map[string]*api.Value{
 		"colour":  {Found: true, Value: json.RawMessage(`"orange"`)},
 		"api_key": {Found: true, Value: json.RawMessage(`"key-1234567"`), Secret: true},

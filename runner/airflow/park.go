@@ -60,6 +60,7 @@ type trigger struct {
 	calls   chan call
 	loaded  bool
 	secrets []string // that earlier visits have learnt
+	unread  error    // as in session, of all visits
 
 	done   chan struct{} // closed once the next three are set
 	ending *ending
@@ -114,7 +115,7 @@ func (a *Action) awaitEvent(ctx context.Context, t *action.Try, w work, since ti
 	if p.ending.Outcome != api.Succeeded {
 		return nil, errors.New(p.ending.Error)
 	}
-	return p.ending.Answer, nil
+	return p.ending.Answer, p.unread
 }
 
 // triggerFor returns the process of a deferral, starting one if need be, and whether there are too many to leave it parked.
@@ -168,7 +169,7 @@ func (p *trigger) visit(ctx context.Context, t *action.Try) (ended bool) {
 		p.secrets = t.Secrets.All()
 		_, _ = t.Log.Write(p.takeLog(ended))
 	}()
-	s := &session{try: t}
+	s := &session{try: t, unread: p.unread}
 	quiet, limit := quietOtherwise, time.Now().Add(longestVisit)
 	for {
 		var leave <-chan time.Time
@@ -178,6 +179,7 @@ func (p *trigger) visit(ctx context.Context, t *action.Try) (ended bool) {
 		select {
 		case c := <-p.calls:
 			value, err := s.answer(c.request)
+			p.unread = s.unread
 			c.answer <- func() (any, error) { return value, err }
 			quiet = quietAfterCall
 			if c.request.Loaded != nil {

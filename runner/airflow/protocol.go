@@ -2,6 +2,7 @@ package airflow
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,6 +99,7 @@ type session struct {
 	try          *action.Try
 	hasCallbacks bool // for failure or retry
 	ending       *ending
+	unread       error                     // the first failed read of a variable, which Airflow takes for one that is not set
 	next         func(json.RawMessage) any // of a Job
 }
 
@@ -139,7 +141,9 @@ func (s *session) answer(r *request) (any, error) {
 	case r.Push != nil:
 		return nil, t.Push(r.Push.Key, r.Push.Value)
 	case r.Variable != nil:
-		return t.Variable(*r.Variable)
+		value, err := t.Variable(*r.Variable)
+		s.unread = cmp.Or(s.unread, err)
+		return value, err
 	case r.Connection != nil:
 		return t.Connection(*r.Connection)
 	case r.History != nil:

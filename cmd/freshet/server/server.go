@@ -207,7 +207,7 @@ func (s *Server) folderWatch() func(context.Context, string, dagfiles.Options, f
 		return nil
 	}
 	settings := func(ctx context.Context) (airflowimport.Settings, error) { return s.Resolver.Local().ReadSettings(ctx) }
-	return airflowimport.Reader{Python: s.config.Python, Settings: settings, Secrets: s.secrets()}.Watch
+	return airflowimport.Reader{Python: s.config.Python, Settings: settings, Secrets: s.secrets(), Followed: s.Resolver.Local().FollowedFiles}.Watch
 }
 
 // chores lists what the leading server does at intervals.

@@ -51,6 +51,7 @@ def process_state() -> Any:
 
 
 def discover(settings: Settings, inputs: Inputs) -> Json:
+    os.stat(settings.path)  # Airflow lists a missing folder as empty
     files = version.find_files(settings.path)
 
     def matters(path: str) -> bool:
@@ -68,6 +69,7 @@ def discover(settings: Settings, inputs: Inputs) -> Json:
 def convert(file: str, settings: Settings, origins: dict[int, str]) -> Json:
     signal.signal(TIMED_OUT, time_out)
     try:
+        check_reachable(file, settings.folder)
         found, errors = version.load(file, Path(settings.folder))
     except BaseException as error:  # Airflow lets an exit or its own timeout through
         found, errors = {}, [explain(error, file)]
@@ -85,6 +87,14 @@ def convert(file: str, settings: Settings, origins: dict[int, str]) -> Json:
         except Exception as error:
             errors.append(f"DAG {name!r} could not be read: {explain(error, file)}")
     return {"dags": dags, "assets": assets, "errors": [secrets.hide(error.strip()) for error in errors]}
+
+
+def check_reachable(file: str, folder: str) -> None:
+    """To Airflow a file that it cannot reach has no DAGs, which is true only of one that has been deleted from the folder."""
+    try:
+        os.stat(file)
+    except FileNotFoundError:
+        os.stat(folder)
 
 
 def note_origins() -> dict[int, str]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
 import socket
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 Json = dict[str, Any]
+SHORTEST_SECRET = 3  # as in the runner's own masking
 
 
 class Refused(Exception):
@@ -25,7 +28,7 @@ class Channel:
         self.numbers = itertools.count()
         self.asked = 0
         self.names = "", ""  # of the try's DAG: in its file, and in Freshet, where a document may give it another
-        self.secrets: set[str] = set()  # the values of the secret variables that it has read
+        self.secrets: set[str] = set()  # the values of the secret variables that it has read, and the strings in those that are JSON
 
     def read(self) -> Json:
         line = self.lines.readline()
@@ -48,8 +51,18 @@ class Channel:
         answer = self.ask("variable", name)
         if answer["secret"] and answer.get("value"):
             self.secrets.add(answer["value"])
+            with contextlib.suppress(ValueError):  # nothing says which part of a structure is the secret
+                self.secrets.update(strings_in(json.loads(answer["value"])))
         return answer.get("value") if answer["found"] else None
 
     def write_variable(self, name: str, value: str | None, description: str | None = None) -> bool:
         """Deletes the variable if value is None, and reports whether anything changed."""
         return self.ask("write", {"name": name, "value": value, "description": description})
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+    elif isinstance(value, str) and len(value) >= SHORTEST_SECRET:
+        yield value

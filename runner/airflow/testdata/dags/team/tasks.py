@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import asyncio
 import os
 import signal
@@ -123,6 +124,11 @@ with DAG(
         Variable.set("cursor", "1")
 
     @task
+    def falls_back() -> None:
+        with contextlib.suppress(Exception):
+            Variable.get("restricted", "a default")
+
+    @task
     def stubborn() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         print(f"pid={os.getpid()}.")
@@ -186,7 +192,7 @@ with DAG(
         return last
 
     nothing(), context_values(), secrets(), raises(), dies(), vanishes(), huge(), sets_variable(), stubborn()
-    never(), produce(), consume(), elsewhere(), copies_context()
+    never(), produce(), consume(), elsewhere(), copies_context(), falls_back()
     both = pair()
     add(both["a"], both["b"])
     choose() >> [EmptyOperator(task_id="left"), EmptyOperator(task_id="right")]
