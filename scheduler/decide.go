@@ -148,7 +148,7 @@ func (l *leader) matchUpdates(decisions *api.Decisions, world plan.Reader, d *da
 	if d.pending {
 		if d.matcher == nil {
 			d.matcher = plan.NewMatcher(d.Graph)
-			d.readLastEnd(world)
+			d.readGathered(world)
 		}
 		d.matcher.Add(world.Pending(d.ID, d.matcher.Last()))
 		d.pending = false

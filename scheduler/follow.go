@@ -129,7 +129,7 @@ func (l *leader) observeRun(e *api.Event) {
 	}
 	state := api.RunState(e.State)
 	if d := l.dags[e.DagName]; state.Ended() && d != nil && d.matcher != nil {
-		d.matcher.RunEnded(e.At)
+		d.matcher.GatherUntil(e.At)
 	}
 	r := l.current(e)
 	switch {

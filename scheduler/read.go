@@ -113,7 +113,7 @@ func (l *leader) readRuns(world plan.Reader) {
 		}
 	}
 	for d := range ended {
-		d.readLastEnd(world)
+		d.readGathered(world)
 	}
 	for _, id := range ids {
 		if r := l.runs[id]; r != nil {
@@ -153,10 +153,11 @@ func (r *run) loadAsMade() bool {
 	return r.Loaded()
 }
 
-// readLastEnd tells a matcher of batches how far they have gathered. From then on, the feed does.
-func (d *dagState) readLastEnd(world plan.Reader) {
+// readGathered tells a matcher of batches how far they have gathered. From then on, the feed does.
+func (d *dagState) readGathered(world plan.Reader) {
 	if d.matcher != nil && d.Dag != nil && d.Graph.Match == dag.MatchBatch {
-		d.matcher.RunEnded(world.LastEnd(d.ID))
+		d.matcher.GatherUntil(world.LastEnd(d.ID))
+		d.matcher.GatherUntil(d.AwakeAt)
 	}
 }
 

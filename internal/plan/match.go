@@ -15,7 +15,7 @@ type Matcher struct {
 	groups map[groupKey]*group
 	last   int
 
-	gatheredUntil time.Time // when a run of the DAG last ended
+	gatheredUntil time.Time // when a run of the DAG last ended, or the DAG woke
 }
 
 // groupKey is an interval under match: interval, and zero otherwise.
@@ -39,8 +39,8 @@ func (m *Matcher) Add(updates []*Update) {
 	}
 }
 
-// RunEnded notes when a run of the DAG ended, whatever started it.
-func (m *Matcher) RunEnded(at time.Time) { m.gatheredUntil = latest(m.gatheredUntil, at) }
+// GatherUntil notes a time until which the DAG could start no batch: the end of a run, whatever started it, or of a pause.
+func (m *Matcher) GatherUntil(at time.Time) { m.gatheredUntil = latest(m.gatheredUntil, at) }
 
 // Last returns the ID of the newest update that it has been given.
 func (m *Matcher) Last() int { return m.last }
@@ -51,7 +51,7 @@ func (m *Matcher) Unseen() bool { return len(m.unseen) > 0 }
 // Next returns the updates that the next run consumes, or none.
 //
 // Under match: interval, hasRun tells whether an interval has had its run, which one update is enough to redo.
-// Under match: batch, which the caller must not ask while a run is under way, all that came before the last one ended go together.
+// Under match: batch, which the caller must not ask while a run is under way, all that came by the latest GatherUntil go together.
 func (m *Matcher) Next(hasRun func(Interval) bool) []*Update {
 	for len(m.unseen) > 0 {
 		update := m.unseen[0]

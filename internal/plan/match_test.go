@@ -61,7 +61,7 @@ func TestABatchGathersWhatCameBeforeTheLastRunEnded(t *testing.T) {
 	t.Parallel()
 	matcher := NewMatcher(compiled(t, oneTask("d", "on_datasets: [a], match: batch")))
 	matcher.Add(updatesOf("a3 a1 a2 a7"))
-	matcher.RunEnded(july(20, 3))
+	matcher.GatherUntil(july(20, 3))
 	batch := matcher.Next(nil)
 	expect(t, "the runs", groupsOf([][]*Update{batch, matcher.Next(nil)}), "a3 a1 a2, a7")
 	expect(t, "the batch's interval", spans(Spanned(batch)), "1-4")

@@ -26,7 +26,7 @@ type Dag struct {
 	Paused       bool
 	Active       bool
 	RegisteredAt time.Time
-	AwakeAt      time.Time // where its promises of freshness count from
+	AwakeAt      time.Time // its last pause, unpause or edit: promises of freshness count from here, and a batch gathers until here
 
 	Timetable     timetable.Timetable // the graph's, with the schedules that it had before
 	History       timetable.History

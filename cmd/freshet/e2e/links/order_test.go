@@ -105,7 +105,7 @@ func TestABatchGathersWhileAnOlderRunIsUnderWay(t *testing.T) {
 		finish(runs[2])
 		s.Succeeded("d", 3)
 
-		// A scheduler that did not see the run end comes to the same.
+		// What comes during a pause joins them, also for a scheduler that saw none of it.
 		s.Operate(oldest, "clear", "")
 		updateDays(s, "a", 6, 7)
 		s.SwitchDag("pauseDag", "d")
@@ -113,6 +113,18 @@ func TestABatchGathersWhileAnOlderRunIsUnderWay(t *testing.T) {
 		updateDays(s, "a", 8)
 		s.Restart()
 		s.SwitchDag("unpauseDag", "d")
-		servertest.ExpectText(t, "the intervals", spansOf(s.Await("d", "FAILED", "SUCCESS", "SUCCESS", "RUNNING")), "[1-2 2-3 3-6 6-8]")
+		servertest.ExpectText(t, "the intervals", spansOf(s.Await("d", "FAILED", "SUCCESS", "SUCCESS", "RUNNING")), "[1-2 2-3 3-6 6-9]")
+	})
+}
+
+func TestABatchGathersWhatCameDuringAPause(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`{name: d, on_datasets: [a], match: batch, tasks: [{name: t}]}`)
+		s.SwitchDag("pauseDag", "d")
+		updateDays(s, "a", 1, 2, 3)
+		s.SwitchDag("unpauseDag", "d")
+		s.Succeeded("d", 1)
+		updateDays(s, "a", 4)
+		servertest.ExpectText(t, "the intervals", spansOf(s.Await("d", "SUCCESS", "SUCCESS")), "[1-4 4-5]")
 	})
 }
