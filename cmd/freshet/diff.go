@@ -45,13 +45,13 @@ func (f diffFormat) show(s *cli.Session, sources []client.DagSourceInput, dryRun
 			described.names = append(described.names, one.Uri)
 		}
 	}
-	lists := downstreamLists(diff)
+	lists, summary := downstreamLists(diff), diffSummary(diff, len(described.names))
 	if len(described.names) > 0 {
 		lists = append(lists, described)
 	}
 	return s.Show(map[string]any{"diff": diff, "describedDatasets": described.names, "warnings": warnings}, func() {
 		if f == "markdown" {
-			s.Out.Data(ui.SafeLines(markdownDiff(diff, lists, warnings)))
+			s.Out.Data(ui.SafeLines(markdownDiff(summary, diff, lists, warnings)))
 			return
 		}
 		for _, d := range diff.Dags {
@@ -63,7 +63,7 @@ func (f diffFormat) show(s *cli.Session, sources []client.DagSourceInput, dryRun
 			s.Out.Sayf("%s: %s", list.title, strings.Join(list.names, ", "))
 		}
 		s.Warn(warnings)
-		s.Out.Sayf("%s", diffSummary(diff))
+		s.Out.Sayf("%s", summary)
 	})
 }
 
@@ -74,11 +74,18 @@ func newOrChanged(d client.DagDiff) string {
 	return "(changed)"
 }
 
-func diffSummary(diff client.Diff) string {
-	if len(diff.Dags) == 0 {
+func diffSummary(diff client.Diff, datasets int) string {
+	var counts []string
+	if len(diff.Dags) > 0 {
+		counts = append(counts, ui.Count(len(diff.Dags), "DAG"))
+	}
+	if datasets > 0 {
+		counts = append(counts, ui.Count(datasets, "dataset"))
+	}
+	if counts == nil {
 		return "No DAG would change."
 	}
-	return ui.Count(len(diff.Dags), "DAG") + " would change." + cli.TextIf(len(downstreamLists(diff)) == 0, " That touches nothing downstream.") +
+	return strings.Join(counts, " and ") + " would change." + cli.TextIf(datasets == 0 && len(downstreamLists(diff)) == 0, " That touches nothing downstream.") +
 		cli.TextIf(diff.Truncated, " A limit left some of this diff out.")
 }
 
@@ -139,8 +146,8 @@ func withoutCommonEnds(a, b []string) ([]string, []string) {
 }
 
 // markdownDiff keeps all that comes from documents inside code, where it can neither format, link nor mention anyone.
-func markdownDiff(diff client.Diff, lists []namedList, warnings []client.Warning) string {
-	parts := []string{"**" + diffSummary(diff) + "**"}
+func markdownDiff(summary string, diff client.Diff, lists []namedList, warnings []client.Warning) string {
+	parts := []string{"**" + summary + "**"}
 	for _, d := range diff.Dags {
 		parts = append(parts, "### "+codeSpan(d.Name)+" "+newOrChanged(d), codeBlock("diff", diffLines(d)))
 	}

@@ -348,16 +348,24 @@ func (c *Reader) replaceStale(l *ledger, f *finding, u *ent.DataUpdate) bool {
 	return false
 }
 
-// inBackfill reports whether a backfill has yet to come to an interval of a DAG, and will make its run.
-func (c *Reader) inBackfill(d *plan.Dag, slot plan.Interval) bool {
+func (c *Reader) runningBackfills() []*ent.Backfill {
 	if c.backfills == nil {
-		rows, err := c.DB.Backfill.Query().Where(backfill.StateEQ(backfill.StateRUNNING), backfill.NextNotNil()).All(c.ctx)
+		rows, err := c.DB.Backfill.Query().Where(backfill.StateEQ(backfill.StateRUNNING)).All(c.ctx)
 		c.check(err)
 		c.backfills = append([]*ent.Backfill{}, rows...)
 	}
+	return c.backfills
+}
+
+// willReach reports whether a backfill has yet to come to an interval of a DAG, and will make its run.
+func (c *Reader) willReach(b *ent.Backfill, d *plan.Dag, slot plan.Interval) bool {
 	date := d.Timetable.LogicalDate(slot)
-	return slices.ContainsFunc(c.backfills, func(b *ent.Backfill) bool { return b.DagID == d.ID && !date.Before(*b.Next) && !date.After(b.To) }) &&
-		c.runAt(d, slot) == nil
+	return b.DagID == d.ID && b.Next != nil && !date.Before(*b.Next) && !date.After(b.To) && c.runAt(d, slot) == nil
+}
+
+// inBackfill reports whether any backfill will make the run of an interval.
+func (c *Reader) inBackfill(d *plan.Dag, slot plan.Interval) bool {
+	return slices.ContainsFunc(c.runningBackfills(), func(b *ent.Backfill) bool { return c.willReach(b, d, slot) })
 }
 
 // runAt returns the newest run that has the logical date of an interval, or nil.

@@ -74,7 +74,7 @@ type run struct {
 }
 
 var runColumns = []string{dagrun.FieldVersionID, dagrun.FieldKind, dagrun.FieldState, dagrun.FieldLogicalDate, dagrun.FieldDataIntervalStart,
-	dagrun.FieldDataIntervalEnd, dagrun.FieldClaims, dagrun.FieldClearedAt, dagrun.FieldStopCause}
+	dagrun.FieldDataIntervalEnd, dagrun.FieldClaims, dagrun.FieldClearedAt, dagrun.FieldStopCause, dagrun.FieldBackfillID}
 
 // findRuns returns the runs that match and that the caller may view.
 func (c *Reader) findRuns(query *ent.DagRunQuery) (found []*run) {

@@ -201,7 +201,11 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 	paired := true
 	for _, l := range ledgers {
 		for _, f := range p.survey(l, r.Interval, true) {
-			one := p.piece(l, f).outlook
+			piece := p.piece(l, f)
+			one := piece.outlook
+			if one == coming && p.comesQuietly(f, piece.from) {
+				one = p.block(about, "dataset %s is being written by a backfill with downstream: false, which does not start %s: refresh again once that backfill has ended", l.uri, name)
+			}
 			found, paired = max(found, one), paired && f.Equal(r.Interval)
 			for _, u := range f.written {
 				if one == ready && !slices.Contains(there, u.ID) {
@@ -233,6 +237,14 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 		return p.block(about, "DAG %s was not given some of the updates that start it: refresh again once its other datasets are made", name)
 	}
 	return p.addNew(d, r, Create, there)
+}
+
+// comesQuietly reports whether a backfill whose updates start no DAG is to write any of a piece, by one of some results or by a new run.
+func (p *planner) comesQuietly(f *finding, from []result) bool {
+	return slices.ContainsFunc(p.runningBackfills(), func(b *ent.Backfill) bool {
+		return !b.Downstream && (slices.ContainsFunc(from, func(of result) bool { return of.run.BackfillID == b.ID }) ||
+			f.dag != nil && len(f.lacking) > 0 && p.willReach(b, f.dag, f.slot))
+	})
 }
 
 // Consumed reports whether any of some updates has started a run of a DAG. None may start two.

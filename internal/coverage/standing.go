@@ -37,7 +37,7 @@ type Judge struct {
 }
 
 var updateColumns = []string{dataupdate.FieldDatasetID, dataupdate.FieldAt, dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd,
-	dataupdate.FieldClaims, dataupdate.FieldRunID, dataupdate.FieldTaskName, dataupdate.FieldWithdrawnAt}
+	dataupdate.FieldClaims, dataupdate.FieldRunID, dataupdate.FieldTaskName, dataupdate.FieldWithdrawnAt, dataupdate.FieldKey}
 
 func intervalOf(u *ent.DataUpdate) plan.Interval {
 	return plan.Interval{Start: u.DataIntervalStart, End: u.DataIntervalEnd}
@@ -101,6 +101,12 @@ func likenessOf(u *ent.DataUpdate) likeness {
 	return likeness{u.DatasetID, u.TaskName, u.DataIntervalStart.UnixMicro(), u.DataIntervalEnd.UnixMicro()}
 }
 
+// sameWrite reports whether two updates tell of one write, which was recorded for two datasets that have since become one.
+// A task's are of one run and moment, and an outside job's have one key.
+func sameWrite(a, b *ent.DataUpdate) bool {
+	return a.RunID == b.RunID && (a.WithdrawnAt == nil) == (b.WithdrawnAt == nil) && (a.RunID != 0 && a.At.Equal(b.At) || a.Key != "" && a.Key == b.Key)
+}
+
 // rewrittenUpdates finds, for the updates that were consumed, the latest that the same writer has since made for the same
 // interval, and whether it had made one before.
 func (j Judge) rewrittenUpdates(ctx context.Context, inputs []*ent.RunInput) (newer map[int]*ent.DataUpdate, repeats map[int]bool, _ error) {
@@ -132,7 +138,7 @@ func (j Judge) rewrittenUpdates(ctx context.Context, inputs []*ent.RunInput) (ne
 		for _, u := range chunk {
 			for _, other := range alike[likenessOf(u)] {
 				switch {
-				case dags[other.ID] != dags[u.ID]:
+				case dags[other.ID] != dags[u.ID], sameWrite(other, u):
 				case other.ID < u.ID:
 					repeats[u.ID] = true
 				case other.ID > cmp.Or(newer[u.ID], u).ID:
@@ -164,10 +170,13 @@ func (j Judge) corrections(ctx context.Context, inputs []*ent.RunInput) (map[int
 		return reading{in.RunID, in.Edges.DataUpdate.DatasetID, in.TaskName, in.At.UnixMicro()}
 	}
 	// A need takes the newest updates first, so it had seen all that are older than the newest that it took.
-	seen, byDataset := map[reading]int{}, map[int][]*ent.RunInput{}
+	seen, byDataset := map[reading]*ent.DataUpdate{}, map[int][]*ent.RunInput{}
 	for _, in := range inputs {
 		if u := in.Edges.DataUpdate; u != nil && in.Kind == api.NeedsLink && j.Run(in.RunID) != nil {
-			seen[readingOf(in)], byDataset[u.DatasetID] = max(seen[readingOf(in)], u.ID), append(byDataset[u.DatasetID], in)
+			byDataset[u.DatasetID] = append(byDataset[u.DatasetID], in)
+			if newest := seen[readingOf(in)]; newest == nil || u.ID > newest.ID {
+				seen[readingOf(in)] = u
+			}
 		}
 	}
 	found := map[int]*ent.DataUpdate{}
@@ -186,7 +195,7 @@ func (j Judge) corrections(ctx context.Context, inputs []*ent.RunInput) (map[int
 		outside.widen(hull)
 		for _, in := range inputs {
 			for _, u := range outside.over(intervalOf(in.Edges.DataUpdate)) {
-				if u.ID > seen[readingOf(in)] && !intervalOf(u).Instant() && j.asksFor(in, u) {
+				if newest := seen[readingOf(in)]; u.ID > newest.ID && !sameWrite(u, newest) && !intervalOf(u).Instant() && j.asksFor(in, u) {
 					found[in.ID] = u
 					break
 				}

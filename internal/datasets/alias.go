@@ -117,9 +117,12 @@ func (tx *Tx) regroup(uris []string, removed bool) (changed []string, _ error) {
 		}
 		changed = append(changed, main)
 	}
-	state, announced := api.Joined, changed
+	state, announced, settle := api.Joined, changed, tx.keepPendingDormant
 	if removed {
-		state = api.Split
+		state, settle = api.Split, tx.copySharedUpdates
+	}
+	if err := settle(changed, was); err != nil {
+		return nil, fmt.Errorf("sort out the updates of %s: %w", members[0], err)
 	}
 	if changed == nil { // the dataset is as it was, but the lineage graph has to learn of the alias all the same
 		announced = old[0].URIs[:1]

@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/openlineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -79,11 +80,41 @@ func (e *Edit) Permit(ctx context.Context, db *ent.Client) error {
 	}
 	links, err := db.Dependency.Query().Where(catalog.OfDatasets(e.URI)).WithDag(func(q *ent.DagQuery) { q.Select(entdag.FieldName) }).All(ctx)
 	own := func(link *ent.Dependency) bool { return caller.Can(authz.Author, link.Edges.Dag.Name) }
-	if len(links) > 0 && !slices.ContainsFunc(links, own) ||
-		slices.ContainsFunc(links, func(link *ent.Dependency) bool { return link.Kind == api.OutletLink && !own(link) }) {
+	if !mayDescribe(links, own) {
 		return api.Errorf(api.Forbidden, "describing %s needs the author's role for the DAGs that write it or, if none does, for one that names it", e.URI)
 	}
 	return err
+}
+
+// mayDescribe is Permit's rule, given all the links of a dataset.
+func mayDescribe(links []*ent.Dependency, own func(*ent.Dependency) bool) bool {
+	return (len(links) == 0 || slices.ContainsFunc(links, own)) &&
+		!slices.ContainsFunc(links, func(link *ent.Dependency) bool { return link.Kind == api.OutletLink && !own(link) })
+}
+
+// ClosedTo reports which of some URIs the author of one DAG may not describe.
+func ClosedTo(ctx context.Context, db *ent.Client, dagID int, uris []string) (map[string]bool, error) {
+	closed := map[string]bool{}
+	for chunk := range slices.Chunk(sets.Distinct(uris), store.Chunk) {
+		identities, err := catalog.Identities(ctx, db, chunk)
+		if err != nil {
+			return nil, err
+		}
+		links, err := db.Dependency.Query().Where(catalog.OfDatasets(chunk...)).All(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("read the links of datasets: %w", err)
+		}
+		byDataset := map[int][]*ent.Dependency{}
+		for _, link := range links {
+			byDataset[link.DatasetID] = append(byDataset[link.DatasetID], link)
+		}
+		for _, uri := range chunk {
+			if identity := identities[uri]; identity != nil {
+				closed[uri] = !mayDescribe(byDataset[identity.ID], func(link *ent.Dependency) bool { return link.DagID == dagID })
+			}
+		}
+	}
+	return closed, nil
 }
 
 // Followed refuses to change a document that a file of the DAG folder would put back.

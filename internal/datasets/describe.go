@@ -56,6 +56,18 @@ func (tx *Tx) KnowVersion(id int, graph *dag.Graph) {
 	tx.uncommitted[id] = graph
 }
 
+// version returns a DAG's version, or nil if it no longer compiles.
+func (tx *Tx) version(id int) (*dag.Graph, error) {
+	if graph := tx.uncommitted[id]; graph != nil {
+		return graph, nil
+	}
+	graph, err := tx.graphs.Get(tx.Ctx, id)
+	if api.CodeOf(err) != "" {
+		return nil, nil
+	}
+	return graph, err
+}
+
 // CatchUp describes the datasets that a migration has left for it, in short transactions.
 func (s *Service) CatchUp(ctx context.Context) error {
 	for {
@@ -166,11 +178,7 @@ func (tx *Tx) readProducers(ids []int, into map[int]*sources) error {
 		if s.owner != "" || !d.Active {
 			continue
 		}
-		graph := tx.uncommitted[d.VersionID]
-		if graph == nil {
-			graph, err = tx.graphs.Get(tx.Ctx, d.VersionID)
-		}
-		if graph == nil && api.CodeOf(err) == "" {
+		if graph, err := tx.version(d.VersionID); err != nil {
 			return err
 		} else if graph != nil { // one that no longer compiles names no owner
 			s.producer, s.owner = d.Name, cmp.Or(graph.Task(outlet.TaskName).Owner, graph.Owner)

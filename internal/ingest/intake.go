@@ -41,6 +41,9 @@ func (s *Service) ReportLineage(ctx context.Context, texts []json.RawMessage) ([
 				arrivals[i].err = api.Errorf(api.BadInput, "%w", err)
 			}
 		}
+		if err := from.keepToOwnDatasets(ctx, s.Store.Read, sound); err != nil {
+			return nil, err
+		}
 		s.takeIn(context.WithoutCancel(ctx), sound)
 		if i := slices.IndexFunc(sound, func(a *arrival) bool { return a.err != nil && !isRefusal(a.err) }); i >= 0 {
 			return nil, sound[i].err

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/runs"
@@ -17,6 +18,7 @@ import (
 // The runs that a try tells of are its own, whatever parent they name, and it may tell of no others.
 type sender struct {
 	try      api.TryRef
+	dagID    int
 	confined bool // an admin did not register its DAG
 }
 
@@ -33,7 +35,7 @@ func (s *Service) senderOf(ctx context.Context) (sender, error) {
 	if ti == nil || !runs.Held(ti) || ti.Edges.Run == nil || ti.Edges.Run.Edges.Dag == nil {
 		return sender{}, api.Errorf(api.Forbidden, "the try that this token was made for is not running")
 	}
-	return sender{try, registry.Confines(ti.Edges.Run.Edges.Dag, ti.Edges.Run.VersionID)}, nil
+	return sender{try, ti.Edges.Run.DagID, registry.Confines(ti.Edges.Run.Edges.Dag, ti.Edges.Run.VersionID)}, nil
 }
 
 // sign marks an event as the sender's, and takes out of it what the sender may not say.
@@ -47,13 +49,38 @@ func (from sender) sign(e *openlineage.Event) error {
 	}
 	e.Sender = from.try
 	if from.confined { // joining two datasets bears on every DAG that uses either
-		for _, datasets := range [][]openlineage.Dataset{e.Inputs, e.Outputs} {
-			for i := range datasets {
-				datasets[i].Aliases = nil
+		for _, list := range [][]openlineage.Dataset{e.Inputs, e.Outputs} {
+			for i := range list {
+				list[i].Aliases = nil
 			}
 		}
 	}
 	return nil
+}
+
+// keepToOwnDatasets drops the facets of the datasets that the author of a confined sender's DAG may not describe.
+func (from sender) keepToOwnDatasets(ctx context.Context, db *ent.Client, arrivals []*arrival) error {
+	if !from.confined {
+		return nil
+	}
+	var described []*openlineage.Dataset
+	var uris []string
+	for _, a := range arrivals {
+		for _, list := range [][]openlineage.Dataset{a.event.Inputs, a.event.Outputs} {
+			for i := range list {
+				if list[i].Described() {
+					described, uris = append(described, &list[i]), append(uris, list[i].URI)
+				}
+			}
+		}
+	}
+	closed, err := datasets.ClosedTo(ctx, db, from.dagID, uris)
+	for _, d := range described {
+		if closed[d.URI] {
+			d.DropFacets()
+		}
+	}
+	return err
 }
 
 // claim gives a run to the try that sent one of its events, unless others have told of it already.

@@ -17,6 +17,24 @@ var endlessLoops = loopKind{
 	possible: "these start one another (%s), and stop only if one of the tasks does not run: make sure that this happens",
 }
 
+// EndlessDags lists the DAGs that are certain to start one another without end. It leaves out those that such a loop only starts.
+func (g *Graph) EndlessDags() (names []string) {
+	var all []string
+	for _, r := range g.dags {
+		all = append(all, r.graph.Name)
+	}
+	slices.Sort(all)
+	w := (&proposal{base: g, changes: New()}).newWiring(false)
+	origins := w.build(endlessLoops, all)
+	knots := w.circuit.knots()
+	for i := range int32(origins) {
+		if knots[i] != 0 && w.circuit.loop(i, knots) != nil {
+			names = append(names, w.points[i].name)
+		}
+	}
+	return names
+}
+
 func (w *wiring) starters(d *dag.Graph) []point {
 	if d.OnDatasets == nil && len(w.triggers(d)) == 0 {
 		return nil

@@ -80,7 +80,7 @@ func (w *wiring) running(name string) *dag.Graph {
 // findLoops returns one finding for each knot of loops that passes through one of the suspect DAGs.
 func (e *proposal) findLoops(kind loopKind, suspects []string) (certain, possible []Finding) {
 	search := func(suspicious bool, message string) ([]Finding, bool) {
-		w := &wiring{proposal: e, gates: map[point]int32{}, suspicious: suspicious, optional: map[*dag.Graph][]bool{}}
+		w := e.newWiring(suspicious)
 		return w.search(kind, suspects, message), w.doubted
 	}
 	certain, doubted := search(false, kind.certain)
@@ -90,7 +90,12 @@ func (e *proposal) findLoops(kind loopKind, suspects []string) (certain, possibl
 	return certain, possible
 }
 
-func (w *wiring) search(kind loopKind, suspects []string, message string) []Finding {
+func (e *proposal) newWiring(suspicious bool) *wiring {
+	return &wiring{proposal: e, gates: map[point]int32{}, suspicious: suspicious, optional: map[*dag.Graph][]bool{}}
+}
+
+// build wires the circuit of some DAGs, and returns how many of its first gates are their origins.
+func (w *wiring) build(kind loopKind, suspects []string) int {
 	for _, name := range suspects {
 		if d := w.running(name); d != nil {
 			for _, p := range kind.origins(w, d) {
@@ -102,7 +107,11 @@ func (w *wiring) search(kind loopKind, suspects []string, message string) []Find
 	for ; int(w.current) < len(w.points); w.current++ {
 		kind.wire(w, w.points[w.current])
 	}
+	return origins
+}
 
+func (w *wiring) search(kind loopKind, suspects []string, message string) []Finding {
+	origins := w.build(kind, suspects)
 	var findings []Finding
 	knots := w.circuit.knots()
 	reported := map[int32]struct{}{0: {}}

@@ -73,6 +73,9 @@ type Dataset struct {
 	columns           *columnClaim // nil without column lineage
 }
 
+// DropFacets takes out what the event says of the dataset itself, and leaves how the job used it.
+func (d *Dataset) DropFacets() { d.facets, d.columns = nil, nil }
+
 type rawFacets map[string]json.RawMessage
 
 type wireDataset struct {

@@ -93,6 +93,9 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	if err == nil {
 		err = s.Datasets.CatchUp(ctx)
 	}
+	if err == nil {
+		err = s.Operate.PauseEndlessLoops(ctx, s.Lineage)
+	}
 	if err != nil {
 		w.Close()
 		return nil, err

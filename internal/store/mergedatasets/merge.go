@@ -19,6 +19,9 @@ import (
 // Version is its place among the migrations.
 const Version = 20270103024200
 
+// LoopsUnchecked names the setting that it leaves for the server, which then looks for the loops that the merge has closed.
+const LoopsUnchecked = "loops unchecked"
+
 // merger keeps its first error, after which it does nothing.
 type merger struct {
 	ctx context.Context
@@ -45,6 +48,9 @@ func Up(ctx context.Context, tx *sql.Tx) error {
 	m.respell()
 	m.join()
 	m.exec("UPDATE datasets SET last_update_id = coalesce((SELECT max(u.id) FROM data_updates u WHERE u.dataset_id = datasets.id), 0)")
+	if len(m.ids) > 0 {
+		m.exec("INSERT INTO settings (name, value) VALUES ($1, $2)", LoopsUnchecked, []byte("true"))
+	}
 	return m.err
 }
 

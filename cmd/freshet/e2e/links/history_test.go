@@ -97,7 +97,9 @@ func TestAnOutsideJobsEdgesRetireWhateverTheOrderOfEvents(t *testing.T) {
 func TestATasksTokenReportsOnlyItsOwnRuns(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.SendLineage(servertest.LineageRun("START", 0, "spark theirs", 1))
-		s.AsRole("AUTHOR", "d").Apply(`{name: d, tasks: [{name: t, bash: 'echo ${FRESHET_TOKEN:0:9} ${FRESHET_TOKEN:9}; sleep 600'}]}`)
+		s.AsRole("AUTHOR", "d").Apply(`{name: d, tasks: [{name: t, outlets: ["s3://lake/mine"], inlets: ["s3://lake/theirs"],
+			bash: 'echo ${FRESHET_TOKEN:0:9} ${FRESHET_TOKEN:9}; sleep 600'}]}`)
+		s.Apply(`{name: other, tasks: [{name: t, outlets: ["s3://lake/theirs"], inlets: ["s3://lake/read"]}]}`)
 		run := s.Trigger("d")
 		task, token := s.AwaitTask(run, "t", "RUNNING"), ""
 		s.Until("the token", func() bool {
@@ -110,6 +112,12 @@ func TestATasksTokenReportsOnlyItsOwnRuns(t *testing.T) {
 			servertest.LineageRun("COMPLETE", 1, "spark mine", 2).Writes(servertest.LineageDataset("s3://lake made", symlinks)))
 		s.ExpectData(`{ node(id: `+task.ID+`) { ... on TaskInstance { jobRuns { jobName state } } } dataset(uri: 's3://lake/made') { aliases updates { totalCount } } }`,
 			`{'node':{'jobRuns':[{'jobName':'spark/mine','state':'COMPLETE'}]},'dataset':{'aliases':[],'updates':{'totalCount':0}}}`)
+
+		said := servertest.Object{"documentation": servertest.Object{"description": "said"}}
+		for name, want := range map[string]string{"mine": "said", "unnamed": "said", "theirs": "", "read": ""} {
+			own.SendLineage(servertest.LineageRun("START", 0, "spark reader", 3).Reads(servertest.LineageDataset("s3://lake "+name, said)))
+			s.ExpectData(`{ dataset(uri: 's3://lake/`+name+`') { description } }`, `{'dataset':{'description':'`+want+`'}}`)
+		}
 
 		theirs := servertest.EncodeJSON(servertest.LineageRun("COMPLETE", 1, "spark theirs", 1))
 		if status, text := own.PostLineage("", theirs); status != 400 || !strings.Contains(text, "does not belong to this task") {

@@ -88,3 +88,64 @@ func TestAnAliasThatClosesALoopIsRefused(t *testing.T) {
 	s.Apply(`[{dataset: c}, {dataset: a, aliases: [d]}]`)
 	s.ExpectData(`{ dataset(uri: 'a') { aliases } }`, `{'dataset':{'aliases':['d']}}`)
 }
+
+func TestAJoinMakesNothingStale(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{name: writes, %[1]s, tasks: [{name: t, outlets: [a, b]}]}, {name: reads, on_datasets: [a], tasks: [{name: t, outlets: [out]}]},
+			{name: needs, %[1]s, needs: [{dataset: "s3://lake/c"}], tasks: [{name: t, outlets: [far]}]}]`, servertest.InJuly("@daily", 1, 1))
+		nominal := servertest.Object{"nominalTime": servertest.Object{"nominalStartTime": servertest.JulyDay(1), "nominalEndTime": servertest.JulyDay(2)}}
+		s.SendLineage(servertest.LineageRun("COMPLETE", 0, "spark load", 1, nominal).Writes(servertest.LineageDataset("s3://lake c"), servertest.LineageDataset("s3://lake d")))
+		s.Succeeded("reads", 1)
+		s.Succeeded("needs", 1)
+		both := func() string { return states(s.Client, july("out", 1, 2)) + states(s.Client, july("far", 1, 2)) }
+		s.Apply(`[{dataset: a, aliases: [b]}, {dataset: "s3://lake/c", aliases: ["s3://lake/d"]}]`)
+		servertest.ExpectText(t, "after the join", both(), "PP")
+
+		s.SwitchDag("pauseDag", "reads")
+		s.Operate(s.Runs("writes")[0], "clear", `tasks: ["t"]`)
+		s.ExpectUpdates("s3://lake/c", 2)
+		s.Update("s3://lake/d", servertest.JulyDay(1), servertest.JulyDay(2))
+		s.Succeeded("writes", 1)
+		servertest.ExpectText(t, "after new writes", both(), "SS")
+	})
+}
+
+func TestASplitLeavesEachOutletItsUpdates(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{name: writes, tasks: [{name: t, outlets: [a, b]}]}, {name: only_a, tasks: [{name: t, outlets: [a]}]},
+			{name: on_a, paused: true, on_datasets: [a], tasks: [{name: t}]}, {name: on_b, paused: true, on_datasets: [b], tasks: [{name: t}]}]`)
+		s.TriggerDay("writes", 1)
+		s.Succeeded("writes", 1)
+		s.Apply(`{dataset: a, aliases: [b]}`)
+		s.TriggerDay("writes", 2)
+		s.Trigger("only_a")
+		s.Succeeded("writes", 2)
+		s.Succeeded("only_a", 1)
+		for range 2 {
+			s.Apply(`{dataset: a, aliases: [b]}`)
+			s.Apply(`{dataset: a}`)
+			s.ExpectUpdates("a", 3)
+			s.ExpectUpdates("b", 2)
+		}
+		s.SwitchDag("unpauseDag", "on_a")
+		s.SwitchDag("unpauseDag", "on_b")
+		s.LetSchedulerCatchUp()
+		s.Succeeded("on_a", 3)
+		s.Succeeded("on_b", 2)
+	})
+}
+
+func TestAJoinStartsOneRunForWhatWasPending(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{name: both, on_datasets: [a, b], tasks: [{name: t}]}, {name: either, paused: true, on_datasets: {any: [a, b]}, tasks: [{name: t}]}]`)
+		for range 3 {
+			s.Update("a", "", "")
+		}
+		s.Apply(`{dataset: a, aliases: [b]}`)
+		s.SwitchDag("unpauseDag", "either")
+		s.LetSchedulerCatchUp()
+		s.Succeeded("either", 3)
+		s.Succeeded("both", 1)
+		s.ExpectData(`{ dag(name: 'both') { runs { edges { node { inputs { totalCount } } } } } }`, `{'dag':{'runs':{'edges':[{'node':{'inputs':{'totalCount':3}}}]}}}`)
+	})
+}

@@ -206,3 +206,18 @@ func TestTheCriticalPathCrossesEveryLinkThatWasWaitedFor(t *testing.T) {
 		}
 	})
 }
+
+func TestRefreshNamesABackfillThatStartsNoConsumer(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		latch := servertest.NewLatch(t)
+		s.Apply(`[{name: raw, schedule: "@daily", tasks: [{name: t, bash: %q, outlets: [a]}]}, {name: mid, on_datasets: [a], tasks: [{name: t, outlets: [b]}]}]`, latch.Wait())
+		s.BackfillJuly("raw", 1, 2, "downstream: false, maxActiveRuns: 1")
+		period := july("b", 1, 3)
+		s.Until("the first run", func() bool { return len(s.Runs("raw")) > 0 })
+		servertest.ExpectText(t, "during the backfill", refresh(s.Client, period, true),
+			"dataset a is being written by a backfill with downstream: false, which does not start mid: refresh again once that backfill has ended")
+		latch.Set(t, "")
+		awaitStates(s.Client, july("a", 1, 3), "PP")
+		servertest.ExpectText(t, "after it", refresh(s.Client, period, true), "mid@1 CREATE MISSING []; mid@2 CREATE MISSING []")
+	})
+}

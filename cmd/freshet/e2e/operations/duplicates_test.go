@@ -1,12 +1,14 @@
 package operations_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
@@ -92,5 +94,34 @@ func TestStoredDuplicatesAreMerged(t *testing.T) {
 			s.ExpectData(`{ dag(name: '`+name+`') { runs { edges { node { inputs { totalCount } } } } } }`,
 				fmt.Sprintf(`{'dag':{'runs':{'edges':[{'node':{'inputs':{'totalCount':%d}}}]}}}`, inputs))
 		}
+	})
+}
+
+func TestTheUpgradePausesTheLoopsThatItClosesOnce(t *testing.T) {
+	t.Parallel()
+	pgtest.Each(t, func(t *testing.T, url string) {
+		url, data := unpackStored(t, filepath.Join("testdata", "duplicates", filepath.Base(t.Name())+".gz"), url != "")
+		driver, source := "postgres", url
+		if url == "" {
+			driver, source = "sqlite", store.SQLiteSource(filepath.Join(data, store.File))
+		}
+		db, err := sql.Open(driver, source)
+		pgtest.Check(t, err)
+		// The stored DAGs get outlets. upper and by_path then form a ring, which also starts lower.
+		for name, links := range map[string][2]string{"upper": {"snowflake://acme/SHOP.RAW.ORDERS", "s3://lake/people"},
+			"by_path": {"s3://lake/people", "snowflake://acme/shop.raw.orders"}, "lower": {"snowflake://acme/shop.raw.orders", "af://third"}} {
+			_, err := db.Exec("UPDATE dag_versions SET canonical = $1 WHERE id = (SELECT version_id FROM dags WHERE name = $2)",
+				fmt.Appendf(nil, `{"name":%q,"on_datasets":%q,"tasks":[{"name":"t","outlets":[%q]}]}`, name, links[0], links[1]), name)
+			pgtest.Check(t, err)
+		}
+		pgtest.Check(t, db.Close())
+
+		s := servertest.Start(t, url, sharedSecrets, dataIn(data))
+		const query = `{ a: dag(name: 'upper') { paused } b: dag(name: 'by_path') { paused } c: dag(name: 'lower') { paused }
+			auditLog(where: {action: 'pauseEndlessLoop'}) { totalCount } }`
+		s.ExpectData(query, `{'a':{'paused':true},'b':{'paused':true},'c':{'paused':false},'auditLog':{'totalCount':2}}`)
+		s.SwitchDag("unpauseDag", "upper")
+		s.Restart()
+		s.ExpectData(query, `{'a':{'paused':false},'b':{'paused':true},'c':{'paused':false},'auditLog':{'totalCount':2}}`)
 	})
 }

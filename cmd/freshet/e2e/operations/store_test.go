@@ -101,11 +101,17 @@ func openStored(t *testing.T, path string, postgres bool) {
 }
 
 func serveStored(t *testing.T, path string, postgres bool) *servertest.Server {
+	url, data := unpackStored(t, path, postgres)
+	return servertest.Start(t, url, sharedSecrets, dataIn(data))
+}
+
+// unpackStored returns the address of a stored database, if it is PostgreSQL's, and its data folder.
+func unpackStored(t *testing.T, path string, postgres bool) (url, data string) {
 	unpacker, err := gzip.NewReader(bytes.NewReader(servertest.ReadFile(t, path)))
 	pgtest.Check(t, err)
 	database, err := io.ReadAll(unpacker)
 	pgtest.Check(t, err)
-	url, data := "", t.TempDir()
+	data = t.TempDir()
 	if postgres {
 		url = pgtest.URL(t)
 		_, err = connect(t, url).Exec(string(database))
@@ -113,7 +119,7 @@ func serveStored(t *testing.T, path string, postgres bool) *servertest.Server {
 		err = os.WriteFile(filepath.Join(data, store.File), database, 0o600)
 	}
 	pgtest.Check(t, err)
-	return servertest.Start(t, url, sharedSecrets, dataIn(data))
+	return url, data
 }
 
 func dataIn(folder string) func(*server.Config) { return func(c *server.Config) { c.Data = folder } }
