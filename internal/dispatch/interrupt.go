@@ -9,11 +9,11 @@ import (
 func (tx *Tx) interrupt(in runs.Instance, cause string) error {
 	switch {
 	case !api.SurvivesAStop(in.Task, in.Callback != ""):
-		return tx.runs.Fail(in, cause, runs.Never)
+		return tx.runs.FailCutShort(in, cause, runs.Never)
 	case in.Task.Sensor != nil:
 		return tx.pokeAgain(in, cause)
 	}
-	return tx.runs.Fail(in, cause, runs.Uncounted)
+	return tx.runs.FailCutShort(in, cause, runs.Uncounted)
 }
 
 // lose deals with a try whose runner will never report its end.
@@ -24,7 +24,7 @@ func (tx *Tx) lose(in runs.Instance, cause string) error {
 	case in.Task.Sensor != nil && !pokesOverdue(in):
 		return tx.pokeAgain(in, "its poke was lost: "+cause)
 	}
-	return tx.runs.Fail(in, "the try was lost: "+cause, runs.AtOnce)
+	return tx.runs.FailCutShort(in, "the try was lost: "+cause, runs.AtOnce)
 }
 
 // pokeAgain has a sensor go on with the same try, and so with the same timeout. A poke is made to be repeated.

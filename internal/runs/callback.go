@@ -6,10 +6,11 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 )
 
-func (tx *Tx) callTaskBack(in Instance) error {
+func (tx *Tx) callTaskBack(in Instance, how Change) error {
 	var occasion string
 	switch in.State {
 	case api.Success:
@@ -21,8 +22,16 @@ func (tx *Tx) callTaskBack(in Instance) error {
 	default:
 		return nil
 	}
-	return tx.CallBack(in.Run, in.TaskName, in.MapIndex, occasion,
-		api.InstanceDetail{Cause: in.Error, Item: in.Detail.Item, Subject: api.TryRef{InstanceID: in.ID, TryNumber: in.TryNumber}})
+	about := api.InstanceDetail{Cause: in.Error, Item: in.Detail.Item, Subject: api.TryRef{InstanceID: in.ID, TryNumber: in.TryNumber}}
+	return tx.callBackExcept(in.Run, in.TaskName, in.MapIndex, occasion, about, func(callback dag.Action) bool {
+		return !how.CutShort && callsItself(in.Task, callback)
+	})
+}
+
+// callsItself reports whether a callback stands for an Airflow task's own, which a try calls before it ends.
+func callsItself(task *dag.Task, callback dag.Action) bool {
+	own, called := task.Airflow, callback.Airflow
+	return own != nil && called != nil && own.File == called.File && own.Dag == called.Dag && own.Task == called.Task
 }
 
 func (tx *Tx) callRunBack(run *Run) error {
@@ -45,6 +54,10 @@ func (tx *Tx) callRunBack(run *Run) error {
 
 // CallBack schedules the callbacks that a task, or with no name the run, has for an occasion.
 func (tx *Tx) CallBack(run *Run, taskName string, mapIndex int, occasion string, about api.InstanceDetail) error {
+	return tx.callBackExcept(run, taskName, mapIndex, occasion, about, func(dag.Action) bool { return false })
+}
+
+func (tx *Tx) callBackExcept(run *Run, taskName string, mapIndex int, occasion string, about api.InstanceDetail, called func(dag.Action) bool) error {
 	if run.Graph.TrackOnly || len(facts.CallbacksOf(run.Graph, taskName, occasion)) == 0 {
 		return nil
 	}
@@ -54,7 +67,10 @@ func (tx *Tx) CallBack(run *Run, taskName string, mapIndex int, occasion string,
 	}
 	about.Cause = told
 	cause := tx.Head()
-	for index := range facts.CallbacksOf(run.Graph, taskName, occasion) {
+	for index, callback := range facts.CallbacksOf(run.Graph, taskName, occasion) {
+		if called(callback) {
+			continue
+		}
 		made, err := tx.DB.TaskInstance.Create().SetRunID(run.ID).SetTaskName(taskName).SetMapIndex(mapIndex).SetState(api.None).
 			SetCallback(fmt.Sprintf("%s/%d/%d", occasion, index, cause)).SetScheduledAt(tx.Now).SetDetail(about).Save(tx.Ctx)
 		if err != nil {

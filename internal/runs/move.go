@@ -11,6 +11,7 @@ import (
 type Change struct {
 	Reason    string
 	Forced    bool          // by a person or an abort, and so outside the table of transitions, and with no callback
+	CutShort  bool          // the try was lost, or stopped by its runner, and so has called no callback by itself
 	Unsettled bool          // its outlets, SLA and holds are left to the caller
 	Details   OutletDetails // for the updates of its outlets
 }
@@ -60,7 +61,7 @@ func (tx *Tx) Move(in Instance, to api.TaskState, how Change) error {
 	if how.Forced {
 		return nil
 	}
-	return tx.callTaskBack(in)
+	return tx.callTaskBack(in, how)
 }
 
 func (tx *Tx) emitInstance(in Instance, message string, detail api.EventDetail) {

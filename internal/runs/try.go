@@ -90,7 +90,16 @@ const (
 
 // Fail ends a try badly.
 func (tx *Tx) Fail(in Instance, cause string, again retry) error {
-	in.Error = commit.Storable(cause)
+	return tx.fail(in, again, Change{Reason: commit.Storable(cause)})
+}
+
+// FailCutShort is Fail for a try that was lost, or stopped by its runner.
+func (tx *Tx) FailCutShort(in Instance, cause string, again retry) error {
+	return tx.fail(in, again, Change{Reason: commit.Storable(cause), CutShort: true})
+}
+
+func (tx *Tx) fail(in Instance, again retry, how Change) error {
+	in.Error = how.Reason
 	if again != Uncounted {
 		in.Failures++
 	}
@@ -99,7 +108,7 @@ func (tx *Tx) Fail(in Instance, cause string, again retry) error {
 		retries = facts.CallbackRestarts
 	}
 	if again == Never || in.Failures > retries {
-		return tx.Move(in, api.Failed, Change{Reason: in.Error})
+		return tx.Move(in, api.Failed, how)
 	}
 	if err := tx.Archive(api.Failed, in); err != nil {
 		return err
@@ -109,7 +118,7 @@ func (tx *Tx) Fail(in Instance, cause string, again retry) error {
 		delay = plan.RetryDelay(in.Task, in.Failures)
 	}
 	in.DueAt, in.Detail.Resumes = new(tx.Now.Add(delay)), false
-	if err := tx.Move(in, api.UpForRetry, Change{Reason: in.Error}); err != nil || in.Callback == "" {
+	if err := tx.Move(in, api.UpForRetry, how); err != nil || in.Callback == "" {
 		return err
 	}
 	return tx.Move(in, api.Scheduled, Change{}) // the scheduler does not follow callbacks

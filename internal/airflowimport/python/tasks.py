@@ -9,7 +9,7 @@ from typing import Any
 from . import crossdag, datasets, secrets
 from .channel import Json
 from .conventions import COUNTER_SUFFIX, axes, expand_input, placeholder
-from .features import derives_from
+from .features import derives_from, sends_email
 from .history import word
 from .installed import version
 from .notes import Notes
@@ -77,19 +77,20 @@ class Tasks:
             return native | self.callbacks(task, task.task_id)
         if task.inherits_from_empty_operator and not any(getattr(task, hook, None) for hook in (*crossdag.HOOKS, "on_success_callback")):
             return {}  # Airflow does not run these either
-        return self.airflow(task.task_id, **crossdag.links(task))
+        # A try calls its own callbacks. The server runs these only for one that was cut short.
+        return self.airflow(task.task_id, **crossdag.links(task)) | self.callbacks(task, task.task_id, ("on_failure", "on_retry"))
 
     def airflow(self, task_id: str, **links: str) -> Json:
         return {"airflow": {"file": self.file, "dag": self.dag.dag_id, "task": task_id, "interpreter": self.settings.interpreter, **links}}
 
-    def callbacks(self, owner: Any, name: str) -> Json:
-        """Returns callbacks that call the file's own. A task that runs as an airflow action calls its own by itself."""
+    def callbacks(self, owner: Any, name: str, kinds: tuple[str, ...] = CALLBACKS) -> Json:
+        """Returns callbacks that call the file's own."""
         if self.settings.track_only:
             return {}
         return {
             kind: [self.airflow(name)]
-            for kind in CALLBACKS
-            if getattr(owner, f"{kind}_callback", None) or getattr(owner, "email", None) and getattr(owner, f"email_{kind}", False)
+            for kind in kinds
+            if getattr(owner, f"{kind}_callback", None) or sends_email(owner, kind)
         }
 
     def hidden(self, node: Any, name: str) -> bool:

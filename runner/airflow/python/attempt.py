@@ -19,7 +19,7 @@ from airflow.exceptions import AirflowFailException, AirflowSensorTimeout, Airfl
 from . import history, mapping, triggers
 from .channel import Channel, Json
 from .conventions import COUNTER_SUFFIX, IMPORTED_STRUCTURE, WHOLE_DAG, listed, structure
-from .features import derives_from
+from .features import derives_from, sends_email
 from .history import moment
 from .installed import version
 from .parent import STOP, TIMED_OUT
@@ -232,7 +232,7 @@ class Attempt(abc.ABC):
         context["reason"] = "task_failure" if error and record["id"] == self.work["instanceId"] else error or "success"
         context["exception"] = error or None
         ending = call_each(getattr(dag if self.of_dag else task, f"{kind}_callback", None), context)
-        if not self.of_dag and task.email and getattr(task, f"email_{kind}", False):
+        if not self.of_dag and sends_email(task, kind):
             self.send_email(task, error)
         return ending
 

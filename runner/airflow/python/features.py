@@ -35,3 +35,11 @@ def derives_from(task: Any, name: str) -> bool:
 def base_named(task: Any, name: str) -> type | None:
     bases = task.operator_class.__mro__
     return next((base for base in reversed(bases) if base.__name__ == name and base.__module__.startswith("airflow.")), None)
+
+
+def sends_email(task: Any, occasion: str) -> bool:
+    """Airflow 2's mapped operator has the setting only among its partial arguments."""
+    if occasion == "on_success" or not getattr(task, "email", None):
+        return False
+    setting = f"email_{occasion}"
+    return bool(getattr(task, setting) if hasattr(task, setting) else task.partial_kwargs.get(setting, True))
