@@ -24,7 +24,7 @@ func pauseCommand() *cobra.Command {
 
 func unpauseCommand() *cobra.Command {
 	cmd := cli.NewCommand("unpause DAG...", "Let paused DAGs go on", "unpause hello", "unpause --dry-run hello")
-	cmd.Long = "Lets paused DAGs go on, and says how many runs their schedules owe, which follow at once."
+	cmd.Long = "Lets paused DAGs go on, and says how many runs their schedules owe, which follow at once, and how many dataset updates are pending."
 	dryRun := cli.DryRunFlag(cmd)
 	return cli.WithServer(cmd, eachDag(func(s *cli.Session, name string) (d client.Dag, said string, _ error) {
 		due, err := client.GetRunsDue(s.Ctx, s.API, name)
@@ -34,6 +34,9 @@ func unpauseCommand() *cobra.Command {
 		said = fmt.Sprintf("%s %s.", cli.Tense(*dryRun, "Unpaused", "unpause"), name)
 		if due.Dag != nil && due.Dag.RunsDue > 0 {
 			said += fmt.Sprintf(" %s%s will follow at once.", ui.Count(due.Dag.RunsDue, "run"), cli.TextIf(due.Dag.RunsDue == mostRunsDue, " or more"))
+		}
+		if due.Dag != nil && due.Dag.PendingUpdates.TotalCount > 0 {
+			said += fmt.Sprintf(" It has %s, which may start runs.", ui.Count(due.Dag.PendingUpdates.TotalCount, "pending dataset update"))
 		}
 		if *dryRun {
 			found, err := s.FindDag(name)

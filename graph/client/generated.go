@@ -2144,10 +2144,29 @@ func (v *GetRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunTaskCountsTaskCount)
 type GetRunsDueDag struct {
 	// How many runs its schedule owes now, which follow once it is unpaused. The count stops at 10,000.
 	RunsDue int `json:"runsDue"`
+	// The dataset updates that no run of it has consumed yet.
+	PendingUpdates GetRunsDueDagPendingUpdatesPendingUpdateConnection `json:"pendingUpdates"`
 }
 
 // GetRunsDue returns GetRunsDueDag.RunsDue, and is useful for accessing the field via an interface.
 func (v *GetRunsDueDag) GetRunsDue() int { return v.RunsDue }
+
+// GetPendingUpdates returns GetRunsDueDag.PendingUpdates, and is useful for accessing the field via an interface.
+func (v *GetRunsDueDag) GetPendingUpdates() GetRunsDueDagPendingUpdatesPendingUpdateConnection {
+	return v.PendingUpdates
+}
+
+// GetRunsDueDagPendingUpdatesPendingUpdateConnection includes the requested fields of the GraphQL type PendingUpdateConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type GetRunsDueDagPendingUpdatesPendingUpdateConnection struct {
+	// Identifies the total count of items in the connection.
+	TotalCount int `json:"totalCount"`
+}
+
+// GetTotalCount returns GetRunsDueDagPendingUpdatesPendingUpdateConnection.TotalCount, and is useful for accessing the field via an interface.
+func (v *GetRunsDueDagPendingUpdatesPendingUpdateConnection) GetTotalCount() int { return v.TotalCount }
 
 // GetRunsDueResponse is returned by GetRunsDue on success.
 type GetRunsDueResponse struct {
@@ -7534,11 +7553,14 @@ const GetRunsDue_Operation = `
 query GetRunsDue ($name: String!) {
 	dag(name: $name) {
 		runsDue
+		pendingUpdates(first: 0) {
+			totalCount
+		}
 	}
 }
 `
 
-// GetRunsDue counts the runs that follow once a DAG is unpaused.
+// GetRunsDue counts the runs that follow once a DAG is unpaused, and the updates that may start more.
 func GetRunsDue(
 	ctx_ context.Context,
 	client_ graphql.Client,
