@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/explain"
+	"github.com/freshet-dev/freshet/internal/sentence"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -67,8 +68,8 @@ func (r *queryResolver) Risks(ctx context.Context, limit int) ([]*explain.Risk, 
 	})
 }
 
-func (r *slaMissResolver) Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*explain.SentencePart, error) {
-	return pointers(explain.Sentence(obj.Message)), nil
+func (r *slaMissResolver) Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*sentence.Part, error) {
+	return pointers(sentence.Of(obj.Message)), nil
 }
 
 func (r *Resolver) Provenance() generated.ProvenanceResolver { return &provenanceResolver{r} }

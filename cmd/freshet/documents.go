@@ -57,8 +57,6 @@ func shortPath(path string) string {
 	return path
 }
 
-const pythonHelp = "the interpreter that has Airflow and your providers; with it, Airflow's .py files are DAG files too"
-
 // scanning says how files and folders are read.
 type scanning struct {
 	dagfiles.Options
@@ -68,7 +66,7 @@ type scanning struct {
 func scanFlags(cmd *cobra.Command) *scanning {
 	options := new(scanning)
 	cmd.Flags().BoolVar(&options.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
-	cmd.Flags().StringVar(&options.python, "python", "", pythonHelp)
+	cmd.Flags().StringVar(&options.python, "python", "", cli.PythonHelp)
 	return options
 }
 

@@ -1,7 +1,7 @@
 // Command freshet runs data pipelines, and answers questions about them.
 //
-// This package holds the commands about DAGs and runs, and those that start a server or a runner. Package admin holds the
-// commands about settings and access, and package cli what all commands share. A new command gets a line in sections.
+// This package holds the commands about DAGs and runs. Package serving holds those that start a server or a runner, package
+// admin those about settings and access, and package cli what all commands share. A new command gets a line in sections.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/admin"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
+	"github.com/freshet-dev/freshet/cmd/freshet/serving"
 	"github.com/freshet-dev/freshet/internal/version"
 )
 
@@ -36,7 +37,7 @@ var sections = []struct {
 		whyCommand, impactCommand, provenanceCommand, criticalPathCommand, intervalsCommand, lineageCommand, depsCommand, risksCommand,
 	}},
 	{"Serving:", []func() *cobra.Command{
-		serveCommand, runnerCommand, admin.RunnersCommand, backupCommand, moveCommand,
+		serving.ServeCommand, serving.RunnerCommand, admin.RunnersCommand, serving.BackupCommand, serving.MoveCommand,
 	}},
 	{"Settings and access:", []func() *cobra.Command{
 		admin.PoolsCommand, admin.VariablesCommand, admin.ConnectionsCommand, admin.WebhooksCommand, admin.UsersCommand, admin.GroupsCommand, admin.TokensCommand, admin.WhoamiCommand, admin.AuditCommand, admin.KeyCommand, versionCommand,
@@ -74,7 +75,7 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(podCommand())
+	root.AddCommand(serving.PodCommand())
 	cli.MarkFailures(root)
 	return root
 }

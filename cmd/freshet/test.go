@@ -37,7 +37,7 @@ func testCommand() *cobra.Command {
 			s.Stderr.Sayf("%s %s", ui.Doubtful("note:"), note)
 		}
 		config := server.Config{Listen: "127.0.0.1:0", Slots: runner.DefaultSlots, Drain: -1, NoSchedules: true}
-		if config.Logger, err = (&logging{level: "error"}).logger(); err != nil {
+		if config.Logger, err = (&cli.Logging{Level: "error"}).Logger(); err != nil {
 			return err
 		}
 		if config.Data, err = os.MkdirTemp("", "freshet-test-"); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/freshet-dev/freshet/internal/dag/dates"
+	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
@@ -44,19 +45,19 @@ func (it *item) check(d *decoder, n *syntax.Node) {
 
 // checkKeys refuses a task's keys on a group, and a group's on a task.
 func (it *item) checkKeys(d *decoder, n *syntax.Node, group bool) {
-	s, v := shapeOf(reflect.TypeFor[item]()), reflect.ValueOf(it).Elem()
+	s, v := shape.Of(reflect.TypeFor[item]()), reflect.ValueOf(it).Elem()
 	for key := range n.Pairs {
 		f := d.field(s, key.Text)
-		if f == nil || v.FieldByIndex(f.index).IsZero() || slices.Contains(groupKeys, f.key) {
+		if f == nil || v.FieldByIndex(f.Index).IsZero() || slices.Contains(groupKeys, f.Key) {
 			continue
 		}
-		switch ofGroup := shapeOf(reflect.TypeFor[groupDoc]()).byKey[f.key] != nil; {
-		case ofGroup && !group && f.key == "dependencies":
+		switch ofGroup := shape.Of(reflect.TypeFor[groupDoc]()).ByKey[f.Key] != nil; {
+		case ofGroup && !group && f.Key == "dependencies":
 			d.report(key, `dependencies is for a DAG or a group (did you mean "upstream"?)`)
 		case ofGroup && !group:
-			d.report(key, "%s is for a group, which is an item with tasks of its own", f.key)
+			d.report(key, "%s is for a group, which is an item with tasks of its own", f.Key)
 		case !ofGroup && group:
-			d.report(key, "%s is for a task, but %s is a group: move it to a member or under default_args", f.key, syntax.Quote(string(it.Name)))
+			d.report(key, "%s is for a task, but %s is a group: move it to a member or under default_args", f.Key, syntax.Quote(string(it.Name)))
 		}
 	}
 }

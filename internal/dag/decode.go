@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -32,12 +33,12 @@ func (d *decoder) report(n *syntax.Node, format string, args ...any) {
 	}
 }
 
-// suggest is didYouMean for the first problems only, since each search reads every candidate.
+// suggest is syntax.DidYouMean for the first problems only, since each search reads every candidate.
 func (d *decoder) suggest(word string, candidates iter.Seq[string]) string {
 	if d.reported >= 25 {
 		return ""
 	}
-	return didYouMean(word, candidates)
+	return syntax.DidYouMean(word, candidates)
 }
 
 // selfDecoder is a type of the model with a form of its own.
@@ -50,7 +51,7 @@ type checker interface {
 	check(d *decoder, n *syntax.Node)
 }
 
-func (d *decoder) value(n *syntax.Node, v reflect.Value, f *field) {
+func (d *decoder) value(n *syntax.Node, v reflect.Value, f *shape.Field) {
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -60,19 +61,19 @@ func (d *decoder) value(n *syntax.Node, v reflect.Value, f *field) {
 		target.decode(d, n)
 	case *string:
 		*target = d.text(n)
-		d.checkTemplates(n, f.template)
+		d.checkTemplates(n, f.Template)
 	case *bool:
 		*target = d.boolean(n)
 	case *int:
-		*target = d.integer(n, f.min)
+		*target = d.integer(n, f.Min)
 	case *duration:
-		*target = d.duration(n, f.min)
+		*target = d.duration(n, f.Min)
 	case *json.RawMessage:
 		*target = n.AppendJSON(nil)
-		d.checkTemplates(n, f.template)
+		d.checkTemplates(n, f.Template)
 	case *map[string]string:
 		*target = d.textMap(n)
-		d.checkTemplates(n, f.template)
+		d.checkTemplates(n, f.Template)
 	default:
 		switch v.Kind() {
 		case reflect.Struct:
@@ -85,7 +86,7 @@ func (d *decoder) value(n *syntax.Node, v reflect.Value, f *field) {
 	}
 }
 
-func (d *decoder) list(n *syntax.Node, v reflect.Value, f *field) {
+func (d *decoder) list(n *syntax.Node, v reflect.Value, f *shape.Field) {
 	count := 1
 	if n.Kind == syntax.List {
 		count = len(n.Children)
@@ -109,7 +110,7 @@ func (d *decoder) spend(spent *int, amount, limit int, n *syntax.Node, what stri
 }
 
 func (d *decoder) object(n *syntax.Node, v reflect.Value) {
-	s, target := shapeOf(v.Type()), v.Addr().Interface()
+	s, target := shape.Of(v.Type()), v.Addr().Interface()
 	if placed, ok := target.(interface{ setOrigin(*syntax.Node) }); ok {
 		placed.setOrigin(n)
 	}
@@ -117,16 +118,16 @@ func (d *decoder) object(n *syntax.Node, v reflect.Value) {
 	switch {
 	case n.Kind == syntax.Map:
 		d.keys(n, v, s, isTop(v.Type()))
-	case s.short != nil && n.IsScalar():
-		d.value(n, v.FieldByIndex(s.short.index), s.short)
+	case s.Short != nil && n.IsScalar():
+		d.value(n, v.FieldByIndex(s.Short.Index), s.Short)
 	default:
-		d.report(n, "expected a mapping with keys such as %s, but found %s", s.fields[0].key, n.Describe())
+		d.report(n, "expected a mapping with keys such as %s, but found %s", s.Fields[0].Key, n.Describe())
 		return
 	}
-	for _, f := range s.required {
+	for _, f := range s.Required {
 		// A key that was written but refused has its problem already.
-		if v.FieldByIndex(f.index).Len() == 0 && (d.reported == before || n.At(f.key) == n) {
-			d.report(n, "%s is required", f.key)
+		if v.FieldByIndex(f.Index).Len() == 0 && (d.reported == before || n.At(f.Key) == n) {
+			d.report(n, "%s is required", f.Key)
 		}
 	}
 	if rules, ok := target.(checker); ok {
@@ -134,7 +135,7 @@ func (d *decoder) object(n *syntax.Node, v reflect.Value) {
 	}
 }
 
-func (d *decoder) keys(n *syntax.Node, v reflect.Value, s *shape, top bool) {
+func (d *decoder) keys(n *syntax.Node, v reflect.Value, s *shape.Shape, top bool) {
 	before, action := d.reported, ""
 	for key, value := range n.Pairs {
 		f := d.field(s, key.Text)
@@ -143,29 +144,29 @@ func (d *decoder) keys(n *syntax.Node, v reflect.Value, s *shape, top bool) {
 		case f == nil && top && key.Text == "$schema": // how a JSON file tells an editor its schema
 		case f == nil:
 			d.unknownKey(key, s)
-		case value.Kind == syntax.Null && value.Text == "" && f.is == "action" && !d.input:
-			d.report(key, "%s has no value", f.key)
+		case value.Kind == syntax.Null && value.Text == "" && f.Is == "action" && !d.input:
+			d.report(key, "%s has no value", f.Key)
 		case value.Kind != syntax.Null:
-			target := v.FieldByIndex(f.index)
+			target := v.FieldByIndex(f.Index)
 			d.value(value, target, f)
-			if f.is == "action" && !target.IsZero() {
+			if f.Is == "action" && !target.IsZero() {
 				if action != "" {
-					d.report(key, "%s and %s are both set: keep one action", action, f.key)
+					d.report(key, "%s and %s are both set: keep one action", action, f.Key)
 				}
-				action = f.key
+				action = f.Key
 			}
 		}
 	}
-	if _, optional := v.Addr().Interface().(*item); s.actions != nil && action == "" && !optional && d.reported == before {
-		d.report(n, "one of %s is required", strings.Join(s.actions, ", "))
+	if _, optional := v.Addr().Interface().(*item); s.Actions != nil && action == "" && !optional && d.reported == before {
+		d.report(n, "one of %s is required", strings.Join(s.Actions, ", "))
 	}
 }
 
-func (d *decoder) field(s *shape, key string) *field {
+func (d *decoder) field(s *shape.Shape, key string) *shape.Field {
 	if d.input {
-		return s.byCamel[key]
+		return s.ByCamel[key]
 	}
-	return s.byKey[key]
+	return s.ByKey[key]
 }
 
 // otherNames maps the keys that people bring from Airflow and other tools to ours.
@@ -179,12 +180,12 @@ var otherNames = map[string]string{
 	"sla_miss_callback": "on_sla_miss", "external_dag_id": "dag", "trigger_dag_id": "dag", "wait_for_completion": "wait",
 }
 
-func (d *decoder) unknownKey(key *syntax.Node, s *shape) {
-	hint := d.suggest(key.Text, maps.Keys(s.byKey))
+func (d *decoder) unknownKey(key *syntax.Node, s *shape.Shape) {
+	hint := d.suggest(key.Text, maps.Keys(s.ByKey))
 	switch ours := otherNames[key.Text]; {
-	case s.byKey[ours] != nil:
+	case s.ByKey[ours] != nil:
 		hint = fmt.Sprintf(" (did you mean %q?)", ours)
-	case s.byKey["default_args"] != nil && shapeOf(reflect.TypeFor[settings]()).byKey[key.Text] != nil:
+	case s.ByKey["default_args"] != nil && shape.Of(reflect.TypeFor[settings]()).ByKey[key.Text] != nil:
 		hint = " (it belongs on a task, or under default_args)"
 	}
 	d.report(key, "unknown key %s%s", syntax.Quote(key.Text), hint)

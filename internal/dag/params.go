@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/freshet-dev/freshet/internal/dag/dates"
+	"github.com/freshet-dev/freshet/internal/dag/paramschema"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
@@ -19,34 +18,13 @@ import (
 // params is the params key, sorted by name.
 type params []Param
 
-var (
-	schemaTypes = []string{"string", "integer", "number", "boolean", "array", "object", "null"}
-
-	// schemaWords mark a mapping as a schema. The annotationWords may stand beside them.
-	schemaWords = []string{
-		"default", "type", "enum", "const", "pattern", "minLength", "maxLength", "minimum", "maximum", "exclusiveMinimum",
-		"exclusiveMaximum", "multipleOf", "minItems", "maxItems", "uniqueItems", "anyOf", "oneOf", "allOf", "$ref",
-	}
-	annotationWords = []string{
-		"title", "description", "description_md", "examples", "section", "values_display", "deprecated", "$comment", "format",
-		"items", "prefixItems", "contains", "minContains", "maxContains", "properties", "required", "additionalProperties",
-		"patternProperties", "propertyNames", "minProperties", "maxProperties", "dependentRequired", "dependentSchemas",
-		"not", "if", "then", "else", "readOnly", "writeOnly", "contentEncoding", "contentMediaType",
-	}
-	formatLayouts = map[string][]string{
-		"date":      {time.DateOnly},
-		"date-time": {time.RFC3339},
-		"time":      {time.TimeOnly, "15:04:05Z07:00"},
-	}
-)
-
 func (v *params) decode(d *decoder, n *syntax.Node) {
 	if n.Kind != syntax.Map {
 		d.report(n, "expected a mapping of names to defaults or schemas, but found %s", n.Describe())
 	}
 	for key, value := range n.Pairs {
 		param := Param{Name: key.Text}
-		if isSchema(value) {
+		if paramschema.IsSchema(value) {
 			param.decodeSchema(d, value)
 		} else {
 			param.Default = value.AppendJSON(nil)
@@ -54,22 +32,6 @@ func (v *params) decode(d *decoder, n *syntax.Node) {
 		*v = append(*v, param)
 	}
 	slices.SortFunc(*v, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
-}
-
-// isSchema tells {type: string} from a default that happens to be a mapping.
-func isSchema(n *syntax.Node) bool {
-	if kind := n.Get("type"); n.Get("default") != nil || kind != nil && slices.Contains(schemaTypes, kind.Text) {
-		return true
-	}
-	marked := false
-	for key := range n.Pairs {
-		if slices.Contains(schemaWords, key.Text) {
-			marked = true
-		} else if !slices.Contains(annotationWords, key.Text) {
-			return false
-		}
-	}
-	return marked
 }
 
 func (p *Param) decodeSchema(d *decoder, n *syntax.Node) {
@@ -82,8 +44,8 @@ func (p *Param) decodeSchema(d *decoder, n *syntax.Node) {
 			continue
 		case key.Text == "type":
 			value = typeNames(d, value, wrap)
-		case !slices.Contains(schemaWords, key.Text) && !slices.Contains(annotationWords, key.Text):
-			d.report(key, "%s is not a JSON Schema keyword%s%s", syntax.Quote(key.Text), d.suggest(key.Text, slices.Values(slices.Concat(schemaWords, annotationWords))), wrap)
+		case !slices.Contains(paramschema.Words, key.Text) && !slices.Contains(paramschema.AnnotationWords, key.Text):
+			d.report(key, "%s is not a JSON Schema keyword%s%s", syntax.Quote(key.Text), d.suggest(key.Text, slices.Values(slices.Concat(paramschema.Words, paramschema.AnnotationWords))), wrap)
 		}
 		schema.Children = append(schema.Children, *key, *value)
 	}
@@ -113,7 +75,7 @@ func (p *Param) decodeSchema(d *decoder, n *syntax.Node) {
 	if p.Default == nil {
 		return
 	}
-	if err := p.validate(p.Default); err != nil && string(p.Default) == "null" {
+	if err := paramschema.Validate(p.validator, p.Default); err != nil && string(p.Default) == "null" {
 		p.Default = nil // Airflow's way to say that there is none
 	} else if err != nil {
 		d.report(n.At("default"), "the default does not fit the schema: %v", err)
@@ -124,8 +86,8 @@ func (p *Param) decodeSchema(d *decoder, n *syntax.Node) {
 func typeNames(d *decoder, n *syntax.Node, advice string) *syntax.Node {
 	names := &syntax.Node{Kind: syntax.List}
 	for _, kind := range n.Items {
-		if !slices.Contains(schemaTypes, kind.Text) {
-			d.report(kind, "expected one of the types %s, but found %s%s", strings.Join(schemaTypes, ", "), kind.Describe(), advice)
+		if !slices.Contains(paramschema.Types, kind.Text) {
+			d.report(kind, "expected one of the types %s, but found %s%s", strings.Join(paramschema.Types, ", "), kind.Describe(), advice)
 		}
 		names.Children = append(names.Children, syntax.Node{Kind: syntax.Text, Text: kind.Text})
 	}
@@ -141,7 +103,7 @@ func (v params) MarshalJSON() ([]byte, error) {
 		switch {
 		case p.Default == nil:
 			// The null default marks the mapping as a schema when nothing else in it does.
-			if schema := new(syntax.Reader).ReadJSON(p.Schema, 0); !isSchema(&schema) {
+			if schema := new(syntax.Reader).ReadJSON(p.Schema, 0); !paramschema.IsSchema(&schema) {
 				all[p.Name] = slices.Concat([]byte(`{"default":null,`), p.Schema[1:])
 			} else {
 				all[p.Name] = p.Schema
@@ -157,26 +119,6 @@ func (v params) MarshalJSON() ([]byte, error) {
 	return jsontext.Must(all), nil
 }
 
-func (p *Param) validate(raw json.RawMessage) error {
-	if p.validator == nil {
-		return nil
-	}
-	var value any
-	if err := json.Unmarshal(raw, &value); err != nil {
-		return err
-	}
-	if err := p.validator.Validate(value); err != nil {
-		return errors.New(syntax.Shorten(strings.TrimPrefix(err.Error(), "validating root: ")))
-	}
-	format := p.validator.Schema().Format
-	if text, ok := value.(string); ok && formatLayouts[format] != nil {
-		if _, ok := dates.ParseAny(text, formatLayouts[format]...); !ok {
-			return fmt.Errorf("format: %s is not an ISO 8601 %s", syntax.Quote(text), format)
-		}
-	}
-	return nil
-}
-
 // ResolveParams returns the defaults with conf over them, as a JSON object, once it has checked them against their
 // schemas. Keys of conf that are no param are kept. It returns nil when there are no values.
 func (g *Graph) ResolveParams(conf json.RawMessage) (json.RawMessage, error) {
@@ -189,7 +131,7 @@ func (g *Graph) ResolveParams(conf json.RawMessage) (json.RawMessage, error) {
 		p := &g.Params[i]
 		if value, given := values[p.Name]; !given {
 			problems = append(problems, fmt.Errorf("the param %s has no default: give it in conf", syntax.Quote(p.Name)))
-		} else if err := p.validate(value); err != nil {
+		} else if err := paramschema.Validate(p.validator, value); err != nil {
 			problems = append(problems, fmt.Errorf("the param %s does not fit its schema: %w", syntax.Quote(p.Name), err))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
@@ -55,15 +56,15 @@ func GraphQLSchema() []byte {
 	out := []byte("# Code generated from the document model in internal/dag. DO NOT EDIT.\n")
 	for _, model := range modelTypes {
 		out = fmt.Appendf(out, "\n%q\ninput %sInput @goModel(model: \"map[string]interface{}\") {\n", model.doc, model.name)
-		for _, f := range shapeOf(model.typ).fields {
-			doc, typ := f.doc, graphQLType(f.typ)
-			if f.typ == reflect.TypeFor[duration]() || f.typ == reflect.TypeFor[*duration]() {
+		for _, f := range shape.Of(model.typ).Fields {
+			doc, typ := f.Doc, graphQLType(f.Type)
+			if f.Type == reflect.TypeFor[duration]() || f.Type == reflect.TypeFor[*duration]() {
 				doc += " Text such as 1h30m, or a number of seconds."
 			}
-			if f.required() {
+			if f.Required() {
 				typ += "!"
 			}
-			out = fmt.Appendf(out, "  %q\n  %s: %s\n", doc, syntax.CamelCase(f.key), typ)
+			out = fmt.Appendf(out, "  %q\n  %s: %s\n", doc, syntax.CamelCase(f.Key), typ)
 		}
 		out = append(out, "}\n"...)
 	}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
@@ -42,25 +43,25 @@ func JSONSchema() []byte {
 }
 
 func structSchema(model modelType) schema {
-	s := shapeOf(model.typ)
+	s := shape.Of(model.typ)
 	properties, required := schema{}, []string{}
-	for _, f := range s.fields {
-		value := valueSchema(f.typ)
-		if value["type"] == "integer" && f.min != math.MinInt64 {
-			value["minimum"] = f.min
+	for _, f := range s.Fields {
+		value := valueSchema(f.Type)
+		if value["type"] == "integer" && f.Min != math.MinInt64 {
+			value["minimum"] = f.Min
 		}
 		property := anyOf(value, schema{"type": "null"})
-		if f.required() {
-			property, required = anyOf(value), append(required, f.key)
+		if f.Required() {
+			property, required = anyOf(value), append(required, f.Key)
 		}
-		property["description"] = f.doc
-		properties[f.key] = property
+		property["description"] = f.Doc
+		properties[f.Key] = property
 	}
 	out := schema{"description": model.doc, "type": "object", "properties": properties, "required": required, "additionalProperties": false}
 	if isTop(model.typ) {
 		out["patternProperties"] = schema{"^x-": true, `^\$schema$`: true}
 	}
-	if s.short != nil {
+	if s.Short != nil {
 		out["type"] = []string{"object", "string"}
 	}
 	return out

@@ -13,6 +13,7 @@ import (
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 )
 
@@ -63,12 +64,12 @@ func TestTheReferenceCoversEveryKeyAndItsExamplesParse(t *testing.T) {
 		if slices.Contains(datasetTypes, model.typ) {
 			continue
 		}
-		for _, f := range shapeOf(model.typ).fields {
-			if !strings.Contains(string(page), "`"+f.key+"`") {
-				t.Errorf("the page does not mention %s of %s", f.key, model.name)
+		for _, f := range shape.Of(model.typ).Fields {
+			if !strings.Contains(string(page), "`"+f.Key+"`") {
+				t.Errorf("the page does not mention %s of %s", f.Key, model.name)
 			}
-			if !strings.Contains(everything(t), f.key+":") && model.typ != reflect.TypeFor[axisDoc]() {
-				t.Errorf("everything.yaml does not use %s of %s", f.key, model.name)
+			if !strings.Contains(everything(t), f.Key+":") && model.typ != reflect.TypeFor[axisDoc]() {
+				t.Errorf("everything.yaml does not use %s of %s", f.Key, model.name)
 			}
 		}
 	}
@@ -90,9 +91,9 @@ func TestThePageOnDatasetsCoversEveryKeyAndItsExampleParses(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, typ := range datasetTypes {
-		for _, f := range shapeOf(typ).fields {
-			if !strings.Contains(string(page), "`"+f.key+"`") {
-				t.Errorf("the page does not mention %s of %s", f.key, modelName(typ))
+		for _, f := range shape.Of(typ).Fields {
+			if !strings.Contains(string(page), "`"+f.Key+"`") {
+				t.Errorf("the page does not mention %s of %s", f.Key, modelName(typ))
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
+	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -102,7 +103,7 @@ type axes []axisDoc
 
 func (v *axes) decode(d *decoder, n *syntax.Node) {
 	if n.Kind != syntax.Map {
-		d.list(n, reflect.ValueOf((*[]axisDoc)(v)).Elem(), &field{})
+		d.list(n, reflect.ValueOf((*[]axisDoc)(v)).Elem(), &shape.Field{})
 		return
 	}
 	for key, value := range n.Pairs {
@@ -115,7 +116,7 @@ func (v *axes) decode(d *decoder, n *syntax.Node) {
 			d.report(value, "expected a list, or {xcom: TASK} with an optional key, but found %s", value.Describe())
 			continue
 		default:
-			d.list(value, reflect.ValueOf(&axis.Values).Elem(), &field{template: itemMode})
+			d.list(value, reflect.ValueOf(&axis.Values).Elem(), &shape.Field{Template: itemMode})
 		}
 		axis.check(d, key)
 		*v = append(*v, axis)

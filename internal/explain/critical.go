@@ -2,13 +2,11 @@ package explain
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/runinput"
-	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
@@ -64,7 +62,11 @@ func (e *Explainer) CriticalPath(runID int) ([]*PathStep, error) {
 	}
 	slices.Reverse(path)
 	slices.Reverse(links)
-	tries := e.earlierTries(path)
+	instances := make([]*ent.TaskInstance, len(path))
+	for i, s := range path {
+		instances[i] = s.TaskInstance
+	}
+	tries := e.world.EndedTries(instances)
 	steps := make([]*PathStep, len(path))
 	for i, s := range path {
 		step := &PathStep{DagName: s.run.Graph.Name, RunID: s.RunID, RunName: s.run.Name, TaskName: s.TaskName, MapIndex: s.MapIndex, TaskInstanceID: s.ID,
@@ -173,28 +175,6 @@ func (e *Explainer) inputsOf(r *run) []*ent.RunInput {
 		}
 		return inputs, err
 	})
-}
-
-func (e *Explainer) earlierTries(path []stop) map[int][]plan.Interval {
-	numbers := map[int]int{}
-	for _, s := range path {
-		if s.TryNumber > 0 {
-			numbers[s.ID] = s.TryNumber
-			if s.StartedAt == nil { // its latest try is over too
-				numbers[s.ID]++
-			}
-		}
-	}
-	spans := map[int][]plan.Interval{}
-	for _, row := range inChunks(e, slices.Sorted(maps.Keys(numbers)), func(ids []int) ([]*ent.Try, error) {
-		return e.DB.Try.Query().Where(try.InstanceIDIn(ids...), try.StartedAtNotNil(), try.EndedAtNotNil()).
-			Select(try.FieldInstanceID, try.FieldNumber, try.FieldStartedAt, try.FieldEndedAt).All(e.ctx)
-	}) {
-		if row.Number < numbers[row.InstanceID] {
-			spans[row.InstanceID] = append(spans[row.InstanceID], plan.Interval{Start: *row.StartedAt, End: *row.EndedAt})
-		}
-	}
-	return spans
 }
 
 // ran adds up the time between two moments in which an instance's tries ran. A task that only watches for something never runs.

@@ -247,7 +247,7 @@ func (e *Explainer) lasting(r *run, task *dag.Task, from estimate) estimate {
 	if !task.NeedsRunner() && !task.External && (task.TriggerDag == nil || !task.TriggerDag.Wait) {
 		return from
 	}
-	usual, known := e.durations(r.Graph)[task.Name]
+	usual, known := e.world.UsualDurations(r.Graph)[task.Name]
 	from.at, from.unsure = from.at.Add(usual), from.unsure || !known
 	return from
 }

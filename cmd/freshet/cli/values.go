@@ -81,3 +81,6 @@ func ReadExpiry(text string) (*time.Time, error) {
 	}
 	return date, nil
 }
+
+// PythonHelp describes the flag --python.
+const PythonHelp = "the interpreter that has Airflow and your providers; with it, Airflow's .py files are DAG files too"

@@ -1,4 +1,4 @@
-package main
+package serving
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-func backupCommand() *cobra.Command {
+func BackupCommand() *cobra.Command {
 	cmd := cli.NewCommand("backup FOLDER", "Copy the database into a new folder, while servers run", "backup /backups/monday", "backup /backups/monday --database postgres://db/freshet")
 	cmd.Long = "Copies one moment of the database, SQLite or PostgreSQL, into a new folder that serve and move take as --data.\n" +
 		"The encryption key is left out on purpose: keep it apart from the backups."
@@ -32,7 +32,7 @@ func backupCommand() *cobra.Command {
 	})
 }
 
-func moveCommand() *cobra.Command {
+func MoveCommand() *cobra.Command {
 	cmd := cli.NewCommand("move", "Copy a stopped server's SQLite database, or a backup, into PostgreSQL", "move --database postgres://db/freshet")
 	cmd.Long = "Copies everything, IDs and cursors included, into an empty PostgreSQL database: whole, or not at all. The source stays."
 	job := addCopyFlags(cmd, "the postgres:// URL of an empty database")

@@ -1,4 +1,4 @@
-package main
+package serving
 
 import (
 	"encoding/json"
@@ -17,16 +17,16 @@ import (
 	"github.com/freshet-dev/freshet/runner/kubernetes"
 )
 
-func runnerCommand() *cobra.Command {
+func RunnerCommand() *cobra.Command {
 	var config runner.Config
 	var cluster kubernetes.Config
 	var token, namespace, executor, defaults string
-	var log logging
+	var log cli.Logging
 	cmd := &cobra.Command{
 		Use: "runner", Short: "Run tasks for a server, on this machine or as Kubernetes Jobs", Args: cobra.NoArgs,
 		Example: "  FRESHET_TOKEN=… freshet runner --server https://freshet.example.com --slots 16 --queues gpu",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.Logger, err = log.logger(); err != nil {
+			if config.Logger, err = log.Logger(); err != nil {
 				return err
 			}
 			if config.Slots < 1 {
@@ -79,11 +79,11 @@ func runnerCommand() *cobra.Command {
 	flags.StringVar(&defaults, "kubernetes-defaults", "", "an executor_config, as JSON, under that of every task")
 	flags.StringVar(&cluster.ServerURL, "kubernetes-server", "", "where Pods reach the Freshet server (default: --server)")
 	flags.StringVar(&cluster.Kubeconfig, "kubeconfig", "", "the cluster's credentials (default: $KUBECONFIG, the Pod's service account, ~/.kube/config)")
-	log.addFlags(flags)
+	log.AddFlags(flags)
 	return cmd
 }
 
-func podCommand() *cobra.Command {
+func PodCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: kubernetes.PodCommand, Aliases: []string{kubernetes.Program}, Short: "Run the try of this Kubernetes Pod", Hidden: true, DisableFlagParsing: true,
 		Run: func(cmd *cobra.Command, args []string) {

@@ -1,4 +1,4 @@
-package explain
+package sentence
 
 import "testing"
 
@@ -14,7 +14,7 @@ func TestSentence(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			var got string
-			for _, part := range Sentence(tt.message) {
+			for _, part := range Of(tt.message) {
 				if part.Time != nil {
 					part.Text = part.Time.UTC().Format("<2006-01-02 15:04:05>")
 				}

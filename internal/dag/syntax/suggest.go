@@ -1,4 +1,4 @@
-package dag
+package syntax
 
 import (
 	"fmt"
@@ -8,9 +8,10 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// didYouMean returns a clause that suggests the candidate nearest to word, or "" when none is near.
-func didYouMean(word string, candidates iter.Seq[string]) string {
-	if len(word) > maxNameLength {
+// DidYouMean returns a clause that suggests the candidate nearest to word, or "" when none is near.
+func DidYouMean(word string, candidates iter.Seq[string]) string {
+	const longest = 250
+	if len(word) > longest {
 		return ""
 	}
 	plain := strings.NewReplacer("_", "", "-", "", " ", "")

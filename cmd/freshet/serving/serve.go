@@ -1,4 +1,5 @@
-package main
+// Package serving holds the commands that start a server or a runner, and those that copy a server's data.
+package serving
 
 import (
 	"bytes"
@@ -22,14 +23,14 @@ import (
 	"github.com/freshet-dev/freshet/runner"
 )
 
-func serveCommand() *cobra.Command {
+func ServeCommand() *cobra.Command {
 	var config server.Config
-	var log logging
+	var log cli.Logging
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the API, the dashboard, the scheduler and a local runner", Args: cobra.NoArgs,
 		Example: "  freshet serve --dags ./dags\n  freshet serve --dags ~/airflow/dags --python ~/venv/bin/python",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.Logger, err = log.logger(); err != nil {
+			if config.Logger, err = log.Logger(); err != nil {
 				return err
 			}
 			if config.Slots < 0 {
@@ -79,7 +80,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Data, "data", discover.DefaultData, "the folder for the SQLite database and the generated secrets")
 	flags.StringVar(&config.Database, "database", "", "a postgres:// URL, instead of SQLite")
 	flags.StringVar(&config.Dags, "dags", "", "a folder of DAG files to register and follow")
-	flags.StringVar(&config.Python, "python", "", pythonHelp)
+	flags.StringVar(&config.Python, "python", "", cli.PythonHelp)
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")
@@ -103,7 +104,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Lineage.URL, "openlineage-url", "", "where to send OpenLineage events about the runs here")
 	flags.StringVar(&config.Lineage.Key, "openlineage-key", "", "the bearer token for --openlineage-url")
 	flags.StringVar(&config.Lineage.Namespace, "openlineage-namespace", openlineage.DefaultNamespace, "the OpenLineage namespace of the DAGs and tasks here")
-	log.addFlags(flags)
+	log.AddFlags(flags)
 	return cmd
 }
 
@@ -127,16 +128,16 @@ func checkPython(config server.Config) error {
 }
 
 // greet says where the server listens and how to sign in. The token itself goes only to a terminal, never into a log.
-func greet(running *server.Server, config server.Config, log logging) {
+func greet(running *server.Server, config server.Config, log cli.Logging) {
 	link := running.URL + "/#token=TOKEN, with the token from --admin-token"
 	switch {
 	case config.AdminToken != "":
-	case log.forPeople() && isatty.IsTerminal(os.Stdout.Fd()):
+	case log.ForPeople() && isatty.IsTerminal(os.Stdout.Fd()):
 		link = running.URL + "/#token=" + running.AdminToken
 	default:
 		link = running.URL + "/#token=TOKEN, with the token in " + filepath.Join(config.Data, server.TokenFile)
 	}
-	if log.forPeople() {
+	if log.ForPeople() {
 		fmt.Printf("Freshet is listening on %s\nSign in at %s\n", running.URL, link)
 		return
 	}
