@@ -9,7 +9,6 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent/datasetdeclaration"
 )
 

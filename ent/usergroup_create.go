@@ -9,7 +9,6 @@ import (
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
-
 	"github.com/freshet-dev/freshet/ent/usergroup"
 	"github.com/freshet-dev/freshet/internal/api"
 )

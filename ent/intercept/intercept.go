@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"

@@ -4,7 +4,6 @@ package usergroup
 
 import (
 	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent/predicate"
 )
 

@@ -27,6 +27,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/search"
+	"github.com/freshet-dev/freshet/internal/sentence"
 	"github.com/freshet-dev/freshet/internal/timetable"
 	"github.com/freshet-dev/freshet/internal/views"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -130,7 +131,7 @@ type QueryResolver interface {
 	LineageDelivery(ctx context.Context) (*model.Delivery, error)
 }
 type SlaMissResolver interface {
-	Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*explain.SentencePart, error)
+	Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*sentence.Part, error)
 }
 type TaskResolver interface {
 	Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error)
@@ -10276,8 +10277,8 @@ func (ec *executionContext) _SlaMiss_sentence(ctx context.Context, field graphql
 			return ec.Resolvers.SlaMiss().Sentence(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*explain.SentencePart) graphql.Marshaler {
-			return ec.marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*sentence.Part) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPartᚄ(ctx, selections, v)
 		},
 		true,
 		true,

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/explain"
+	"github.com/freshet-dev/freshet/internal/sentence"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -72,8 +73,8 @@ func (ec *executionContext) _Affected_sentence(ctx context.Context, field graphq
 			return obj.Sentence(), nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
-			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []sentence.Part) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPartᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -1032,8 +1033,8 @@ func (ec *executionContext) _Reason_sentence(ctx context.Context, field graphql.
 			return obj.Sentence(), nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
-			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []sentence.Part) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPartᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -1491,8 +1492,8 @@ func (ec *executionContext) _Risk_sentence(ctx context.Context, field graphql.Co
 			return obj.Sentence(), nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
-			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []sentence.Part) graphql.Marshaler {
+			return ec.marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPartᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -1741,7 +1742,7 @@ func (ec *executionContext) fieldContext_Risk_missed(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("Risk", field, false, false, "Boolean")
 }
 
-func (ec *executionContext) _SentencePart_text(ctx context.Context, field graphql.CollectedField, obj *explain.SentencePart) (ret graphql.Marshaler) {
+func (ec *executionContext) _SentencePart_text(ctx context.Context, field graphql.CollectedField, obj *sentence.Part) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -1764,7 +1765,7 @@ func (ec *executionContext) fieldContext_SentencePart_text(_ context.Context, fi
 	return graphql.NewScalarFieldContext("SentencePart", field, false, false, "String")
 }
 
-func (ec *executionContext) _SentencePart_time(ctx context.Context, field graphql.CollectedField, obj *explain.SentencePart) (ret graphql.Marshaler) {
+func (ec *executionContext) _SentencePart_time(ctx context.Context, field graphql.CollectedField, obj *sentence.Part) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -2348,7 +2349,7 @@ func (ec *executionContext) _Risk(ctx context.Context, sel ast.SelectionSet, obj
 
 var sentencePartImplementors = []string{"SentencePart"}
 
-func (ec *executionContext) _SentencePart(ctx context.Context, sel ast.SelectionSet, obj *explain.SentencePart) graphql.Marshaler {
+func (ec *executionContext) _SentencePart(ctx context.Context, sel ast.SelectionSet, obj *sentence.Part) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, sentencePartImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -2539,15 +2540,15 @@ func (ec *executionContext) marshalNRisk2ᚖgithubᚗcomᚋfreshetᚑdevᚋfresh
 	return ec._Risk(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNSentencePart2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx context.Context, sel ast.SelectionSet, v explain.SentencePart) graphql.Marshaler {
+func (ec *executionContext) marshalNSentencePart2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPart(ctx context.Context, sel ast.SelectionSet, v sentence.Part) graphql.Marshaler {
 	return ec._SentencePart(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx context.Context, sel ast.SelectionSet, v []explain.SentencePart) graphql.Marshaler {
+func (ec *executionContext) marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPartᚄ(ctx context.Context, sel ast.SelectionSet, v []sentence.Part) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNSentencePart2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx, sel, v[i])
+		return ec.marshalNSentencePart2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPart(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -2559,11 +2560,11 @@ func (ec *executionContext) marshalNSentencePart2ᚕgithubᚗcomᚋfreshetᚑdev
 	return ret
 }
 
-func (ec *executionContext) marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePartᚄ(ctx context.Context, sel ast.SelectionSet, v []*explain.SentencePart) graphql.Marshaler {
+func (ec *executionContext) marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPartᚄ(ctx context.Context, sel ast.SelectionSet, v []*sentence.Part) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNSentencePart2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx, sel, v[i])
+		return ec.marshalNSentencePart2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPart(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -2575,7 +2576,7 @@ func (ec *executionContext) marshalNSentencePart2ᚕᚖgithubᚗcomᚋfreshetᚑ
 	return ret
 }
 
-func (ec *executionContext) marshalNSentencePart2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐSentencePart(ctx context.Context, sel ast.SelectionSet, v *explain.SentencePart) graphql.Marshaler {
+func (ec *executionContext) marshalNSentencePart2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋsentenceᚐPart(ctx context.Context, sel ast.SelectionSet, v *sentence.Part) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "SentencePart!")
 		return graphql.Null

@@ -4758,7 +4758,7 @@ extend type SlaMiss {
 }
 
 "A piece of a sentence. Join the pieces with nothing between them."
-type SentencePart @goModel(model: "github.com/freshet-dev/freshet/internal/explain.SentencePart") {
+type SentencePart @goModel(model: "github.com/freshet-dev/freshet/internal/sentence.Part") {
   "Its words."
   text: String!
   "The moment that the text gives, for a client that writes times in its own way; null for other text."

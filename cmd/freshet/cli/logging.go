@@ -12,15 +12,15 @@ import (
 // Logging is how a command that runs until it is stopped says what it does.
 type Logging struct {
 	Level  string
-	asJSON bool
+	AsJSON bool
 }
 
 func (l *Logging) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&l.Level, "log-level", "info", "debug, info, warn or error")
-	flags.BoolVar(&l.asJSON, "json", false, "print JSON, on a terminal too")
+	flags.BoolVar(&l.AsJSON, "json", false, "print JSON, on a terminal too")
 }
 
-func (l *Logging) ForPeople() bool { return !l.asJSON && isatty.IsTerminal(os.Stderr.Fd()) }
+func (l *Logging) ForPeople() bool { return !l.AsJSON && isatty.IsTerminal(os.Stderr.Fd()) }
 
 func (l *Logging) Logger() (zerolog.Logger, error) {
 	logger := zerolog.New(os.Stderr)

@@ -59,7 +59,7 @@ func ServeCommand() *cobra.Command {
 			}
 			defer withdraw()
 			greet(running, config, log)
-			if log.asJSON {
+			if log.AsJSON {
 				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"url": running.URL}); err != nil {
 					return err
 				}
