@@ -46,10 +46,36 @@ func intervalsCommand() *cobra.Command {
 		} else if answer.Dataset == nil {
 			return cli.NotFoundf("there is no dataset %s: freshet datasets lists them", args[0])
 		}
+		names, err := runNames(s, answer.Dataset.Intervals)
+		if err != nil {
+			return err
+		}
 		return cli.List(s, "intervals", "INTERVAL (UTC),STATE,DAG,RUN", answer.Dataset.Intervals, func(one client.DatasetInterval) ui.Row {
-			return ui.Row{ui.Span(one.Start, one.End, time.UTC), ui.State(one.State), cli.OrZero(one.DagName), cli.OrZero(one.RunId)}
+			return ui.Row{ui.Span(one.Start, one.End, time.UTC), ui.State(one.State), cli.OrZero(one.DagName), names[cli.OrZero(one.RunId)]}
 		})
 	})
+}
+
+// runNames returns, by ID, the names of the runs that a table of intervals shows.
+func runNames(s *cli.Session, intervals []client.DatasetInterval) (map[string]string, error) {
+	const page = 1000
+	var ids []string
+	for _, one := range intervals {
+		if one.RunId != nil && !s.JSON {
+			ids = append(ids, *one.RunId)
+		}
+	}
+	names := map[string]string{}
+	for some := range slices.Chunk(ids, page) {
+		answer, err := client.RunNames(s.Ctx, s.API, some)
+		if err != nil {
+			return nil, err
+		}
+		for _, edge := range answer.Runs.Edges {
+			names[edge.Node.Id] = edge.Node.Name
+		}
+	}
+	return names, nil
 }
 
 func refreshCommand() *cobra.Command {
@@ -83,7 +109,7 @@ func refreshCommand() *cobra.Command {
 			return err
 		}
 		if *wait && len(refresh.Steps)+refresh.UnderWay > 0 {
-			return watchRefresh(s, before.EventCursor, func() (client.Refresh, error) { return ask(true) })
+			return awaitRefresh(s, before.EventCursor, refresh, ask)
 		}
 		return unmadeError(refresh)
 	})
@@ -114,55 +140,4 @@ func unmadeError(refresh client.Refresh) error {
 		return nil
 	}
 	return fmt.Errorf("some of the period will not be made until someone acts: %s", refresh.Unmade[0].Message)
-}
-
-// watchRefresh plans the refresh again as runs end, until nothing is left of it, or something has gone wrong since it began.
-func watchRefresh(s *cli.Session, cursor string, plan func() (client.Refresh, error)) error {
-	var left client.Refresh
-	var next, idleSince time.Time
-	const patience = 10 * time.Second
-	changed, wrong := true, -1
-	filter := client.EventFilter{Kinds: []client.EventKind{client.EventKindRunState, client.EventKindDatasetUpdate, client.EventKindBackfillState}, After: cursor}
-	err := follow(s, filter, func(events []client.Event) (_ bool, err error) {
-		changed = changed || len(events) > 0
-		began := time.Now()
-		if !changed || began.Before(next) {
-			return false, nil
-		}
-		if left, err = plan(); err != nil {
-			return false, err
-		}
-		changed, next = false, time.Now().Add(4*time.Since(began)) // so that watching takes little of the server's time
-		s.Progress().Status(ui.Count(left.UnderWay+len(left.Steps), "run") + " to go")
-		wrong = slices.IndexFunc(left.Steps, func(step client.RefreshStep) bool { return step.Action == client.RefreshActionRedo })
-		// A run that updates are about to start is still listed as one to make, so the scheduler is given some time.
-		if wrong < 0 && left.UnderWay == 0 && len(left.Steps) > 0 {
-			if idleSince.IsZero() {
-				idleSince = began
-			}
-			changed = true
-			if began.Sub(idleSince) > patience {
-				wrong = 0
-			}
-		} else {
-			idleSince = time.Time{}
-		}
-		return wrong >= 0 || left.UnderWay+len(left.Steps) == 0, nil
-	})
-	switch {
-	case err != nil:
-		if s.Ctx.Err() != nil {
-			s.Stderr.Sayf("\nThe refresh goes on.")
-		}
-		return err
-	case wrong >= 0:
-		step := left.Steps[wrong]
-		became := map[client.IntervalState]string{client.IntervalStateFailed: "has failed", client.IntervalStateStale: "has become stale",
-			client.IntervalStateMissing: "has not come"}[step.Cause]
-		return fmt.Errorf("the run of %s for %s UTC %s, and the others go on: see freshet why %s, and then refresh again",
-			step.DagName, ui.Span(step.Start, step.End, time.UTC), became, step.DagName+" "+step.LogicalDate.UTC().Format(time.RFC3339))
-	case len(left.Unmade) == 0:
-		s.Progress().Sayf("All of it is present.")
-	}
-	return unmadeError(left)
 }

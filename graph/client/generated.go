@@ -4123,6 +4123,60 @@ var AllRunKind = []RunKind{
 	RunKindTracked,
 }
 
+// RunNamesResponse is returned by RunNames on success.
+type RunNamesResponse struct {
+	// The runs of all DAGs.
+	Runs RunNamesRunsDagRunConnection `json:"runs"`
+}
+
+// GetRuns returns RunNamesResponse.Runs, and is useful for accessing the field via an interface.
+func (v *RunNamesResponse) GetRuns() RunNamesRunsDagRunConnection { return v.Runs }
+
+// RunNamesRunsDagRunConnection includes the requested fields of the GraphQL type DagRunConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type RunNamesRunsDagRunConnection struct {
+	// A list of edges.
+	Edges []*RunNamesRunsDagRunConnectionEdgesDagRunEdge `json:"edges"`
+}
+
+// GetEdges returns RunNamesRunsDagRunConnection.Edges, and is useful for accessing the field via an interface.
+func (v *RunNamesRunsDagRunConnection) GetEdges() []*RunNamesRunsDagRunConnectionEdgesDagRunEdge {
+	return v.Edges
+}
+
+// RunNamesRunsDagRunConnectionEdgesDagRunEdge includes the requested fields of the GraphQL type DagRunEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type RunNamesRunsDagRunConnectionEdgesDagRunEdge struct {
+	// The item at the end of the edge.
+	Node *RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun `json:"node"`
+}
+
+// GetNode returns RunNamesRunsDagRunConnectionEdgesDagRunEdge.Node, and is useful for accessing the field via an interface.
+func (v *RunNamesRunsDagRunConnectionEdgesDagRunEdge) GetNode() *RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun {
+	return v.Node
+}
+
+// RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun includes the requested fields of the GraphQL type DagRun.
+// The GraphQL type's documentation follows.
+//
+// One execution of a DAG, for one data interval.
+type RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun struct {
+	// Its ID, for node(id).
+	Id string `json:"id"`
+	// Its name, unique within the DAG. Templates read it as run_id.
+	Name string `json:"name"`
+}
+
+// GetId returns RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun.Id, and is useful for accessing the field via an interface.
+func (v *RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun) GetId() string { return v.Id }
+
+// GetName returns RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun.Name, and is useful for accessing the field via an interface.
+func (v *RunNamesRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun) GetName() string { return v.Name }
+
 // Where a run stands.
 type RunState string
 
@@ -5724,6 +5778,14 @@ type __RevokeTokenInput struct {
 
 // GetId returns __RevokeTokenInput.Id, and is useful for accessing the field via an interface.
 func (v *__RevokeTokenInput) GetId() string { return v.Id }
+
+// __RunNamesInput is used internally by genqlient
+type __RunNamesInput struct {
+	Ids []string `json:"ids"`
+}
+
+// GetIds returns __RunNamesInput.Ids, and is useful for accessing the field via an interface.
+func (v *__RunNamesInput) GetIds() []string { return v.Ids }
 
 // __SearchInput is used internally by genqlient
 type __SearchInput struct {
@@ -9328,6 +9390,46 @@ func RotateSecretKey(
 	}
 
 	data_ = &RotateSecretKeyResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by RunNames.
+const RunNames_Operation = `
+query RunNames ($ids: [ID!]!) {
+	runs(first: 1000, where: {idIn:$ids}) {
+		edges {
+			node {
+				id
+				name
+			}
+		}
+	}
+}
+`
+
+// RunNames returns the names of at most 1,000 runs.
+func RunNames(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	ids []string,
+) (data_ *RunNamesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RunNames",
+		Query:  RunNames_Operation,
+		Variables: &__RunNamesInput{
+			Ids: ids,
+		},
+	}
+
+	data_ = &RunNamesResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

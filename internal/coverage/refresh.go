@@ -24,6 +24,7 @@ type outlook uint8
 const (
 	ready   outlook = iota // it is there, and fresh
 	coming                 // a step will make it, or a run that is under way
+	delayed                // it is coming, but only once a DAG is unpaused
 	blocked                // it cannot be made, and an obstacle says why
 )
 
@@ -41,11 +42,14 @@ func (s *supply) add(other supply) {
 type planner struct {
 	*Reader
 	period plan.Interval
-	steps  []*Step
+	steps  int
 	made   map[newRun]bool
 	growth int // rises whenever more is to be cleared
+	order
+	knownUnseen []plan.Interval // the unseen of an earlier plan
 
 	// Of one round:
+	unseen    []plan.Interval // what is lacking of the datasets that hidden DAGs write
 	outlooks  map[any]outlook
 	gates     map[*run]supply
 	creating  map[string]int // how many new runs of each DAG wait for the one that is being planned
@@ -69,26 +73,61 @@ func (c *Reader) Refresh(uri string, period plan.Interval) (*Refresh, error) {
 	if err := checkPeriod(period); err != nil {
 		return nil, err
 	}
-	p := &planner{Reader: c, period: period, made: map[newRun]bool{}, creating: map[string]int{}, starting: map[string]bool{}}
 	l := c.ledger(uri)
-	// What is cleared for one piece may leave another stale, so it looks again until that adds nothing.
-	for known := -1; known != p.growth && c.failure() == nil; {
-		known, c.staleness = p.growth, map[result]bool{}
-		p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
-		p.gates = map[*run]supply{}
-		found := c.survey(l, period, false)
-		for _, f := range found {
-			p.piece(l, f)
-		}
-		if len(found) == 0 && len(l.producers) > 0 && c.lastInstant(l) == nil {
-			p.block(Obstacle{Interval: period, DatasetURI: &l.uri}, "the schedule of %s has no interval in this period", l.producers[0].Graph.Name)
-		}
+	p := c.planRefresh(l, period, nil)
+	if p.redoesInVain() { // a sensor is planned before the input that tells against it is found
+		clear(c.redone)
+		p = c.planRefresh(l, period, p.unseen)
 	}
 	for r, one := range c.redone {
 		one.finish()
 		delete(p.underWay, r)
 	}
-	return &Refresh{Steps: p.steps, Unmade: joined(p.obstacles), UnderWay: len(p.underWay) + len(p.awaited)}, c.failure()
+	return &Refresh{Steps: p.upstreamFirst(), Unmade: joined(p.obstacles), UnderWay: len(p.underWay) + len(p.awaited)}, c.failure()
+}
+
+func (c *Reader) planRefresh(l *ledger, period plan.Interval, knownUnseen []plan.Interval) *planner {
+	p := &planner{Reader: c, period: period, made: map[newRun]bool{}, creating: map[string]int{}, starting: map[string]bool{}, knownUnseen: knownUnseen}
+	p.stepsOf = map[any][]*Step{}
+	// What is cleared for one piece may leave another stale, so it looks again until that adds nothing.
+	for known := -1; known != p.growth && c.failure() == nil; {
+		known, c.staleness = p.growth, map[result]bool{}
+		p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
+		p.gates, p.sources, p.unseen = map[*run]supply{}, map[any][]any{}, nil
+		found := c.survey(l, period, false)
+		for _, f := range found {
+			p.piece(l, f)
+		}
+		p.outOfBounds(l, found)
+		if len(found)+len(p.obstacles) == 0 && len(l.producers) > 0 && c.lastInstant(l) == nil {
+			p.block(Obstacle{Interval: period, DatasetURI: &l.uri}, "the schedule of %s has no interval in this period", l.producers[0].Graph.Name)
+		}
+	}
+	return p
+}
+
+// outOfBounds names the parts of the period that have no piece because the producer had not started, or had ended.
+func (p *planner) outOfBounds(l *ledger, found []*finding) {
+	at := slices.IndexFunc(l.producers, func(d *plan.Dag) bool { return d.Timetable.Repeats() })
+	if at < 0 {
+		return
+	}
+	d, left := l.producers[at], gaps{p.period}
+	for _, f := range found {
+		left.take(f.Interval)
+	}
+	if last := p.lastInstant(l); last != nil {
+		left.take(upTo(last.DataIntervalEnd))
+	}
+	for _, gap := range left {
+		if !d.Timetable.InBounds(gap.Start) || !d.Timetable.InBounds(gap.End.Add(-1)) {
+			p.outside(d.Graph.Name, gap)
+		}
+	}
+}
+
+func (p *planner) outside(name string, interval plan.Interval) outlook {
+	return p.block(Obstacle{Interval: interval, DagName: &name}, "that time is outside the start_date and end_date of %s", name)
 }
 
 func (one *redo) finish() {
@@ -105,8 +144,9 @@ func (one *redo) finish() {
 }
 
 func (p *planner) addStep(step *Step) {
-	p.steps = append(p.steps, step)
-	if len(p.steps) > MaxSteps {
+	p.place(step)
+	p.steps++
+	if p.steps > MaxSteps {
 		p.check(api.Errorf(api.LimitExceeded, "this would take more than the limit of %d runs: refresh a shorter period", MaxSteps))
 	}
 }
@@ -133,6 +173,7 @@ func joined(all []*Obstacle) (few []*Obstacle) {
 
 // once plans each thing once in a round. One that leads back to itself is taken for ready there.
 func (p *planner) once(key any, plan func() outlook) outlook {
+	defer p.leave(p.enter(key))
 	if known, ok := p.outlooks[key]; ok || p.failure() != nil {
 		return known
 	}
@@ -166,11 +207,23 @@ func (p *planner) tooEarly(name string, interval plan.Interval) outlook {
 
 // relyOn notes that the refresh waits for a DAG. A pause blocks no step, since the runs only wait for its end.
 func (p *planner) relyOn(name string) outlook {
-	if d := p.world.Dag(name); d != nil && d.Paused && !p.paused[name] {
+	if d := p.world.Dag(name); d == nil || !d.Paused {
+		return coming
+	}
+	if !p.paused[name] {
 		p.paused[name] = true
 		p.block(Obstacle{Interval: p.period, DagName: &name}, "DAG %s is paused: its runs wait until it is unpaused", name)
 	}
-	return coming
+	return delayed
+}
+
+// await notes that the refresh waits for a run, which is under way only if neither it nor its inputs are held up.
+func (p *planner) await(r *run, inputs outlook) outlook {
+	found := max(inputs, p.relyOn(r.Graph.Name))
+	if found == coming {
+		p.underWay[r] = true
+	}
+	return found
 }
 
 // make sees to a result of a run that exists.
@@ -185,7 +238,7 @@ func (p *planner) make(of result) supply {
 	if of.task == "" && found.outlook == ready {
 		switch p.progress(of.run, "") {
 		case pending:
-			p.underWay[of.run], found.outlook = true, max(p.relyOn(of.run.Graph.Name), p.gate(of.run).outlook)
+			found.outlook = p.await(of.run, p.gate(of.run).outlook)
 		case failed:
 			found.outlook = p.block(Obstacle{Interval: of.run.Interval, DagName: &of.run.Graph.Name}, "a run of %s failed although none of its tasks did: clear or mark it", of.run.Graph.Name)
 		default:
@@ -226,9 +279,14 @@ func (p *planner) task(r *run, task *dag.Task, start bool) outlook {
 		restarts := true
 		if child != nil && task.TriggerDag.Wait && !start {
 			found = max(found, p.task(r, task, true), p.make(result{run: child}).outlook)
+			p.ignoreSource(child) // which is listed after the run that starts it
 			restarts = false
 		} else {
 			own = p.wants(r, task, start)
+		}
+		if p.waitsInVain(r, task, p.knownUnseen) {
+			found = p.block(Obstacle{Interval: r.Interval, DagName: &r.Graph.Name},
+				"task %s of %s failed waiting for a DAG that you may not view, and is left as it is while an input from such a DAG is lacking", task.Name, r.Graph.Name)
 		}
 		if max(found, own.outlook) == blocked {
 			return blocked
@@ -244,8 +302,7 @@ func (p *planner) task(r *run, task *dag.Task, start bool) outlook {
 			p.clear(r, append(slices.Clip(task.Setups), task.Teardowns...), true, true)
 			p.hold(r, task.Name, own.from)
 		}
-		p.underWay[r] = true
-		return p.relyOn(r.Graph.Name)
+		return p.await(r, max(found, own.outlook))
 	})
 }
 

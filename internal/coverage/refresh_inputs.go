@@ -103,6 +103,28 @@ func (p *planner) declared(r *plan.RunFact, task *dag.Task) supply {
 	return found
 }
 
+// waitsInVain reports whether a task is a sensor that has failed on a hidden DAG, for a time of which such a DAG's data is lacking.
+// How that DAG stands is not for the caller to know, so the lack is all that there is to go by.
+func (p *planner) waitsInVain(r *run, task *dag.Task, unseen []plan.Interval) bool {
+	sensor := task.WaitFor
+	if len(unseen) == 0 || sensor == nil || p.Visible(sensor.Dag) || p.progress(r, task.Name) != failed {
+		return false
+	}
+	own := p.span(r.RunFact, r.Interval)
+	awaited := plan.Interval{Start: own.Start.Add(-sensor.ExecutionDelta), End: own.End.Add(-sensor.ExecutionDelta)}
+	return slices.ContainsFunc(unseen, func(gap plan.Interval) bool { return overlap(gap, awaited) })
+}
+
+// redoesInVain reports whether the plan clears a sensor that waits in vain.
+func (p *planner) redoesInVain() bool {
+	for r, one := range p.redone {
+		if slices.ContainsFunc(r.Graph.Tasks, func(task *dag.Task) bool { return one.tasks[task.Name] && p.waitsInVain(r, task, p.unseen) }) {
+			return true
+		}
+	}
+	return false
+}
+
 // meet sees to a result that is waited for, which some states besides success may satisfy.
 func (p *planner) meet(of result, allowed []string) supply {
 	progress := p.progress(of.run, of.task)
@@ -250,6 +272,7 @@ func (p *planner) lacking(l *ledger, f *finding, gap plan.Interval) outlook {
 	about := Obstacle{Interval: gap, DatasetURI: &l.uri}
 	switch {
 	case len(l.producers) == 0 && l.hidden:
+		p.unseen = append(p.unseen, gap)
 		return p.block(about, "dataset %s is written by a DAG that you may not view", l.uri)
 	case len(l.producers) == 0:
 		return p.block(about, "no task writes dataset %s: whatever does must report it", l.uri)

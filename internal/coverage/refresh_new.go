@@ -72,19 +72,23 @@ func (p *planner) create(d *plan.Dag, slot plan.Interval, task string) outlook {
 		case slot.End.After(p.Now):
 			return p.tooEarly(name, about.Interval)
 		case !d.Timetable.InBounds(date):
-			return p.block(about, "that time is outside the start_date and end_date of %s", name)
+			return p.outside(name, about.Interval)
 		case p.runAt(d, slot) != nil:
 			return p.block(about, "DAG %s has a run for that date, which as it was then did not write all that is needed: backfill it with redo", name)
 		}
 		r := &plan.RunFact{Graph: d.Graph, Kind: api.BackfillRun, LogicalDate: date, Interval: slot}
+		found := p.prepare(d, r, task)
 		switch {
-		case p.prepare(d, r, task) == blocked:
+		case found == blocked:
 			return blocked
-		case p.inBackfill(d, slot):
-			p.awaited[newRunOf(d, slot, "")] = true
-			return p.relyOn(name)
+		case !p.inBackfill(d, slot):
+			return max(found, p.addNew(d, r, Create, nil))
 		}
-		return p.addNew(d, r, Create, nil)
+		found = max(found, p.relyOn(name))
+		if found == coming {
+			p.awaited[newRunOf(d, slot, "")] = true
+		}
+		return found
 	})
 }
 
@@ -114,15 +118,16 @@ func (p *planner) startByParent(d *plan.Dag, gap plan.Interval, task string) (fo
 	}
 	for slot := range p.slots(parent.Timetable, gap) {
 		r := &plan.RunFact{Graph: d.Graph, Kind: api.TriggeredRun, LogicalDate: parent.Timetable.LogicalDate(slot), Interval: slot}
-		one := p.prepare(d, r, task)
+		inputs := p.prepare(d, r, task)
+		one := inputs
 		if one != blocked {
 			one = p.slot(parent, slot, dag.Need{Task: call.Name}).outlook
 		}
 		switch one {
 		case ready:
 			one = p.block(Obstacle{Interval: slot, DagName: &name}, "task %s of %s has ended, and there is no run of %s: clear that task", call.Name, parent.Graph.Name, name)
-		case coming:
-			p.addNew(d, r, Follow, nil)
+		case coming, delayed:
+			one = max(one, inputs, p.addNew(d, r, Follow, nil))
 		case blocked:
 		}
 		found = max(found, one)
@@ -185,10 +190,10 @@ func (p *planner) startByUpdates(d *plan.Dag, gap plan.Interval, task string) (f
 	}
 	for _, piece := range pieces {
 		r := &plan.RunFact{Graph: d.Graph, Kind: api.DatasetRun, LogicalDate: piece.Start, Interval: piece.Interval}
-		if p.prepare(d, r, task) == blocked {
+		if inputs := p.prepare(d, r, task); inputs == blocked {
 			found = blocked
 		} else {
-			found = max(found, p.startFor(d, r, ledgers))
+			found = max(found, inputs, p.startFor(d, r, ledgers))
 		}
 	}
 	return found
@@ -203,7 +208,7 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 		for _, f := range p.survey(l, r.Interval, true) {
 			piece := p.piece(l, f)
 			one := piece.outlook
-			if one == coming && p.comesQuietly(f, piece.from) {
+			if (one == coming || one == delayed) && p.comesQuietly(f, piece.from) {
 				one = p.block(about, "dataset %s is being written by a backfill with downstream: false, which does not start %s: refresh again once that backfill has ended", l.uri, name)
 			}
 			found, paired = max(found, one), paired && f.Equal(r.Interval)
@@ -229,11 +234,11 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 	switch {
 	case d.Graph.Match == dag.MatchInterval && !paired:
 		return p.block(about, "the datasets that start %s have different intervals there, which match: interval does not pair", name)
-	case found == coming && waiting == len(there):
-		return p.addNew(d, r, Follow, nil)
+	case found != ready && waiting == len(there):
+		return max(found, p.addNew(d, r, Follow, nil))
 	case consumed:
 		return p.block(about, "DAG %s has already consumed an update that it would need for that time: update its datasets again, or trigger it", name)
-	case found == coming:
+	case found != ready:
 		return p.block(about, "DAG %s was not given some of the updates that start it: refresh again once its other datasets are made", name)
 	}
 	return p.addNew(d, r, Create, there)

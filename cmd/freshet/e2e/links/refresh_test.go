@@ -140,7 +140,7 @@ func TestRefreshRedoesAFailureOnTheFixedVersionAndSurvivesARestart(t *testing.T)
 		awaitStates(s.Client, july("b", 1, 9), "PR")
 		s.Apply(source, servertest.InJuly("@daily", 1, 2), "true")
 		s.SwitchDag("pauseDag", "raw")
-		servertest.ExpectText(t, "the refresh", refresh(s.Client, july("b", 1, 9), false), "raw@2 REDO FAILED [last t]; DAG raw is paused: its runs wait until it is unpaused")
+		servertest.ExpectText(t, "the refresh", refresh(s.Client, july("b", 1, 3), false), "raw@2 REDO FAILED [last t]; DAG raw is paused: its runs wait until it is unpaused")
 		s.Restart()
 		s.SwitchDag("unpauseDag", "raw")
 		awaitStates(s.Client, july("b", 1, 9), "PP")
@@ -148,7 +148,7 @@ func TestRefreshRedoesAFailureOnTheFixedVersionAndSurvivesARestart(t *testing.T)
 		// A task that is redone alone leaves those after it stale.
 		s.Operate(s.Succeeded("raw", 2)[0], "clear", `tasks: ["t"]`)
 		s.Succeeded("raw", 2)
-		servertest.ExpectText(t, "the refresh", refresh(s.Client, july("b", 1, 9), false), "raw@1 REDO STALE [last]; clean@1 REDO STALE [t]")
+		servertest.ExpectText(t, "the refresh", refresh(s.Client, july("b", 1, 3), false), "raw@1 REDO STALE [last]; clean@1 REDO STALE [t]")
 		awaitStates(s.Client, july("b", 1, 9), "PP")
 	})
 }
@@ -176,6 +176,34 @@ func TestRefreshKeepsToWhatTheCallerMayDo(t *testing.T) {
 	s.Refused(refreshMutation, july("b", 3, 3), "BAD_INPUT", "must end after it starts")
 	s.Apply(`{name: often, schedule: 1m, paused: true, tasks: [{name: t, outlets: [c]}]}`)
 	s.Refused(intervalsQuery, july("c", 1, 61), "LIMIT_EXCEEDED", "50000 intervals")
+}
+
+func TestRefreshListsARunAfterTheSourcesOfAllItsTasks(t *testing.T) {
+	s := servertest.Start(t, "")
+	s.Apply(`[{name: raw, %[1]s, tasks: [{name: t, outlets: [a]}]},
+		{name: clean, %[1]s, needs: [{dataset: a}], tasks: [{name: t, outlets: [b]}]},
+		{name: mart, %[1]s, needs: [{dataset: b}], tasks: [{name: t, outlets: [c]}]},
+		{name: rep, %[1]s, tasks: [{name: wait, wait_for: raw}, {name: t, upstream: [wait], needs: [{dataset: c}], outlets: [d]}]}]`, servertest.InJuly("@daily", 1, 1))
+	s.Succeeded("rep", 1)
+	s.Operate(s.Succeeded("raw", 1)[0], "clear", `tasks: ["t"]`)
+	s.Succeeded("raw", 1)
+	servertest.ExpectText(t, "the preview", refresh(s.Client, july("d", 1, 2), true), "clean@1 REDO STALE [t]; mart@1 REDO STALE [t]; rep@1 REDO STALE [t wait]")
+}
+
+func TestRefreshLeavesASensorWhoseHiddenInputIsLacking(t *testing.T) {
+	s := servertest.Start(t, "")
+	const source = `[{name: secret, %[1]s, tasks: [{name: t, bash: %[2]q, outlets: [a]}]},
+		{name: ours, %[1]s, tasks: [{name: wait, wait_for: {dag: secret, failed_states: [failed]}}, {name: t, upstream: [wait], needs: [{dataset: a}], outlets: [b]}]}]`
+	s.Apply(source, servertest.InJuly("@daily", 1, 1), "false")
+	s.Await("ours", "FAILED")
+	ours := s.AsRole("OPERATOR", "ours")
+	servertest.ExpectText(t, "the refresh", refresh(ours, july("b", 1, 2), false), "dataset a is written by a DAG that you may not view; "+
+		"task wait of ours failed waiting for a DAG that you may not view, and is left as it is while an input from such a DAG is lacking")
+
+	s.Apply(source, servertest.InJuly("@daily", 1, 1), "true")
+	refresh(s.Client, july("a", 1, 2), false)
+	s.Succeeded("secret", 1)
+	servertest.ExpectText(t, "once the input is there", refresh(ours, july("b", 1, 2), false), "ours@1 REDO FAILED [t wait]")
 }
 
 func TestTheCriticalPathCrossesEveryLinkThatWasWaitedFor(t *testing.T) {
