@@ -68,7 +68,7 @@ func TestDagsOutlastMishapsInTheFolder(t *testing.T) {
 
 	api.Stop()
 	write("a_copy.py", plainDag)
-	write("ours.yaml", "nmae: ours\ntasks: [{name: t}]")
+	write("ours.yaml", "nome: ours\ntasks: [{name: t}]")
 	api = start(t, config)
 	outlast("ours.yaml: ")
 	outlast("a_copy.py: DAG sales is also defined in")

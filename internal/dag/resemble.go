@@ -12,9 +12,12 @@ import (
 // tellingKeys are those of which, beside its name, a DAG has at least one.
 var tellingKeys = []string{"tasks", "schedule", "on_datasets", "freshness", "track_only"}
 
+// describingKeys are those of which a dataset's document has at least one.
+var describingKeys = []string{"description", "owner", "tags", "aliases", "columns", "freshness"}
+
 var nameLine, tasksLine = regexp.MustCompile(`(?m)^(- )?name:|"name"\s*:`), regexp.MustCompile(`(?m)^ {0,2}tasks:|"tasks"\s*:`)
 
-// Resembles reports whether a YAML or JSON text is meant as DAGs, however faulty, and is not some other tool's file.
+// Resembles reports whether a YAML or JSON text is meant as DAGs or datasets, however faulty, and is not some other tool's file.
 func Resembles(source []byte) bool {
 	source, err := textfile.Decode(source)
 	if err != nil {
@@ -27,6 +30,9 @@ func Resembles(source []byte) bool {
 	}
 	for _, document := range documents {
 		for _, root := range document.Items {
+			if isDeclaration(root) && root.Get("dataset").Kind == syntax.Text && slices.ContainsFunc(describingKeys, func(key string) bool { return root.Get(key) != nil }) {
+				return true
+			}
 			if root.Get("name") != nil && slices.ContainsFunc(tellingKeys, func(key string) bool { return root.Get(key) != nil }) {
 				return true
 			}

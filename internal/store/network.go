@@ -116,7 +116,7 @@ func (s *socket) SetDeadline(at time.Time) error {
 
 func (s *socket) Read(into []byte) (int, error) {
 	if !s.limited.Load() {
-		_ = s.Conn.SetReadDeadline(time.Now().Add(replyLimit)) // it fails only on a closed socket, and so will the read
+		_ = s.SetReadDeadline(time.Now().Add(replyLimit)) // it fails only on a closed socket, and so will the read
 	}
 	return s.Conn.Read(into)
 }

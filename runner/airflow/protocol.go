@@ -69,7 +69,8 @@ type request struct {
 	History    *api.HistoryQuery         `json:"history"`
 	Write      *api.VariableWrite        `json:"write"`
 	Start      *api.RunRequest           `json:"start"`
-	Show       json.RawMessage           `json:"show"` // the rendered fields
+	Show       json.RawMessage           `json:"show"`  // the rendered fields
+	Spell      []string                  `json:"spell"` // URIs, to be answered with how Freshet writes each
 	Mask       []string                  `json:"mask"`
 	Loaded     *struct{ Callbacks bool } `json:"loaded"`
 	MayKeep    json.RawMessage           `json:"mayKeep"` // may this wait on the server, unencrypted, as the try's Resume?
@@ -152,6 +153,11 @@ func (s *session) answer(r *request) (any, error) {
 		return t.WriteVariable(*r.Write)
 	case r.Start != nil:
 		return t.StartRun(*r.Start)
+	case r.Spell != nil:
+		for i, uri := range r.Spell {
+			r.Spell[i], _ = dataseturi.Normalize(uri) // one that it refuses has no update
+		}
+		return r.Spell, nil
 	case r.Show != nil:
 		t.Show(r.Show)
 	case r.Mask != nil:

@@ -34,9 +34,10 @@ func TestKillsInTheMiddleOfLargeOperations(t *testing.T) {
 			for seen := 0; seen < 2; {
 				var data struct{ Events struct{ Message string } }
 				pgtest.Check(t, steps.Next(&data))
-				if data.Events.Message == "ended" {
+				switch data.Events.Message {
+				case "ended":
 					t.Fatal("the operation ended before it could be killed")
-				} else if data.Events.Message == "under way" {
+				case "under way":
 					seen++
 				}
 			}

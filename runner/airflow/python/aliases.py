@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .channel import Json
+from .channel import Channel, Json
 
 # The variable that holds, as a JSON object, the URIs of the assets that a DAG refers to only by name. draft.go fills it.
 ASSET_URIS = "AIRFLOW_ASSET_URIS"
@@ -29,6 +29,12 @@ def events(update: Json) -> Iterator[tuple[Json, str | None]]:
         yield {"name": None, "uri": update["uri"], "extra": extra}, None
     else:
         yield from ((asset, alias) for asset in extra.get("assets", []))
+
+
+def as_written(channel: Channel, updates: list[Json], uris: list[str]) -> list[Json]:
+    """Gives updates the URIs that a DAG has for their datasets, where Freshet folds their case or drops a port."""
+    written = dict(zip(channel.ask("spell", uris), uris)) if updates and uris else {}
+    return [{**update, "uri": written.get(update["uri"], update["uri"])} for update in updates]
 
 
 def same(uri: str, other: str) -> bool:

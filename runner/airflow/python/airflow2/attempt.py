@@ -38,7 +38,7 @@ class VersionAttempt(Attempt):
 
         def get_template_context(ti: Any, *args: Any, **kwargs: Any) -> Any:
             context = build_context(ti, *args, **kwargs)
-            context["triggering_dataset_events"] = lazy_object_proxy.Proxy(lambda: events.by_uri(self.work["updates"] or []))
+            context["triggering_dataset_events"] = lazy_object_proxy.Proxy(lambda: events.by_uri(self.channel, context["dag"], self.work["updates"] or []))
             if "inlet_events" in context:
                 context["inlet_events"] = events.InletEvents(self.channel, ti.task.inlets)
             return context

@@ -46,9 +46,11 @@ def events(updates: list[Json]) -> Iterator[Any]:
             yield event
 
 
-def by_uri(updates: list[Json]) -> dict[str, list[Any]]:
+def by_uri(channel: Channel, dag: Any, updates: list[Json]) -> dict[str, list[Any]]:
+    condition = getattr(dag.timetable, "dataset_condition", None) or getattr(dag, "dataset_triggers", None) or []
+    uris = [uri for uri, _ in condition.iter_datasets()] if hasattr(condition, "iter_datasets") else [dataset.uri for dataset in condition]
     grouped = defaultdict(list)
-    for event in events(updates):
+    for event in events(aliases.as_written(channel, updates, uris)):
         grouped[event.dataset.uri].append(event)
     return grouped
 

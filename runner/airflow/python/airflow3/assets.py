@@ -11,7 +11,7 @@ from typing import Any
 from airflow.sdk import Asset
 
 from .. import aliases
-from ..channel import Json
+from ..channel import Channel, Json
 from . import named_assets
 
 
@@ -50,8 +50,8 @@ def events(dag: Any, updates: list[Json]) -> Iterator[tuple[Json, Json, str | No
             yield {**source, "extra": asset["extra"]}, find(dag, asset["name"], asset["uri"]), alias
 
 
-def consumed(dag: Any, updates: list[Json]) -> Iterator[Json]:
-    for event, asset, alias in events(dag, updates):
+def consumed(channel: Channel, dag: Any, updates: list[Json]) -> Iterator[Json]:
+    for event, asset, alias in events(dag, aliases.as_written(channel, updates, [asset.uri for asset in named_assets(dag)])):
         del asset["group"]
         yield {**event, "asset": asset, "source_aliases": [{"name": alias}] if alias else []}
 

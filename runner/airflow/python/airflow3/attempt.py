@@ -54,7 +54,7 @@ class VersionAttempt(Attempt):
             end_date=history.moment(seen["endedAt"]),
             state=state and TaskInstanceState(state),
             _ti_context_from_server=TIRunContext(
-                dag_run=dag_run(self.own_run(task.dag), list(assets.consumed(task.dag, work["updates"] or []))),
+                dag_run=dag_run(self.own_run(task.dag), list(assets.consumed(self.channel, task.dag, work["updates"] or []))),
                 max_tries=max_tries,
                 should_retry=work["retriesLeft"] > 0,
                 task_reschedule_count=self.resume.get("reschedules", 0),

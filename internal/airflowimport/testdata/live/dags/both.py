@@ -12,7 +12,7 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 from either import *
 
-ORDERS = Dataset("lake://shop/orders")
+ORDERS = Dataset("snowflake://acme/SHOP.RAW.ORDERS")
 
 with DAG("daily", schedule=CronDataIntervalTimetable("@daily", "UTC"), end_date=datetime(2026, 1, 3), catchup=True, max_active_runs=1, **EAGER):
 
@@ -48,7 +48,7 @@ with DAG("consumes", schedule=[ORDERS], **EAGER):
 
     @task(inlets=[ORDERS])
     def consume(**context):
-        (events,) = context["triggering_dataset_events" if OLD else "triggering_asset_events"].values()
+        events = context["triggering_dataset_events"][ORDERS.uri] if OLD else context["triggering_asset_events"][ORDERS]
         record("consumes", events[0].extra, events[0].source_dag_id, context["inlet_events"][ORDERS][-1].extra)
 
     consume()
