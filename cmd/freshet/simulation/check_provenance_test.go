@@ -41,7 +41,7 @@ func (e edge) names(reading *reading, in input) bool {
 	case in.update != nil:
 		return e.UpdateID == in.update.id
 	}
-	return e.FromRunID == in.run.id && e.FromTask == in.task
+	return e.UpdateID == 0 && e.FromRunID == in.run.id && e.FromTask == in.task
 }
 
 // checkProvenance compares what the server says that a run has consumed with what the model saw it read.

@@ -88,7 +88,7 @@ func (w *world) checkSources(t *task, seen map[*task]bool) {
 			continue
 		}
 		for _, in := range reading.needed() {
-			if in.run == nil || w.runs[in.run.id] == nil {
+			if in.run == nil || w.runs[in.run.id] == nil || t.run.hasNewer(in.update) {
 				continue
 			}
 			if in.outdated() {
@@ -101,6 +101,13 @@ func (w *world) checkSources(t *task, seen map[*task]bool) {
 			}
 		}
 	}
+}
+
+// hasNewer reports whether a run was also given a later update of the same data, which is then what it read.
+func (r *run) hasNewer(u *update) bool {
+	return u != nil && slices.ContainsFunc(r.inputs, func(other *update) bool {
+		return other.uri == u.uri && other.id > u.id && u.coveredBy([]interval{other.interval})
+	})
 }
 
 // isSound reports whether a run has simply succeeded, as has all that it read, and nothing has happened to any of that since.

@@ -39,7 +39,7 @@ func (w *world) admit(r *run) {
 	if r.admitted || w.unmet(r, r.dag.Needs) != "" {
 		return
 	}
-	w.mayRead(r, "", r.dag.Needs)
+	w.reads(r, "", r.dag.Needs)
 	r.admitted, r.worked = true, false
 	w.readUpdates(r)
 }
@@ -63,7 +63,7 @@ func (w *world) checkStart(t *task) {
 	}
 	t.begun = true
 	r.held = r.held && r.count(api.None, api.Deferred, api.Restarting) > 0
-	w.mayRead(r, t.Name, t.Needs)
+	w.reads(r, t.Name, t.Needs)
 	t.use()
 }
 

@@ -53,6 +53,9 @@ func (w *world) clearAndFollow(s step) (reached []source) {
 	}
 	for _, t := range w.changedTasks {
 		t.run.held = t.run.held || s.Across && t.run != r
+		if t.child != nil && t.child.state == api.RunWaiting { // one that had not begun has no task that changes
+			t.child.held = t.child.held || s.Across
+		}
 	}
 	w.checkConsumersAreCleared(r, reached)
 	return reached

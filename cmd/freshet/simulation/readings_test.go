@@ -59,11 +59,25 @@ func (r *reading) used() bool { return len(r.users) > 0 }
 
 // mayRead records what a run or a task finds, now that it has been let through. It may yet be stopped before it reads that.
 func (w *world) mayRead(r *run, task string, needs []need) {
+	w.readNeeds(r, task, needs, w.demandOnStart)
+}
+
+// reads is mayRead as a run or a task starts. It goes by what let it through, even if an edit would now have it take something else.
+func (w *world) reads(r *run, task string, needs []need) {
+	w.readNeeds(r, task, needs, func(r *run, n *need) demand {
+		if passed, ok := r.passed[n]; ok && passed.metBy(w.results(*n, passed)) {
+			return passed
+		}
+		return w.demandOnStart(r, n)
+	})
+}
+
+func (w *world) readNeeds(r *run, task string, needs []need, demandOf func(*run, *need) demand) {
 	for _, old := range r.readings {
 		old.latest = old.latest && (old.task != task || old.kind != api.NeedsLink)
 	}
 	for i, n := range needs {
-		d := w.demandOnStart(r, &needs[i])
+		d := demandOf(r, &needs[i])
 		results := w.results(n, d)
 		if d.metBy(results) {
 			r.passed[&needs[i]] = d
