@@ -57,6 +57,9 @@ func (h History) Edited(e Edit) History {
 		// An edit that is undone needs a bridge too, if the schedule would have fired meanwhile.
 		era, beforePause := h.nextEra(eras[n-1].table(), next, *last, e)
 		h.Eras, wasBehind = eras, beforePause
+		if beforePause {
+			h = h.scheduledSince(last.End)
+		}
 		if era.Rule != eras[n-1].Rule || !era.First.Equal(next.endingAt(era.First.End)) {
 			h.Eras = append(eras[max(0, n+1-maxEras):], era)
 		}
@@ -98,6 +101,15 @@ func (h History) pausedUntil(now time.Time) History {
 	h.Pauses = []Interval{{End: now}}
 	if paused {
 		h.Pauses = append(h.Pauses, Interval{Start: slices.MinFunc([]time.Time{since, now}, time.Time.Compare)})
+	}
+	return h
+}
+
+// scheduledSince takes back what pausedUntil said of the time after a moment, as when the edit that said so never came into force.
+func (h History) scheduledSince(moment time.Time) History {
+	if len(h.Pauses) > 0 && h.Pauses[0].Start.IsZero() && h.Pauses[0].End.After(moment) {
+		h.Pauses = slices.Clone(h.Pauses)
+		h.Pauses[0].End = moment
 	}
 	return h
 }
