@@ -98,7 +98,7 @@ func (s *Server) BuildTwoTeams() Samples {
 	try := []string{`{instanceId: ` + held.ID + `, tryNumber: 1}`}
 	return Samples{
 		"String": {`"x"`}, "Int": {"1"}, "Int64": {"1"}, "Boolean": {"false"}, "JSON": {"{}"}, "Decisions": {"{}"}, "HistoryQuery": {`{of: "RUNS"}`}, "Time": {`"2020-01-01T00:00:00Z"`},
-		"calendar.to": {`"2020-06-01T00:00:00Z"`}, "LineageRef": refs, "TryRefInput": try, "state": {"SUCCESS"},
+		"calendar.to": {`"2020-06-01T00:00:00Z"`}, "intervals.to": {`"2020-01-03T00:00:00Z"`}, "LineageRef": refs, "TryRefInput": try, "state": {"SUCCESS"},
 		"dag": {`"zq_stuck"`, `"open_source"`}, "dag.name": {`"zq_main"`, `"open_source"`}, "dagDependencies.dag": {"null", `"zq_main"`, `"open_source"`},
 		"run": {stuck.ID, main.ID, reader.ID, child.ID}, "task:ID": {outside.ID}, "task": {`"zq_held"`, `"make"`}, "tasks": {`["zq_held"]`},
 		"id": subjects, "impact.id": subjects, "cancelBackfill.id": IDsIn(backfills), "revokeToken.id": {tokenID}, "ids": {"[" + strings.Join(all, ",") + "]"},

@@ -107,17 +107,20 @@ func TestReplicaFrozenInATransactionDoesNoHarm(t *testing.T) {
 	pgtest.Check(t, blocker.Rollback())
 
 	awaitTakeover(follower, "a leader frozen in a transaction")
+	// The trigger is undone, unless its COMMIT travelled with the statement that waited.
+	var stored int
+	pgtest.Check(t, db.QueryRow(`SELECT count(*) FROM dag_runs r JOIN dags d ON d.id = r.dag_id WHERE d.name = 'd'`).Scan(&stored))
 	follower.Trigger("d")
-	follower.Succeeded("d", 1)
+	follower.Succeeded("d", stored+1)
 	expectEveryInterval(follower.Client)
 
 	leader.Signal(syscall.SIGCONT)
-	if err := <-answer; err == nil || !strings.HasPrefix(err.Error(), "UNAVAILABLE") {
-		t.Errorf("the trigger that was undone answers %v", err)
+	if err := <-answer; err == nil && stored != 1 || err != nil && !strings.HasPrefix(err.Error(), "UNAVAILABLE") {
+		t.Errorf("the trigger, which made %d runs, answers %v", stored, err)
 	}
 	leader.Until("the old leader to step down", func() bool { return strings.Contains(leader.Log(), "stopped leading") })
 	leader.Trigger("d")
-	leader.Succeeded("d", 2)
+	leader.Succeeded("d", stored+2)
 	expectEveryInterval(leader.Client)
 }
 
