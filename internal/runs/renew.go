@@ -30,7 +30,7 @@ func (tx *Tx) renewInputs(all []*Run) error {
 	}
 	if len(needing) > 0 {
 		if _, err := tx.Later.RunInput.Delete().Where(runinput.RunIDIn(needing...), runinput.TaskName(""), runinput.KindEQ(api.NeedsLink)).Exec(tx.Ctx); err != nil {
-			return fmt.Errorf("drop the inputs of %s: %w", all[0].Name, nil)
+			return fmt.Errorf("drop the inputs of %s: %w", all[0].Name, err)
 		}
 	}
 	if len(started) == 0 {
@@ -39,12 +39,12 @@ func (tx *Tx) renewInputs(all []*Run) error {
 	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunIDIn(started...), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
 		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()).WithDataset() }).Order(runinput.ByID()).All(tx.Ctx)
 	if err != nil {
-		return fmt.Errorf("read the inputs of %s: %w", all[0].Name, nil)
+		return fmt.Errorf("read the inputs of %s: %w", all[0].Name, err)
 	}
 	inputs = slices.DeleteFunc(inputs, func(input *ent.RunInput) bool { return input.Edges.DataUpdate == nil })
 	for chunk := range slices.Chunk(inputs, store.Chunk) {
 		if err := tx.replaceWithdrawn(chunk); err != nil {
-			return fmt.Errorf("replace a withdrawn input of %s: %w", all[0].Name, nil)
+			return fmt.Errorf("replace a withdrawn input of %s: %w", all[0].Name, err)
 		}
 	}
 	return nil
