@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/hold"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
@@ -267,11 +268,22 @@ func (r *Reader) Holds(runID int) []plan.Hold {
 		r.check(err)
 		for _, row := range rows {
 			if source := first(r.Runs(row.SourceRunID)); source != nil {
-				holds = append(holds, plan.Hold{Task: row.TaskName, Source: source, SourceTask: row.SourceTaskName})
+				holds = append(holds, plan.Hold{Task: row.TaskName, Source: source, SourceTask: row.SourceTaskName, Unwritten: r.unwritten(row)})
 			}
 		}
 		return holds
 	})
+}
+
+// unwritten reports whether a held run was started by an update from the hold's source that is still withdrawn.
+func (r *Reader) unwritten(h *ent.Hold) bool {
+	if h.TaskName != "" || h.SourceTaskName == "" {
+		return false
+	}
+	found, err := r.db.RunInput.Query().Where(runinput.RunID(h.RunID), runinput.KindEQ(api.DatasetLink), runinput.SourceRunID(h.SourceRunID),
+		runinput.SourceTaskName(h.SourceTaskName), runinput.HasDataUpdateWith(dataupdate.WithdrawnAtNotNil())).Exist(r.ctx)
+	r.check(err)
+	return found
 }
 
 // BackfillStart returns the first logical date of a backfill, or the zero time if it is gone.

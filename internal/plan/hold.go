@@ -13,6 +13,7 @@ type Hold struct {
 	Task       string // empty for the whole run
 	Source     *RunFact
 	SourceTask string // likewise
+	Unwritten  bool   // the source's update started the run, and is withdrawn: no need that allows its failure stands in for that
 }
 
 // held gives the reasons and watches of the holds on a task, or with no name on the run.
@@ -21,7 +22,7 @@ func (r *Run) held(w World, task string, needs []dag.Need) (all Verdict) {
 		return all
 	}
 	for _, hold := range w.Holds(r.ID) {
-		if hold.Task != task || r.lifted(w, hold, needs) {
+		if hold.Task != task || !hold.Unwritten && r.lifted(w, hold, needs) {
 			continue
 		}
 		source, name := hold.Source, hold.Source.Graph.Name
