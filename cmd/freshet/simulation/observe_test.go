@@ -220,7 +220,9 @@ func (w *world) reset(in *instance) {
 	if !r.end.After(w.now()) || startedAgain {
 		r.premature = false
 	}
-	if every(r.tasks, func(t *task) bool { return t.all(api.None, api.Restarting) || !t.begun && t.all(api.None, api.Deferred) }) {
+	if every(r.tasks, func(t *task) bool {
+		return t.all(api.None, api.Restarting) || !t.begun && t.all(api.None, api.Deferred)
+	}) {
 		r.admitted = false
 	}
 }
