@@ -38,6 +38,7 @@ linters:
             - "**/internal/lineage/**"
             - "**/internal/plan/**"
             - "**/internal/quote/**"
+            - "**/internal/sentence/**"
             - "**/internal/sqllex/**"
             - "**/internal/template/**"
             - "**/internal/timetable/**"
@@ -100,7 +101,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/graph/generated, desc: transports know the resolvers only as a Backend}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: transports know the resolvers only as a Backend}
         action-parts:
-          files: ["**/runner/action/sqlaction/**", "**/runner/action/s3action/**", "**/runner/action/network/**", "!$test"]
+          files: ["**/runner/action/sqlaction/**", "**/runner/action/s3action/**", "**/runner/action/sftpaction/**", "**/runner/action/network/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/render, desc: package action renders the fields first}
             - {pkg: github.com/freshet-dev/freshet/runner/action$, desc: package action calls these}
