@@ -113,6 +113,3 @@ func fromGraph[T any](ctx context.Context, r *Resolver, versionID int, pick func
 	}
 	return pick(graph), nil
 }
-
-// maxRunsDue is where the count of Dag.runsDue stops.
-const maxRunsDue = 10_000

@@ -41,7 +41,7 @@ func (r *dagResolver) NextInterval(ctx context.Context, obj *ent.Dag) (*timetabl
 }
 
 func (r *dagResolver) RunsDue(ctx context.Context, obj *ent.Dag) (int, error) {
-	return fromGraph(ctx, r.Resolver, obj.VersionID, func(g *dag.Graph) int { return facts.Dag(obj, g).Overdue(r.state.Now(), maxRunsDue) })
+	return fromGraph(ctx, r.Resolver, obj.VersionID, func(g *dag.Graph) int { return facts.Dag(obj, g).Overdue(r.state.Now(), api.MaxRunsDue) })
 }
 
 func (r *dagResolver) RecentRuns(ctx context.Context, obj *ent.Dag, count int) ([]*ent.DagRun, error) {

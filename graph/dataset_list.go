@@ -31,6 +31,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // pageOf holds a connection's arguments.
@@ -291,7 +292,6 @@ func (r *Resolver) datasetLabels(ctx context.Context) (*model.DatasetLabels, err
 		err = errors.Join(err, json.Unmarshal([]byte(list), &some))
 		tags = append(tags, some...)
 	}
-	slices.Sort(tags)
-	tags = slices.Compact(tags)
+	tags = sets.Distinct(tags)
 	return &model.DatasetLabels{Owners: owners, Tags: tags[:min(len(tags), transport.MaxPage)]}, err
 }

@@ -28,7 +28,7 @@ func criticalPathCommand() *cobra.Command {
 			steps = edge.Node.CriticalPath
 		}
 		took := func(seconds float64) string {
-			return ui.Took(&time.Time{}, new(time.Time{}.Add(time.Duration(seconds*float64(time.Second)))))
+			return ui.Duration(time.Duration(seconds * float64(time.Second)))
 		}
 		return cli.List(s, "task instances", "TASK,RUN,STATE,THROUGH,WAITED,RAN", steps, func(step client.CriticalPathStep) ui.Row {
 			return ui.Row{step.DagName + "/" + cli.InstanceLabel(step.TaskName, step.MapIndex), step.RunName, ui.State(step.State),

@@ -21,9 +21,9 @@ func datasetsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	search, limit := flags.String("search", "", "only those with a URI that holds this text"), cli.LimitFlag(cmd, 0)
 	owner, tag := flags.String("owner", "", "only those with this owner"), flags.String("tag", "", "only those with this tag")
-	freshness := flags.String("freshness", "", "only those whose promises stand like this: "+choices(client.AllFreshnessState))
-	state := flags.String("state", "", "only those whose newest data stands like this: "+choices(client.AllIntervalState))
-	sort := flags.String("sort", "uri", "what to order by: "+choices(client.AllDatasetOrderField))
+	freshness := flags.String("freshness", "", "only those whose promises stand like this: "+cli.JoinEnum(client.AllFreshnessState, ", "))
+	state := flags.String("state", "", "only those whose newest data stands like this: "+cli.JoinEnum(client.AllIntervalState, ", "))
+	sort := flags.String("sort", "uri", "what to order by: "+cli.JoinEnum(client.AllDatasetOrderField, ", "))
 	return cli.Parent(cli.WithServer(cmd, func(s *cli.Session, _ []string) error {
 		promises, badFreshness := chosen("--freshness", *freshness, client.AllFreshnessState)
 		order, badOrder := chosen("--sort", cmp.Or(*sort, "uri"), client.AllDatasetOrderField)
@@ -59,19 +59,11 @@ func showPromises(promises []client.DatasetFreshness) any {
 	return cli.TextIf(len(promises) > 0, "fresh")
 }
 
-func choices[T ~string](all []T) string {
-	words := make([]string, len(all))
-	for i, value := range all {
-		words[i] = strings.ToLower(string(value))
-	}
-	return strings.Join(words, ", ")
-}
-
 // chosen returns nil for a flag that is not set.
 func chosen[T ~string](flag, text string, all []T) (*T, error) {
 	value := T(strings.ToUpper(text))
 	if text != "" && !slices.Contains(all, value) {
-		return nil, cli.Usagef("%s takes one of %s, not %q", flag, choices(all), text)
+		return nil, cli.Usagef("%s takes one of %s, not %q", flag, cli.JoinEnum(all, ", "), text)
 	}
 	return cli.NilIfZero(value), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 func pauseCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func unpauseCommand() *cobra.Command {
 		}
 		said = fmt.Sprintf("%s %s.", cli.Tense(*dryRun, "Unpaused", "unpause"), name)
 		if due.Dag != nil && due.Dag.RunsDue > 0 {
-			said += fmt.Sprintf(" %s%s will follow at once.", ui.Count(due.Dag.RunsDue, "run"), cli.TextIf(due.Dag.RunsDue == mostRunsDue, " or more"))
+			said += fmt.Sprintf(" %s%s will follow at once.", ui.Count(due.Dag.RunsDue, "run"), cli.TextIf(due.Dag.RunsDue == api.MaxRunsDue, " or more"))
 		}
 		if due.Dag != nil && due.Dag.PendingUpdates.TotalCount > 0 {
 			said += fmt.Sprintf(" It has %s, which may start runs.", ui.Count(due.Dag.PendingUpdates.TotalCount, "pending dataset update"))
@@ -49,9 +50,6 @@ func unpauseCommand() *cobra.Command {
 		return answer.UnpauseDag, said, err
 	}))
 }
-
-// mostRunsDue is where the server stops counting.
-const mostRunsDue = 10_000
 
 // eachDag changes each DAG that is named, once all the names are known to be good.
 func eachDag(change func(*cli.Session, string) (_ client.Dag, said string, _ error)) func(*cli.Session, []string) error {

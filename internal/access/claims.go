@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/settings"
 )
 
@@ -124,6 +125,5 @@ func readGroups(listed any) (groups []string, unknown string) {
 			groups = append(groups, name)
 		}
 	}
-	slices.Sort(groups)
-	return slices.Compact(groups), ""
+	return sets.Distinct(groups), ""
 }

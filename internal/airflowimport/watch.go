@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 const (
@@ -280,8 +281,7 @@ func (w *watcher) converted(path string, f *watched, made *conversion, edited bo
 		made.Inputs, made.Assets = slices.Concat(made.Inputs, f.made.Inputs), f.made.Assets
 	}
 	made.Inputs = append(made.Inputs, path)
-	slices.Sort(made.Inputs)
-	made.Inputs = slices.Compact(made.Inputs)
+	made.Inputs = sets.Distinct(made.Inputs)
 	same := f.made != nil && reflect.DeepEqual([]any{made.Dags, made.Errors, made.Assets, made.Inputs}, []any{f.made.Dags, f.made.Errors, f.made.Assets, f.made.Inputs})
 	f.made, f.inputs = made, dagfiles.Remember(made.Inputs, made.began, f.inputs)
 	f.fresh, w.unpublished = f.fresh && same, w.unpublished || !same

@@ -110,3 +110,6 @@ type Rejection struct {
 
 // DeclaredPromises stands among the DAGs of Decisions.Freshness for the promises that datasets' own documents make. No DAG has this name.
 const DeclaredPromises = "(datasets)"
+
+// MaxRunsDue is where the count of Dag.runsDue stops.
+const MaxRunsDue = 10_000

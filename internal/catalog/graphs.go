@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -64,8 +65,7 @@ func (g *Graphs) Get(ctx context.Context, versionID int) (*dag.Graph, error) {
 // Warm compiles many versions with few queries. One that does not compile is left for Get to report.
 func (g *Graphs) Warm(ctx context.Context, versionIDs []int) error {
 	missing := slices.DeleteFunc(slices.Clone(versionIDs), func(id int) bool { return g.cached(id) != nil })
-	slices.Sort(missing)
-	for chunk := range slices.Chunk(slices.Compact(missing), store.Chunk) {
+	for chunk := range slices.Chunk(sets.Distinct(missing), store.Chunk) {
 		versions, err := g.db.DagVersion.Query().Where(dagversion.IDIn(chunk...)).All(ctx)
 		if err != nil {
 			return fmt.Errorf("read DAG versions: %w", err)

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // Airflow's sensitive names, without their underscores.
@@ -57,8 +58,7 @@ func Secrets(c *api.Connection) []string {
 	if c.Password != "" {
 		all = append(all, base64.StdEncoding.EncodeToString([]byte(c.Login+":"+c.Password)))
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	return sets.Distinct(all)
 }
 
 func appendSecrets(secrets []string, value any, sensitive bool) []string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // Change is what happens to a task or an edge.
@@ -73,10 +74,7 @@ func Compare(before, after *dag.Definition) (Dag, error) {
 }
 
 func missingFrom(others, edges []lineage.Edge, change Change) (missing []Edge) {
-	known := make(map[lineage.Edge]bool, len(others))
-	for _, edge := range others {
-		known[edge] = true
-	}
+	known := sets.Of(others)
 	for _, edge := range edges {
 		if !known[edge] {
 			known[edge], missing = true, append(missing, Edge{change, edge})

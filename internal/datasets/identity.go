@@ -24,8 +24,7 @@ func (tx *Tx) Load(uris ...string) error {
 	}
 	unknown := func() []string {
 		missing := slices.DeleteFunc(slices.Clone(uris), func(uri string) bool { return tx.identities[uri] != nil })
-		slices.Sort(missing)
-		return slices.Compact(missing)
+		return sets.Distinct(missing)
 	}
 	read := func() error {
 		found, err := catalog.Identities(tx.Ctx, tx.DB, unknown())
@@ -115,8 +114,7 @@ func (tx *Tx) Aliases(uri string) ([]string, error) {
 		tx.named[identity.ID] = append([]string{}, sets.Distinct(named)...)
 	}
 	listed := slices.Concat(identity.URIs[:min(len(identity.URIs), maxListed)], tx.named[identity.ID])
-	slices.Sort(listed)
-	return slices.DeleteFunc(slices.Compact(listed), func(other string) bool { return other == uri }), nil
+	return slices.DeleteFunc(sets.Distinct(listed), func(other string) bool { return other == uri }), nil
 }
 
 // emit sends an event about the dataset with e.DatasetURI, so that it reaches those who know the dataset by another.

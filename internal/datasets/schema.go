@@ -24,6 +24,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/openlineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -187,6 +188,5 @@ func (tx *Tx) readers(identity *catalog.Identity, columns []string) (names []str
 			names = append(names, strings.TrimSuffix(d.Name+"/"+use.TaskName, "/"))
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return sets.Distinct(names), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/plan"
 )
 
 // judgedAtOnce bounds the documents whose promises one transaction judges.
@@ -30,7 +31,7 @@ func (tx *Tx) judgeDeclared() (next time.Time, _ error) {
 	var due []string
 	for _, row := range rows {
 		if last := known[row.URI]; last.promisedAt.Equal(*row.PromisedAt) && (last.until.IsZero() || last.until.After(tx.Now)) {
-			kept[row.URI], next = last, sooner(next, last.until)
+			kept[row.URI], next = last, plan.Earliest(next, last.until)
 		} else if len(due) < judgedAtOnce {
 			due = append(due, row.URI)
 		} else {
@@ -59,7 +60,7 @@ func (tx *Tx) judgeDeclared() (next time.Time, _ error) {
 		if err != nil {
 			return next, err
 		}
-		kept[uri], next = judged{*row.PromisedAt, until}, sooner(next, until)
+		kept[uri], next = judged{*row.PromisedAt, until}, plan.Earliest(next, until)
 	}
 	tx.OnCommit(func() { tx.judged = kept })
 	return next, nil

@@ -45,17 +45,9 @@ func (tx *Tx) judgePromises(promises []dag.Freshness, registered, awake time.Tim
 		if err != nil {
 			return next, fmt.Errorf("judge the freshness of %s: %w", promise.Dataset, err)
 		}
-		next = sooner(next, again)
+		next = plan.Earliest(next, again)
 	}
 	return next, nil
-}
-
-// sooner returns the earlier of two times, of which zero is never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 type freshness struct {

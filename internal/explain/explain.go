@@ -140,11 +140,6 @@ func optional[T comparable](value T) *T {
 	return &value
 }
 
-func distinct[T cmp.Ordered](values []T) []T {
-	slices.Sort(values)
-	return slices.Compact(values)
-}
-
 func stamp(t time.Time, graph *dag.Graph) string {
 	return plan.Describe(plan.Interval{Start: t, End: t}, graph.Timetable.Location)
 }

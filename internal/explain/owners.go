@@ -6,6 +6,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // owners lists who answers for what an impact holds, and for the DAGs, tasks and promises that the origin bears on.
@@ -44,7 +45,7 @@ func (s *search) owners(found *Impact, bearsOn lineage.Result, promises []promis
 			list = append(list, name)
 		}
 	}
-	return distinct(list)
+	return sets.Distinct(list)
 }
 
 // addOwners adds the owners of a blocked or stale run: its DAG's, and those of the task that is affected and all after it.

@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -79,7 +80,7 @@ func (e *Explainer) addDeclared(found map[int][]*Freshness, where ...predicate.D
 	for i, uri := range uris {
 		ids[i] = identities[uri].ID
 	}
-	updated := e.lastUpdated(distinct(slices.Clone(ids)))
+	updated := e.lastUpdated(sets.Distinct(slices.Clone(ids)))
 	for i, uri := range uris {
 		document := declared[uri]
 		for _, made := range document.Freshness {
@@ -119,7 +120,7 @@ func (e *Explainer) judgePromises(rows []*ent.Dependency, seen map[mention]bool)
 	for _, row := range rows {
 		datasets = append(datasets, row.DatasetID)
 	}
-	updated := e.lastUpdated(distinct(datasets))
+	updated := e.lastUpdated(sets.Distinct(datasets))
 	for _, row := range rows {
 		d, pair := row.Edges.Dag, mention{row.DagID, row.URI}
 		graph := e.graph(d.VersionID)

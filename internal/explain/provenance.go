@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -37,7 +38,7 @@ func (e *Explainer) inputs(keys []int, where func(...int) predicate.RunInput, bu
 		}
 	}
 	updates := map[int]*ent.DataUpdate{}
-	for _, update := range inChunks(e, distinct(updateIDs), func(ids []int) ([]*ent.DataUpdate, error) {
+	for _, update := range inChunks(e, sets.Distinct(updateIDs), func(ids []int) ([]*ent.DataUpdate, error) {
 		return e.DB.DataUpdate.Query().Where(dataupdate.IDIn(ids...)).Select(updateColumns...).WithDataset().All(e.ctx)
 	}) {
 		updates[update.ID] = update

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -33,7 +34,7 @@ func (e *Explainer) run(id int) *run {
 	if r, known := e.runs[id]; known || id == 0 {
 		return r
 	}
-	ids := distinct(append(e.unread, id))
+	ids := sets.Distinct(append(e.unread, id))
 	ids, e.unread = slices.DeleteFunc(ids, func(id int) bool { return e.runs[id] != nil }), nil
 	for _, id := range ids {
 		e.runs[id] = nil

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // exposure is how a task stands to a result of the origin that has been redone. A greater one outranks a lesser.
@@ -115,7 +116,7 @@ func (s *search) stale() []*Affected {
 			}
 			index[r.ID], entries = len(entries), append(entries, entry)
 		}
-		uses = slices.DeleteFunc(s.uses(distinct(changed), runinput.SourceRunIDIn, &budget), func(use *ent.RunInput) bool {
+		uses = slices.DeleteFunc(s.uses(sets.Distinct(changed), runinput.SourceRunIDIn, &budget), func(use *ent.RunInput) bool {
 			return exposed[use.SourceRunID].passedTo(use) == unreached
 		})
 	}
@@ -158,7 +159,7 @@ func (s *search) caughtUp(standings map[int]coverage.Standing) map[[2]int]bool {
 		}
 	}
 	pairs := map[[2]int]bool{}
-	for _, use := range s.uses(distinct(updates), runinput.UpdateIDIn, new(maxEdges)) {
+	for _, use := range s.uses(sets.Distinct(updates), runinput.UpdateIDIn, new(maxEdges)) {
 		if r := s.run(use.RunID); r != nil && use.Kind == api.DatasetLink {
 			pairs[[2]int{use.UpdateID, r.row.DagID}] = true
 		}

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // The most reasons that are followed for one answer of Why, and for the blockers of a miss, which other writes wait behind.
@@ -78,7 +79,7 @@ func (e *Explainer) DatasetBlockers(uri string) ([]string, error) {
 	for _, producer := range e.producers(uri) {
 		names = append(names, producer.dag+"/"+producer.task)
 	}
-	return distinct(names), e.failure()
+	return sets.Distinct(names), e.failure()
 }
 
 func (e *Explainer) blockers(late subject) []string {
@@ -101,5 +102,5 @@ func (e *Explainer) blockers(late subject) []string {
 			}
 		}
 	}
-	return distinct(names)
+	return sets.Distinct(names)
 }

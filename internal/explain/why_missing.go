@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // whyNoRun says why a DAG has no run for an interval, or with none no new run, and whether one will come.
@@ -230,5 +231,5 @@ func lackingIn(condition *dag.Condition, has func(uri string) bool) (uris []stri
 	for _, part := range slices.Concat(condition.Any, condition.All) {
 		uris = append(uris, lackingIn(part, has)...)
 	}
-	return distinct(uris)
+	return sets.Distinct(uris)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -138,8 +139,7 @@ func dagNames(uses []Use) []string {
 	for i, use := range uses {
 		names[i] = use.Dag
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return sets.Distinct(names)
 }
 
 // checkSensor warns of a wait_for whose dates are never those of its target's runs.

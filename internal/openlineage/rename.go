@@ -2,7 +2,8 @@ package openlineage
 
 import (
 	"maps"
-	"slices"
+
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // Respell gives the run's datasets the URIs that spell returns, and merges those that thereby become one.
@@ -11,8 +12,7 @@ func (r *Run) Respell(spell func(uri string) string) {
 		for _, uri := range uris {
 			spelled = append(spelled, spell(uri))
 		}
-		slices.Sort(spelled)
-		return slices.Compact(spelled)
+		return sets.Distinct(spelled)
 	}
 	r.Updated.URIs = all(r.Updated.URIs)
 	for _, uses := range []Uses{r.Inputs, r.Outputs} {

@@ -118,7 +118,7 @@ func (r *Run) proceed(plan *api.RunPlan, w World, now time.Time) (out Advance) {
 	for r.spread(); len(r.dirty) > 0 && len(plan.Steps) < maxSteps; r.spread() {
 		r.wave(plan, &out, w, now)
 	}
-	out.Until = earliest(out.Until, r.alarms.next(now, r.touch))
+	out.Until = Earliest(out.Until, r.alarms.next(now, r.touch))
 	out.More = len(r.dirty) > 0
 	switch {
 	case r.open == 0:

@@ -150,7 +150,7 @@ func (c cover) joined() []Interval {
 func (c cover) meet(other cover) cover {
 	var both cover
 	for a, b := c.joined(), other.joined(); len(a) > 0 && len(b) > 0; {
-		shared := Interval{Start: latest(a[0].Start, b[0].Start), End: earliest(a[0].End, b[0].End)}
+		shared := Interval{Start: latest(a[0].Start, b[0].Start), End: Earliest(a[0].End, b[0].End)}
 		if shared.Start.IsZero() {
 			both.until = shared.End
 		} else if shared.End.After(shared.Start) {

@@ -34,7 +34,7 @@ func (r *Run) judgeDeferred(inst *Instance, w World, now time.Time) Verdict {
 		}
 	}
 	if oneTry := task.ExecutionTimeout; oneTry > 0 {
-		verdict.Until = earliest(verdict.Until, inst.TrySince.Add(oneTry))
+		verdict.Until = Earliest(verdict.Until, inst.TrySince.Add(oneTry))
 		if !now.Before(verdict.Until) {
 			verdict = timedOut(oneTry, verdict.Reasons[0])
 			verdict.Step.Retry = true

@@ -40,7 +40,7 @@ func (r *Run) gate(w World, now time.Time, task string, needs []dag.Need, since 
 			all.blocker = cmp.Or(all.blocker, at+1)
 		}
 		if need.Timeout > 0 {
-			all.Until = earliest(all.Until, deadline)
+			all.Until = Earliest(all.Until, deadline)
 		}
 	}
 	if len(all.Reasons) > 0 {

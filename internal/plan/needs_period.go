@@ -88,7 +88,7 @@ func (r *RunFact) producersStart(w World, uri string) (first time.Time, implied 
 			return time.Time{}, false
 		}
 		implied = implied && d.Timetable.Start.IsZero()
-		first = earliest(first, cmp.Or(d.Timetable.Start, d.firstScheduled()))
+		first = Earliest(first, cmp.Or(d.Timetable.Start, d.firstScheduled()))
 	}
 	return first, implied
 }

@@ -74,7 +74,8 @@ func wait(reason Reason, watches ...Watch) Verdict {
 	return Verdict{Reasons: []Reason{reason}, Watches: watches}
 }
 
-func earliest(a, b time.Time) time.Time {
+// Earliest returns the earlier of two times, of which zero is never.
+func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}

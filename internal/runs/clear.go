@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -194,6 +195,5 @@ func TaskNames(instances []Instance) []string {
 	for i, in := range instances {
 		names[i] = in.TaskName
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return sets.Distinct(names)
 }

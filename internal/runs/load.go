@@ -85,8 +85,7 @@ func (tx *Tx) FindRuns(where ...predicate.DagRun) ([]*Run, error) {
 
 func (tx *Tx) LoadRuns(ids []int) error {
 	missing := sets.Missing(tx.runs, ids)
-	slices.Sort(missing)
-	for chunk := range slices.Chunk(slices.Compact(missing), store.Chunk) {
+	for chunk := range slices.Chunk(sets.Distinct(missing), store.Chunk) {
 		if _, err := tx.FindRuns(dagrun.IDIn(chunk...)); err != nil {
 			return err
 		}

@@ -1,10 +1,9 @@
 package runs
 
 import (
-	"slices"
-
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 func (tx *Tx) begin() {
@@ -53,8 +52,7 @@ func (tx *Tx) catchUp(after, head int) error {
 		after += len(events)
 	}
 	tx.board = board
-	slices.Sort(changed)
-	changed = slices.Compact(changed)
+	changed = sets.Distinct(changed)
 	instances, err := tx.InstancesByID(changed)
 	for _, id := range changed {
 		board.Remove(id)

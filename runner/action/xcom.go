@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 // Limits on what one try leaves, besides api.MaxXComBytes for each value. They keep its result within one request.
@@ -115,6 +116,5 @@ func (t *Try) seal() {
 		details, _ := encode(t.details) // its parts were decoded from JSON
 		t.result.Details, _ = t.Secrets.JSON(details)
 	}
-	slices.Sort(t.result.Read)
-	t.result.Read = slices.Compact(t.result.Read)
+	t.result.Read = sets.Distinct(t.result.Read)
 }

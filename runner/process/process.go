@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/freshet-dev/freshet/internal/sets"
 )
 
 const (
@@ -242,8 +244,7 @@ func (p *child) wait(options int) (exited bool) {
 // terminate asks a tree to end, and makes sure of it once it is over or its time is up.
 func terminate(leader int, mark mark, over <-chan struct{}) {
 	sessions := slices.Concat(sessionsUnder(leader), mark.sessions())
-	slices.Sort(sessions)
-	sessions = slices.Compact(sessions) // a second TERM would cut short the handling of the first
+	sessions = sets.Distinct(sessions) // a second TERM would cut short the handling of the first
 	signal(sessions, syscall.SIGTERM)
 	signal(sessions, syscall.SIGCONT) // a stopped process could not act on TERM
 	select {

@@ -141,10 +141,14 @@ func Took(start, end *time.Time) string {
 	if start == nil {
 		return ""
 	}
-	took := time.Since(*start)
-	if end != nil {
-		took = end.Sub(*start)
+	if end == nil {
+		return Duration(time.Since(*start))
 	}
+	return Duration(end.Sub(*start))
+}
+
+// Duration writes a length of time, less exactly the longer it is.
+func Duration(took time.Duration) string {
 	switch {
 	case took < time.Second:
 		return fmt.Sprint(max(took.Milliseconds(), 0), "ms")
