@@ -44,7 +44,8 @@ type planner struct {
 	period plan.Interval
 	steps  int
 	made   map[newRun]bool
-	growth int // rises whenever more is to be cleared
+	added  []*Step // those of new runs
+	growth int     // rises whenever more is to be cleared
 	order
 	knownUnseen []plan.Interval // the unseen of an earlier plan
 
@@ -57,6 +58,7 @@ type planner struct {
 	underWay  map[*run]bool
 	awaited   map[newRun]bool // that a backfill has yet to make
 	paused    map[string]bool
+	batches   []*plan.Dag     // that updates are to start under match: batch
 	starting  map[string]bool // the DAGs with no schedule that wait for the one that is being planned
 }
 
@@ -93,11 +95,12 @@ func (c *Reader) planRefresh(l *ledger, period plan.Interval, knownUnseen []plan
 	for known := -1; known != p.growth && c.failure() == nil; {
 		known, c.staleness = p.growth, map[result]bool{}
 		p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
-		p.gates, p.sources, p.unseen = map[*run]supply{}, map[any][]any{}, nil
+		p.gates, p.sources, p.unseen, p.batches = map[*run]supply{}, map[any][]any{}, nil, nil
 		found := c.survey(l, period, false)
 		for _, f := range found {
 			p.piece(l, f)
 		}
+		p.unblockBatches()
 		p.outOfBounds(l, found)
 		if len(found)+len(p.obstacles) == 0 && len(l.producers) > 0 && c.lastInstant(l) == nil {
 			p.block(Obstacle{Interval: period, DatasetURI: &l.uri}, "the schedule of %s has no interval in this period", l.producers[0].Graph.Name)

@@ -3,6 +3,7 @@ package coverage
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -58,7 +59,9 @@ func (p *planner) prepare(d *plan.Dag, r *plan.RunFact, wanted string) outlook {
 func (p *planner) addNew(d *plan.Dag, r *plan.RunFact, action Action, updates []int) outlook {
 	if key := newRunOf(d, r.Interval, ""); !p.made[key] {
 		p.made[key] = true
-		p.addStep(&Step{Interval: r.Interval, DagName: d.Graph.Name, LogicalDate: r.LogicalDate, Action: action, Cause: Missing, Tasks: []string{}, Updates: updates})
+		step := &Step{Interval: r.Interval, DagName: d.Graph.Name, LogicalDate: r.LogicalDate, Action: action, Cause: Missing, Tasks: []string{}, Updates: updates}
+		p.added = append(p.added, step)
+		p.addStep(step)
 	}
 	return p.relyOn(d.Graph.Name)
 }
@@ -190,22 +193,24 @@ func (p *planner) startByUpdates(d *plan.Dag, gap plan.Interval, task string) (f
 	}
 	for _, piece := range pieces {
 		r := &plan.RunFact{Graph: d.Graph, Kind: api.DatasetRun, LogicalDate: piece.Start, Interval: piece.Interval}
-		if inputs := p.prepare(d, r, task); inputs == blocked {
-			found = blocked
-		} else {
-			found = max(found, inputs, p.startFor(d, r, ledgers))
-		}
+		found = max(found, p.startFor(d, r, task, ledgers))
 	}
 	return found
 }
 
-func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (found outlook) {
+// startFor sees that the updates of some datasets start one run. Its needs are seen to as late as can be, but before those
+// datasets are, so that neither is made for a run that the other rules out.
+func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, task string, ledgers []*ledger) (found outlook) {
 	name := d.Graph.Name
+	needs := sync.OnceValue(func() outlook { return p.prepare(d, r, task) })
 	about := Obstacle{Interval: r.Interval, DagName: &name}
 	var there []int // the updates that need no run
 	paired := true
 	for _, l := range ledgers {
 		for _, f := range p.survey(l, r.Interval, true) {
+			if f.State != Present && needs() == blocked {
+				return blocked
+			}
 			piece := p.piece(l, f)
 			one := piece.outlook
 			if (one == coming || one == delayed) && p.comesQuietly(f, piece.from) {
@@ -234,14 +239,17 @@ func (p *planner) startFor(d *plan.Dag, r *plan.RunFact, ledgers []*ledger) (fou
 	switch {
 	case d.Graph.Match == dag.MatchInterval && !paired:
 		return p.block(about, "the datasets that start %s have different intervals there, which match: interval does not pair", name)
-	case found != ready && waiting == len(there):
-		return max(found, p.addNew(d, r, Follow, nil))
 	case consumed:
 		return p.block(about, "DAG %s has already consumed an update that it would need for that time: update its datasets again, or trigger it", name)
-	case found != ready:
+	case needs() == blocked:
+		return blocked
+	case found == ready:
+		return max(needs(), p.addNew(d, r, Create, there))
+	case waiting < len(there):
 		return p.block(about, "DAG %s was not given some of the updates that start it: refresh again once its other datasets are made", name)
 	}
-	return p.addNew(d, r, Create, there)
+	p.expectStart(d)
+	return max(found, needs(), p.addNew(d, r, Follow, nil))
 }
 
 // comesQuietly reports whether a backfill whose updates start no DAG is to write any of a piece, by one of some results or by a new run.

@@ -3,6 +3,7 @@ package simulation
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
@@ -162,11 +163,11 @@ func (w *world) feeds(name, uri string) bool {
 
 func (w *world) refresh(s step) { w.tryRefresh(s) }
 
-// tryRefresh reports whether the dataset exists.
-func (w *world) tryRefresh(s step) bool {
+// tryRefresh returns the plan, and whether the dataset exists.
+func (w *world) tryRefresh(s step) (refreshPlan, bool) {
 	preview, accepted := w.askRefresh(s, true)
 	if !accepted {
-		return false
+		return preview, false
 	}
 	if absent := w.absent(s); len(absent) == 0 && len(preview.Steps) > 0 {
 		violate(refreshIsSparing, "all is present, and it plans %+v", preview.Steps)
@@ -202,7 +203,7 @@ func (w *world) tryRefresh(s step) bool {
 			violate(refreshIsPreviewed, "it changed %s", t)
 		}
 	}
-	return true
+	return done, true
 }
 
 // offerUpdates lets a refresh start a DAG on the updates of an interval that it was never given.
@@ -221,10 +222,19 @@ func (w *world) remake(s step) {
 	w.work()
 	w.clear(step{Dag: s.Dag, Run: s.Run, Task: s.Task})
 	w.work()
-	if w.clock.skew != 0 || !w.tryRefresh(s) {
+	if w.clock.skew != 0 {
+		return
+	}
+	first, exists := w.tryRefresh(s)
+	if !exists {
 		return
 	}
 	w.work()
+	// Where the plan has said that it takes another pass, the user makes one.
+	if slices.ContainsFunc(first.Unmade, func(o struct{ Message string }) bool { return strings.Contains(o.Message, "refresh again") }) {
+		w.tryRefresh(s)
+		w.work()
+	}
 	left, _ := w.askRefresh(s, true)
 	absent := w.absent(s)
 	// A run may still be waiting for the time of a retry, or for a place that one which is not wanted holds.
