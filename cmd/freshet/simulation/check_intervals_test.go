@@ -55,12 +55,13 @@ func (w *world) checkScheduled(r *run) {
 // takeInReruns adds to the timeline the intervals whose void runs have fallen due, which no new run tells of.
 func (w *world) takeInReruns(d *dag) {
 	for {
-		next := d.timeline.upcoming(w.now())[0]
-		rerun := func(r *run) bool { return r.kind == api.ScheduledRun && r.equal(next.interval) && !r.awaitsRerun() }
-		if !slices.ContainsFunc(d.runs, rerun) {
+		rerun := filter(d.timeline.upcoming(w.now()), func(next slot) bool {
+			return slices.ContainsFunc(d.runs, func(r *run) bool { return r.kind == api.ScheduledRun && r.equal(next.interval) && !r.awaitsRerun() })
+		})
+		if len(rerun) == 0 {
 			return
 		}
-		d.timeline.past = append(d.timeline.past, next)
+		d.timeline.past = append(d.timeline.past, rerun[0])
 	}
 }
 

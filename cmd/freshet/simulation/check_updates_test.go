@@ -23,6 +23,7 @@ type update struct {
 	id        int
 	uri       string
 	at        time.Time
+	try       *try // whose outside job wrote it, if one did
 	withdrawn bool
 	misdated  bool // it reaches past the moment at which the clock was put right, so it may not count for all of that
 }
@@ -85,7 +86,7 @@ func (w *world) checkUpdateIsDue(u *update) {
 	case u.uri == jobDataset(u.run.dag.Name) && len(t.outputs) == 0:
 		violate(outputsFollowTry, "%s was recorded, although its try has not just succeeded", u)
 	case u.uri == jobDataset(u.run.dag.Name):
-		t.outputs = t.outputs[1:]
+		t.outputs, u.try = t.outputs[1:], t.instances[0].try
 	case !t.succeeded() || !slices.Contains(w.changedTasks, t):
 		violate(outletsFollowSuccess, "%s was recorded, although its task has not just succeeded", u)
 	}
@@ -109,10 +110,11 @@ func (w *world) checkOutputsAreUpdated(t *task) {
 	t.outputs = nil
 }
 
-// restoreOutput has the latest output of a task's outside job count again, now that the task has succeeded without the job.
-func (w *world) restoreOutput(t *task) {
+// restoreOutput has the latest output of a task's outside job count again, now that the task has succeeded with no later job.
+func (w *world) restoreOutput(in *instance) {
+	t := in.task
 	outputs := filter(t.updates, func(u *update) bool { return u.uri == jobDataset(t.run.dag.Name) })
-	if len(outputs) == 0 {
+	if len(outputs) == 0 || in.try != nil && in.try.hasJob && in.try != outputs[len(outputs)-1].try {
 		return
 	}
 	outputs[len(outputs)-1].withdrawn = false

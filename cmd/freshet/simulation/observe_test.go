@@ -126,6 +126,8 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 		r.admitted, r.markedAs = r.admitted && r.worked && w.cause == "mark" && to != api.RunWaiting, ""
 		r.blockers = nil
 		clear(r.passed)
+	case from == api.RunRunning && to == api.RunWaiting && w.cause == "" && slices.ContainsFunc(r.tasks, func(t *task) bool { return t.begun }):
+		// The tasks that a clear has left count as begun, so it has only stopped for the needs of the others.
 	case from == api.RunRunning && !to.Ended() && !r.worked:
 		r.admitted = false // none of its tasks has begun, so it has read nothing yet
 	case from != api.RunRunning && to == api.RunWaiting:
@@ -180,8 +182,8 @@ func (w *world) moveInstance(in *instance, to api.TaskState) {
 		for _, u := range t.updates {
 			u.withdrawn = true
 		}
-	} else if in.try == nil || !in.try.hasJob {
-		w.restoreOutput(t)
+	} else {
+		w.restoreOutput(in)
 	}
 	switch {
 	case to == api.None && from == api.Scheduled && r.dag.paused && w.cause == "": // the pause has taken it out of line
