@@ -17,6 +17,7 @@ linters:
           deny:
             - {pkg: github.com/freshet-dev/freshet/ent, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/graph$, desc: only cmd connects this to the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/checks, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/datasets, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/deadlines, desc: state changes only through the resolvers}
@@ -64,7 +65,7 @@ linters:
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/runs, desc: runs is built on these}
         subjects-beside-each-other:
-          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "!$test"]
+          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/checks/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/dispatch, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/operate, desc: only leader and state bring these subjects together}

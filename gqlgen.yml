@@ -43,6 +43,8 @@ models:
     model: [github.com/freshet-dev/freshet/graph/scalar.Bytes]
   TaskSpec:
     model: [github.com/freshet-dev/freshet/graph/scalar.TaskSpec]
+  TryNews:
+    model: [github.com/freshet-dev/freshet/graph/scalar.TryNews]
   HistoryQuery:
     model: [github.com/freshet-dev/freshet/graph/scalar.HistoryQuery]
   History:

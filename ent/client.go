@@ -15,6 +15,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/columnlink"
 	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
@@ -66,6 +67,8 @@ type Client struct {
 	AuditEntry *AuditEntryClient
 	// Backfill is the client for interacting with the Backfill builders.
 	Backfill *BackfillClient
+	// CheckResult is the client for interacting with the CheckResult builders.
+	CheckResult *CheckResultClient
 	// ColumnLink is the client for interacting with the ColumnLink builders.
 	ColumnLink *ColumnLinkClient
 	// ColumnSet is the client for interacting with the ColumnSet builders.
@@ -158,6 +161,7 @@ func NewClient(opts ...Option) *Client {
 func (c *Client) init() {
 	c.AuditEntry = NewAuditEntryClient(c.config)
 	c.Backfill = NewBackfillClient(c.config)
+	c.CheckResult = NewCheckResultClient(c.config)
 	c.ColumnLink = NewColumnLinkClient(c.config)
 	c.ColumnSet = NewColumnSetClient(c.config)
 	c.Connection = NewConnectionClient(c.config)
@@ -292,6 +296,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		config:             cfg,
 		AuditEntry:         NewAuditEntryClient(cfg),
 		Backfill:           NewBackfillClient(cfg),
+		CheckResult:        NewCheckResultClient(cfg),
 		ColumnLink:         NewColumnLinkClient(cfg),
 		ColumnSet:          NewColumnSetClient(cfg),
 		Connection:         NewConnectionClient(cfg),
@@ -353,6 +358,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		config:             cfg,
 		AuditEntry:         NewAuditEntryClient(cfg),
 		Backfill:           NewBackfillClient(cfg),
+		CheckResult:        NewCheckResultClient(cfg),
 		ColumnLink:         NewColumnLinkClient(cfg),
 		ColumnSet:          NewColumnSetClient(cfg),
 		Connection:         NewConnectionClient(cfg),
@@ -422,14 +428,14 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.AuditEntry, c.Backfill, c.ColumnLink, c.ColumnSet, c.Connection, c.Dag,
-		c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset, c.DatasetAlias,
-		c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile, c.Deadline,
-		c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold, c.JobLink, c.Lease,
-		c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun, c.PendingUpdate, c.Pool,
-		c.RunInput, c.Runner, c.SchemaPeriod, c.Setting, c.SlaMiss, c.Task,
-		c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup, c.Variable,
-		c.WebhookTarget, c.XCom,
+		c.AuditEntry, c.Backfill, c.CheckResult, c.ColumnLink, c.ColumnSet,
+		c.Connection, c.Dag, c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset,
+		c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile,
+		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
+		c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
+		c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod, c.Setting,
+		c.SlaMiss, c.Task, c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup,
+		c.Variable, c.WebhookTarget, c.XCom,
 	} {
 		n.Use(hooks...)
 	}
@@ -439,14 +445,14 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.AuditEntry, c.Backfill, c.ColumnLink, c.ColumnSet, c.Connection, c.Dag,
-		c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset, c.DatasetAlias,
-		c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile, c.Deadline,
-		c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold, c.JobLink, c.Lease,
-		c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun, c.PendingUpdate, c.Pool,
-		c.RunInput, c.Runner, c.SchemaPeriod, c.Setting, c.SlaMiss, c.Task,
-		c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup, c.Variable,
-		c.WebhookTarget, c.XCom,
+		c.AuditEntry, c.Backfill, c.CheckResult, c.ColumnLink, c.ColumnSet,
+		c.Connection, c.Dag, c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset,
+		c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile,
+		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
+		c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
+		c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod, c.Setting,
+		c.SlaMiss, c.Task, c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup,
+		c.Variable, c.WebhookTarget, c.XCom,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -459,6 +465,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.AuditEntry.mutate(ctx, m)
 	case *BackfillMutation:
 		return c.Backfill.mutate(ctx, m)
+	case *CheckResultMutation:
+		return c.CheckResult.mutate(ctx, m)
 	case *ColumnLinkMutation:
 		return c.ColumnLink.mutate(ctx, m)
 	case *ColumnSetMutation:
@@ -839,6 +847,155 @@ func (c *BackfillClient) mutate(ctx context.Context, m *BackfillMutation) (Value
 		return (&BackfillDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Backfill mutation op: %q", m.Op())
+	}
+}
+
+// CheckResultClient is a client for the CheckResult schema.
+type CheckResultClient struct {
+	config
+}
+
+// NewCheckResultClient returns a client for the CheckResult from the given config.
+func NewCheckResultClient(c config) *CheckResultClient {
+	return &CheckResultClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `checkresult.Hooks(f(g(h())))`.
+func (c *CheckResultClient) Use(hooks ...Hook) {
+	c.hooks.CheckResult = append(c.hooks.CheckResult, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `checkresult.Intercept(f(g(h())))`.
+func (c *CheckResultClient) Intercept(interceptors ...Interceptor) {
+	c.inters.CheckResult = append(c.inters.CheckResult, interceptors...)
+}
+
+// Create returns a builder for creating a CheckResult entity.
+func (c *CheckResultClient) Create() *CheckResultCreate {
+	mutation := newCheckResultMutation(c.config, OpCreate)
+	return &CheckResultCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of CheckResult entities.
+func (c *CheckResultClient) CreateBulk(builders ...*CheckResultCreate) *CheckResultCreateBulk {
+	return &CheckResultCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *CheckResultClient) MapCreateBulk(slice any, setFunc func(*CheckResultCreate, int)) *CheckResultCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &CheckResultCreateBulk{err: fmt.Errorf("calling to CheckResultClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*CheckResultCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &CheckResultCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for CheckResult.
+func (c *CheckResultClient) Update() *CheckResultUpdate {
+	mutation := newCheckResultMutation(c.config, OpUpdate)
+	return &CheckResultUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *CheckResultClient) UpdateOne(_m *CheckResult) *CheckResultUpdateOne {
+	mutation := newCheckResultMutation(c.config, OpUpdateOne, withCheckResult(_m))
+	return &CheckResultUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *CheckResultClient) UpdateOneID(id int) *CheckResultUpdateOne {
+	mutation := newCheckResultMutation(c.config, OpUpdateOne, withCheckResultID(id))
+	return &CheckResultUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for CheckResult.
+func (c *CheckResultClient) Delete() *CheckResultDelete {
+	mutation := newCheckResultMutation(c.config, OpDelete)
+	return &CheckResultDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *CheckResultClient) DeleteOne(_m *CheckResult) *CheckResultDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *CheckResultClient) DeleteOneID(id int) *CheckResultDeleteOne {
+	builder := c.Delete().Where(checkresult.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &CheckResultDeleteOne{builder}
+}
+
+// Query returns a query builder for CheckResult.
+func (c *CheckResultClient) Query() *CheckResultQuery {
+	return &CheckResultQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeCheckResult},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a CheckResult entity by its id.
+func (c *CheckResultClient) Get(ctx context.Context, id int) (*CheckResult, error) {
+	return c.Query().Where(checkresult.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *CheckResultClient) GetX(ctx context.Context, id int) *CheckResult {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryInstance queries the instance edge of a CheckResult.
+func (c *CheckResultClient) QueryInstance(_m *CheckResult) *TaskInstanceQuery {
+	query := (&TaskInstanceClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(checkresult.Table, checkresult.FieldID, id),
+			sqlgraph.To(taskinstance.Table, taskinstance.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, true, checkresult.InstanceTable, checkresult.InstanceColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *CheckResultClient) Hooks() []Hook {
+	return c.hooks.CheckResult
+}
+
+// Interceptors returns the client interceptors.
+func (c *CheckResultClient) Interceptors() []Interceptor {
+	return c.inters.CheckResult
+}
+
+func (c *CheckResultClient) mutate(ctx context.Context, m *CheckResultMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&CheckResultCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&CheckResultUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&CheckResultUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&CheckResultDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown CheckResult mutation op: %q", m.Op())
 	}
 }
 
@@ -5942,6 +6099,22 @@ func (c *TaskInstanceClient) QueryLogChunks(_m *TaskInstance) *LogChunkQuery {
 	return query
 }
 
+// QueryCheckResults queries the check_results edge of a TaskInstance.
+func (c *TaskInstanceClient) QueryCheckResults(_m *TaskInstance) *CheckResultQuery {
+	query := (&CheckResultClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(taskinstance.Table, taskinstance.FieldID, id),
+			sqlgraph.To(checkresult.Table, checkresult.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, taskinstance.CheckResultsTable, taskinstance.CheckResultsColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
 // Hooks returns the client hooks.
 func (c *TaskInstanceClient) Hooks() []Hook {
 	return c.hooks.TaskInstance
@@ -6965,8 +7138,8 @@ func (c *XComClient) mutate(ctx context.Context, m *XComMutation) (Value, error)
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		AuditEntry, Backfill, ColumnLink, ColumnSet, Connection, Dag, DagRun,
-		DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
+		AuditEntry, Backfill, CheckResult, ColumnLink, ColumnSet, Connection, Dag,
+		DagRun, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
 		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
 		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
 		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,
@@ -6974,8 +7147,8 @@ type (
 		XCom []ent.Hook
 	}
 	inters struct {
-		AuditEntry, Backfill, ColumnLink, ColumnSet, Connection, Dag, DagRun,
-		DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
+		AuditEntry, Backfill, CheckResult, ColumnLink, ColumnSet, Connection, Dag,
+		DagRun, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
 		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
 		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
 		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,

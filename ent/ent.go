@@ -14,6 +14,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/columnlink"
 	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
@@ -116,6 +117,7 @@ func checkColumn(t, c string) error {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
 			auditentry.Table:         auditentry.ValidColumn,
 			backfill.Table:           backfill.ValidColumn,
+			checkresult.Table:        checkresult.ValidColumn,
 			columnlink.Table:         columnlink.ValidColumn,
 			columnset.Table:          columnset.ValidColumn,
 			connection.Table:         connection.ValidColumn,

@@ -14,6 +14,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/columnlink"
 	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
@@ -70,6 +71,7 @@ const (
 	// Node types.
 	TypeAuditEntry         = "AuditEntry"
 	TypeBackfill           = "Backfill"
+	TypeCheckResult        = "CheckResult"
 	TypeColumnLink         = "ColumnLink"
 	TypeColumnSet          = "ColumnSet"
 	TypeConnection         = "Connection"
@@ -1911,6 +1913,1125 @@ func (m *BackfillMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown Backfill edge %s", name)
+}
+
+// CheckResultMutation represents an operation that mutates the CheckResult nodes in the graph.
+type CheckResultMutation struct {
+	config
+	op              Op
+	typ             string
+	id              *int
+	uri             *string
+	name            *string
+	state           *api.CheckState
+	message         *string
+	source          *api.CheckSource
+	column_name     *string
+	at              *time.Time
+	key             *string
+	reporter        *string
+	latest          *bool
+	run_id          *int
+	addrun_id       *int
+	try_number      *int
+	addtry_number   *int
+	clearedFields   map[string]struct{}
+	instance        *int
+	clearedinstance bool
+	done            bool
+	oldValue        func(context.Context) (*CheckResult, error)
+	predicates      []predicate.CheckResult
+}
+
+var _ ent.Mutation = (*CheckResultMutation)(nil)
+
+// checkresultOption allows management of the mutation configuration using functional options.
+type checkresultOption func(*CheckResultMutation)
+
+// newCheckResultMutation creates new mutation for the CheckResult entity.
+func newCheckResultMutation(c config, op Op, opts ...checkresultOption) *CheckResultMutation {
+	m := &CheckResultMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeCheckResult,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withCheckResultID sets the ID field of the mutation.
+func withCheckResultID(id int) checkresultOption {
+	return func(m *CheckResultMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *CheckResult
+		)
+		m.oldValue = func(ctx context.Context) (*CheckResult, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().CheckResult.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withCheckResult sets the old CheckResult of the mutation.
+func withCheckResult(node *CheckResult) checkresultOption {
+	return func(m *CheckResultMutation) {
+		m.oldValue = func(context.Context) (*CheckResult, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m CheckResultMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m CheckResultMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *CheckResultMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *CheckResultMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().CheckResult.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetURI sets the "uri" field.
+func (m *CheckResultMutation) SetURI(s string) {
+	m.uri = &s
+}
+
+// URI returns the value of the "uri" field in the mutation.
+func (m *CheckResultMutation) URI() (r string, exists bool) {
+	v := m.uri
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldURI returns the old "uri" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldURI(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldURI is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldURI requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldURI: %w", err)
+	}
+	return oldValue.URI, nil
+}
+
+// ResetURI resets all changes to the "uri" field.
+func (m *CheckResultMutation) ResetURI() {
+	m.uri = nil
+}
+
+// SetName sets the "name" field.
+func (m *CheckResultMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *CheckResultMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *CheckResultMutation) ResetName() {
+	m.name = nil
+}
+
+// SetState sets the "state" field.
+func (m *CheckResultMutation) SetState(as api.CheckState) {
+	m.state = &as
+}
+
+// State returns the value of the "state" field in the mutation.
+func (m *CheckResultMutation) State() (r api.CheckState, exists bool) {
+	v := m.state
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldState returns the old "state" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldState(ctx context.Context) (v api.CheckState, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldState is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldState requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldState: %w", err)
+	}
+	return oldValue.State, nil
+}
+
+// ResetState resets all changes to the "state" field.
+func (m *CheckResultMutation) ResetState() {
+	m.state = nil
+}
+
+// SetMessage sets the "message" field.
+func (m *CheckResultMutation) SetMessage(s string) {
+	m.message = &s
+}
+
+// Message returns the value of the "message" field in the mutation.
+func (m *CheckResultMutation) Message() (r string, exists bool) {
+	v := m.message
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMessage returns the old "message" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldMessage(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMessage is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMessage requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMessage: %w", err)
+	}
+	return oldValue.Message, nil
+}
+
+// ResetMessage resets all changes to the "message" field.
+func (m *CheckResultMutation) ResetMessage() {
+	m.message = nil
+}
+
+// SetSource sets the "source" field.
+func (m *CheckResultMutation) SetSource(as api.CheckSource) {
+	m.source = &as
+}
+
+// Source returns the value of the "source" field in the mutation.
+func (m *CheckResultMutation) Source() (r api.CheckSource, exists bool) {
+	v := m.source
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSource returns the old "source" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldSource(ctx context.Context) (v api.CheckSource, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSource is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSource requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSource: %w", err)
+	}
+	return oldValue.Source, nil
+}
+
+// ResetSource resets all changes to the "source" field.
+func (m *CheckResultMutation) ResetSource() {
+	m.source = nil
+}
+
+// SetColumnName sets the "column_name" field.
+func (m *CheckResultMutation) SetColumnName(s string) {
+	m.column_name = &s
+}
+
+// ColumnName returns the value of the "column_name" field in the mutation.
+func (m *CheckResultMutation) ColumnName() (r string, exists bool) {
+	v := m.column_name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldColumnName returns the old "column_name" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldColumnName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldColumnName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldColumnName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldColumnName: %w", err)
+	}
+	return oldValue.ColumnName, nil
+}
+
+// ResetColumnName resets all changes to the "column_name" field.
+func (m *CheckResultMutation) ResetColumnName() {
+	m.column_name = nil
+}
+
+// SetAt sets the "at" field.
+func (m *CheckResultMutation) SetAt(t time.Time) {
+	m.at = &t
+}
+
+// At returns the value of the "at" field in the mutation.
+func (m *CheckResultMutation) At() (r time.Time, exists bool) {
+	v := m.at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAt returns the old "at" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAt: %w", err)
+	}
+	return oldValue.At, nil
+}
+
+// ResetAt resets all changes to the "at" field.
+func (m *CheckResultMutation) ResetAt() {
+	m.at = nil
+}
+
+// SetKey sets the "key" field.
+func (m *CheckResultMutation) SetKey(s string) {
+	m.key = &s
+}
+
+// Key returns the value of the "key" field in the mutation.
+func (m *CheckResultMutation) Key() (r string, exists bool) {
+	v := m.key
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldKey returns the old "key" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldKey(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldKey is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldKey requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldKey: %w", err)
+	}
+	return oldValue.Key, nil
+}
+
+// ResetKey resets all changes to the "key" field.
+func (m *CheckResultMutation) ResetKey() {
+	m.key = nil
+}
+
+// SetReporter sets the "reporter" field.
+func (m *CheckResultMutation) SetReporter(s string) {
+	m.reporter = &s
+}
+
+// Reporter returns the value of the "reporter" field in the mutation.
+func (m *CheckResultMutation) Reporter() (r string, exists bool) {
+	v := m.reporter
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReporter returns the old "reporter" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldReporter(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReporter is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReporter requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReporter: %w", err)
+	}
+	return oldValue.Reporter, nil
+}
+
+// ResetReporter resets all changes to the "reporter" field.
+func (m *CheckResultMutation) ResetReporter() {
+	m.reporter = nil
+}
+
+// SetLatest sets the "latest" field.
+func (m *CheckResultMutation) SetLatest(b bool) {
+	m.latest = &b
+}
+
+// Latest returns the value of the "latest" field in the mutation.
+func (m *CheckResultMutation) Latest() (r bool, exists bool) {
+	v := m.latest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLatest returns the old "latest" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldLatest(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLatest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLatest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLatest: %w", err)
+	}
+	return oldValue.Latest, nil
+}
+
+// ResetLatest resets all changes to the "latest" field.
+func (m *CheckResultMutation) ResetLatest() {
+	m.latest = nil
+}
+
+// SetRunID sets the "run_id" field.
+func (m *CheckResultMutation) SetRunID(i int) {
+	m.run_id = &i
+	m.addrun_id = nil
+}
+
+// RunID returns the value of the "run_id" field in the mutation.
+func (m *CheckResultMutation) RunID() (r int, exists bool) {
+	v := m.run_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRunID returns the old "run_id" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldRunID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRunID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRunID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRunID: %w", err)
+	}
+	return oldValue.RunID, nil
+}
+
+// AddRunID adds i to the "run_id" field.
+func (m *CheckResultMutation) AddRunID(i int) {
+	if m.addrun_id != nil {
+		*m.addrun_id += i
+	} else {
+		m.addrun_id = &i
+	}
+}
+
+// AddedRunID returns the value that was added to the "run_id" field in this mutation.
+func (m *CheckResultMutation) AddedRunID() (r int, exists bool) {
+	v := m.addrun_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetRunID resets all changes to the "run_id" field.
+func (m *CheckResultMutation) ResetRunID() {
+	m.run_id = nil
+	m.addrun_id = nil
+}
+
+// SetInstanceID sets the "instance_id" field.
+func (m *CheckResultMutation) SetInstanceID(i int) {
+	m.instance = &i
+}
+
+// InstanceID returns the value of the "instance_id" field in the mutation.
+func (m *CheckResultMutation) InstanceID() (r int, exists bool) {
+	v := m.instance
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldInstanceID returns the old "instance_id" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldInstanceID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldInstanceID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldInstanceID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldInstanceID: %w", err)
+	}
+	return oldValue.InstanceID, nil
+}
+
+// ClearInstanceID clears the value of the "instance_id" field.
+func (m *CheckResultMutation) ClearInstanceID() {
+	m.instance = nil
+	m.clearedFields[checkresult.FieldInstanceID] = struct{}{}
+}
+
+// InstanceIDCleared returns if the "instance_id" field was cleared in this mutation.
+func (m *CheckResultMutation) InstanceIDCleared() bool {
+	_, ok := m.clearedFields[checkresult.FieldInstanceID]
+	return ok
+}
+
+// ResetInstanceID resets all changes to the "instance_id" field.
+func (m *CheckResultMutation) ResetInstanceID() {
+	m.instance = nil
+	delete(m.clearedFields, checkresult.FieldInstanceID)
+}
+
+// SetTryNumber sets the "try_number" field.
+func (m *CheckResultMutation) SetTryNumber(i int) {
+	m.try_number = &i
+	m.addtry_number = nil
+}
+
+// TryNumber returns the value of the "try_number" field in the mutation.
+func (m *CheckResultMutation) TryNumber() (r int, exists bool) {
+	v := m.try_number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTryNumber returns the old "try_number" field's value of the CheckResult entity.
+// If the CheckResult object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *CheckResultMutation) OldTryNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTryNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTryNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTryNumber: %w", err)
+	}
+	return oldValue.TryNumber, nil
+}
+
+// AddTryNumber adds i to the "try_number" field.
+func (m *CheckResultMutation) AddTryNumber(i int) {
+	if m.addtry_number != nil {
+		*m.addtry_number += i
+	} else {
+		m.addtry_number = &i
+	}
+}
+
+// AddedTryNumber returns the value that was added to the "try_number" field in this mutation.
+func (m *CheckResultMutation) AddedTryNumber() (r int, exists bool) {
+	v := m.addtry_number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTryNumber resets all changes to the "try_number" field.
+func (m *CheckResultMutation) ResetTryNumber() {
+	m.try_number = nil
+	m.addtry_number = nil
+}
+
+// ClearInstance clears the "instance" edge to the TaskInstance entity.
+func (m *CheckResultMutation) ClearInstance() {
+	m.clearedinstance = true
+	m.clearedFields[checkresult.FieldInstanceID] = struct{}{}
+}
+
+// InstanceCleared reports if the "instance" edge to the TaskInstance entity was cleared.
+func (m *CheckResultMutation) InstanceCleared() bool {
+	return m.InstanceIDCleared() || m.clearedinstance
+}
+
+// InstanceIDs returns the "instance" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// InstanceID instead. It exists only for internal usage by the builders.
+func (m *CheckResultMutation) InstanceIDs() (ids []int) {
+	if id := m.instance; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetInstance resets all changes to the "instance" edge.
+func (m *CheckResultMutation) ResetInstance() {
+	m.instance = nil
+	m.clearedinstance = false
+}
+
+// Where appends a list predicates to the CheckResultMutation builder.
+func (m *CheckResultMutation) Where(ps ...predicate.CheckResult) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the CheckResultMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *CheckResultMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.CheckResult, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *CheckResultMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *CheckResultMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (CheckResult).
+func (m *CheckResultMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *CheckResultMutation) Fields() []string {
+	fields := make([]string, 0, 13)
+	if m.uri != nil {
+		fields = append(fields, checkresult.FieldURI)
+	}
+	if m.name != nil {
+		fields = append(fields, checkresult.FieldName)
+	}
+	if m.state != nil {
+		fields = append(fields, checkresult.FieldState)
+	}
+	if m.message != nil {
+		fields = append(fields, checkresult.FieldMessage)
+	}
+	if m.source != nil {
+		fields = append(fields, checkresult.FieldSource)
+	}
+	if m.column_name != nil {
+		fields = append(fields, checkresult.FieldColumnName)
+	}
+	if m.at != nil {
+		fields = append(fields, checkresult.FieldAt)
+	}
+	if m.key != nil {
+		fields = append(fields, checkresult.FieldKey)
+	}
+	if m.reporter != nil {
+		fields = append(fields, checkresult.FieldReporter)
+	}
+	if m.latest != nil {
+		fields = append(fields, checkresult.FieldLatest)
+	}
+	if m.run_id != nil {
+		fields = append(fields, checkresult.FieldRunID)
+	}
+	if m.instance != nil {
+		fields = append(fields, checkresult.FieldInstanceID)
+	}
+	if m.try_number != nil {
+		fields = append(fields, checkresult.FieldTryNumber)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *CheckResultMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case checkresult.FieldURI:
+		return m.URI()
+	case checkresult.FieldName:
+		return m.Name()
+	case checkresult.FieldState:
+		return m.State()
+	case checkresult.FieldMessage:
+		return m.Message()
+	case checkresult.FieldSource:
+		return m.Source()
+	case checkresult.FieldColumnName:
+		return m.ColumnName()
+	case checkresult.FieldAt:
+		return m.At()
+	case checkresult.FieldKey:
+		return m.Key()
+	case checkresult.FieldReporter:
+		return m.Reporter()
+	case checkresult.FieldLatest:
+		return m.Latest()
+	case checkresult.FieldRunID:
+		return m.RunID()
+	case checkresult.FieldInstanceID:
+		return m.InstanceID()
+	case checkresult.FieldTryNumber:
+		return m.TryNumber()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *CheckResultMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case checkresult.FieldURI:
+		return m.OldURI(ctx)
+	case checkresult.FieldName:
+		return m.OldName(ctx)
+	case checkresult.FieldState:
+		return m.OldState(ctx)
+	case checkresult.FieldMessage:
+		return m.OldMessage(ctx)
+	case checkresult.FieldSource:
+		return m.OldSource(ctx)
+	case checkresult.FieldColumnName:
+		return m.OldColumnName(ctx)
+	case checkresult.FieldAt:
+		return m.OldAt(ctx)
+	case checkresult.FieldKey:
+		return m.OldKey(ctx)
+	case checkresult.FieldReporter:
+		return m.OldReporter(ctx)
+	case checkresult.FieldLatest:
+		return m.OldLatest(ctx)
+	case checkresult.FieldRunID:
+		return m.OldRunID(ctx)
+	case checkresult.FieldInstanceID:
+		return m.OldInstanceID(ctx)
+	case checkresult.FieldTryNumber:
+		return m.OldTryNumber(ctx)
+	}
+	return nil, fmt.Errorf("unknown CheckResult field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *CheckResultMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case checkresult.FieldURI:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetURI(v)
+		return nil
+	case checkresult.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case checkresult.FieldState:
+		v, ok := value.(api.CheckState)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetState(v)
+		return nil
+	case checkresult.FieldMessage:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMessage(v)
+		return nil
+	case checkresult.FieldSource:
+		v, ok := value.(api.CheckSource)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSource(v)
+		return nil
+	case checkresult.FieldColumnName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetColumnName(v)
+		return nil
+	case checkresult.FieldAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAt(v)
+		return nil
+	case checkresult.FieldKey:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetKey(v)
+		return nil
+	case checkresult.FieldReporter:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReporter(v)
+		return nil
+	case checkresult.FieldLatest:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLatest(v)
+		return nil
+	case checkresult.FieldRunID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRunID(v)
+		return nil
+	case checkresult.FieldInstanceID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetInstanceID(v)
+		return nil
+	case checkresult.FieldTryNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTryNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown CheckResult field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *CheckResultMutation) AddedFields() []string {
+	var fields []string
+	if m.addrun_id != nil {
+		fields = append(fields, checkresult.FieldRunID)
+	}
+	if m.addtry_number != nil {
+		fields = append(fields, checkresult.FieldTryNumber)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *CheckResultMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case checkresult.FieldRunID:
+		return m.AddedRunID()
+	case checkresult.FieldTryNumber:
+		return m.AddedTryNumber()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *CheckResultMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case checkresult.FieldRunID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddRunID(v)
+		return nil
+	case checkresult.FieldTryNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTryNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown CheckResult numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *CheckResultMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(checkresult.FieldInstanceID) {
+		fields = append(fields, checkresult.FieldInstanceID)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *CheckResultMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *CheckResultMutation) ClearField(name string) error {
+	switch name {
+	case checkresult.FieldInstanceID:
+		m.ClearInstanceID()
+		return nil
+	}
+	return fmt.Errorf("unknown CheckResult nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *CheckResultMutation) ResetField(name string) error {
+	switch name {
+	case checkresult.FieldURI:
+		m.ResetURI()
+		return nil
+	case checkresult.FieldName:
+		m.ResetName()
+		return nil
+	case checkresult.FieldState:
+		m.ResetState()
+		return nil
+	case checkresult.FieldMessage:
+		m.ResetMessage()
+		return nil
+	case checkresult.FieldSource:
+		m.ResetSource()
+		return nil
+	case checkresult.FieldColumnName:
+		m.ResetColumnName()
+		return nil
+	case checkresult.FieldAt:
+		m.ResetAt()
+		return nil
+	case checkresult.FieldKey:
+		m.ResetKey()
+		return nil
+	case checkresult.FieldReporter:
+		m.ResetReporter()
+		return nil
+	case checkresult.FieldLatest:
+		m.ResetLatest()
+		return nil
+	case checkresult.FieldRunID:
+		m.ResetRunID()
+		return nil
+	case checkresult.FieldInstanceID:
+		m.ResetInstanceID()
+		return nil
+	case checkresult.FieldTryNumber:
+		m.ResetTryNumber()
+		return nil
+	}
+	return fmt.Errorf("unknown CheckResult field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *CheckResultMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.instance != nil {
+		edges = append(edges, checkresult.EdgeInstance)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *CheckResultMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case checkresult.EdgeInstance:
+		if id := m.instance; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *CheckResultMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *CheckResultMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *CheckResultMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedinstance {
+		edges = append(edges, checkresult.EdgeInstance)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *CheckResultMutation) EdgeCleared(name string) bool {
+	switch name {
+	case checkresult.EdgeInstance:
+		return m.clearedinstance
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *CheckResultMutation) ClearEdge(name string) error {
+	switch name {
+	case checkresult.EdgeInstance:
+		m.ClearInstance()
+		return nil
+	}
+	return fmt.Errorf("unknown CheckResult unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *CheckResultMutation) ResetEdge(name string) error {
+	switch name {
+	case checkresult.EdgeInstance:
+		m.ResetInstance()
+		return nil
+	}
+	return fmt.Errorf("unknown CheckResult edge %s", name)
 }
 
 // ColumnLinkMutation represents an operation that mutates the ColumnLink nodes in the graph.
@@ -27453,45 +28574,48 @@ func (m *TaskMutation) ResetEdge(name string) error {
 // TaskInstanceMutation represents an operation that mutates the TaskInstance nodes in the graph.
 type TaskInstanceMutation struct {
 	config
-	op                 Op
-	typ                string
-	id                 *int
-	task_name          *string
-	map_index          *int
-	addmap_index       *int
-	callback           *string
-	state              *api.TaskState
-	try_number         *int
-	addtry_number      *int
-	failures           *int
-	addfailures        *int
-	scheduled_at       *time.Time
-	started_at         *time.Time
-	first_started_at   *time.Time
-	ended_at           *time.Time
-	due_at             *time.Time
-	runner             *string
-	claim              *string
-	error              *string
-	stop_cause         *api.StopCause
-	rendered           *json.RawMessage
-	appendrendered     json.RawMessage
-	detail             *api.InstanceDetail
-	clearedFields      map[string]struct{}
-	run                *int
-	clearedrun         bool
-	ended_tries        map[int]struct{}
-	removedended_tries map[int]struct{}
-	clearedended_tries bool
-	values             map[int]struct{}
-	removedvalues      map[int]struct{}
-	clearedvalues      bool
-	log_chunks         map[int]struct{}
-	removedlog_chunks  map[int]struct{}
-	clearedlog_chunks  bool
-	done               bool
-	oldValue           func(context.Context) (*TaskInstance, error)
-	predicates         []predicate.TaskInstance
+	op                   Op
+	typ                  string
+	id                   *int
+	task_name            *string
+	map_index            *int
+	addmap_index         *int
+	callback             *string
+	state                *api.TaskState
+	try_number           *int
+	addtry_number        *int
+	failures             *int
+	addfailures          *int
+	scheduled_at         *time.Time
+	started_at           *time.Time
+	first_started_at     *time.Time
+	ended_at             *time.Time
+	due_at               *time.Time
+	runner               *string
+	claim                *string
+	error                *string
+	stop_cause           *api.StopCause
+	rendered             *json.RawMessage
+	appendrendered       json.RawMessage
+	detail               *api.InstanceDetail
+	clearedFields        map[string]struct{}
+	run                  *int
+	clearedrun           bool
+	ended_tries          map[int]struct{}
+	removedended_tries   map[int]struct{}
+	clearedended_tries   bool
+	values               map[int]struct{}
+	removedvalues        map[int]struct{}
+	clearedvalues        bool
+	log_chunks           map[int]struct{}
+	removedlog_chunks    map[int]struct{}
+	clearedlog_chunks    bool
+	check_results        map[int]struct{}
+	removedcheck_results map[int]struct{}
+	clearedcheck_results bool
+	done                 bool
+	oldValue             func(context.Context) (*TaskInstance, error)
+	predicates           []predicate.TaskInstance
 }
 
 var _ ent.Mutation = (*TaskInstanceMutation)(nil)
@@ -28609,6 +29733,60 @@ func (m *TaskInstanceMutation) ResetLogChunks() {
 	m.removedlog_chunks = nil
 }
 
+// AddCheckResultIDs adds the "check_results" edge to the CheckResult entity by ids.
+func (m *TaskInstanceMutation) AddCheckResultIDs(ids ...int) {
+	if m.check_results == nil {
+		m.check_results = make(map[int]struct{})
+	}
+	for i := range ids {
+		m.check_results[ids[i]] = struct{}{}
+	}
+}
+
+// ClearCheckResults clears the "check_results" edge to the CheckResult entity.
+func (m *TaskInstanceMutation) ClearCheckResults() {
+	m.clearedcheck_results = true
+}
+
+// CheckResultsCleared reports if the "check_results" edge to the CheckResult entity was cleared.
+func (m *TaskInstanceMutation) CheckResultsCleared() bool {
+	return m.clearedcheck_results
+}
+
+// RemoveCheckResultIDs removes the "check_results" edge to the CheckResult entity by IDs.
+func (m *TaskInstanceMutation) RemoveCheckResultIDs(ids ...int) {
+	if m.removedcheck_results == nil {
+		m.removedcheck_results = make(map[int]struct{})
+	}
+	for i := range ids {
+		delete(m.check_results, ids[i])
+		m.removedcheck_results[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedCheckResults returns the removed IDs of the "check_results" edge to the CheckResult entity.
+func (m *TaskInstanceMutation) RemovedCheckResultsIDs() (ids []int) {
+	for id := range m.removedcheck_results {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// CheckResultsIDs returns the "check_results" edge IDs in the mutation.
+func (m *TaskInstanceMutation) CheckResultsIDs() (ids []int) {
+	for id := range m.check_results {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetCheckResults resets all changes to the "check_results" edge.
+func (m *TaskInstanceMutation) ResetCheckResults() {
+	m.check_results = nil
+	m.clearedcheck_results = false
+	m.removedcheck_results = nil
+}
+
 // Where appends a list predicates to the TaskInstanceMutation builder.
 func (m *TaskInstanceMutation) Where(ps ...predicate.TaskInstance) {
 	m.predicates = append(m.predicates, ps...)
@@ -29121,7 +30299,7 @@ func (m *TaskInstanceMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *TaskInstanceMutation) AddedEdges() []string {
-	edges := make([]string, 0, 4)
+	edges := make([]string, 0, 5)
 	if m.run != nil {
 		edges = append(edges, taskinstance.EdgeRun)
 	}
@@ -29133,6 +30311,9 @@ func (m *TaskInstanceMutation) AddedEdges() []string {
 	}
 	if m.log_chunks != nil {
 		edges = append(edges, taskinstance.EdgeLogChunks)
+	}
+	if m.check_results != nil {
+		edges = append(edges, taskinstance.EdgeCheckResults)
 	}
 	return edges
 }
@@ -29163,13 +30344,19 @@ func (m *TaskInstanceMutation) AddedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case taskinstance.EdgeCheckResults:
+		ids := make([]ent.Value, 0, len(m.check_results))
+		for id := range m.check_results {
+			ids = append(ids, id)
+		}
+		return ids
 	}
 	return nil
 }
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *TaskInstanceMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 4)
+	edges := make([]string, 0, 5)
 	if m.removedended_tries != nil {
 		edges = append(edges, taskinstance.EdgeEndedTries)
 	}
@@ -29178,6 +30365,9 @@ func (m *TaskInstanceMutation) RemovedEdges() []string {
 	}
 	if m.removedlog_chunks != nil {
 		edges = append(edges, taskinstance.EdgeLogChunks)
+	}
+	if m.removedcheck_results != nil {
+		edges = append(edges, taskinstance.EdgeCheckResults)
 	}
 	return edges
 }
@@ -29204,13 +30394,19 @@ func (m *TaskInstanceMutation) RemovedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case taskinstance.EdgeCheckResults:
+		ids := make([]ent.Value, 0, len(m.removedcheck_results))
+		for id := range m.removedcheck_results {
+			ids = append(ids, id)
+		}
+		return ids
 	}
 	return nil
 }
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *TaskInstanceMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 4)
+	edges := make([]string, 0, 5)
 	if m.clearedrun {
 		edges = append(edges, taskinstance.EdgeRun)
 	}
@@ -29222,6 +30418,9 @@ func (m *TaskInstanceMutation) ClearedEdges() []string {
 	}
 	if m.clearedlog_chunks {
 		edges = append(edges, taskinstance.EdgeLogChunks)
+	}
+	if m.clearedcheck_results {
+		edges = append(edges, taskinstance.EdgeCheckResults)
 	}
 	return edges
 }
@@ -29238,6 +30437,8 @@ func (m *TaskInstanceMutation) EdgeCleared(name string) bool {
 		return m.clearedvalues
 	case taskinstance.EdgeLogChunks:
 		return m.clearedlog_chunks
+	case taskinstance.EdgeCheckResults:
+		return m.clearedcheck_results
 	}
 	return false
 }
@@ -29268,6 +30469,9 @@ func (m *TaskInstanceMutation) ResetEdge(name string) error {
 		return nil
 	case taskinstance.EdgeLogChunks:
 		m.ResetLogChunks()
+		return nil
+	case taskinstance.EdgeCheckResults:
+		m.ResetCheckResults()
 		return nil
 	}
 	return fmt.Errorf("unknown TaskInstance edge %s", name)

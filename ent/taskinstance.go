@@ -72,15 +72,18 @@ type TaskInstanceEdges struct {
 	Values []*XCom `json:"values,omitempty"`
 	// LogChunks holds the value of the log_chunks edge.
 	LogChunks []*LogChunk `json:"log_chunks,omitempty"`
+	// CheckResults holds the value of the check_results edge.
+	CheckResults []*CheckResult `json:"check_results,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [4]bool
+	loadedTypes [5]bool
 	// totalCount holds the count of the edges above.
 	totalCount [1]map[string]int
 
-	namedEndedTries map[string][]*Try
-	namedValues     map[string][]*XCom
-	namedLogChunks  map[string][]*LogChunk
+	namedEndedTries   map[string][]*Try
+	namedValues       map[string][]*XCom
+	namedLogChunks    map[string][]*LogChunk
+	namedCheckResults map[string][]*CheckResult
 }
 
 // RunOrErr returns the Run value or an error if the edge
@@ -119,6 +122,15 @@ func (e TaskInstanceEdges) LogChunksOrErr() ([]*LogChunk, error) {
 		return e.LogChunks, nil
 	}
 	return nil, &NotLoadedError{edge: "log_chunks"}
+}
+
+// CheckResultsOrErr returns the CheckResults value or an error if the edge
+// was not loaded in eager-loading.
+func (e TaskInstanceEdges) CheckResultsOrErr() ([]*CheckResult, error) {
+	if e.loadedTypes[4] {
+		return e.CheckResults, nil
+	}
+	return nil, &NotLoadedError{edge: "check_results"}
 }
 
 // scanValues returns the types for scanning values from sql.Rows.
@@ -305,6 +317,11 @@ func (_m *TaskInstance) QueryLogChunks() *LogChunkQuery {
 	return NewTaskInstanceClient(_m.config).QueryLogChunks(_m)
 }
 
+// QueryCheckResults queries the "check_results" edge of the TaskInstance entity.
+func (_m *TaskInstance) QueryCheckResults() *CheckResultQuery {
+	return NewTaskInstanceClient(_m.config).QueryCheckResults(_m)
+}
+
 // Update returns a builder for updating this TaskInstance.
 // Note that you need to call TaskInstance.Unwrap() before calling this method if this TaskInstance
 // was returned from a transaction, and the transaction was committed or rolled back.
@@ -464,6 +481,30 @@ func (_m *TaskInstance) appendNamedLogChunks(name string, edges ...*LogChunk) {
 		_m.Edges.namedLogChunks[name] = []*LogChunk{}
 	} else {
 		_m.Edges.namedLogChunks[name] = append(_m.Edges.namedLogChunks[name], edges...)
+	}
+}
+
+// NamedCheckResults returns the CheckResults named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *TaskInstance) NamedCheckResults(name string) ([]*CheckResult, error) {
+	if _m.Edges.namedCheckResults == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedCheckResults[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *TaskInstance) appendNamedCheckResults(name string, edges ...*CheckResult) {
+	if _m.Edges.namedCheckResults == nil {
+		_m.Edges.namedCheckResults = make(map[string][]*CheckResult)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedCheckResults[name] = []*CheckResult{}
+	} else {
+		_m.Edges.namedCheckResults[name] = append(_m.Edges.namedCheckResults[name], edges...)
 	}
 }
 

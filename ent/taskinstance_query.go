@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -23,19 +24,21 @@ import (
 // TaskInstanceQuery is the builder for querying TaskInstance entities.
 type TaskInstanceQuery struct {
 	config
-	ctx                 *QueryContext
-	order               []taskinstance.OrderOption
-	inters              []Interceptor
-	predicates          []predicate.TaskInstance
-	withRun             *DagRunQuery
-	withEndedTries      *TryQuery
-	withValues          *XComQuery
-	withLogChunks       *LogChunkQuery
-	loadTotal           []func(context.Context, []*TaskInstance) error
-	modifiers           []func(*sql.Selector)
-	withNamedEndedTries map[string]*TryQuery
-	withNamedValues     map[string]*XComQuery
-	withNamedLogChunks  map[string]*LogChunkQuery
+	ctx                   *QueryContext
+	order                 []taskinstance.OrderOption
+	inters                []Interceptor
+	predicates            []predicate.TaskInstance
+	withRun               *DagRunQuery
+	withEndedTries        *TryQuery
+	withValues            *XComQuery
+	withLogChunks         *LogChunkQuery
+	withCheckResults      *CheckResultQuery
+	loadTotal             []func(context.Context, []*TaskInstance) error
+	modifiers             []func(*sql.Selector)
+	withNamedEndedTries   map[string]*TryQuery
+	withNamedValues       map[string]*XComQuery
+	withNamedLogChunks    map[string]*LogChunkQuery
+	withNamedCheckResults map[string]*CheckResultQuery
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -153,6 +156,28 @@ func (_q *TaskInstanceQuery) QueryLogChunks() *LogChunkQuery {
 			sqlgraph.From(taskinstance.Table, taskinstance.FieldID, selector),
 			sqlgraph.To(logchunk.Table, logchunk.FieldID),
 			sqlgraph.Edge(sqlgraph.O2M, false, taskinstance.LogChunksTable, taskinstance.LogChunksColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryCheckResults chains the current query on the "check_results" edge.
+func (_q *TaskInstanceQuery) QueryCheckResults() *CheckResultQuery {
+	query := (&CheckResultClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(taskinstance.Table, taskinstance.FieldID, selector),
+			sqlgraph.To(checkresult.Table, checkresult.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, taskinstance.CheckResultsTable, taskinstance.CheckResultsColumn),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -347,15 +372,16 @@ func (_q *TaskInstanceQuery) Clone() *TaskInstanceQuery {
 		return nil
 	}
 	return &TaskInstanceQuery{
-		config:         _q.config,
-		ctx:            _q.ctx.Clone(),
-		order:          append([]taskinstance.OrderOption{}, _q.order...),
-		inters:         append([]Interceptor{}, _q.inters...),
-		predicates:     append([]predicate.TaskInstance{}, _q.predicates...),
-		withRun:        _q.withRun.Clone(),
-		withEndedTries: _q.withEndedTries.Clone(),
-		withValues:     _q.withValues.Clone(),
-		withLogChunks:  _q.withLogChunks.Clone(),
+		config:           _q.config,
+		ctx:              _q.ctx.Clone(),
+		order:            append([]taskinstance.OrderOption{}, _q.order...),
+		inters:           append([]Interceptor{}, _q.inters...),
+		predicates:       append([]predicate.TaskInstance{}, _q.predicates...),
+		withRun:          _q.withRun.Clone(),
+		withEndedTries:   _q.withEndedTries.Clone(),
+		withValues:       _q.withValues.Clone(),
+		withLogChunks:    _q.withLogChunks.Clone(),
+		withCheckResults: _q.withCheckResults.Clone(),
 		// clone intermediate query.
 		sql:       _q.sql.Clone(),
 		path:      _q.path,
@@ -404,6 +430,17 @@ func (_q *TaskInstanceQuery) WithLogChunks(opts ...func(*LogChunkQuery)) *TaskIn
 		opt(query)
 	}
 	_q.withLogChunks = query
+	return _q
+}
+
+// WithCheckResults tells the query-builder to eager-load the nodes that are connected to
+// the "check_results" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *TaskInstanceQuery) WithCheckResults(opts ...func(*CheckResultQuery)) *TaskInstanceQuery {
+	query := (&CheckResultClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withCheckResults = query
 	return _q
 }
 
@@ -485,11 +522,12 @@ func (_q *TaskInstanceQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]
 	var (
 		nodes       = []*TaskInstance{}
 		_spec       = _q.querySpec()
-		loadedTypes = [4]bool{
+		loadedTypes = [5]bool{
 			_q.withRun != nil,
 			_q.withEndedTries != nil,
 			_q.withValues != nil,
 			_q.withLogChunks != nil,
+			_q.withCheckResults != nil,
 		}
 	)
 	_spec.ScanValues = func(columns []string) ([]any, error) {
@@ -540,6 +578,13 @@ func (_q *TaskInstanceQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]
 			return nil, err
 		}
 	}
+	if query := _q.withCheckResults; query != nil {
+		if err := _q.loadCheckResults(ctx, query, nodes,
+			func(n *TaskInstance) { n.Edges.CheckResults = []*CheckResult{} },
+			func(n *TaskInstance, e *CheckResult) { n.Edges.CheckResults = append(n.Edges.CheckResults, e) }); err != nil {
+			return nil, err
+		}
+	}
 	for name, query := range _q.withNamedEndedTries {
 		if err := _q.loadEndedTries(ctx, query, nodes,
 			func(n *TaskInstance) { n.appendNamedEndedTries(name) },
@@ -558,6 +603,13 @@ func (_q *TaskInstanceQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]
 		if err := _q.loadLogChunks(ctx, query, nodes,
 			func(n *TaskInstance) { n.appendNamedLogChunks(name) },
 			func(n *TaskInstance, e *LogChunk) { n.appendNamedLogChunks(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedCheckResults {
+		if err := _q.loadCheckResults(ctx, query, nodes,
+			func(n *TaskInstance) { n.appendNamedCheckResults(name) },
+			func(n *TaskInstance, e *CheckResult) { n.appendNamedCheckResults(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -673,6 +725,36 @@ func (_q *TaskInstanceQuery) loadLogChunks(ctx context.Context, query *LogChunkQ
 	}
 	query.Where(predicate.LogChunk(func(s *sql.Selector) {
 		s.Where(sql.InValues(s.C(taskinstance.LogChunksColumn), fks...))
+	}))
+	neighbors, err := query.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		fk := n.InstanceID
+		node, ok := nodeids[fk]
+		if !ok {
+			return fmt.Errorf(`unexpected referenced foreign-key "instance_id" returned %v for node %v`, fk, n.ID)
+		}
+		assign(node, n)
+	}
+	return nil
+}
+func (_q *TaskInstanceQuery) loadCheckResults(ctx context.Context, query *CheckResultQuery, nodes []*TaskInstance, init func(*TaskInstance), assign func(*TaskInstance, *CheckResult)) error {
+	fks := make([]driver.Value, 0, len(nodes))
+	nodeids := make(map[int]*TaskInstance)
+	for i := range nodes {
+		fks = append(fks, nodes[i].ID)
+		nodeids[nodes[i].ID] = nodes[i]
+		if init != nil {
+			init(nodes[i])
+		}
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(checkresult.FieldInstanceID)
+	}
+	query.Where(predicate.CheckResult(func(s *sql.Selector) {
+		s.Where(sql.InValues(s.C(taskinstance.CheckResultsColumn), fks...))
 	}))
 	neighbors, err := query.All(ctx)
 	if err != nil {
@@ -824,6 +906,20 @@ func (_q *TaskInstanceQuery) WithNamedLogChunks(name string, opts ...func(*LogCh
 		_q.withNamedLogChunks = make(map[string]*LogChunkQuery)
 	}
 	_q.withNamedLogChunks[name] = query
+	return _q
+}
+
+// WithNamedCheckResults tells the query-builder to eager-load the nodes that are connected to the "check_results"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *TaskInstanceQuery) WithNamedCheckResults(name string, opts ...func(*CheckResultQuery)) *TaskInstanceQuery {
+	query := (&CheckResultClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedCheckResults == nil {
+		_q.withNamedCheckResults = make(map[string]*CheckResultQuery)
+	}
+	_q.withNamedCheckResults[name] = query
 	return _q
 }
 

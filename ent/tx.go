@@ -18,6 +18,8 @@ type Tx struct {
 	AuditEntry *AuditEntryClient
 	// Backfill is the client for interacting with the Backfill builders.
 	Backfill *BackfillClient
+	// CheckResult is the client for interacting with the CheckResult builders.
+	CheckResult *CheckResultClient
 	// ColumnLink is the client for interacting with the ColumnLink builders.
 	ColumnLink *ColumnLinkClient
 	// ColumnSet is the client for interacting with the ColumnSet builders.
@@ -231,6 +233,7 @@ func (tx *Tx) Client() *Client {
 func (tx *Tx) init() {
 	tx.AuditEntry = NewAuditEntryClient(tx.config)
 	tx.Backfill = NewBackfillClient(tx.config)
+	tx.CheckResult = NewCheckResultClient(tx.config)
 	tx.ColumnLink = NewColumnLinkClient(tx.config)
 	tx.ColumnSet = NewColumnSetClient(tx.config)
 	tx.Connection = NewConnectionClient(tx.config)

@@ -60,7 +60,7 @@ func (r *Runner) gather() (b batch) {
 		if more {
 			unfinished = append(unfinished, t)
 		}
-		if report != nil && (report.Result != nil || report.Log != nil || report.Rendered != nil || report.Started) {
+		if report != nil && (report.Result != nil || report.Log != nil || report.News != nil || report.Rendered != nil || report.Started) {
 			b.reports, b.tries, room = append(b.reports, report), append(b.tries, t), room-size
 		}
 	}

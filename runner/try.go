@@ -28,6 +28,7 @@ type try struct {
 	// What has yet to be put in a report.
 	started  bool
 	rendered json.RawMessage
+	news     []api.News
 	log      *logBuffer
 	result   *api.Result
 
@@ -108,6 +109,17 @@ func (t *try) SetRendered(fields json.RawMessage) {
 	t.flushSoon()
 }
 
+// Tell does not wait for a flush, since a consumer may be waiting for the news.
+func (t *try) Tell(news api.News) {
+	t.runner.mu.Lock()
+	if !t.done {
+		t.news = append(t.news, news)
+		t.list()
+	}
+	t.runner.mu.Unlock()
+	t.runner.reportDue.ring()
+}
+
 func (t *try) flushSoon() {
 	if t.timer != nil || t.listed || t.done {
 		return
@@ -122,7 +134,7 @@ func (t *try) flushSoon() {
 }
 
 // take moves as much news as fits in room into a report, and says whether any is left.
-// A result that is larger than all the room goes only if alone is true. It needs the mutex.
+// A result or an item of news that is larger than all the room goes only if alone is true. It needs the mutex.
 func (t *try) take(room int, alone bool) (report *api.Report, size int, more bool) {
 	if t.unstored != nil {
 		return t.takeUnstored(room, alone)
@@ -133,7 +145,14 @@ func (t *try) take(room int, alone bool) (report *api.Report, size int, more boo
 	}
 	report = &api.Report{InstanceID: t.work.InstanceID, TryNumber: t.work.TryNumber, Started: t.started, Rendered: t.rendered}
 	t.started, t.rendered = false, nil
-	report.Log = t.log.take((room-size)/4*3, t.tailLimit()) // it travels as base64
+	for len(t.news) > 0 {
+		needs := len(jsontext.Must(t.news[0]))
+		if size+needs > room && (!alone || len(report.News) > 0) {
+			return report, size, true
+		}
+		report.News, t.news, size = append(report.News, t.news[0]), t.news[1:], size+needs
+	}
+	report.Log = t.log.take(max(room-size, 0)/4*3, t.tailLimit()) // it travels as base64
 	for _, chunk := range report.Log {
 		size += len(chunk.Data) / 3 * 4
 	}
@@ -144,7 +163,7 @@ func (t *try) take(room int, alone bool) (report *api.Report, size int, more boo
 		}
 		return report, size, false
 	}
-	if needs := resultSize(t.result); t.log.empty() && (size+needs <= room || alone && report.Log == nil) {
+	if needs := resultSize(t.result); t.log.empty() && (size+needs <= room || alone && report.Log == nil && report.News == nil) {
 		report.Result, t.listed, t.done = t.result, false, true
 		return report, size + needs, false
 	}

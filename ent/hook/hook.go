@@ -33,6 +33,18 @@ func (f BackfillFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BackfillMutation", m)
 }
 
+// The CheckResultFunc type is an adapter to allow the use of ordinary
+// function as CheckResult mutator.
+type CheckResultFunc func(context.Context, *ent.CheckResultMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f CheckResultFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.CheckResultMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.CheckResultMutation", m)
+}
+
 // The ColumnLinkFunc type is an adapter to allow the use of ordinary
 // function as ColumnLink mutator.
 type ColumnLinkFunc func(context.Context, *ent.ColumnLinkMutation) (ent.Value, error)

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/columnlink"
 	"github.com/freshet-dev/freshet/ent/columnset"
 	"github.com/freshet-dev/freshet/ent/connection"
@@ -161,6 +162,33 @@ func (f TraverseBackfill) Traverse(ctx context.Context, q ent.Query) error {
 		return f(ctx, q)
 	}
 	return fmt.Errorf("unexpected query type %T. expect *ent.BackfillQuery", q)
+}
+
+// The CheckResultFunc type is an adapter to allow the use of ordinary function as a Querier.
+type CheckResultFunc func(context.Context, *ent.CheckResultQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f CheckResultFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.CheckResultQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.CheckResultQuery", q)
+}
+
+// The TraverseCheckResult type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseCheckResult func(context.Context, *ent.CheckResultQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseCheckResult) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseCheckResult) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.CheckResultQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.CheckResultQuery", q)
 }
 
 // The ColumnLinkFunc type is an adapter to allow the use of ordinary function as a Querier.
@@ -1250,6 +1278,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.AuditEntryQuery, predicate.AuditEntry, auditentry.OrderOption]{typ: ent.TypeAuditEntry, tq: q}, nil
 	case *ent.BackfillQuery:
 		return &query[*ent.BackfillQuery, predicate.Backfill, backfill.OrderOption]{typ: ent.TypeBackfill, tq: q}, nil
+	case *ent.CheckResultQuery:
+		return &query[*ent.CheckResultQuery, predicate.CheckResult, checkresult.OrderOption]{typ: ent.TypeCheckResult, tq: q}, nil
 	case *ent.ColumnLinkQuery:
 		return &query[*ent.ColumnLinkQuery, predicate.ColumnLink, columnlink.OrderOption]{typ: ent.TypeColumnLink, tq: q}, nil
 	case *ent.ColumnSetQuery:

@@ -69,6 +69,65 @@ var (
 			},
 		},
 	}
+	// CheckResultsColumns holds the columns for the "check_results" table.
+	CheckResultsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "uri", Type: field.TypeString},
+		{Name: "name", Type: field.TypeString},
+		{Name: "state", Type: field.TypeString},
+		{Name: "message", Type: field.TypeString, Size: 2147483647},
+		{Name: "source", Type: field.TypeString},
+		{Name: "column_name", Type: field.TypeString},
+		{Name: "at", Type: field.TypeTime},
+		{Name: "key", Type: field.TypeString},
+		{Name: "reporter", Type: field.TypeString},
+		{Name: "latest", Type: field.TypeBool},
+		{Name: "run_id", Type: field.TypeInt},
+		{Name: "try_number", Type: field.TypeInt},
+		{Name: "instance_id", Type: field.TypeInt, Nullable: true},
+	}
+	// CheckResultsTable holds the schema information for the "check_results" table.
+	CheckResultsTable = &schema.Table{
+		Name:       "check_results",
+		Columns:    CheckResultsColumns,
+		PrimaryKey: []*schema.Column{CheckResultsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "check_results_task_instances_check_results",
+				Columns:    []*schema.Column{CheckResultsColumns[13]},
+				RefColumns: []*schema.Column{TaskInstancesColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "checkresult_uri_name",
+				Unique:  false,
+				Columns: []*schema.Column{CheckResultsColumns[1], CheckResultsColumns[2]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "latest",
+				},
+			},
+			{
+				Name:    "checkresult_uri_at",
+				Unique:  false,
+				Columns: []*schema.Column{CheckResultsColumns[1], CheckResultsColumns[7]},
+			},
+			{
+				Name:    "checkresult_key_uri",
+				Unique:  false,
+				Columns: []*schema.Column{CheckResultsColumns[8], CheckResultsColumns[1]},
+			},
+			{
+				Name:    "checkresult_instance_id_try_number",
+				Unique:  false,
+				Columns: []*schema.Column{CheckResultsColumns[13], CheckResultsColumns[12]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "instance_id IS NOT NULL",
+				},
+			},
+		},
+	}
 	// ColumnLinksColumns holds the columns for the "column_links" table.
 	ColumnLinksColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -1286,6 +1345,7 @@ var (
 	Tables = []*schema.Table{
 		AuditEntriesTable,
 		BackfillsTable,
+		CheckResultsTable,
 		ColumnLinksTable,
 		ColumnSetsTable,
 		ConnectionsTable,
@@ -1336,6 +1396,10 @@ func init() {
 	BackfillsTable.ForeignKeys[0].RefTable = DagsTable
 	BackfillsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(4294967296),
+	}
+	CheckResultsTable.ForeignKeys[0].RefTable = TaskInstancesTable
+	CheckResultsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(180388626432),
 	}
 	ColumnLinksTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(120259084288),

@@ -12,6 +12,9 @@ type AuditEntry func(*sql.Selector)
 // Backfill is the predicate function for backfill builders.
 type Backfill func(*sql.Selector)
 
+// CheckResult is the predicate function for checkresult builders.
+type CheckResult func(*sql.Selector)
+
 // ColumnLink is the predicate function for columnlink builders.
 type ColumnLink func(*sql.Selector)
 

@@ -48,6 +48,7 @@ func (TaskInstance) Edges() []ent.Edge {
 		edge.To("ended_tries", Try.Type).Annotations(hidden, cascade),
 		edge.To("values", XCom.Type).Annotations(hidden, cascade),
 		edge.To("log_chunks", LogChunk.Type).Annotations(hidden, cascade),
+		edge.To("check_results", CheckResult.Type).Annotations(hidden, cascade),
 	}
 }
 

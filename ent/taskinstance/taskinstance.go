@@ -60,6 +60,8 @@ const (
 	EdgeValues = "values"
 	// EdgeLogChunks holds the string denoting the log_chunks edge name in mutations.
 	EdgeLogChunks = "log_chunks"
+	// EdgeCheckResults holds the string denoting the check_results edge name in mutations.
+	EdgeCheckResults = "check_results"
 	// Table holds the table name of the taskinstance in the database.
 	Table = "task_instances"
 	// RunTable is the table that holds the run relation/edge.
@@ -90,6 +92,13 @@ const (
 	LogChunksInverseTable = "log_chunks"
 	// LogChunksColumn is the table column denoting the log_chunks relation/edge.
 	LogChunksColumn = "instance_id"
+	// CheckResultsTable is the table that holds the check_results relation/edge.
+	CheckResultsTable = "check_results"
+	// CheckResultsInverseTable is the table name for the CheckResult entity.
+	// It exists in this package in order to avoid circular dependency with the "checkresult" package.
+	CheckResultsInverseTable = "check_results"
+	// CheckResultsColumn is the table column denoting the check_results relation/edge.
+	CheckResultsColumn = "instance_id"
 )
 
 // Columns holds all SQL columns for taskinstance fields.
@@ -286,6 +295,20 @@ func ByLogChunks(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
 		sqlgraph.OrderByNeighborTerms(s, newLogChunksStep(), append([]sql.OrderTerm{term}, terms...)...)
 	}
 }
+
+// ByCheckResultsCount orders the results by check_results count.
+func ByCheckResultsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newCheckResultsStep(), opts...)
+	}
+}
+
+// ByCheckResults orders the results by check_results terms.
+func ByCheckResults(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newCheckResultsStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
 func newRunStep() *sqlgraph.Step {
 	return sqlgraph.NewStep(
 		sqlgraph.From(Table, FieldID),
@@ -312,6 +335,13 @@ func newLogChunksStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(LogChunksInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.O2M, false, LogChunksTable, LogChunksColumn),
+	)
+}
+func newCheckResultsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(CheckResultsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.O2M, false, CheckResultsTable, CheckResultsColumn),
 	)
 }
 

@@ -1083,6 +1083,29 @@ func HasLogChunksWith(preds ...predicate.LogChunk) predicate.TaskInstance {
 	})
 }
 
+// HasCheckResults applies the HasEdge predicate on the "check_results" edge.
+func HasCheckResults() predicate.TaskInstance {
+	return predicate.TaskInstance(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, CheckResultsTable, CheckResultsColumn),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasCheckResultsWith applies the HasEdge predicate on the "check_results" edge with a given conditions (other predicates).
+func HasCheckResultsWith(preds ...predicate.CheckResult) predicate.TaskInstance {
+	return predicate.TaskInstance(func(s *sql.Selector) {
+		step := newCheckResultsStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
 // And groups predicates with the AND operator between them.
 func And(predicates ...predicate.TaskInstance) predicate.TaskInstance {
 	return predicate.TaskInstance(sql.AndPredicates(predicates...))

@@ -1500,6 +1500,8 @@ const (
 	EventKindDatasetUpdate EventKind = "DATASET_UPDATE"
 	// A dataset was JOINED with others, SPLIT, DESCRIBED anew, or its COLUMNS changed.
 	EventKindDatasetChange EventKind = "DATASET_CHANGE"
+	// A check PASSED, WARNED or FAILED.
+	EventKindCheckResult EventKind = "CHECK_RESULT"
 	// A deadline was missed.
 	EventKindSlaMiss EventKind = "SLA_MISS"
 	// A deadline is expected to be missed.
@@ -1522,6 +1524,7 @@ var AllEventKind = []EventKind{
 	EventKindCallbackState,
 	EventKindDatasetUpdate,
 	EventKindDatasetChange,
+	EventKindCheckResult,
 	EventKindSlaMiss,
 	EventKindSlaRisk,
 	EventKindDagChange,
@@ -3579,6 +3582,8 @@ type ReasonKind string
 const (
 	// A task failed, and has no retry left.
 	ReasonKindTaskFailed ReasonKind = "TASK_FAILED"
+	// A check of the task above it failed.
+	ReasonKindCheckFailed ReasonKind = "CHECK_FAILED"
 	// A run failed. It is a root only if no task's failure explains it.
 	ReasonKindRunFailed ReasonKind = "RUN_FAILED"
 	// A run or task ended in a state other than the one that is waited for.
@@ -3633,6 +3638,7 @@ const (
 
 var AllReasonKind = []ReasonKind{
 	ReasonKindTaskFailed,
+	ReasonKindCheckFailed,
 	ReasonKindRunFailed,
 	ReasonKindWrongState,
 	ReasonKindUpstream,

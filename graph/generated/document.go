@@ -172,6 +172,91 @@ func UnmarshalCallbackInput(ctx context.Context, raw any) (map[string]any, error
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputCheckInput(ctx context.Context, obj any) (map[string]any, error) {
+	var it map[string]any
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "sql", "bash", "python", "http", "severity", "dataset"}
+	it = make(map[string]any, len(asMap))
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["name"] = data
+		case "sql":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sql"))
+			data, err := ec.unmarshalOSqlActionInput2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["sql"] = data
+		case "bash":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("bash"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["bash"] = data
+		case "python":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("python"))
+			data, err := ec.unmarshalOPythonActionInput2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["python"] = data
+		case "http":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("http"))
+			data, err := ec.unmarshalOHttpActionInput2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["http"] = data
+		case "severity":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("severity"))
+			data, err := ec.unmarshalOSeverity2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["severity"] = data
+		case "dataset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dataset"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["dataset"] = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalCheckInput unmarshals raw into the CheckInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalCheckInput(ctx context.Context, raw any) (map[string]any, error) {
+	var out map[string]any
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "CheckInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputColumnInput(ctx context.Context, obj any) (map[string]any, error) {
 	var it map[string]any
 	if obj == nil {
@@ -1662,7 +1747,7 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "upstream", "edgeLabels", "expand", "bash", "python", "container", "http", "sql", "email", "airflow", "sensor", "triggerDag", "waitFor", "latestOnly", "external", "multipleOutputs", "branch", "shortCircuit", "setup", "teardown", "onFailureFailDagrun", "triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "prefix", "defaultArgs", "tasks", "dependencies", "chain"}
+	fieldsInOrder := [...]string{"name", "upstream", "edgeLabels", "expand", "bash", "python", "container", "http", "sql", "email", "airflow", "sensor", "triggerDag", "waitFor", "latestOnly", "external", "multipleOutputs", "checks", "branch", "shortCircuit", "setup", "teardown", "onFailureFailDagrun", "triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "prefix", "defaultArgs", "tasks", "dependencies", "chain"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -1789,6 +1874,13 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 				return it, err
 			}
 			it["multipleOutputs"] = data
+		case "checks":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("checks"))
+			data, err := ec.unmarshalOCheckInput2ᚕmapᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["checks"] = data
 		case "branch":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("branch"))
 			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
@@ -2287,6 +2379,11 @@ func (ec *executionContext) unmarshalNCallbackInput2map(ctx context.Context, v a
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalNCheckInput2map(ctx context.Context, v any) (map[string]any, error) {
+	res, err := ec.unmarshalInputCheckInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNColumnInput2map(ctx context.Context, v any) (map[string]any, error) {
 	res, err := ec.unmarshalInputColumnInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -2390,6 +2487,23 @@ func (ec *executionContext) unmarshalOCallbackInput2ᚕmapᚄ(ctx context.Contex
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
 		res[i], err = ec.unmarshalNCallbackInput2map(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) unmarshalOCheckInput2ᚕmapᚄ(ctx context.Context, v any) ([]map[string]any, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]map[string]any, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNCheckInput2map(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -2574,6 +2688,24 @@ func (ec *executionContext) unmarshalOSensorMode2ᚖstring(ctx context.Context, 
 }
 
 func (ec *executionContext) marshalOSensorMode2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(*v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOSeverity2ᚖstring(ctx context.Context, v any) (*string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalString(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOSeverity2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

@@ -1329,6 +1329,29 @@ func (ec *executionContext) fieldContext_Reason_until(_ context.Context, field g
 	return graphql.NewScalarFieldContext("Reason", field, false, false, "Time")
 }
 
+func (ec *executionContext) _Reason_checkName(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Reason_checkName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CheckName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Reason_checkName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Reason", field, false, false, "String")
+}
+
 func (ec *executionContext) _Reason_dag(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2215,6 +2238,11 @@ func (ec *executionContext) _Reason(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "until":
 			out.Values[i] = ec._Reason_until(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "checkName":
+			out.Values[i] = ec._Reason_checkName(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}

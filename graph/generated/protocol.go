@@ -1817,7 +1817,7 @@ func (ec *executionContext) unmarshalInputReportInput(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"instanceId", "tryNumber", "started", "rendered", "log", "result"}
+	fieldsInOrder := [...]string{"instanceId", "tryNumber", "started", "rendered", "log", "news", "result"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1859,6 +1859,13 @@ func (ec *executionContext) unmarshalInputReportInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.Log = data
+		case "news":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("news"))
+			data, err := ec.unmarshalOTryNews2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNewsᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.News = data
 		case "result":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("result"))
 			data, err := ec.unmarshalOResultInput2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐResult(ctx, v)

@@ -24,6 +24,7 @@ type ResolverRoot interface {
 	Backfill() BackfillResolver
 	BackfillPlan() BackfillPlanResolver
 	Callback() CallbackResolver
+	CheckResult() CheckResultResolver
 	Connection() ConnectionResolver
 	Dag() DagResolver
 	DagRun() DagRunResolver
@@ -83,6 +84,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("AuditEntryWhereInput", ec.unmarshalInputAuditEntryWhereInput),
 			graphql.NewInputUnmarshaler("BackfillWhereInput", ec.unmarshalInputBackfillWhereInput),
 			graphql.NewInputUnmarshaler("CallbackInput", ec.unmarshalInputCallbackInput),
+			graphql.NewInputUnmarshaler("CheckInput", ec.unmarshalInputCheckInput),
 			graphql.NewInputUnmarshaler("ClaimInput", ec.unmarshalInputClaimInput),
 			graphql.NewInputUnmarshaler("ColumnInput", ec.unmarshalInputColumnInput),
 			graphql.NewInputUnmarshaler("ConnectionInput", ec.unmarshalInputConnectionInput),
@@ -545,6 +547,90 @@ type Interval @goModel(model: "github.com/freshet-dev/freshet/internal/timetable
   start: Time!
   "Its end."
   end: Time!
+}
+`, BuiltIn: false},
+	{Name: "../schema/checks.graphqls", Input: `extend type Mutation {
+  "Takes a check that no longer exists off a dataset's checks, until it is reported again. Its history stays."
+  retireCheck("The dataset." uri: String!, "The check." name: String!): Dataset!
+}
+
+extend type Dataset {
+  "The latest result of each of its checks, the worst first and then by name; at most 1,000."
+  checks: [CheckResult!]!
+  "The worst state among its checks; null without any."
+  checkState: CheckState
+  "The results of its checks, newest first."
+  checkHistory(
+    "Only those of this check."
+    name: String
+    "At most this many, up to 1,000."
+    first: Int! = 100
+    "Only those that follow this result in the list."
+    after: ID
+  ): [CheckResult!]!
+}
+
+extend type TaskInstance {
+  "The results of the checks of a try, the worst first and then by name; at most 1,000."
+  checks("The latest by default." try: Int): [CheckResult!]!
+}
+
+extend type Event {
+  "The check, for a CHECK_RESULT."
+  checkName: String
+}
+
+extend type Reason {
+  "The check that it is about."
+  checkName: String
+}
+
+"How a check came out."
+enum CheckState @goModel(model: "github.com/freshet-dev/freshet/internal/api.CheckState") {
+  "Its condition held."
+  PASSED
+  "It failed, and its severity is warn."
+  WARNED
+  "It failed."
+  FAILED
+}
+
+"Where a check is defined."
+enum CheckSource @goModel(model: "github.com/freshet-dev/freshet/internal/api.CheckSource") {
+  "Under the checks key of a task."
+  TASK
+  "It is a test of a dbt project."
+  DBT_TEST
+  "It is the freshness of a source of a dbt project."
+  DBT_FRESHNESS
+  "It is an assertion in an OpenLineage event."
+  OPENLINEAGE
+}
+
+"How one check on one dataset came out, once."
+type CheckResult @goModel(model: "github.com/freshet-dev/freshet/ent.CheckResult") {
+  "Its ID, for the after of checkHistory."
+  id: ID!
+  "The check's name."
+  name: String!
+  "How it came out."
+  state: CheckState!
+  "What it found; it may be empty."
+  message: String!
+  "Where the check is defined."
+  source: CheckSource!
+  "The URI under which it was recorded; empty if it is about no dataset."
+  uri: String!
+  "The column that it is about; empty if it names none."
+  column: String! @goField(name: "ColumnName")
+  "When it was recorded or, for an assertion, the time of its event."
+  at: Time!
+  "The task that ran it, as dag/task, or else the outside job."
+  reporter: String!
+  "The task instance that ran it, or that started the outside job; null without one."
+  taskInstance: TaskInstance
+  "The try of that instance; 0 without one."
+  tryNumber: Int!
 }
 `, BuiltIn: false},
 	{Name: "../schema/coverage.graphqls", Input: `extend type Dataset {
@@ -1292,6 +1378,8 @@ input TaskInput @goModel(model: "map[string]interface{}") {
   external: Boolean
   "Whether the mapping that a python action returns is spread over XCom keys."
   multipleOutputs: Boolean
+  "Conditions to try once the action has succeeded. One that fails keeps the outlets from being updated."
+  checks: [CheckInput!]
   "Whether the result names the direct downstream tasks or groups to follow."
   branch: Boolean
   "Whether a false result skips everything downstream but teardowns."
@@ -1480,6 +1568,24 @@ input CallbackInput @goModel(model: "map[string]interface{}") {
   email: EmailActionInput
   "Calls the callbacks that an Airflow DAG file has for this occasion."
   airflow: AirflowActionInput
+}
+
+"A condition that a task's data must meet."
+input CheckInput @goModel(model: "map[string]interface{}") {
+  "The check's name, unique in its task."
+  name: String!
+  "A query whose first value must be true."
+  sql: SqlActionInput
+  "A script that must exit 0."
+  bash: String
+  "A function that must return a true value."
+  python: PythonActionInput
+  "A request that must succeed."
+  http: HttpActionInput
+  "What its failure does. Default: error."
+  severity: Severity
+  "The URI of the dataset that it is about. Default: every outlet of the task."
+  dataset: String
 }
 
 "A call of a Python function."
@@ -1752,6 +1858,14 @@ enum SensorMode @goModel(model: "github.com/99designs/gqlgen/graphql.String") {
   RESCHEDULE
   "It keeps its slot."
   POKE
+}
+
+"What the failure of a check does."
+enum Severity @goModel(model: "github.com/99designs/gqlgen/graphql.String") {
+  "It fails the try, so that no outlet is updated."
+  ERROR
+  "It is only recorded."
+  WARN
 }
 
 "Which upstream outcomes let a task run."
@@ -4664,6 +4778,8 @@ enum EventKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.Even
   DATASET_UPDATE
   "A dataset was JOINED with others, SPLIT, DESCRIBED anew, or its COLUMNS changed."
   DATASET_CHANGE
+  "A check PASSED, WARNED or FAILED."
+  CHECK_RESULT
   "A deadline was missed."
   SLA_MISS
   "A deadline is expected to be missed."
@@ -4769,6 +4885,8 @@ type SentencePart @goModel(model: "github.com/freshet-dev/freshet/internal/sente
 enum ReasonKind @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Kind") {
   "A task failed, and has no retry left."
   TASK_FAILED
+  "A check of the task above it failed."
+  CHECK_FAILED
   "A run failed. It is a root only if no task's failure explains it."
   RUN_FAILED
   "A run or task ended in a state other than the one that is waited for."
@@ -5540,6 +5658,8 @@ input ReportInput @goModel(model: "github.com/freshet-dev/freshet/internal/api.R
   rendered: JSON
   "More of its log, masked."
   log: [LogChunkInput!]
+  "What else it has to say, in order."
+  news: [TryNews!]
   "How it ended."
   result: ResultInput
 }
@@ -5726,6 +5846,9 @@ type FileNote @goModel(model: "github.com/freshet-dev/freshet/internal/api.FileN
 `, BuiltIn: false},
 	{Name: "../schema/runners.graphqls", Input: `"A task, in the JSON form that this version's runner reads."
 scalar TaskSpec
+
+"One thing that a try tells while it runs, such as the result of a check, in the JSON form of this version."
+scalar TryNews
 
 "What a pass of the scheduler asks for, in the JSON form of this version."
 scalar Decisions
@@ -6638,6 +6761,34 @@ func (ec *executionContext) childFields_Callback(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type Callback", field.Name)
 }
 
+func (ec *executionContext) childFields_CheckResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_CheckResult_id(ctx, field)
+	case "name":
+		return ec.fieldContext_CheckResult_name(ctx, field)
+	case "state":
+		return ec.fieldContext_CheckResult_state(ctx, field)
+	case "message":
+		return ec.fieldContext_CheckResult_message(ctx, field)
+	case "source":
+		return ec.fieldContext_CheckResult_source(ctx, field)
+	case "uri":
+		return ec.fieldContext_CheckResult_uri(ctx, field)
+	case "column":
+		return ec.fieldContext_CheckResult_column(ctx, field)
+	case "at":
+		return ec.fieldContext_CheckResult_at(ctx, field)
+	case "reporter":
+		return ec.fieldContext_CheckResult_reporter(ctx, field)
+	case "taskInstance":
+		return ec.fieldContext_CheckResult_taskInstance(ctx, field)
+	case "tryNumber":
+		return ec.fieldContext_CheckResult_tryNumber(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type CheckResult", field.Name)
+}
+
 func (ec *executionContext) childFields_Column(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -7090,6 +7241,12 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_dependencies(ctx, field)
 	case "slaMisses":
 		return ec.fieldContext_Dataset_slaMisses(ctx, field)
+	case "checks":
+		return ec.fieldContext_Dataset_checks(ctx, field)
+	case "checkState":
+		return ec.fieldContext_Dataset_checkState(ctx, field)
+	case "checkHistory":
+		return ec.fieldContext_Dataset_checkHistory(ctx, field)
 	case "intervals":
 		return ec.fieldContext_Dataset_intervals(ctx, field)
 	case "lastUpdate":
@@ -7334,6 +7491,8 @@ func (ec *executionContext) childFields_Event(ctx context.Context, field graphql
 		return ec.fieldContext_Event_datasetUri(ctx, field)
 	case "message":
 		return ec.fieldContext_Event_message(ctx, field)
+	case "checkName":
+		return ec.fieldContext_Event_checkName(ctx, field)
 	case "readers":
 		return ec.fieldContext_Event_readers(ctx, field)
 	case "dag":
@@ -7860,6 +8019,8 @@ func (ec *executionContext) childFields_Reason(ctx context.Context, field graphq
 		return ec.fieldContext_Reason_datasetUri(ctx, field)
 	case "until":
 		return ec.fieldContext_Reason_until(ctx, field)
+	case "checkName":
+		return ec.fieldContext_Reason_checkName(ctx, field)
 	case "dag":
 		return ec.fieldContext_Reason_dag(ctx, field)
 	case "run":
@@ -8348,6 +8509,8 @@ func (ec *executionContext) childFields_TaskInstance(ctx context.Context, field 
 		return ec.fieldContext_TaskInstance_rendered(ctx, field)
 	case "run":
 		return ec.fieldContext_TaskInstance_run(ctx, field)
+	case "checks":
+		return ec.fieldContext_TaskInstance_checks(ctx, field)
 	case "jobRuns":
 		return ec.fieldContext_TaskInstance_jobRuns(ctx, field)
 	case "log":

@@ -608,4 +608,53 @@ func (ec *executionContext) marshalNTaskSpec2ᚖgithubᚗcomᚋfreshetᚑdevᚋf
 	return res
 }
 
+func (ec *executionContext) unmarshalNTryNews2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNews(ctx context.Context, v any) (api.News, error) {
+	res, err := scalar.UnmarshalTryNews(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNTryNews2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNews(ctx context.Context, sel ast.SelectionSet, v api.News) graphql.Marshaler {
+	_ = sel
+	res := scalar.MarshalTryNews(v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "TryNews!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalOTryNews2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNewsᚄ(ctx context.Context, v any) ([]api.News, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]api.News, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNTryNews2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNews(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOTryNews2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNewsᚄ(ctx context.Context, sel ast.SelectionSet, v []api.News) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := make(graphql.Array, len(v))
+	for i := range v {
+		ret[i] = ec.marshalNTryNews2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐNews(ctx, sel, v[i])
+	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 // endregion ***************************** type.gotpl *****************************

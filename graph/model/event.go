@@ -13,6 +13,7 @@ type Event struct {
 	At                                                     time.Time
 	State, DagName, RunName, TaskName, DatasetURI, Message *string
 	RunID, TaskInstanceID, MapIndex, TryNumber             *int
+	CheckName                                              *string
 	Readers                                                []string
 }
 
@@ -27,7 +28,7 @@ func NewEvent(e *api.Event) *Event {
 		shown.MapIndex, shown.TryNumber = &e.MapIndex, &e.TryNumber
 	}
 	if e.Detail != nil {
-		shown.Readers = e.Detail.Readers
+		shown.Readers, shown.CheckName = e.Detail.Readers, unlessZero(&e.Detail.Check)
 	}
 	return shown
 }

@@ -65,6 +65,12 @@ func MarshalTaskSpec(task *dag.Task) graphql.Marshaler { return graphql.MarshalA
 // UnmarshalTaskSpec reads what MarshalTaskSpec wrote.
 func UnmarshalTaskSpec(v any) (*dag.Task, error) { return decode[*dag.Task](v) }
 
+// MarshalTryNews writes what a try tells.
+func MarshalTryNews(news api.News) graphql.Marshaler { return graphql.MarshalAny(news) }
+
+// UnmarshalTryNews reads what a try tells.
+func UnmarshalTryNews(v any) (api.News, error) { return decode[api.News](v) }
+
 // MarshalDecisions writes a scheduler's decisions.
 func MarshalDecisions(decisions api.Decisions) graphql.Marshaler {
 	return graphql.MarshalAny(decisions)

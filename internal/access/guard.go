@@ -42,6 +42,7 @@ var rules = map[string]rule{
 	ent.TypeTry:           viewers("instance_id", seen.instance),
 	ent.TypeDataset:       viewers("uri", seen.uri),
 	ent.TypeDataUpdate:    viewers("id", seen.update),
+	ent.TypeCheckResult:   both(viewers("instance_id", seen.instanceIfAny), viewers("uri", seen.uri)),
 
 	ent.TypeDatasetColumn:      viewers("dataset_id", seen.dataset),
 	ent.TypeDatasetDeclaration: viewers("uri", seen.uri),
@@ -151,7 +152,7 @@ func auditEntries(ctx context.Context, _ *ent.Client) (filter, error) {
 	case caller.Can(authz.Admin, authz.Everything):
 		return nil, nil
 	case caller.Can(authz.View, authz.Everything):
-		return auditentry.Or(auditentry.DagNameNEQ(""), auditentry.ActionIn("updateDataset", "describeDataset", "deleteDatasetDescription", "removeDatasetAlias", "setPool", "deletePool")), nil
+		return auditentry.Or(auditentry.DagNameNEQ(""), auditentry.ActionIn("updateDataset", "describeDataset", "deleteDatasetDescription", "removeDatasetAlias", "retireCheck", "setPool", "deletePool")), nil
 	}
 	return auditentry.And(auditentry.DagNameNEQ(""), where(caller, auditentry.FieldDagName, seen.name)), authz.RequireSome(ctx, authz.View)
 }

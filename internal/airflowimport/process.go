@@ -167,6 +167,8 @@ type tail struct {
 
 func (t *tail) SetRendered(json.RawMessage) {}
 
+func (*tail) Tell(api.News) {}
+
 func (t *tail) Write(data []byte) (int, error) {
 	const keep = 2 << 10
 	t.mu.Lock()

@@ -25,6 +25,7 @@ const (
 	SettingEvent  EventKind = "SETTING_CHANGE"
 
 	DatasetChangeEvent EventKind = "DATASET_CHANGE"
+	CheckEvent         EventKind = "CHECK_RESULT"
 )
 
 // The states of DAG_CHANGE and RUN_CHANGE events.
@@ -103,6 +104,9 @@ type EventDetail struct {
 	Dates     []time.Time         `json:"dates,omitempty"`
 	Choice    *Choice             `json:"choice,omitempty"`
 	StopOn    string              `json:"stopOn,omitempty"` // the runner that must stop the try
+	Check     string              `json:"check,omitempty"`  // the name of the check whose result it is
+	Owner     string              `json:"owner,omitempty"`  // who answers for what has gone wrong
+	Cause     string              `json:"cause,omitempty"`  // of a run that failed with no message of its own: the first task that did
 }
 
 // Choice is what a task that succeeded decided about the tasks after it.

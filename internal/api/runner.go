@@ -131,6 +131,7 @@ type Report struct {
 	Started    bool            `json:"started"`
 	Rendered   json.RawMessage `json:"rendered,omitempty"` // the fields that held templates, by name, masked
 	Log        []LogChunk      `json:"log"`
+	News       []News          `json:"news,omitempty"`
 	Result     *Result         `json:"result"`
 }
 

@@ -40,6 +40,7 @@ func (it *item) check(d *decoder, n *syntax.Node) {
 	} else if it.MultipleOutputs {
 		it.Python.MultipleOutputs, it.MultipleOutputs = true, false
 	}
+	it.checkChecks(d, n)
 	it.settings.check(d, n)
 }
 

@@ -129,12 +129,13 @@ func (c *compiler) addTask(m *member, from inheritance) {
 		Queue:             cmp.Or(strings.TrimSpace(valueOr(s.Queue, "")), DefaultQueue),
 		Pool:              strings.TrimSpace(valueOr(s.Pool, "")), PoolSlots: valueOr(s.PoolSlots, 1),
 		Priority: valueOr(s.PriorityWeight, 1), MaxActiveInstances: valueOr(s.MaxActiveInstances, 0),
-		Callbacks: s.callbacks(),
+		Callbacks: s.callbacks(), Checks: compileChecks(m.Checks),
 	}
-	if (task.Branch || task.ShortCircuit) && !task.NeedsRunner() && !task.External {
+	if (task.Branch || task.ShortCircuit) && !task.Action.NeedsRunner() && !task.External {
 		c.report(m.src, "%s has no result to branch or short-circuit on: give it an action that returns one, such as bash", syntax.Quote(m.fullName))
 	}
-	task.LacksMatch = task.hasTemplateFile() && c.lacksMatch()
+	task.ChecksOnly = len(task.Checks) > 0 && !task.Action.NeedsRunner()
+	task.LacksMatch = (task.hasTemplateFile() || slices.ContainsFunc(task.Checks, Check.hasTemplateFile)) && c.lacksMatch()
 	if task.Teardown {
 		task.TriggerRule = AllDone
 	}

@@ -70,6 +70,8 @@ type item struct {
 	EdgeLabels map[string]string `json:"edge_labels,omitzero" doc:"Labels to draw on edges, by the names in upstream."`
 	Expand     axes              `json:"expand,omitzero" doc:"Lists to map over. Several give their cross product, the last varying fastest."`
 	actionDoc
+	Checks []checkDoc `json:"checks,omitzero" doc:"Conditions to try once the action has succeeded. One that fails keeps the outlets from being updated."`
+
 	Branch              bool `json:"branch,omitzero" doc:"Whether the result names the direct downstream tasks or groups to follow."`
 	ShortCircuit        bool `json:"short_circuit,omitzero" doc:"Whether a false result skips everything downstream but teardowns."`
 	Setup               bool `json:"setup,omitzero" doc:"Whether the task prepares something for the tasks between it and its teardowns."`

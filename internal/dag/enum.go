@@ -63,6 +63,10 @@ var enums = map[reflect.Type]enum{
 		{"reschedule", "It gives up its slot."},
 		{string(modePoke), "It keeps its slot."},
 	}},
+	reflect.TypeFor[severity](): {"Severity", "What the failure of a check does.", []enumValue{
+		{"error", "It fails the try, so that no outlet is updated."},
+		{string(severityWarn), "It is only recorded."},
+	}},
 	reflect.TypeFor[state](): {"AwaitedState", "A state of another DAG's run or task instance.", []enumValue{
 		{"success", "It succeeded."},
 		{"failed", "It failed."},

@@ -85,6 +85,8 @@ type Task struct {
 	ExecutorConfig   json.RawMessage   `json:"executor_config,omitempty"`
 	Inlets           []string          `json:"inlets,omitempty"`
 	Outlets          []string          `json:"outlets,omitempty"`
+	Checks           []Check           `json:"checks,omitempty"`
+	ChecksOnly       bool              `json:"checks_only,omitempty"` // it has no action, which tells it from one with an action that a runner does not know
 	Retries          int               `json:"retries,omitempty"`
 	Owner            string            `json:"owner,omitempty"` // the DAG's, unless the task has its own
 	Queue            string            `json:"queue"`

@@ -27,6 +27,7 @@ var modelTypes = []modelType{
 	{reflect.TypeFor[needDoc](), "Need", "Something to wait for: a DAG, a task or group of one, or a dataset."},
 	{reflect.TypeFor[freshnessDoc](), "Freshness", "A promise about how up to date a dataset is."},
 	{reflect.TypeFor[callback](), "Callback", "One action to run when something has happened."},
+	{reflect.TypeFor[checkDoc](), "Check", "A condition that a task's data must meet."},
 	{reflect.TypeFor[Python](), "PythonAction", "A call of a Python function."},
 	{reflect.TypeFor[Container](), "ContainerAction", "A container to run."},
 	{reflect.TypeFor[HTTP](), "HttpAction", "An HTTP request."},

@@ -30,9 +30,11 @@ func (c *compiler) withXcoms(m *member, name string, place *syntax.Node) *Task {
 	return m.task
 }
 
-// xcomLinks handles {xcom: TASK} in a task's action and its callbacks.
+// xcomLinks handles {xcom: TASK} in a task's action, its checks and its callbacks.
 func (c *compiler) xcomLinks(m *member) {
-	nameXcoms(&m.task.Action, m.src, func(name string, place *syntax.Node) *Task { return c.producer(name, m, place) })
+	find := func(name string, place *syntax.Node) *Task { return c.producer(name, m, place) }
+	nameXcoms(&m.task.Action, m.src, find)
+	c.checkXcoms(m, find)
 	c.callbackXcoms(m.task.Callbacks, m.parent, m.src)
 }
 

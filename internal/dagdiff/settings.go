@@ -71,6 +71,7 @@ func taskSettings(graph *dag.Graph, task *dag.Task) settings {
 	own := *task
 	// These are shown as edges, or follow from them.
 	own.Upstream, own.Downstream, own.Setups, own.Teardowns, own.Inlets, own.Outlets, own.Index = nil, nil, nil, nil, nil, nil, 0
+	own.ChecksOnly = false // it follows from the action and the checks
 	if own.Owner == graph.Owner {
 		own.Owner = ""
 	}

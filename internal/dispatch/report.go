@@ -99,6 +99,9 @@ func (tx *Tx) report(r *api.Report) (refused string, _ error) {
 			return "", err
 		}
 	}
+	if err := tx.storeNews(in, r.News); err != nil {
+		return "", err
+	}
 	if r.Result == nil {
 		return "", nil
 	}

@@ -12,6 +12,7 @@ type Kind string
 // The kinds of reason.
 const (
 	TaskFailed     Kind = "TASK_FAILED"
+	CheckFailed    Kind = "CHECK_FAILED"
 	RunFailed      Kind = "RUN_FAILED"
 	WrongState     Kind = "WRONG_STATE"
 	Upstream       Kind = "UPSTREAM"
@@ -59,6 +60,7 @@ type Reason struct {
 	DagName        *string
 	TaskInstanceID *int
 	DatasetURI     *string
+	CheckName      *string
 	Until          *time.Time
 }
 

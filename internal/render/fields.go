@@ -23,6 +23,9 @@ func Fields(work *api.Work, source Source) (json.RawMessage, error) {
 	if task.Sensor != nil {
 		p.probe("sensor.", task.Sensor)
 	}
+	for _, check := range task.Checks {
+		p.probe("checks."+check.Name+".", &check.Condition)
+	}
 	if a := task.Container; a != nil {
 		p.texts("container.", "image", a.Image)
 		p.list("container.command", a.Command)

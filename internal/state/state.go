@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/checks"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/deadlines"
@@ -48,6 +49,7 @@ type State struct {
 	Settings  *settings.Service
 	Datasets  *datasets.Service
 	Registry  *registry.Service
+	Checks    *checks.Service
 	Dispatch  *dispatch.Service
 	Operate   *operate.Service
 	Deadlines *deadlines.Service
@@ -74,7 +76,8 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	s.Registry = registry.New(w, graphs, s.Lineage, s.Datasets.Tx)
 	dags, data := s.Registry.Tx, s.Datasets.Tx
 	all := runs.New(w, graphs, dags, data, s.Settings, config.PublicURL)
-	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, config.RunnerLease)
+	s.Checks = checks.New(w, data)
+	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, s.Checks.Tx, config.RunnerLease)
 	s.Operate = operate.New(w, graphs, config.Keys, snapshots, s.Registry, all)
 	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)
 	s.Ingest = ingest.New(w, dags, data, all)

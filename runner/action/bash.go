@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -18,15 +19,19 @@ const (
 const maxInline = 96 << 10
 
 func runBash(ctx context.Context, t *Try) error {
-	return ByExitCode(t.bash(ctx, "bash", *t.Work.Task.Bash))
+	return ByExitCode(t.bash(ctx, "bash", *t.Work.Task.Bash, &LastLine{}))
 }
 
 // probeBash takes exit code 0 for yes, and any other without a meaning of its own for "not yet".
 func probeBash(ctx context.Context, t *Try) (bool, error) {
-	err := ByExitCode(t.bash(ctx, "sensor.bash", *t.Work.Task.Sensor.Bash))
+	var last LastLine
+	err := ByExitCode(t.bash(ctx, t.probeField("bash"), *t.Work.Task.Sensor.Bash, &last))
+	said := strings.TrimSpace(string(last.line))
+	t.saw("%s", said)
 	var chosen *outcomeError
 	var exit *ExitError
 	if !errors.As(err, &chosen) && errors.As(err, &exit) {
+		t.saw("%s", cmp.Or(said, exit.Error()))
 		return false, nil
 	}
 	return err == nil, err
@@ -49,7 +54,7 @@ func ByExitCode(err error) error {
 	return err
 }
 
-func (t *Try) bash(ctx context.Context, field, source string) error {
+func (t *Try) bash(ctx context.Context, field, source string, last *LastLine) error {
 	path, err := t.Host.bash()
 	if err != nil {
 		return err
@@ -65,9 +70,8 @@ func (t *Try) bash(ctx context.Context, field, source string) error {
 	for _, pair := range values {
 		size += len(pair)
 	}
-	var last LastLine
 	// Without --norc, bash reads ~/.bashrc whenever the runner was started over SSH.
-	cmd := Command{Path: path, Args: []string{"--norc", "-e", "-o", "pipefail", "-c", "--", script}, Env: values, Stdout: &last}
+	cmd := Command{Path: path, Args: []string{"--norc", "-e", "-o", "pipefail", "-c", "--", script}, Env: values, Stdout: last}
 	if size > maxInline {
 		file, err := t.writeScript(script, values)
 		if err != nil {
@@ -78,7 +82,7 @@ func (t *Try) bash(ctx context.Context, field, source string) error {
 	if err := t.Exec(ctx, cmd); err != nil {
 		return err
 	}
-	return t.ReturnLine(&last)
+	return t.ReturnLine(last)
 }
 
 // writeScript puts a script and its values in files, keeping the script's line numbers.

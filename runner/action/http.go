@@ -49,11 +49,19 @@ func runHTTP(ctx context.Context, t *Try) error {
 
 func probeHTTP(ctx context.Context, t *Try) (bool, error) {
 	spec := t.Work.Task.Sensor.HTTP
-	answer, err := sendHTTP(ctx, t, "sensor.http", spec)
-	if err != nil || answer.status == http.StatusNotFound {
+	answer, err := sendHTTP(ctx, t, t.probeField("http"), spec)
+	if err != nil {
 		return false, err
 	}
-	return answer.judge(t, spec.Check)
+	if answer.status == http.StatusNotFound {
+		t.saw("%s: the server answered 404 Not Found", answer.request)
+		return false, nil
+	}
+	met, err := answer.judge(t, spec.Check)
+	if !met && err == nil {
+		t.saw("%s: the response does not meet %s", answer.request, spec.Check)
+	}
+	return met, err
 }
 
 // judge fails on any status but 2xx, and keeps the body if the check is true.

@@ -40,7 +40,11 @@ func runPython(ctx context.Context, t *Try) error {
 }
 
 func probePython(ctx context.Context, t *Try) (bool, error) {
-	return callPython(ctx, t, "sensor.python", t.Work.Task.Sensor.Python)
+	met, err := callPython(ctx, t, t.probeField("python"), t.Work.Task.Sensor.Python)
+	if !met && err == nil {
+		t.saw("the function did not return a true value")
+	}
+	return met, err
 }
 
 // callPython reports whether a sensor's function returned a true value.

@@ -122,6 +122,8 @@ type rigRun struct {
 
 func (r *rigRun) SetRendered(json.RawMessage) {}
 
+func (*rigRun) Tell(api.News) {}
+
 func (r *rigRun) Write(p []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -24,11 +25,31 @@ func runSQL(ctx context.Context, t *Try) error {
 
 // probeSQL is met when the first cell of the first row is true.
 func probeSQL(ctx context.Context, t *Try) (bool, error) {
-	rows, err := runScript(ctx, t, "sensor.sql", t.Work.Task.Sensor.SQL, true)
-	if err != nil || len(rows) == 0 || !sqlaction.IsTrue(rows[0][0]) {
+	rows, err := runScript(ctx, t, t.probeField("sql"), t.Work.Task.Sensor.SQL, true)
+	if err != nil {
 		return false, err
 	}
+	if len(rows) == 0 || len(rows[0]) == 0 {
+		t.saw("the query gave no row")
+		return false, nil
+	}
+	t.saw("the query gave %s", describeRow(rows[0]))
+	if !sqlaction.IsTrue(rows[0][0]) {
+		return false, nil
+	}
 	return true, t.Push(api.ReturnValue, rows)
+}
+
+// describeRow leaves text as it is, where JSON's escapes could keep a secret from being masked.
+func describeRow(row sqlaction.Row) string {
+	cells := make([]string, len(row))
+	for i, cell := range row {
+		cells[i] = string(cell)
+		if cells[i] != "null" {
+			cells[i] = textOf(cell)
+		}
+	}
+	return strings.Join(cells, ", ")
 }
 
 // runScript renders the fields of a sql action or sensor, and hands the script to package sqlaction.

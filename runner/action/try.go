@@ -33,6 +33,8 @@ var (
 type Output interface {
 	io.Writer
 	SetRendered(fields json.RawMessage)
+	// Tell sends news at once, after all that was told before.
+	Tell(news api.News)
 }
 
 // Try is what an action gets: its work, and its ways to read, log, start processes and leave results.
@@ -57,6 +59,7 @@ type Try struct {
 	stored    int // bytes of XComs and details
 	xcomAt    map[string]int
 	details   map[string]map[string]json.RawMessage
+	probing   probing
 
 	startedRuns []runName
 }
@@ -88,7 +91,7 @@ func (t *Try) act(ctx context.Context) (err error) {
 		}
 	}()
 	action := t.Host.pick(&t.Work.Task.Action)
-	if action == nil {
+	if action == nil && !t.Work.Task.ChecksOnly {
 		return Fatal(errors.New("this runner does not know the task's action: upgrade it to the server's version"))
 	}
 	// A python action reads its item with no template, so an error in the item has to come out here.
@@ -97,7 +100,12 @@ func (t *Try) act(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return action.Run(ctx, t)
+	if action != nil {
+		if err := action.Run(ctx, t); err != nil {
+			return err
+		}
+	}
+	return t.runChecks(ctx)
 }
 
 // TimeoutError is a task that ran past its execution_timeout.

@@ -103,6 +103,8 @@ var pidLine = regexp.MustCompile(`pid=(\d+)\.`)
 
 func (o *output) SetRendered(json.RawMessage) {}
 
+func (*output) Tell(api.News) {}
+
 func (o *output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -120,3 +120,7 @@ func (r *runnerSide) Write(p []byte) (int, error) { return os.Stdout.Write(p) }
 func (r *runnerSide) SetRendered(fields json.RawMessage) {
 	_ = r.tell(request{Rendered: fields}) // if the pipe is broken, sending the result says so
 }
+
+func (r *runnerSide) Tell(news api.News) {
+	_ = r.tell(request{News: &news}) // likewise
+}

@@ -27,7 +27,7 @@ type brief struct {
 	Writable writable
 }
 
-// request is a line from the helper, with one field set. All but the last two are answered.
+// request is a line from the helper, with one field set. All but the last three are answered.
 type request struct {
 	XCom       *api.XComQuery     `json:",omitempty"`
 	Variable   *string            `json:",omitempty"`
@@ -36,6 +36,7 @@ type request struct {
 	Write      *api.VariableWrite `json:",omitempty"`
 	Start      *api.RunRequest    `json:",omitempty"`
 	Rendered   json.RawMessage    `json:",omitempty"`
+	News       *api.News          `json:",omitempty"`
 	Result     *api.Result        `json:",omitempty"`
 }
 
@@ -115,6 +116,9 @@ func (l *link) serve(ctx context.Context, t brief, server action.Reader, out act
 			reply.Written, err = server.WriteVariable(ctx, t.Work.Ref(), *asked.Write)
 		case asked.Start != nil:
 			reply.Started, err = server.StartRun(ctx, t.Work.Ref(), *asked.Start)
+		case asked.News != nil:
+			out.Tell(*asked.News)
+			continue
 		default:
 			out.SetRendered(asked.Rendered)
 			continue

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/runner/process"
 	"github.com/freshet-dev/freshet/runner/sandbox"
@@ -103,16 +104,19 @@ func folders(t *action.Try) (home, cache string, err error) {
 	if home, err = t.TempDir(); err != nil {
 		return "", "", err
 	}
-	python := t.Work.Task.Python
+	calls := []*dag.Python{t.Work.Task.Python}
 	if sensor := t.Work.Task.Sensor; sensor != nil {
-		python = sensor.Python
+		calls = append(calls, sensor.Python)
+	}
+	for _, check := range t.Work.Task.Checks {
+		calls = append(calls, check.Condition.Python)
 	}
 	// It is made for every try, so that the rules of those that are running have left it out.
 	root, err := cacheRoot()
 	if err == nil {
 		err = os.MkdirAll(root, 0o700)
 	}
-	if python == nil || len(python.Requirements) == 0 {
+	if !slices.ContainsFunc(calls, func(python *dag.Python) bool { return python != nil && len(python.Requirements) > 0 }) {
 		return home, "", nil
 	}
 	if err == nil {

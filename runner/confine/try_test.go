@@ -18,6 +18,8 @@ type output struct{ bytes.Buffer }
 
 func (*output) SetRendered(json.RawMessage) {}
 
+func (*output) Tell(api.News) {}
+
 func TestAMachineWithNoSandboxRunsNothing(t *testing.T) {
 	checkSandbox = func() error { return errors.New("it is too old") }
 	defer func() { checkSandbox = sandbox.Check }()

@@ -96,6 +96,9 @@ func (p *plan) setEnv(name, key, value string) {
 
 // runContainer runs the task's image as docker run would: its command goes to the image's entry point.
 func (p *plan) runContainer(t *action.Try) error {
+	if len(t.Work.Task.Checks) > 0 {
+		return action.Fatal(errors.New("on Kubernetes, the Pod of a container action holds nothing that could run its checks: put them, with its outlets, on a task after it"))
+	}
 	spec, container := t.Work.Task.Container, p.settings.container
 	image, err := t.Render().Text("container.image", spec.Image)
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 // because the log is all that outlasts a container besides 4 KiB of status.
 type message struct {
 	Rendered json.RawMessage `json:",omitempty"`
+	News     *api.News       `json:",omitempty"`
 	Result   *api.Result     `json:",omitempty"`
 }
 
@@ -53,6 +54,10 @@ func (o *podOutput) Write(p []byte) (int, error) {
 
 func (o *podOutput) SetRendered(fields json.RawMessage) {
 	_ = o.send(message{Rendered: fields}) // if the log is broken, the result's send says so
+}
+
+func (o *podOutput) Tell(news api.News) {
+	_ = o.send(message{News: &news}) // likewise
 }
 
 func (o *podOutput) send(m message) error {
@@ -116,6 +121,9 @@ func (s *splitter) readMessage(p []byte) (rest []byte) {
 	if err == nil && json.Unmarshal(text, &m) == nil {
 		if m.Rendered != nil {
 			s.out.SetRendered(m.Rendered)
+		}
+		if m.News != nil {
+			s.out.Tell(*m.News)
 		}
 		if m.Result != nil {
 			s.result = m.Result

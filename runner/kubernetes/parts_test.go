@@ -63,6 +63,8 @@ type recorder struct {
 
 func (r *recorder) SetRendered(fields json.RawMessage) { r.rendered = fields }
 
+func (*recorder) Tell(api.News) {}
+
 func TestMessagesAreFoundHoweverTheLogIsSplit(t *testing.T) {
 	var log bytes.Buffer
 	pod := &podOutput{channel: newChannel("k"), out: &log}

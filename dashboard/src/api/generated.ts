@@ -24,6 +24,7 @@ export type Scalars = {
   JSON: { input: unknown; output: unknown; }
   TaskSpec: { input: unknown; output: unknown; }
   Time: { input: string; output: string; }
+  TryNews: { input: unknown; output: unknown; }
 };
 
 export type AirflowActionInput = {
@@ -154,6 +155,27 @@ export type ChangeKind =
   | 'ADDED'
   | 'CHANGED'
   | 'REMOVED';
+
+export type CheckInput = {
+  bash?: InputMaybe<Scalars['String']['input']>;
+  dataset?: InputMaybe<Scalars['String']['input']>;
+  http?: InputMaybe<HttpActionInput>;
+  name: Scalars['String']['input'];
+  python?: InputMaybe<PythonActionInput>;
+  severity?: InputMaybe<Severity>;
+  sql?: InputMaybe<SqlActionInput>;
+};
+
+export type CheckSource =
+  | 'DBT_FRESHNESS'
+  | 'DBT_TEST'
+  | 'OPENLINEAGE'
+  | 'TASK';
+
+export type CheckState =
+  | 'FAILED'
+  | 'PASSED'
+  | 'WARNED';
 
 export type ClaimInput = {
   boot: Scalars['String']['input'];
@@ -489,6 +511,7 @@ export type EmailActionInput = {
 export type EventKind =
   | 'BACKFILL_STATE'
   | 'CALLBACK_STATE'
+  | 'CHECK_RESULT'
   | 'DAG_CHANGE'
   | 'DATASET_CHANGE'
   | 'DATASET_UPDATE'
@@ -625,6 +648,7 @@ export type PythonActionInput = {
 };
 
 export type ReasonKind =
+  | 'CHECK_FAILED'
   | 'CYCLE'
   | 'DATASET'
   | 'DELAY'
@@ -660,6 +684,7 @@ export type RefreshAction =
 export type ReportInput = {
   instanceId: Scalars['Int64']['input'];
   log?: InputMaybe<Array<LogChunkInput>>;
+  news?: InputMaybe<Array<Scalars['TryNews']['input']>>;
   rendered?: InputMaybe<Scalars['JSON']['input']>;
   result?: InputMaybe<ResultInput>;
   started: Scalars['Boolean']['input'];
@@ -745,6 +770,10 @@ export type SensorMode =
   | 'POKE'
   | 'RESCHEDULE';
 
+export type Severity =
+  | 'ERROR'
+  | 'WARN';
+
 export type SftpProbeInput = {
   connection: Scalars['String']['input'];
   path: Scalars['String']['input'];
@@ -786,6 +815,7 @@ export type TaskInput = {
   bash?: InputMaybe<Scalars['String']['input']>;
   branch?: InputMaybe<Scalars['Boolean']['input']>;
   chain?: InputMaybe<Scalars['JSON']['input']>;
+  checks?: InputMaybe<Array<CheckInput>>;
   container?: InputMaybe<ContainerActionInput>;
   cwd?: InputMaybe<Scalars['String']['input']>;
   defaultArgs?: InputMaybe<DefaultArgsInput>;

@@ -41,8 +41,13 @@ func (s *Server) ReportTries(ctx context.Context, reports []*api.Report) ([]*api
 func divide(whole api.Report) (first, second api.Report, ok bool) {
 	first, second = whole, api.Report{InstanceID: whole.InstanceID, TryNumber: whole.TryNumber}
 	switch {
-	case whole.Result != nil && (whole.Rendered != nil || len(whole.Log) > 0):
+	case whole.Result != nil && (whole.Rendered != nil || len(whole.Log) > 0 || len(whole.News) > 0):
 		first.Result, second.Result = nil, whole.Result
+	case len(whole.News) > 0 && (whole.Rendered != nil || len(whole.Log) > 0):
+		first.News, second.News = nil, whole.News
+	case len(whole.News) > 1:
+		half := len(whole.News) / 2
+		first.News, second.News = whole.News[:half], whole.News[half:]
 	case whole.Rendered != nil && len(whole.Log) > 0:
 		first.Log, second.Log = nil, whole.Log
 	case len(whole.Log) > 1:

@@ -26,6 +26,7 @@ const EVENTS: Record<EventKind, string> = {
   SLA_MISS: 'Missed deadlines',
   SLA_RISK: 'Deadlines at risk',
   DATASET_CHANGE: 'Changes to datasets',
+  CHECK_RESULT: 'Results of checks',
   DAG_CHANGE: 'Changes to DAGs',
   RUN_CHANGE: 'Changes to runs',
   BACKFILL_STATE: 'Backfill states',
