@@ -256,35 +256,3 @@ func (tx *Tx) fill(d registry.Dag, row *ent.Backfill, date BackfillDate, run *ru
 	}
 	return true, tx.runs.Redo(run, date.Interval, conf, "a backfill redoes it")
 }
-
-// CancelBackfill stops a backfill and its runs. Dates that it had not reached get none.
-func (s *Service) CancelBackfill(ctx context.Context, id int) error {
-	return s.Write(ctx, func(tx *Tx) error {
-		row, err := tx.DB.Backfill.Query().Where(backfill.ID(id)).WithDag().Only(ctx)
-		if ent.IsNotFound(err) {
-			return api.Errorf(api.NotFound, "there is no backfill with ID %d", id)
-		} else if err != nil {
-			return err
-		}
-		name := row.Edges.Dag.Name
-		if err := authz.Require(ctx, authz.Operate, name); err != nil {
-			return err
-		}
-		if row.State != backfill.StateRUNNING {
-			return api.Errorf(api.Conflict, "the backfill has already ended as %s", row.State)
-		}
-		unended, err := tx.runs.FindRuns(dagrun.BackfillID(id), dagrun.StateIn(facts.Unended...))
-		if err != nil {
-			return err
-		}
-		for _, run := range unended {
-			if err := tx.runs.Abort(run, api.Canceled, runs.Change{Reason: "its backfill was canceled by " + authz.Caller(ctx).Name, Forced: true}); err != nil {
-				return err
-			}
-		}
-		if err := tx.endBackfill(name, id, backfill.StateCANCELED); err != nil {
-			return err
-		}
-		return tx.Audit("cancelBackfill", name, fmt.Sprint(id))
-	})
-}

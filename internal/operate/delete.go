@@ -5,12 +5,15 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -78,4 +81,43 @@ func (tx *Tx) deleteSome(op *operation, size int) (*progress, error) {
 		oldest = oldest[:slices.Index(oldest, rows[size-1].RunID)]
 	}
 	return &progress{}, errors.Join(tx.runs.DeleteInstances(ids), tx.runs.DeleteRuns(oldest, reason))
+}
+
+// PruneRun deletes, in steps, the ended run that matches a condition, and reports whether there was one to delete.
+// It leaves one that another operation is working on.
+func (s *Service) PruneRun(ctx context.Context, which predicate.DagRun, reason string) (bool, error) {
+	s.stepping.RLock()
+	defer s.stepping.RUnlock()
+	var stored string
+	err := s.WriteAlone(ctx, func(tx *Tx) error {
+		id, err := tx.DB.DagRun.Query().Where(which).OnlyID(tx.Ctx)
+		if err != nil {
+			return err
+		}
+		op := &operation{Action: pruneRun, Actor: authz.Caller(ctx).Name, Reason: reason, Parts: []*part{{RunID: id}}}
+		if err := tx.checkFree(op, ""); err != nil {
+			return err
+		}
+		stored, err = tx.storeOperation(op, jsontext.Must(op), progress{})
+		return err
+	})
+	if ent.IsNotFound(err) || errors.Is(err, runs.ErrFrozen) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, s.finish(context.WithoutCancel(ctx), stored)
+}
+
+// pruneSome deletes some instances of an operation's one run, and with the last of them the run.
+func (tx *Tx) pruneSome(op *operation, size int) (*progress, error) {
+	id := op.Parts[0].RunID
+	ids, err := tx.DB.TaskInstance.Query().Where(taskinstance.RunID(id)).Limit(size).IDs(tx.Ctx)
+	if err == nil {
+		err = tx.runs.DeleteInstances(ids)
+	}
+	if err != nil || len(ids) == size {
+		return &progress{}, err
+	}
+	return nil, tx.runs.DeleteRuns([]int{id}, op.Reason)
 }

@@ -207,11 +207,7 @@ func (s *Service) endRun(ctx context.Context, runID int, to api.RunState, action
 }
 
 // fail stops a run. The steps before the last leave its teardowns to that, which knows whether to spare them.
-func (tx *Tx) fail(op *operation, pieces []*piece) error {
-	if len(pieces) == 0 {
-		return nil
-	}
-	p := pieces[0]
+func (tx *Tx) fail(op *operation, p *piece) error {
 	if p.last {
 		wasSuccess := p.run.State == api.RunSuccess
 		if err := tx.runs.Abort(p.run, api.Canceled, runs.Change{Reason: op.Reason, Forced: true}); err != nil || !wasSuccess {

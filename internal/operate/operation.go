@@ -17,6 +17,7 @@ const (
 	markRun    = "markRun"
 	cancelRun  = "cancelRun"
 	deleteDag  = "deleteDag"
+	pruneRun   = "prune"
 
 	refreshDataset = "refreshDataset"
 )
@@ -31,8 +32,9 @@ type operation struct {
 	Parts         []*part       `json:"parts,omitempty"`
 	Fills         []*fill       `json:"fills,omitempty"` // of a refresh, after its parts
 
-	Dag   string `json:"dag,omitempty"` // that is deleted
-	DagID int    `json:"dagId,omitempty"`
+	Dag      string `json:"dag,omitempty"`   // that is deleted, or whose backfill is cancelled
+	DagID    int    `json:"dagId,omitempty"` // only of one that is deleted
+	Backfill int    `json:"backfill,omitempty"`
 
 	touched []int // the instances that its caller is told of
 }
@@ -89,8 +91,15 @@ func (op *operation) runIDs() map[int]bool {
 
 // step carries out about size instances' worth of an operation. It returns where the next step begins, or nil after the last.
 func (tx *Tx) step(op *operation, at progress, size int) (*progress, error) {
-	if op.Action == deleteDag {
+	switch {
+	case op.Action == deleteDag:
 		return tx.deleteSome(op, size)
+	case op.Action == pruneRun:
+		return tx.pruneSome(op, size)
+	case op.Backfill != 0 && at == progress{}:
+		if err := tx.stopBackfill(op); err != nil {
+			return nil, err
+		}
 	}
 	pieces, next, err := tx.nextPieces(op, at, size)
 	if err != nil {
@@ -102,7 +111,11 @@ func (tx *Tx) step(op *operation, at progress, size int) (*progress, error) {
 	case op.Action == markTasks || op.To == api.Success:
 		err = tx.mark(op, pieces)
 	default:
-		err = tx.fail(op, pieces)
+		for _, p := range pieces {
+			if err == nil {
+				err = tx.fail(op, p)
+			}
+		}
 	}
 	for _, p := range pieces {
 		if p.last && err == nil {

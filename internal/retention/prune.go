@@ -25,7 +25,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-// What one transaction deletes at most, so that other writes hardly wait for it. A run is never deleted in part.
+// What one transaction deletes at most, so that other writes hardly wait for it. A run with more instances is left to a LargeRuns.
 const (
 	rowsAtOnce      = store.Chunk
 	chunksAtOnce    = 64
@@ -37,6 +37,12 @@ const (
 type Service struct {
 	commit.Subject[*Tx]
 	graphs *catalog.Graphs
+	large  LargeRuns
+}
+
+// LargeRuns deletes a run in several transactions, and keeps everything else from using it meanwhile.
+type LargeRuns interface {
+	PruneRun(ctx context.Context, which predicate.DagRun, reason string) (deleted bool, _ error)
 }
 
 // Tx is the pruning's side of a transaction.
@@ -46,8 +52,8 @@ type Tx struct {
 }
 
 // New adds pruning to a writer.
-func New(w *commit.Writer, graphs *catalog.Graphs, all *runs.Tx) *Service {
-	return &Service{commit.NewSubject(w, &Tx{w.Tx(), all}, commit.Hooks{}), graphs}
+func New(w *commit.Writer, graphs *catalog.Graphs, all *runs.Tx, large LargeRuns) *Service {
+	return &Service{commit.NewSubject(w, &Tx{w.Tx(), all}, commit.Hooks{}), graphs, large}
 }
 
 // Cutoffs are the moments before which each kind of history is deleted. Nil keeps it all.
@@ -191,20 +197,28 @@ func (p *pruner) history(cutoff time.Time) error {
 }
 
 func (p *pruner) runs(expired predicate.DagRun) error {
+	const reason = "it is older than run history is kept"
 	return p.sweep(&p.Runs, func(after int) ([]int, error) {
-		ids, err := p.db.DagRun.Query().Where(expired, dagrun.IDGT(after)).Order(dagrun.ByID()).Limit(runsAtOnce).IDs(p.ctx)
-		if err != nil {
-			return nil, err
-		}
-		for ; len(ids) > 1; ids = ids[:len(ids)/2] {
-			if count, err := p.db.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...)).Count(p.ctx); count <= instancesAtOnce || err != nil {
-				return ids, err
+		for {
+			ids, err := p.db.DagRun.Query().Where(expired, dagrun.IDGT(after)).Order(dagrun.ByID()).Limit(runsAtOnce).IDs(p.ctx)
+			if err != nil || len(ids) == 0 {
+				return nil, err
+			}
+			after = ids[0]
+			for ; len(ids) > 0; ids = ids[:len(ids)/2] {
+				if count, err := p.db.TaskInstance.Query().Where(taskinstance.RunIDIn(ids...)).Count(p.ctx); count <= instancesAtOnce || err != nil {
+					return ids, err
+				}
+			}
+			if deleted, err := p.large.PruneRun(p.ctx, dagrun.And(expired, dagrun.ID(after)), reason); err != nil {
+				return nil, err
+			} else if deleted {
+				p.Runs++
 			}
 		}
-		return ids, nil
 	}, func(tx *Tx, ids []int) (int, error) {
 		gone, err := tx.DB.DagRun.Query().Where(expired, dagrun.IDIn(ids...)).IDs(p.ctx)
-		return len(gone), errors.Join(err, tx.runs.DeleteRuns(gone, "it is older than run history is kept"))
+		return len(gone), errors.Join(err, tx.runs.DeleteRuns(gone, reason))
 	})
 }
 

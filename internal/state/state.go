@@ -82,7 +82,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)
 	s.Ingest = ingest.New(w, dags, data, all)
 	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings)
-	s.Retention = retention.New(w, graphs, all)
+	s.Retention = retention.New(w, graphs, all, s.Operate)
 	s.Leader, err = leader.New(ctx, w, leader.Subjects{Dags: dags, Datasets: data, Runs: all, Settings: s.Settings.Tx, Dispatch: s.Dispatch.Tx,
 		Operate: s.Operate.Tx, Deadlines: s.Deadlines.Tx})
 	if err != nil {

@@ -66,6 +66,22 @@ func BenchmarkLarge(b *testing.B) {
 			beside(b, s, func() { round(s, document{Name: "wide"}) })
 		})
 	})
+	b.Run("prune", func(b *testing.B) {
+		each(b, func(b *testing.B, s *servertest.Server) {
+			s.Apply(`{name: wide, tasks: [{name: list, bash: "echo [$(seq -s, 100000)]"}, {name: each, expand: {n: {xcom: list}}}]}`)
+			round(s, document{Name: "wide"})
+			round(s, document{Name: "wide"}) // the latest is always kept
+			beside(b, s, func() {
+				s.Do(`mutation($at: Time) { prune(runsBefore: $at) { runs } }`, servertest.Vars{"at": time.Now()}, nil)
+			})
+		})
+	})
+	b.Run("register", func(b *testing.B) {
+		each(b, func(b *testing.B, s *servertest.Server) {
+			dags := repeated(1000, func(i int) document { return line(fmt.Sprint("d", i), 10, "true") })
+			beside(b, s, func() { register(s, dags...) })
+		})
+	})
 	b.Run("backfill", func(b *testing.B) {
 		each(b, func(b *testing.B, s *servertest.Server) {
 			s.Apply(`{name: old, schedule: "@hourly", start_date: 2020-01-01, end_date: 2020-12-31, tasks: [%s]}`, servertest.Repeated(50, "{name: t%d}"))

@@ -302,3 +302,22 @@ func TestRetentionKeepsAnOutsideJobsLatestRunAndItsUpdates(t *testing.T) {
 		s.ExpectUpdates("s3://lake/orders", 2)
 	})
 }
+
+func TestRetentionDeletesALargeRunInSteps(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`{name: d, tasks: [%s]}`, servertest.Repeated(1100, "{name: t%d}"))
+		for day := 1; day <= 3; day++ {
+			s.TriggerDay("d", day)
+		}
+		s.Succeeded("d", 3)
+		position := s.State.Feed.Head()
+		deleted := prune(s, "runs", time.Now()).Runs
+		left := len(s.Runs("d"))
+		if instances := s.State.Store.Read.TaskInstance.Query().CountX(t.Context()); deleted < 2 || deleted+left != 3 || instances != left*1100 {
+			t.Errorf("%d runs were deleted, and %d are left with %d instances", deleted, left, instances)
+		}
+		if steps := s.StepsSince(position); steps < deleted {
+			t.Errorf("it took %d steps", steps)
+		}
+	})
+}

@@ -184,3 +184,21 @@ func TestAConsumerThatIsHeldForADeletedProducerFails(t *testing.T) {
 		t.Errorf("its error is %q", got)
 	}
 }
+
+func TestALargeBackfillIsCanceledInSteps(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`{name: d, schedule: "@daily", start_date: 2020-01-01, end_date: 2020-12-31, needs: [{dataset: never}], tasks: [%s]}`, servertest.Repeated(40, "{name: t%d}"))
+		var data struct {
+			Backfill []struct{ Backfill struct{ ID string } }
+		}
+		s.Do(`mutation { backfill(dag: "d", from: "2020-01-01T00:00:00Z", to: "2020-01-30T00:00:00Z") { backfill { id } } }`, nil, &data)
+		s.Await("d", slices.Repeat([]string{"WAITING"}, 30)...)
+		position := s.State.Feed.Head()
+		s.Do(`mutation($id: ID!) { cancelBackfill(id: $id) { state } }`, servertest.Vars{"id": data.Backfill[0].Backfill.ID}, nil)
+		s.ExpectData(`{ backfills { nodes { state progress { failed } } } all: runs { totalCount } runs(where: {state: FAILED}) { totalCount } taskInstances(where: {state: SKIPPED}) { totalCount } }`,
+			`{'backfills':{'nodes':[{'state':'CANCELED','progress':{'failed':30}}]},'all':{'totalCount':30},'runs':{'totalCount':30},'taskInstances':{'totalCount':1200}}`)
+		if steps := s.StepsSince(position); steps == 0 {
+			t.Error("it took one transaction")
+		}
+	})
+}
