@@ -1,20 +1,15 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqljson"
-
-	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataset"
@@ -24,10 +19,8 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
-	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/jsontext"
@@ -85,147 +78,6 @@ func findByAnyURI(where *ent.DatasetWhereInput) {
 	for _, part := range slices.Concat(where.And, where.Or, []*ent.DatasetWhereInput{where.Not}) {
 		findByAnyURI(part)
 	}
-}
-
-// sortKey is an SQL expression over a dataset's row.
-type sortKey struct {
-	expression string
-	number     bool
-}
-
-func (r *Resolver) datasetKey(ctx context.Context, field model.DatasetOrderField) (sortKey, error) {
-	switch field {
-	case "OWNER":
-		caller := authz.Caller(ctx)
-		if caller.Can(authz.View, authz.Everything) {
-			return sortKey{expression: dataset.FieldOwner}, nil
-		}
-		hidden, err := r.db.Dataset.Query().Where(access.HiddenOwner(caller)).IDs(ctx)
-		return sortKey{expression: "CASE WHEN " + idIn(hidden) + " THEN '' ELSE owner END"}, err
-	case "TAG":
-		return sortKey{expression: "coalesce(CAST(tags AS text), '')"}, nil
-	case "UPDATED":
-		return sortKey{dataset.FieldLastUpdateID, true}, nil
-	case "FRESHNESS":
-		late, fresh, err := r.promised(ctx)
-		return sortKey{"CASE WHEN " + idIn(late) + " THEN 0 WHEN " + idIn(fresh) + " THEN 1 ELSE 2 END", true}, err
-	case "STATE":
-		states, err := r.states(ctx, nil)
-		byState := map[coverage.State][]int{}
-		for id, state := range states {
-			byState[state] = append(byState[state], id)
-		}
-		expression := "CASE"
-		for rank, state := range statesInOrder {
-			expression += fmt.Sprintf(" WHEN %s THEN %d", idIn(byState[state]), rank)
-		}
-		return sortKey{fmt.Sprintf("%s WHEN last_update_id = 0 THEN %d ELSE %d END", expression,
-			slices.Index(statesInOrder, coverage.Plain(0)), slices.Index(statesInOrder, coverage.Plain(1))), true}, err
-	}
-	return sortKey{}, api.Errorf(api.BadInput, "datasets cannot be ordered by %s", field)
-}
-
-var statesInOrder = []coverage.State{coverage.Failed, coverage.Stale, coverage.Missing, coverage.Running, coverage.Present, coverage.Unknown}
-
-func (r *Resolver) states(ctx context.Context, ids []int) (map[int]coverage.State, error) {
-	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (map[int]coverage.State, error) { return e.States(ids) })
-}
-
-func (k sortKey) is(number int) predicate.Dataset {
-	return func(s *sql.Selector) { s.Where(sql.ExprP(fmt.Sprintf("%s = %d", k.expression, number))) }
-}
-
-// idIn writes the numbers out, since there may be more than a statement has parameters.
-func idIn(ids []int) string {
-	text := []byte(dataset.Table + ".id IN (0")
-	for _, id := range ids {
-		text = strconv.AppendInt(append(text, ','), int64(id), 10)
-	}
-	return string(text) + ")"
-}
-
-func amongIDs(ids []int) predicate.Dataset {
-	return func(s *sql.Selector) { s.Where(sql.ExprP(idIn(ids))) }
-}
-
-// beyond keeps the rows on one side of a cursor.
-func (k sortKey) beyond(cursor *paging.Cursor, field, operator string) (predicate.Dataset, error) {
-	value := cursor.Value
-	text, valid := value.(string)
-	if k.number {
-		number, err := strconv.Atoi(text)
-		value, valid = number, err == nil
-	}
-	if !valid || cursor.In(ent.TypeDataset, field) != *cursor {
-		return nil, api.Errorf(api.BadInput, "that cursor is of another list, or of another order")
-	}
-	return func(s *sql.Selector) {
-		s.Where(sql.P(func(b *sql.Builder) {
-			b.WriteString("("+k.expression+", "+s.C(dataset.FieldID)+") "+operator+" (").Args(value, cursor.ID).WriteString(")")
-		}))
-	}, nil
-}
-
-// datasetsBy finds a page's IDs itself, and leaves it to ent to read what the request selects of them.
-func (r *Resolver) datasetsBy(ctx context.Context, all *ent.DatasetQuery, key sortKey, order *model.DatasetOrder, page pageOf) (*ent.DatasetConnection, error) {
-	size, backwards := given(cmp.Or(page.first, page.last, new(transport.MaxPage))), page.last != nil
-	if size < 0 || backwards && page.first != nil {
-		return nil, api.Errorf(api.BadInput, "give either first or last, and not a negative number")
-	}
-	descending, query := order.Direction == paging.OrderDirectionDesc, all.Clone()
-	for i, cursor := range []*paging.Cursor{page.after, page.before} {
-		if cursor == nil {
-			continue
-		}
-		operator := "<"
-		if (i == 0) != descending {
-			operator = ">"
-		}
-		beyond, err := key.beyond(cursor, string(order.Field), operator)
-		if err != nil {
-			return nil, err
-		}
-		query.Where(beyond)
-	}
-	direction := " ASC"
-	if descending != backwards {
-		direction = " DESC"
-	}
-	var places []struct {
-		ID    int    `json:"id"`
-		Value string `json:"place"`
-	}
-	err := query.Limit(size+1).Modify(func(s *sql.Selector) {
-		s.Select(s.C(dataset.FieldID)).AppendSelectExprAs(sql.Raw(key.expression), "place").OrderExpr(sql.Raw("place"+direction), sql.Raw(s.C(dataset.FieldID)+direction))
-	}).Scan(ctx, &places)
-	if err != nil {
-		return nil, fmt.Errorf("order datasets: %w", err)
-	}
-	more := len(places) > size
-	places = places[:min(len(places), size)]
-	if backwards {
-		slices.Reverse(places)
-	}
-	ids := make([]int, len(places))
-	for i, place := range places {
-		ids[i] = place.ID
-	}
-	found, err := r.db.Dataset.Query().Where(dataset.IDIn(ids...)).Paginate(ctx, nil, &size, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	rows := keyed(found.Edges, func(edge *ent.DatasetEdge) int { return edge.Node.ID })
-	found.Edges = nil
-	found.PageInfo = ent.PageInfo{HasNextPage: page.before != nil || more && !backwards, HasPreviousPage: page.after != nil || more && backwards}
-	for _, place := range places {
-		edge := cmp.Or(rows[place.ID], &ent.DatasetEdge{}) // ent reads no rows for a request that selects none
-		edge.Cursor = paging.Cursor{ID: place.ID, Value: place.Value}.In(ent.TypeDataset, string(order.Field))
-		found.Edges, found.PageInfo.StartCursor, found.PageInfo.EndCursor = append(found.Edges, edge), cmp.Or(found.PageInfo.StartCursor, &edge.Cursor), &edge.Cursor
-	}
-	if slices.Contains(graphql.CollectAllFields(ctx), "totalCount") {
-		found.TotalCount, err = all.Count(ctx)
-	}
-	return found, err
 }
 
 // promised returns the datasets about which a promise is broken, and those whose promises are all kept.

@@ -160,8 +160,8 @@ func (r *datasetWhereInputResolver) State(ctx context.Context, obj *ent.DatasetW
 	if data == nil {
 		return nil
 	}
-	key, err := r.datasetKey(ctx, "STATE")
-	obj.AddPredicates(key.is(slices.Index(statesInOrder, *data)))
+	states, err := r.states(ctx, nil)
+	obj.AddPredicates(inState(*data, states))
 	return err
 }
 

@@ -103,13 +103,11 @@ func (s *Server) newExecutor() *handler.Server {
 	return server
 }
 
-// writeDirectly lets a lineage graph write itself where it can.
+// writeDirectly lets long lists write themselves where they can.
 func writeDirectly(ctx context.Context, resolve graphql.Resolver) (any, error) {
 	value, err := resolve(ctx)
-	if graph, ok := value.(*model.Lineage); ok && err == nil {
-		if direct := graph.Marshaler(ctx); direct != nil {
-			return direct, nil
-		}
+	if direct := model.Direct(ctx, value); direct != nil && err == nil {
+		return direct, nil
 	}
 	return value, err
 }

@@ -6,13 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
-	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -21,109 +17,6 @@ import (
 const MaxPieces = 50_000
 
 var errTooLong = api.Errorf(api.LimitExceeded, "the period has more than the limit of %d intervals: ask about a shorter one", MaxPieces)
-
-// ledger is what is known of one dataset.
-type ledger struct {
-	uri       string
-	id        int
-	producers []*plan.Dag // those that can run first, and of those the one with the shortest intervals
-	hidden    bool        // it has other producers, which the caller may not view
-	updates   window[*ent.DataUpdate]
-	writers   map[*dag.Graph][]string
-	instants  []*ent.DataUpdate // the one that ends last, if there is any; nil until it has been read
-}
-
-func (c *Reader) ledger(uri string) *ledger {
-	if l := c.ledgers[uri]; l != nil {
-		return l
-	}
-	l := &ledger{uri: uri, id: c.world.DatasetID(uri), writers: map[*dag.Graph][]string{}}
-	for _, name := range slices.Compact(slices.Clone(c.world.Producers(uri))) {
-		if !c.Visible(name) {
-			l.hidden = true
-		} else if d := c.world.Dag(name); d != nil {
-			l.producers = append(l.producers, d)
-		}
-	}
-	rank := func(d *plan.Dag) time.Duration {
-		const century = 100 * 365 * 24 * time.Hour
-		switch {
-		case !d.Active || d.Graph.TrackOnly:
-			return 2 * century
-		case !d.Timetable.Repeats():
-			return century
-		}
-		return d.Timetable.Usual()
-	}
-	slices.SortStableFunc(l.producers, func(a, b *plan.Dag) int { return cmp.Compare(rank(a), rank(b)) })
-	l.updates.place = func(u *ent.DataUpdate) (int, plan.Interval) {
-		return u.ID, plan.Hull(append(c.covers(u), intervalOf(u))...)
-	}
-	l.updates.read = func(span plan.Interval) []*ent.DataUpdate {
-		found := c.findUpdates(maxRuns+1, c.DB.DataUpdate.Query().Where(dataupdate.DatasetID(l.id), dataupdate.DataIntervalEndGTE(span.Start), dataupdate.DataIntervalStartLTE(span.End)))
-		for _, d := range l.producers {
-			c.timeline(d).widen(span)
-		}
-		writers := make([]int, len(found))
-		for i, u := range found {
-			writers[i] = u.RunID
-		}
-		c.readRuns(writers...)
-		return found
-	}
-	c.ledgers[uri] = l
-	return l
-}
-
-// covers returns the time that an update stands for.
-func (c *Reader) covers(u *ent.DataUpdate) []plan.Interval {
-	if u.Claims != nil {
-		return slices.Clip(u.Claims)
-	}
-	if r := c.runs[u.RunID]; r != nil {
-		return []plan.Interval{c.span(r.RunFact, intervalOf(u))}
-	}
-	return []plan.Interval{intervalOf(u)}
-}
-
-func (c *Reader) maker(u *ent.DataUpdate) result {
-	return result{run: c.runs[u.RunID], task: u.TaskName}
-}
-
-// writersIn lists the tasks of a version that have the dataset as an outlet, under any of its URIs.
-func (c *Reader) writersIn(l *ledger, graph *dag.Graph) []string {
-	if names, known := l.writers[graph]; known {
-		return names
-	}
-	var names []string
-	for _, same := range []func(string) bool{func(uri string) bool { return uri == l.uri }, func(uri string) bool { return c.world.DatasetID(uri) == l.id }} {
-		for _, task := range graph.Tasks {
-			if slices.ContainsFunc(task.Outlets, same) {
-				names = append(names, task.Name)
-			}
-		}
-		if names != nil { // which spares a query for each other outlet
-			break
-		}
-	}
-	l.writers[graph] = names
-	return names
-}
-
-// lastInstant returns the dataset's latest update that is an instant, or nil. It covers whatever had ended by then.
-func (c *Reader) lastInstant(l *ledger) *ent.DataUpdate {
-	if l.instants == nil {
-		l.instants = append([]*ent.DataUpdate{}, c.findUpdates(1, c.DB.DataUpdate.Query().Where(dataupdate.DatasetID(l.id), dataupdate.WithdrawnAtIsNil(),
-			sql.FieldsEQ(dataupdate.FieldDataIntervalStart, dataupdate.FieldDataIntervalEnd)).Order(ent.Desc(dataupdate.FieldDataIntervalEnd, dataupdate.FieldID)))...)
-		for _, u := range l.instants {
-			c.readRuns(u.RunID)
-		}
-	}
-	if len(l.instants) == 0 || !slices.ContainsFunc(c.covers(l.instants[0]), plan.Interval.Instant) {
-		return nil
-	}
-	return l.instants[0]
-}
 
 // finding is a piece, with what its state rests on.
 type finding struct {
@@ -168,6 +61,15 @@ func (c *Reader) survey(l *ledger, period plan.Interval, forNeed bool) []*findin
 		}
 	}
 	c.trace(makers)
+	var unsettled []plan.Interval
+	for _, f := range found {
+		if len(f.lacking) > 0 || slices.ContainsFunc(f.written, func(u *ent.DataUpdate) bool { return c.suspect[u.RunID] }) {
+			unsettled = append(unsettled, f.Interval)
+		}
+	}
+	if unsettled != nil {
+		c.readProducers(l, plan.Hull(unsettled...))
+	}
 	for _, f := range found {
 		c.judge(l, f)
 	}
@@ -259,19 +161,28 @@ func (c *Reader) slots(table timetable.Timetable, period plan.Interval) iter.Seq
 
 // ownIntervals lists those of the updates that count, newest first, and then those of the runs that have yet to make one.
 func (c *Reader) ownIntervals(l *ledger, period plan.Interval) (parts []plan.Interval) {
+	written := map[int][]plan.Interval{} // by run
 	for _, u := range l.updates.over(period) {
 		if u.WithdrawnAt == nil {
-			parts = append(parts, c.covers(u)...)
+			written[u.RunID] = c.covers(u)
+			parts = append(parts, written[u.RunID]...)
 		}
 	}
-	for _, attempt := range c.attempts(l, period) {
+	// A run whose time is listed already would add nothing, so its instances need not be read.
+	listed := func(of result) bool { return slices.EqualFunc(of.run.covers, written[of.run.ID], plan.Interval.Equal) }
+	for _, attempt := range c.unfinished(slices.DeleteFunc(c.writes(l, period), listed)) {
 		parts = append(parts, attempt.run.covers...)
 	}
 	return parts
 }
 
 // attempts lists the tasks that are to write some of a period, and then those that have failed to; the newest first.
-func (c *Reader) attempts(l *ledger, period plan.Interval) (found []result) {
+func (c *Reader) attempts(l *ledger, period plan.Interval) []result {
+	return c.unfinished(c.writes(l, period))
+}
+
+// writes lists the tasks that have some of a period to write, whether or not they have; the newest first.
+func (c *Reader) writes(l *ledger, period plan.Interval) (found []result) {
 	for _, d := range l.producers {
 		for _, r := range c.runsOver(d, period) {
 			for _, task := range c.writersIn(l, r.Graph) {
@@ -284,6 +195,10 @@ func (c *Reader) attempts(l *ledger, period plan.Interval) (found []result) {
 			found = append(found, maker)
 		}
 	}
+	return found
+}
+
+func (c *Reader) unfinished(found []result) []result {
 	found = slices.DeleteFunc(found, func(of result) bool { return c.progress(of.run, of.task) < pending })
 	slices.SortStableFunc(found, func(a, b result) int { return cmp.Compare(c.progress(a.run, a.task), c.progress(b.run, b.task)) })
 	return found

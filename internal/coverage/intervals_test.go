@@ -12,6 +12,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/testkit/storetest"
 )
 
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
 var days = storetest.Days
 
 func readerOf(t *testing.T, data *storetest.Data) *Reader {

@@ -17,14 +17,23 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
-// maxRuns bounds the runs that one answer reads.
-const maxRuns = 250_000
+// The most runs and inputs that one answer reads.
+const (
+	maxRuns   = 250_000
+	maxInputs = 4 * maxRuns
+)
+
+var (
+	errTooManyInputs  = api.Errorf(api.LimitExceeded, "this involves more than the limit of %d inputs: ask about a shorter period", maxInputs)
+	errTooManyUpdates = api.Errorf(api.LimitExceeded, "this involves more than the limit of %d updates: ask about a shorter period", maxRuns)
+)
 
 // Sources is what a Reader reads.
 type Sources struct {
@@ -48,6 +57,10 @@ type Reader struct {
 	timelines map[string]*window[*run] // by DAG
 	backfills []*ent.Backfill          // nil until they have been read
 
+	thorough bool         // it reads every run whole and sifts none out, as a refresh needs
+	suspect  map[int]bool // of each run that has been sifted
+	versions map[int]*dag.Graph
+
 	staleness map[result]bool
 	redone    map[*run]*redo // what a refresh has so far decided to clear
 }
@@ -55,7 +68,8 @@ type Reader struct {
 // New returns a reader.
 func New(ctx context.Context, sources Sources) *Reader {
 	return &Reader{Sources: sources, ctx: ctx, world: facts.New(ctx, sources.DB, sources.Graphs), runs: map[int]*run{}, updates: map[int]*ent.DataUpdate{},
-		ledgers: map[string]*ledger{}, timelines: map[string]*window[*run]{}, staleness: map[result]bool{}, redone: map[*run]*redo{}}
+		ledgers: map[string]*ledger{}, timelines: map[string]*window[*run]{}, staleness: map[result]bool{}, redone: map[*run]*redo{},
+		suspect: map[int]bool{}, versions: map[int]*dag.Graph{}}
 }
 
 func (c *Reader) check(err error) { c.err = cmp.Or(c.err, err) }
@@ -67,6 +81,7 @@ func (c *Reader) failure() error { return cmp.Or(c.err, c.world.Err()) }
 type run struct {
 	*plan.RunFact
 	covers    []plan.Interval
+	outline   bool // only its ID and its graph have been read
 	void      bool // a wrong clock made it, and it runs again when it is due
 	traced    bool // its inputs have been read, and those of all that it was made from
 	inputs    []*input
@@ -84,28 +99,56 @@ func (c *Reader) findRuns(query *ent.DagRunQuery) (found []*run) {
 	rows, err := query.Limit(maxRuns + 1).Select(runColumns...).All(c.ctx)
 	c.check(err)
 	for _, row := range rows {
-		if _, known := c.runs[row.ID]; !known {
+		if c.unread(row.ID) {
 			c.runs[row.ID] = c.adopt(row)
 		}
 		if r := c.runs[row.ID]; r != nil {
 			found = append(found, r)
 		}
 	}
-	if len(c.runs) > maxRuns {
-		c.check(api.Errorf(api.LimitExceeded, "this involves more than the limit of %d runs: ask about a shorter period", maxRuns))
-	}
+	c.checkRuns()
 	return found
 }
 
-func (c *Reader) adopt(row *ent.DagRun) *run {
-	graph, err := c.Graphs.Get(c.ctx, row.VersionID)
+func (c *Reader) checkRuns() {
+	if len(c.runs) > maxRuns {
+		c.check(api.Errorf(api.LimitExceeded, "this involves more than the limit of %d runs: ask about a shorter period", maxRuns))
+	}
+}
+
+func (c *Reader) unread(id int) bool {
+	r, known := c.runs[id]
+	return !known || r != nil && r.outline
+}
+
+// visibleVersion returns the graph of a version, or nil if the caller may not view it.
+func (c *Reader) visibleVersion(id int) *dag.Graph {
+	graph, known := c.versions[id]
+	if known {
+		return graph
+	}
+	graph, err := c.Graphs.Get(c.ctx, id)
 	if api.CodeOf(err) == "" { // a version that no longer compiles is left out, as the planner leaves it out
 		c.check(err)
 	}
-	if graph == nil || !c.Visible(graph.Name) {
+	if graph != nil && !c.Visible(graph.Name) {
+		graph = nil
+	}
+	c.versions[id] = graph
+	return graph
+}
+
+// adopt makes a run of a row, in the place of its outline if it has one.
+func (c *Reader) adopt(row *ent.DagRun) *run {
+	graph := c.visibleVersion(row.VersionID)
+	if graph == nil {
 		return nil
 	}
-	r := &run{RunFact: facts.Run(row, graph), covers: row.Claims, void: row.StopCause == api.WrongClock}
+	r := c.runs[row.ID]
+	if r == nil {
+		r = new(run)
+	}
+	r.RunFact, r.covers, r.void, r.outline = facts.Run(row, graph), row.Claims, row.StopCause == api.WrongClock, false
 	if r.covers == nil {
 		r.covers = []plan.Interval{c.span(r.RunFact, r.Interval)}
 	}
@@ -126,7 +169,7 @@ func (c *Reader) span(r *plan.RunFact, interval plan.Interval) plan.Interval {
 
 // readRuns reads those of some runs that it has not yet.
 func (c *Reader) readRuns(ids ...int) {
-	ids = slices.DeleteFunc(ids, func(id int) bool { _, known := c.runs[id]; return known || id == 0 })
+	ids = slices.DeleteFunc(ids, func(id int) bool { return id == 0 || !c.unread(id) })
 	for chunk := range slices.Chunk(sets.Distinct(ids), store.Chunk) {
 		c.findRuns(c.DB.DagRun.Query().Where(dagrun.IDIn(chunk...)))
 	}

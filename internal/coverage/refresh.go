@@ -71,10 +71,12 @@ type redo struct {
 }
 
 // Refresh works out the runs that would make a dataset present for a period. It changes nothing.
+// It must be the first question that a Reader is asked.
 func (c *Reader) Refresh(uri string, period plan.Interval) (*Refresh, error) {
 	if err := checkPeriod(period); err != nil {
 		return nil, err
 	}
+	c.thorough = true
 	l := c.ledger(uri)
 	p := c.planRefresh(l, period, nil)
 	if p.redoesInVain() { // a sensor is planned before the input that tells against it is found

@@ -44,7 +44,16 @@ func (c *Reader) trace(level []*run) {
 		var ids []int
 		for _, r := range level {
 			if r != nil && !r.traced {
-				r.traced, ids = true, append(ids, r.ID)
+				ids = append(ids, r.ID)
+			}
+		}
+		if !c.thorough {
+			ids = c.sift(ids)
+			c.readRuns(slices.Clone(ids)...)
+		}
+		for _, r := range level {
+			if r != nil {
+				r.traced = true
 			}
 		}
 		if len(ids) == 0 || c.err != nil {
@@ -95,13 +104,12 @@ func (c *Reader) fact(id int) *plan.RunFact {
 
 // readInputs returns the inputs of some runs with their updates, and reads the runs that they came from.
 func (c *Reader) readInputs(runs []int) (inputs []*ent.RunInput) {
-	const mostInputs = 4 * maxRuns
 	for chunk := range slices.Chunk(sets.Distinct(runs), store.Chunk) {
-		rows, err := c.DB.RunInput.Query().Where(runinput.RunIDIn(chunk...)).Limit(mostInputs + 1).All(c.ctx)
+		rows, err := c.DB.RunInput.Query().Where(runinput.RunIDIn(chunk...)).Limit(maxInputs + 1).All(c.ctx)
 		c.check(err)
 		inputs = append(inputs, rows...)
-		if len(inputs) > mostInputs {
-			c.check(api.Errorf(api.LimitExceeded, "this involves more than the limit of %d inputs: ask about a shorter period", mostInputs))
+		if len(inputs) > maxInputs {
+			c.check(errTooManyInputs)
 			return nil
 		}
 	}
@@ -126,7 +134,7 @@ func (c *Reader) findUpdates(most int, query *ent.DataUpdateQuery) []*ent.DataUp
 	rows, err := query.Limit(most).Select(updateColumns...).All(c.ctx)
 	c.check(err)
 	if len(rows) > maxRuns {
-		c.check(api.Errorf(api.LimitExceeded, "this involves more than the limit of %d updates: ask about a shorter period", maxRuns))
+		c.check(errTooManyUpdates)
 		return nil
 	}
 	for _, row := range rows {
