@@ -244,7 +244,7 @@ func (c *Reader) judge(l *ledger, f *finding) {
 	case at >= 0:
 		set(Failed, f.attempts[at].run)
 	case len(f.lacking) == 0:
-	case f.dag != nil && c.inBackfill(f.dag, f.slot):
+	case f.dag != nil && c.backfillOf(f.dag, f.slot) != nil:
 		set(Running, nil)
 	default:
 		set(Missing, nil)
@@ -278,9 +278,14 @@ func (c *Reader) willReach(b *ent.Backfill, d *plan.Dag, slot plan.Interval) boo
 	return b.DagID == d.ID && b.Next != nil && !date.Before(*b.Next) && !date.After(b.To) && c.runAt(d, slot) == nil
 }
 
-// inBackfill reports whether any backfill will make the run of an interval.
-func (c *Reader) inBackfill(d *plan.Dag, slot plan.Interval) bool {
-	return slices.ContainsFunc(c.runningBackfills(), func(b *ent.Backfill) bool { return c.willReach(b, d, slot) })
+// backfillOf returns the backfill that will make the run of an interval, or nil.
+func (c *Reader) backfillOf(d *plan.Dag, slot plan.Interval) *ent.Backfill {
+	for _, b := range c.runningBackfills() {
+		if c.willReach(b, d, slot) {
+			return b
+		}
+	}
+	return nil
 }
 
 // runAt returns the newest run that has the logical date of an interval, or nil.

@@ -24,7 +24,7 @@ type outlook uint8
 const (
 	ready   outlook = iota // it is there, and fresh
 	coming                 // a step will make it, or a run that is under way
-	delayed                // it is coming, but only once a DAG is unpaused
+	delayed                // it is coming, but only once a DAG is unpaused, or a place is freed
 	blocked                // it cannot be made, and an obstacle says why
 )
 
@@ -48,6 +48,7 @@ type planner struct {
 	growth int     // rises whenever more is to be cleared
 	order
 	knownUnseen []plan.Interval // the unseen of an earlier plan
+	probe       *planner        // nil until it is needed
 
 	// Of one round:
 	unseen    []plan.Interval // what is lacking of the datasets that hidden DAGs write
@@ -58,7 +59,8 @@ type planner struct {
 	underWay  map[*run]bool
 	awaited   map[newRun]bool // that a backfill has yet to make
 	paused    map[string]bool
-	batches   []*plan.Dag     // that updates are to start under match: batch
+	batches   []*plan.Dag // that updates are to start under match: batch
+	places    map[line]outlook
 	starting  map[string]bool // the DAGs with no schedule that wait for the one that is being planned
 }
 
@@ -90,14 +92,23 @@ func (c *Reader) Refresh(uri string, period plan.Interval) (*Refresh, error) {
 	return &Refresh{Steps: p.upstreamFirst(), Unmade: joined(p.obstacles), UnderWay: len(p.underWay) + len(p.awaited)}, c.failure()
 }
 
-func (c *Reader) planRefresh(l *ledger, period plan.Interval, knownUnseen []plan.Interval) *planner {
+func (c *Reader) newPlanner(period plan.Interval, knownUnseen []plan.Interval) *planner {
 	p := &planner{Reader: c, period: period, made: map[newRun]bool{}, creating: map[string]int{}, starting: map[string]bool{}, knownUnseen: knownUnseen}
 	p.stepsOf = map[any][]*Step{}
+	return p
+}
+
+func (p *planner) beginRound() {
+	p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
+	p.staleness, p.gates, p.sources, p.unseen, p.batches, p.places = map[result]bool{}, map[*run]supply{}, map[any][]any{}, nil, nil, map[line]outlook{}
+}
+
+func (c *Reader) planRefresh(l *ledger, period plan.Interval, knownUnseen []plan.Interval) *planner {
+	p := c.newPlanner(period, knownUnseen)
 	// What is cleared for one piece may leave another stale, so it looks again until that adds nothing.
 	for known := -1; known != p.growth && c.failure() == nil; {
-		known, c.staleness = p.growth, map[result]bool{}
-		p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
-		p.gates, p.sources, p.unseen, p.batches = map[*run]supply{}, map[any][]any{}, nil, nil
+		known = p.growth
+		p.beginRound()
 		found := c.survey(l, period, false)
 		for _, f := range found {
 			p.piece(l, f)
@@ -225,6 +236,9 @@ func (p *planner) relyOn(name string) outlook {
 // await notes that the refresh waits for a run, which is under way only if neither it nor its inputs are held up.
 func (p *planner) await(r *run, inputs outlook) outlook {
 	found := max(inputs, p.relyOn(r.Graph.Name))
+	if d := p.world.Dag(r.Graph.Name); found == coming && r.State == api.RunQueued && d != nil {
+		found = p.placeIn(d, r.BackfillID)
+	}
 	if found == coming {
 		p.underWay[r] = true
 	}

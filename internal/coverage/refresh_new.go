@@ -80,14 +80,17 @@ func (p *planner) create(d *plan.Dag, slot plan.Interval, task string) outlook {
 			return p.block(about, "DAG %s has a run for that date, which as it was then did not write all that is needed: backfill it with redo", name)
 		}
 		r := &plan.RunFact{Graph: d.Graph, Kind: api.BackfillRun, LogicalDate: date, Interval: slot}
-		found := p.prepare(d, r, task)
+		found, maker := p.prepare(d, r, task), p.backfillOf(d, slot)
 		switch {
 		case found == blocked:
 			return blocked
-		case !p.inBackfill(d, slot):
+		case maker == nil:
 			return max(found, p.addNew(d, r, Create, nil))
 		}
 		found = max(found, p.relyOn(name))
+		if found == coming {
+			found = p.placeIn(d, maker.ID)
+		}
 		if found == coming {
 			p.awaited[newRunOf(d, slot, "")] = true
 		}
