@@ -34,7 +34,7 @@ func (ec *executionContext) unmarshalInputAirflowActionInput(ctx context.Context
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"file", "dag", "task", "interpreter", "waitsFor", "triggers"}
+	fieldsInOrder := [...]string{"file", "dag", "task", "interpreter", "waitsFor", "triggers", "sensor"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -84,6 +84,13 @@ func (ec *executionContext) unmarshalInputAirflowActionInput(ctx context.Context
 				return it, err
 			}
 			it["triggers"] = data
+		case "sensor":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sensor"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["sensor"] = data
 		}
 	}
 	return it, nil

@@ -1670,6 +1670,8 @@ input AirflowActionInput @goModel(model: "map[string]interface{}") {
   waitsFor: String
   "A DAG that the task's own code starts, to show in lineage. A confined task may start no other."
   triggers: String
+  "The task is a sensor, so a poke that is cut short is made again and uses no retry."
+  sensor: Boolean
 }
 
 "A run of another DAG to start."

@@ -27,6 +27,17 @@ func (a *Action) NeedsRunner() bool {
 		a.Email != nil || a.Airflow != nil || a.Sensor != nil
 }
 
+// Pokes reports whether the action is a sensor, of ours or of Airflow's.
+func (a *Action) Pokes() bool { return a.Sensor != nil || a.Airflow != nil && a.Airflow.Sensor }
+
+// PokesFor returns how long a sensor goes on. One of Airflow's keeps its own time, and is taken to have the usual limit.
+func (a *Action) PokesFor() time.Duration {
+	if a.Sensor == nil {
+		return time.Duration(defaultWaitTimeout)
+	}
+	return a.Sensor.Timeout
+}
+
 // Starts returns the DAG that the action is known to start, or "".
 func (a *Action) Starts() string {
 	switch {
@@ -122,6 +133,7 @@ type Airflow struct {
 	Interpreter string `json:"interpreter,omitempty" template:"text" doc:"The Python program that has Airflow installed."`
 	WaitsFor    string `json:"waits_for,omitempty" doc:"A DAG that the task's own code waits for, to show in lineage."`
 	Triggers    string `json:"triggers,omitempty" doc:"A DAG that the task's own code starts, to show in lineage. A confined task may start no other."`
+	Sensor      bool   `json:"sensor,omitempty" doc:"The task is a sensor, so a poke that is cut short is made again and uses no retry."`
 }
 
 // Sensor polls the outside world with the one probe that is set.

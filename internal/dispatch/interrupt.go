@@ -10,7 +10,7 @@ func (tx *Tx) interrupt(in runs.Instance, cause string) error {
 	switch {
 	case !api.SurvivesAStop(in.Task, in.Callback != ""):
 		return tx.runs.FailCutShort(in, cause, runs.Never)
-	case in.Task.Sensor != nil:
+	case in.Task.Pokes():
 		return tx.pokeAgain(in, cause)
 	}
 	return tx.runs.FailCutShort(in, cause, runs.Uncounted)
@@ -21,7 +21,7 @@ func (tx *Tx) lose(in runs.Instance, cause string) error {
 	switch {
 	case in.State == api.Restarting:
 		return tx.restart(in)
-	case in.Task.Sensor != nil && !pokesOverdue(in):
+	case in.Task.Pokes() && !pokesOverdue(in):
 		return tx.pokeAgain(in, "its poke was lost: "+cause)
 	}
 	return tx.runs.FailCutShort(in, "the try was lost: "+cause, runs.AtOnce)
@@ -35,5 +35,5 @@ func (tx *Tx) pokeAgain(in runs.Instance, cause string) error {
 // pokesOverdue reports whether a sensor's poke already repeats one that was cut short after its timeout.
 // Only a runner times a sensor out, so a poke that always kills its runner would otherwise be repeated for ever.
 func pokesOverdue(in runs.Instance) bool {
-	return in.DueAt != nil && in.FirstStartedAt != nil && in.DueAt.After(in.FirstStartedAt.Add(in.Task.Sensor.Timeout))
+	return in.DueAt != nil && in.FirstStartedAt != nil && in.DueAt.After(in.FirstStartedAt.Add(in.Task.PokesFor()))
 }

@@ -66,7 +66,7 @@ func (tx *Tx) reportedInstance(r *api.Report) (in runs.Instance, refused string,
 func staleReport(in runs.Instance, r *api.Report) string {
 	// A sensor keeps its try number when a runner loses it. If that runner comes back, it is ordered to stop, and its
 	// report of that must not end the poke of the runner that has the try now.
-	superseded := r.Result != nil && r.Result.Outcome == api.Stopped && in.Task.Sensor != nil && in.State != api.Restarting
+	superseded := r.Result != nil && r.Result.Outcome == api.Stopped && in.Task.Pokes() && in.State != api.Restarting
 	if r.TryNumber != in.TryNumber || !runs.Held(in.TaskInstance) || superseded {
 		return fmt.Sprintf("try %d of %s is no longer running", r.TryNumber, in.TaskName)
 	}

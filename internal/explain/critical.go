@@ -179,7 +179,7 @@ func (e *Explainer) inputsOf(r *run) []*ent.RunInput {
 
 // ran adds up the time between two moments in which an instance's tries ran. A task that only watches for something never runs.
 func (s stop) ran(tries []plan.Interval, from, to time.Time) (total time.Duration) {
-	if s.task.WaitFor != nil || s.task.TriggerDag != nil || s.task.Sensor != nil {
+	if s.task.WaitFor != nil || s.task.TriggerDag != nil || s.task.Pokes() {
 		return 0
 	}
 	if s.StartedAt != nil {

@@ -31,6 +31,7 @@ export type AirflowActionInput = {
   dag: Scalars['String']['input'];
   file: Scalars['String']['input'];
   interpreter?: InputMaybe<Scalars['String']['input']>;
+  sensor?: InputMaybe<Scalars['Boolean']['input']>;
   task: Scalars['String']['input'];
   triggers?: InputMaybe<Scalars['String']['input']>;
   waitsFor?: InputMaybe<Scalars['String']['input']>;

@@ -77,11 +77,12 @@ class Tasks:
             return native | self.callbacks(task, task.task_id)
         if task.inherits_from_empty_operator and not any(getattr(task, hook, None) for hook in (*crossdag.HOOKS, "on_success_callback")):
             return {}  # Airflow does not run these either
+        traits = crossdag.links(task) | given(sensor=derives_from(task, "BaseSensorOperator") or None)
         # A try calls its own callbacks. The server runs these only for one that was cut short.
-        return self.airflow(task.task_id, **crossdag.links(task)) | self.callbacks(task, task.task_id, ("on_failure", "on_retry"))
+        return self.airflow(task.task_id, **traits) | self.callbacks(task, task.task_id, ("on_failure", "on_retry"))
 
-    def airflow(self, task_id: str, **links: str) -> Json:
-        return {"airflow": {"file": self.file, "dag": self.dag.dag_id, "task": task_id, "interpreter": self.settings.interpreter, **links}}
+    def airflow(self, task_id: str, **traits: Any) -> Json:
+        return {"airflow": {"file": self.file, "dag": self.dag.dag_id, "task": task_id, "interpreter": self.settings.interpreter, **traits}}
 
     def callbacks(self, owner: Any, name: str, kinds: tuple[str, ...] = CALLBACKS) -> Json:
         """Returns callbacks that call the file's own."""
