@@ -275,6 +275,7 @@ var Columns = map[string][]TableColumn{
 		{"try_number", field.TypeInt, false, true},
 		{"position", field.TypeInt, false, true},
 		{"data", field.TypeBytes, false, true},
+		{"at", field.TypeTime, true, false},
 		{"instance_id", field.TypeInt, false, true},
 	},
 	"merged_ids": {

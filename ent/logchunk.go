@@ -5,6 +5,7 @@ package ent
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
@@ -25,6 +26,8 @@ type LogChunk struct {
 	Position int `json:"position,omitempty"`
 	// Data holds the value of the "data" field.
 	Data []byte `json:"data,omitempty"`
+	// When it reached the server.
+	At *time.Time `json:"at,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the LogChunkQuery when eager-loading is set.
 	Edges        LogChunkEdges `json:"edges"`
@@ -62,6 +65,8 @@ func (*LogChunk) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case logchunk.FieldID, logchunk.FieldInstanceID, logchunk.FieldTryNumber, logchunk.FieldPosition:
 			values[i] = new(sql.NullInt64)
+		case logchunk.FieldAt:
+			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
 		}
@@ -106,6 +111,13 @@ func (_m *LogChunk) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field data", values[i])
 			} else if value != nil {
 				_m.Data = *value
+			}
+		case logchunk.FieldAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field at", values[i])
+			} else if value.Valid {
+				_m.At = new(time.Time)
+				*_m.At = value.Time
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -159,6 +171,11 @@ func (_m *LogChunk) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("data=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Data))
+	builder.WriteString(", ")
+	if v := _m.At; v != nil {
+		builder.WriteString("at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
 	builder.WriteByte(')')
 	return builder.String()
 }

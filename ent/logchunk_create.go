@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
@@ -41,6 +42,20 @@ func (_c *LogChunkCreate) SetPosition(v int) *LogChunkCreate {
 // SetData sets the "data" field.
 func (_c *LogChunkCreate) SetData(v []byte) *LogChunkCreate {
 	_c.mutation.SetData(v)
+	return _c
+}
+
+// SetAt sets the "at" field.
+func (_c *LogChunkCreate) SetAt(v time.Time) *LogChunkCreate {
+	_c.mutation.SetAt(v)
+	return _c
+}
+
+// SetNillableAt sets the "at" field if the given value is not nil.
+func (_c *LogChunkCreate) SetNillableAt(v *time.Time) *LogChunkCreate {
+	if v != nil {
+		_c.SetAt(*v)
+	}
 	return _c
 }
 
@@ -135,6 +150,10 @@ func (_c *LogChunkCreate) createSpec() (*LogChunk, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Data(); ok {
 		_spec.SetField(logchunk.FieldData, field.TypeBytes, value)
 		_node.Data = value
+	}
+	if value, ok := _c.mutation.At(); ok {
+		_spec.SetField(logchunk.FieldAt, field.TypeTime, value)
+		_node.At = &value
 	}
 	if nodes := _c.mutation.InstanceIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
@@ -88,6 +89,26 @@ func (_u *LogChunkUpdate) AddPosition(v int) *LogChunkUpdate {
 // SetData sets the "data" field.
 func (_u *LogChunkUpdate) SetData(v []byte) *LogChunkUpdate {
 	_u.mutation.SetData(v)
+	return _u
+}
+
+// SetAt sets the "at" field.
+func (_u *LogChunkUpdate) SetAt(v time.Time) *LogChunkUpdate {
+	_u.mutation.SetAt(v)
+	return _u
+}
+
+// SetNillableAt sets the "at" field if the given value is not nil.
+func (_u *LogChunkUpdate) SetNillableAt(v *time.Time) *LogChunkUpdate {
+	if v != nil {
+		_u.SetAt(*v)
+	}
+	return _u
+}
+
+// ClearAt clears the value of the "at" field.
+func (_u *LogChunkUpdate) ClearAt() *LogChunkUpdate {
+	_u.mutation.ClearAt()
 	return _u
 }
 
@@ -174,6 +195,12 @@ func (_u *LogChunkUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.Data(); ok {
 		_spec.SetField(logchunk.FieldData, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.At(); ok {
+		_spec.SetField(logchunk.FieldAt, field.TypeTime, value)
+	}
+	if _u.mutation.AtCleared() {
+		_spec.ClearField(logchunk.FieldAt, field.TypeTime)
 	}
 	if _u.mutation.InstanceCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -285,6 +312,26 @@ func (_u *LogChunkUpdateOne) AddPosition(v int) *LogChunkUpdateOne {
 // SetData sets the "data" field.
 func (_u *LogChunkUpdateOne) SetData(v []byte) *LogChunkUpdateOne {
 	_u.mutation.SetData(v)
+	return _u
+}
+
+// SetAt sets the "at" field.
+func (_u *LogChunkUpdateOne) SetAt(v time.Time) *LogChunkUpdateOne {
+	_u.mutation.SetAt(v)
+	return _u
+}
+
+// SetNillableAt sets the "at" field if the given value is not nil.
+func (_u *LogChunkUpdateOne) SetNillableAt(v *time.Time) *LogChunkUpdateOne {
+	if v != nil {
+		_u.SetAt(*v)
+	}
+	return _u
+}
+
+// ClearAt clears the value of the "at" field.
+func (_u *LogChunkUpdateOne) ClearAt() *LogChunkUpdateOne {
+	_u.mutation.ClearAt()
 	return _u
 }
 
@@ -401,6 +448,12 @@ func (_u *LogChunkUpdateOne) sqlSave(ctx context.Context) (_node *LogChunk, err 
 	}
 	if value, ok := _u.mutation.Data(); ok {
 		_spec.SetField(logchunk.FieldData, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.At(); ok {
+		_spec.SetField(logchunk.FieldAt, field.TypeTime, value)
+	}
+	if _u.mutation.AtCleared() {
+		_spec.ClearField(logchunk.FieldAt, field.TypeTime)
 	}
 	if _u.mutation.InstanceCleared() {
 		edge := &sqlgraph.EdgeSpec{

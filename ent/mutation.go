@@ -20848,6 +20848,7 @@ type LogChunkMutation struct {
 	position        *int
 	addposition     *int
 	data            *[]byte
+	at              *time.Time
 	clearedFields   map[string]struct{}
 	instance        *int
 	clearedinstance bool
@@ -21138,6 +21139,55 @@ func (m *LogChunkMutation) ResetData() {
 	m.data = nil
 }
 
+// SetAt sets the "at" field.
+func (m *LogChunkMutation) SetAt(t time.Time) {
+	m.at = &t
+}
+
+// At returns the value of the "at" field in the mutation.
+func (m *LogChunkMutation) At() (r time.Time, exists bool) {
+	v := m.at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAt returns the old "at" field's value of the LogChunk entity.
+// If the LogChunk object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LogChunkMutation) OldAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAt: %w", err)
+	}
+	return oldValue.At, nil
+}
+
+// ClearAt clears the value of the "at" field.
+func (m *LogChunkMutation) ClearAt() {
+	m.at = nil
+	m.clearedFields[logchunk.FieldAt] = struct{}{}
+}
+
+// AtCleared returns if the "at" field was cleared in this mutation.
+func (m *LogChunkMutation) AtCleared() bool {
+	_, ok := m.clearedFields[logchunk.FieldAt]
+	return ok
+}
+
+// ResetAt resets all changes to the "at" field.
+func (m *LogChunkMutation) ResetAt() {
+	m.at = nil
+	delete(m.clearedFields, logchunk.FieldAt)
+}
+
 // ClearInstance clears the "instance" edge to the TaskInstance entity.
 func (m *LogChunkMutation) ClearInstance() {
 	m.clearedinstance = true
@@ -21199,7 +21249,7 @@ func (m *LogChunkMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *LogChunkMutation) Fields() []string {
-	fields := make([]string, 0, 4)
+	fields := make([]string, 0, 5)
 	if m.instance != nil {
 		fields = append(fields, logchunk.FieldInstanceID)
 	}
@@ -21211,6 +21261,9 @@ func (m *LogChunkMutation) Fields() []string {
 	}
 	if m.data != nil {
 		fields = append(fields, logchunk.FieldData)
+	}
+	if m.at != nil {
+		fields = append(fields, logchunk.FieldAt)
 	}
 	return fields
 }
@@ -21228,6 +21281,8 @@ func (m *LogChunkMutation) Field(name string) (ent.Value, bool) {
 		return m.Position()
 	case logchunk.FieldData:
 		return m.Data()
+	case logchunk.FieldAt:
+		return m.At()
 	}
 	return nil, false
 }
@@ -21245,6 +21300,8 @@ func (m *LogChunkMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldPosition(ctx)
 	case logchunk.FieldData:
 		return m.OldData(ctx)
+	case logchunk.FieldAt:
+		return m.OldAt(ctx)
 	}
 	return nil, fmt.Errorf("unknown LogChunk field %s", name)
 }
@@ -21281,6 +21338,13 @@ func (m *LogChunkMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetData(v)
+		return nil
+	case logchunk.FieldAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAt(v)
 		return nil
 	}
 	return fmt.Errorf("unknown LogChunk field %s", name)
@@ -21338,7 +21402,11 @@ func (m *LogChunkMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *LogChunkMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(logchunk.FieldAt) {
+		fields = append(fields, logchunk.FieldAt)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -21351,6 +21419,11 @@ func (m *LogChunkMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *LogChunkMutation) ClearField(name string) error {
+	switch name {
+	case logchunk.FieldAt:
+		m.ClearAt()
+		return nil
+	}
 	return fmt.Errorf("unknown LogChunk nullable field %s", name)
 }
 
@@ -21369,6 +21442,9 @@ func (m *LogChunkMutation) ResetField(name string) error {
 		return nil
 	case logchunk.FieldData:
 		m.ResetData()
+		return nil
+	case logchunk.FieldAt:
+		m.ResetAt()
 		return nil
 	}
 	return fmt.Errorf("unknown LogChunk field %s", name)

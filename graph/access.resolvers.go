@@ -27,16 +27,16 @@ func (r *dagResolver) CanAuthor(ctx context.Context, obj *ent.Dag) (bool, error)
 	return authz.Caller(ctx).Can(authz.Author, obj.Name), nil
 }
 
-func (r *mutationResolver) SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool, subject *string) (*ent.User, error) {
-	return r.access.SetUser(ctx, name, access.UserChange{Grants: grants, Disabled: disabled, Subject: subject})
+func (r *mutationResolver) SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool, subject *string, ifRevision *string) (*ent.User, error) {
+	return r.access.SetUser(ctx, name, access.UserChange{Grants: grants, Disabled: disabled, Subject: subject, IfRevision: ifRevision})
 }
 
 func (r *mutationResolver) DeleteUser(ctx context.Context, name string) (bool, error) {
 	return r.access.DeleteUser(ctx, name)
 }
 
-func (r *mutationResolver) SetUserGroup(ctx context.Context, name string, grants []*api.Grant, description *string) (*ent.UserGroup, error) {
-	return r.access.SetGroup(ctx, name, grants, description)
+func (r *mutationResolver) SetUserGroup(ctx context.Context, name string, grants []*api.Grant, description *string, ifRevision *string) (*ent.UserGroup, error) {
+	return r.access.SetGroup(ctx, name, grants, description, ifRevision)
 }
 
 func (r *mutationResolver) DeleteUserGroup(ctx context.Context, name string) (bool, error) {
@@ -116,7 +116,10 @@ func (r *Resolver) Token() generated.TokenResolver { return &tokenResolver{r} }
 
 func (r *Resolver) User() generated.UserResolver { return &userResolver{r} }
 
+func (r *Resolver) UserGroup() generated.UserGroupResolver { return &userGroupResolver{r} }
+
 type (
-	tokenResolver struct{ *Resolver }
-	userResolver  struct{ *Resolver }
+	tokenResolver     struct{ *Resolver }
+	userResolver      struct{ *Resolver }
+	userGroupResolver struct{ *Resolver }
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/settings"
 )
 
 // pageByName picks a page of a table that has names.
@@ -38,4 +39,12 @@ func showCaller(caller *authz.Principal) *model.Me {
 
 func (r *Resolver) tokenByID(ctx context.Context, id int) (*ent.Token, error) {
 	return r.db.Token.Query().Where(token.ID(id)).WithUser().Only(ctx)
+}
+
+func connectionChange(input *model.ConnectionInput) *settings.ConnectionChange {
+	if input == nil {
+		return nil
+	}
+	return &settings.ConnectionChange{URI: input.URI, Type: input.Type, Host: input.Host, Port: input.Port, Login: input.Login, Password: input.Password,
+		Schema: input.Schema, Extra: input.Extra, Listing: settings.Listing{Description: input.Description, Dags: input.Dags}}
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/fileerror"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -23,6 +22,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/timetable"
+	"github.com/freshet-dev/freshet/internal/views"
 )
 
 func (r *dagResolver) CurrentVersion(ctx context.Context, obj *ent.Dag) (*ent.DagVersion, error) {
@@ -77,7 +77,7 @@ func (r *dagVersionResolver) MaxActiveRuns(ctx context.Context, obj *ent.DagVers
 }
 
 func (r *dagVersionResolver) Params(ctx context.Context, obj *ent.DagVersion) ([]*dag.Param, error) {
-	return fromGraph(ctx, r.Resolver, obj.ID, func(g *dag.Graph) []*dag.Param { return pointers(g.Params) })
+	return fromGraph(ctx, r.Resolver, obj.ID, func(g *dag.Graph) []*dag.Param { return pointers(g.ParamsAsWritten()) })
 }
 
 func (r *dagVersionResolver) Groups(ctx context.Context, obj *ent.DagVersion) ([]*dag.Group, error) {
@@ -171,7 +171,7 @@ func (r *queryResolver) RenderTask(ctx context.Context, dag string, task string,
 }
 
 func (r *queryResolver) FileErrors(ctx context.Context) ([]*ent.FileError, error) {
-	return r.db.FileError.Query().Order(fileerror.ByFile()).Limit(transport.MaxPage).All(ctx)
+	return views.FileErrors(ctx, r.state.Store.Read, transport.MaxPage)
 }
 
 func (r *taskResolver) Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error) {

@@ -108,6 +108,10 @@ func (r *Resolver) DatasetWhereInput() generated.DatasetWhereInputResolver {
 	return &datasetWhereInputResolver{r}
 }
 
+func (r *Resolver) SlaMissWhereInput() generated.SlaMissWhereInputResolver {
+	return &slaMissWhereInputResolver{r}
+}
+
 func (r *Resolver) TaskInstanceWhereInput() generated.TaskInstanceWhereInputResolver {
 	return &taskInstanceWhereInputResolver{r}
 }
@@ -125,5 +129,6 @@ type (
 	dagRunWhereInputResolver       struct{ *Resolver }
 	dagWhereInputResolver          struct{ *Resolver }
 	datasetWhereInputResolver      struct{ *Resolver }
+	slaMissWhereInputResolver      struct{ *Resolver }
 	taskInstanceWhereInputResolver struct{ *Resolver }
 )

@@ -36,6 +36,9 @@ func (r *Resolver) present(ctx context.Context, err error) *gqlerror.Error {
 		code, shown.Message = api.Internal, r.fault(shown.Path.String(), err).Error()
 	}
 	shown.Extensions = map[string]any{"code": string(code)}
+	if refusal, ok := errors.AsType[*api.FieldError](err); ok && len(refusal.Fields) > 0 {
+		shown.Extensions["fields"] = refusal.Fields
+	}
 	if problems, ok := errors.AsType[dag.Problems](err); ok {
 		list := make([]map[string]any, len(problems))
 		for i, p := range problems {

@@ -28,6 +28,12 @@ func (r *datasetResolver) Freshness(ctx context.Context, obj *ent.Dataset) ([]*e
 	return load(ctx, "freshness", obj.ID, store.Chunk, r.freshness)
 }
 
+func (r *datasetResolver) Why(ctx context.Context, obj *ent.Dataset) ([]*explain.Reason, error) {
+	return load(ctx, "why no update", obj.URI, store.Chunk, func(ctx context.Context, uris []string) (map[string][]*explain.Reason, error) {
+		return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (map[string][]*explain.Reason, error) { return e.WhyNoUpdate(uris) })
+	})
+}
+
 func (r *mutationResolver) RaiseRisks(ctx context.Context) (int, error) {
 	return r.state.Deadlines.RaiseRisks(ctx)
 }

@@ -46,6 +46,31 @@ func (r *Resolver) listJobs(ctx context.Context, search, after string, first int
 	return showJobs(ctx, query.Order(outsidejob.ByName()).Limit(first))
 }
 
+// listJobsIn goes through the jobs until it has found enough, since only a run's merged events tell its state.
+func (r *Resolver) listJobsIn(ctx context.Context, state model.JobRunState, search, after string, first int) (found []*model.Job, _ error) {
+	if err := checkFirst(first); err != nil {
+		return nil, err
+	}
+	for len(found) < first {
+		jobs, err := r.listJobs(ctx, search, after, views.EachBatch)
+		if len(jobs) == 0 || err != nil {
+			return found, err
+		}
+		names := make([]string, len(jobs))
+		for i, job := range jobs {
+			names[i] = job.Name
+		}
+		runs, err := showJobRuns(ctx, r.db.OutsideRun.Query().Where(views.FirstOfEach(outsiderun.Table, outsiderun.FieldJob, newestRunFirst, names, 1)))
+		if err != nil {
+			return nil, err
+		}
+		newest := keyed(runs, func(run *model.JobRun) string { return run.JobName })
+		after = names[len(names)-1]
+		found = append(found, slices.DeleteFunc(jobs, func(job *model.Job) bool { return newest[job.Name] == nil || newest[job.Name].State != state })...)
+	}
+	return found[:first], nil
+}
+
 func (r *Resolver) jobNamed(ctx context.Context, name string) (*model.Job, error) {
 	return load(ctx, "jobs", commit.Storable(name), store.Chunk, r.jobsNamed)
 }

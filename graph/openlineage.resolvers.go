@@ -90,7 +90,10 @@ func (r *mutationResolver) ReportLineage(ctx context.Context, events []json.RawM
 	return receipt, err
 }
 
-func (r *queryResolver) Jobs(ctx context.Context, search *string, first int, after *string) ([]*model.Job, error) {
+func (r *queryResolver) Jobs(ctx context.Context, search *string, first int, after *string, state *model.JobRunState) ([]*model.Job, error) {
+	if state != nil {
+		return r.listJobsIn(ctx, *state, given(search), given(after), first)
+	}
 	return r.listJobs(ctx, given(search), given(after), first)
 }
 

@@ -24,6 +24,9 @@ import (
 
 // Resolver is the root of the resolvers.
 type Resolver struct {
+	// TryConnection answers testConnection. Whoever serves the API sets it, since only the runner's packages know the protocols.
+	TryConnection func(context.Context, *api.Connection) (message string, ok bool)
+
 	state  *state.State
 	access *access.Access
 	db     *ent.Client // sees only what the caller may

@@ -5,10 +5,14 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/pool"
+	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/facts"
+	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/values"
+	"github.com/freshet-dev/freshet/internal/views"
 )
 
 func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Pool, error) {
@@ -26,6 +30,24 @@ func (r *Resolver) pools(ctx context.Context, query *ent.PoolQuery) ([]*model.Po
 		pools[i] = &model.Pool{Pool: row, Used: board.PoolUse(row.Name), Waiting: ready[row.Name]}
 	}
 	return pools, err
+}
+
+func (r *Resolver) poolNamed(ctx context.Context, name string) (*model.Pool, error) {
+	pools, err := r.pools(ctx, r.db.Pool.Query().Where(pool.Name(commit.Storable(name))))
+	if len(pools) == 0 {
+		return nil, err
+	}
+	return pools[0], err
+}
+
+func (r *Resolver) poolUsers(ctx context.Context, loader, name string, which predicate.TaskInstance) ([]*ent.TaskInstance, error) {
+	ids, err := load(ctx, loader, name, store.Chunk, func(ctx context.Context, _ []string) (map[string][]int, error) {
+		return views.PoolUsers(ctx, r.db, r.state.Graphs, which)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.instancesByID(ctx, ids)
 }
 
 // heldBy lists the task instances that each runner has.

@@ -7,9 +7,9 @@ package graph
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/freshet-dev/freshet/ent"
-	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/ent/runner"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
@@ -21,15 +21,11 @@ import (
 	"github.com/freshet-dev/freshet/internal/version"
 )
 
-func (r *mutationResolver) SetPool(ctx context.Context, name string, slots int, description *string) (*model.Pool, error) {
-	if err := r.state.Dispatch.SetPool(ctx, name, slots, description); err != nil {
+func (r *mutationResolver) SetPool(ctx context.Context, name string, slots int, description *string, ifRevision *string) (*model.Pool, error) {
+	if err := r.state.Dispatch.SetPool(ctx, name, slots, description, ifRevision); err != nil {
 		return nil, err
 	}
-	pools, err := r.pools(ctx, r.db.Pool.Query().Where(pool.Name(name)))
-	if len(pools) == 0 {
-		return nil, err
-	}
-	return pools[0], err
+	return r.poolNamed(ctx, name)
 }
 
 func (r *mutationResolver) DeletePool(ctx context.Context, name string) (bool, error) {
@@ -112,6 +108,10 @@ func (r *queryResolver) Pools(ctx context.Context) ([]*model.Pool, error) {
 	return r.pools(ctx, r.db.Pool.Query())
 }
 
+func (r *queryResolver) Pool(ctx context.Context, name string) (*model.Pool, error) {
+	panic(fmt.Errorf("not implemented: Pool - pool"))
+}
+
 func (r *queryResolver) Leader(ctx context.Context) (*string, error) {
 	return facts.Leader(ctx, r.state.Store, r.state.Now())
 }
@@ -132,6 +132,11 @@ func (r *subscriptionResolver) Orders(ctx context.Context, runner string) (<-cha
 	return r.orders(ctx, runner)
 }
 
+func (r *Resolver) Pool() generated.PoolResolver { return &poolResolver{r} }
+
 func (r *Resolver) Runner() generated.RunnerResolver { return &runnerResolver{r} }
 
-type runnerResolver struct{ *Resolver }
+type (
+	poolResolver   struct{ *Resolver }
+	runnerResolver struct{ *Resolver }
+)

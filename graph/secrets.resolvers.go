@@ -33,8 +33,8 @@ func (r *connectionResolver) ExtraKeys(ctx context.Context, obj *ent.Connection)
 	return slices.Sorted(maps.Keys(connection.ExtraOf(opened))), nil
 }
 
-func (r *mutationResolver) SetVariable(ctx context.Context, name string, value *string, secret *bool, description *string, dags []string) (*ent.Variable, error) {
-	change := settings.VariableChange{Value: value, Secret: secret, Listing: settings.Listing{Description: description, Dags: dags}}
+func (r *mutationResolver) SetVariable(ctx context.Context, name string, value *string, secret *bool, description *string, dags []string, ifRevision *string) (*ent.Variable, error) {
+	change := settings.VariableChange{Value: value, Secret: secret, Listing: settings.Listing{Description: description, Dags: dags}, IfRevision: ifRevision}
 	if err := r.state.Settings.SetVariable(ctx, name, change); err != nil {
 		return nil, err
 	}
@@ -45,13 +45,22 @@ func (r *mutationResolver) DeleteVariable(ctx context.Context, name string) (boo
 	return r.state.Settings.DeleteVariable(ctx, name)
 }
 
-func (r *mutationResolver) SetConnection(ctx context.Context, name string, input model.ConnectionInput) (*ent.Connection, error) {
-	change := settings.ConnectionChange{URI: input.URI, Type: input.Type, Host: input.Host, Port: input.Port, Login: input.Login, Password: input.Password,
-		Schema: input.Schema, Extra: input.Extra, Listing: settings.Listing{Description: input.Description, Dags: input.Dags}}
-	if err := r.state.Settings.SetConnection(ctx, name, change); err != nil {
+func (r *mutationResolver) SetConnection(ctx context.Context, name string, input model.ConnectionInput, ifRevision *string) (*ent.Connection, error) {
+	change := connectionChange(&input)
+	change.IfRevision = ifRevision
+	if err := r.state.Settings.SetConnection(ctx, name, *change); err != nil {
 		return nil, err
 	}
 	return r.db.Connection.Query().Where(entconnection.Name(name)).Only(ctx)
+}
+
+func (r *mutationResolver) TestConnection(ctx context.Context, name string, input *model.ConnectionInput) (*model.ConnectionTest, error) {
+	draft, err := r.state.Settings.DraftConnection(ctx, name, connectionChange(input))
+	if err != nil {
+		return nil, err
+	}
+	message, ok := r.TryConnection(ctx, draft)
+	return &model.ConnectionTest{Ok: ok, Message: message}, nil
 }
 
 func (r *mutationResolver) DeleteConnection(ctx context.Context, name string) (bool, error) {

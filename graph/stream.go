@@ -93,13 +93,13 @@ func (r *Resolver) followLog(ctx context.Context, id int, number *int, position 
 			}
 			ended := ti.TryNumber > try.TryNumber || ti.State.Ended() ||
 				ti.TryNumber == try.TryNumber && (ti.State == api.UpForRetry || ti.State == api.None)
-			text, end, err := logs.After(ctx, r.state.Store.Read, try, position, ended)
-			if err != nil || text == "" && ended {
+			piece, err := logs.Next(ctx, r.state.Store.Read, try, position, ended)
+			if err != nil || piece.Text == "" && ended {
 				return err
 			}
-			position = end
-			if text != "" {
-				if !send(&model.LogPiece{Text: text, End: end}) {
+			position = piece.End
+			if piece.Text != "" {
+				if !send(&model.LogPiece{Text: piece.Text, End: piece.End, Times: piece.Times}) {
 					return nil
 				}
 				continue

@@ -7,6 +7,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/revision"
 )
 
 // listWebhooks shows those named, or else all.
@@ -19,7 +20,7 @@ func (r *Resolver) listWebhooks(ctx context.Context, names ...string) ([]*model.
 			return nil, err
 		}
 		shown[i] = &model.Webhook{Name: hook.Name, Origin: hook.Origin, Kinds: retyped[api.EventKind](hook.Kinds), Dags: hook.Dags, States: hook.States,
-			Datasets: hook.Datasets, Paused: hook.Paused, UpdatedAt: hook.UpdatedAt, Delivery: progress}
+			Datasets: hook.Datasets, Paused: hook.Paused, Revision: revision.Of(hook.WebhookTarget), UpdatedAt: hook.UpdatedAt, Delivery: progress}
 	}
 	return shown, err
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
 
-func (r *mutationResolver) SetWebhook(ctx context.Context, input model.WebhookInput) (*model.SetWebhookResult, error) {
-	made, err := r.state.Delivery.SetWebhook(ctx, delivery.WebhookSpec{Name: input.Name, URL: input.URL, Secret: input.Secret, Paused: input.Paused,
+func (r *mutationResolver) SetWebhook(ctx context.Context, input model.WebhookInput, ifRevision *string) (*model.SetWebhookResult, error) {
+	made, err := r.state.Delivery.SetWebhook(ctx, delivery.WebhookSpec{Name: input.Name, URL: input.URL, Secret: input.Secret, Paused: input.Paused, IfRevision: ifRevision,
 		Filter: webhook.Filter{Kinds: retyped[string](input.Kinds), Dags: input.Dags, States: input.States, Datasets: input.Datasets}})
 	if err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ const (
 	FieldPosition = "position"
 	// FieldData holds the string denoting the data field in the database.
 	FieldData = "data"
+	// FieldAt holds the string denoting the at field in the database.
+	FieldAt = "at"
 	// EdgeInstance holds the string denoting the instance edge name in mutations.
 	EdgeInstance = "instance"
 	// Table holds the table name of the logchunk in the database.
@@ -40,6 +42,7 @@ var Columns = []string{
 	FieldTryNumber,
 	FieldPosition,
 	FieldData,
+	FieldAt,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -73,6 +76,11 @@ func ByTryNumber(opts ...sql.OrderTermOption) OrderOption {
 // ByPosition orders the results by the position field.
 func ByPosition(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldPosition, opts...).ToFunc()
+}
+
+// ByAt orders the results by the at field.
+func ByAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldAt, opts...).ToFunc()
 }
 
 // ByInstanceField orders the results by instance field.

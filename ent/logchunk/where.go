@@ -3,6 +3,8 @@
 package logchunk
 
 import (
+	"time"
+
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -71,6 +73,11 @@ func Position(v int) predicate.LogChunk {
 // Data applies equality check predicate on the "data" field. It's identical to DataEQ.
 func Data(v []byte) predicate.LogChunk {
 	return predicate.LogChunk(sql.FieldEQ(FieldData, v))
+}
+
+// At applies equality check predicate on the "at" field. It's identical to AtEQ.
+func At(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldEQ(FieldAt, v))
 }
 
 // InstanceIDEQ applies the EQ predicate on the "instance_id" field.
@@ -211,6 +218,56 @@ func DataLT(v []byte) predicate.LogChunk {
 // DataLTE applies the LTE predicate on the "data" field.
 func DataLTE(v []byte) predicate.LogChunk {
 	return predicate.LogChunk(sql.FieldLTE(FieldData, v))
+}
+
+// AtEQ applies the EQ predicate on the "at" field.
+func AtEQ(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldEQ(FieldAt, v))
+}
+
+// AtNEQ applies the NEQ predicate on the "at" field.
+func AtNEQ(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldNEQ(FieldAt, v))
+}
+
+// AtIn applies the In predicate on the "at" field.
+func AtIn(vs ...time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldIn(FieldAt, vs...))
+}
+
+// AtNotIn applies the NotIn predicate on the "at" field.
+func AtNotIn(vs ...time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldNotIn(FieldAt, vs...))
+}
+
+// AtGT applies the GT predicate on the "at" field.
+func AtGT(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldGT(FieldAt, v))
+}
+
+// AtGTE applies the GTE predicate on the "at" field.
+func AtGTE(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldGTE(FieldAt, v))
+}
+
+// AtLT applies the LT predicate on the "at" field.
+func AtLT(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldLT(FieldAt, v))
+}
+
+// AtLTE applies the LTE predicate on the "at" field.
+func AtLTE(v time.Time) predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldLTE(FieldAt, v))
+}
+
+// AtIsNil applies the IsNil predicate on the "at" field.
+func AtIsNil() predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldIsNull(FieldAt))
+}
+
+// AtNotNil applies the NotNil predicate on the "at" field.
+func AtNotNil() predicate.LogChunk {
+	return predicate.LogChunk(sql.FieldNotNull(FieldAt))
 }
 
 // HasInstance applies the HasEdge predicate on the "instance" edge.

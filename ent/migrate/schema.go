@@ -773,6 +773,7 @@ var (
 		{Name: "try_number", Type: field.TypeInt},
 		{Name: "position", Type: field.TypeInt},
 		{Name: "data", Type: field.TypeBytes},
+		{Name: "at", Type: field.TypeTime, Nullable: true},
 		{Name: "instance_id", Type: field.TypeInt},
 	}
 	// LogChunksTable holds the schema information for the "log_chunks" table.
@@ -783,7 +784,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "log_chunks_task_instances_log_chunks",
-				Columns:    []*schema.Column{LogChunksColumns[4]},
+				Columns:    []*schema.Column{LogChunksColumns[5]},
 				RefColumns: []*schema.Column{TaskInstancesColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -792,7 +793,7 @@ var (
 			{
 				Name:    "logchunk_instance_id_try_number_position",
 				Unique:  true,
-				Columns: []*schema.Column{LogChunksColumns[4], LogChunksColumns[1], LogChunksColumns[2]},
+				Columns: []*schema.Column{LogChunksColumns[5], LogChunksColumns[1], LogChunksColumns[2]},
 			},
 		},
 	}

@@ -136,6 +136,7 @@ func (LogChunk) Fields() []ent.Field {
 		field.Int("try_number"),
 		field.Int("position").Comment("In bytes from the log's start."),
 		field.Bytes("data"),
+		field.Time("at").Optional().Nillable().Comment("When it reached the server."),
 	}
 }
 

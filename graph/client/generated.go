@@ -2975,7 +2975,7 @@ func (v *ListFileErrorsFileErrorsFileError) GetMessage() string { return v.Messa
 
 // ListFileErrorsResponse is returned by ListFileErrors on success.
 type ListFileErrorsResponse struct {
-	// The files of the DAG folder that were refused. Their DAGs keep their last good versions.
+	// The files of the DAG folder that were refused. Their DAGs keep their last good versions. An author of some DAGs sees the files that hold only those.
 	FileErrors []ListFileErrorsFileErrorsFileError `json:"fileErrors"`
 }
 
@@ -3922,7 +3922,7 @@ func (v *RevokeTokenResponse) GetRevokeToken() Token { return v.RevokeToken }
 type Risk struct {
 	// The risk in words.
 	Message string `json:"message"`
-	// The DAG that made the promise.
+	// The DAG that made the promise. For one in a dataset's own document, the first that writes the dataset, or empty.
 	DagName string `json:"dagName"`
 	// Who answers for it; null if nobody is named.
 	Owner *string `json:"owner"`
@@ -4477,6 +4477,34 @@ var AllTaskState = []TaskState{
 	TaskStateRemoved,
 }
 
+// TestConnectionResponse is returned by TestConnection on success.
+type TestConnectionResponse struct {
+	// For admins: tries a connection from this server, for up to 15 seconds, and stores nothing. A runner elsewhere may fare differently.
+	TestConnection TestConnectionTestConnectionConnectionTest `json:"testConnection"`
+}
+
+// GetTestConnection returns TestConnectionResponse.TestConnection, and is useful for accessing the field via an interface.
+func (v *TestConnectionResponse) GetTestConnection() TestConnectionTestConnectionConnectionTest {
+	return v.TestConnection
+}
+
+// TestConnectionTestConnectionConnectionTest includes the requested fields of the GraphQL type ConnectionTest.
+// The GraphQL type's documentation follows.
+//
+// What came of trying a connection.
+type TestConnectionTestConnectionConnectionTest struct {
+	// Whether it worked.
+	Ok bool `json:"ok"`
+	// What was tried, or why it failed. Secrets are masked.
+	Message string `json:"message"`
+}
+
+// GetOk returns TestConnectionTestConnectionConnectionTest.Ok, and is useful for accessing the field via an interface.
+func (v *TestConnectionTestConnectionConnectionTest) GetOk() bool { return v.Ok }
+
+// GetMessage returns TestConnectionTestConnectionConnectionTest.Message, and is useful for accessing the field via an interface.
+func (v *TestConnectionTestConnectionConnectionTest) GetMessage() string { return v.Message }
+
 // Token includes the GraphQL fields of Token requested by the fragment Token.
 // The GraphQL type's documentation follows.
 //
@@ -4911,7 +4939,7 @@ type WebhookInput struct {
 	Kinds []EventKind `json:"kinds"`
 	// Only events of DAGs that match these patterns, in which * stands for any text.
 	Dags []string `json:"dags"`
-	// Only events with these states, such as FAILED.
+	// Only events with these states, such as FAILED. A state that no event has is refused.
 	States []string `json:"states"`
 	// Only events of datasets that match these patterns.
 	Datasets []string `json:"datasets"`
@@ -5956,6 +5984,14 @@ func (v *__StartBackfillInput) GetDownstream() bool { return v.Downstream }
 
 // GetDryRun returns __StartBackfillInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__StartBackfillInput) GetDryRun() bool { return v.DryRun }
+
+// __TestConnectionInput is used internally by genqlient
+type __TestConnectionInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __TestConnectionInput.Name, and is useful for accessing the field via an interface.
+func (v *__TestConnectionInput) GetName() string { return v.Name }
 
 // __TriggerDagInput is used internally by genqlient
 type __TriggerDagInput struct {
@@ -9929,6 +9965,41 @@ func StartBackfill(
 	}
 
 	data_ = &StartBackfillResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by TestConnection.
+const TestConnection_Operation = `
+mutation TestConnection ($name: String!) {
+	testConnection(name: $name) {
+		ok
+		message
+	}
+}
+`
+
+func TestConnection(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *TestConnectionResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "TestConnection",
+		Query:  TestConnection_Operation,
+		Variables: &__TestConnectionInput{
+			Name: name,
+		},
+	}
+
+	data_ = &TestConnectionResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -27,9 +27,9 @@ import (
 // region    ************************** generated!.gotpl **************************
 
 type MutationResolver interface {
-	SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool, subject *string) (*ent.User, error)
+	SetUser(ctx context.Context, name string, grants []*api.Grant, disabled *bool, subject *string, ifRevision *string) (*ent.User, error)
 	DeleteUser(ctx context.Context, name string) (bool, error)
-	SetUserGroup(ctx context.Context, name string, grants []*api.Grant, description *string) (*ent.UserGroup, error)
+	SetUserGroup(ctx context.Context, name string, grants []*api.Grant, description *string, ifRevision *string) (*ent.UserGroup, error)
 	DeleteUserGroup(ctx context.Context, name string) (bool, error)
 	CreateSignInLink(ctx context.Context, user string, expiresAt *time.Time) (*model.SignInLink, error)
 	CreateToken(ctx context.Context, name string, grants []*api.Grant, expiresAt *time.Time) (*model.NewToken, error)
@@ -51,7 +51,7 @@ type MutationResolver interface {
 	RaiseRisks(ctx context.Context) (int, error)
 	ReportLineage(ctx context.Context, events []json.RawMessage) (*model.LineageReceipt, error)
 	Prune(ctx context.Context, runsBefore *time.Time, logsBefore *time.Time, eventsBefore *time.Time, auditBefore *time.Time) (*retention.Pruned, error)
-	SetPool(ctx context.Context, name string, slots int, description *string) (*model.Pool, error)
+	SetPool(ctx context.Context, name string, slots int, description *string, ifRevision *string) (*model.Pool, error)
 	DeletePool(ctx context.Context, name string) (bool, error)
 	Heartbeat(ctx context.Context, beat api.Heartbeat) (*api.Lease, error)
 	ClaimTries(ctx context.Context, claim api.Claim) ([]*api.Work, error)
@@ -74,12 +74,13 @@ type MutationResolver interface {
 	CancelRun(ctx context.Context, run int, dryRun *bool) (*model.Touched, error)
 	SetRunNote(ctx context.Context, run int, note string) (*ent.DagRun, error)
 	ReportTask(ctx context.Context, task int, state api.TaskState, error *string, result json.RawMessage) (bool, error)
-	SetVariable(ctx context.Context, name string, value *string, secret *bool, description *string, dags []string) (*ent.Variable, error)
+	SetVariable(ctx context.Context, name string, value *string, secret *bool, description *string, dags []string, ifRevision *string) (*ent.Variable, error)
 	DeleteVariable(ctx context.Context, name string) (bool, error)
-	SetConnection(ctx context.Context, name string, input model.ConnectionInput) (*ent.Connection, error)
+	SetConnection(ctx context.Context, name string, input model.ConnectionInput, ifRevision *string) (*ent.Connection, error)
+	TestConnection(ctx context.Context, name string, input *model.ConnectionInput) (*model.ConnectionTest, error)
 	DeleteConnection(ctx context.Context, name string) (bool, error)
 	RotateSecretKey(ctx context.Context) (int, error)
-	SetWebhook(ctx context.Context, input model.WebhookInput) (*model.SetWebhookResult, error)
+	SetWebhook(ctx context.Context, input model.WebhookInput, ifRevision *string) (*model.SetWebhookResult, error)
 	DeleteWebhook(ctx context.Context, name string) (bool, error)
 	RetryWebhook(ctx context.Context, name string, skip bool, after *string) (*model.Webhook, error)
 }
@@ -1077,6 +1078,14 @@ func (ec *executionContext) field_Mutation_setConnection_args(ctx context.Contex
 		return nil, err
 	}
 	args["input"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "ifRevision",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ifRevision"] = arg2
 	return args, nil
 }
 
@@ -1107,6 +1116,14 @@ func (ec *executionContext) field_Mutation_setPool_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["description"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "ifRevision",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ifRevision"] = arg3
 	return args, nil
 }
 
@@ -1159,6 +1176,14 @@ func (ec *executionContext) field_Mutation_setUserGroup_args(ctx context.Context
 		return nil, err
 	}
 	args["description"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "ifRevision",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ifRevision"] = arg3
 	return args, nil
 }
 
@@ -1197,6 +1222,14 @@ func (ec *executionContext) field_Mutation_setUser_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["subject"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "ifRevision",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ifRevision"] = arg4
 	return args, nil
 }
 
@@ -1243,6 +1276,14 @@ func (ec *executionContext) field_Mutation_setVariable_args(ctx context.Context,
 		return nil, err
 	}
 	args["dags"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "ifRevision",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ifRevision"] = arg5
 	return args, nil
 }
 
@@ -1257,6 +1298,14 @@ func (ec *executionContext) field_Mutation_setWebhook_args(ctx context.Context, 
 		return nil, err
 	}
 	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "ifRevision",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ifRevision"] = arg1
 	return args, nil
 }
 
@@ -1315,6 +1364,28 @@ func (ec *executionContext) field_Mutation_syncDagFolder_args(ctx context.Contex
 		return nil, err
 	}
 	args["files"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_testConnection_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (*model.ConnectionInput, error) {
+			return ec.unmarshalOConnectionInput2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐConnectionInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg1
 	return args, nil
 }
 
@@ -1594,7 +1665,7 @@ func (ec *executionContext) _Mutation_setUser(ctx context.Context, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetUser(ctx, fc.Args["name"].(string), fc.Args["grants"].([]*api.Grant), fc.Args["disabled"].(*bool), fc.Args["subject"].(*string))
+			return ec.Resolvers.Mutation().SetUser(ctx, fc.Args["name"].(string), fc.Args["grants"].([]*api.Grant), fc.Args["disabled"].(*bool), fc.Args["subject"].(*string), fc.Args["ifRevision"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.User) graphql.Marshaler {
@@ -1682,7 +1753,7 @@ func (ec *executionContext) _Mutation_setUserGroup(ctx context.Context, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetUserGroup(ctx, fc.Args["name"].(string), fc.Args["grants"].([]*api.Grant), fc.Args["description"].(*string))
+			return ec.Resolvers.Mutation().SetUserGroup(ctx, fc.Args["name"].(string), fc.Args["grants"].([]*api.Grant), fc.Args["description"].(*string), fc.Args["ifRevision"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.UserGroup) graphql.Marshaler {
@@ -2629,7 +2700,7 @@ func (ec *executionContext) _Mutation_setPool(ctx context.Context, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetPool(ctx, fc.Args["name"].(string), fc.Args["slots"].(int), fc.Args["description"].(*string))
+			return ec.Resolvers.Mutation().SetPool(ctx, fc.Args["name"].(string), fc.Args["slots"].(int), fc.Args["description"].(*string), fc.Args["ifRevision"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Pool) graphql.Marshaler {
@@ -3620,7 +3691,7 @@ func (ec *executionContext) _Mutation_setVariable(ctx context.Context, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetVariable(ctx, fc.Args["name"].(string), fc.Args["value"].(*string), fc.Args["secret"].(*bool), fc.Args["description"].(*string), fc.Args["dags"].([]string))
+			return ec.Resolvers.Mutation().SetVariable(ctx, fc.Args["name"].(string), fc.Args["value"].(*string), fc.Args["secret"].(*bool), fc.Args["description"].(*string), fc.Args["dags"].([]string), fc.Args["ifRevision"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.Variable) graphql.Marshaler {
@@ -3708,7 +3779,7 @@ func (ec *executionContext) _Mutation_setConnection(ctx context.Context, field g
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetConnection(ctx, fc.Args["name"].(string), fc.Args["input"].(model.ConnectionInput))
+			return ec.Resolvers.Mutation().SetConnection(ctx, fc.Args["name"].(string), fc.Args["input"].(model.ConnectionInput), fc.Args["ifRevision"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.Connection) graphql.Marshaler {
@@ -3736,6 +3807,50 @@ func (ec *executionContext) fieldContext_Mutation_setConnection(ctx context.Cont
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_setConnection_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_testConnection(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_testConnection(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().TestConnection(ctx, fc.Args["name"].(string), fc.Args["input"].(*model.ConnectionInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ConnectionTest) graphql.Marshaler {
+			return ec.marshalNConnectionTest2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐConnectionTest(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_testConnection(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ConnectionTest(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_testConnection_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3819,7 +3934,7 @@ func (ec *executionContext) _Mutation_setWebhook(ctx context.Context, field grap
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetWebhook(ctx, fc.Args["input"].(model.WebhookInput))
+			return ec.Resolvers.Mutation().SetWebhook(ctx, fc.Args["input"].(model.WebhookInput), fc.Args["ifRevision"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.SetWebhookResult) graphql.Marshaler {
@@ -4601,6 +4716,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "setConnection":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_setConnection(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "testConnection":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_testConnection(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

@@ -1304,4 +1304,11 @@ func (ec *executionContext) marshalNTaskSettings2ᚖgithubᚗcomᚋfreshetᚑdev
 	return ec._TaskSettings(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalOFileError2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐFileError(ctx context.Context, sel ast.SelectionSet, v *ent.FileError) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._FileError(ctx, sel, v)
+}
+
 // endregion ***************************** type.gotpl *****************************

@@ -46,15 +46,17 @@ type DagResolver interface {
 	RunsDue(ctx context.Context, obj *ent.Dag) (int, error)
 	RecentRuns(ctx context.Context, obj *ent.Dag, count int) ([]*ent.DagRun, error)
 	Run(ctx context.Context, obj *ent.Dag, name string) (*ent.DagRun, error)
-	Grid(ctx context.Context, obj *ent.Dag, runs int, before *int) (*views.Grid, error)
+	Grid(ctx context.Context, obj *ent.Dag, runs int, before *int, including *int) (*views.Grid, error)
 	Calendar(ctx context.Context, obj *ent.Dag, from time.Time, to time.Time, timezone string) ([]*views.Tally, error)
+	FileError(ctx context.Context, obj *ent.Dag) (*ent.FileError, error)
 }
 type DagRunResolver interface {
 	CriticalPath(ctx context.Context, obj *ent.DagRun) ([]*explain.PathStep, error)
 	ExpectedEnd(ctx context.Context, obj *ent.DagRun) (*time.Time, error)
 	TaskCounts(ctx context.Context, obj *ent.DagRun) ([]*model.TaskCount, error)
 	Callbacks(ctx context.Context, obj *ent.DagRun) ([]*model.Callback, error)
-	InstancesOf(ctx context.Context, obj *ent.DagRun, task string, from int) ([]*ent.TaskInstance, error)
+	InstancesOf(ctx context.Context, obj *ent.DagRun, task string, from int, state *api.TaskState) ([]*ent.TaskInstance, error)
+	Canceled(ctx context.Context, obj *ent.DagRun) (bool, error)
 }
 type DagVersionResolver interface {
 	Source(ctx context.Context, obj *ent.DagVersion) (string, error)
@@ -81,6 +83,7 @@ type DatasetResolver interface {
 	Schemas(ctx context.Context, obj *ent.Dataset) ([]*catalog.SchemaChange, error)
 	Documents(ctx context.Context, obj *ent.Dataset) ([]*model.DatasetDocument, error)
 	Freshness(ctx context.Context, obj *ent.Dataset) ([]*explain.Freshness, error)
+	Why(ctx context.Context, obj *ent.Dataset) ([]*explain.Reason, error)
 	Facets(ctx context.Context, obj *ent.Dataset) (json.RawMessage, error)
 	WrittenBy(ctx context.Context, obj *ent.Dataset) ([]*model.Job, error)
 	ReadBy(ctx context.Context, obj *ent.Dataset) ([]*model.Job, error)
@@ -114,12 +117,13 @@ type QueryResolver interface {
 	Lineage(ctx context.Context, from model.LineageRef, direction lineage.Direction, depth *int, kinds []lineage.Kind, limit *int, asOf *time.Time) (*model.Lineage, error)
 	LineagePath(ctx context.Context, from model.LineageRef, to model.LineageRef) (*model.Lineage, error)
 	DagDependencies(ctx context.Context, dag *string, direction *lineage.Direction, depth *int) ([]*model.DagDependency, error)
-	Jobs(ctx context.Context, search *string, first int, after *string) ([]*model.Job, error)
+	Jobs(ctx context.Context, search *string, first int, after *string, state *model.JobRunState) ([]*model.Job, error)
 	Job(ctx context.Context, name string) (*model.Job, error)
 	JobRun(ctx context.Context, runID string) (*model.JobRun, error)
 	ColumnLineage(ctx context.Context, dataset string, column *string, direction lineage.Direction, depth *int) (*model.ColumnLineage, error)
 	Runners(ctx context.Context) ([]*ent.Runner, error)
 	Pools(ctx context.Context) ([]*model.Pool, error)
+	Pool(ctx context.Context, name string) (*model.Pool, error)
 	Leader(ctx context.Context) (*string, error)
 	Version(ctx context.Context) (string, error)
 	Search(ctx context.Context, text string, kinds []search.Kind, first int) ([]*search.Hit, error)
@@ -130,11 +134,14 @@ type QueryResolver interface {
 	DagNames(ctx context.Context, where *ent.DagWhereInput) ([]string, error)
 	DagTags(ctx context.Context) ([]*views.TagCount, error)
 	Activity(ctx context.Context, hours int) (*views.Activity, error)
+	SortedRuns(ctx context.Context, by views.SortKey, where *ent.DagRunWhereInput, page views.SortedPage) ([]*ent.DagRun, error)
+	SortedTaskInstances(ctx context.Context, by views.SortKey, where *ent.TaskInstanceWhereInput, page views.SortedPage) ([]*ent.TaskInstance, error)
 	Webhooks(ctx context.Context) ([]*model.Webhook, error)
 	LineageDelivery(ctx context.Context) (*model.Delivery, error)
 }
 type SlaMissResolver interface {
 	Sentence(ctx context.Context, obj *ent.SlaMiss) ([]*sentence.Part, error)
+	Open(ctx context.Context, obj *ent.SlaMiss) (bool, error)
 }
 type TaskResolver interface {
 	Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error)
@@ -152,6 +159,8 @@ type TaskInstanceResolver interface {
 
 type DagRunWhereInputResolver interface {
 	Dag(ctx context.Context, obj *ent.DagRunWhereInput, data *string) error
+	Canceled(ctx context.Context, obj *ent.DagRunWhereInput, data *bool) error
+	Backfill(ctx context.Context, obj *ent.DagRunWhereInput, data *int) error
 }
 type DagWhereInputResolver interface {
 	Tag(ctx context.Context, obj *ent.DagWhereInput, data *string) error
@@ -163,6 +172,9 @@ type DatasetWhereInputResolver interface {
 	Freshness(ctx context.Context, obj *ent.DatasetWhereInput, data *model.FreshnessState) error
 	State(ctx context.Context, obj *ent.DatasetWhereInput, data *coverage.State) error
 	NotUpdatedSince(ctx context.Context, obj *ent.DatasetWhereInput, data *time.Time) error
+}
+type SlaMissWhereInputResolver interface {
+	Open(ctx context.Context, obj *ent.SlaMissWhereInput, data *bool) error
 }
 type TaskInstanceWhereInputResolver interface {
 	Run(ctx context.Context, obj *ent.TaskInstanceWhereInput, data *int) error
@@ -275,6 +287,14 @@ func (ec *executionContext) field_DagRun_instancesOf_args(ctx context.Context, r
 		return nil, err
 	}
 	args["from"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "state",
+		func(ctx context.Context, v any) (*api.TaskState, error) {
+			return ec.unmarshalOTaskState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐTaskState(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["state"] = arg2
 	return args, nil
 }
 
@@ -629,6 +649,14 @@ func (ec *executionContext) field_Dag_grid_args(ctx context.Context, rawArgs map
 		return nil, err
 	}
 	args["before"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "including",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOID2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["including"] = arg2
 	return args, nil
 }
 
@@ -1535,6 +1563,14 @@ func (ec *executionContext) field_Query_jobs_args(ctx context.Context, rawArgs m
 		return nil, err
 	}
 	args["after"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "state",
+		func(ctx context.Context, v any) (*model.JobRunState, error) {
+			return ec.unmarshalOJobRunState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐJobRunState(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["state"] = arg3
 	return args, nil
 }
 
@@ -1639,6 +1675,20 @@ func (ec *executionContext) field_Query_nodes_args(ctx context.Context, rawArgs 
 		return nil, err
 	}
 	args["ids"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_pool_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
 	return args, nil
 }
 
@@ -1921,6 +1971,66 @@ func (ec *executionContext) field_Query_slaMisses_args(ctx context.Context, rawA
 		return nil, err
 	}
 	args["where"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_sortedRuns_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "by",
+		func(ctx context.Context, v any) (views.SortKey, error) {
+			return ec.unmarshalNRunSort2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortKey(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["by"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "where",
+		func(ctx context.Context, v any) (*ent.DagRunWhereInput, error) {
+			return ec.unmarshalODagRunWhereInput2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDagRunWhereInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["where"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "page",
+		func(ctx context.Context, v any) (views.SortedPage, error) {
+			return ec.unmarshalNSortedPage2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortedPage(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["page"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_sortedTaskInstances_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "by",
+		func(ctx context.Context, v any) (views.SortKey, error) {
+			return ec.unmarshalNRunSort2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortKey(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["by"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "where",
+		func(ctx context.Context, v any) (*ent.TaskInstanceWhereInput, error) {
+			return ec.unmarshalOTaskInstanceWhereInput2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐTaskInstanceWhereInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["where"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "page",
+		func(ctx context.Context, v any) (views.SortedPage, error) {
+			return ec.unmarshalNSortedPage2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortedPage(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["page"] = arg2
 	return args, nil
 }
 
@@ -3805,7 +3915,7 @@ func (ec *executionContext) _Dag_grid(ctx context.Context, field graphql.Collect
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Dag().Grid(ctx, obj, fc.Args["runs"].(int), fc.Args["before"].(*int))
+			return ec.Resolvers.Dag().Grid(ctx, obj, fc.Args["runs"].(int), fc.Args["before"].(*int), fc.Args["including"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *views.Grid) graphql.Marshaler {
@@ -3879,6 +3989,38 @@ func (ec *executionContext) fieldContext_Dag_calendar(ctx context.Context, field
 	if fc.Args, err = ec.field_Dag_calendar_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dag_fileError(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dag_fileError(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dag().FileError(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ent.FileError) graphql.Marshaler {
+			return ec.marshalOFileError2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐFileError(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Dag_fileError(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dag",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FileError(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -4870,7 +5012,7 @@ func (ec *executionContext) _DagRun_instancesOf(ctx context.Context, field graph
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.DagRun().InstancesOf(ctx, obj, fc.Args["task"].(string), fc.Args["from"].(int))
+			return ec.Resolvers.DagRun().InstancesOf(ctx, obj, fc.Args["task"].(string), fc.Args["from"].(int), fc.Args["state"].(*api.TaskState))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*ent.TaskInstance) graphql.Marshaler {
@@ -4902,6 +5044,29 @@ func (ec *executionContext) fieldContext_DagRun_instancesOf(ctx context.Context,
 		return fc, err
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _DagRun_canceled(ctx context.Context, field graphql.CollectedField, obj *ent.DagRun) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagRun_canceled(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DagRun().Canceled(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DagRun_canceled(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DagRun", field, true, true, "Boolean")
 }
 
 func (ec *executionContext) _DagRunConnection_edges(ctx context.Context, field graphql.CollectedField, obj *ent.DagRunConnection) (ret graphql.Marshaler) {
@@ -6834,6 +6999,38 @@ func (ec *executionContext) fieldContext_Dataset_freshness(_ context.Context, fi
 		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Freshness(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_why(ctx context.Context, field graphql.CollectedField, obj *ent.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_why(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dataset().Why(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*explain.Reason) graphql.Marshaler {
+			return ec.marshalNReason2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋexplainᚐReasonᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_why(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Reason(ctx, field)
 		},
 	}
 	return fc, nil
@@ -9014,7 +9211,7 @@ func (ec *executionContext) _Query_jobs(ctx context.Context, field graphql.Colle
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Jobs(ctx, fc.Args["search"].(*string), fc.Args["first"].(int), fc.Args["after"].(*string))
+			return ec.Resolvers.Query().Jobs(ctx, fc.Args["search"].(*string), fc.Args["first"].(int), fc.Args["after"].(*string), fc.Args["state"].(*model.JobRunState))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*model.Job) graphql.Marshaler {
@@ -9240,6 +9437,50 @@ func (ec *executionContext) fieldContext_Query_pools(_ context.Context, field gr
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Pool(ctx, field)
 		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_pool(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_pool(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Pool(ctx, fc.Args["name"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Pool) graphql.Marshaler {
+			return ec.marshalOPool2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐPool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_pool(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Pool(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_pool_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -9624,6 +9865,94 @@ func (ec *executionContext) fieldContext_Query_activity(ctx context.Context, fie
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_activity_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_sortedRuns(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_sortedRuns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().SortedRuns(ctx, fc.Args["by"].(views.SortKey), fc.Args["where"].(*ent.DagRunWhereInput), fc.Args["page"].(views.SortedPage))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.DagRun) graphql.Marshaler {
+			return ec.marshalNDagRun2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDagRunᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_sortedRuns(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DagRun(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_sortedRuns_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_sortedTaskInstances(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_sortedTaskInstances(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().SortedTaskInstances(ctx, fc.Args["by"].(views.SortKey), fc.Args["where"].(*ent.TaskInstanceWhereInput), fc.Args["page"].(views.SortedPage))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.TaskInstance) graphql.Marshaler {
+			return ec.marshalNTaskInstance2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐTaskInstanceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_sortedTaskInstances(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TaskInstance(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_sortedTaskInstances_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -10442,6 +10771,29 @@ func (ec *executionContext) fieldContext_SlaMiss_sentence(_ context.Context, fie
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _SlaMiss_open(ctx context.Context, field graphql.CollectedField, obj *ent.SlaMiss) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlaMiss_open(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.SlaMiss().Open(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlaMiss_open(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlaMiss", field, true, true, "Boolean")
 }
 
 func (ec *executionContext) _SlaMissConnection_edges(ctx context.Context, field graphql.CollectedField, obj *ent.SlaMissConnection) (ret graphql.Marshaler) {
@@ -12388,7 +12740,7 @@ func (ec *executionContext) unmarshalInputDagRunWhereInput(ctx context.Context, 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "name", "nameNEQ", "nameIn", "nameNotIn", "nameGT", "nameGTE", "nameLT", "nameLTE", "nameContains", "nameHasPrefix", "nameHasSuffix", "nameEqualFold", "nameContainsFold", "kind", "kindNEQ", "kindIn", "kindNotIn", "state", "stateNEQ", "stateIn", "stateNotIn", "logicalDate", "logicalDateNEQ", "logicalDateIn", "logicalDateNotIn", "logicalDateGT", "logicalDateGTE", "logicalDateLT", "logicalDateLTE", "startedAt", "startedAtNEQ", "startedAtIn", "startedAtNotIn", "startedAtGT", "startedAtGTE", "startedAtLT", "startedAtLTE", "startedAtIsNil", "startedAtNotNil", "endedAt", "endedAtNEQ", "endedAtIn", "endedAtNotIn", "endedAtGT", "endedAtGTE", "endedAtLT", "endedAtLTE", "endedAtIsNil", "endedAtNotNil", "hasDag", "hasDagWith", "dag"}
+	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "name", "nameNEQ", "nameIn", "nameNotIn", "nameGT", "nameGTE", "nameLT", "nameLTE", "nameContains", "nameHasPrefix", "nameHasSuffix", "nameEqualFold", "nameContainsFold", "kind", "kindNEQ", "kindIn", "kindNotIn", "state", "stateNEQ", "stateIn", "stateNotIn", "logicalDate", "logicalDateNEQ", "logicalDateIn", "logicalDateNotIn", "logicalDateGT", "logicalDateGTE", "logicalDateLT", "logicalDateLTE", "startedAt", "startedAtNEQ", "startedAtIn", "startedAtNotIn", "startedAtGT", "startedAtGTE", "startedAtLT", "startedAtLTE", "startedAtIsNil", "startedAtNotNil", "endedAt", "endedAtNEQ", "endedAtIn", "endedAtNotIn", "endedAtGT", "endedAtGTE", "endedAtLT", "endedAtLTE", "endedAtIsNil", "endedAtNotNil", "hasDag", "hasDagWith", "dag", "canceled", "backfill"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -12836,6 +13188,24 @@ func (ec *executionContext) unmarshalInputDagRunWhereInput(ctx context.Context, 
 				return it, err
 			}
 			if err = ec.Resolvers.DagRunWhereInput().Dag(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "canceled":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("canceled"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DagRunWhereInput().Canceled(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "backfill":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("backfill"))
+			data, err := ec.unmarshalOID2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.DagRunWhereInput().Backfill(ctx, &it, data); err != nil {
 				return it, err
 			}
 		}
@@ -13454,7 +13824,7 @@ func (ec *executionContext) unmarshalInputSlaMissWhereInput(ctx context.Context,
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "detectedAt", "detectedAtNEQ", "detectedAtIn", "detectedAtNotIn", "detectedAtGT", "detectedAtGTE", "detectedAtLT", "detectedAtLTE", "hasDag", "hasDagWith"}
+	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "idNotIn", "idGT", "idGTE", "idLT", "idLTE", "detectedAt", "detectedAtNEQ", "detectedAtIn", "detectedAtNotIn", "detectedAtGT", "detectedAtGTE", "detectedAtLT", "detectedAtLTE", "hasDag", "hasDagWith", "open"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -13608,6 +13978,15 @@ func (ec *executionContext) unmarshalInputSlaMissWhereInput(ctx context.Context,
 				return it, err
 			}
 			it.HasDagWith = data
+		case "open":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("open"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.SlaMissWhereInput().Open(ctx, &it, data); err != nil {
+				return it, err
+			}
 		}
 	}
 	return it, nil
@@ -14518,6 +14897,12 @@ func (ec *executionContext) _Dag(ctx context.Context, sel ast.SelectionSet, obj 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dag_calendar(ctx, field, obj)
 				})
+		case "fileError":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dag_fileError(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -14789,6 +15174,12 @@ func (ec *executionContext) _DagRun(ctx context.Context, sel ast.SelectionSet, o
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._DagRun_instancesOf(ctx, field, obj)
+				})
+		case "canceled":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagRun_canceled(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -15402,6 +15793,12 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_freshness(ctx, field, obj)
+				})
+		case "why":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_why(ctx, field, obj)
 				})
 		case "facets":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -16082,6 +16479,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_pools(ctx, field)
 				})
+		case "pool":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_pool(ctx, field)
+				})
 		case "leader":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, false,
@@ -16141,6 +16544,18 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_activity(ctx, field)
+				})
+		case "sortedRuns":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_sortedRuns(ctx, field)
+				})
+		case "sortedTaskInstances":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_sortedTaskInstances(ctx, field)
 				})
 		case "webhooks":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -16411,6 +16826,12 @@ func (ec *executionContext) _SlaMiss(ctx context.Context, sel ast.SelectionSet, 
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._SlaMiss_sentence(ctx, field, obj)
+				})
+		case "open":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._SlaMiss_open(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))

@@ -254,6 +254,29 @@ func (ec *executionContext) fieldContext_Affected_logicalDate(_ context.Context,
 	return graphql.NewScalarFieldContext("Affected", field, false, false, "Time")
 }
 
+func (ec *executionContext) _Affected_timezone(ctx context.Context, field graphql.CollectedField, obj *explain.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_timezone(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Timezone, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_timezone(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Affected", field, false, false, "String")
+}
+
 func (ec *executionContext) _Affected_state(ctx context.Context, field graphql.CollectedField, obj *explain.Affected) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1237,6 +1260,29 @@ func (ec *executionContext) fieldContext_Reason_logicalDate(_ context.Context, f
 	return graphql.NewScalarFieldContext("Reason", field, false, false, "Time")
 }
 
+func (ec *executionContext) _Reason_timezone(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Reason_timezone(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Timezone, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Reason_timezone(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Reason", field, false, false, "String")
+}
+
 func (ec *executionContext) _Reason_taskName(ctx context.Context, field graphql.CollectedField, obj *explain.Reason) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1650,6 +1696,29 @@ func (ec *executionContext) fieldContext_Risk_logicalDate(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Risk", field, false, false, "Time")
 }
 
+func (ec *executionContext) _Risk_timezone(ctx context.Context, field graphql.CollectedField, obj *explain.Risk) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Risk_timezone(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Timezone, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Risk_timezone(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Risk", field, false, false, "String")
+}
+
 func (ec *executionContext) _Risk_taskName(ctx context.Context, field graphql.CollectedField, obj *explain.Risk) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1765,6 +1834,29 @@ func (ec *executionContext) fieldContext_Risk_missed(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("Risk", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Risk_endangered(ctx context.Context, field graphql.CollectedField, obj *explain.Risk) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Risk_endangered(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Endangered, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Risk_endangered(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Risk", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _SentencePart_text(ctx context.Context, field graphql.CollectedField, obj *sentence.Part) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1876,6 +1968,11 @@ func (ec *executionContext) _Affected(ctx context.Context, sel ast.SelectionSet,
 			}
 		case "logicalDate":
 			out.Values[i] = ec._Affected_logicalDate(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "timezone":
+			out.Values[i] = ec._Affected_timezone(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -2221,6 +2318,11 @@ func (ec *executionContext) _Reason(ctx context.Context, sel ast.SelectionSet, o
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "timezone":
+			out.Values[i] = ec._Reason_timezone(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "taskName":
 			out.Values[i] = ec._Reason_taskName(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -2333,6 +2435,11 @@ func (ec *executionContext) _Risk(ctx context.Context, sel ast.SelectionSet, obj
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "timezone":
+			out.Values[i] = ec._Risk_timezone(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "taskName":
 			out.Values[i] = ec._Risk_taskName(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -2355,6 +2462,11 @@ func (ec *executionContext) _Risk(ctx context.Context, sel ast.SelectionSet, obj
 			}
 		case "missed":
 			out.Values[i] = ec._Risk_missed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "endangered":
+			out.Values[i] = ec._Risk_endangered(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

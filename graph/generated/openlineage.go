@@ -2021,4 +2021,20 @@ func (ec *executionContext) marshalOJobRun2ᚖgithubᚗcomᚋfreshetᚑdevᚋfre
 	return ec._JobRun(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalOJobRunState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐJobRunState(ctx context.Context, v any) (*model.JobRunState, error) {
+	if v == nil {
+		return nil, nil
+	}
+	var res = new(model.JobRunState)
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOJobRunState2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐJobRunState(ctx context.Context, sel ast.SelectionSet, v *model.JobRunState) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return v
+}
+
 // endregion ***************************** type.gotpl *****************************

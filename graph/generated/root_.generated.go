@@ -35,6 +35,7 @@ type ResolverRoot interface {
 	JobRun() JobRunResolver
 	LineageNode() LineageNodeResolver
 	Mutation() MutationResolver
+	Pool() PoolResolver
 	Provenance() ProvenanceResolver
 	Query() QueryResolver
 	Reason() ReasonResolver
@@ -47,10 +48,12 @@ type ResolverRoot interface {
 	Token() TokenResolver
 	Touched() TouchedResolver
 	User() UserResolver
+	UserGroup() UserGroupResolver
 	Variable() VariableResolver
 	DagRunWhereInput() DagRunWhereInputResolver
 	DagWhereInput() DagWhereInputResolver
 	DatasetWhereInput() DatasetWhereInputResolver
+	SlaMissWhereInput() SlaMissWhereInputResolver
 	TaskInstanceWhereInput() TaskInstanceWhereInputResolver
 }
 
@@ -118,6 +121,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SensorActionInput", ec.unmarshalInputSensorActionInput),
 			graphql.NewInputUnmarshaler("SftpProbeInput", ec.unmarshalInputSftpProbeInput),
 			graphql.NewInputUnmarshaler("SlaMissWhereInput", ec.unmarshalInputSlaMissWhereInput),
+			graphql.NewInputUnmarshaler("SortedPage", ec.unmarshalInputSortedPage),
 			graphql.NewInputUnmarshaler("SqlActionInput", ec.unmarshalInputSqlActionInput),
 			graphql.NewInputUnmarshaler("TaskInput", ec.unmarshalInputTaskInput),
 			graphql.NewInputUnmarshaler("TaskInstanceWhereInput", ec.unmarshalInputTaskInstanceWhereInput),
@@ -246,6 +250,8 @@ extend type Mutation {
     next account with their verified address is linked. Replacing or removing a link ends the user's sessions, and forgets their groups.
     """
     subject: String
+    "Refuses the change with CONFLICT unless this is its revision. Empty text refuses it if the name is taken."
+    ifRevision: String
   ): User!
   "For admins: deletes a user, with their tokens and sessions. False if there was none."
   deleteUser("Their name." name: String!): Boolean!
@@ -260,6 +266,8 @@ extend type Mutation {
     grants: [GrantInput!]
     "Who is in it, for a group whose name is only an ID."
     description: String
+    "Refuses the change with CONFLICT unless this is its revision. Empty text refuses it if the name is taken."
+    ifRevision: String
   ): UserGroup!
   "For admins: takes a group's roles from its members, who remain users. False if there was none."
   deleteUserGroup("Its name." name: String!): Boolean!
@@ -813,7 +821,7 @@ type CriticalPathStep @goModel(model: "github.com/freshet-dev/freshet/internal/e
     "Which item, for a mapped task."
     mapIndex: Int! = 0
   ): JSON
-  "The files of the DAG folder that were refused. Their DAGs keep their last good versions."
+  "The files of the DAG folder that were refused. Their DAGs keep their last good versions. An author of some DAGs sees the files that hold only those."
   fileErrors: [FileError!]!
 }
 
@@ -911,7 +919,7 @@ extend type DagVersion {
   trackOnly: Boolean!
   "How many of its runs may be under way at once."
   maxActiveRuns: Int!
-  "What a trigger's conf may set."
+  "What a trigger's conf may set, in the order written."
   params: [Param!]!
   "Its groups of tasks."
   groups: [Group!]!
@@ -4868,6 +4876,8 @@ extend type DagRun {
 extend type Dataset {
   "The promises that DAGs and its own document make about it, and whether each is kept now."
   freshness: [Freshness!]! @goField(forceResolver: true)
+  "What its next update waits for, as a tree in reading order, like the answer of why."
+  why: [Reason!]! @goField(forceResolver: true)
 }
 
 extend type SlaMiss {
@@ -4965,6 +4975,8 @@ type Reason @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Rea
   runName: String
   "That run's logical date, or the date of the run that is missing."
   logicalDate: Time
+  "The time zone of its DAG."
+  timezone: String
   "The task that it is about."
   taskName: String
   "The task instance that it is about."
@@ -5051,6 +5063,8 @@ type Affected @goModel(model: "github.com/freshet-dev/freshet/internal/explain.A
   runName: String
   "The run's logical date."
   logicalDate: Time
+  "The time zone of its DAG."
+  timezone: String
   "The run's state."
   state: RunState
   "The task that waits or consumed; null for the run as a whole."
@@ -5063,7 +5077,7 @@ type Risk @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Risk"
   message: String!
   "The message as a sentence for display, with its times apart."
   sentence: [SentencePart!]!
-  "The DAG that made the promise."
+  "The DAG that made the promise. For one in a dataset's own document, the first that writes the dataset, or empty."
   dagName: String!
   "Who answers for it; null if nobody is named."
   owner: String
@@ -5073,6 +5087,8 @@ type Risk @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Risk"
   runName: String
   "The run's logical date."
   logicalDate: Time
+  "The time zone of its DAG."
+  timezone: String
   "The task; null for a run or a dataset."
   taskName: String
   "The dataset, for a promise of freshness."
@@ -5083,6 +5099,8 @@ type Risk @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Risk"
   expectedEnd: Time
   "Whether the deadline has passed."
   missed: Boolean!
+  "Whether it has passed or is expected to be missed. In risks that is always so; impact also lists deadlines that are expected to be met."
+  endangered: Boolean!
 }
 
 "A promise about how up to date a dataset is."
@@ -5275,6 +5293,8 @@ union NamedObject @goModel(model: "github.com/freshet-dev/freshet/graph/model.Na
     first: Int! = 100
     "Only those whose name sorts after this one."
     after: String
+    "Only those whose newest run is in this state."
+    state: JobRunState
   ): [Job!]!
   "The outside job with this name, or null."
   job("Its namespace, a slash, and its name there." name: String!): Job
@@ -5846,6 +5866,31 @@ type FileNote @goModel(model: "github.com/freshet-dev/freshet/internal/api.FileN
   refused: Boolean!
 }
 `, BuiltIn: false},
+	{Name: "../schema/revisions.graphqls", Input: `extend type Variable {
+  "Changes whenever its settings do. Give it as ifRevision, so as not to undo a change that you have not seen."
+  revision: String!
+}
+
+extend type Connection {
+  "Changes whenever its settings do. Give it as ifRevision, so as not to undo a change that you have not seen."
+  revision: String!
+}
+
+extend type Pool {
+  "Changes whenever its settings do. Give it as ifRevision, so as not to undo a change that you have not seen."
+  revision: String!
+}
+
+extend type User {
+  "Changes whenever its settings do. Give it as ifRevision, so as not to undo a change that you have not seen."
+  revision: String!
+}
+
+extend type UserGroup {
+  "Changes whenever its settings do. Give it as ifRevision, so as not to undo a change that you have not seen."
+  revision: String!
+}
+`, BuiltIn: false},
 	{Name: "../schema/runners.graphqls", Input: `"A task, in the JSON form that this version's runner reads."
 scalar TaskSpec
 
@@ -5869,6 +5914,8 @@ extend type Query {
   runners: [Runner!]!
   "The pools."
   pools: [Pool!]!
+  "The pool with this name, or null."
+  pool("Its name." name: String!): Pool
   "The server that leads the scheduler; null if none does."
   leader: String
   "The version of this server."
@@ -5877,7 +5924,16 @@ extend type Query {
 
 extend type Mutation {
   "Makes or resizes a pool."
-  setPool("Its name." name: String!, "How many slots it has." slots: Int!, "What it is for." description: String): Pool!
+  setPool(
+    "Its name."
+    name: String!
+    "How many slots it has."
+    slots: Int!
+    "What it is for."
+    description: String
+    "Refuses the change with CONFLICT unless this is its revision. Empty text refuses it if the name is taken."
+    ifRevision: String
+  ): Pool!
   "Deletes a pool. Tasks that name it wait until it is made again."
   deletePool("Its name." name: String!): Boolean!
 
@@ -6116,6 +6172,16 @@ type LogPiece {
   text: String!
   "The position from which to go on."
   end: Int64!
+  "When its parts reached the server, in order. Empty for a log that was stored without times."
+  times: [LogTime!]!
+}
+
+"When the text of a piece of a log reached the server, from some line on."
+type LogTime @goModel(model: "github.com/freshet-dev/freshet/internal/logs.Arrival") {
+  "The first line that begins in that text, counted from 0 in the piece."
+  line: Int!
+  "When it came."
+  at: Time!
 }
 
 "What a change touched, or would touch."
@@ -6285,11 +6351,22 @@ extend type Mutation {
     description: String
     "Patterns of the DAGs that may read it; an empty list for all."
     dags: [String!]
+    "Refuses the change with CONFLICT unless this is its revision. Empty text refuses it if the name is taken."
+    ifRevision: String
   ): Variable!
   "For admins: deletes a variable. False if there was none."
   deleteVariable("Its name." name: String!): Boolean!
   "For admins: adds or changes a connection. What is left out stays as it is, the password included."
-  setConnection("Its name." name: String!, "What to change." input: ConnectionInput!): Connection!
+  setConnection(
+    "Its name."
+    name: String!
+    "What to change."
+    input: ConnectionInput!
+    "Refuses the change with CONFLICT unless this is its revision. Empty text refuses it if the name is taken."
+    ifRevision: String
+  ): Connection!
+  "For admins: tries a connection from this server, for up to 15 seconds, and stores nothing. A runner elsewhere may fare differently."
+  testConnection("Its name." name: String!, "Changes to try it with, as for setConnection." input: ConnectionInput): ConnectionTest!
   "For admins: deletes a connection. False if there was none."
   deleteConnection("Its name." name: String!): Boolean!
   "For admins: encrypts every stored secret with this server's first --secret-key, after which the other keys can go. Returns how many it changed."
@@ -6361,6 +6438,14 @@ input ConnectionInput {
   "Patterns of the DAGs that may use it; an empty list for all."
   dags: [String!]
 }
+
+"What came of trying a connection."
+type ConnectionTest {
+  "Whether it worked."
+  ok: Boolean!
+  "What was tried, or why it failed. Secrets are masked."
+  message: String!
+}
 `, BuiltIn: false},
 	{Name: "../schema/views.graphqls", Input: `extend type Query {
   "The names of the DAGs that match, in order: a light index for a long list. At most 100,000."
@@ -6369,6 +6454,17 @@ input ConnectionInput {
   dagTags: [TagCount!]!
   "The runs that were made in each of the last hours, the present one last."
   activity("How many hours, at most 168." hours: Int! = 24): Activity!
+  "Runs in an order that runs does not offer. It sorts all that match, and pages by position, so a change between two pages may shift them."
+  sortedRuns("The order." by: RunSort!, "Which runs; by default, all." where: DagRunWhereInput, "Which part of the list." page: SortedPage! = {}): [DagRun!]!
+  "Task instances in some order. It sorts all that match, and pages by position, so a change between two pages may shift them."
+  sortedTaskInstances(
+    "The order."
+    by: RunSort!
+    "Which task instances; by default, all."
+    where: TaskInstanceWhereInput
+    "Which part of the list."
+    page: SortedPage! = {}
+  ): [TaskInstance!]!
 }
 
 extend type Dag {
@@ -6378,6 +6474,8 @@ extend type Dag {
     runs: Int! = 50
     "Only runs that come before this one, to page back."
     before: ID
+    "Without before: a run that must be among them. If it is older than the latest ones, the grid ends with it."
+    including: ID
   ): Grid!
   "Its runs, counted by the day of their logical date. Days with no run are left out."
   calendar(
@@ -6388,11 +6486,18 @@ extend type Dag {
     "The zone whose days count."
     timezone: String! = "UTC"
   ): [RunTally!]!
+  """
+  Why its file was refused, so that it keeps its last good version; null if it was not. The reason is shown to a viewer of all DAGs,
+  and to an author of all the DAGs of that file.
+  """
+  fileError: FileError
 }
 
 extend type DagRun {
   "The instances of one of its tasks, by map index. At most 1,000."
-  instancesOf("The task's name." task: String!, "The lowest map index, to page on." from: Int! = -1): [TaskInstance!]!
+  instancesOf("The task's name." task: String!, "The lowest map index, to page on." from: Int! = -1, "Only those in this state." state: TaskState): [TaskInstance!]!
+  "Whether it ended because a person canceled it or its backfill. Its state is then FAILED."
+  canceled: Boolean!
 }
 
 "How many DAGs have a tag."
@@ -6421,6 +6526,8 @@ type RunTally @goModel(model: "github.com/freshet-dev/freshet/internal/views.Tal
   succeeded: Int!
   "Those that failed."
   failed: Int!
+  "Of the failed ones, those that a person canceled."
+  canceled: Int!
 }
 
 "A DAG's tasks by some of its runs."
@@ -6429,6 +6536,8 @@ type Grid @goModel(model: "github.com/freshet-dev/freshet/internal/views.Grid") 
   runs: [DagRun!]!
   "Whether there are earlier runs."
   hasEarlier: Boolean!
+  "Whether there are later runs."
+  hasLater: Boolean!
   "The current version's tasks, each after those that it follows; then any that only these runs have."
   rows: [GridRow!]!
   "How long each task took in each run, for the tasks that ran."
@@ -6458,6 +6567,54 @@ type TaskDurations @goModel(model: "github.com/freshet-dev/freshet/internal/view
   "For each run, the seconds of its latest try, or null if that has not ended. A mapped task counts from its first start to its last end."
   seconds: [Float]!
 }
+
+"What runs and task instances can be sorted by. Those with no such value come last, and equal ones go by their IDs."
+enum RunSort @goModel(model: "github.com/freshet-dev/freshet/internal/views.SortKey") {
+  "The DAG's name."
+  DAG
+  "The run's logical date."
+  LOGICAL_DATE
+  "The run's name, or the task's."
+  NAME
+  "The name of the state."
+  STATE
+  "When it began."
+  STARTED
+  "How long it took, if it has ended."
+  DURATION
+}
+
+"A hundred rows of a sorted list."
+input SortedPage @goModel(model: "github.com/freshet-dev/freshet/internal/views.SortedPage") {
+  "Whether the greatest come first."
+  descending: Boolean! = false
+  "How many rows to pass over, at most 100,000."
+  offset: Int! = 0
+}
+
+extend type Pool {
+  "The task instances that have its slots, of the DAGs that the caller may view; the 100 oldest."
+  holders: [TaskInstance!]!
+  "The task instances that are ready, and wait for it or for a runner, of the DAGs that the caller may view; the 100 oldest."
+  waiters: [TaskInstance!]!
+}
+
+extend type SlaMiss {
+  "Whether what was late is still not done: the run or the task has not succeeded, or the dataset has had no update since."
+  open: Boolean!
+}
+
+extend input SlaMissWhereInput {
+  "Matches if what was late is still not done or, with false, if it is."
+  open: Boolean
+}
+
+extend input DagRunWhereInput {
+  "Matches if a person canceled it or, with false, if not."
+  canceled: Boolean
+  "Made or redone by the backfill with this ID."
+  backfill: ID
+}
 `, BuiltIn: false},
 	{Name: "../schema/webhooks.graphqls", Input: `extend type Query {
   "The webhooks, by name. For admins."
@@ -6468,7 +6625,12 @@ type TaskDurations @goModel(model: "github.com/freshet-dev/freshet/internal/view
 
 extend type Mutation {
   "Makes a webhook, which starts with the next event, or changes one, which keeps its place and is retried at once. For admins."
-  setWebhook("The webhook. Of one that exists, what is left out stays as it is." input: WebhookInput!): SetWebhookResult!
+  setWebhook(
+    "The webhook. Of one that exists, what is left out stays as it is."
+    input: WebhookInput!
+    "Refuses the change with CONFLICT unless this is its revision. Empty text refuses it if the name is taken."
+    ifRevision: String
+  ): SetWebhookResult!
   "Deletes a webhook. For admins."
   deleteWebhook("Its name." name: String!): Boolean!
   "Tries a failing webhook again now. For admins."
@@ -6494,7 +6656,7 @@ input WebhookInput {
   kinds: [EventKind!]
   "Only events of DAGs that match these patterns, in which * stands for any text."
   dags: [String!]
-  "Only events with these states, such as FAILED."
+  "Only events with these states, such as FAILED. A state that no event has is refused."
   states: [String!]
   "Only events of datasets that match these patterns."
   datasets: [String!]
@@ -6526,6 +6688,8 @@ type Webhook {
   datasets: [String!]!
   "Whether its events are held back for now."
   paused: Boolean!
+  "Changes whenever it is set. Give it as ifRevision."
+  revision: String!
   "When it was last set."
   updatedAt: Time!
   "How sending is going."
@@ -6591,6 +6755,8 @@ func (ec *executionContext) childFields_Affected(ctx context.Context, field grap
 		return ec.fieldContext_Affected_runName(ctx, field)
 	case "logicalDate":
 		return ec.fieldContext_Affected_logicalDate(ctx, field)
+	case "timezone":
+		return ec.fieldContext_Affected_timezone(ctx, field)
 	case "state":
 		return ec.fieldContext_Affected_state(ctx, field)
 	case "taskName":
@@ -6871,8 +7037,20 @@ func (ec *executionContext) childFields_Connection(ctx context.Context, field gr
 		return ec.fieldContext_Connection_dags(ctx, field)
 	case "updatedAt":
 		return ec.fieldContext_Connection_updatedAt(ctx, field)
+	case "revision":
+		return ec.fieldContext_Connection_revision(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Connection", field.Name)
+}
+
+func (ec *executionContext) childFields_ConnectionTest(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "ok":
+		return ec.fieldContext_ConnectionTest_ok(ctx, field)
+	case "message":
+		return ec.fieldContext_ConnectionTest_message(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ConnectionTest", field.Name)
 }
 
 func (ec *executionContext) childFields_CriticalPathStep(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6965,6 +7143,8 @@ func (ec *executionContext) childFields_Dag(ctx context.Context, field graphql.C
 		return ec.fieldContext_Dag_grid(ctx, field)
 	case "calendar":
 		return ec.fieldContext_Dag_calendar(ctx, field)
+	case "fileError":
+		return ec.fieldContext_Dag_fileError(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Dag", field.Name)
 }
@@ -7083,6 +7263,8 @@ func (ec *executionContext) childFields_DagRun(ctx context.Context, field graphq
 		return ec.fieldContext_DagRun_callbacks(ctx, field)
 	case "instancesOf":
 		return ec.fieldContext_DagRun_instancesOf(ctx, field)
+	case "canceled":
+		return ec.fieldContext_DagRun_canceled(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DagRun", field.Name)
 }
@@ -7269,6 +7451,8 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_documents(ctx, field)
 	case "freshness":
 		return ec.fieldContext_Dataset_freshness(ctx, field)
+	case "why":
+		return ec.fieldContext_Dataset_why(ctx, field)
 	case "facets":
 		return ec.fieldContext_Dataset_facets(ctx, field)
 	case "writtenBy":
@@ -7565,6 +7749,8 @@ func (ec *executionContext) childFields_Grid(ctx context.Context, field graphql.
 		return ec.fieldContext_Grid_runs(ctx, field)
 	case "hasEarlier":
 		return ec.fieldContext_Grid_hasEarlier(ctx, field)
+	case "hasLater":
+		return ec.fieldContext_Grid_hasLater(ctx, field)
 	case "rows":
 		return ec.fieldContext_Grid_rows(ctx, field)
 	case "durations":
@@ -7767,8 +7953,20 @@ func (ec *executionContext) childFields_LogPiece(ctx context.Context, field grap
 		return ec.fieldContext_LogPiece_text(ctx, field)
 	case "end":
 		return ec.fieldContext_LogPiece_end(ctx, field)
+	case "times":
+		return ec.fieldContext_LogPiece_times(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type LogPiece", field.Name)
+}
+
+func (ec *executionContext) childFields_LogTime(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "line":
+		return ec.fieldContext_LogTime_line(ctx, field)
+	case "at":
+		return ec.fieldContext_LogTime_at(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LogTime", field.Name)
 }
 
 func (ec *executionContext) childFields_Me(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7925,6 +8123,12 @@ func (ec *executionContext) childFields_Pool(ctx context.Context, field graphql.
 		return ec.fieldContext_Pool_used(ctx, field)
 	case "waiting":
 		return ec.fieldContext_Pool_waiting(ctx, field)
+	case "revision":
+		return ec.fieldContext_Pool_revision(ctx, field)
+	case "holders":
+		return ec.fieldContext_Pool_holders(ctx, field)
+	case "waiters":
+		return ec.fieldContext_Pool_waiters(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Pool", field.Name)
 }
@@ -8013,6 +8217,8 @@ func (ec *executionContext) childFields_Reason(ctx context.Context, field graphq
 		return ec.fieldContext_Reason_runName(ctx, field)
 	case "logicalDate":
 		return ec.fieldContext_Reason_logicalDate(ctx, field)
+	case "timezone":
+		return ec.fieldContext_Reason_timezone(ctx, field)
 	case "taskName":
 		return ec.fieldContext_Reason_taskName(ctx, field)
 	case "taskInstanceId":
@@ -8161,6 +8367,8 @@ func (ec *executionContext) childFields_Risk(ctx context.Context, field graphql.
 		return ec.fieldContext_Risk_runName(ctx, field)
 	case "logicalDate":
 		return ec.fieldContext_Risk_logicalDate(ctx, field)
+	case "timezone":
+		return ec.fieldContext_Risk_timezone(ctx, field)
 	case "taskName":
 		return ec.fieldContext_Risk_taskName(ctx, field)
 	case "datasetUri":
@@ -8171,6 +8379,8 @@ func (ec *executionContext) childFields_Risk(ctx context.Context, field graphql.
 		return ec.fieldContext_Risk_expectedEnd(ctx, field)
 	case "missed":
 		return ec.fieldContext_Risk_missed(ctx, field)
+	case "endangered":
+		return ec.fieldContext_Risk_endangered(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Risk", field.Name)
 }
@@ -8233,6 +8443,8 @@ func (ec *executionContext) childFields_RunTally(ctx context.Context, field grap
 		return ec.fieldContext_RunTally_succeeded(ctx, field)
 	case "failed":
 		return ec.fieldContext_RunTally_failed(ctx, field)
+	case "canceled":
+		return ec.fieldContext_RunTally_canceled(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RunTally", field.Name)
 }
@@ -8363,6 +8575,8 @@ func (ec *executionContext) childFields_SlaMiss(ctx context.Context, field graph
 		return ec.fieldContext_SlaMiss_dataset(ctx, field)
 	case "sentence":
 		return ec.fieldContext_SlaMiss_sentence(ctx, field)
+	case "open":
+		return ec.fieldContext_SlaMiss_open(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SlaMiss", field.Name)
 }
@@ -8705,6 +8919,8 @@ func (ec *executionContext) childFields_User(ctx context.Context, field graphql.
 		return ec.fieldContext_User_groupsExpireAt(ctx, field)
 	case "groupGrants":
 		return ec.fieldContext_User_groupGrants(ctx, field)
+	case "revision":
+		return ec.fieldContext_User_revision(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type User", field.Name)
 }
@@ -8717,6 +8933,8 @@ func (ec *executionContext) childFields_UserGroup(ctx context.Context, field gra
 		return ec.fieldContext_UserGroup_description(ctx, field)
 	case "grants":
 		return ec.fieldContext_UserGroup_grants(ctx, field)
+	case "revision":
+		return ec.fieldContext_UserGroup_revision(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type UserGroup", field.Name)
 }
@@ -8749,6 +8967,8 @@ func (ec *executionContext) childFields_Variable(ctx context.Context, field grap
 		return ec.fieldContext_Variable_dags(ctx, field)
 	case "updatedAt":
 		return ec.fieldContext_Variable_updatedAt(ctx, field)
+	case "revision":
+		return ec.fieldContext_Variable_revision(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Variable", field.Name)
 }
@@ -8781,6 +9001,8 @@ func (ec *executionContext) childFields_Webhook(ctx context.Context, field graph
 		return ec.fieldContext_Webhook_datasets(ctx, field)
 	case "paused":
 		return ec.fieldContext_Webhook_paused(ctx, field)
+	case "revision":
+		return ec.fieldContext_Webhook_revision(ctx, field)
 	case "updatedAt":
 		return ec.fieldContext_Webhook_updatedAt(ctx, field)
 	case "delivery":

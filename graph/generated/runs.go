@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/logs"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -299,6 +300,84 @@ func (ec *executionContext) _LogPiece_end(ctx context.Context, field graphql.Col
 }
 func (ec *executionContext) fieldContext_LogPiece_end(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("LogPiece", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _LogPiece_times(ctx context.Context, field graphql.CollectedField, obj *model.LogPiece) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LogPiece_times(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Times, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*logs.Arrival) graphql.Marshaler {
+			return ec.marshalNLogTime2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlogsᚐArrivalᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LogPiece_times(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "LogPiece",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LogTime(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _LogTime_line(ctx context.Context, field graphql.CollectedField, obj *logs.Arrival) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LogTime_line(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Line, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LogTime_line(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LogTime", field, false, false, "Int")
+}
+
+func (ec *executionContext) _LogTime_at(ctx context.Context, field graphql.CollectedField, obj *logs.Arrival) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LogTime_at(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.At, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LogTime_at(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LogTime", field, false, false, "Time")
 }
 
 func (ec *executionContext) _TaskCount_state(ctx context.Context, field graphql.CollectedField, obj *model.TaskCount) (ret graphql.Marshaler) {
@@ -797,6 +876,49 @@ func (ec *executionContext) _LogPiece(ctx context.Context, sel ast.SelectionSet,
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "times":
+			out.Values[i] = ec._LogPiece_times(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var logTimeImplementors = []string{"LogTime"}
+
+func (ec *executionContext) _LogTime(ctx context.Context, sel ast.SelectionSet, obj *logs.Arrival) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, logTimeImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("LogTime")
+		case "line":
+			out.Values[i] = ec._LogTime_line(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "at":
+			out.Values[i] = ec._LogTime_at(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -1041,6 +1163,30 @@ func (ec *executionContext) marshalNLogPiece2ᚖgithubᚗcomᚋfreshetᚑdevᚋf
 		return graphql.Null
 	}
 	return ec._LogPiece(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNLogTime2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlogsᚐArrivalᚄ(ctx context.Context, sel ast.SelectionSet, v []*logs.Arrival) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLogTime2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlogsᚐArrival(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNLogTime2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋlogsᚐArrival(ctx context.Context, sel ast.SelectionSet, v *logs.Arrival) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "LogTime!")
+		return graphql.Null
+	}
+	return ec._LogTime(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNRunKind2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐRunKind(ctx context.Context, v any) (api.RunKind, error) {

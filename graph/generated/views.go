@@ -135,6 +135,29 @@ func (ec *executionContext) fieldContext_Grid_hasEarlier(_ context.Context, fiel
 	return graphql.NewScalarFieldContext("Grid", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Grid_hasLater(ctx context.Context, field graphql.CollectedField, obj *views.Grid) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Grid_hasLater(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HasLater, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Grid_hasLater(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Grid", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _Grid_rows(ctx context.Context, field graphql.CollectedField, obj *views.Grid) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -383,6 +406,29 @@ func (ec *executionContext) fieldContext_RunTally_failed(_ context.Context, fiel
 	return graphql.NewScalarFieldContext("RunTally", field, false, false, "Int")
 }
 
+func (ec *executionContext) _RunTally_canceled(ctx context.Context, field graphql.CollectedField, obj *views.Tally) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RunTally_canceled(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Canceled, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RunTally_canceled(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RunTally", field, false, false, "Int")
+}
+
 func (ec *executionContext) _TagCount_tag(ctx context.Context, field graphql.CollectedField, obj *views.TagCount) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -479,6 +525,62 @@ func (ec *executionContext) fieldContext_TaskDurations_seconds(_ context.Context
 
 // region    **************************** input.gotpl *****************************
 
+func (ec *executionContext) unmarshalInputSortedPage(ctx context.Context, obj any) (views.SortedPage, error) {
+	var it views.SortedPage
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["descending"]; !present {
+		asMap["descending"] = false
+	}
+	if _, present := asMap["offset"]; !present {
+		asMap["offset"] = 0
+	}
+
+	fieldsInOrder := [...]string{"descending", "offset"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "descending":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("descending"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Descending = data
+		case "offset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("offset"))
+			data, err := ec.unmarshalNInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Offset = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalSortedPage unmarshals raw into the SortedPage input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalSortedPage(ctx context.Context, raw any) (views.SortedPage, error) {
+	var out views.SortedPage
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "SortedPage", raw, &out)
+	return out, err
+}
+
 // endregion **************************** input.gotpl *****************************
 
 // region    ************************** interface.gotpl ***************************
@@ -543,6 +645,11 @@ func (ec *executionContext) _Grid(ctx context.Context, sel ast.SelectionSet, obj
 			}
 		case "hasEarlier":
 			out.Values[i] = ec._Grid_hasEarlier(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "hasLater":
+			out.Values[i] = ec._Grid_hasLater(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -651,6 +758,11 @@ func (ec *executionContext) _RunTally(ctx context.Context, sel ast.SelectionSet,
 			}
 		case "failed":
 			out.Values[i] = ec._RunTally_failed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "canceled":
+			out.Values[i] = ec._RunTally_canceled(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -791,6 +903,21 @@ func (ec *executionContext) marshalNGridRow2ᚖgithubᚗcomᚋfreshetᚑdevᚋfr
 	return ec._GridRow(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNRunSort2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortKey(ctx context.Context, v any) (views.SortKey, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := views.SortKey(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNRunSort2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortKey(ctx context.Context, sel ast.SelectionSet, v views.SortKey) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "RunSort!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNRunTally2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐTallyᚄ(ctx context.Context, sel ast.SelectionSet, v []*views.Tally) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -813,6 +940,11 @@ func (ec *executionContext) marshalNRunTally2ᚖgithubᚗcomᚋfreshetᚑdevᚋf
 		return graphql.Null
 	}
 	return ec._RunTally(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNSortedPage2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐSortedPage(ctx context.Context, v any) (views.SortedPage, error) {
+	res, err := ec.unmarshalInputSortedPage(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNTagCount2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋviewsᚐTagCountᚄ(ctx context.Context, sel ast.SelectionSet, v []*views.TagCount) graphql.Marshaler {

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/logs"
 	"github.com/freshet-dev/freshet/internal/registry"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -87,6 +88,14 @@ type ConnectionInput struct {
 	Description *string `json:"description,omitempty"`
 	// Patterns of the DAGs that may use it; an empty list for all.
 	Dags []string `json:"dags,omitempty"`
+}
+
+// What came of trying a connection.
+type ConnectionTest struct {
+	// Whether it worked.
+	Ok bool `json:"ok"`
+	// What was tried, or why it failed. Secrets are masked.
+	Message string `json:"message"`
 }
 
 // That one DAG starts another, or is waited for by it.
@@ -253,6 +262,8 @@ type LogPiece struct {
 	Text string `json:"text"`
 	// The position from which to go on.
 	End int `json:"end"`
+	// When its parts reached the server, in order. Empty for a log that was stored without times.
+	Times []*logs.Arrival `json:"times"`
 }
 
 // The caller. For what it may do to one DAG, see Dag.canOperate and Dag.canAuthor.
@@ -409,6 +420,8 @@ type Webhook struct {
 	Datasets []string `json:"datasets"`
 	// Whether its events are held back for now.
 	Paused bool `json:"paused"`
+	// Changes whenever it is set. Give it as ifRevision.
+	Revision string `json:"revision"`
 	// When it was last set.
 	UpdatedAt time.Time `json:"updatedAt"`
 	// How sending is going.
@@ -427,7 +440,7 @@ type WebhookInput struct {
 	Kinds []api.EventKind `json:"kinds,omitempty"`
 	// Only events of DAGs that match these patterns, in which * stands for any text.
 	Dags []string `json:"dags,omitempty"`
-	// Only events with these states, such as FAILED.
+	// Only events with these states, such as FAILED. A state that no event has is refused.
 	States []string `json:"states,omitempty"`
 	// Only events of datasets that match these patterns.
 	Datasets []string `json:"datasets,omitempty"`

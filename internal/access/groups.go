@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/revision"
 	"github.com/freshet-dev/freshet/internal/settings"
 )
 
@@ -20,19 +21,21 @@ import (
 const groupsLife = sessionLife
 
 // SetGroup gives roles to the people in one of the provider's groups. Nil leaves a part as it is.
-func (a *Access) SetGroup(ctx context.Context, name string, given []*api.Grant, description *string) (stored *ent.UserGroup, _ error) {
+func (a *Access) SetGroup(ctx context.Context, name string, given []*api.Grant, description, ifRevision *string) (stored *ent.UserGroup, _ error) {
 	grants, err := checkGrants(given)
 	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), settings.CheckName("group", name), settings.CheckDescription(description), err); err != nil {
 		return nil, err
 	}
 	err = a.state.Write(ctx, func(tx *commit.Tx) error {
 		old, err := tx.DB.UserGroup.Query().Where(usergroup.Name(name)).First(ctx)
+		if err := cmp.Or(ent.MaskNotFound(err), revision.Check("group", name, old, ifRevision)); err != nil {
+			return err
+		}
 		wanted := grants
 		if old != nil && given == nil {
 			wanted = old.Grants
 		}
 		switch {
-		case err != nil && !ent.IsNotFound(err):
 		case len(wanted) == 0:
 			return api.Errorf(api.BadInput, "group %s needs at least one grant, such as the role viewer: to give it none, delete it", name)
 		case old == nil:

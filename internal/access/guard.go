@@ -60,7 +60,7 @@ var rules = map[string]rule{
 
 	ent.TypePool:      viewers("id", seen.all),
 	ent.TypeRunner:    viewers("id", seen.none),
-	ent.TypeFileError: viewers("id", seen.none), // a broken file may be about any DAG
+	ent.TypeFileError: viewers("id", seen.none), // a broken file may be about any DAG; views.FileErrors shows authors their own
 
 	ent.TypeAuditEntry: auditEntries,
 	ent.TypeUser:       users,

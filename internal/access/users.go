@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/revision"
 	"github.com/freshet-dev/freshet/internal/settings"
 )
 
@@ -43,6 +44,8 @@ type UserChange struct {
 	Grants   []*api.Grant
 	Disabled *bool
 	Subject  *string // of an account at the provider; empty for none
+
+	IfRevision *string // see package revision
 }
 
 // SetUser adds or changes a user.
@@ -58,7 +61,7 @@ func (a *Access) SetUser(ctx context.Context, name string, change UserChange) (s
 	}
 	err := a.state.Write(ctx, func(tx *commit.Tx) error {
 		old, err := tx.DB.User.Query().Where(user.Name(name)).First(ctx)
-		if err != nil && !ent.IsNotFound(err) {
+		if err := cmp.Or(ent.MaskNotFound(err), revision.Check("user", name, old, change.IfRevision)); err != nil {
 			return err
 		}
 		before := cmp.Or(old, &ent.User{Grants: grants})

@@ -32,7 +32,8 @@ type StopCause string
 
 // The causes.
 const (
-	Canceled   StopCause = "CANCELED"    // a person, a run_timeout or, for an instance, whatever stopped its run
+	Canceled   StopCause = "CANCELED"    // a mark, a run_timeout or, for an instance, whatever stopped its run
+	ByPerson   StopCause = "BY_PERSON"   // a person canceled the run, or its backfill
 	GaveUp     StopCause = "GAVE_UP"     // it timed out waiting for another DAG or a dataset
 	WrongClock StopCause = "WRONG_CLOCK" // the run was made by a clock that ran ahead, before its interval had ended
 )

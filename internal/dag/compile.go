@@ -33,7 +33,7 @@ func compile(d *decoder, doc *document) *Graph {
 		Paused: doc.Paused, TrackOnly: doc.TrackOnly, PythonSource: doc.PythonSource,
 		OnDatasets: doc.OnDatasets, Match: cmp.Or(doc.Match, MatchUpdate), Needs: compileNeeds(doc.Needs),
 		MaxActiveRuns: cmp.Or(doc.MaxActiveRuns, defaultMaxActiveRuns), MaxActiveTasks: doc.MaxActiveTasks,
-		RunTimeout: time.Duration(doc.RunTimeout), SLA: time.Duration(doc.SLA), Params: doc.Params,
+		RunTimeout: time.Duration(doc.RunTimeout), SLA: time.Duration(doc.SLA), Params: doc.Params.byName(), writtenParams: doc.Params,
 		Callbacks: Callbacks{
 			OnSuccess: compileCallbacks(doc.OnSuccess), OnFailure: compileCallbacks(doc.OnFailure), OnSLAMiss: compileCallbacks(doc.OnSLAMiss),
 		},

@@ -38,7 +38,8 @@ type Graph struct {
 	MaxActiveTasks int // 0 is no limit
 	RunTimeout     time.Duration
 	SLA            time.Duration
-	Params         []Param
+	Params         []Param // by name
+	writtenParams  []Param
 	Callbacks      Callbacks
 
 	Tasks  []*Task // every task comes after its upstream tasks

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
-// params is the params key, sorted by name.
+// params is the params key, in the order written.
 type params []Param
 
 func (v *params) decode(d *decoder, n *syntax.Node) {
@@ -31,8 +32,15 @@ func (v *params) decode(d *decoder, n *syntax.Node) {
 		}
 		*v = append(*v, param)
 	}
-	slices.SortFunc(*v, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
 }
+
+// byName is the order of Graph.Params, so that the order written is no part of a DAG's meaning.
+func (v params) byName() []Param {
+	return slices.SortedFunc(slices.Values(v), func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// ParamsAsWritten returns the params in the order of the document.
+func (g *Graph) ParamsAsWritten() []Param { return g.writtenParams }
 
 func (p *Param) decodeSchema(d *decoder, n *syntax.Node) {
 	const wrap = "; if this mapping is the value itself, write it as {default: {...}}"
@@ -116,7 +124,22 @@ func (v params) MarshalJSON() ([]byte, error) {
 			all[p.Name] = p.Default
 		}
 	}
-	return jsontext.Must(all), nil
+	members := make([][]byte, len(v))
+	for i, p := range v {
+		members[i] = slices.Concat(jsontext.Must(p.Name), []byte(":"), all[p.Name])
+	}
+	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}")), nil
+}
+
+// ParamErrors says what is wrong with the values of params, by name.
+type ParamErrors map[string]string
+
+func (e ParamErrors) Error() string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		lines = append(lines, fmt.Sprintf("the param %s %s", syntax.Quote(name), e[name]))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // ResolveParams returns the defaults with conf over them, as a JSON object, once it has checked them against their
@@ -126,17 +149,19 @@ func (g *Graph) ResolveParams(conf json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	var problems []error
+	problems := ParamErrors{}
 	for i := range g.Params {
 		p := &g.Params[i]
 		if value, given := values[p.Name]; !given {
-			problems = append(problems, fmt.Errorf("the param %s has no default: give it in conf", syntax.Quote(p.Name)))
+			problems[p.Name] = "has no default: give it in conf"
 		} else if err := paramschema.Validate(p.validator, value); err != nil {
-			problems = append(problems, fmt.Errorf("the param %s does not fit its schema: %w", syntax.Quote(p.Name), err))
+			problems[p.Name] = "does not fit its schema: " + err.Error()
 		}
 	}
-	if problems != nil || len(values) == 0 {
-		return nil, errors.Join(problems...)
+	if len(problems) > 0 {
+		return nil, problems
+	} else if len(values) == 0 {
+		return nil, nil
 	}
 	return jsontext.Must(values), nil
 }

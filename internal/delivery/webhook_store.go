@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/revision"
 	"github.com/freshet-dev/freshet/internal/webhook"
 )
 
@@ -30,6 +31,7 @@ type WebhookSpec struct {
 	URL, Secret *string
 	Filter      webhook.Filter
 	Paused      *bool
+	IfRevision  *string // see package revision
 }
 
 // Webhook is a stored webhook with its place in the feed.
@@ -104,6 +106,9 @@ func (s *Service) SetWebhook(ctx context.Context, spec WebhookSpec) (made string
 		}
 	}
 	err = s.changeWebhook(ctx, "setWebhook", spec.Name, func(tx *Tx, hook Webhook) (err error) {
+		if err := revision.Check("webhook", spec.Name, hook.WebhookTarget, spec.IfRevision); err != nil {
+			return err
+		}
 		if made, err = tx.storeWebhook(hook.WebhookTarget, spec); err != nil {
 			return err
 		}

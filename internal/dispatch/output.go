@@ -23,7 +23,7 @@ var (
 	// A runner that has adopted a try sends its log again, cut in other places. The reader skips what overlaps.
 	chunkInserter = store.NewInserter[ent.LogChunk](logchunk.Table, `ON CONFLICT (instance_id, try_number, "position") DO UPDATE SET data = excluded.data
 		WHERE length(excluded.data) > length(log_chunks.data)`,
-		logchunk.FieldInstanceID, logchunk.FieldTryNumber, logchunk.FieldPosition, logchunk.FieldData)
+		logchunk.FieldInstanceID, logchunk.FieldTryNumber, logchunk.FieldPosition, logchunk.FieldData, logchunk.FieldAt)
 	cutLog = store.NewStatement(`DELETE FROM log_chunks WHERE instance_id = ? AND try_number = ? AND "position" >= ? AND "position" + length(data) <= ?`)
 )
 
@@ -33,7 +33,7 @@ func (tx *Tx) storeLog(in runs.Instance, try int, chunks []api.LogChunk) error {
 	end := 0
 	for _, chunk := range chunks {
 		if len(chunk.Data) > 0 {
-			rows = append(rows, &ent.LogChunk{InstanceID: in.ID, TryNumber: try, Position: chunk.Offset, Data: chunk.Data})
+			rows = append(rows, &ent.LogChunk{InstanceID: in.ID, TryNumber: try, Position: chunk.Offset, Data: chunk.Data, At: new(tx.Now)})
 			end = max(end, chunk.Offset+len(chunk.Data))
 		}
 	}

@@ -1,25 +1,31 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/pool"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/revision"
 )
 
 // SetPool makes or resizes a pool. Tasks that hold its slots keep them.
-func (s *Service) SetPool(ctx context.Context, name string, slots int, description *string) error {
+func (s *Service) SetPool(ctx context.Context, name string, slots int, description, ifRevision *string) error {
 	if name == "" || len(name) > 250 || slots < 0 {
 		return api.Errorf(api.BadInput, "a pool needs a name of at most 250 bytes, and 0 or more slots")
 	}
 	return s.changePool(ctx, "setPool", name, func(tx *Tx) error {
-		count, err := tx.DB.Pool.Update().Where(pool.Name(name)).SetSlots(slots).SetNillableDescription(description).Save(ctx)
-		if err == nil && count == 0 {
-			err = tx.DB.Pool.Create().SetName(name).SetSlots(slots).SetNillableDescription(description).Exec(ctx)
+		old, err := tx.DB.Pool.Query().Where(pool.Name(name)).First(ctx)
+		if err := cmp.Or(ent.MaskNotFound(err), revision.Check("pool", name, old, ifRevision)); err != nil {
+			return err
 		}
-		return err
+		if old == nil {
+			return tx.DB.Pool.Create().SetName(name).SetSlots(slots).SetNillableDescription(description).Exec(ctx)
+		}
+		return tx.DB.Pool.Update().Where(pool.ID(old.ID)).SetSlots(slots).SetNillableDescription(description).Exec(ctx)
 	})
 }
 

@@ -47,6 +47,7 @@ type Place struct {
 	RunName     *string
 	LogicalDate *time.Time
 	TaskName    *string
+	Timezone    *string // of the DAG
 }
 
 // Reason is one link in a chain of reasons.
@@ -118,6 +119,7 @@ type Risk struct {
 	Deadline    time.Time
 	ExpectedEnd *time.Time
 	Missed      bool
+	Endangered  bool // missed, or expected to be
 }
 
 // Freshness is a DAG's promise about a dataset, and whether it is kept.

@@ -120,7 +120,7 @@ func (r *run) place(task string) Place {
 }
 
 func placeIn(graph *dag.Graph, task string) Place {
-	return Place{Owner: optional(ownerOf(graph, task)), TaskName: optional(task)}
+	return Place{Owner: optional(ownerOf(graph, task)), TaskName: optional(task), Timezone: optional(graph.Timetable.Location.String())}
 }
 
 // ownerOf returns who answers for a task, or with no name for the DAG.

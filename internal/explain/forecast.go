@@ -26,6 +26,8 @@ func (a estimate) and(b estimate) estimate {
 
 func (a estimate) hopeless() bool { return a.stuck || a.fails }
 
+func (a estimate) misses(due time.Time) bool { return a.hopeless() || a.at.After(due) }
+
 // soonest returns the best of some alternatives, of which there must be one.
 func soonest(options []estimate) estimate {
 	best := options[0]

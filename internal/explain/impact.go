@@ -256,6 +256,7 @@ func (s *search) promised(promises []promise) (risks []*Risk) {
 			risk := p.risk()
 			if len(s.links(next)) > 0 {
 				risk.ExpectedEnd = s.estimate(next).shown()
+				risk.Endangered = risk.Missed || !p.opens.After(s.Now) && s.estimateUpdate(p).misses(*p.Due)
 			}
 			risks = append(risks, risk)
 		}

@@ -15,11 +15,13 @@ import (
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // promise is a DAG's promise about a dataset.
@@ -37,7 +39,9 @@ func (p promise) risk() *Risk {
 	if p.Fresh {
 		status = "its next update is due by"
 	}
-	return &Risk{Place: placeIn(p.graph, ""), DagName: p.DagName, DatasetURI: &p.dataset.URI, Deadline: *p.Due, Missed: !p.Fresh,
+	place := placeIn(p.graph, "")
+	place.Owner = p.Owner
+	return &Risk{Place: place, DagName: p.graph.Name, DatasetURI: &p.dataset.URI, Deadline: *p.Due, Missed: !p.Fresh, Endangered: !p.Fresh,
 		Message: fmt.Sprintf("dataset %s is to be %s, and %s %s", p.dataset.URI, p.Promise, status, stamp(*p.Due, p.graph))}
 }
 
@@ -65,8 +69,34 @@ func (e *Explainer) AllFreshness() (map[int][]*Freshness, error) {
 	return found, e.failure()
 }
 
-// addDeclared judges the promises that datasets' own documents make.
 func (e *Explainer) addDeclared(found map[int][]*Freshness, where ...predicate.DatasetDeclaration) {
+	for _, p := range e.declared(where...) {
+		found[p.dataset.ID] = append(found[p.dataset.ID], &p.Freshness)
+	}
+}
+
+// seenDeclared gives each promise of a dataset's own document to the first visible DAG that writes the dataset.
+// One that has none is for the viewers of all DAGs.
+func (e *Explainer) seenDeclared() (seen []promise) {
+	for _, p := range e.declared() {
+		if e.Visible(authz.Everything) {
+			p.graph = &dag.Graph{Timetable: timetable.Timetable{Location: time.UTC}}
+		}
+		for _, producer := range e.producers(p.dataset.URI) {
+			if d := e.world.Dag(producer.dag); d != nil && e.Visible(producer.dag) {
+				p.graph = d.Graph
+				break
+			}
+		}
+		if p.graph != nil {
+			seen = append(seen, p)
+		}
+	}
+	return seen
+}
+
+// declared judges the promises that datasets' own documents make. They have no graph.
+func (e *Explainer) declared(where ...predicate.DatasetDeclaration) (found []promise) {
 	uris, err := e.DB.DatasetDeclaration.Query().Where(datasetdeclaration.PromisedAtNotNil()).Where(where...).Select(datasetdeclaration.FieldURI).Strings(e.ctx)
 	e.check(err)
 	slices.Sort(uris)
@@ -74,7 +104,7 @@ func (e *Explainer) addDeclared(found map[int][]*Freshness, where ...predicate.D
 	identities, err := catalog.Identities(e.ctx, e.DB, uris)
 	if err := errors.Join(unread, err); err != nil {
 		e.check(err)
-		return
+		return nil
 	}
 	ids := make([]int, len(uris))
 	for i, uri := range uris {
@@ -85,9 +115,11 @@ func (e *Explainer) addDeclared(found map[int][]*Freshness, where ...predicate.D
 		document := declared[uri]
 		for _, made := range document.Freshness {
 			fresh, due := plan.Fresh(made, updated[ids[i]], *document.Row.PromisedAt, *document.Row.PromisedAt, e.Now)
-			found[ids[i]] = append(found[ids[i]], &Freshness{Owner: optional(document.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)})
+			status := Freshness{Owner: optional(document.Owner), Promise: made.Text, Fresh: fresh, Due: optional(due)}
+			found = append(found, promise{status, nil, &ent.Dataset{ID: ids[i], URI: identities[uri].URIs[0]}, plan.CountsFrom(made, due)})
 		}
 	}
+	return found
 }
 
 // promises judges the promises among some dependencies.

@@ -58,7 +58,7 @@ func (e *Explainer) earliestRisks(pages *ent.DeadlineQuery, enough, most int) (r
 // datasetRisks lists the promises that are broken, and among those that are due soonest the ones that are expected to be.
 func (e *Explainer) datasetRisks() (risks []*Risk) {
 	var ahead []promise
-	for _, p := range e.promises(e.DB.Dependency.Query()) {
+	for _, p := range append(e.promises(e.DB.Dependency.Query()), e.seenDeclared()...) {
 		if !p.Fresh {
 			risks = append(risks, p.risk())
 		} else if p.Due != nil && !p.opens.After(e.Now) {
@@ -67,8 +67,9 @@ func (e *Explainer) datasetRisks() (risks []*Risk) {
 	}
 	slices.SortStableFunc(ahead, func(a, b promise) int { return a.Due.Compare(*b.Due) })
 	for _, p := range ahead[:min(len(ahead), maxUnraised)] {
-		if next := e.estimateUpdate(p); next.hopeless() || next.at.After(*p.Due) {
+		if next := e.estimateUpdate(p); next.misses(*p.Due) {
 			risk := p.risk()
+			risk.Endangered = true
 			risk.Message += ", but the task that writes it " + outlook(next, p.graph)
 			risk.ExpectedEnd = next.shown()
 			risks = append(risks, risk)
@@ -106,7 +107,7 @@ func (e *Explainer) Endangered(deadlines []*ent.Deadline) (risks map[int]*Risk, 
 	risks = map[int]*Risk{}
 	for _, due := range deadlines {
 		if r := e.visibleRun(due.RunID); r != nil {
-			if end := e.estimate(r.task(due.TaskName)); end.hopeless() || end.at.After(due.At) {
+			if end := e.estimate(r.task(due.TaskName)); end.misses(due.At) {
 				risks[due.ID] = e.risk(r, due.TaskName, due.At)
 			}
 		}
@@ -121,7 +122,7 @@ func (e *Explainer) Endangered(deadlines []*ent.Deadline) (risks map[int]*Risk, 
 func (e *Explainer) risk(r *run, task string, due time.Time) *Risk {
 	end := e.estimate(r.task(task))
 	risk := e.riskOf(r, task, due, outlook(end, r.Graph))
-	risk.ExpectedEnd = end.shown()
+	risk.ExpectedEnd, risk.Endangered = end.shown(), risk.Missed || end.misses(due)
 	return risk
 }
 
@@ -144,6 +145,6 @@ func (e *Explainer) riskOf(r *run, task string, due time.Time, prospect string) 
 	if missed {
 		tense = "was"
 	}
-	return &Risk{Place: r.place(task), DagName: r.Graph.Name, Deadline: due, Missed: missed,
+	return &Risk{Place: r.place(task), DagName: r.Graph.Name, Deadline: due, Missed: missed, Endangered: true,
 		Message: fmt.Sprintf("%s %s due by %s, and %s", what, tense, stamp(due, r.Graph), prospect)}
 }

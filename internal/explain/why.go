@@ -21,6 +21,15 @@ func (e *Explainer) Why(id int) ([]*Reason, error) {
 	return reasons, e.failure()
 }
 
+// WhyNoUpdate says what the next update of each of some datasets waits for. The caller must be allowed to see them.
+func (e *Explainer) WhyNoUpdate(uris []string) (map[string][]*Reason, error) {
+	reasons := map[string][]*Reason{}
+	for _, uri := range uris {
+		reasons[uri] = e.unfold(subject{sort: ofDataset, dataset: uri}, maxBlocking)
+	}
+	return reasons, e.failure()
+}
+
 // unfold writes out the links that lie behind a subject. One that is reached twice is explained the first time.
 func (e *Explainer) unfold(top subject, most int) []*Reason {
 	var list []*Reason

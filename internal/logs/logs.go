@@ -2,10 +2,12 @@
 package logs
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"entgo.io/ent/dialect/sql"
@@ -88,19 +90,53 @@ func Stream(ctx context.Context, db *ent.Client, try api.TryRef, end int, write 
 // After returns some more of a log, and the position from which to go on.
 // Unless the try has ended, it holds back a character of which only the first bytes have come.
 func After(ctx context.Context, db *ent.Client, try api.TryRef, position int, ended bool) (more string, end int, _ error) {
+	piece, err := Next(ctx, db, try, position, ended)
+	return piece.Text, piece.End, err
+}
+
+// Piece is part of a log.
+type Piece struct {
+	Text  string
+	End   int // the position from which to go on
+	Times []*Arrival
+}
+
+// Arrival says when the lines of a piece reached the server, from one of them on.
+type Arrival struct {
+	Line int
+	At   time.Time
+}
+
+// Next is After, with the times.
+func Next(ctx context.Context, db *ent.Client, try api.TryRef, position int, ended bool) (Piece, error) {
 	const most = 8 // of up to 1 MiB each
 	chunks, err := db.LogChunk.Query().Where(logchunk.InstanceID(try.InstanceID), logchunk.TryNumber(try.TryNumber), endsAfter(position)).
 		Order(logchunk.ByPosition()).Limit(most).All(ctx)
 	if err != nil {
-		return "", position, fmt.Errorf("read a log: %w", err)
+		return Piece{End: position}, fmt.Errorf("read a log: %w", err)
 	}
-	data, end := join(chunks, position)
+	piece := Piece{End: position}
+	var data []byte
+	breaks := 0
+	for _, chunk := range chunks {
+		line := breaks
+		if len(data) > 0 && data[len(data)-1] != '\n' { // that line began in the chunk before
+			line++
+		}
+		more, end := join([]*ent.LogChunk{chunk}, piece.End)
+		if chunk.At != nil && len(more) > 0 {
+			piece.Times = append(piece.Times, &Arrival{line, *chunk.At})
+		}
+		data, piece.End, breaks = append(data, more...), end, breaks+bytes.Count(more, []byte("\n"))
+	}
 	for back := 1; back < utf8.UTFMax && back <= len(data) && (!ended || len(chunks) == most); back++ {
 		if tail := data[len(data)-back:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
-			return text(data[:len(data)-back]), end - back, nil
+			data, piece.End = data[:len(data)-back], piece.End-back
+			break
 		}
 	}
-	return text(data), end, nil
+	piece.Text = text(data)
+	return piece, nil
 }
 
 func endsAfter(position int) predicate.LogChunk {

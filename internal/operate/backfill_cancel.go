@@ -74,7 +74,7 @@ func (tx *Tx) stopBackfill(op *operation) error {
 		}
 		run, err := tx.runs.Run(id)
 		if err == nil {
-			err = tx.runs.Abort(run, api.Canceled, runs.Change{Reason: op.Reason, Forced: true})
+			err = tx.runs.Abort(run, api.ByPerson, runs.Change{Reason: op.Reason, Forced: true})
 		}
 		if err != nil {
 			return err

@@ -210,7 +210,11 @@ func (s *Service) endRun(ctx context.Context, runID int, to api.RunState, action
 func (tx *Tx) fail(op *operation, p *piece) error {
 	if p.last {
 		wasSuccess := p.run.State == api.RunSuccess
-		if err := tx.runs.Abort(p.run, api.Canceled, runs.Change{Reason: op.Reason, Forced: true}); err != nil || !wasSuccess {
+		cause := api.Canceled
+		if op.Action == cancelRun {
+			cause = api.ByPerson
+		}
+		if err := tx.runs.Abort(p.run, cause, runs.Change{Reason: op.Reason, Forced: true}); err != nil || !wasSuccess {
 			return err
 		}
 		return tx.runs.TakeBack(runs.Part{Run: p.run}) // its tasks' results stand, but not its own

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -254,7 +255,12 @@ func Runnable(d registry.Dag, conf json.RawMessage) (json.RawMessage, error) {
 		return nil, api.Errorf(api.LimitExceeded, "conf is larger than the limit of %d KiB", maxConf>>10)
 	}
 	if _, err := d.Graph.ResolveParams(conf); err != nil {
-		return nil, api.Errorf(api.BadInput, "%s", err)
+		problems, _ := errors.AsType[dag.ParamErrors](err)
+		fields := map[string]string{}
+		for name, problem := range problems {
+			fields["conf."+name] = "it " + problem
+		}
+		return nil, api.InFields(fields, api.Errorf(api.BadInput, "%s", err))
 	}
 	return conf, nil
 }

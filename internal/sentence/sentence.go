@@ -50,7 +50,7 @@ func Of(message string) []Part {
 }
 
 // timeIn returns the time that words[i] gives, and the punctuation after it. The word is either a time after a
-// preposition, or the name in "run KIND__TIME of".
+// preposition, or the name in "run KIND__TIME of" or "run KIND__TIME__NUMBER of".
 func timeIn(words []string, i int) (_ Part, rest string) {
 	var text string
 	switch {
@@ -60,6 +60,7 @@ func timeIn(words []string, i int) (_ Part, rest string) {
 		rest = words[i][len(text):]
 	case words[i-1] == "run" && i+1 < len(words) && words[i+1] == "of":
 		_, text, _ = strings.Cut(words[i], "__")
+		text, _, _ = strings.Cut(text, "__")
 	}
 	if text == "" {
 		return Part{}, ""

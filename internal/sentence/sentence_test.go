@@ -6,6 +6,7 @@ func TestSentence(t *testing.T) {
 	for _, tt := range []struct{ name, message, want string }{
 		{"a run is called by its date", "run scheduled__2026-01-01T00:00:00+01:00 of a had not succeeded by 2026-01-02T09:23:38Z",
 			"The <2025-12-31 23:00:00> run of a had not succeeded by <2026-01-02 09:23:38>"},
+		{"so is a run that an update made", "run dataset__2026-12-29T00:00:00+00:00__156 of a failed", "The <2026-12-29 00:00:00> run of a failed"},
 		{"a run keeps a name of its own", "run rerun of a failed", "Run rerun of a failed"},
 		{"punctuation stays outside a time", "it is due at 2026-01-01T00:00:00Z, and is late", "It is due at <2026-01-01 00:00:00>, and is late"},
 		{"names and URIs stay as they are", "orders has no file s3://a/2026-01-01T00:00:00Z", "orders has no file s3://a/2026-01-01T00:00:00Z"},

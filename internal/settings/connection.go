@@ -12,9 +12,11 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	entconnection "github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/revision"
 	"github.com/freshet-dev/freshet/internal/values"
 )
 
@@ -25,27 +27,20 @@ type ConnectionChange struct {
 	Type, Host, Login, Password, Schema *string
 	Port                                *int
 	Extra                               json.RawMessage // keys to set; null removes one
+
+	IfRevision *string // see package revision
 }
 
 // SetConnection adds or changes a connection.
 func (s *Service) SetConnection(ctx context.Context, name string, change ConnectionChange) error {
 	_, err := s.Administer(ctx, "setConnection", "CONNECTION", name, func(tx *Tx) (bool, error) {
 		found, err := tx.DB.Connection.Query().Where(entconnection.Name(name)).First(ctx)
-		if ent.MaskNotFound(err) != nil {
+		if err := cmp.Or(ent.MaskNotFound(err), revision.Check("connection", name, found, change.IfRevision)); err != nil {
 			return false, err
 		}
-		c := &api.Connection{Name: name}
-		if change.URI != nil {
-			if c, err = connection.Parse(name, *change.URI); err != nil {
-				return false, api.Errorf(api.BadInput, "%s", err)
-			}
-		} else if found != nil {
-			if c, err = values.OpenConnection(s.Keys, found); err != nil {
-				return false, err
-			}
-		}
+		c, err := s.changed(name, found, change)
 		row := orEmpty(found)
-		if err := cmp.Or(change.edit(c), change.apply(&row.Description, &row.Dags)); err != nil {
+		if err := cmp.Or(err, change.apply(&row.Description, &row.Dags)); err != nil {
 			return false, err
 		}
 		sealed, err := tx.Seal(jsontext.Must(values.ConnectionSecrets{Password: c.Password, Extra: c.Extra}))
@@ -65,6 +60,36 @@ func (s *Service) SetConnection(ctx context.Context, name string, change Connect
 		return true, nil
 	})
 	return err
+}
+
+// DraftConnection returns a connection, with its secrets, as a change would leave it. It stores nothing, and is for admins.
+func (s *Service) DraftConnection(ctx context.Context, name string, change *ConnectionChange) (*api.Connection, error) {
+	if err := cmp.Or(authz.Require(ctx, authz.Admin, authz.Everything), CheckName("connection", name)); err != nil {
+		return nil, err
+	}
+	found, err := s.Store.Read.Connection.Query().Where(entconnection.Name(name)).First(ctx)
+	if ent.MaskNotFound(err) != nil {
+		return nil, err
+	}
+	if found == nil && change == nil {
+		return nil, api.Errorf(api.NotFound, "there is no connection %q", name)
+	}
+	return s.changed(name, found, *orEmpty(change))
+}
+
+// changed applies a change to a stored connection, which may be nil.
+func (s *Service) changed(name string, found *ent.Connection, change ConnectionChange) (c *api.Connection, err error) {
+	c = &api.Connection{Name: name}
+	if change.URI != nil {
+		if c, err = connection.Parse(name, *change.URI); err != nil {
+			return nil, api.InField("uri", api.Errorf(api.BadInput, "%s", err))
+		}
+	} else if found != nil {
+		if c, err = values.OpenConnection(s.Keys, found); err != nil {
+			return nil, err
+		}
+	}
+	return c, change.edit(c)
 }
 
 var passwordInHost = regexp.MustCompile(`^([^/]*//)?[^/@:]*:[^/@]+@`)

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/connection"
+	"github.com/freshet-dev/freshet/internal/revision"
 )
 
 // Limits on variables and connections.
@@ -81,13 +82,15 @@ type VariableChange struct {
 	Listing
 	Value  *string
 	Secret *bool
+
+	IfRevision *string // see package revision
 }
 
 // SetVariable adds or changes a variable.
 func (s *Service) SetVariable(ctx context.Context, name string, change VariableChange) error {
 	_, err := s.Administer(ctx, "setVariable", "VARIABLE", name, func(tx *Tx) (bool, error) {
 		found, err := tx.DB.Variable.Query().Where(variable.Name(name)).First(ctx)
-		if ent.MaskNotFound(err) != nil {
+		if err := cmp.Or(ent.MaskNotFound(err), revision.Check("variable", name, found, change.IfRevision)); err != nil {
 			return false, err
 		}
 		return tx.storeVariable(name, found, change)
@@ -119,7 +122,7 @@ func (s *Service) WriteForTask(ctx context.Context, dagName string, confined boo
 		switch {
 		case write.Value != nil:
 			hide := write.Secret || orEmpty(found).Secret
-			changed, err = tx.storeVariable(name, found, VariableChange{Listing{Description: write.Description}, write.Value, &hide})
+			changed, err = tx.storeVariable(name, found, VariableChange{Listing: Listing{Description: write.Description}, Value: write.Value, Secret: &hide})
 		case found != nil:
 			action, changed, err = "deleteVariable", true, tx.DB.Variable.DeleteOneID(found.ID).Exec(ctx)
 		}

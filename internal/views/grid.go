@@ -15,6 +15,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -27,13 +28,15 @@ const MaxGridRuns = 365
 type Grid struct {
 	Runs       []*ent.DagRun
 	HasEarlier bool
+	HasLater   bool
 
 	db    *ent.Client
 	graph *dag.Graph
 }
 
-// NewGrid reads a DAG's latest runs, or the latest of those before the run with the ID before.
-func NewGrid(ctx context.Context, db *ent.Client, dagID int, graph *dag.Graph, count int, before *int) (*Grid, error) {
+// NewGrid reads a DAG's latest runs, or the latest of those before the run with the ID before. If the run with the ID including
+// is older than all of the latest, the grid ends with it instead.
+func NewGrid(ctx context.Context, db *ent.Client, dagID int, graph *dag.Graph, count int, before, including *int) (*Grid, error) {
 	if count < 1 || count > MaxGridRuns {
 		return nil, api.Errorf(api.LimitExceeded, "a grid may have from 1 to %d runs", MaxGridRuns)
 	}
@@ -43,15 +46,31 @@ func NewGrid(ctx context.Context, db *ent.Client, dagID int, graph *dag.Graph, c
 		if err != nil {
 			return nil, err
 		}
-		query.Where(dagrun.LogicalDateLTE(edge.LogicalDate), dagrun.Or(dagrun.LogicalDateLT(edge.LogicalDate), dagrun.IDLT(edge.ID)))
+		query.Where(olderThan(edge.LogicalDate, edge.ID))
 	}
-	runs, err := query.Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID)).Limit(count + 1).All(ctx)
-	if err != nil {
+	query.Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID)).Limit(count + 1)
+	runs, err := query.Clone().All(ctx)
+	hasLater := before != nil
+	if before == nil && including != nil && len(runs) > count && !slices.ContainsFunc(runs[:count], func(run *ent.DagRun) bool { return run.ID == *including }) {
+		// The latest runs will do for a run that has been deleted, or is another DAG's.
+		var last *ent.DagRun
+		last, err = query.Clone().Where(dagrun.ID(*including)).First(ctx)
+		if last != nil {
+			hasLater = true
+			runs, err = query.Where(olderThan(last.LogicalDate, last.ID+1)).All(ctx)
+		}
+	}
+	if ent.MaskNotFound(err) != nil {
 		return nil, fmt.Errorf("read the runs of %s: %w", graph.Name, err)
 	}
-	grid := &Grid{Runs: runs[:min(len(runs), count)], HasEarlier: len(runs) > count, db: db, graph: graph}
+	grid := &Grid{Runs: runs[:min(len(runs), count)], HasEarlier: len(runs) > count, HasLater: hasLater, db: db, graph: graph}
 	slices.Reverse(grid.Runs)
 	return grid, nil
+}
+
+// olderThan matches the runs that come before a logical date and an ID.
+func olderThan(date time.Time, id int) predicate.DagRun {
+	return dagrun.And(dagrun.LogicalDateLTE(date), dagrun.Or(dagrun.LogicalDateLT(date), dagrun.IDLT(id)))
 }
 
 // instances selects the grid's task instances, and gives the column of each run.

@@ -23,14 +23,18 @@ const (
 type Tally struct {
 	Start                     time.Time
 	Active, Succeeded, Failed int
+	Canceled                  int // of the failed ones
 }
 
-func (t *Tally) add(state api.RunState) {
+func (t *Tally) add(state api.RunState, cause api.StopCause) {
 	switch state {
 	case api.RunSuccess:
 		t.Succeeded++
 	case api.RunFailed:
 		t.Failed++
+		if cause == api.ByPerson {
+			t.Canceled++
+		}
 	default:
 		t.Active++
 	}
@@ -42,11 +46,12 @@ func Calendar(ctx context.Context, db *ent.Client, dagID int, from, to time.Time
 		return nil, api.Errorf(api.LimitExceeded, "a calendar may span at most %d days", maxCalendarDays)
 	}
 	var runs []struct {
-		Date  time.Time    `json:"logical_date"`
-		State api.RunState `json:"state"`
+		Date  time.Time     `json:"logical_date"`
+		State api.RunState  `json:"state"`
+		Cause api.StopCause `json:"stop_cause"`
 	}
 	err := db.DagRun.Query().Where(dagrun.DagID(dagID), dagrun.LogicalDateGTE(from), dagrun.LogicalDateLT(to)).
-		Order(dagrun.ByLogicalDate()).Select(dagrun.FieldLogicalDate, dagrun.FieldState).Scan(ctx, &runs)
+		Order(dagrun.ByLogicalDate()).Select(dagrun.FieldLogicalDate, dagrun.FieldState, dagrun.FieldStopCause).Scan(ctx, &runs)
 	if err != nil {
 		return nil, fmt.Errorf("read the calendar of DAG %d: %w", dagID, err)
 	}
@@ -55,7 +60,7 @@ func Calendar(ctx context.Context, db *ent.Client, dagID int, from, to time.Time
 		if start := startOfDay(run.Date.In(zone)); len(days) == 0 || !days[len(days)-1].Start.Equal(start) {
 			days = append(days, &Tally{Start: start})
 		}
-		days[len(days)-1].add(run.State)
+		days[len(days)-1].add(run.State, run.Cause)
 	}
 	return days, nil
 }
@@ -89,18 +94,19 @@ func Recent(ctx context.Context, db *ent.Client, now time.Time, hours int) (*Act
 	below := math.MaxInt
 	for range maxActivityRuns / activityPage {
 		var runs []struct {
-			ID    int          `json:"id"`
-			Made  time.Time    `json:"created_at"`
-			State api.RunState `json:"state"`
+			ID    int           `json:"id"`
+			Made  time.Time     `json:"created_at"`
+			State api.RunState  `json:"state"`
+			Cause api.StopCause `json:"stop_cause"`
 		}
 		err := db.DagRun.Query().Where(dagrun.IDLT(below)).Order(ent.Desc(dagrun.FieldID)).Limit(activityPage).
-			Select(dagrun.FieldID, dagrun.FieldCreatedAt, dagrun.FieldState).Scan(ctx, &runs)
+			Select(dagrun.FieldID, dagrun.FieldCreatedAt, dagrun.FieldState, dagrun.FieldStopCause).Scan(ctx, &runs)
 		if err != nil {
 			return nil, fmt.Errorf("read the recent runs: %w", err)
 		}
 		for _, run := range runs {
 			if !run.Made.Before(first) {
-				activity.Hours[min(int(run.Made.Sub(first)/time.Hour), hours-1)].add(run.State)
+				activity.Hours[min(int(run.Made.Sub(first)/time.Hour), hours-1)].add(run.State, run.Cause)
 			}
 		}
 		if len(runs) < activityPage || runs[len(runs)-1].Made.Before(first) {

@@ -59,8 +59,9 @@ func (f Filter) Check() error {
 		return api.Errorf(api.LimitExceeded, "a webhook's filter may list at most %d kinds, states or datasets", authz.MaxPatterns)
 	}
 	for _, state := range f.States {
-		if state == "" || len(state) > maxText || strings.Trim(state, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != "" {
-			return api.Errorf(api.BadInput, "%.60q is not the name of a state: write it in capitals, such as FAILED", state)
+		if !slices.Contains(api.EventStates, state) {
+			return api.InField("states", api.Errorf(api.BadInput, "%.60q is not the name of a state: write one of these, in capitals: %s",
+				state, strings.Join(api.EventStates, ", ")))
 		}
 	}
 	for _, pattern := range f.Datasets {

@@ -71,6 +71,17 @@ func composeEmail(t *Try, spec *dag.Email) (*mail.Msg, error) {
 }
 
 func sendEmail(ctx context.Context, c *api.Connection, message *mail.Msg) error {
+	err := withMailClient(ctx, c, func(ctx context.Context, client *mail.Client) error {
+		return client.DialAndSendWithContext(ctx, message)
+	})
+	if message.IsDelivered() { // a failed QUIT must not send it twice
+		return nil
+	}
+	return err
+}
+
+// withMailClient gives use a client of a connection's server, and closes its socket afterwards.
+func withMailClient(ctx context.Context, c *api.Connection, use func(context.Context, *mail.Client) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	extra := connection.ExtraOf(c)
@@ -110,15 +121,11 @@ func sendEmail(ctx context.Context, c *api.Connection, message *mail.Msg) error 
 	if err != nil {
 		return err
 	}
-	err = client.DialAndSendWithContext(ctx, message)
-	switch {
-	case message.IsDelivered(): // a failed QUIT must not send it twice
-		return nil
-	case err != nil && strings.Contains(err.Error(), "does not support STARTTLS"):
+	err = use(ctx, client)
+	if err != nil && strings.Contains(err.Error(), "does not support STARTTLS") {
 		return fmt.Errorf("%s offers no STARTTLS: to send unencrypted, set disable_tls=true in extra", address)
-	default:
-		return err
 	}
+	return err
 }
 
 // passwordAuth signs in by PLAIN, or by LOGIN where that is all there is. Both refuse to send

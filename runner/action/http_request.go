@@ -62,15 +62,7 @@ func buildRequest(ctx context.Context, t *Try, field string, spec *dag.HTTP, c *
 	if !isText && len(body) > 0 {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if c.Login != "" {
-		request.SetBasicAuth(c.Login, c.Password)
-	}
-	extra := connection.ExtraOf(c)
-	for name := range extra {
-		if !slices.Contains(httpSettings, name) {
-			request.Header.Set(name, extra.Text(name))
-		}
-	}
+	setConnectionHeaders(request, c)
 	for name, src := range spec.Headers {
 		value, err := r.Header(field+".headers."+name, src)
 		if err != nil {
@@ -83,6 +75,18 @@ func buildRequest(ctx context.Context, t *Try, field string, spec *dag.HTTP, c *
 	}
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	return request, nil
+}
+
+func setConnectionHeaders(request *http.Request, c *api.Connection) {
+	if c.Login != "" {
+		request.SetBasicAuth(c.Login, c.Password)
+	}
+	extra := connection.ExtraOf(c)
+	for name := range extra {
+		if !slices.Contains(httpSettings, name) {
+			request.Header.Set(name, extra.Text(name))
+		}
+	}
 }
 
 // resolveURL joins a task's URL to its connection's. The connection's credentials go to no host but its own.

@@ -81,7 +81,7 @@ func variableSetCommand() *cobra.Command {
 }
 
 func ConnectionsCommand() *cobra.Command {
-	cmd := cli.WithServer(cli.NewCommand("connections", "List, set and delete connections", "connections", "connections set warehouse uri=-"), func(s *cli.Session, _ []string) error {
+	cmd := cli.WithServer(cli.NewCommand("connections", "List, set, test and delete connections", "connections", "connections set warehouse uri=-"), func(s *cli.Session, _ []string) error {
 		connections, err := cli.PaginateByKey(s, (*client.Connection).GetName, func(size int, after *string) ([]client.Connection, error) {
 			answer, err := client.ListConnections(s.Ctx, s.API, size, after)
 			return answer.Connections, err
@@ -95,10 +95,23 @@ func ConnectionsCommand() *cobra.Command {
 		})
 	})
 	cmd.Aliases = []string{"connection"}
-	return cli.Parent(cmd, connectionSetCommand(), cli.WithServer(cli.NewCommand("delete NAME", "Delete a connection", "connections delete warehouse"), func(s *cli.Session, args []string) error {
+	return cli.Parent(cmd, connectionSetCommand(), connectionTestCommand(), cli.WithServer(cli.NewCommand("delete NAME", "Delete a connection", "connections delete warehouse"), func(s *cli.Session, args []string) error {
 		answer, err := client.DeleteConnection(s.Ctx, s.API, args[0])
 		return s.Deleted("connection", args[0], answer.DeleteConnection, err)
 	}))
+}
+
+func connectionTestCommand() *cobra.Command {
+	return cli.WithServer(cli.NewCommand("test NAME", "Try a connection from the server", "connections test warehouse"), func(s *cli.Session, args []string) error {
+		answer, err := client.TestConnection(s.Ctx, s.API, args[0])
+		if err != nil {
+			return err
+		}
+		if !answer.TestConnection.Ok {
+			return fmt.Errorf("the test of %s failed: %s", args[0], answer.TestConnection.Message)
+		}
+		return s.Done(answer.TestConnection, "Connection %s works: %s.", args[0], answer.TestConnection.Message)
+	})
 }
 
 // The parts are not flags, which would be read from FRESHET_PORT and the like: Kubernetes sets that.

@@ -33,6 +33,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/state"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/runner"
+	"github.com/freshet-dev/freshet/runner/action"
 	"github.com/freshet-dev/freshet/scheduler"
 )
 
@@ -141,6 +142,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.Resolver = graph.NewResolver(s.State, s.access, config.Logger)
+	s.Resolver.TryConnection = action.TryConnection
 	s.metrics = metrics.New(s.State, name)
 	s.config.Lineage.Namespace = cmp.Or(config.Lineage.Namespace, openlineage.DefaultNamespace)
 	deliveries, err := delivery.New(authz.With(ctx, authz.Root("scheduler")), s.State.Delivery, delivery.Config{Lineage: s.config.Lineage, Clock: config.Clock, Logger: config.Logger})

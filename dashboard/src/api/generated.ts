@@ -273,6 +273,8 @@ export type DagRunOrderField =
 
 export type DagRunWhereInput = {
   and?: InputMaybe<Array<DagRunWhereInput>>;
+  backfill?: InputMaybe<Scalars['ID']['input']>;
+  canceled?: InputMaybe<Scalars['Boolean']['input']>;
   dag?: InputMaybe<Scalars['String']['input']>;
   endedAt?: InputMaybe<Scalars['Time']['input']>;
   endedAtGT?: InputMaybe<Scalars['Time']['input']>;
@@ -728,6 +730,14 @@ export type RunRequestInput = {
   reset?: Scalars['Boolean']['input'];
 };
 
+export type RunSort =
+  | 'DAG'
+  | 'DURATION'
+  | 'LOGICAL_DATE'
+  | 'NAME'
+  | 'STARTED'
+  | 'STATE';
+
 export type RunState =
   | 'FAILED'
   | 'QUEUED'
@@ -801,7 +811,13 @@ export type SlaMissWhereInput = {
   idNEQ?: InputMaybe<Scalars['ID']['input']>;
   idNotIn?: InputMaybe<Array<Scalars['ID']['input']>>;
   not?: InputMaybe<SlaMissWhereInput>;
+  open?: InputMaybe<Scalars['Boolean']['input']>;
   or?: InputMaybe<Array<SlaMissWhereInput>>;
+};
+
+export type SortedPage = {
+  descending?: Scalars['Boolean']['input'];
+  offset?: Scalars['Int']['input'];
 };
 
 export type SqlActionInput = {

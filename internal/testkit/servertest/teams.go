@@ -104,6 +104,8 @@ func (s *Server) BuildTwoTeams() Samples {
 		"id": subjects, "impact.id": subjects, "cancelBackfill.id": IDsIn(backfills), "revokeToken.id": {tokenID}, "ids": {"[" + strings.Join(all, ",") + "]"},
 		"uri": {`"s3://zq_private"`, `"s3://from-hidden"`}, "dataset": {`"s3://zq_private"`, `"s3://from-open"`}, "schedule": {`"@daily"`},
 		"task.name": {`"zq_held"`, `"make"`}, "job.name": {`"spark/zq_job"`}, "runId": {strconv.Quote(jobRun)}, "variable.name": {`"zq_v"`}, "connection.name": {`"zq_c"`},
+		"pool.name":      {`"one"`},
+		"RunSort":        {"DAG"},
 		"search.text":    {`"z"`, `"owner"`},
 		"lineage.asOf":   {"null", `"2999-01-01T00:00:00Z"`},
 		"diffDags.files": {`{source: "{name: zq_main, tasks: [{name: t}]}"}`, `{source: "{name: open_source, tasks: [{name: t}]}"}`},

@@ -83,7 +83,7 @@ func TestNoPathShowsAHiddenDag(t *testing.T) {
 		viewer := clientWith(s.Client, "AUTHOR open_*")
 		literals, broken := regexp.MustCompile(`"[^"]*"`), regexp.MustCompile(`"code":"(INTERNAL|LIMIT_EXCEEDED|GRAPHQL_\w+)"|null which the schema`)
 		// Only these have nothing of any DAG to show, even to an admin.
-		blind := []string{"eventCursor", "leader", "lineageDelivery", "me", "pools", "previewSchedule", "version", "webhooks", "activity"}
+		blind := []string{"eventCursor", "leader", "lineageDelivery", "me", "previewSchedule", "version", "webhooks", "activity"}
 		for _, field := range schema["Query"].Fields {
 			if field.Name == "node" { // nodes covers the other types
 				field.Type = schema["DagRun"]
