@@ -29,7 +29,7 @@ func subscribe[T any](ctx context.Context, r *Resolver, dags []string, kinds []a
 	}
 	caller := authz.Caller(ctx)
 	unwanted := func(e *api.Event) bool {
-		return dags != nil && !named(e.DagName) || kinds != nil && !slices.Contains(kinds, e.Kind) || !access.Sees(caller, e)
+		return dags != nil && !e.Concerns(named) || kinds != nil && !slices.Contains(kinds, e.Kind) || !access.Sees(caller, e)
 	}
 	visible := func(events []*api.Event) []*api.Event {
 		if slices.ContainsFunc(events, unwanted) {

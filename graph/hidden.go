@@ -24,10 +24,7 @@ func hideInEvents(caller *authz.Principal, events []*api.Event) []*api.Event {
 	}
 	events = slices.Clone(events)
 	for i, e := range events {
-		if message := caller.Hide(e.Message); message != e.Message {
-			events[i] = new(*e)
-			events[i].Message = message
-		}
+		events[i] = authz.HideInEvent(e, func(dagName string) bool { return caller.Can(authz.View, dagName) })
 	}
 	return events
 }

@@ -213,6 +213,8 @@ func Sees(caller *authz.Principal, e *api.Event) bool {
 	switch {
 	case e.Kind == api.SettingEvent && !slices.Contains(publicSettings, e.State):
 		return caller.Can(authz.Admin, authz.Everything)
+	case e.Detail != nil && e.Detail.Columns != nil: // as its dataset is seen
+		return len(e.Detail.Columns.Dags) == 0 || e.Concerns(func(name string) bool { return caller.Can(authz.View, name) })
 	case e.DagName == "" && e.Detail != nil && slices.ContainsFunc(e.Detail.Consumers, func(name string) bool { return caller.Can(authz.View, name) }):
 		return true
 	case e.DagName == "":

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -98,6 +100,7 @@ type EventDetail struct {
 	Consumers []string            `json:"consumers,omitempty"` // DAGs for which an update is now pending
 	Aliases   []string            `json:"aliases,omitempty"`   // other URIs of the dataset: all that DAGs name, if not all that it has
 	Readers   []string            `json:"readers,omitempty"`   // of columns that went or changed their type
+	Columns   *ColumnsDetail      `json:"columns,omitempty"`
 	DueAt     time.Time           `json:"dueAt,omitzero"`
 	Since     time.Time           `json:"since,omitzero"` // where a wait's or a run's timeout counts from
 	Gated     bool                `json:"gated,omitempty"`
@@ -107,6 +110,35 @@ type EventDetail struct {
 	Check     string              `json:"check,omitempty"`  // the name of the check whose result it is
 	Owner     string              `json:"owner,omitempty"`  // who answers for what has gone wrong
 	Cause     string              `json:"cause,omitempty"`  // of a run that failed with no message of its own: the first task that did
+}
+
+// ColumnsDetail is what it takes to tell of a change of columns to those who may view only some DAGs.
+type ColumnsDetail struct {
+	Change string   `json:"change"`         // the message without the readers
+	Dags   []string `json:"dags,omitempty"` // all that name the dataset
+	Uses   []string `json:"uses,omitempty"` // the readers that are DAGs, or tasks as "dag/task"
+}
+
+// maxReaders bounds the readers that an event names.
+const maxReaders = 100
+
+// SetReaders has the event of a change of columns name its readers. It must have a Detail of its own.
+func (e *Event) SetReaders(readers []string) {
+	e.Message, e.Detail.Readers = e.Detail.Columns.Change, readers[:min(len(readers), maxReaders)]
+	if len(readers) > 0 {
+		e.Message += "; this bears on " + strings.Join(e.Detail.Readers, ", ")
+	}
+	if len(readers) > maxReaders {
+		e.Message += " and " + strconv.Itoa(len(readers)-maxReaders) + " more"
+	}
+}
+
+// Concerns reports whether an event is of one of some DAGs, or tells of the columns of a dataset that one of them names.
+func (e *Event) Concerns(matches func(dagName string) bool) bool {
+	if e.Detail != nil && e.Detail.Columns != nil {
+		return slices.ContainsFunc(e.Detail.Columns.Dags, matches)
+	}
+	return e.DagName != "" && matches(e.DagName)
 }
 
 // Choice is what a task that succeeded decided about the tasks after it.

@@ -2,8 +2,11 @@ package authz
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+
+	"github.com/freshet-dev/freshet/internal/api"
 )
 
 // HiddenReason stands in for a sentence about a DAG that its reader may not view.
@@ -54,4 +57,23 @@ func (p *Principal) Hide(text string) string {
 		return text
 	}
 	return HideDags(text, func(dagName string) bool { return p.Can(View, dagName) })
+}
+
+// HideInEvent returns an event as it is told to one who may view only some DAGs. Events are shared, so it copies one that differs.
+// Of the readers of a column it leaves out the outside jobs too, since any may be the work of a hidden task.
+func HideInEvent(e *api.Event, visible func(dagName string) bool) *api.Event {
+	if e.Detail != nil && e.Detail.Columns != nil {
+		shown := *e
+		shown.Detail = new(*e.Detail)
+		shown.SetReaders(slices.DeleteFunc(slices.Clone(e.Detail.Columns.Uses), func(use string) bool {
+			dagName, _, _ := strings.Cut(use, "/")
+			return !visible(dagName)
+		}))
+		return &shown
+	}
+	if message := HideDags(e.Message, visible); message != e.Message {
+		e = new(*e)
+		e.Message = message
+	}
+	return e
 }

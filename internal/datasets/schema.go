@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/schemaperiod"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/jsontext"
@@ -123,7 +124,7 @@ func mergePeriods(periods []*ent.SchemaPeriod) (merged []*ent.SchemaPeriod) {
 	return merged
 }
 
-// maxNamed bounds the readers that an event names, and each list in its message.
+// maxNamed bounds each list of columns in an event's message.
 const maxNamed = 100
 
 func listed(names []string) string {
@@ -140,23 +141,30 @@ func (tx *Tx) announceColumns(identity *catalog.Identity, change *catalog.Schema
 	for _, column := range change.Retyped {
 		broken, retyped = append(broken, column.Name), append(retyped, fmt.Sprintf("%s from %s to %s", column.Name, column.From, column.To))
 	}
-	readers, err := tx.readers(identity, broken)
+	for i, names := range [][]string{change.Added, change.Removed, retyped} {
+		if len(names) > 0 {
+			parts = append(parts, [...]string{"added ", "removed ", "retyped "}[i]+listed(names))
+		}
+	}
+	detail := &api.ColumnsDetail{Change: commit.Storable(fmt.Sprintf("the columns of %s have changed: %s", identity.URIs[0], strings.Join(parts, "; ")))}
+	jobs, err := tx.readingJobs(identity, broken)
+	if err == nil {
+		detail.Dags, detail.Uses, err = tx.namingDags(identity.ID)
+	}
 	if err != nil {
 		return fmt.Errorf("find the readers of %s: %w", identity.URIs[0], err)
 	}
-	for i, names := range [][]string{change.Added, change.Removed, retyped, readers} {
-		if len(names) > 0 {
-			parts = append(parts, [...]string{"added ", "removed ", "retyped ", "this bears on "}[i]+listed(names))
-		}
+	if len(broken) == 0 {
+		detail.Uses = nil
 	}
-	return tx.emit(&api.Event{Kind: api.DatasetChangeEvent, State: api.ColumnsChanged, DatasetURI: identity.URIs[0], MapIndex: -1,
-		Message: fmt.Sprintf("the columns of %s have changed: %s", identity.URIs[0], strings.Join(parts, "; ")),
-		Detail:  &api.EventDetail{Readers: readers[:min(len(readers), maxNamed)]}})
+	e := &api.Event{Kind: api.DatasetChangeEvent, State: api.ColumnsChanged, DatasetURI: identity.URIs[0], MapIndex: -1, Detail: &api.EventDetail{Columns: detail}}
+	e.SetReaders(sets.Distinct(append(jobs, detail.Uses...)))
+	return tx.emit(e)
 }
 
-// readers names the jobs, DAGs and tasks that may read any of some columns: all that read the dataset, but for the jobs
-// whose column lineage shows that they read only others.
-func (tx *Tx) readers(identity *catalog.Identity, columns []string) (names []string, _ error) {
+// readingJobs names the outside jobs that may read any of some columns: all that read the dataset, but for those whose
+// column lineage shows that they read only others.
+func (tx *Tx) readingJobs(identity *catalog.Identity, columns []string) (names []string, _ error) {
 	if len(columns) == 0 {
 		return nil, nil
 	}
@@ -177,16 +185,19 @@ func (tx *Tx) readers(identity *catalog.Identity, columns []string) (names []str
 		}
 	}
 	jobs, err := tx.DB.JobLink.Query().Where(joblink.URIIn(identity.Latest()...), joblink.Output(false), joblink.Retired(false)).Select(joblink.FieldJob).Strings(tx.Ctx)
-	if err != nil {
-		return nil, err
-	}
-	names = append(names, slices.DeleteFunc(jobs, func(job string) bool { return traced[job] })...)
-	uses, err := tx.DB.Dependency.Query().Where(dependency.DatasetID(identity.ID), dependency.KindIn(api.InletLink, api.NeedsLink, api.DatasetLink)).
+	return append(names, slices.DeleteFunc(jobs, func(job string) bool { return traced[job] })...), err
+}
+
+// namingDags returns the DAGs that name a dataset, and those of the active DAGs and their tasks that read it.
+func (tx *Tx) namingDags(datasetID int) (dags, readers []string, _ error) {
+	links, err := tx.DB.Dependency.Query().Where(dependency.DatasetID(datasetID)).
 		WithDag(func(q *ent.DagQuery) { q.Select(entdag.FieldName, entdag.FieldActive) }).All(tx.Ctx)
-	for _, use := range uses {
-		if d := use.Edges.Dag; d.Active {
-			names = append(names, strings.TrimSuffix(d.Name+"/"+use.TaskName, "/"))
+	for _, link := range links {
+		d := link.Edges.Dag
+		dags = append(dags, d.Name)
+		if d.Active && slices.Contains([]api.LinkKind{api.InletLink, api.NeedsLink, api.DatasetLink}, link.Kind) {
+			readers = append(readers, strings.TrimSuffix(d.Name+"/"+link.TaskName, "/"))
 		}
 	}
-	return sets.Distinct(names), err
+	return sets.Distinct(dags), sets.Distinct(readers), err
 }

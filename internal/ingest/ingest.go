@@ -1,7 +1,8 @@
 // Package ingest takes in OpenLineage events. It owns outside jobs and their runs, facets and column lineage, and moves
 // the runs of tracked DAGs.
 //
-// Events may be repeated, and may come in any order. What is stored depends only on which have come, never on their order.
+// Events may be repeated, and may come in any order. What is stored depends only on which have come, never on their order,
+// as long as none is dated more than openlineage.MaxAhead after its arrival.
 package ingest
 
 import (

@@ -132,7 +132,11 @@ func (s *Service) storeArrivals(ctx context.Context, arrivals []*arrival) {
 	}
 }
 
-func (tx *Tx) storeLineage(events []*openlineage.Event) error {
+func (tx *Tx) storeLineage(sent []*openlineage.Event) error {
+	events := make([]*openlineage.Event, len(sent))
+	for i, e := range sent {
+		events[i] = e.Believed(tx.Now)
+	}
 	jobs, newJobs, err := tx.storeJobs(events)
 	if err != nil {
 		return err
@@ -145,11 +149,11 @@ func (tx *Tx) storeLineage(events []*openlineage.Event) error {
 		return err
 	}
 	f := tx.newFamily()
-	changed, err := f.merge(slices.DeleteFunc(slices.Clone(events), func(e *openlineage.Event) bool { return e.RunID == "" }))
+	changed, err := f.merge(slices.DeleteFunc(slices.Clone(sent), func(e *openlineage.Event) bool { return e.RunID == "" }))
 	if err != nil {
 		return err
 	}
-	relinked, err := tx.storeJobLinks(jobs, namings(events, changed))
+	relinked, err := tx.storeJobLinks(jobs, namings(events, changed, tx.Now))
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ type naming struct {
 }
 
 // namings also counts a run that completes as naming all that any of its events did.
-func namings(events []*openlineage.Event, runs []*outsideRun) map[jobEdge]naming {
+func namings(events []*openlineage.Event, runs []*outsideRun, now time.Time) map[jobEdge]naming {
 	named := map[jobEdge]naming{}
 	for _, e := range events {
 		for i, d := range slices.Concat(e.Inputs, e.Outputs) {
@@ -53,7 +53,7 @@ func namings(events []*openlineage.Event, runs []*outsideRun) map[jobEdge]naming
 		for output, uses := range map[bool]openlineage.Uses{false: r.Inputs, true: r.Outputs} {
 			for uri := range uses {
 				edge := jobEdge{r.Job.Value, uri, output}
-				named[edge] = naming{append(named[edge].times, r.Ended.Time()), named[edge].stated}
+				named[edge] = naming{append(named[edge].times, openlineage.Believed(r.Ended.Time(), now)), named[edge].stated}
 			}
 		}
 	}

@@ -88,3 +88,26 @@ func NamedPeriods(stored []byte, last time.Time) (Periods, error) {
 	err := json.Unmarshal(stored, &named)
 	return named, err
 }
+
+// MaxAhead is how far a sender's clock may be ahead and still be believed. It allows for a local time that is sent as UTC.
+const MaxAhead = 24 * time.Hour
+
+// Believed returns when something counts as having been reported. One time far in the future would otherwise retire a job's
+// edges at once, and overrule every facet that follows until that time has come.
+func Believed(at, now time.Time) time.Time {
+	if at.Sub(now) > MaxAhead {
+		return now
+	}
+	return at
+}
+
+// Believed returns the event as it bears on its job and its datasets. Its run goes by the times as they were sent.
+func (e *Event) Believed(now time.Time) *Event {
+	at := Believed(e.Stamp.Time(), now)
+	if at.Equal(e.Stamp.Time()) {
+		return e
+	}
+	redated := *e
+	redated.Stamp = newStamp(at, slices.Index(typesInOrder[:], e.Stamp.Type()))
+	return &redated
+}

@@ -26,12 +26,11 @@ type Filter struct{ Kinds, Dags, States, Datasets []string }
 // Passes reports whether an event is to be sent.
 func (f Filter) Passes(e *api.Event) bool {
 	oneOf := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
-	fits := func(patterns []string, name string) bool {
-		return len(patterns) == 0 || name != "" && authz.MatchesAny(patterns, name)
-	}
-	return oneOf(f.Kinds, string(e.Kind)) && oneOf(f.States, e.State) && fits(f.Dags, e.DagName) &&
+	return oneOf(f.Kinds, string(e.Kind)) && oneOf(f.States, e.State) && (len(f.Dags) == 0 || e.Concerns(f.hasDag)) &&
 		(len(f.Datasets) == 0 || slices.ContainsFunc(e.DatasetURIs(), f.hasDataset))
 }
+
+func (f Filter) hasDag(name string) bool { return authz.MatchesAny(f.Dags, name) }
 
 // hasDataset reports whether a pattern fits a URI, as it is written or as a dataset's URI would be spelled.
 func (f Filter) hasDataset(uri string) bool {
@@ -46,9 +45,7 @@ func (f Filter) Shown(e *api.Event) *api.Event {
 	if len(f.Dags) == 0 {
 		return e
 	}
-	shown := *e
-	shown.Message = authz.HideDags(e.Message, func(name string) bool { return authz.MatchesAny(f.Dags, name) })
-	return &shown
+	return authz.HideInEvent(e, f.hasDag)
 }
 
 const maxText = 2000 // bytes in a URL or a pattern

@@ -90,6 +90,44 @@ func TestAChangeOfColumnsNamesItsReaders(t *testing.T) {
 	})
 }
 
+func TestAChangeOfColumnsReachesThoseWhoSeeItsDataset(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`[{dataset: secret, columns: [a]}, {dataset: people, columns: [id, fax]}, {name: load, tasks: [{name: t, outlets: [people]}]},
+			{name: mail, tasks: [{name: send, inlets: [people]}]}, {name: hidden, tasks: [{name: t, inlets: [people, secret]}]}]`)
+		inbox := servertest.NewInbox(t)
+		s.Do(servertest.SetWebhook, servertest.WebhookInput(servertest.Vars{"url": inbox.URL, "dags": []string{"mail"}, "states": []string{"COLUMNS"}}), nil)
+		var head struct{ EventCursor string }
+		s.Do(`{ eventCursor }`, nil, &head)
+		s.Apply(`{dataset: secret, columns: [b]}`)
+		s.Apply(`{dataset: people, columns: [id]}`)
+		const change = "the columns of people have changed: removed fax"
+		if body := string(inbox.Expect("COLUMNS people").Body); !strings.Contains(body, `"readers":["mail/send"]`) || strings.Contains(body, "hidden") {
+			t.Errorf("a webhook for mail got %s", body)
+		}
+		s.Restart() // so that the events are read from their table
+		for _, test := range []struct {
+			client servertest.Client
+			dags   []string
+			want   string
+		}{
+			{s.AsRole("VIEWER", "mail"), nil, "[mail/send] " + change + "; this bears on mail/send"},
+			{s.AsRole("VIEWER", "load"), nil, "[] " + change},
+			{s.Client, []string{"mail"}, "[hidden/t mail/send] " + change + "; this bears on hidden/t, mail/send"},
+		} {
+			stream := test.client.Subscribe(`subscription($after: String, $dags: [String!]) { events(kinds: [DATASET_CHANGE], dags: $dags, after: $after) { readers message } }`,
+				servertest.Vars{"after": head.EventCursor, "dags": test.dags})
+			var got struct {
+				Events struct {
+					Readers []string
+					Message string
+				}
+			}
+			pgtest.Check(t, stream.Next(&got))
+			servertest.ExpectText(t, "the first event", fmt.Sprint(got.Events.Readers, " ", got.Events.Message), test.want)
+		}
+	})
+}
+
 func TestDescriptionsFollowTheFolder(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -94,6 +94,21 @@ func TestAnOutsideJobsEdgesRetireWhateverTheOrderOfEvents(t *testing.T) {
 	})
 }
 
+func TestAnEventFromTheFarFutureCountsAsSentOnArrival(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	report := func(run int, ahead time.Duration, input, column string) {
+		second := int(time.Now().Add(ahead).Sub(servertest.LineageNoon) / time.Second)
+		s.SendLineage(servertest.LineageRun("COMPLETE", second, "n job", run).Reads(servertest.LineageDataset("s3://b " + input)).
+			Writes(servertest.LineageDataset("s3://b out", schemaFacet(column+":int"))))
+	}
+	report(1, -time.Hour, "weekly", "first")
+	report(2, 50*365*24*time.Hour, "daily", "second")
+	servertest.ExpectText(t, "the sources", sourcesAsOf(s.Client, "s3://b/out", nil), "daily weekly")
+	report(3, time.Minute, "daily", "third")
+	s.ExpectData(`{ dataset(uri: 's3://b/out') { columns { name } } }`, `{'dataset':{'columns':[{'name':'third'}]}}`)
+}
+
 func TestATasksTokenReportsOnlyItsOwnRuns(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.SendLineage(servertest.LineageRun("START", 0, "spark theirs", 1))
