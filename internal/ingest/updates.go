@@ -64,7 +64,7 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []datasets.UpdateSpec, _ error) {
 			return nil, err
 		}
 	}
-	spec := datasets.UpdateSpec{Interval: interval, Key: "openlineage " + r.id, By: r.Job.Value}
+	spec := datasets.UpdateSpec{Interval: interval, Key: datasets.ReportedKey + r.id, By: r.Job.Value}
 	if owner.Found() {
 		if spec.Producer, err = tx.runs.AsProducer(owner); err != nil {
 			return nil, err
