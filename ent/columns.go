@@ -100,6 +100,7 @@ var Columns = map[string][]TableColumn{
 		{"last_interval", field.TypeJSON, true, false},
 		{"scheduled_from", field.TypeTime, true, false},
 		{"absences", field.TypeJSON, true, false},
+		{"renames", field.TypeJSON, true, false},
 		{"history", field.TypeJSON, true, false},
 	},
 	"dag_runs": {

@@ -11,6 +11,7 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -55,6 +56,8 @@ type Dag struct {
 	ScheduledFrom *time.Time `json:"scheduled_from,omitempty"`
 	// The periods in which it was not active. One that goes on has no end.
 	Absences []timetable.Interval `json:"absences,omitempty"`
+	// What it and its tasks used to be called. Null if it has had no renamed_from.
+	Renames *api.FormerNames `json:"renames,omitempty"`
 	// Its earlier schedules, and its pauses. Null stands for one schedule, and one pause up to awake_at.
 	History *timetable.History `json:"history,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -150,7 +153,7 @@ func (*Dag) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case dag.FieldTags, dag.FieldLastInterval, dag.FieldAbsences, dag.FieldHistory:
+		case dag.FieldTags, dag.FieldLastInterval, dag.FieldAbsences, dag.FieldRenames, dag.FieldHistory:
 			values[i] = new([]byte)
 		case dag.FieldPaused, dag.FieldActive, dag.FieldSynced:
 			values[i] = new(sql.NullBool)
@@ -296,6 +299,14 @@ func (_m *Dag) assignValues(columns []string, values []any) error {
 					return fmt.Errorf("unmarshal field absences: %w", err)
 				}
 			}
+		case dag.FieldRenames:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field renames", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Renames); err != nil {
+					return fmt.Errorf("unmarshal field renames: %w", err)
+				}
+			}
 		case dag.FieldHistory:
 			if value, ok := values[i].(*[]byte); !ok {
 				return fmt.Errorf("unexpected type %T for field history", values[i])
@@ -425,6 +436,9 @@ func (_m *Dag) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("absences=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Absences))
+	builder.WriteString(", ")
+	builder.WriteString("renames=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Renames))
 	builder.WriteString(", ")
 	builder.WriteString("history=")
 	builder.WriteString(fmt.Sprintf("%v", _m.History))

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -196,6 +197,12 @@ func (_c *DagCreate) SetNillableScheduledFrom(v *time.Time) *DagCreate {
 // SetAbsences sets the "absences" field.
 func (_c *DagCreate) SetAbsences(v []timetable.Interval) *DagCreate {
 	_c.mutation.SetAbsences(v)
+	return _c
+}
+
+// SetRenames sets the "renames" field.
+func (_c *DagCreate) SetRenames(v *api.FormerNames) *DagCreate {
+	_c.mutation.SetRenames(v)
 	return _c
 }
 
@@ -504,6 +511,10 @@ func (_c *DagCreate) createSpec() (*Dag, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Absences(); ok {
 		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)
 		_node.Absences = value
+	}
+	if value, ok := _c.mutation.Renames(); ok {
+		_spec.SetField(dag.FieldRenames, field.TypeJSON, value)
+		_node.Renames = value
 	}
 	if value, ok := _c.mutation.History(); ok {
 		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)

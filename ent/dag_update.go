@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -313,6 +314,18 @@ func (_u *DagUpdate) AppendAbsences(v []timetable.Interval) *DagUpdate {
 // ClearAbsences clears the value of the "absences" field.
 func (_u *DagUpdate) ClearAbsences() *DagUpdate {
 	_u.mutation.ClearAbsences()
+	return _u
+}
+
+// SetRenames sets the "renames" field.
+func (_u *DagUpdate) SetRenames(v *api.FormerNames) *DagUpdate {
+	_u.mutation.SetRenames(v)
+	return _u
+}
+
+// ClearRenames clears the value of the "renames" field.
+func (_u *DagUpdate) ClearRenames() *DagUpdate {
+	_u.mutation.ClearRenames()
 	return _u
 }
 
@@ -672,6 +685,12 @@ func (_u *DagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.AbsencesCleared() {
 		_spec.ClearField(dag.FieldAbsences, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Renames(); ok {
+		_spec.SetField(dag.FieldRenames, field.TypeJSON, value)
+	}
+	if _u.mutation.RenamesCleared() {
+		_spec.ClearField(dag.FieldRenames, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.History(); ok {
 		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)
@@ -1250,6 +1269,18 @@ func (_u *DagUpdateOne) ClearAbsences() *DagUpdateOne {
 	return _u
 }
 
+// SetRenames sets the "renames" field.
+func (_u *DagUpdateOne) SetRenames(v *api.FormerNames) *DagUpdateOne {
+	_u.mutation.SetRenames(v)
+	return _u
+}
+
+// ClearRenames clears the value of the "renames" field.
+func (_u *DagUpdateOne) ClearRenames() *DagUpdateOne {
+	_u.mutation.ClearRenames()
+	return _u
+}
+
 // SetHistory sets the "history" field.
 func (_u *DagUpdateOne) SetHistory(v *timetable.History) *DagUpdateOne {
 	_u.mutation.SetHistory(v)
@@ -1636,6 +1667,12 @@ func (_u *DagUpdateOne) sqlSave(ctx context.Context) (_node *Dag, err error) {
 	}
 	if _u.mutation.AbsencesCleared() {
 		_spec.ClearField(dag.FieldAbsences, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Renames(); ok {
+		_spec.SetField(dag.FieldRenames, field.TypeJSON, value)
+	}
+	if _u.mutation.RenamesCleared() {
+		_spec.ClearField(dag.FieldRenames, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.History(); ok {
 		_spec.SetField(dag.FieldHistory, field.TypeJSON, value)

@@ -4903,6 +4903,7 @@ type DagMutation struct {
 	scheduled_from         *time.Time
 	absences               *[]timetable.Interval
 	appendabsences         []timetable.Interval
+	renames                **api.FormerNames
 	history                **timetable.History
 	clearedFields          map[string]struct{}
 	versions               map[int]struct{}
@@ -5804,6 +5805,55 @@ func (m *DagMutation) ResetAbsences() {
 	delete(m.clearedFields, dag.FieldAbsences)
 }
 
+// SetRenames sets the "renames" field.
+func (m *DagMutation) SetRenames(an *api.FormerNames) {
+	m.renames = &an
+}
+
+// Renames returns the value of the "renames" field in the mutation.
+func (m *DagMutation) Renames() (r *api.FormerNames, exists bool) {
+	v := m.renames
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRenames returns the old "renames" field's value of the Dag entity.
+// If the Dag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagMutation) OldRenames(ctx context.Context) (v *api.FormerNames, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRenames is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRenames requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRenames: %w", err)
+	}
+	return oldValue.Renames, nil
+}
+
+// ClearRenames clears the value of the "renames" field.
+func (m *DagMutation) ClearRenames() {
+	m.renames = nil
+	m.clearedFields[dag.FieldRenames] = struct{}{}
+}
+
+// RenamesCleared returns if the "renames" field was cleared in this mutation.
+func (m *DagMutation) RenamesCleared() bool {
+	_, ok := m.clearedFields[dag.FieldRenames]
+	return ok
+}
+
+// ResetRenames resets all changes to the "renames" field.
+func (m *DagMutation) ResetRenames() {
+	m.renames = nil
+	delete(m.clearedFields, dag.FieldRenames)
+}
+
 // SetHistory sets the "history" field.
 func (m *DagMutation) SetHistory(t *timetable.History) {
 	m.history = &t
@@ -6211,7 +6261,7 @@ func (m *DagMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagMutation) Fields() []string {
-	fields := make([]string, 0, 19)
+	fields := make([]string, 0, 20)
 	if m.name != nil {
 		fields = append(fields, dag.FieldName)
 	}
@@ -6266,6 +6316,9 @@ func (m *DagMutation) Fields() []string {
 	if m.absences != nil {
 		fields = append(fields, dag.FieldAbsences)
 	}
+	if m.renames != nil {
+		fields = append(fields, dag.FieldRenames)
+	}
 	if m.history != nil {
 		fields = append(fields, dag.FieldHistory)
 	}
@@ -6313,6 +6366,8 @@ func (m *DagMutation) Field(name string) (ent.Value, bool) {
 		return m.ScheduledFrom()
 	case dag.FieldAbsences:
 		return m.Absences()
+	case dag.FieldRenames:
+		return m.Renames()
 	case dag.FieldHistory:
 		return m.History()
 	}
@@ -6360,6 +6415,8 @@ func (m *DagMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldScheduledFrom(ctx)
 	case dag.FieldAbsences:
 		return m.OldAbsences(ctx)
+	case dag.FieldRenames:
+		return m.OldRenames(ctx)
 	case dag.FieldHistory:
 		return m.OldHistory(ctx)
 	}
@@ -6497,6 +6554,13 @@ func (m *DagMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetAbsences(v)
 		return nil
+	case dag.FieldRenames:
+		v, ok := value.(*api.FormerNames)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRenames(v)
+		return nil
 	case dag.FieldHistory:
 		v, ok := value.(*timetable.History)
 		if !ok {
@@ -6582,6 +6646,9 @@ func (m *DagMutation) ClearedFields() []string {
 	if m.FieldCleared(dag.FieldAbsences) {
 		fields = append(fields, dag.FieldAbsences)
 	}
+	if m.FieldCleared(dag.FieldRenames) {
+		fields = append(fields, dag.FieldRenames)
+	}
 	if m.FieldCleared(dag.FieldHistory) {
 		fields = append(fields, dag.FieldHistory)
 	}
@@ -6607,6 +6674,9 @@ func (m *DagMutation) ClearField(name string) error {
 		return nil
 	case dag.FieldAbsences:
 		m.ClearAbsences()
+		return nil
+	case dag.FieldRenames:
+		m.ClearRenames()
 		return nil
 	case dag.FieldHistory:
 		m.ClearHistory()
@@ -6672,6 +6742,9 @@ func (m *DagMutation) ResetField(name string) error {
 		return nil
 	case dag.FieldAbsences:
 		m.ResetAbsences()
+		return nil
+	case dag.FieldRenames:
+		m.ResetRenames()
 		return nil
 	case dag.FieldHistory:
 		m.ResetHistory()

@@ -42,7 +42,7 @@ type TaskInstance struct {
 	FirstStartedAt *time.Time `json:"first_started_at,omitempty"`
 	// When its latest try ended.
 	EndedAt *time.Time `json:"ended_at,omitempty"`
-	// When it will be retried or poked again.
+	// When it will be retried or poked again, or when its approval times out.
 	DueAt *time.Time `json:"due_at,omitempty"`
 	// The runner of its latest try.
 	Runner string `json:"runner,omitempty"`

@@ -147,7 +147,7 @@ func (r *queryResolver) Dag(ctx context.Context, name string) (*ent.Dag, error) 
 	return orNull(r.dagNamed(ctx, name))
 }
 
-func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, scheduleMode *string, timezone *string, startDate *time.Time, endDate *time.Time, catchup *bool, now *time.Time, count int) ([]*timetable.Interval, error) {
+func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, scheduleMode *string, timezone *string, startDate *time.Time, endDate *time.Time, catchup *bool, holidays []string, skipDates []string, now *time.Time, count int) ([]*timetable.Interval, error) {
 	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return nil, err
 	}
@@ -158,7 +158,11 @@ func (r *queryResolver) PreviewSchedule(ctx context.Context, schedule string, sc
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%s", err)
 	}
-	table, err := timetable.Parse(schedule, timetable.Timetable{Location: zone, Start: given(startDate), End: given(endDate),
+	calendar, err := timetable.ParseCalendar(holidays, skipDates)
+	if err != nil {
+		return nil, api.Errorf(api.BadInput, "%s", err)
+	}
+	table, err := timetable.Parse(schedule, timetable.Timetable{Location: zone, Calendar: calendar, Start: given(startDate), End: given(endDate),
 		Catchup: given(catchup), Trigger: given(scheduleMode) == "TRIGGER"})
 	if err != nil {
 		return nil, api.Errorf(api.BadInput, "%s", err)

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -69,6 +70,9 @@ func (r *Resolver) compareDags(ctx context.Context, definitions []*dag.Definitio
 			return nil, err
 		}
 	}
+	for _, definition := range definitions {
+		names = append(names, definition.Graph.RenamedFrom)
+	}
 	stored, err := r.dagsNamed(ctx, names)
 	if err != nil {
 		return nil, err
@@ -84,15 +88,16 @@ func (r *Resolver) compareDags(ctx context.Context, definitions []*dag.Definitio
 	}
 	for _, after := range definitions {
 		var before *dag.Definition
-		if d := stored[after.Graph.Name]; d != nil && versions[d.VersionID] != nil {
+		if d := cmp.Or(stored[after.Graph.Name], stored[after.Graph.RenamedFrom]); d != nil && versions[d.VersionID] != nil {
 			version := versions[d.VersionID]
 			if version.Digest == after.Digest {
 				continue
 			}
-			graph, err := r.state.Graphs.Get(ctx, version.ID)
+			graph, err := dag.Load(version.Canonical) // with its links as they were written, as after has them
 			if err != nil {
-				return nil, err
+				return nil, api.Errorf(api.InvalidDag, "the current version of %s no longer compiles: %v", d.Name, err)
 			}
+			graph.Name = after.Graph.Name // or a rename would show as a change to every edge
 			before = &dag.Definition{Graph: graph, Canonical: version.Canonical}
 		}
 		one, err := dagdiff.Compare(before, after)

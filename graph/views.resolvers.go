@@ -50,6 +50,12 @@ func (r *dagResolver) FileError(ctx context.Context, obj *ent.Dag) (*ent.FileErr
 }
 
 func (r *dagRunResolver) InstancesOf(ctx context.Context, obj *ent.DagRun, task string, from int, state *api.TaskState) ([]*ent.TaskInstance, error) {
+	graph, err := r.state.Graphs.Get(ctx, obj.VersionID)
+	if err == nil {
+		task = graph.Follow(task)
+	} else if api.CodeOf(err) != api.InvalidDag {
+		return nil, err
+	}
 	query, err := r.db.TaskInstance.Query().Where(taskinstance.RunID(obj.ID), taskinstance.TaskName(task), taskinstance.MapIndexGTE(from)).
 		Order(taskinstance.ByMapIndex()).Limit(transport.MaxPage).CollectFields(ctx)
 	if err != nil {

@@ -22,7 +22,7 @@ const (
 // decide plans the runs that have changed, then fills the places that are free, then makes the runs that are due.
 func (l *leader) decide(world plan.Reader, now time.Time) api.Decisions {
 	decisions := l.next
-	decisions.Epoch, l.next = l.epoch, api.Decisions{}
+	decisions.Epoch, decisions.Seen, l.next = l.epoch, l.cursor, api.Decisions{}
 
 	runs := shift(&l.dirtyRuns, runsPerPass)
 	for _, r := range runs {

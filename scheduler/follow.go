@@ -50,6 +50,9 @@ func (l *leader) observe(e *api.Event) {
 			l.alarms.advance(subject{kind: judgeFreshness, dag: api.DeclaredPromises}, e.Detail.DueAt)
 		}
 	case api.DagEvent:
+		if e.ChangesNames() {
+			l.startOver()
+		}
 		l.staleDags[e.DagName] = struct{}{}
 		l.watches.take(topic{dag: e.DagName}, "", changed, l.wakeWaiter)
 	case api.BackfillEvent:

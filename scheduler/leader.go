@@ -68,6 +68,14 @@ func (s *Scheduler) newLeader(epoch int) *leader {
 		watches: watches{}, backfilled: map[*dagState]struct{}{}, alarms: newAlarms(s.cron, s.timerAt), staleDags: map[string]struct{}{}, staleRuns: map[int]struct{}{}}
 }
 
+// startOver forgets everything but its place in the feed. After a rename, any graph or wait in memory may have an old name.
+func (l *leader) startOver() {
+	cursor := l.cursor
+	l.alarms.close()
+	*l = *l.newLeader(l.epoch)
+	l.cursor = cursor
+}
+
 // lead schedules until ctx ends. After a failure that is not one run's or one DAG's, it reads everything again.
 func (s *Scheduler) lead(ctx context.Context, epoch int) {
 	for logged := ""; ; {

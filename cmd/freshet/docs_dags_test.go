@@ -76,6 +76,7 @@ var traces = map[string][]string{
 	"on_failure:":   {"Subject: example failed", `/alerts {"text":"example: `},
 	"item.shop":     {"north csv", "south parquet"},
 	"params.day":    {"eu 2025-01-05"},
+	" approval:":    {"Subject: Publish 2025-01-05?", "published: checked"},
 	"params.tables": {"refunds 2024-12-29..2025-01-05"},
 }
 
@@ -182,6 +183,9 @@ func TestDagsOfTheManual(t *testing.T) {
 				status = cli.ExitFailed
 			}
 			put("snippet.yaml", document)
+			if strings.Contains(snippet, " approval:") {
+				term.expect(`timeout 120 sh -c "until freshet approve release/gate --values '{\"note\": \"checked\"}'; do sleep 0.1; done" >/dev/null 2>&1 &`)
+			}
 			term.expect(fmt.Sprintf(`: > trace; freshet apply snippet.yaml || exit
 				timeout 120 freshet trigger %s --date 2025-01-05 --conf '{"region": "eu", "limit": 2, "day": "2025-01-05"}' --wait --logs 2>&1 | tee -a trace
 				[ $PIPESTATUS = %d ]`, name, status))

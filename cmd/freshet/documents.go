@@ -21,6 +21,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/renames"
 	"github.com/freshet-dev/freshet/internal/textfile"
 )
 
@@ -166,7 +167,9 @@ func (d *documents) check() {
 			all.PutAlias(alias, uri)
 		}
 	}
+	unfit, outdated := renames.Among(graphs)
 	refusals, warnings := all.Check(nil, time.Now(), graphs, nil)
+	refusals, warnings = append(unfit, refusals...), append(outdated, warnings...)
 	for _, refusal := range refusals {
 		d.blame(refusal.Dag, refusal.Message, false)
 	}

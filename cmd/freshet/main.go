@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/admin"
+	"github.com/freshet-dev/freshet/cmd/freshet/approvals"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/serving"
 	"github.com/freshet-dev/freshet/internal/version"
@@ -29,6 +30,7 @@ var sections = []struct {
 	}},
 	{"Running them:", []func() *cobra.Command{
 		triggerCommand, waitCommand, backfillCommand, refreshCommand, pauseCommand, unpauseCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
+		approvals.ListCommand, approvals.ApproveCommand, approvals.RejectCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{
 		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, searchCommand, eventsCommand,

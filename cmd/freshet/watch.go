@@ -71,7 +71,7 @@ func follow(s *cli.Session, filter client.EventFilter, step func([]client.Event)
 func (w *watcher) watch(s *cli.Session, run *client.Run, cursor string) error {
 	w.Session, w.screen, w.run, w.started = s, s.Progress(), run, map[string]time.Time{}
 	if !cli.Ended(run.State) {
-		kinds := []client.EventKind{client.EventKindTaskState, client.EventKindRunState, client.EventKindRunChange, client.EventKindDagChange}
+		kinds := []client.EventKind{client.EventKindTaskState, client.EventKindRunState, client.EventKindRunChange, client.EventKindDagChange, client.EventKindApproval}
 		if err := follow(s, client.EventFilter{Dags: []string{run.Dag.Name}, Kinds: kinds, After: cursor}, w.step); err != nil {
 			if s.Ctx.Err() != nil && !w.alone {
 				s.Stderr.Sayf("\nThe run goes on. To stop it: freshet cancel %s", cli.RunLabel(run))
@@ -91,6 +91,10 @@ func (w *watcher) step(events []client.Event) (done bool, _ error) {
 		case ours && event.Kind == client.EventKindTaskState:
 			w.quiet = 0
 			w.showTask(event)
+		case ours && state == api.Requested:
+			if err := w.showApproval(event); err != nil {
+				return true, err
+			}
 		case ours && event.Kind == client.EventKindRunState:
 			done = cli.Ended(client.RunState(state))
 		}
@@ -146,6 +150,17 @@ func (w *watcher) showTask(event client.Event) {
 	if ran && w.logs && state != api.UpForReschedule {
 		w.showLog(id, try, 0)
 	}
+}
+
+// showApproval tells of a task that asks a person. In a scratch store no one else can answer, so it is approved with its defaults.
+func (w *watcher) showApproval(event client.Event) error {
+	w.screen.Indent("  ? ", cli.OrZero(event.Message))
+	if !w.alone {
+		return nil
+	}
+	w.screen.Sayf("%s %s waits for an approval; here it is approved at once, with its params' defaults", ui.Doubtful("note:"), taskOf(event))
+	_, err := client.AnswerApproval(w.Ctx, w.API, cli.OrZero(event.TaskInstanceId), true, nil, nil, event.TryNumber)
+	return err
 }
 
 // showLog prints the last lines of a try's log. 0 stands for the latest try, and for all lines.

@@ -48,6 +48,8 @@ const (
 	FieldScheduledFrom = "scheduled_from"
 	// FieldAbsences holds the string denoting the absences field in the database.
 	FieldAbsences = "absences"
+	// FieldRenames holds the string denoting the renames field in the database.
+	FieldRenames = "renames"
 	// FieldHistory holds the string denoting the history field in the database.
 	FieldHistory = "history"
 	// EdgeVersions holds the string denoting the versions edge name in mutations.
@@ -129,6 +131,7 @@ var Columns = []string{
 	FieldLastInterval,
 	FieldScheduledFrom,
 	FieldAbsences,
+	FieldRenames,
 	FieldHistory,
 }
 

@@ -820,6 +820,16 @@ func AbsencesNotNil() predicate.Dag {
 	return predicate.Dag(sql.FieldNotNull(FieldAbsences))
 }
 
+// RenamesIsNil applies the IsNil predicate on the "renames" field.
+func RenamesIsNil() predicate.Dag {
+	return predicate.Dag(sql.FieldIsNull(FieldRenames))
+}
+
+// RenamesNotNil applies the NotNil predicate on the "renames" field.
+func RenamesNotNil() predicate.Dag {
+	return predicate.Dag(sql.FieldNotNull(FieldRenames))
+}
+
 // HistoryIsNil applies the IsNil predicate on the "history" field.
 func HistoryIsNil() predicate.Dag {
 	return predicate.Dag(sql.FieldIsNull(FieldHistory))

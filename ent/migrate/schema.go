@@ -209,6 +209,7 @@ var (
 		{Name: "last_interval", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "scheduled_from", Type: field.TypeTime, Nullable: true},
 		{Name: "absences", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "renames", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "history", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 	}
 	// DagsTable holds the schema information for the "dags" table.

@@ -8,6 +8,7 @@ import (
 	"entgo.io/ent/schema/field"
 	"entgo.io/ent/schema/index"
 
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
@@ -39,6 +40,7 @@ func (Dag) Fields() []ent.Field {
 		hiddenJSON("last_interval", &timetable.Interval{}, "The latest interval that the scheduler has dealt with."),
 		field.Time("scheduled_from").Optional().Nillable().Comment("The logical date of the first such interval.").Annotations(hidden),
 		hiddenJSON("absences", []timetable.Interval{}, "The periods in which it was not active. One that goes on has no end."),
+		hiddenJSON("renames", &api.FormerNames{}, "What it and its tasks used to be called. Null if it has had no renamed_from."),
 		hiddenJSON("history", &timetable.History{}, "Its earlier schedules, and its pauses. Null stands for one schedule, and one pause up to awake_at."),
 	}
 }

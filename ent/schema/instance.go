@@ -32,7 +32,7 @@ func (TaskInstance) Fields() []ent.Field {
 		optionalMoment("started_at", "When its latest try began."),
 		field.Time("first_started_at").Optional().Nillable().Comment("Waits time out from here.").Annotations(hidden),
 		optionalMoment("ended_at", "When its latest try ended."),
-		optionalMoment("due_at", "When it will be retried or poked again."),
+		optionalMoment("due_at", "When it will be retried or poked again, or when its approval times out."),
 		text("runner", "The runner of its latest try."),
 		field.String("claim").Default("").Comment("The boot and key of the claim that holds it.").Annotations(hidden),
 		text("error", "Why its latest try failed, or why it did not run."),

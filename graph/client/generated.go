@@ -63,6 +63,34 @@ func (v *Affected) GetState() *RunState { return v.State }
 // GetTaskName returns Affected.TaskName, and is useful for accessing the field via an interface.
 func (v *Affected) GetTaskName() *string { return v.TaskName }
 
+// AnswerApprovalAnswerApprovalTaskInstance includes the requested fields of the GraphQL type TaskInstance.
+// The GraphQL type's documentation follows.
+//
+// One task in one run, or one item of a mapped task.
+type AnswerApprovalAnswerApprovalTaskInstance struct {
+	// Its ID, for node(id).
+	Id string `json:"id"`
+	// Where it stands.
+	State TaskState `json:"state"`
+}
+
+// GetId returns AnswerApprovalAnswerApprovalTaskInstance.Id, and is useful for accessing the field via an interface.
+func (v *AnswerApprovalAnswerApprovalTaskInstance) GetId() string { return v.Id }
+
+// GetState returns AnswerApprovalAnswerApprovalTaskInstance.State, and is useful for accessing the field via an interface.
+func (v *AnswerApprovalAnswerApprovalTaskInstance) GetState() TaskState { return v.State }
+
+// AnswerApprovalResponse is returned by AnswerApproval on success.
+type AnswerApprovalResponse struct {
+	// Answers a task instance that waits for an approval. Only the first answer counts. It needs the operate permission.
+	AnswerApproval AnswerApprovalAnswerApprovalTaskInstance `json:"answerApproval"`
+}
+
+// GetAnswerApproval returns AnswerApprovalResponse.AnswerApproval, and is useful for accessing the field via an interface.
+func (v *AnswerApprovalResponse) GetAnswerApproval() AnswerApprovalAnswerApprovalTaskInstance {
+	return v.AnswerApproval
+}
+
 // ApplyDagsResponse is returned by ApplyDags on success.
 type ApplyDagsResponse struct {
 	// As applyDags, for several texts: registers every DAG in all of them, or none.
@@ -1502,11 +1530,13 @@ const (
 	EventKindDatasetChange EventKind = "DATASET_CHANGE"
 	// A check PASSED, WARNED or FAILED.
 	EventKindCheckResult EventKind = "CHECK_RESULT"
+	// An approval was REQUESTED, APPROVED or REJECTED.
+	EventKindApproval EventKind = "APPROVAL"
 	// A deadline was missed.
 	EventKindSlaMiss EventKind = "SLA_MISS"
 	// A deadline is expected to be missed.
 	EventKindSlaRisk EventKind = "SLA_RISK"
-	// A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED.
+	// A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED, or RENAMED from this name.
 	EventKindDagChange EventKind = "DAG_CHANGE"
 	// A run was REVISED (cleared, marked, or its mapped tasks expanded), NOTED or DELETED.
 	EventKindRunChange EventKind = "RUN_CHANGE"
@@ -1525,6 +1555,7 @@ var AllEventKind = []EventKind{
 	EventKindDatasetUpdate,
 	EventKindDatasetChange,
 	EventKindCheckResult,
+	EventKindApproval,
 	EventKindSlaMiss,
 	EventKindSlaRisk,
 	EventKindDagChange,
@@ -1911,6 +1942,27 @@ type GetProvenanceResponse struct {
 
 // GetProvenance returns GetProvenanceResponse.Provenance, and is useful for accessing the field via an interface.
 func (v *GetProvenanceResponse) GetProvenance() GetProvenanceProvenance { return v.Provenance }
+
+// GetRenamedDagRenamedDag includes the requested fields of the GraphQL type Dag.
+// The GraphQL type's documentation follows.
+//
+// A pipeline: tasks, the order among them, and what starts them.
+type GetRenamedDagRenamedDag struct {
+	// Its unique name.
+	Name string `json:"name"`
+}
+
+// GetName returns GetRenamedDagRenamedDag.Name, and is useful for accessing the field via an interface.
+func (v *GetRenamedDagRenamedDag) GetName() string { return v.Name }
+
+// GetRenamedDagResponse is returned by GetRenamedDag on success.
+type GetRenamedDagResponse struct {
+	// The DAG that used to have this name, or null.
+	RenamedDag *GetRenamedDagRenamedDag `json:"renamedDag"`
+}
+
+// GetRenamedDag returns GetRenamedDagResponse.RenamedDag, and is useful for accessing the field via an interface.
+func (v *GetRenamedDagResponse) GetRenamedDag() *GetRenamedDagRenamedDag { return v.RenamedDag }
 
 // GetRunByNameDag includes the requested fields of the GraphQL type Dag.
 // The GraphQL type's documentation follows.
@@ -2534,6 +2586,15 @@ var AllLinkKind = []LinkKind{
 	LinkKindFreshness,
 }
 
+// ListApprovalsResponse is returned by ListApprovals on success.
+type ListApprovalsResponse struct {
+	// The task instances that wait for an answer which the caller may give, oldest first. A page that is not full is the last.
+	Approvals []WaitingTask `json:"approvals"`
+}
+
+// GetApprovals returns ListApprovalsResponse.Approvals, and is useful for accessing the field via an interface.
+func (v *ListApprovalsResponse) GetApprovals() []WaitingTask { return v.Approvals }
+
 // ListAuditLogAuditLogAuditEntryConnection includes the requested fields of the GraphQL type AuditEntryConnection.
 // The GraphQL type's documentation follows.
 //
@@ -2741,7 +2802,7 @@ func (v *ListCallbacksRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun) GetCallback
 type ListCallbacksRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunCallbacksCallback struct {
 	// Its ID, for taskLog.
 	Id string `json:"id"`
-	// on_success, on_failure, on_retry or on_sla_miss.
+	// on_success, on_failure, on_retry, on_sla_miss or on_approval.
 	Occasion string `json:"occasion"`
 	// The task that it is about; empty for the run.
 	TaskName string `json:"taskName"`
@@ -3628,6 +3689,8 @@ const (
 	ReasonKindDelay ReasonKind = "DELAY"
 	// Another tool has yet to report.
 	ReasonKindExternal ReasonKind = "EXTERNAL"
+	// A person has yet to answer an approval.
+	ReasonKindApproval ReasonKind = "APPROVAL"
 	// The chain leads back to itself, so nothing in it can go on.
 	ReasonKindCycle ReasonKind = "CYCLE"
 	// The chain goes on in a DAG that you may not view.
@@ -3661,6 +3724,7 @@ var AllReasonKind = []ReasonKind{
 	ReasonKindRunning,
 	ReasonKindDelay,
 	ReasonKindExternal,
+	ReasonKindApproval,
 	ReasonKindCycle,
 	ReasonKindHidden,
 	ReasonKindTruncated,
@@ -4453,7 +4517,7 @@ const (
 	TaskStateUpForRetry TaskState = "UP_FOR_RETRY"
 	// It is a sensor between two pokes.
 	TaskStateUpForReschedule TaskState = "UP_FOR_RESCHEDULE"
-	// It waits, with no slot, for another DAG, a dataset or another tool.
+	// It waits, with no slot, for another DAG, a dataset, another tool or a person.
 	TaskStateDeferred TaskState = "DEFERRED"
 	// It was cleared while it ran, and is being stopped.
 	TaskStateRestarting TaskState = "RESTARTING"
@@ -4816,6 +4880,121 @@ func (v *Variable) GetDags() []string { return v.Dags }
 // GetUpdatedAt returns Variable.UpdatedAt, and is useful for accessing the field via an interface.
 func (v *Variable) GetUpdatedAt() time.Time { return v.UpdatedAt }
 
+// WaitingTask includes the GraphQL fields of TaskInstance requested by the fragment WaitingTask.
+// The GraphQL type's documentation follows.
+//
+// One task in one run, or one item of a mapped task.
+type WaitingTask struct {
+	// Its ID, for node(id).
+	Id string `json:"id"`
+	// The task's name.
+	TaskName string `json:"taskName"`
+	// Its place in a mapped task's list; -1 if it is not mapped.
+	MapIndex int `json:"mapIndex"`
+	// The number of its latest try; 0 before the first.
+	TryNumber int `json:"tryNumber"`
+	// The run.
+	Run WaitingTaskRunDagRun `json:"run"`
+	// What its latest try has asked a person; null if nothing.
+	Approval *WaitingTaskApproval `json:"approval"`
+}
+
+// GetId returns WaitingTask.Id, and is useful for accessing the field via an interface.
+func (v *WaitingTask) GetId() string { return v.Id }
+
+// GetTaskName returns WaitingTask.TaskName, and is useful for accessing the field via an interface.
+func (v *WaitingTask) GetTaskName() string { return v.TaskName }
+
+// GetMapIndex returns WaitingTask.MapIndex, and is useful for accessing the field via an interface.
+func (v *WaitingTask) GetMapIndex() int { return v.MapIndex }
+
+// GetTryNumber returns WaitingTask.TryNumber, and is useful for accessing the field via an interface.
+func (v *WaitingTask) GetTryNumber() int { return v.TryNumber }
+
+// GetRun returns WaitingTask.Run, and is useful for accessing the field via an interface.
+func (v *WaitingTask) GetRun() WaitingTaskRunDagRun { return v.Run }
+
+// GetApproval returns WaitingTask.Approval, and is useful for accessing the field via an interface.
+func (v *WaitingTask) GetApproval() *WaitingTaskApproval { return v.Approval }
+
+// WaitingTaskApproval includes the requested fields of the GraphQL type Approval.
+// The GraphQL type's documentation follows.
+//
+// A question for a person.
+type WaitingTaskApproval struct {
+	// Its text.
+	Message string `json:"message"`
+	// When it was asked.
+	AskedAt time.Time `json:"askedAt"`
+	// When it times out; null for never.
+	Until *time.Time `json:"until"`
+	// What the answer may set.
+	Params []WaitingTaskApprovalParamsParam `json:"params"`
+}
+
+// GetMessage returns WaitingTaskApproval.Message, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApproval) GetMessage() string { return v.Message }
+
+// GetAskedAt returns WaitingTaskApproval.AskedAt, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApproval) GetAskedAt() time.Time { return v.AskedAt }
+
+// GetUntil returns WaitingTaskApproval.Until, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApproval) GetUntil() *time.Time { return v.Until }
+
+// GetParams returns WaitingTaskApproval.Params, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApproval) GetParams() []WaitingTaskApprovalParamsParam { return v.Params }
+
+// WaitingTaskApprovalParamsParam includes the requested fields of the GraphQL type Param.
+// The GraphQL type's documentation follows.
+//
+// One of a DAG's params.
+type WaitingTaskApprovalParamsParam struct {
+	// Its name.
+	Name string `json:"name"`
+	// Its value when a trigger gives none; null if it has no default.
+	Default *json.RawMessage `json:"default"`
+	// The JSON Schema of its values; null if any will do.
+	Schema *json.RawMessage `json:"schema"`
+}
+
+// GetName returns WaitingTaskApprovalParamsParam.Name, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApprovalParamsParam) GetName() string { return v.Name }
+
+// GetDefault returns WaitingTaskApprovalParamsParam.Default, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApprovalParamsParam) GetDefault() *json.RawMessage { return v.Default }
+
+// GetSchema returns WaitingTaskApprovalParamsParam.Schema, and is useful for accessing the field via an interface.
+func (v *WaitingTaskApprovalParamsParam) GetSchema() *json.RawMessage { return v.Schema }
+
+// WaitingTaskRunDagRun includes the requested fields of the GraphQL type DagRun.
+// The GraphQL type's documentation follows.
+//
+// One execution of a DAG, for one data interval.
+type WaitingTaskRunDagRun struct {
+	// Its name, unique within the DAG. Templates read it as run_id.
+	Name string `json:"name"`
+	// The DAG.
+	Dag WaitingTaskRunDagRunDag `json:"dag"`
+}
+
+// GetName returns WaitingTaskRunDagRun.Name, and is useful for accessing the field via an interface.
+func (v *WaitingTaskRunDagRun) GetName() string { return v.Name }
+
+// GetDag returns WaitingTaskRunDagRun.Dag, and is useful for accessing the field via an interface.
+func (v *WaitingTaskRunDagRun) GetDag() WaitingTaskRunDagRunDag { return v.Dag }
+
+// WaitingTaskRunDagRunDag includes the requested fields of the GraphQL type Dag.
+// The GraphQL type's documentation follows.
+//
+// A pipeline: tasks, the order among them, and what starts them.
+type WaitingTaskRunDagRunDag struct {
+	// Its unique name.
+	Name string `json:"name"`
+}
+
+// GetName returns WaitingTaskRunDagRunDag.Name, and is useful for accessing the field via an interface.
+func (v *WaitingTaskRunDagRunDag) GetName() string { return v.Name }
+
 // Warning includes the GraphQL fields of Warning requested by the fragment Warning.
 // The GraphQL type's documentation follows.
 //
@@ -4980,6 +5159,30 @@ type WhyResponse struct {
 
 // GetWhy returns WhyResponse.Why, and is useful for accessing the field via an interface.
 func (v *WhyResponse) GetWhy() []Reason { return v.Why }
+
+// __AnswerApprovalInput is used internally by genqlient
+type __AnswerApprovalInput struct {
+	Task    string           `json:"task"`
+	Approve bool             `json:"approve"`
+	Values  *json.RawMessage `json:"values"`
+	Reason  *string          `json:"reason"`
+	Try     *int             `json:"try"`
+}
+
+// GetTask returns __AnswerApprovalInput.Task, and is useful for accessing the field via an interface.
+func (v *__AnswerApprovalInput) GetTask() string { return v.Task }
+
+// GetApprove returns __AnswerApprovalInput.Approve, and is useful for accessing the field via an interface.
+func (v *__AnswerApprovalInput) GetApprove() bool { return v.Approve }
+
+// GetValues returns __AnswerApprovalInput.Values, and is useful for accessing the field via an interface.
+func (v *__AnswerApprovalInput) GetValues() *json.RawMessage { return v.Values }
+
+// GetReason returns __AnswerApprovalInput.Reason, and is useful for accessing the field via an interface.
+func (v *__AnswerApprovalInput) GetReason() *string { return v.Reason }
+
+// GetTry returns __AnswerApprovalInput.Try, and is useful for accessing the field via an interface.
+func (v *__AnswerApprovalInput) GetTry() *int { return v.Try }
 
 // __ApplyDagsInput is used internally by genqlient
 type __ApplyDagsInput struct {
@@ -5317,6 +5520,14 @@ func (v *__GetProvenanceInput) GetRun() string { return v.Run }
 // GetDepth returns __GetProvenanceInput.Depth, and is useful for accessing the field via an interface.
 func (v *__GetProvenanceInput) GetDepth() *int { return v.Depth }
 
+// __GetRenamedDagInput is used internally by genqlient
+type __GetRenamedDagInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __GetRenamedDagInput.Name, and is useful for accessing the field via an interface.
+func (v *__GetRenamedDagInput) GetName() string { return v.Name }
+
 // __GetRunByNameInput is used internally by genqlient
 type __GetRunByNameInput struct {
 	Dag  string `json:"dag"`
@@ -5368,6 +5579,22 @@ type __IdentifyInput struct {
 
 // GetName returns __IdentifyInput.Name, and is useful for accessing the field via an interface.
 func (v *__IdentifyInput) GetName() string { return v.Name }
+
+// __ListApprovalsInput is used internally by genqlient
+type __ListApprovalsInput struct {
+	Dag   *string `json:"dag"`
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetDag returns __ListApprovalsInput.Dag, and is useful for accessing the field via an interface.
+func (v *__ListApprovalsInput) GetDag() *string { return v.Dag }
+
+// GetFirst returns __ListApprovalsInput.First, and is useful for accessing the field via an interface.
+func (v *__ListApprovalsInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListApprovalsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListApprovalsInput) GetAfter() *string { return v.After }
 
 // __ListAuditLogInput is used internally by genqlient
 type __ListAuditLogInput struct {
@@ -6115,6 +6342,50 @@ func (v *taskLogTaskLogLogPiece) GetText() string { return v.Text }
 
 // GetEnd returns taskLogTaskLogLogPiece.End, and is useful for accessing the field via an interface.
 func (v *taskLogTaskLogLogPiece) GetEnd() int64 { return v.End }
+
+// The mutation executed by AnswerApproval.
+const AnswerApproval_Operation = `
+mutation AnswerApproval ($task: ID!, $approve: Boolean!, $values: JSON, $reason: String, $try: Int) {
+	answerApproval(task: $task, approve: $approve, values: $values, reason: $reason, try: $try) {
+		id
+		state
+	}
+}
+`
+
+// AnswerApproval approves or rejects a task instance that waits for that.
+func AnswerApproval(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	task string,
+	approve bool,
+	values *json.RawMessage,
+	reason *string,
+	try *int,
+) (data_ *AnswerApprovalResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "AnswerApproval",
+		Query:  AnswerApproval_Operation,
+		Variables: &__AnswerApprovalInput{
+			Task:    task,
+			Approve: approve,
+			Values:  values,
+			Reason:  reason,
+			Try:     try,
+		},
+	}
+
+	data_ = &AnswerApprovalResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
 
 // The mutation executed by ApplyDags.
 const ApplyDags_Operation = `
@@ -7532,6 +7803,41 @@ func GetProvenance(
 	return data_, err_
 }
 
+// The query executed by GetRenamedDag.
+const GetRenamedDag_Operation = `
+query GetRenamedDag ($name: String!) {
+	renamedDag(name: $name) {
+		name
+	}
+}
+`
+
+// GetRenamedDag returns the present name of the DAG that used to have a name.
+func GetRenamedDag(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *GetRenamedDagResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetRenamedDag",
+		Query:  GetRenamedDag_Operation,
+		Variables: &__GetRenamedDagInput{
+			Name: name,
+		},
+	}
+
+	data_ = &GetRenamedDagResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetRun.
 const GetRun_Operation = `
 query GetRun ($id: ID!) {
@@ -7803,6 +8109,67 @@ func Identify(
 	}
 
 	data_ = &IdentifyResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListApprovals.
+const ListApprovals_Operation = `
+query ListApprovals ($dag: String, $first: Int!, $after: ID) {
+	approvals(dag: $dag, first: $first, after: $after) {
+		... WaitingTask
+	}
+}
+fragment WaitingTask on TaskInstance {
+	id
+	taskName
+	mapIndex
+	tryNumber
+	run {
+		name
+		dag {
+			name
+		}
+	}
+	approval {
+		message
+		askedAt
+		until
+		params {
+			name
+			default
+			schema
+		}
+	}
+}
+`
+
+// ListApprovals returns a page of the task instances that wait for the caller's answer.
+func ListApprovals(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	dag *string,
+	first int,
+	after *string,
+) (data_ *ListApprovalsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListApprovals",
+		Query:  ListApprovals_Operation,
+		Variables: &__ListApprovalsInput{
+			Dag:   dag,
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListApprovalsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -1240,6 +1240,26 @@ func (ec *executionContext) marshalNGroup2ᚖgithubᚗcomᚋfreshetᚑdevᚋfres
 	return ec._Group(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNParam2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚐParam(ctx context.Context, sel ast.SelectionSet, v dag.Param) graphql.Marshaler {
+	return ec._Param(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNParam2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚐParamᚄ(ctx context.Context, sel ast.SelectionSet, v []dag.Param) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNParam2githubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚐParam(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNParam2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚐParamᚄ(ctx context.Context, sel ast.SelectionSet, v []*dag.Param) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)

@@ -108,6 +108,63 @@ func UnmarshalAirflowActionInput(ctx context.Context, raw any) (map[string]any, 
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputApprovalActionInput(ctx context.Context, obj any) (map[string]any, error) {
+	var it map[string]any
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"message", "params", "timeout"}
+	it = make(map[string]any, len(asMap))
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "message":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("message"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["message"] = data
+		case "params":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("params"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["params"] = data
+		case "timeout":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timeout"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["timeout"] = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalApprovalActionInput unmarshals raw into the ApprovalActionInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalApprovalActionInput(ctx context.Context, raw any) (map[string]any, error) {
+	var out map[string]any
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ApprovalActionInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputCallbackInput(ctx context.Context, obj any) (map[string]any, error) {
 	var it map[string]any
 	if obj == nil {
@@ -396,7 +453,7 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "description", "docMd", "owner", "tags", "schedule", "scheduleMode", "intervals", "timezone", "startDate", "endDate", "catchup", "paused", "trackOnly", "onDatasets", "match", "needs", "freshness", "maxActiveRuns", "maxActiveTasks", "runTimeout", "sla", "params", "defaultArgs", "tasks", "dependencies", "chain", "onSuccess", "onFailure", "onSlaMiss", "pythonSource"}
+	fieldsInOrder := [...]string{"name", "renamedFrom", "description", "docMd", "owner", "tags", "schedule", "scheduleMode", "intervals", "timezone", "startDate", "endDate", "catchup", "holidays", "skipDates", "paused", "trackOnly", "onDatasets", "match", "needs", "freshness", "maxActiveRuns", "maxActiveTasks", "runTimeout", "sla", "params", "defaultArgs", "tasks", "dependencies", "chain", "onSuccess", "onFailure", "onSlaMiss", "onApproval", "pythonSource"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -411,6 +468,13 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 				return it, err
 			}
 			it["name"] = data
+		case "renamedFrom":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("renamedFrom"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["renamedFrom"] = data
 		case "description":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("description"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -488,6 +552,20 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 				return it, err
 			}
 			it["catchup"] = data
+		case "holidays":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("holidays"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["holidays"] = data
+		case "skipDates":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("skipDates"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["skipDates"] = data
 		case "paused":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("paused"))
 			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
@@ -614,6 +692,13 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 				return it, err
 			}
 			it["onSlaMiss"] = data
+		case "onApproval":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("onApproval"))
+			data, err := ec.unmarshalOCallbackInput2ᚕmapᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["onApproval"] = data
 		case "pythonSource":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("pythonSource"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -649,7 +734,7 @@ func (ec *executionContext) unmarshalInputDatasetFreshnessInput(ctx context.Cont
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"by", "timezone", "maxAge"}
+	fieldsInOrder := [...]string{"by", "timezone", "maxAge", "holidays", "skipDates"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -678,6 +763,20 @@ func (ec *executionContext) unmarshalInputDatasetFreshnessInput(ctx context.Cont
 				return it, err
 			}
 			it["maxAge"] = data
+		case "holidays":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("holidays"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["holidays"] = data
+		case "skipDates":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("skipDates"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["skipDates"] = data
 		}
 	}
 	return it, nil
@@ -798,7 +897,7 @@ func (ec *executionContext) unmarshalInputDefaultArgsInput(ctx context.Context, 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss"}
+	fieldsInOrder := [...]string{"triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "onApproval"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -995,6 +1094,13 @@ func (ec *executionContext) unmarshalInputDefaultArgsInput(ctx context.Context, 
 				return it, err
 			}
 			it["onSlaMiss"] = data
+		case "onApproval":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("onApproval"))
+			data, err := ec.unmarshalOCallbackInput2ᚕmapᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["onApproval"] = data
 		}
 	}
 	return it, nil
@@ -1754,7 +1860,7 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "upstream", "edgeLabels", "expand", "bash", "python", "container", "http", "sql", "email", "airflow", "sensor", "triggerDag", "waitFor", "latestOnly", "external", "multipleOutputs", "checks", "branch", "shortCircuit", "setup", "teardown", "onFailureFailDagrun", "triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "prefix", "defaultArgs", "tasks", "dependencies", "chain"}
+	fieldsInOrder := [...]string{"name", "renamedFrom", "upstream", "edgeLabels", "expand", "bash", "python", "container", "http", "sql", "email", "airflow", "sensor", "triggerDag", "waitFor", "approval", "latestOnly", "external", "multipleOutputs", "checks", "branch", "shortCircuit", "setup", "teardown", "onFailureFailDagrun", "triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "onApproval", "prefix", "defaultArgs", "tasks", "dependencies", "chain"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -1769,6 +1875,13 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 				return it, err
 			}
 			it["name"] = data
+		case "renamedFrom":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("renamedFrom"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["renamedFrom"] = data
 		case "upstream":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("upstream"))
 			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
@@ -1860,6 +1973,13 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 				return it, err
 			}
 			it["waitFor"] = data
+		case "approval":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("approval"))
+			data, err := ec.unmarshalOApprovalActionInput2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["approval"] = data
 		case "latestOnly":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("latestOnly"))
 			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
@@ -2112,6 +2232,13 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 				return it, err
 			}
 			it["onSlaMiss"] = data
+		case "onApproval":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("onApproval"))
+			data, err := ec.unmarshalOCallbackInput2ᚕmapᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["onApproval"] = data
 		case "prefix":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("prefix"))
 			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
@@ -2445,6 +2572,14 @@ func (ec *executionContext) unmarshalOAirflowActionInput2map(ctx context.Context
 		return nil, nil
 	}
 	res, err := ec.unmarshalInputAirflowActionInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOApprovalActionInput2map(ctx context.Context, v any) (map[string]any, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputApprovalActionInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/scalar"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/approvals"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -46,6 +47,7 @@ type DagResolver interface {
 	RunsDue(ctx context.Context, obj *ent.Dag) (int, error)
 	RecentRuns(ctx context.Context, obj *ent.Dag, count int) ([]*ent.DagRun, error)
 	Run(ctx context.Context, obj *ent.Dag, name string) (*ent.DagRun, error)
+	FormerNames(ctx context.Context, obj *ent.Dag) ([]string, error)
 	Grid(ctx context.Context, obj *ent.Dag, runs int, before *int, including *int) (*views.Grid, error)
 	Calendar(ctx context.Context, obj *ent.Dag, from time.Time, to time.Time, timezone string) ([]*views.Tally, error)
 	FileError(ctx context.Context, obj *ent.Dag) (*ent.FileError, error)
@@ -59,6 +61,9 @@ type DagRunResolver interface {
 	Canceled(ctx context.Context, obj *ent.DagRun) (bool, error)
 }
 type DagVersionResolver interface {
+	Holidays(ctx context.Context, obj *ent.DagVersion) ([]string, error)
+	SkipDates(ctx context.Context, obj *ent.DagVersion) ([]string, error)
+	DaysOff(ctx context.Context, obj *ent.DagVersion, year int) ([]*model.DayOff, error)
 	Source(ctx context.Context, obj *ent.DagVersion) (string, error)
 	PythonSource(ctx context.Context, obj *ent.DagVersion) (*string, error)
 	DocMd(ctx context.Context, obj *ent.DagVersion) (string, error)
@@ -102,8 +107,9 @@ type QueryResolver interface {
 	Users(ctx context.Context, first int, after *string, search *string) ([]*ent.User, error)
 	UserGroups(ctx context.Context, first int, after *string, search *string) ([]*ent.UserGroup, error)
 	Tokens(ctx context.Context, first int, after *int, ended bool) ([]*ent.Token, error)
+	Approvals(ctx context.Context, dag *string, first int, after *int) ([]*ent.TaskInstance, error)
 	Dag(ctx context.Context, name string) (*ent.Dag, error)
-	PreviewSchedule(ctx context.Context, schedule string, scheduleMode *string, timezone *string, startDate *time.Time, endDate *time.Time, catchup *bool, now *time.Time, count int) ([]*timetable.Interval, error)
+	PreviewSchedule(ctx context.Context, schedule string, scheduleMode *string, timezone *string, startDate *time.Time, endDate *time.Time, catchup *bool, holidays []string, skipDates []string, now *time.Time, count int) ([]*timetable.Interval, error)
 	RenderTask(ctx context.Context, dag string, task string, logicalDate *time.Time, conf json.RawMessage, mapIndex int) (json.RawMessage, error)
 	FileErrors(ctx context.Context) ([]*ent.FileError, error)
 	Dataset(ctx context.Context, uri string) (*ent.Dataset, error)
@@ -121,6 +127,7 @@ type QueryResolver interface {
 	Job(ctx context.Context, name string) (*model.Job, error)
 	JobRun(ctx context.Context, runID string) (*model.JobRun, error)
 	ColumnLineage(ctx context.Context, dataset string, column *string, direction lineage.Direction, depth *int) (*model.ColumnLineage, error)
+	RenamedDag(ctx context.Context, name string) (*ent.Dag, error)
 	Runners(ctx context.Context) ([]*ent.Runner, error)
 	Pools(ctx context.Context) ([]*model.Pool, error)
 	Pool(ctx context.Context, name string) (*model.Pool, error)
@@ -147,6 +154,7 @@ type TaskResolver interface {
 	Settings(ctx context.Context, obj *ent.Task) (*model.TaskSettings, error)
 }
 type TaskInstanceResolver interface {
+	Approval(ctx context.Context, obj *ent.TaskInstance) (*approvals.Shown, error)
 	Checks(ctx context.Context, obj *ent.TaskInstance, try *int) ([]*ent.CheckResult, error)
 	JobRuns(ctx context.Context, obj *ent.TaskInstance) ([]*model.JobRun, error)
 	Log(ctx context.Context, obj *ent.TaskInstance, try *int) (string, error)
@@ -447,6 +455,20 @@ func (ec *executionContext) field_DagRun_uses_args(ctx context.Context, rawArgs 
 		return nil, err
 	}
 	args["last"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_DagVersion_daysOff_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "year",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["year"] = arg0
 	return args, nil
 }
 
@@ -1118,6 +1140,36 @@ func (ec *executionContext) field_Query_activity_args(ctx context.Context, rawAr
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_approvals_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "dag",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dag"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOID2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_auditLog_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -1743,22 +1795,38 @@ func (ec *executionContext) field_Query_previewSchedule_args(ctx context.Context
 		return nil, err
 	}
 	args["catchup"] = arg5
-	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "now",
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "holidays",
+		func(ctx context.Context, v any) ([]string, error) {
+			return ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["holidays"] = arg6
+	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "skipDates",
+		func(ctx context.Context, v any) ([]string, error) {
+			return ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["skipDates"] = arg7
+	arg8, err := graphql.ProcessArgField(ctx, rawArgs, "now",
 		func(ctx context.Context, v any) (*time.Time, error) {
 			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["now"] = arg6
-	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "count",
+	args["now"] = arg8
+	arg9, err := graphql.ProcessArgField(ctx, rawArgs, "count",
 		func(ctx context.Context, v any) (int, error) {
 			return ec.unmarshalNInt2int(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["count"] = arg7
+	args["count"] = arg9
 	return args, nil
 }
 
@@ -1781,6 +1849,20 @@ func (ec *executionContext) field_Query_provenance_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["depth"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_renamedDag_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
 	return args, nil
 }
 
@@ -3905,6 +3987,29 @@ func (ec *executionContext) fieldContext_Dag_run(ctx context.Context, field grap
 	return fc, nil
 }
 
+func (ec *executionContext) _Dag_formerNames(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dag_formerNames(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Dag().FormerNames(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dag_formerNames(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dag", field, true, true, "String")
+}
+
 func (ec *executionContext) _Dag_grid(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -5382,6 +5487,96 @@ func (ec *executionContext) fieldContext_DagVersion_tasks(ctx context.Context, f
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_DagVersion_tasks_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DagVersion_holidays(ctx context.Context, field graphql.CollectedField, obj *ent.DagVersion) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagVersion_holidays(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DagVersion().Holidays(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DagVersion_holidays(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DagVersion", field, true, true, "String")
+}
+
+func (ec *executionContext) _DagVersion_skipDates(ctx context.Context, field graphql.CollectedField, obj *ent.DagVersion) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagVersion_skipDates(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DagVersion().SkipDates(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DagVersion_skipDates(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DagVersion", field, true, true, "String")
+}
+
+func (ec *executionContext) _DagVersion_daysOff(ctx context.Context, field graphql.CollectedField, obj *ent.DagVersion) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagVersion_daysOff(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.DagVersion().DaysOff(ctx, obj, fc.Args["year"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DayOff) graphql.Marshaler {
+			return ec.marshalNDayOff2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐDayOffᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DagVersion_daysOff(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DagVersion",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DayOff(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_DagVersion_daysOff_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -8586,6 +8781,50 @@ func (ec *executionContext) fieldContext_Query_tokens(ctx context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_approvals(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_approvals(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Approvals(ctx, fc.Args["dag"].(*string), fc.Args["first"].(int), fc.Args["after"].(*int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.TaskInstance) graphql.Marshaler {
+			return ec.marshalNTaskInstance2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐTaskInstanceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_approvals(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TaskInstance(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_approvals_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_dag(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -8640,7 +8879,7 @@ func (ec *executionContext) _Query_previewSchedule(ctx context.Context, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().PreviewSchedule(ctx, fc.Args["schedule"].(string), fc.Args["scheduleMode"].(*string), fc.Args["timezone"].(*string), fc.Args["startDate"].(*time.Time), fc.Args["endDate"].(*time.Time), fc.Args["catchup"].(*bool), fc.Args["now"].(*time.Time), fc.Args["count"].(int))
+			return ec.Resolvers.Query().PreviewSchedule(ctx, fc.Args["schedule"].(string), fc.Args["scheduleMode"].(*string), fc.Args["timezone"].(*string), fc.Args["startDate"].(*time.Time), fc.Args["endDate"].(*time.Time), fc.Args["catchup"].(*bool), fc.Args["holidays"].([]string), fc.Args["skipDates"].([]string), fc.Args["now"].(*time.Time), fc.Args["count"].(int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*timetable.Interval) graphql.Marshaler {
@@ -9371,6 +9610,50 @@ func (ec *executionContext) fieldContext_Query_columnLineage(ctx context.Context
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_columnLineage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_renamedDag(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_renamedDag(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().RenamedDag(ctx, fc.Args["name"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ent.Dag) graphql.Marshaler {
+			return ec.marshalODag2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDag(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_renamedDag(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Dag(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_renamedDag_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -11571,6 +11854,38 @@ func (ec *executionContext) fieldContext_TaskInstance_run(_ context.Context, fie
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_DagRun(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _TaskInstance_approval(ctx context.Context, field graphql.CollectedField, obj *ent.TaskInstance) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TaskInstance_approval(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.TaskInstance().Approval(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *approvals.Shown) graphql.Marshaler {
+			return ec.marshalOApproval2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapprovalsᚐShown(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_TaskInstance_approval(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "TaskInstance",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Approval(ctx, field)
 		},
 	}
 	return fc, nil
@@ -14885,6 +15200,12 @@ func (ec *executionContext) _Dag(ctx context.Context, sel ast.SelectionSet, obj 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dag_run(ctx, field, obj)
 				})
+		case "formerNames":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dag_formerNames(ctx, field, obj)
+				})
 		case "grid":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -15321,6 +15642,24 @@ func (ec *executionContext) _DagVersion(ctx context.Context, sel ast.SelectionSe
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._DagVersion_tasks(ctx, field, obj)
+				})
+		case "holidays":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagVersion_holidays(ctx, field, obj)
+				})
+		case "skipDates":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagVersion_skipDates(ctx, field, obj)
+				})
+		case "daysOff":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagVersion_daysOff(ctx, field, obj)
 				})
 		case "source":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -16353,6 +16692,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_tokens(ctx, field)
 				})
+		case "approvals":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_approvals(ctx, field)
+				})
 		case "dag":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, false,
@@ -16466,6 +16811,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_columnLineage(ctx, field)
+				})
+		case "renamedDag":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_renamedDag(ctx, field)
 				})
 		case "runners":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -17152,6 +17503,12 @@ func (ec *executionContext) _TaskInstance(ctx context.Context, sel ast.Selection
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._TaskInstance_run(ctx, field, obj)
+				})
+		case "approval":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._TaskInstance_approval(ctx, field, obj)
 				})
 		case "checks":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,

@@ -1901,7 +1901,7 @@ func (ec *executionContext) unmarshalInputResultInput(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"outcome", "error", "exitCode", "xcoms", "details", "skip", "read", "resumeAt", "resume"}
+	fieldsInOrder := [...]string{"outcome", "error", "exitCode", "xcoms", "details", "skip", "read", "resumeAt", "resume", "approval"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1971,6 +1971,13 @@ func (ec *executionContext) unmarshalInputResultInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.Resume = data
+		case "approval":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("approval"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Approval = data
 		}
 	}
 	return it, nil

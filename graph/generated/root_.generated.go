@@ -84,6 +84,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
 			graphql.NewInputUnmarshaler("AirflowActionInput", ec.unmarshalInputAirflowActionInput),
+			graphql.NewInputUnmarshaler("ApprovalActionInput", ec.unmarshalInputApprovalActionInput),
 			graphql.NewInputUnmarshaler("AuditEntryWhereInput", ec.unmarshalInputAuditEntryWhereInput),
 			graphql.NewInputUnmarshaler("BackfillWhereInput", ec.unmarshalInputBackfillWhereInput),
 			graphql.NewInputUnmarshaler("CallbackInput", ec.unmarshalInputCallbackInput),
@@ -439,6 +440,69 @@ input DagSourceInput {
   file: String
 }
 `, BuiltIn: false},
+	{Name: "../schema/approvals.graphqls", Input: `extend type Query {
+  "The task instances that wait for an answer which the caller may give, oldest first. A page that is not full is the last."
+  approvals(
+    "Only those of this DAG."
+    dag: String
+    "How many, at most 1,000."
+    first: Int! = 100
+    "The ID of the last task instance of the page before."
+    after: ID
+  ): [TaskInstance!]!
+}
+
+extend type Mutation {
+  "Answers a task instance that waits for an approval. Only the first answer counts. It needs the operate permission."
+  answerApproval(
+    "The task instance."
+    task: ID!
+    "True makes the task succeed, and false fails it with no retry. An Airflow task is handed the answer, and decides itself."
+    approve: Boolean!
+    "Values over the approval's params, which become the task's XCom."
+    values: JSON
+    "Why, for the audit log and the task's page."
+    reason: String
+    "The try whose question was read. The answer is refused if the task has since asked again."
+    try: Int
+  ): TaskInstance!
+}
+
+extend type TaskInstance {
+  "What its latest try has asked a person; null if nothing."
+  approval: Approval
+}
+
+"A question for a person."
+type Approval @goModel(model: "github.com/freshet-dev/freshet/internal/approvals.Shown") {
+  "Its text."
+  message: String!
+  "What the answer may set."
+  params: [Param!]!
+  "The only users who may answer, as an Airflow task's assigned_users; empty for all who may operate the DAG."
+  assignees: [String!]!
+  "When it was asked."
+  askedAt: Time!
+  "When it times out; null for never."
+  until: Time
+  "Whether it still waits for an answer."
+  open: Boolean!
+  "Its answer; null if it has none."
+  answer: ApprovalAnswer
+}
+
+"A person's answer to an approval."
+type ApprovalAnswer @goModel(model: "github.com/freshet-dev/freshet/internal/api.Answer") {
+  "Whether they approved."
+  approved: Boolean!
+  "Who they are."
+  by: String!
+  "When they answered."
+  at: Time!
+  "Why; empty if they did not say."
+  reason: String!
+}
+`, BuiltIn: false},
 	{Name: "../schema/backfills.graphqls", Input: `"Where a backfill stands."
 enum BackfillState @goModel(model: "github.com/freshet-dev/freshet/ent/backfill.State") {
   "It has dates left, or runs that have not ended."
@@ -555,6 +619,23 @@ type Interval @goModel(model: "github.com/freshet-dev/freshet/internal/timetable
   start: Time!
   "Its end."
   end: Time!
+}
+`, BuiltIn: false},
+	{Name: "../schema/calendars.graphqls", Input: `extend type DagVersion {
+  "The countries and regions whose public holidays are its days off."
+  holidays: [String!]!
+  "Its other days off, in order."
+  skipDates: [String!]!
+  "All of its days off in a year, in order."
+  daysOff("The year." year: Int!): [DayOff!]!
+}
+
+"A day on which a schedule does not fire, and no deadline passes."
+type DayOff {
+  "Its date in the DAG's time zone, such as 2027-12-24."
+  date: String!
+  "The holiday's name, or that it is in skip_dates."
+  reason: String!
 }
 `, BuiltIn: false},
 	{Name: "../schema/checks.graphqls", Input: `extend type Mutation {
@@ -791,7 +872,7 @@ type CriticalPathStep @goModel(model: "github.com/freshet-dev/freshet/internal/e
   dag("Its name." name: String!): Dag
   "The first intervals that would get a run, were a DAG with this schedule registered at now."
   previewSchedule(
-    "A cron expression, a preset or a duration."
+    "A cron expression, a preset or a duration, or several crons with semicolons between them."
     schedule: String!
     "INTERVAL by default."
     scheduleMode: ScheduleMode
@@ -803,6 +884,10 @@ type CriticalPathStep @goModel(model: "github.com/freshet-dev/freshet/internal/e
     endDate: Time
     "Whether every missed interval gets a run."
     catchup: Boolean
+    "Countries or regions whose public holidays are days off."
+    holidays: [String!]
+    "Other days off, such as 2027-12-24."
+    skipDates: [String!]
     "The moment of registration; by default, the present."
     now: Time
     "How many, at most 1,000."
@@ -1288,6 +1373,8 @@ type Downstream @goModel(model: "github.com/freshet-dev/freshet/internal/dagdiff
 input DagInput @goModel(model: "map[string]interface{}") {
   "The DAG's unique name: letters of any script, digits, _, - and dots."
   name: String!
+  "The name that it had. It takes over that DAG's history, pending updates and place in the schedule, and links to that name follow it."
+  renamedFrom: String
   "One line about the DAG."
   description: String
   "Longer documentation, in Markdown."
@@ -1296,7 +1383,7 @@ input DagInput @goModel(model: "map[string]interface{}") {
   owner: String
   "Words to filter DAGs by."
   tags: [String!]
-  "A five-field cron, a preset such as @daily, or a duration. Without one the DAG runs only when triggered."
+  "A five-field cron, a preset such as @daily, or a duration. Several crons are a list, or one text with semicolons between them. Without one the DAG runs only when triggered."
   schedule: String
   "What a run's logical date is. Default: interval."
   scheduleMode: ScheduleMode
@@ -1310,6 +1397,10 @@ input DagInput @goModel(model: "map[string]interface{}") {
   endDate: String
   "Whether every missed interval gets a run, and not only the latest."
   catchup: Boolean
+  "Countries or regions, such as US or DE-BY, whose public holidays are days off: nothing fires and no deadline passes on them."
+  holidays: [String!]
+  "Other days off, such as 2027-12-24."
+  skipDates: [String!]
   "Whether the DAG starts out paused. Applies on first registration only."
   paused: Boolean
   "Whether the DAG runs elsewhere and is only followed here."
@@ -1346,6 +1437,8 @@ input DagInput @goModel(model: "map[string]interface{}") {
   onFailure: [CallbackInput!]
   "Actions to run when a deadline has been missed."
   onSlaMiss: [CallbackInput!]
+  "Actions to run when a task asks for an approval, unless it has its own."
+  onApproval: [CallbackInput!]
   "The Airflow file that the document was made from, for the dashboard to show. It is never run."
   pythonSource: String
 }
@@ -1354,6 +1447,8 @@ input DagInput @goModel(model: "map[string]interface{}") {
 input TaskInput @goModel(model: "map[string]interface{}") {
   "The name, unique in the DAG once prefixed by its groups."
   name: String!
+  "The name that it had in its group, or its old full name. It keeps that task's or group's history, and links to that name follow it."
+  renamedFrom: String
   "The tasks and groups that come before it."
   upstream: [String!]
   "Labels to draw on edges, by the names in upstream."
@@ -1380,6 +1475,8 @@ input TaskInput @goModel(model: "map[string]interface{}") {
   triggerDag: TriggerDagActionInput
   "Waits for another DAG's run or tasks at an exact logical date."
   waitFor: WaitForActionInput
+  "Waits, with no slot, for a person to approve or reject."
+  approval: ApprovalActionInput
   "Skips the direct downstream tasks in a scheduled run that is not the latest."
   latestOnly: Boolean
   "The task runs elsewhere, and another tool reports its state."
@@ -1452,6 +1549,8 @@ input TaskInput @goModel(model: "map[string]interface{}") {
   onRetry: [CallbackInput!]
   "Actions to run when the task has missed its deadline."
   onSlaMiss: [CallbackInput!]
+  "Actions to run when the task asks for an approval."
+  onApproval: [CallbackInput!]
   "Whether a group's members are named group.member. Default: true."
   prefix: Boolean
   "Task keys that a group's members inherit."
@@ -1520,6 +1619,8 @@ input DefaultArgsInput @goModel(model: "map[string]interface{}") {
   onRetry: [CallbackInput!]
   "Actions to run when the task has missed its deadline."
   onSlaMiss: [CallbackInput!]
+  "Actions to run when the task asks for an approval."
+  onApproval: [CallbackInput!]
 }
 
 "One list to map over: either values or an XCom."
@@ -1724,6 +1825,16 @@ input WaitForActionInput @goModel(model: "map[string]interface{}") {
   timeout: JSON
 }
 
+"A question for a person who may operate the DAG."
+input ApprovalActionInput @goModel(model: "map[string]interface{}") {
+  "The question that people are shown."
+  message: String
+  "What the answer may set, written as a DAG's params are. The values become the task's XCom."
+  params: JSON
+  "How long to wait for an answer before failing. Default: for ever. Text such as 1h30m, or a number of seconds."
+  timeout: JSON
+}
+
 "One thing to poll for, and how."
 input SensorActionInput @goModel(model: "map[string]interface{}") {
   "A script that exits 0 once the wait is over."
@@ -1806,10 +1917,14 @@ input ColumnInput @goModel(model: "map[string]interface{}") {
 input DatasetFreshnessInput @goModel(model: "map[string]interface{}") {
   "When an update is due: a time of day such as 10:00, or a cron."
   by: String
-  "The IANA time zone of by. Default: UTC."
+  "The IANA time zone of by and of the days off. Default: UTC."
   timezone: String
   "The longest time allowed without an update. Text such as 1h30m, or a number of seconds."
   maxAge: JSON
+  "Countries or regions, such as US or DE-BY, whose public holidays are days off: nothing fires and no deadline passes on them."
+  holidays: [String!]
+  "Other days off, such as 2027-12-24."
+  skipDates: [String!]
 }
 
 "A state of another DAG's run or task instance."
@@ -4534,7 +4649,7 @@ type TaskInstance implements Node {
   """
   endedAt: Time
   """
-  When it will be retried or poked again.
+  When it will be retried or poked again, or when its approval times out.
   """
   dueAt: Time
   """
@@ -4790,11 +4905,13 @@ enum EventKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.Even
   DATASET_CHANGE
   "A check PASSED, WARNED or FAILED."
   CHECK_RESULT
+  "An approval was REQUESTED, APPROVED or REJECTED."
+  APPROVAL
   "A deadline was missed."
   SLA_MISS
   "A deadline is expected to be missed."
   SLA_RISK
-  "A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED."
+  "A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED, or RENAMED from this name."
   DAG_CHANGE
   "A run was REVISED (cleared, marked, or its mapped tasks expanded), NOTED or DELETED."
   RUN_CHANGE
@@ -4943,6 +5060,8 @@ enum ReasonKind @goModel(model: "github.com/freshet-dev/freshet/internal/explain
   DELAY
   "Another tool has yet to report."
   EXTERNAL
+  "A person has yet to answer an approval."
+  APPROVAL
   "The chain leads back to itself, so nothing in it can go on."
   CYCLE
   "The chain goes on in a DAG that you may not view."
@@ -5732,6 +5851,8 @@ input ResultInput @goModel(model: "github.com/freshet-dev/freshet/internal/api.R
   resumeAt: Time
   "What it then gets back."
   resume: JSON
+  "A question for a person: {message, params, assignees, until}. A rescheduled try then goes on once that is answered or times out, with answer and values added to resume."
+  approval: JSON
 }
 
 "A value that a task instance leaves for others."
@@ -5864,6 +5985,16 @@ type FileNote @goModel(model: "github.com/freshet-dev/freshet/internal/api.FileN
   message: String!
   "Whether the file was refused."
   refused: Boolean!
+}
+`, BuiltIn: false},
+	{Name: "../schema/renames.graphqls", Input: `extend type Query {
+  "The DAG that used to have this name, or null."
+  renamedDag("Its former name." name: String!): Dag
+}
+
+extend type Dag {
+  "The names that it had before, and that links may still use. Oldest first."
+  formerNames: [String!]!
 }
 `, BuiltIn: false},
 	{Name: "../schema/revisions.graphqls", Input: `extend type Variable {
@@ -6059,7 +6190,7 @@ enum TaskState @goModel(model: "github.com/freshet-dev/freshet/internal/api.Task
   UP_FOR_RETRY
   "It is a sensor between two pokes."
   UP_FOR_RESCHEDULE
-  "It waits, with no slot, for another DAG, a dataset or another tool."
+  "It waits, with no slot, for another DAG, a dataset, another tool or a person."
   DEFERRED
   "It was cleared while it ran, and is being stopped."
   RESTARTING
@@ -6258,7 +6389,7 @@ type Try {
 type Callback @goModel(model: "github.com/freshet-dev/freshet/graph/model.Callback") {
   "Its ID, for taskLog."
   id: ID!
-  "on_success, on_failure, on_retry or on_sla_miss."
+  "on_success, on_failure, on_retry, on_sla_miss or on_approval."
   occasion: String!
   "The task that it is about; empty for the run."
   taskName: String!
@@ -6765,6 +6896,40 @@ func (ec *executionContext) childFields_Affected(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type Affected", field.Name)
 }
 
+func (ec *executionContext) childFields_Approval(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "message":
+		return ec.fieldContext_Approval_message(ctx, field)
+	case "params":
+		return ec.fieldContext_Approval_params(ctx, field)
+	case "assignees":
+		return ec.fieldContext_Approval_assignees(ctx, field)
+	case "askedAt":
+		return ec.fieldContext_Approval_askedAt(ctx, field)
+	case "until":
+		return ec.fieldContext_Approval_until(ctx, field)
+	case "open":
+		return ec.fieldContext_Approval_open(ctx, field)
+	case "answer":
+		return ec.fieldContext_Approval_answer(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Approval", field.Name)
+}
+
+func (ec *executionContext) childFields_ApprovalAnswer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "approved":
+		return ec.fieldContext_ApprovalAnswer_approved(ctx, field)
+	case "by":
+		return ec.fieldContext_ApprovalAnswer_by(ctx, field)
+	case "at":
+		return ec.fieldContext_ApprovalAnswer_at(ctx, field)
+	case "reason":
+		return ec.fieldContext_ApprovalAnswer_reason(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ApprovalAnswer", field.Name)
+}
+
 func (ec *executionContext) childFields_AuditEntry(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -7139,6 +7304,8 @@ func (ec *executionContext) childFields_Dag(ctx context.Context, field graphql.C
 		return ec.fieldContext_Dag_recentRuns(ctx, field)
 	case "run":
 		return ec.fieldContext_Dag_run(ctx, field)
+	case "formerNames":
+		return ec.fieldContext_Dag_formerNames(ctx, field)
 	case "grid":
 		return ec.fieldContext_Dag_grid(ctx, field)
 	case "calendar":
@@ -7305,6 +7472,12 @@ func (ec *executionContext) childFields_DagVersion(ctx context.Context, field gr
 		return ec.fieldContext_DagVersion_dag(ctx, field)
 	case "tasks":
 		return ec.fieldContext_DagVersion_tasks(ctx, field)
+	case "holidays":
+		return ec.fieldContext_DagVersion_holidays(ctx, field)
+	case "skipDates":
+		return ec.fieldContext_DagVersion_skipDates(ctx, field)
+	case "daysOff":
+		return ec.fieldContext_DagVersion_daysOff(ctx, field)
 	case "source":
 		return ec.fieldContext_DagVersion_source(ctx, field)
 	case "pythonSource":
@@ -7523,6 +7696,16 @@ func (ec *executionContext) childFields_DatasetLabels(ctx context.Context, field
 		return ec.fieldContext_DatasetLabels_tags(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetLabels", field.Name)
+}
+
+func (ec *executionContext) childFields_DayOff(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "date":
+		return ec.fieldContext_DayOff_date(ctx, field)
+	case "reason":
+		return ec.fieldContext_DayOff_reason(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DayOff", field.Name)
 }
 
 func (ec *executionContext) childFields_Delivery(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -8725,6 +8908,8 @@ func (ec *executionContext) childFields_TaskInstance(ctx context.Context, field 
 		return ec.fieldContext_TaskInstance_rendered(ctx, field)
 	case "run":
 		return ec.fieldContext_TaskInstance_run(ctx, field)
+	case "approval":
+		return ec.fieldContext_TaskInstance_approval(ctx, field)
 	case "checks":
 		return ec.fieldContext_TaskInstance_checks(ctx, field)
 	case "jobRuns":

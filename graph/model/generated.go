@@ -136,6 +136,14 @@ type DatasetLabels struct {
 	Tags []string `json:"tags"`
 }
 
+// A day on which a schedule does not fire, and no deadline passes.
+type DayOff struct {
+	// Its date in the DAG's time zone, such as 2027-12-24.
+	Date string `json:"date"`
+	// The holiday's name, or that it is in skip_dates.
+	Reason string `json:"reason"`
+}
+
 // How sending events to one receiver is going.
 type Delivery struct {
 	// Every event up to this cursor has been dealt with.

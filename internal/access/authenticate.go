@@ -84,7 +84,7 @@ func (a *Access) Authenticate(ctx context.Context, text string) (context.Context
 
 func (a *Access) identify(ctx context.Context, text string) (*authz.Principal, error) {
 	if a.isAdmin(ctx, text) {
-		return authz.Root(adminName), nil
+		return &authz.Principal{Name: adminName, User: adminName, Grants: authz.Root(adminName).Grants}, nil
 	}
 	if try, ok := a.state.Dispatch.Tries.Verify(text); ok {
 		if live, err := a.state.Dispatch.IsLive(ctx, try); err != nil {
@@ -167,7 +167,7 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 	user := row.Edges.User
 	switch {
 	case row.Kind == adminSession:
-		found.Name, found.Grants = adminName, authz.Root(adminName).Grants
+		found.Name, found.User, found.Grants = adminName, adminName, authz.Root(adminName).Grants
 	case user == nil:
 		found.Name, found.Grants = "token "+row.Name, row.Grants
 	case row.Kind != apiToken:
@@ -182,6 +182,7 @@ func (a *Access) read(ctx context.Context, hash string) (*holder, error) {
 
 // actAs gives a holder the roles of a user and their groups or, if there are limits, those of the limits that these cover.
 func (a *Access) actAs(ctx context.Context, found *holder, user *ent.User, limits []api.Grant) error {
+	found.User = user.Name
 	found.user, found.groups = user.Name, currentGroups(user, a.config.Clock.Now())
 	fromGroups, err := grantsOfGroups(ctx, a.state.Store.Read.UserGroup, found.groups)
 	if len(fromGroups) > 0 && user.GroupsExpireAt.Before(found.until) {

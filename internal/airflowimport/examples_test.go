@@ -38,8 +38,9 @@ var (
 		"example_dag_decorator", "tutorial_objectstorage", // they call outside hosts
 		"example_branch_operator", "example_branch_python_operator_decorator", "example_python_decorator", // they install packages
 		"example_python_operator", "tutorial_taskflow_api_virtualenv",
-		"example_hitl_operator", "example_external_task_marker_child", // they wait for what never comes
-		"example_sensors", // one of its sensors waits an hour
+		"example_external_task_marker_child", // it waits for what never comes
+		"example_hitl_operator",              // TestHumanInTheLoop runs it
+		"example_sensors",                    // one of its sensors waits an hour
 		"example_kubernetes_executor", "example_local_kubernetes_executor",
 	}
 	// unreferenced need only succeed, since dag.test() does not run them as a scheduler would. docs/airflow.md says how.

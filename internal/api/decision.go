@@ -15,6 +15,7 @@ type Term struct {
 // Decisions is what one pass of the scheduler asks for. Each item succeeds or fails alone.
 type Decisions struct {
 	Epoch     int            `json:"epoch"`
+	Seen      int            `json:"seen,omitempty"` // the last event that the scheduler had taken in
 	Runs      []RunPlan      `json:"runs,omitempty"`
 	NewRuns   []NewRun       `json:"newRuns,omitempty"`
 	Backfills []BackfillStep `json:"backfills,omitempty"`

@@ -25,6 +25,7 @@ const (
 	BackfillEvent EventKind = "BACKFILL_STATE"
 	JobEvent      EventKind = "JOB_STATE"
 	SettingEvent  EventKind = "SETTING_CHANGE"
+	ApprovalEvent EventKind = "APPROVAL"
 
 	DatasetChangeEvent EventKind = "DATASET_CHANGE"
 	CheckEvent         EventKind = "CHECK_RESULT"
@@ -37,6 +38,7 @@ const (
 	Unpaused    = "UNPAUSED"
 	Deactivated = "DEACTIVATED"
 	Deleted     = "DELETED"
+	Renamed     = "RENAMED" // under the name that the DAG has given up
 	Revised     = "REVISED" // the run's instances changed in a way that their own events do not tell
 	Noted       = "NOTED"
 )
@@ -104,6 +106,8 @@ type EventDetail struct {
 	DueAt     time.Time           `json:"dueAt,omitzero"`
 	Since     time.Time           `json:"since,omitzero"` // where a wait's or a run's timeout counts from
 	Gated     bool                `json:"gated,omitempty"`
+	Asks      bool                `json:"asks,omitempty"`  // it waits for a person, until DueAt if that is set
+	Names     bool                `json:"names,omitempty"` // see ChangesNames
 	Dates     []time.Time         `json:"dates,omitempty"`
 	Choice    *Choice             `json:"choice,omitempty"`
 	StopOn    string              `json:"stopOn,omitempty"` // the runner that must stop the try

@@ -7,7 +7,8 @@ import (
 
 // InstanceDetail holds what only some task instances have.
 type InstanceDetail struct {
-	Item      json.RawMessage `json:"item,omitempty"` // nil on a mapped task whose list is still to be read
+	Approval  *Approval       `json:"approval,omitempty"` // it must stay the first: see ApprovalPrefix
+	Item      json.RawMessage `json:"item,omitempty"`     // nil on a mapped task whose list is still to be read
 	Choice    *Choice         `json:"choice,omitempty"`
 	Resume    json.RawMessage `json:"resume,omitempty"`
 	LogOffset int             `json:"logOffset,omitempty"`

@@ -99,7 +99,7 @@ type Work struct {
 	LogOffset      int             `json:"logOffset"`        // where the log goes on, when a try is taken up again
 	Resume         json.RawMessage `json:"resume,omitempty"` // what the try left in Result.Resume
 
-	Callback string `json:"callback"` // on_success, on_failure, on_retry or on_sla_miss; empty for a task
+	Callback string `json:"callback"` // on_success, on_failure, on_retry, on_sla_miss or on_approval; empty for a task
 	Subject  TryRef `json:"subject"`  // the try that a task's callback is about
 	Error    string `json:"error"`    // what a callback's templates read as error
 	LogURL   string `json:"logUrl"`
@@ -166,6 +166,10 @@ type Result struct {
 	Read     []int           `json:"read"`              // instances in other runs whose XComs it read
 	ResumeAt *time.Time      `json:"resumeAt"`
 	Resume   json.RawMessage `json:"resume,omitempty"`
+
+	// Approval is an Approval as JSON. With it, a rescheduled try goes on when a person has answered, or when that times out.
+	// Resume must be an object, and gets the answer and its values under the keys "answer" and "values".
+	Approval json.RawMessage `json:"approval,omitempty"`
 }
 
 // Receipt answers a Report. A refused report must not be sent again, and its try must stop.

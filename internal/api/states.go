@@ -32,9 +32,9 @@ const (
 var transitions = map[TaskState][]TaskState{
 	None:            {Scheduled, Deferred, Success, Failed, Skipped, UpstreamFailed, UpForRetry, Removed},
 	Scheduled:       {Queued, Running, Failed, Skipped, None},
-	Queued:          {Running, Success, Failed, Skipped, UpForRetry, UpForReschedule, Restarting},
-	Running:         {Success, Failed, Skipped, UpForRetry, UpForReschedule, Restarting},
-	Deferred:        {Scheduled, Deferred, Running, Success, Failed, Skipped, UpstreamFailed, UpForRetry},
+	Queued:          {Running, Success, Failed, Skipped, UpForRetry, UpForReschedule, Deferred, Restarting},
+	Running:         {Success, Failed, Skipped, UpForRetry, UpForReschedule, Deferred, Restarting},
+	Deferred:        {Scheduled, Deferred, Running, Success, Failed, Skipped, UpstreamFailed, UpForRetry, UpForReschedule},
 	UpForRetry:      {Scheduled, Deferred, Success, Failed, Skipped, UpForRetry},
 	UpForReschedule: {Scheduled, Failed, Skipped},
 	Restarting:      {None, Failed, Skipped},

@@ -42,6 +42,7 @@ type Principal struct {
 	Grants []api.Grant
 	Try    api.TryRef // set for a task's own token, which has no grants
 
+	User      string          // whose session or API token it is; empty if no user's
 	UserID    int             // set for a person who has signed in, and not for their API tokens
 	ExpiresAt *time.Time      // of its token or session
 	Ended     <-chan struct{} // closes when its token, or this reading of its grants, is no longer good; nil for never

@@ -27,7 +27,7 @@ type Lineage struct {
 	staleMu sync.Mutex
 	stale   map[string]bool // DAGs that have changed since the graph was last brought up to date
 	linked  bool            // and whether outside jobs or aliases have
-	split   bool            // an alias has been removed, which a graph cannot undo
+	split   bool            // an alias has been removed, which a graph cannot undo, or names lead elsewhere
 
 	outside  outsideMarks
 	pastTurn chan struct{} // full while a graph of the past is in memory
@@ -38,7 +38,9 @@ func NewLineage(db *ent.Client, graphs *Graphs, events *feed.Feed) *Lineage {
 	l := &Lineage{db: db, graphs: graphs, feed: events, stale: map[string]bool{}, pastTurn: make(chan struct{}, 1)}
 	events.Observe(func(events []*api.Event) {
 		for _, event := range events {
-			if event.Kind == api.DagEvent {
+			if event.ChangesNames() {
+				l.markSplit()
+			} else if event.Kind == api.DagEvent {
 				l.markStale(event.DagName)
 			} else if event.Kind == api.JobEvent && event.State == api.Linked {
 				l.markLinked()

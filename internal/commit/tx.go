@@ -94,6 +94,9 @@ func (tx *Tx) Outdate() error {
 	return err
 }
 
+// OutdateOnCommit drops all that is remembered once the transaction is on disk, for a change that shows only then.
+func (tx *Tx) OutdateOnCommit() { tx.OnCommit(tx.forget) }
+
 // Head returns the number of the latest event, this transaction's included.
 func (tx *Tx) Head() int { return tx.head + len(tx.events) }
 

@@ -111,6 +111,9 @@ func (c *Reader) latest(ids []int) map[int]State {
 	c.readRuns(runs...)
 	for _, other := range others {
 		id, r := other.dataset, c.runs[other.run]
+		if r != nil {
+			other.task = r.Graph.Follow(other.task)
+		}
 		if r == nil || states[id] == Failed || r.Graph.Task(other.task) == nil {
 			continue
 		}

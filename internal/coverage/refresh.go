@@ -408,7 +408,7 @@ func (p *planner) version(r *run) *dag.Graph {
 		return r.Graph
 	}
 	for _, old := range r.Graph.Tasks {
-		now := d.Graph.Task(old.Name)
+		now := d.Graph.Task(old.LatestName())
 		if now == nil || (now.Expand == nil) != (old.Expand == nil) || slices.ContainsFunc(old.Outlets, func(uri string) bool { return !slices.Contains(now.Outlets, uri) }) {
 			return r.Graph
 		}

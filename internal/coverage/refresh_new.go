@@ -148,7 +148,7 @@ func (p *planner) startByParent(d *plan.Dag, gap plan.Interval, task string) (fo
 }
 
 func (p *planner) parentOf(child string) (*plan.Dag, *dag.Task) {
-	names, err := p.DB.Dependency.Query().Where(dependency.KindEQ(api.TriggerLink), dependency.TargetDag(child)).QueryDag().
+	names, err := p.DB.Dependency.Query().Where(dependency.KindEQ(api.TriggerLink), dependency.TargetDagIn(p.world.AllNames(child)...)).QueryDag().
 		Order(entdag.ByName()).Select(entdag.FieldName).Strings(p.ctx)
 	p.check(err)
 	for _, name := range names {

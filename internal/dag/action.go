@@ -17,6 +17,7 @@ type Action struct {
 	Sensor     *Sensor     `json:"sensor,omitempty"`
 	TriggerDag *TriggerDag `json:"trigger_dag,omitempty"`
 	WaitFor    *WaitFor    `json:"wait_for,omitempty"`
+	Approval   *Approval   `json:"approval,omitempty"`
 	LatestOnly bool        `json:"latest_only,omitempty"`
 	External   bool        `json:"external,omitempty"`
 }
@@ -72,6 +73,8 @@ func (a *Action) Kind() string {
 		return "trigger_dag"
 	case a.WaitFor != nil:
 		return "wait_for"
+	case a.Approval != nil:
+		return "approval"
 	case a.LatestOnly:
 		return "latest_only"
 	case a.External:

@@ -15,7 +15,7 @@ import (
 
 // The rules between the keys of one mapping. Those that need the whole DAG are in the compiler.
 
-var groupKeys = []string{"name", "upstream", "edge_labels", "expand", "doc_md"}
+var groupKeys = []string{"name", "renamed_from", "upstream", "edge_labels", "expand", "doc_md"}
 
 func (it *item) check(d *decoder, n *syntax.Node) {
 	group := it.Tasks != nil

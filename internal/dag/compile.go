@@ -30,12 +30,13 @@ type compiler struct {
 func compile(d *decoder, doc *document) *Graph {
 	g := &Graph{
 		Name: string(doc.Name), Description: doc.Description, DocMD: doc.DocMD, Owner: doc.Owner, Tags: distinct(doc.Tags),
-		Paused: doc.Paused, TrackOnly: doc.TrackOnly, PythonSource: doc.PythonSource,
+		Paused: doc.Paused, TrackOnly: doc.TrackOnly, PythonSource: doc.PythonSource, RenamedFrom: string(doc.RenamedFrom),
 		OnDatasets: doc.OnDatasets, Match: cmp.Or(doc.Match, MatchUpdate), Needs: compileNeeds(doc.Needs),
 		MaxActiveRuns: cmp.Or(doc.MaxActiveRuns, defaultMaxActiveRuns), MaxActiveTasks: doc.MaxActiveTasks,
 		RunTimeout: time.Duration(doc.RunTimeout), SLA: time.Duration(doc.SLA), Params: doc.Params.byName(), writtenParams: doc.Params,
 		Callbacks: Callbacks{
 			OnSuccess: compileCallbacks(doc.OnSuccess), OnFailure: compileCallbacks(doc.OnFailure), OnSLAMiss: compileCallbacks(doc.OnSLAMiss),
+			OnApproval: compileCallbacks(doc.OnApproval),
 		},
 	}
 	if g.Owner == "" && doc.DefaultArgs != nil {
@@ -53,6 +54,7 @@ func compile(d *decoder, doc *document) *Graph {
 		DefaultArgs: doc.DefaultArgs, Tasks: doc.Tasks, Dependencies: doc.Dependencies, Chain: doc.Chain,
 	}}}
 	c.flatten(root, inheritance{})
+	c.checkRenames(root)
 	c.gatherLinks(root)
 	c.callbackXcoms(g.Callbacks, root, doc.src)
 	c.joinLinks()
@@ -82,12 +84,12 @@ func (c *compiler) schedule() {
 	}
 	base := timetable.Timetable{
 		Location: loc, Start: date(doc.StartDate, "start_date"), End: date(doc.EndDate, "end_date"),
-		Catchup: doc.Catchup, Trigger: doc.ScheduleMode == modeTrigger,
+		Catchup: doc.Catchup, Trigger: doc.ScheduleMode == modeTrigger, Calendar: c.calendar(doc.calendarDoc, src),
 	}
 	if !base.End.IsZero() && base.End.Before(base.Start) {
 		c.report(src.At("end_date"), "end_date %s is before start_date %s", doc.EndDate, doc.StartDate)
 	}
-	if text := strings.TrimSpace(doc.Schedule); !strings.EqualFold(text, "none") {
+	if text := strings.TrimSpace(string(doc.Schedule)); !strings.EqualFold(text, "none") {
 		c.graph.Schedule = text
 	}
 	if c.graph.Timetable, err = timetable.Parse(c.graph.Schedule, base); err != nil {
@@ -128,18 +130,18 @@ func (c *compiler) listIntervals() {
 
 func (c *compiler) freshness() {
 	for _, f := range c.doc.Freshness {
-		c.graph.Freshness = append(c.graph.Freshness, c.promises(f, c.graph.Timetable.Location)...)
+		c.graph.Freshness = append(c.graph.Freshness, c.promises(f, c.graph.Timetable)...)
 	}
 }
 
-// promises makes two of an entry that has both by and max_age.
-func (d *decoder) promises(f freshnessDoc, location *time.Location) (made []Freshness) {
+// promises makes two of an entry that has both by and max_age. They have the zone and the days off of a timetable.
+func (d *decoder) promises(f freshnessDoc, of timetable.Timetable) (made []Freshness) {
 	if by := strings.TrimSpace(f.By); by != "" {
 		cron := by
 		if clock, ok := dates.ParseAny(strings.ToUpper(by), "15:04", "15:04:00", "3:04PM", "3:04 PM", "3PM"); ok {
 			by, cron = clock.Format("15:04"), clock.Format("4 15 * * *")
 		}
-		due, err := timetable.Parse(cron, timetable.Timetable{Location: location})
+		due, err := timetable.Parse(cron, timetable.Timetable{Location: of.Location, Calendar: of.Calendar})
 		_, notDuration := timetable.ParseDuration(by)
 		switch {
 		case err != nil && strings.Count(by, " ") > 1:
@@ -150,8 +152,11 @@ func (d *decoder) promises(f freshnessDoc, location *time.Location) (made []Fres
 		made = append(made, Freshness{Dataset: string(f.Dataset), By: &due, Text: "updated by " + by})
 	}
 	if age := time.Duration(f.MaxAge); age > 0 {
-		text := "never older than " + timetable.FormatDuration(age)
-		made = append(made, Freshness{Dataset: string(f.Dataset), MaxAge: age, Text: text})
+		promise := Freshness{Dataset: string(f.Dataset), MaxAge: age, Text: "never older than " + timetable.FormatDuration(age)}
+		if of.Calendar != (timetable.Calendar{}) {
+			promise.DaysOff = &of
+		}
+		made = append(made, promise)
 	}
 	return made
 }

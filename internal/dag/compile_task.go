@@ -149,7 +149,7 @@ func (c *compiler) addTask(m *member, from inheritance) {
 func (s *settings) callbacks() Callbacks {
 	return Callbacks{
 		OnSuccess: compileCallbacks(s.OnSuccess), OnFailure: compileCallbacks(s.OnFailure),
-		OnRetry: compileCallbacks(s.OnRetry), OnSLAMiss: compileCallbacks(s.OnSLAMiss),
+		OnRetry: compileCallbacks(s.OnRetry), OnSLAMiss: compileCallbacks(s.OnSLAMiss), OnApproval: compileCallbacks(s.OnApproval),
 	}
 }
 
@@ -164,7 +164,7 @@ func compileCallbacks(docs []callback) []Action {
 func (a *actionDoc) compile() Action {
 	action := Action{
 		Bash: a.Bash, Python: a.Python, Container: a.Container, HTTP: a.HTTP, SQL: a.SQL, Email: a.Email, Airflow: a.Airflow,
-		LatestOnly: a.LatestOnly, External: a.External,
+		LatestOnly: a.LatestOnly, External: a.External, Approval: a.Approval.compile(),
 	}
 	if s := a.Sensor; s != nil {
 		action.Sensor = &Sensor{

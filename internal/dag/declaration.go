@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag/dates"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // Limits on a dataset's description, whoever gives it. They are listed in docs/limits.md.
@@ -45,8 +46,9 @@ type Column struct {
 type promiseDoc struct {
 	origin
 	By       string   `json:"by,omitzero" doc:"When an update is due: a time of day such as 10:00, or a cron."`
-	Timezone string   `json:"timezone,omitzero" doc:"The IANA time zone of by. Default: UTC."`
+	Timezone string   `json:"timezone,omitzero" doc:"The IANA time zone of by and of the days off. Default: UTC."`
 	MaxAge   duration `json:"max_age,omitzero" min:"1" doc:"The longest time allowed without an update."`
+	calendarDoc
 }
 
 // Declaration is a dataset's document that has passed its checks.
@@ -105,7 +107,8 @@ func (d *decoder) declaration(root *syntax.Node) (*Declaration, Problems) {
 		if location, err := dates.LoadLocation(strings.TrimSpace(promise.Timezone)); err != nil {
 			d.report(promise.src.At("timezone"), "%v", err)
 		} else {
-			made.Freshness = d.promises(freshnessDoc{promise.origin, doc.Dataset, promise.By, promise.MaxAge}, location)
+			made.Freshness = d.promises(freshnessDoc{promise.origin, doc.Dataset, promise.By, promise.MaxAge},
+				timetable.Timetable{Location: location, Calendar: d.calendar(promise.calendarDoc, promise.src)})
 		}
 	}
 	if d.findings != nil {

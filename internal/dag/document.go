@@ -24,20 +24,22 @@ func (o *origin) setOrigin(n *syntax.Node) { o.src = n }
 type document struct {
 	origin
 	Name        name     `json:"name" is:"required" doc:"The DAG's unique name: letters of any script, digits, _, - and dots."`
+	RenamedFrom name     `json:"renamed_from,omitzero" doc:"The name that it had. It takes over that DAG's history, pending updates and place in the schedule, and links to that name follow it."`
 	Description string   `json:"description,omitzero" doc:"One line about the DAG."`
 	DocMD       string   `json:"doc_md,omitzero" doc:"Longer documentation, in Markdown."`
 	Owner       string   `json:"owner,omitzero" doc:"Who answers for the DAG."`
 	Tags        []string `json:"tags,omitzero" doc:"Words to filter DAGs by."`
 
-	Schedule     string       `json:"schedule,omitzero" doc:"A five-field cron, a preset such as @daily, or a duration. Without one the DAG runs only when triggered."`
+	Schedule     schedule     `json:"schedule,omitzero" doc:"A five-field cron, a preset such as @daily, or a duration. Several crons are a list, or one text with semicolons between them. Without one the DAG runs only when triggered."`
 	ScheduleMode scheduleMode `json:"schedule_mode,omitzero" doc:"What a run's logical date is. Default: interval."`
 	Intervals    []string     `json:"intervals,omitzero" doc:"In place of a schedule, the data intervals themselves, in order: each START/END in ISO 8601, or START/END/DUE if its run is due later than its end."`
 	Timezone     string       `json:"timezone,omitzero" doc:"The IANA time zone of the schedule and of dates in templates. Default: UTC."`
 	StartDate    string       `json:"start_date,omitzero" doc:"The earliest start of a data interval, in ISO 8601."`
 	EndDate      string       `json:"end_date,omitzero" doc:"The latest start of a data interval, in ISO 8601."`
 	Catchup      bool         `json:"catchup,omitzero" doc:"Whether every missed interval gets a run, and not only the latest."`
-	Paused       bool         `json:"paused,omitzero" doc:"Whether the DAG starts out paused. Applies on first registration only."`
-	TrackOnly    bool         `json:"track_only,omitzero" doc:"Whether the DAG runs elsewhere and is only followed here."`
+	calendarDoc
+	Paused    bool `json:"paused,omitzero" doc:"Whether the DAG starts out paused. Applies on first registration only."`
+	TrackOnly bool `json:"track_only,omitzero" doc:"Whether the DAG runs elsewhere and is only followed here."`
 
 	OnDatasets *Condition     `json:"on_datasets,omitzero" doc:"Datasets whose updates start a run: a list of URIs (all of them), or {any: [...]} and {all: [...]}, nested."`
 	Match      Match          `json:"match,omitzero" doc:"How dataset updates become runs. Default: update."`
@@ -55,9 +57,10 @@ type document struct {
 	Dependencies []string  `json:"dependencies,omitzero" doc:"Edges written as a >> [b, c] >> d or d << c."`
 	Chain        chain     `json:"chain,omitzero" doc:"Names or lists of names, each joined to the next. Neighbouring lists are joined pairwise."`
 
-	OnSuccess []callback `json:"on_success,omitzero" doc:"Actions to run when a run has succeeded."`
-	OnFailure []callback `json:"on_failure,omitzero" doc:"Actions to run when a run has failed."`
-	OnSLAMiss []callback `json:"on_sla_miss,omitzero" doc:"Actions to run when a deadline has been missed."`
+	OnSuccess  []callback `json:"on_success,omitzero" doc:"Actions to run when a run has succeeded."`
+	OnFailure  []callback `json:"on_failure,omitzero" doc:"Actions to run when a run has failed."`
+	OnSLAMiss  []callback `json:"on_sla_miss,omitzero" doc:"Actions to run when a deadline has been missed."`
+	OnApproval []callback `json:"on_approval,omitzero" doc:"Actions to run when a task asks for an approval, unless it has its own."`
 
 	PythonSource string `json:"python_source,omitzero" doc:"The Airflow file that the document was made from, for the dashboard to show. It is never run."`
 }
@@ -65,10 +68,11 @@ type document struct {
 // item is an entry of tasks: a group if it has tasks of its own, or else a task.
 type item struct {
 	origin
-	Name       name              `json:"name" is:"required" doc:"The name, unique in the DAG once prefixed by its groups."`
-	Upstream   []string          `json:"upstream,omitzero" doc:"The tasks and groups that come before it."`
-	EdgeLabels map[string]string `json:"edge_labels,omitzero" doc:"Labels to draw on edges, by the names in upstream."`
-	Expand     axes              `json:"expand,omitzero" doc:"Lists to map over. Several give their cross product, the last varying fastest."`
+	Name        name              `json:"name" is:"required" doc:"The name, unique in the DAG once prefixed by its groups."`
+	RenamedFrom string            `json:"renamed_from,omitzero" doc:"The name that it had in its group, or its old full name. It keeps that task's or group's history, and links to that name follow it."`
+	Upstream    []string          `json:"upstream,omitzero" doc:"The tasks and groups that come before it."`
+	EdgeLabels  map[string]string `json:"edge_labels,omitzero" doc:"Labels to draw on edges, by the names in upstream."`
+	Expand      axes              `json:"expand,omitzero" doc:"Lists to map over. Several give their cross product, the last varying fastest."`
 	actionDoc
 	Checks []checkDoc `json:"checks,omitzero" doc:"Conditions to try once the action has succeeded. One that fails keeps the outlets from being updated."`
 
@@ -118,10 +122,11 @@ type settings struct {
 	Owner          *string           `json:"owner,omitzero" doc:"Who answers for the task. Default: the DAG's owner."`
 	DocMD          *string           `json:"doc_md,omitzero" doc:"Documentation, in Markdown."`
 
-	OnSuccess []callback `json:"on_success,omitzero" doc:"Actions to run when the task has succeeded."`
-	OnFailure []callback `json:"on_failure,omitzero" doc:"Actions to run when the task has failed for good."`
-	OnRetry   []callback `json:"on_retry,omitzero" doc:"Actions to run when a try has failed and another will follow."`
-	OnSLAMiss []callback `json:"on_sla_miss,omitzero" doc:"Actions to run when the task has missed its deadline."`
+	OnSuccess  []callback `json:"on_success,omitzero" doc:"Actions to run when the task has succeeded."`
+	OnFailure  []callback `json:"on_failure,omitzero" doc:"Actions to run when the task has failed for good."`
+	OnRetry    []callback `json:"on_retry,omitzero" doc:"Actions to run when a try has failed and another will follow."`
+	OnSLAMiss  []callback `json:"on_sla_miss,omitzero" doc:"Actions to run when the task has missed its deadline."`
+	OnApproval []callback `json:"on_approval,omitzero" doc:"Actions to run when the task asks for an approval."`
 }
 
 type axisDoc struct {

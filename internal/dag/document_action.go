@@ -13,6 +13,7 @@ type actionDoc struct {
 	Sensor          *sensorDoc     `json:"sensor,omitzero" is:"action" doc:"Polls the outside world until something is true."`
 	TriggerDag      *triggerDagDoc `json:"trigger_dag,omitzero" is:"action" doc:"Starts a run of another DAG."`
 	WaitFor         *waitForDoc    `json:"wait_for,omitzero" is:"action" doc:"Waits for another DAG's run or tasks at an exact logical date."`
+	Approval        *approvalDoc   `json:"approval,omitzero" is:"action" doc:"Waits, with no slot, for a person to approve or reject."`
 	LatestOnly      bool           `json:"latest_only,omitzero" is:"action" doc:"Skips the direct downstream tasks in a scheduled run that is not the latest."`
 	External        bool           `json:"external,omitzero" is:"action" doc:"The task runs elsewhere, and another tool reports its state."`
 	MultipleOutputs bool           `json:"multiple_outputs,omitzero" doc:"Whether the mapping that a python action returns is spread over XCom keys."`

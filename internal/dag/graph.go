@@ -22,6 +22,10 @@ type Graph struct {
 	Owner       string
 	Tags        []string
 
+	RenamedFrom string
+	TaskRenames []TaskRename
+	Names       Names
+
 	PythonSource string // the Airflow file that the document was made from
 
 	Schedule  string // as written; empty for a DAG that has none
@@ -53,7 +57,9 @@ type Graph struct {
 func (g *Graph) Task(name string) *Task { return g.byName[name] }
 
 // Members returns the task with this full name, or every task at any depth of the group with it.
+// The name may be that of another version.
 func (g *Graph) Members(name string) []*Task {
+	name = g.Follow(name)
 	if task := g.Task(name); task != nil {
 		return []*Task{task}
 	}
@@ -99,6 +105,7 @@ type Task struct {
 	Index      int               `json:"-"` // its place in Graph.Tasks
 	Group      string            `json:"-"` // the innermost group's full name
 	DocMD      string            `json:"-"`
+	RenamedTo  string            `json:"-"` // set, like Graph.Names, once a later version has renamed it
 	Upstream   []*Task           `json:"-"`
 	Downstream []*Task           `json:"-"`
 	Labels     map[string]string `json:"-"` // edge labels, by the upstream task's name
@@ -195,7 +202,8 @@ type Freshness struct {
 	Dataset string
 	By      *timetable.Timetable // an update is due within each of its intervals
 	MaxAge  time.Duration
-	Text    string // the promise in words, such as "updated by 10:00"
+	DaysOff *timetable.Timetable // gives the deadline of MaxAge, if there are days that do not count
+	Text    string               // the promise in words, such as "updated by 10:00"
 }
 
 // Param is one entry of params.
@@ -209,8 +217,9 @@ type Param struct {
 
 // Callbacks are the actions to run when something has happened to a task or a run.
 type Callbacks struct {
-	OnSuccess []Action
-	OnFailure []Action
-	OnRetry   []Action
-	OnSLAMiss []Action
+	OnSuccess  []Action
+	OnFailure  []Action
+	OnRetry    []Action
+	OnSLAMiss  []Action
+	OnApproval []Action
 }

@@ -36,6 +36,7 @@ var modelTypes = []modelType{
 	{reflect.TypeFor[Airflow](), "AirflowAction", "One task of an Airflow DAG file."},
 	{reflect.TypeFor[triggerDagDoc](), "TriggerDagAction", "A run of another DAG to start."},
 	{reflect.TypeFor[waitForDoc](), "WaitForAction", "Another DAG's run or tasks to wait for."},
+	{reflect.TypeFor[approvalDoc](), "ApprovalAction", "A question for a person who may operate the DAG."},
 	{reflect.TypeFor[sensorDoc](), "SensorAction", "One thing to poll for, and how."},
 	{reflect.TypeFor[SFTP](), "SftpProbe", "A file to look for on an SFTP server."},
 	{reflect.TypeFor[S3](), "S3Probe", "An object to look for in a bucket."},

@@ -83,6 +83,8 @@ func valueSchema(t reflect.Type) schema {
 		return reference("Condition")
 	case reflect.TypeFor[object](), reflect.TypeFor[params]():
 		return schema{"type": "object"}
+	case reflect.TypeFor[schedule]():
+		return oneOrList(reference("Text"))
 	case reflect.TypeFor[chain]():
 		return oneOrList(oneOrList(reference("Text")))
 	case reflect.TypeFor[axes]():

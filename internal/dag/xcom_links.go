@@ -47,7 +47,7 @@ func (c *compiler) callbackXcoms(all Callbacks, scope *member, src *syntax.Node)
 	for _, occasion := range [...]struct {
 		key     string
 		actions []Action
-	}{{"on_success", all.OnSuccess}, {"on_failure", all.OnFailure}, {"on_retry", all.OnRetry}, {"on_sla_miss", all.OnSLAMiss}} {
+	}{{"on_success", all.OnSuccess}, {"on_failure", all.OnFailure}, {"on_retry", all.OnRetry}, {"on_sla_miss", all.OnSLAMiss}, {"on_approval", all.OnApproval}} {
 		for i, written := range occasion.actions {
 			named, known := c.callbacks[written]
 			if !known {

@@ -3,9 +3,11 @@
 package dagdiff
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/sets"
 )
@@ -84,13 +86,21 @@ func missingFrom(others, edges []lineage.Edge, change Change) (missing []Edge) {
 }
 
 func compareTasks(before, after *dag.Graph, edgesDiffer bool) (tasks []Task) {
+	renamed, kept := map[string]*dag.Task{}, map[*dag.Task]bool{} // the old task, by its new name
+	for _, rename := range after.TaskRenames {
+		at := slices.IndexFunc(rename.From, func(name string) bool { return before.Task(name) != nil })
+		if at >= 0 && before.Task(rename.To) == nil && after.Task(rename.To) != nil {
+			renamed[rename.To] = before.Task(rename.From[at])
+			kept[renamed[rename.To]] = true
+		}
+	}
 	for _, task := range before.Tasks {
-		if after.Task(task.Name) == nil {
+		if after.Task(task.Name) == nil && !kept[task] {
 			tasks = append(tasks, Task{Name: task.Name, Change: Removed})
 		}
 	}
 	for _, task := range after.Tasks {
-		old := before.Task(task.Name)
+		old := cmp.Or(before.Task(task.Name), renamed[task.Name])
 		if old == nil {
 			tasks = append(tasks, Task{Name: task.Name, Change: Added})
 			continue
@@ -98,6 +108,9 @@ func compareTasks(before, after *dag.Graph, edgesDiffer bool) (tasks []Task) {
 		settings := differences(taskSettings(before, old), taskSettings(after, task))
 		// A priority is summed along the edges, so one new edge would show as a change to every task before it.
 		settings = slices.DeleteFunc(settings, func(s Setting) bool { return edgesDiffer && s.Name == "priority" })
+		if old.Name != task.Name {
+			settings = append(settings, Setting{Name: "name", Before: string(jsontext.Must(old.Name)), After: string(jsontext.Must(task.Name))})
+		}
 		if len(settings) > 0 {
 			tasks = append(tasks, Task{task.Name, Changed, settings})
 		}

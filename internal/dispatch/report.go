@@ -11,6 +11,8 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/runs"
@@ -191,7 +193,30 @@ func (tx *Tx) reschedule(in runs.Instance, result *api.Result) (err error) {
 		return err
 	}
 	in.DueAt, in.Detail.Resume, in.Detail.Resumes = &due, result.Resume, true
+	if len(result.Approval) > 0 && string(result.Approval) != "null" {
+		return tx.ask(in, result.Approval)
+	}
 	return tx.runs.Move(in, api.UpForReschedule, runs.Change{Reason: result.Error})
+}
+
+// ask has a try that has left its runner wait for a person.
+func (tx *Tx) ask(in runs.Instance, question json.RawMessage) error {
+	var asked api.Approval
+	err := json.Unmarshal(question, &asked)
+	if err == nil {
+		_, err = dag.ReadParams(asked.Params)
+	}
+	switch {
+	case err != nil:
+		return tx.runs.Fail(in, "its question for a person cannot be read: "+err.Error(), runs.Never)
+	case len(question) > dag.MaxApprovalParams+commit.MaxText:
+		return tx.runs.Fail(in, fmt.Sprintf("its question for a person is larger than %d KiB", (dag.MaxApprovalParams+commit.MaxText)>>10), runs.Never)
+	case in.Callback != "":
+		return tx.runs.Fail(in, "a callback cannot ask a person", runs.Never)
+	case asked.Until != nil:
+		asked.Until = new(asked.Until.UTC().Truncate(time.Microsecond))
+	}
+	return tx.runs.Ask(in, asked)
 }
 
 // ReportExternal stores what another tool says of a task with external: true.

@@ -35,6 +35,7 @@ const (
 	Running        Kind = "RUNNING"
 	Delay          Kind = "DELAY"
 	External       Kind = "EXTERNAL"
+	Approval       Kind = "APPROVAL"
 	Cycle          Kind = "CYCLE"
 	Hidden         Kind = "HIDDEN"
 	Truncated      Kind = "TRUNCATED"

@@ -53,6 +53,9 @@ func (s *search) blocked(downstream []string) (blocked []subject) {
 		}
 	}
 	triggered := map[string]bool{}
+	for _, d := range dags {
+		names = append(names, d.Graph.Names.Former...)
+	}
 	for _, name := range inChunks(s.Explainer, names, func(names []string) ([]string, error) {
 		return s.DB.Dependency.Query().Where(dependency.KindEQ(api.TriggerLink), dependency.TargetDagIn(names...)).Select(dependency.FieldTargetDag).Strings(s.ctx)
 	}) {
@@ -60,7 +63,7 @@ func (s *search) blocked(downstream []string) (blocked []subject) {
 	}
 	for _, d := range dags {
 		next := subject{sort: ofComing, dag: d.Graph.Name}
-		if next.dag != s.Dag && (d.Graph.OnDatasets != nil || triggered[next.dag]) && s.reaches(next) {
+		if next.dag != s.Dag && (d.Graph.OnDatasets != nil || slices.ContainsFunc(d.Graph.AllNames(), func(name string) bool { return triggered[name] })) && s.reaches(next) {
 			blocked = append(blocked, next)
 		}
 	}

@@ -246,7 +246,7 @@ func (e *Explainer) fromScratch(r *run, task *dag.Task, ready estimate) estimate
 
 // lasting adds the time that a task usually takes.
 func (e *Explainer) lasting(r *run, task *dag.Task, from estimate) estimate {
-	if !task.NeedsRunner() && !task.External && (task.TriggerDag == nil || !task.TriggerDag.Wait) {
+	if !task.NeedsRunner() && !task.External && task.Approval == nil && (task.TriggerDag == nil || !task.TriggerDag.Wait) {
 		return from
 	}
 	usual, known := e.world.UsualDurations(r.Graph)[task.Name]

@@ -101,7 +101,7 @@ func distinctActors(actors []actor) (found []actor) {
 // parents lists the tasks that trigger a DAG.
 func (e *Explainer) parents(name string) []actor {
 	type parents string
-	return e.actors(parents(name), dependency.KindEQ(api.TriggerLink), dependency.TargetDag(name))
+	return e.actors(parents(name), dependency.KindEQ(api.TriggerLink), dependency.TargetDagIn(e.world.AllNames(name)...))
 }
 
 func (e *Explainer) byTriggers(d *plan.Dag, wanted plan.Interval, lacks string) []link {

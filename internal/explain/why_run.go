@@ -198,6 +198,8 @@ func (e *Explainer) whyInstance(r *run, inst *plan.Instance) []link {
 			return []link{say(Delay, "%s failed (%s), and %s", name, brief(e.shown(row.Error)), first.Message).on(r, inst).until(verdict.Until)}
 		}
 		return []link{say(Delay, "%s has not found what it looks for, and %s", name, first.Message).on(r, inst).until(verdict.Until)}
+	case plan.CauseApproval:
+		return []link{say(Approval, "%s waits for a person to approve or reject it (%s)", name, brief(row.Detail.Approval.Message)).on(r, inst).outside()}
 	case plan.CauseExternal:
 		return []link{say(External, "%s: %s", name, first.Message).on(r, inst)}
 	}

@@ -13,26 +13,34 @@ import (
 
 // A callback runs as a task instance that the scheduler does not see. Its callback column holds "occasion/index/event".
 const (
-	OnSuccess = "on_success"
-	OnFailure = "on_failure"
-	OnRetry   = "on_retry"
-	OnSLAMiss = "on_sla_miss"
+	OnSuccess  = "on_success"
+	OnFailure  = "on_failure"
+	OnRetry    = "on_retry"
+	OnSLAMiss  = "on_sla_miss"
+	OnApproval = "on_approval"
 
 	callbackTimeout  = 10 * time.Minute
 	CallbackRestarts = 3 // how often one runs again after its runner was lost
 )
 
-// Occasion returns what a callback's row was made for: on_success, on_failure, on_retry or on_sla_miss.
+// Occasion returns what a callback's row was made for: on_success, on_failure, on_retry, on_sla_miss or on_approval.
 func Occasion(ti *ent.TaskInstance) string {
 	occasion, _, _ := strings.Cut(ti.Callback, "/")
 	return occasion
 }
 
 func CallbacksOf(graph *dag.Graph, taskName, occasion string) []dag.Action {
-	callbacks := &graph.Callbacks
-	if task := graph.Task(taskName); task != nil && (occasion != OnSLAMiss || len(task.Callbacks.OnSLAMiss) > 0) {
-		callbacks = &task.Callbacks // a task's miss goes to the DAG's callbacks unless it has its own
+	if task := graph.Task(taskName); task != nil {
+		// A task's miss, and its request for an approval, go to the DAG's callbacks unless it has its own.
+		own := callbacksFor(&task.Callbacks, occasion)
+		if len(own) > 0 || occasion != OnSLAMiss && occasion != OnApproval {
+			return own
+		}
 	}
+	return callbacksFor(&graph.Callbacks, occasion)
+}
+
+func callbacksFor(callbacks *dag.Callbacks, occasion string) []dag.Action {
 	switch occasion {
 	case OnSuccess:
 		return callbacks.OnSuccess
@@ -40,6 +48,8 @@ func CallbacksOf(graph *dag.Graph, taskName, occasion string) []dag.Action {
 		return callbacks.OnFailure
 	case OnRetry:
 		return callbacks.OnRetry
+	case OnApproval:
+		return callbacks.OnApproval
 	}
 	return callbacks.OnSLAMiss
 }

@@ -42,7 +42,7 @@ func Instance(row *ent.TaskInstance, task *dag.Task) *plan.Instance {
 	return &plan.Instance{
 		ID: row.ID, Task: task, MapIndex: row.MapIndex, State: row.State, TryNumber: row.TryNumber, HasItem: row.Detail.Item != nil,
 		Gated: row.Detail.Gated, Canceled: row.StopCause == api.Canceled, DueAt: deref(row.DueAt), Since: Since(row, task),
-		TrySince: deref(row.StartedAt), Dates: row.Detail.Dates, Choice: row.Detail.Choice,
+		TrySince: deref(row.StartedAt), Dates: row.Detail.Dates, Choice: row.Detail.Choice, Asks: row.Detail.Asks(row.State),
 	}
 }
 

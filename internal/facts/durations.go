@@ -39,6 +39,9 @@ func (r *Reader) UsualDurations(graph *dag.Graph) map[string]time.Duration {
 			Order(ent.Desc(taskinstance.FieldRunID)).Limit(max(2*pastInstances, len(graph.Tasks))).
 			Select(taskinstance.FieldRunID, taskinstance.FieldTaskName, taskinstance.FieldState, taskinstance.FieldStopCause, taskinstance.FieldStartedAt, taskinstance.FieldEndedAt).All(r.ctx)
 		r.check(err)
+		for _, row := range rows {
+			row.TaskName = graph.Follow(row.TaskName)
+		}
 		return medians(rows)
 	})
 }

@@ -41,6 +41,14 @@ func (r *Reader) Dag(name string) *plan.Dag {
 	return remember(r, question{what: "dag", name: name}, func() *plan.Dag { return first(r.Dags(name)) })
 }
 
+// AllNames lists the names that lead to a DAG. Its links are stored under the one that they were written with.
+func (r *Reader) AllNames(name string) []string {
+	if d := r.Dag(name); d != nil {
+		return d.Graph.AllNames()
+	}
+	return []string{name}
+}
+
 // KeepDags is Dags, and spares Dag reading them again.
 func (r *Reader) KeepDags(names ...string) []*plan.Dag {
 	dags := r.Dags(names...)

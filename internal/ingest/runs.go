@@ -209,10 +209,16 @@ func (tx *Tx) ownTry(runID, namespace string) (api.TryRef, error) {
 		return api.TryRef{}, nil
 	}
 	found, err := tx.runs.InstancesByID([]int{ref.InstanceID})
-	if len(found) == 0 || own(found[0].Run, namespace).Try("", ref).Run.ID != runID {
+	if len(found) == 0 {
 		return api.TryRef{}, err
 	}
-	return ref, nil
+	run := own(found[0].Run, namespace)
+	for _, run.Dag = range found[0].Run.Graph.AllNames() { // the try may have begun before its DAG was renamed
+		if run.Try("", ref).Run.ID == runID {
+			return ref, nil
+		}
+	}
+	return api.TryRef{}, nil
 }
 
 var outsideRunInserter = store.NewInserter[ent.OutsideRun](outsiderun.Table, `ON CONFLICT (uuid) DO UPDATE SET job = excluded.job, parent = excluded.parent,

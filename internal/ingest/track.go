@@ -27,9 +27,14 @@ func (tx *Tx) track(runs []*outsideRun) error {
 			continue
 		}
 		reports[i] = r.Airflow()
-		if reports[i] != nil {
-			names = append(names, reports[i].Dag)
+		if reports[i] == nil {
+			continue
 		}
+		name, err := tx.dags.Follow(reports[i].Dag)
+		if err != nil {
+			return err
+		}
+		reports[i].Dag, names = name, append(names, name)
 	}
 	if err := tx.dags.Load(names...); err != nil {
 		return err

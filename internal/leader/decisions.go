@@ -71,6 +71,9 @@ func (s *Service) ApplyDecisions(ctx context.Context, d api.Decisions) (*api.App
 		if err := tx.requireEpoch(d.Epoch); err != nil {
 			return err
 		}
+		if items[i].rejection != (api.Rejection{}) && tx.dags.RenamedAfter(d.Seen) { // it may have looked for a DAG in vain
+			return commit.ErrStale
+		}
 		if restsOn[i] > 0 && earlier[restsOn[i]] != nil {
 			if errors.Is(earlier[restsOn[i]], runs.ErrFrozen) {
 				return runs.ErrFrozen

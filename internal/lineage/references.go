@@ -173,11 +173,12 @@ type calendar struct {
 	schedule, zone string
 	start, end     time.Time
 	catchup        bool
+	daysOff        timetable.Calendar
 }
 
 func calendarOf(d *dag.Graph) calendar {
 	t := d.Timetable
-	return calendar{d.Schedule, t.Location.String(), t.Start.UTC(), t.End.UTC(), t.Catchup}
+	return calendar{d.Schedule, t.Location.String(), t.Start.UTC(), t.End.UTC(), t.Catchup, t.Calendar}
 }
 
 // maxLeaps is how many runs of the rarer schedule meets tries: over a year of daily ones, so both seasons' clocks.

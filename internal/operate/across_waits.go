@@ -118,7 +118,7 @@ func (o *openWaits) take(source *reach) (uses []*ent.RunInput, _ error) {
 	for _, uri := range topics[1:] {
 		topics = append(topics, o.uris[uri][1:]...)
 	}
-	if err := o.read(topics); err != nil {
+	if err := o.read(slices.Concat(topics, graph.Names.Former)); err != nil {
 		return nil, err
 	}
 	redone := func(task *dag.Task) bool {

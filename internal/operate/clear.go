@@ -92,5 +92,9 @@ func (tx *Tx) hold(holds []*ent.Hold) error {
 	if err := tx.runs.LoadRuns(sources); err != nil {
 		return err
 	}
-	return tx.runs.Hold(slices.DeleteFunc(holds, func(h *ent.Hold) bool { return tx.runs.LoadedRun(h.SourceRunID) == nil }))
+	holds = slices.DeleteFunc(holds, func(h *ent.Hold) bool { return tx.runs.LoadedRun(h.SourceRunID) == nil })
+	for _, h := range holds { // an earlier step may have moved the producer to a version that has renamed its task
+		h.SourceTaskName = tx.runs.LoadedRun(h.SourceRunID).Graph.Follow(h.SourceTaskName)
+	}
+	return tx.runs.Hold(holds)
 }

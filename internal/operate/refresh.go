@@ -119,13 +119,17 @@ func (tx *Tx) backfillsOf(name string, dates []time.Time) (fills []*fill, _ erro
 func (tx *Tx) fillSome(op *operation, done, size int) (int, error) {
 	for ; done < len(op.Fills) && size > 0; done, size = done+1, size-runWeight {
 		f := op.Fills[done]
-		d, err := tx.dags.Get(f.Dag)
+		name, err := tx.dags.Follow(f.Dag) // it may have been renamed since the plan was made
+		if err != nil {
+			return done, err
+		}
+		d, err := tx.dags.Get(name)
 		switch {
 		case api.CodeOf(err) == api.NotFound || err == nil && !d.Active: // it has gone since the plan was made
 			continue
 		case err != nil:
 		case f.Updates == nil:
-			_, err = tx.startBackfill(BackfillRequest{Dag: f.Dag, Redo: backfill.RedoNONE, Downstream: true},
+			_, err = tx.startBackfill(BackfillRequest{Dag: name, Redo: backfill.RedoNONE, Downstream: true},
 				BackfillPlan{Dates: []BackfillDate{{LogicalDate: f.From}, {LogicalDate: f.To}}, total: f.Total})
 		default:
 			size -= len(d.Graph.Tasks)

@@ -34,10 +34,14 @@ func (s *Service) StartForTask(ctx context.Context, instanceID int, request api.
 		if err != nil {
 			return err
 		}
-		if registry.Confines(own, in.Run.VersionID) && in.Task.Starts() != request.Dag {
+		child, err := tx.dags.Follow(request.Dag)
+		if err != nil {
+			return err
+		}
+		if registry.Confines(own, in.Run.VersionID) && in.Task.Starts() != child {
 			return api.Errorf(api.Forbidden, "no admin registered this version of %s, so its task may start only a DAG that is named in its document", own.Name)
 		}
-		d, err := tx.dags.Get(request.Dag)
+		d, err := tx.dags.Get(child)
 		if err != nil {
 			return err
 		}

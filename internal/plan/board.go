@@ -47,7 +47,7 @@ func keyOf(t *Ticket) laneKey {
 		key.run, key.runLimit = t.RunID, limit
 	}
 	if limit := t.Task.MaxActiveInstances; limit > 0 {
-		key.dagName, key.task, key.instanceLimit = t.Graph.Name, t.Task.Name, limit
+		key.dagName, key.task, key.instanceLimit = t.Graph.Name, t.Task.LatestName(), limit
 	}
 	return key
 }
@@ -137,7 +137,7 @@ func (b *Board) use(t *Ticket, n int) {
 	key := keyOf(t)
 	bump(b.inPool, key.pool, n*key.slots)
 	bump(b.inRun, t.RunID, n)
-	bump(b.inTask, [2]string{t.Graph.Name, t.Task.Name}, n)
+	bump(b.inTask, [2]string{t.Graph.Name, t.Task.LatestName()}, n)
 }
 
 func bump[K comparable](counts map[K]int, key K, n int) {
@@ -231,7 +231,7 @@ func (b *Board) Blocked(t *Ticket) Blockage {
 	for _, held := range b.held {
 		for _, other := range held {
 			if limit := found.Limit; limit == PoolFull && keyOf(other).pool == key.pool || limit == RunFull && other.RunID == t.RunID ||
-				limit == InstancesFull && other.Graph.Name == key.dagName && other.Task.Name == key.task {
+				limit == InstancesFull && other.Graph.Name == key.dagName && other.Task.LatestName() == key.task {
 				found.Holders = append(found.Holders, other)
 			}
 		}

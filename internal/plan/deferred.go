@@ -16,6 +16,10 @@ func (r *Run) judgeDeferred(inst *Instance, w World, now time.Time) Verdict {
 	var verdict Verdict
 	var allTries time.Duration
 	switch {
+	case inst.Asks && !inst.DueAt.IsZero() && !now.Before(inst.DueAt):
+		return move(api.Failed, "no one answered within "+timetable.FormatDuration(inst.DueAt.Sub(inst.TrySince)))
+	case inst.Asks:
+		verdict = awaitAnswer(inst)
 	case task.WaitFor != nil:
 		verdict, allTries = r.waitFor(inst, w), task.WaitFor.Timeout
 	case task.TriggerDag != nil:
@@ -41,6 +45,20 @@ func (r *Run) judgeDeferred(inst *Instance, w World, now time.Time) Verdict {
 		}
 	}
 	return verdict
+}
+
+func awaitAnswer(inst *Instance) Verdict {
+	verdict := wait(Reason{Cause: CauseApproval, Message: "no one has approved or rejected it"})
+	verdict.Until = inst.DueAt
+	return verdict
+}
+
+// judgeAsking follows a task whose own code has asked a person. That code also decides what a timeout means.
+func (r *Run) judgeAsking(inst *Instance, w World, now time.Time) Verdict {
+	if inst.DueAt.IsZero() || now.Before(inst.DueAt) {
+		return awaitAnswer(inst)
+	}
+	return r.begin(inst, w, now, "no one answered in time")
 }
 
 // Awaited lists what a wait_for or a waiting trigger_dag would not be content with now, whatever state it is in itself.
@@ -155,7 +173,7 @@ func watched(graph *dag.Graph, names ...string) string {
 	switch {
 	case len(names) == 0:
 		return ""
-	case len(names) == 1 && graph.Task(names[0]) != nil:
+	case len(names) == 1 && graph.Task(names[0]) != nil && !graph.HasOtherNames(names[0]):
 		return names[0]
 	}
 	return AnyTask

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // Fresh reports whether a promise about a dataset is kept now. If it is, due is when the next update must have come,
@@ -12,7 +13,7 @@ import (
 // A promise asks nothing of the time before its DAG was registered, nor a deadline by of the time before it was awake.
 func Fresh(promise dag.Freshness, updated, registered, awake, now time.Time) (fresh bool, due time.Time) {
 	if promise.By == nil {
-		due = cmp.Or(updated, registered).Add(promise.MaxAge)
+		due = cmp.Or(promise.DaysOff, &timetable.Timetable{}).Deadline(cmp.Or(updated, registered), promise.MaxAge)
 		return !due.Before(now), due
 	}
 	window, ok := promise.By.LatestEndedBy(now)

@@ -21,6 +21,8 @@ func (r *Run) Judge(inst *Instance, w World, now time.Time) Verdict {
 			return verdict
 		}
 		return r.begin(inst, w, now, "its delay is over")
+	case inst.State == api.Deferred && inst.Asks && inst.Task.NeedsRunner():
+		return r.judgeAsking(inst, w, now)
 	case inst.State == api.Deferred || inst.State == api.Running && inst.Task.External:
 		return r.judgeDeferred(inst, w, now)
 	}
@@ -153,7 +155,7 @@ func (r *Run) begin(inst *Instance, w World, now time.Time, reason string) Verdi
 		return move(api.Scheduled, reason)
 	case task.TriggerDag != nil && task.TriggerDag.Wait && w.Dag(task.TriggerDag.Dag) == nil:
 		return unknownDag(task.TriggerDag.Dag)
-	case task.TriggerDag != nil || task.WaitFor != nil || task.External:
+	case task.TriggerDag != nil || task.WaitFor != nil || task.Approval != nil || task.External:
 		return Verdict{Step: &api.Step{To: api.Deferred, Begins: true, Reason: reason}}
 	}
 	step := &api.Step{To: api.Success, Begins: true, Reason: reason}

@@ -27,10 +27,13 @@ func (r *Run) previous(w World) *RunFact {
 // past applies depends_on_past and wait_for_downstream. A task that the previous run did not have holds nothing back.
 func (r *Run) past(task *dag.Task, w World) (Verdict, bool) {
 	previous := r.previous(w)
-	if previous == nil || previous.Graph.Task(task.Name) == nil {
+	if previous == nil {
 		return Verdict{}, false
 	}
-	looked := []*dag.Task{previous.Graph.Task(task.Name)}
+	looked := []*dag.Task{previous.Graph.Task(previous.Graph.Follow(task.Name))}
+	if looked[0] == nil {
+		return Verdict{}, false
+	}
 	if task.WaitForDownstream {
 		looked = append(looked, looked[0].Downstream...)
 	}

@@ -18,6 +18,7 @@ type Instance struct {
 	TryNumber int
 	HasItem   bool // its list has been read
 	Gated     bool // DEFERRED for its needs
+	Asks      bool // DEFERRED for a person's answer, until DueAt if that is set
 	Canceled  bool // its run was stopped before it could finish
 	DueAt     time.Time
 	Since     time.Time // where its wait's timeout counts from
@@ -171,7 +172,7 @@ func (r *Run) Observe(e *api.Event) bool {
 		detail = *e.Detail
 	}
 	inst.TryNumber, inst.DueAt, inst.Since, inst.Dates, inst.Choice = e.TryNumber, detail.DueAt, detail.Since, detail.Dates, detail.Choice
-	inst.TrySince = detail.Since
+	inst.TrySince, inst.Asks = detail.Since, detail.Asks
 	if inst.Task.WaitFor != nil { // its Since is that of its first try, and each try is deferred as it begins
 		inst.TrySince = e.At
 	}
@@ -283,7 +284,7 @@ func (r *Run) noteChoice(inst *Instance) {
 		r.reach(task, inst)
 	}
 	for _, name := range inst.Choice.Skip {
-		if task := r.Graph.Task(name); task != nil {
+		if task := r.Graph.Task(r.Graph.Follow(name)); task != nil {
 			mark(task)
 		}
 	}

@@ -15,6 +15,7 @@ const (
 	CausePaused     Cause = "PAUSED"      // its DAG is paused
 	CauseDelay      Cause = "DELAY"       // a retry or a poke is not due yet
 	CauseExternal   Cause = "EXTERNAL"    // another tool has yet to report
+	CauseApproval   Cause = "APPROVAL"    // a person has yet to answer
 	CausePast       Cause = "PAST"        // depends_on_past
 	CauseRun        Cause = "RUN"         // a run, or a task in it, is not in the state that is wanted
 	CauseNoRun      Cause = "NO_RUN"      // the run that is wanted does not exist

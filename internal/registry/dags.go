@@ -50,7 +50,7 @@ func (tx *Tx) Delete(d *ent.Dag) error {
 	if err := tx.Outdate(); err != nil {
 		return err
 	}
-	return errors.Join(tx.dagChanged(d.Name, api.Deleted, "deleteDag", ""), tx.datasets.Describe(wrote...))
+	return errors.Join(tx.announce(d.Name, api.Deleted, "deleteDag", "", d.Renames != nil), tx.datasets.Describe(wrote...))
 }
 
 var scheduleUpdater = store.NewUpdater[ent.Dag](entdag.Table, []string{entdag.FieldLastInterval, entdag.FieldScheduledFrom})
@@ -142,7 +142,17 @@ func (tx *Tx) IsLoaded(name string) bool { return tx.dags[name] != nil }
 
 // dagChanged follows any change to a DAG's row.
 func (tx *Tx) dagChanged(name, change, action, subject string) error {
+	return tx.announce(name, change, action, subject, false)
+}
+
+// announce is dagChanged for a change that may make some names lead elsewhere.
+func (tx *Tx) announce(name, change, action, subject string, changesNames bool) error {
 	delete(tx.dags, name)
-	tx.Emit(&api.Event{Kind: api.DagEvent, State: change, DagName: name, Message: subject, MapIndex: -1})
+	e := &api.Event{Kind: api.DagEvent, State: change, DagName: name, Message: subject, MapIndex: -1}
+	if changesNames {
+		e.Detail = &api.EventDetail{Names: true}
+		tx.OutdateOnCommit()
+	}
+	tx.Emit(e)
 	return tx.Audit(action, name, subject)
 }

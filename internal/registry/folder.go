@@ -68,8 +68,14 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			return fmt.Errorf("list the DAGs of the folder: %w", err)
 		}
 		entries, broken := sortOut(parsed, followed)
-		if err := errors.Join(tx.checkDatasets(parsed, entries, broken), tx.compare(entries)); err != nil {
+		leaving := func(d *ent.Dag) bool { return d.Synced && !isUnread(parsed, d.File) }
+		if err := errors.Join(tx.checkDatasets(parsed, entries, broken), tx.compare(entries, leaving)); err != nil {
 			return err
+		}
+		for _, e := range entries {
+			if e.refusal != "" {
+				broken[e.file] = e.refusal
+			}
 		}
 		var removed []string
 		var refusals, warnings []lineage.Finding
@@ -78,6 +84,9 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			files := map[string]string{}
 			for _, e := range entries {
 				files[e.Graph.Name] = e.file
+				if e.takesOver() {
+					files[e.stored.Name] = e.file
+				}
 			}
 			removed = nil
 			for _, d := range followed {
@@ -146,7 +155,7 @@ func isUnread(parsed map[string]parsedFile, path string) bool {
 // inBrokenFile reports whether a DAG has moved to a file that parses but was refused.
 func inBrokenFile(parsed map[string]parsedFile, broken map[string]string, name string) bool {
 	for path := range broken {
-		if slices.ContainsFunc(parsed[path].definitions, func(d *dag.Definition) bool { return d.Graph.Name == name }) {
+		if slices.ContainsFunc(parsed[path].definitions, func(d *dag.Definition) bool { return d.Graph.Name == name || d.Graph.RenamedFrom == name }) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/renames"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -48,6 +50,8 @@ type entry struct {
 	synced   bool
 	confined bool // whoever brings it is not an admin
 
+	renaming
+
 	stored  *ent.Dag // nil for a new DAG
 	changed bool     // it needs a new version
 	history timetable.History
@@ -71,8 +75,12 @@ func isConfined(d *ent.Dag) bool { return Confines(d, d.VersionID) }
 // Register stores all of the DAGs and datasets, or none. files gives, by DAG, the path of its file on the runners, if it has one.
 func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, files map[string]string, dryRun bool,
 	declarations ...*dag.Declaration) (result Registration, err error) {
+	names, err := s.Tx.graphs.Names(ctx)
+	if err != nil {
+		return result, err
+	}
 	for _, definition := range definitions {
-		if err := mayRegister(ctx, definition.Graph); err != nil {
+		if err := mayRegister(ctx, definition.Graph, names); err != nil {
 			return result, err
 		}
 	}
@@ -82,7 +90,7 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 		for i, definition := range definitions {
 			entries[i] = &entry{Definition: definition, file: files[definition.Graph.Name], confined: confined}
 		}
-		if err := tx.compare(entries); err != nil {
+		if err := tx.compare(entries, func(*ent.Dag) bool { return false }); err != nil {
 			return err
 		}
 		edits, described, err := tx.compareDatasets(declarations, entries, dryRun)
@@ -91,6 +99,9 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 		}
 		result = Registration{Datasets: described}
 		for _, e := range entries {
+			if e.refusal != "" {
+				return api.Errorf(api.InvalidDag, "%w", dag.Problems{{Dag: e.Graph.Name, Message: e.refusal}})
+			}
 			one := Registered{Name: e.Graph.Name, Version: 1, Effect: Created}
 			if stored := e.stored; stored != nil {
 				one.Version, one.Effect = stored.Version, Unchanged
@@ -138,13 +149,13 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 }
 
 // mayRegister also keeps an author from starting, through trigger_dag, a DAG that they could not trigger themselves.
-func mayRegister(ctx context.Context, graph *dag.Graph) error {
+func mayRegister(ctx context.Context, graph *dag.Graph, names *renames.Names) error {
 	if err := authz.Require(ctx, authz.Author, graph.Name); err != nil {
 		return err
 	}
 	for _, task := range graph.Tasks {
 		if child := task.Starts(); child != "" {
-			if err := authz.Require(ctx, authz.Operate, child); err != nil {
+			if err := cmp.Or(authz.Require(ctx, authz.Operate, child), authz.Require(ctx, authz.Operate, names.Dag(child))); err != nil {
 				return fmt.Errorf("task %s triggers %s: %w", task.Name, child, err)
 			}
 		}
@@ -160,8 +171,9 @@ func problemsOf(findings []lineage.Finding) dag.Problems {
 	return problems
 }
 
-// compare finds what is stored under each entry's name, and whether its meaning differs.
-func (tx *Tx) compare(entries []*entry) error {
+// compare finds what is stored under each entry's name, or under the one that it had, and whether its meaning differs.
+// leaving reports whether the registration removes an active DAG that is not among the entries.
+func (tx *Tx) compare(entries []*entry, leaving func(*ent.Dag) bool) error {
 	for chunk := range slices.Chunk(entries, store.Chunk) {
 		names := make([]string, len(chunk))
 		for i, e := range chunk {
@@ -170,12 +182,19 @@ func (tx *Tx) compare(entries []*entry) error {
 		if err := tx.Load(names...); err != nil {
 			return err
 		}
-		var current []int
 		for _, e := range chunk {
 			e.stored = tx.dags[e.Graph.Name]
 			if err := tx.checkNotDeleting(e.stored); err != nil {
 				return err
 			}
+		}
+	}
+	if err := tx.findRenamed(entries, leaving); err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(entries, store.Chunk) {
+		var current []int
+		for _, e := range chunk {
 			if e.stored != nil {
 				current = append(current, e.stored.VersionID)
 			}
@@ -190,7 +209,7 @@ func (tx *Tx) compare(entries []*entry) error {
 		}
 		for _, e := range chunk {
 			e.changed = e.stored == nil || digests[e.stored.VersionID] != e.Digest || e.changesHands()
-			if err := tx.workOutHistory(e); err != nil {
+			if err := cmp.Or(tx.workOutHistory(e), tx.workOutNames(e)); err != nil {
 				return err
 			}
 		}
@@ -204,19 +223,22 @@ func (tx *Tx) check(entries []*entry, removed []string) (refusals, warnings []li
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the pools: %w", err)
 	}
-	graphs := make([]*dag.Graph, len(entries))
-	for i, e := range entries {
-		graphs[i] = e.Graph
-	}
 	visible := func(name string) bool { return authz.Caller(tx.Ctx).Can(authz.View, name) }
-	err = tx.lineage.View(tx.Ctx, func(all *lineage.Graph) { refusals, warnings = all.Check(visible, tx.Now, graphs, removed) })
+	proposed, err := tx.propose(entries, removed, visible)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = tx.lineage.View(tx.Ctx, func(all *lineage.Graph) {
+		refusals, warnings = all.Check(visible, tx.Now, proposed.graphs, proposed.removed)
+	})
+	refusals, warnings = proposed.blame(refusals, warnings, visible)
 	for _, e := range entries {
 		if notice, ok := e.bridgeNotice(); ok {
 			warnings = append(warnings, notice)
 		}
 	}
-	for _, graph := range graphs {
-		named := []string{"", plan.DefaultPool}
+	for _, e := range entries {
+		graph, named := e.Graph, []string{"", plan.DefaultPool}
 		for _, task := range graph.Tasks {
 			if !slices.Contains(named, task.Pool) && !slices.Contains(pools, task.Pool) {
 				named = append(named, task.Pool)

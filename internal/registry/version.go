@@ -81,9 +81,12 @@ func (tx *Tx) store(entries []*entry) error {
 	if err := tx.storeDependencies(changed); err != nil {
 		return fmt.Errorf("store dependencies: %w", err)
 	}
+	if err := tx.storeNames(entries); err != nil {
+		return err
+	}
 	for _, e := range entries {
 		subject := fmt.Sprintf("version %d", e.stored.Version)
-		if err := tx.dagChanged(e.Graph.Name, api.Registered, "applyDags", subject); err != nil {
+		if err := tx.announce(e.Graph.Name, api.Registered, "applyDags", subject, e.former != nil || e.releases != ""); err != nil {
 			return err
 		}
 	}
@@ -106,6 +109,9 @@ func describe(m *ent.DagMutation, e *entry) {
 func (tx *Tx) updateDag(e *entry) error {
 	update := tx.DB.Dag.Update().Where(entdag.ID(e.stored.ID))
 	describe(update.Mutation(), e)
+	if e.takesOver() {
+		update.SetName(e.Graph.Name)
+	}
 	if !e.stored.Active || e.changed {
 		update.SetAwakeAt(tx.Now)
 	}

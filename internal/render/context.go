@@ -79,6 +79,11 @@ func (c *Context) lookup(name string) (any, bool) {
 		return c.updates(), true
 	case "error", "exception":
 		return w.Error, w.Callback != ""
+	case "approval_message":
+		if w.Callback != "on_approval" {
+			return "", w.Callback != ""
+		}
+		return w.Error, true
 	case "log_url":
 		return w.LogURL, w.Callback != "" || w.LogURL != ""
 	}

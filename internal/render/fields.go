@@ -46,6 +46,9 @@ func Fields(work *api.Work, source Source) (json.RawMessage, error) {
 	if a := task.WaitFor; a != nil {
 		p.list("wait_for.logical_dates", a.LogicalDates)
 	}
+	if a := task.Approval; a != nil {
+		p.texts("approval.", "message", a.Message)
+	}
 	p.mapping("env", task.Env, p.Text)
 	p.texts("", "cwd", task.Cwd)
 	return orEmpty(p.Rendered()), errors.Join(p.errs...)

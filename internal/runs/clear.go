@@ -155,6 +155,9 @@ func (tx *Tx) Upgrade(run *Run) error {
 		return fmt.Errorf("move %s to the current version: %w", run.Name, err)
 	}
 	run.VersionID, run.Graph, run.common = d.VersionID, d.Graph, nil
+	if err := tx.renameTasks(run); err != nil {
+		return err
+	}
 	instances, err := tx.Instances(run)
 	if err != nil {
 		return err

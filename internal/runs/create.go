@@ -221,7 +221,8 @@ var deadlineInserter = store.NewInserter[ent.Deadline](deadline.Table, "",
 // newDeadlines adds the rows of a new run's SLAs, each of which is deleted when it is met, and returns the earliest.
 func newDeadlines(rows []*ent.Deadline, run *Run) (_ []*ent.Deadline, earliest time.Time) {
 	add := func(task string, allowed time.Duration) {
-		if at := run.DueAt.Add(allowed); allowed > 0 {
+		if allowed > 0 {
+			at := run.Graph.Timetable.Deadline(run.DueAt, allowed)
 			rows = append(rows, &ent.Deadline{RunID: run.ID, TaskName: task, At: at})
 			if earliest.IsZero() || at.Before(earliest) {
 				earliest = at

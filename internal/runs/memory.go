@@ -45,7 +45,7 @@ func (tx *Tx) catchUp(after, head int) error {
 			switch {
 			case e.Kind == api.TaskEvent || e.Kind == api.CallbackEvent:
 				changed = append(changed, e.InstanceID)
-			case e.Kind == api.SettingEvent && e.State != api.OperationSetting || e.State == api.Deleted:
+			case e.Kind == api.SettingEvent && e.State != api.OperationSetting || e.State == api.Deleted || e.ChangesNames():
 				return nil // the board is read afresh
 			}
 		}

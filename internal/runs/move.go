@@ -37,6 +37,10 @@ func (tx *Tx) Move(in Instance, to api.TaskState, how Change) error {
 		detail.DueAt = *in.DueAt
 	case to == api.Deferred || to == api.Running && in.Runner == "":
 		detail.Since, detail.Gated, detail.Dates = facts.Since(in.TaskInstance, in.Task), in.Detail.Gated, in.Detail.Dates
+		detail.Asks = in.Detail.Asks(to)
+		if detail.Asks && in.DueAt != nil {
+			detail.DueAt = *in.DueAt
+		}
 	case to == api.Success:
 		detail.Choice = in.Detail.Choice
 	}

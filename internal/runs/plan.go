@@ -105,6 +105,8 @@ func (tx *Tx) applyStep(in Instance, step api.Step) error {
 		in.Error = commit.Storable(step.Reason)
 	case step.Begins && in.Task.TriggerDag != nil:
 		return tx.triggerChild(in, fresh && !onlyWaits)
+	case step.Begins && in.Task.Approval != nil:
+		return tx.askAsWritten(in)
 	case step.Begins && in.Task.WaitFor != nil:
 		if err := tx.renderDates(in); err != nil {
 			return tx.failOn(in, err)

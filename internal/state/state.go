@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/freshet-dev/freshet/internal/approvals"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/checks"
 	"github.com/freshet-dev/freshet/internal/commit"
@@ -52,6 +53,7 @@ type State struct {
 	Checks    *checks.Service
 	Dispatch  *dispatch.Service
 	Operate   *operate.Service
+	Approvals *approvals.Service
 	Deadlines *deadlines.Service
 	Ingest    *ingest.Service
 	Leader    *leader.Service
@@ -69,6 +71,10 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 		return nil, err
 	}
 	graphs, snapshots := catalog.NewGraphs(db.Read), db.NewSnapshots()
+	w.Feed.Observe(graphs.Observe)
+	if _, err := graphs.Names(ctx); err != nil {
+		return nil, err
+	}
 	s := &State{Writer: w, Keys: config.Keys, PublicURL: config.PublicURL, Graphs: graphs, Lineage: catalog.NewLineage(db.Read, graphs, w.Feed), Answers: explain.NewService(db, snapshots, graphs, config.Now)}
 	s.Search = search.New(db.Read, graphs, w.Feed)
 	s.Settings = settings.New(w, config.Keys)
@@ -79,6 +85,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	s.Checks = checks.New(w, data)
 	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, s.Checks.Tx, config.RunnerLease)
 	s.Operate = operate.New(w, graphs, config.Keys, snapshots, s.Registry, all)
+	s.Approvals = approvals.New(w, all)
 	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)
 	s.Ingest = ingest.New(w, dags, data, all)
 	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings)

@@ -19,7 +19,7 @@ var contextShapes = map[string]string{
 	"dag_run": "dag_run", "dag": "dag", "task": "task", "ti": "ti", "task_instance": "ti", "var": "var",
 	"params": "", "item": "", "conn": "", "inlets": "", "outlets": "",
 	"triggering_dataset_events": "", "triggering_asset_events": "",
-	"error": "str", "exception": "str", "log_url": "str",
+	"error": "str", "exception": "str", "log_url": "str", "approval_message": "str",
 }
 
 // objectMembers lists the attributes of the context's objects, and their methods with ().

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -28,8 +27,6 @@ type cron struct {
 	weekdays    set    // Sunday is 0
 	nthWeekdays [5]set // 1#2 is Monday in nthWeekdays[1]
 	lastWeekday set
-
-	usual func() time.Duration // medianGap, worked out once
 }
 
 type field struct {
@@ -86,7 +83,6 @@ func parseCron(text string) (*cron, error) {
 	if !c.fires() {
 		return nil, fmt.Errorf("it never fires: month %s has no day %s", fields[3], fields[2])
 	}
-	c.usual = sync.OnceValue(c.medianGap)
 	return c, nil
 }
 

@@ -26,7 +26,7 @@ func (r Rule) table() Timetable {
 		return known.(Timetable)
 	}
 	zone, _ := time.LoadLocation(r.Zone)
-	t, _ := Parse(r.Schedule, Timetable{Location: zone, Trigger: r.Trigger})
+	t, _ := Parse(r.Schedule, Timetable{Location: zone, Trigger: r.Trigger, Calendar: r.Calendar})
 	t.anchor = r.Anchor
 	ruleTables.Store(r, t)
 	return t

@@ -10,8 +10,16 @@ import (
 
 // floor returns the last firing at or before moment.
 func (t Timetable) floor(moment time.Time) time.Time {
-	if t.cron != nil {
-		return time.Unix(t.cron.seek(t.Location, moment.Unix(), backward), 0).UTC()
+	if t.Calendar.isEmpty() {
+		return t.plainFloor(moment)
+	}
+	return t.floorDaysOff(moment)
+}
+
+// plainFloor and plainAfter know of no days off.
+func (t Timetable) plainFloor(moment time.Time) time.Time {
+	if t.crons != nil {
+		return time.Unix(t.crons.seek(t.Location, moment.Unix(), backward), 0).UTC()
 	}
 	past := phase(moment, t.every)
 	if origin := t.origin(); !origin.IsZero() {
@@ -33,10 +41,17 @@ func (t Timetable) origin() time.Time {
 
 // after returns the first firing later than moment.
 func (t Timetable) after(moment time.Time) time.Time {
-	if t.cron != nil {
-		return time.Unix(t.cron.seek(t.Location, moment.Unix()+1, forward), 0).UTC()
+	if t.Calendar.isEmpty() {
+		return t.plainAfter(moment)
 	}
-	return t.floor(moment).Add(t.every)
+	return t.afterDaysOff(moment)
+}
+
+func (t Timetable) plainAfter(moment time.Time) time.Time {
+	if t.crons != nil {
+		return time.Unix(t.crons.seek(t.Location, moment.Unix()+1, forward), 0).UTC()
+	}
+	return t.plainFloor(moment).Add(t.every)
 }
 
 func (t Timetable) ceil(moment time.Time) time.Time   { return t.after(moment.Add(-1)) }

@@ -52,10 +52,11 @@ type Rule struct {
 	Zone     string    `json:"zone"`
 	Anchor   time.Time `json:"anchor,omitzero"` // where a duration counts from; zero is the Unix epoch
 	Trigger  bool      `json:"trigger,omitempty"`
+	Calendar Calendar  `json:"calendar,omitzero"`
 }
 
 func (t Timetable) rule() Rule {
-	return Rule{Schedule: t.text, Zone: t.Location.String(), Anchor: t.origin().UTC(), Trigger: t.Trigger}
+	return Rule{Schedule: t.text, Zone: t.Location.String(), Anchor: t.origin().UTC(), Trigger: t.Trigger, Calendar: t.Calendar}
 }
 
 // NewHistory returns the history of a DAG that is registered now.

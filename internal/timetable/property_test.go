@@ -78,7 +78,7 @@ func TestCronFiresWhenTheClockSays(t *testing.T) {
 			for interval := range table.Between(from, to.Add(-1)) {
 				got = append(got, interval.Start)
 			}
-			if want := watchClock(table.cron, table.Location, from, to); !slices.Equal(got, want) {
+			if want := watchClock(table.crons.all[0], table.Location, from, to); !slices.Equal(got, want) {
 				t.Fatalf("%q around %v:\n got %v\nwant %v", schedule, change, got, want)
 			}
 		}

@@ -2,7 +2,6 @@
 package timetable
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,10 +53,11 @@ type Timetable struct {
 	End      time.Time // zero when there is no end_date; bounds an interval's start, inclusively
 	Catchup  bool
 	Trigger  bool // schedule_mode: trigger
+	Calendar Calendar
 
 	// At most one of these is set.
 	Listed []Listed
-	cron   *cron
+	crons  *cronList
 	every  time.Duration
 	once   bool
 
@@ -77,13 +77,13 @@ var presets = map[string]string{
 	"@annually":  "0 0 1 1 *",
 }
 
-// Parse returns base with this schedule: a cron expression, a preset, a duration, or nothing.
+// Parse returns base with this schedule: a cron expression or a preset, several of them, a duration, or nothing.
 func Parse(schedule string, base Timetable) (Timetable, error) {
 	if len(schedule) > maxScheduleText {
 		return Timetable{}, fmt.Errorf("schedule %.40q… has more than %d characters", schedule, maxScheduleText)
 	}
 	t := base
-	t.cron, t.every, t.once = nil, 0, false
+	t.crons, t.every, t.once = nil, 0, false
 	if t.Location == nil {
 		t.Location = time.UTC
 	}
@@ -93,23 +93,30 @@ func Parse(schedule string, base Timetable) (Timetable, error) {
 	case text == "":
 	case preset == "@once":
 		t.once = true
-	case presets[preset] != "":
-		t.cron, err = parseCron(presets[preset])
+	case presets[preset] != "" || strings.Contains(text, ";"):
+		t.crons, err = parseCrons(text)
 	case text[0] == '@':
 		err = errPreset
 	case looksLikeCron(text):
-		t.cron, err = parseCron(text)
+		t.crons, err = parseCrons(text)
 	case presets["@"+preset] != "" || preset == "once":
 		err = fmt.Errorf("a preset begins with @: write %q", "@"+preset)
 	default:
 		t.every, err = parsePeriod(text)
 	}
+	if err == nil {
+		err = t.checkCalendar()
+	}
 	if err != nil {
 		return Timetable{}, fmt.Errorf("schedule %q: %w", schedule, err)
 	}
-	t.text = strings.Join(strings.Fields(cmp.Or(presets[strings.ToLower(text)], strings.ToLower(text))), " ")
-	if t.every > 0 {
+	switch {
+	case t.crons != nil:
+		t.text = t.crons.text
+	case t.every > 0:
 		t.text = FormatDuration(t.every)
+	default:
+		t.text = strings.ToLower(text)
 	}
 	return t, nil
 }
@@ -136,7 +143,7 @@ func parsePeriod(text string) (time.Duration, error) {
 func (t Timetable) Scheduled() bool { return t.once || t.Listed != nil || t.Repeats() }
 
 // Repeats is false without a schedule, for @once, and for listed intervals.
-func (t Timetable) Repeats() bool { return t.cron != nil || t.every > 0 }
+func (t Timetable) Repeats() bool { return t.crons != nil || t.every > 0 }
 
 // InBounds reports whether a logical date lies between start_date and end_date.
 func (t Timetable) InBounds(logical time.Time) bool {

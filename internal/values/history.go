@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -34,6 +35,16 @@ func (s *Source) History(q api.HistoryQuery) (*api.History, error) {
 	if len(q.Dags) == 0 && slices.Equal(q.RunIDs, []int{s.Run.ID}) {
 		q.Dags = []string{s.Graph.Name}
 	}
+	names, err := s.Graphs.Names(s.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	written := map[string]string{} // the answer has the names that the question has
+	q.Dags = slices.Clone(q.Dags)
+	for i, name := range q.Dags {
+		q.Dags[i] = names.Dag(name)
+		written[q.Dags[i]] = name
+	}
 	asked := q.Dags
 	if len(asked) == 0 {
 		asked = []string{authz.Everything}
@@ -52,6 +63,7 @@ func (s *Source) History(q api.HistoryQuery) (*api.History, error) {
 	}
 	h := &historyReader{Source: s, HistoryQuery: q, dags: map[int]string{}}
 	for _, d := range dags {
+		d.Name = cmp.Or(written[d.Name], d.Name)
 		h.dags[d.ID] = d.Name
 		if len(q.Dags) > 0 {
 			h.dagIDs = append(h.dagIDs, d.ID)

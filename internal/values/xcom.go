@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -13,11 +14,17 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
+	"github.com/freshet-dev/freshet/internal/renames"
 )
 
 // XCom reads a task's value. That of a mapped task is a list, unless an index is given or the reader is in the same mapped group.
 func (s *Source) XCom(q api.XComQuery) (api.Value, error) {
-	run, err := s.runFor(q)
+	names, err := s.Graphs.Names(s.Ctx)
+	if err != nil {
+		return api.Value{}, err
+	}
+	q.Dag = names.Dag(q.Dag)
+	run, err := s.runFor(q, names)
 	if run == nil {
 		return api.Value{}, err
 	}
@@ -25,7 +32,7 @@ func (s *Source) XCom(q api.XComQuery) (api.Value, error) {
 	if err != nil {
 		return api.Value{}, err
 	}
-	task := graph.Task(q.Task)
+	task := graph.Task(graph.Follow(q.Task))
 	if graph.Name == s.Graph.Name && task == nil {
 		if members := plan.Nearest(graph, s.Task, q.Task); len(members) == 1 {
 			task = members[0]
@@ -106,7 +113,7 @@ func (s *Source) gather(instances []*ent.TaskInstance, key string, asList bool) 
 	return value, nil
 }
 
-func (s *Source) runFor(q api.XComQuery) (*ent.DagRun, error) {
+func (s *Source) runFor(q api.XComQuery, names *renames.Names) (*ent.DagRun, error) {
 	own := q.Dag == "" || q.Dag == s.Graph.Name
 	if own && !q.Prior && (q.Run == "" || q.Run == s.Run.Name) {
 		return s.Run, nil
@@ -127,7 +134,8 @@ func (s *Source) runFor(q api.XComQuery) (*ent.DagRun, error) {
 	query := s.DB.DagRun.Query().Where(dagrun.DagID(dagID)).Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID))
 	switch {
 	case q.Prior:
-		query.Where(dagrun.LogicalDateLTE(s.Run.LogicalDate), dagrun.HasTaskInstancesWith(taskinstance.TaskName(q.Task), taskinstance.HasValuesWith(xcom.Key(q.Key))))
+		task := taskinstance.TaskNameIn(names.AllOfTask(cmp.Or(q.Dag, s.Graph.Name), q.Task)...)
+		query.Where(dagrun.LogicalDateLTE(s.Run.LogicalDate), dagrun.HasTaskInstancesWith(task, taskinstance.HasValuesWith(xcom.Key(q.Key))))
 	case q.Run != "":
 		query.Where(dagrun.Name(q.Run))
 	default:

@@ -120,6 +120,7 @@ func (g *Grid) Rows(ctx context.Context) ([]*Row, error) {
 		column := columns[run.RunID]
 		for cell := range strings.SplitSeq(run.Cells, "\n") {
 			state, task, _ := strings.Cut(cell, "/")
+			task = g.graph.Follow(task)
 			row := states[task]
 			if row == nil {
 				row = bytes.Clone(blank)
@@ -165,6 +166,7 @@ func (g *Grid) Durations(ctx context.Context) ([]*Durations, error) {
 	}
 	hulls := map[string][]*span{}
 	for i, one := range spans {
+		one.Task = g.graph.Follow(one.Task)
 		if hulls[one.Task] == nil {
 			hulls[one.Task] = make([]*span, len(g.Runs))
 		}

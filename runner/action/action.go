@@ -83,6 +83,7 @@ type outcomeError struct {
 	skip     bool
 	resumeAt time.Time
 	resume   []byte
+	approval []byte
 }
 
 func (e *outcomeError) Unwrap() error { return e.error }
@@ -92,6 +93,12 @@ func Fatal(err error) error { return &outcomeError{error: err} }
 
 // Skip ends the task as skipped. The reason goes to the log.
 func Skip(reason string) error { return &outcomeError{error: errors.New(reason), skip: true} }
+
+// AskPerson frees the slot until a person has answered an api.Approval, which is given as JSON, or until that times out.
+// The same try is then taken up again with resume, an object, to which the server has added any answer.
+func AskPerson(approval, resume []byte) error {
+	return &outcomeError{error: errors.New("waits for a person"), resumeAt: time.Now(), resume: resume, approval: approval}
+}
 
 // Reschedule frees the slot. The same try is taken up again at the given time, with resume (JSON, or nil) in Work.Resume.
 func Reschedule(at time.Time, resume []byte) error {

@@ -172,6 +172,9 @@ func (t *Try) fail(err error) {
 		return
 	case !chosen.resumeAt.IsZero():
 		result.Outcome, result.ResumeAt, result.Resume = api.Rescheduled, &chosen.resumeAt, chosen.resume
+		if chosen.approval != nil {
+			result.Approval, _ = t.Secrets.JSON(chosen.approval)
+		}
 		return
 	default:
 		result.Outcome = api.Fatal

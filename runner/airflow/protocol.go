@@ -92,6 +92,7 @@ type ending struct {
 	Details  map[string]json.RawMessage `json:"details"`
 	ResumeAt time.Time                  `json:"resumeAt"`
 	Resume   json.RawMessage            `json:"resume"`
+	Approval json.RawMessage            `json:"approval"`
 	Answer   json.RawMessage            `json:"answer"`
 }
 
@@ -186,6 +187,9 @@ func (e *ending) apply(t *action.Try) error {
 	case api.Declined:
 		return action.Skip("the Airflow task asked for it")
 	case api.Rescheduled:
+		if e.Approval != nil {
+			return action.AskPerson(e.Approval, e.Resume)
+		}
 		return action.Reschedule(e.ResumeAt, e.Resume)
 	case api.Fatal:
 		return action.Fatal(errors.New(e.Error))

@@ -50,6 +50,9 @@ func (s *Session) FindDag(name string) (*client.Dag, error) {
 	if filepath.Ext(name) != "" && Exists(name) {
 		return nil, NotFoundf("%s is a file: give the name of a DAG on the server, or run the file with freshet test", name)
 	}
+	if renamed, _ := client.GetRenamedDag(s.Ctx, s.API, name); renamed.RenamedDag != nil { // only for the hint
+		return nil, NotFoundf("DAG %s has been renamed to %s", name, renamed.RenamedDag.Name)
+	}
 	known, _ := client.ListDagNames(s.Ctx, s.API, "") // only for the hint
 	return nil, NotFoundf("there is no DAG %q%s", name, suggest(name, known.DagNames))
 }

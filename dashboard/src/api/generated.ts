@@ -37,6 +37,12 @@ export type AirflowActionInput = {
   waitsFor?: InputMaybe<Scalars['String']['input']>;
 };
 
+export type ApprovalActionInput = {
+  message?: InputMaybe<Scalars['String']['input']>;
+  params?: InputMaybe<Scalars['JSON']['input']>;
+  timeout?: InputMaybe<Scalars['JSON']['input']>;
+};
+
 export type AuditEntryWhereInput = {
   action?: InputMaybe<Scalars['String']['input']>;
   actionContains?: InputMaybe<Scalars['String']['input']>;
@@ -230,12 +236,14 @@ export type DagInput = {
   docMd?: InputMaybe<Scalars['String']['input']>;
   endDate?: InputMaybe<Scalars['String']['input']>;
   freshness?: InputMaybe<Array<FreshnessInput>>;
+  holidays?: InputMaybe<Array<Scalars['String']['input']>>;
   intervals?: InputMaybe<Array<Scalars['String']['input']>>;
   match?: InputMaybe<Match>;
   maxActiveRuns?: InputMaybe<Scalars['Int']['input']>;
   maxActiveTasks?: InputMaybe<Scalars['Int']['input']>;
   name: Scalars['String']['input'];
   needs?: InputMaybe<Array<NeedInput>>;
+  onApproval?: InputMaybe<Array<CallbackInput>>;
   onDatasets?: InputMaybe<Scalars['JSON']['input']>;
   onFailure?: InputMaybe<Array<CallbackInput>>;
   onSlaMiss?: InputMaybe<Array<CallbackInput>>;
@@ -244,9 +252,11 @@ export type DagInput = {
   params?: InputMaybe<Scalars['JSON']['input']>;
   paused?: InputMaybe<Scalars['Boolean']['input']>;
   pythonSource?: InputMaybe<Scalars['String']['input']>;
+  renamedFrom?: InputMaybe<Scalars['String']['input']>;
   runTimeout?: InputMaybe<Scalars['JSON']['input']>;
   schedule?: InputMaybe<Scalars['String']['input']>;
   scheduleMode?: InputMaybe<ScheduleMode>;
+  skipDates?: InputMaybe<Array<Scalars['String']['input']>>;
   sla?: InputMaybe<Scalars['JSON']['input']>;
   startDate?: InputMaybe<Scalars['String']['input']>;
   tags?: InputMaybe<Array<Scalars['String']['input']>>;
@@ -391,7 +401,9 @@ export type DagWhereInput = {
 
 export type DatasetFreshnessInput = {
   by?: InputMaybe<Scalars['String']['input']>;
+  holidays?: InputMaybe<Array<Scalars['String']['input']>>;
   maxAge?: InputMaybe<Scalars['JSON']['input']>;
+  skipDates?: InputMaybe<Array<Scalars['String']['input']>>;
   timezone?: InputMaybe<Scalars['String']['input']>;
 };
 
@@ -463,6 +475,7 @@ export type DefaultArgsInput = {
   maxActiveInstances?: InputMaybe<Scalars['Int']['input']>;
   maxRetryDelay?: InputMaybe<Scalars['JSON']['input']>;
   needs?: InputMaybe<Array<NeedInput>>;
+  onApproval?: InputMaybe<Array<CallbackInput>>;
   onFailure?: InputMaybe<Array<CallbackInput>>;
   onRetry?: InputMaybe<Array<CallbackInput>>;
   onSlaMiss?: InputMaybe<Array<CallbackInput>>;
@@ -512,6 +525,7 @@ export type EmailActionInput = {
 };
 
 export type EventKind =
+  | 'APPROVAL'
   | 'BACKFILL_STATE'
   | 'CALLBACK_STATE'
   | 'CHECK_RESULT'
@@ -651,6 +665,7 @@ export type PythonActionInput = {
 };
 
 export type ReasonKind =
+  | 'APPROVAL'
   | 'CHECK_FAILED'
   | 'CYCLE'
   | 'DATASET'
@@ -695,6 +710,7 @@ export type ReportInput = {
 };
 
 export type ResultInput = {
+  approval?: InputMaybe<Scalars['JSON']['input']>;
   details?: InputMaybe<Scalars['JSON']['input']>;
   error: Scalars['String']['input'];
   exitCode?: InputMaybe<Scalars['Int']['input']>;
@@ -829,6 +845,7 @@ export type SqlActionInput = {
 
 export type TaskInput = {
   airflow?: InputMaybe<AirflowActionInput>;
+  approval?: InputMaybe<ApprovalActionInput>;
   bash?: InputMaybe<Scalars['String']['input']>;
   branch?: InputMaybe<Scalars['Boolean']['input']>;
   chain?: InputMaybe<Scalars['JSON']['input']>;
@@ -854,6 +871,7 @@ export type TaskInput = {
   multipleOutputs?: InputMaybe<Scalars['Boolean']['input']>;
   name: Scalars['String']['input'];
   needs?: InputMaybe<Array<NeedInput>>;
+  onApproval?: InputMaybe<Array<CallbackInput>>;
   onFailure?: InputMaybe<Array<CallbackInput>>;
   onFailureFailDagrun?: InputMaybe<Scalars['Boolean']['input']>;
   onRetry?: InputMaybe<Array<CallbackInput>>;
@@ -867,6 +885,7 @@ export type TaskInput = {
   priorityWeight?: InputMaybe<Scalars['Int']['input']>;
   python?: InputMaybe<PythonActionInput>;
   queue?: InputMaybe<Scalars['String']['input']>;
+  renamedFrom?: InputMaybe<Scalars['String']['input']>;
   retries?: InputMaybe<Scalars['Int']['input']>;
   retryDelay?: InputMaybe<Scalars['JSON']['input']>;
   retryExponentialBackoff?: InputMaybe<Scalars['Boolean']['input']>;
@@ -1392,6 +1411,35 @@ export type DeleteWebhookMutationVariables = Exact<{
 
 export type DeleteWebhookMutation = { deleteWebhook: boolean };
 
+export type ApprovalsQueryVariables = Exact<{
+  dag?: InputMaybe<Scalars['String']['input']>;
+  first: Scalars['Int']['input'];
+  after?: InputMaybe<Scalars['ID']['input']>;
+}>;
+
+
+export type ApprovalsQuery = { approvals: Array<{ id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null }> };
+
+export type InstanceApprovalQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+}>;
+
+
+export type InstanceApprovalQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null } | null };
+
+export type AskingFragment = { id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null };
+
+export type AnswerApprovalMutationVariables = Exact<{
+  task: Scalars['ID']['input'];
+  try: Scalars['Int']['input'];
+  approve: Scalars['Boolean']['input'];
+  values?: InputMaybe<Scalars['JSON']['input']>;
+  reason?: InputMaybe<Scalars['String']['input']>;
+}>;
+
+
+export type AnswerApprovalMutation = { answerApproval: { id: string } };
+
 export type BrowseRunsQueryVariables = Exact<{
   where?: InputMaybe<DagRunWhereInput>;
   before?: InputMaybe<Scalars['Cursor']['input']>;
@@ -1444,10 +1492,12 @@ export type CalendarQueryVariables = Exact<{
   from: Scalars['Time']['input'];
   to: Scalars['Time']['input'];
   zone: Scalars['String']['input'];
+  firstYear: Scalars['Int']['input'];
+  lastYear: Scalars['Int']['input'];
 }>;
 
 
-export type CalendarQuery = { dag: { calendar: Array<{ start: string, active: number, succeeded: number, failed: number }> } | null };
+export type CalendarQuery = { dag: { currentVersion: { first: Array<{ date: string, reason: string }>, last: Array<{ date: string, reason: string }> }, calendar: Array<{ start: string, active: number, succeeded: number, failed: number }> } | null };
 
 export type VersionsQueryVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1468,9 +1518,9 @@ export type DagQueryVariables = Exact<{
 }>;
 
 
-export type DagQuery = { dag: { id: string, name: string, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } } | null };
+export type DagQuery = { dag: { id: string, name: string, formerNames: Array<string>, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, holidays: Array<string>, skipDates: Array<string>, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } } | null, renamedDag: { name: string } | null };
 
-export type DagFragment = { id: string, name: string, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } };
+export type DagFragment = { id: string, name: string, formerNames: Array<string>, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, holidays: Array<string>, skipDates: Array<string>, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } };
 
 export type RecentRunsQueryVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1985,10 +2035,45 @@ export const WebhookFragmentDoc = new TypedDocumentString(`
   }
 }
     `, {"fragmentName":"Webhook"}) as unknown as TypedDocumentString<WebhookFragment, unknown>;
+export const AskingFragmentDoc = new TypedDocumentString(`
+    fragment Asking on TaskInstance {
+  id
+  taskName
+  mapIndex
+  tryNumber
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      canOperate
+    }
+  }
+  approval {
+    message
+    assignees
+    askedAt
+    until
+    open
+    params {
+      name
+      default
+      schema
+    }
+    answer {
+      approved
+      by
+      at
+      reason
+    }
+  }
+}
+    `, {"fragmentName":"Asking"}) as unknown as TypedDocumentString<AskingFragment, unknown>;
 export const DagFragmentDoc = new TypedDocumentString(`
     fragment Dag on Dag {
   id
   name
+  formerNames
   description
   owner
   tags
@@ -2008,6 +2093,8 @@ export const DagFragmentDoc = new TypedDocumentString(`
   currentVersion {
     id
     docMd
+    holidays
+    skipDates
     trackOnly
     maxActiveRuns
     groups {
@@ -2830,6 +2917,98 @@ export const DeleteWebhookDocument = new TypedDocumentString(`
   deleteWebhook(name: $name)
 }
     `) as unknown as TypedDocumentString<DeleteWebhookMutation, DeleteWebhookMutationVariables>;
+export const ApprovalsDocument = new TypedDocumentString(`
+    query Approvals($dag: String, $first: Int!, $after: ID) {
+  approvals(dag: $dag, first: $first, after: $after) {
+    ...Asking
+  }
+}
+    fragment Asking on TaskInstance {
+  id
+  taskName
+  mapIndex
+  tryNumber
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      canOperate
+    }
+  }
+  approval {
+    message
+    assignees
+    askedAt
+    until
+    open
+    params {
+      name
+      default
+      schema
+    }
+    answer {
+      approved
+      by
+      at
+      reason
+    }
+  }
+}`) as unknown as TypedDocumentString<ApprovalsQuery, ApprovalsQueryVariables>;
+export const InstanceApprovalDocument = new TypedDocumentString(`
+    query InstanceApproval($id: ID!) {
+  node(id: $id) {
+    __typename
+    ... on TaskInstance {
+      ...Asking
+    }
+  }
+}
+    fragment Asking on TaskInstance {
+  id
+  taskName
+  mapIndex
+  tryNumber
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      canOperate
+    }
+  }
+  approval {
+    message
+    assignees
+    askedAt
+    until
+    open
+    params {
+      name
+      default
+      schema
+    }
+    answer {
+      approved
+      by
+      at
+      reason
+    }
+  }
+}`) as unknown as TypedDocumentString<InstanceApprovalQuery, InstanceApprovalQueryVariables>;
+export const AnswerApprovalDocument = new TypedDocumentString(`
+    mutation AnswerApproval($task: ID!, $try: Int!, $approve: Boolean!, $values: JSON, $reason: String) {
+  answerApproval(
+    task: $task
+    try: $try
+    approve: $approve
+    values: $values
+    reason: $reason
+  ) {
+    id
+  }
+}
+    `) as unknown as TypedDocumentString<AnswerApprovalMutation, AnswerApprovalMutationVariables>;
 export const BrowseRunsDocument = new TypedDocumentString(`
     query BrowseRuns($where: DagRunWhereInput, $before: Cursor) {
   runs(last: 100, before: $before, where: $where) {
@@ -2971,8 +3150,18 @@ export const DagSuggestionsDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<DagSuggestionsQuery, DagSuggestionsQueryVariables>;
 export const CalendarDocument = new TypedDocumentString(`
-    query Calendar($name: String!, $from: Time!, $to: Time!, $zone: String!) {
+    query Calendar($name: String!, $from: Time!, $to: Time!, $zone: String!, $firstYear: Int!, $lastYear: Int!) {
   dag(name: $name) {
+    currentVersion {
+      first: daysOff(year: $firstYear) {
+        date
+        reason
+      }
+      last: daysOff(year: $lastYear) {
+        date
+        reason
+      }
+    }
     calendar(from: $from, to: $to, timezone: $zone) {
       start
       active
@@ -3013,10 +3202,14 @@ export const DagDocument = new TypedDocumentString(`
   dag(name: $name) {
     ...Dag
   }
+  renamedDag(name: $name) {
+    name
+  }
 }
     fragment Dag on Dag {
   id
   name
+  formerNames
   description
   owner
   tags
@@ -3036,6 +3229,8 @@ export const DagDocument = new TypedDocumentString(`
   currentVersion {
     id
     docMd
+    holidays
+    skipDates
     trackOnly
     maxActiveRuns
     groups {

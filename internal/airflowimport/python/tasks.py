@@ -166,7 +166,7 @@ class Tasks:
             notes.differs("outside a start_date or end_date of its own the task is skipped, where Airflow left it out of the run", task)
         if task.run_as_user:
             notes.fix("run_as_user fails unless the runner is that user: give the task a queue that such a runner serves", task)
-        if derives_from(task, "HITLOperator"):
-            notes.fix("a task that asks a person fails here", task)
+        if derives_from(task, "HITLOperator") and getattr(task, "assigned_users", None):
+            notes.fix("only a Freshet user who has the name or the id of one of its assigned_users can answer it", task)
         if derives_from(task, "ExternalTaskMarker"):
             notes.differs("ExternalTaskMarker became an empty task: a clear across DAGs follows wait_for without it", task)

@@ -1,5 +1,6 @@
 # Uses every key of the document.
 name: everything
+renamed_from: all_of_it
 description: Sales, from the lake to the report
 doc_md: |
   # Sales
@@ -12,6 +13,8 @@ timezone: Europe/Warsaw
 start_date: 2024-01-31
 end_date: 2030-01-01T12:00:00Z
 catchup: true
+holidays: [PL, de-by]
+skip_dates: [2027-12-24]
 paused: true
 track_only: true
 on_datasets: {any: [s3://lake/a, {all: [s3://lake/b, s3://lake/c]}]}
@@ -34,6 +37,7 @@ default_args: {retries: 2, retry_delay: 30s}
 on_success: {bash: echo done}
 on_failure: {email: {to: ops@example.com, subject: "{{ error }}", body: "{{ log_url }}", connection: mail}}
 on_sla_miss: {http: "https://example.com/late"}
+on_approval: {bash: "echo {{ approval_message }}"}
 tasks:
   - {name: create, container: {image: alpine, command: [echo, hi], env: {A: b}}, setup: true}
   - name: list
@@ -93,6 +97,7 @@ tasks:
   - {name: noon, sensor: {time: "12:00"}}
   - {name: latest, latest_only: true}
   - {name: outside, external: true}
+  - {name: gate, renamed_from: door, approval: {message: "Publish {{ ds }}?", params: {note: ""}, timeout: 1d}}
   - {name: delete, teardown: true, on_failure_fail_dagrun: true, upstream: [create, each]}
 dependencies:
   - pick >> Label("yes") >> [gate, start]

@@ -22,6 +22,7 @@ const twoTeams = `
 - {name: open_starved, on_datasets: ["s3://from-hidden", "s3://never"], freshness: [{dataset: "s3://never", max_age: 1ms}], tasks: [{name: t}]}
 - {name: open_needy, needs: [{dataset: "s3://never"}], sla: 1ms, tasks: [{name: t}]}
 - name: zq_main
+  renamed_from: former_main
   owner: zq_owner
   description: zq~
   tags: [zq_tag]
@@ -38,6 +39,7 @@ const twoTeams = `
   freshness: [{dataset: "s3://from-open", max_age: 1ms}]
   tasks:
     - {name: zq_outside, external: true, outlets: ["s3://never"]}
+    - {name: zq_gate, approval: {message: zq~}}
     - {name: zq_wait, wait_for: {dag: open_source}}
     - {name: zq_need, needs: [{dag: open_needy}]}
     - {name: zq_held, bash: "echo zq~ {{ ds }}; sleep 600", pool: one}
@@ -71,6 +73,7 @@ func (s *Server) BuildTwoTeams() Samples {
 	s.Apply(twoTeams)
 	stuck := s.Trigger("zq_stuck", Vars{"conf": Vars{"zq_key": hiddenMark}})
 	outside, held := s.AwaitTask(stuck, "zq_outside", "DEFERRED"), s.AwaitTask(stuck, "zq_held", "RUNNING")
+	s.AwaitTask(stuck, "zq_gate", "DEFERRED")
 	source, needy, queued := s.Trigger("open_source"), s.Trigger("open_needy"), s.Trigger("open_queued")
 	s.AwaitTask(queued, "t", "SCHEDULED")
 	main, reader, child := s.Succeeded("zq_main", 1)[0], s.Succeeded("open_reader", 1)[0], s.Succeeded("open_child", 1)[0]
@@ -104,8 +107,9 @@ func (s *Server) BuildTwoTeams() Samples {
 		"id": subjects, "impact.id": subjects, "cancelBackfill.id": IDsIn(backfills), "revokeToken.id": {tokenID}, "ids": {"[" + strings.Join(all, ",") + "]"},
 		"uri": {`"s3://zq_private"`, `"s3://from-hidden"`}, "dataset": {`"s3://zq_private"`, `"s3://from-open"`}, "schedule": {`"@daily"`},
 		"task.name": {`"zq_held"`, `"make"`}, "job.name": {`"spark/zq_job"`}, "runId": {strconv.Quote(jobRun)}, "variable.name": {`"zq_v"`}, "connection.name": {`"zq_c"`},
-		"pool.name":      {`"one"`},
-		"RunSort":        {"DAG"},
+		"pool.name":       {`"one"`},
+		"RunSort":         {"DAG"},
+		"renamedDag.name": {`"former_main"`}, "approvals.dag": {"null", `"zq_stuck"`}, "daysOff.year": {"2027"},
 		"search.text":    {`"z"`, `"owner"`},
 		"lineage.asOf":   {"null", `"2999-01-01T00:00:00Z"`},
 		"diffDags.files": {`{source: "{name: zq_main, tasks: [{name: t}]}"}`, `{source: "{name: open_source, tasks: [{name: t}]}"}`},

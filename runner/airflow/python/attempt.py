@@ -185,9 +185,13 @@ class Attempt(abc.ABC):
             return True
         return False
 
+    def state_of(self, deferral: Json) -> Json:
+        """Returns what a deferred task needs to go on in another process."""
+        return {"deferral": deferral, "xcoms": self.xcoms, "startedAt": self.ti.start_date.isoformat()}
+
     def leave_slot(self, deferral: Json) -> Json | None:
         """Returns the ending with which a deferred task gives up its slot, or None if it must wait in this process."""
-        state = {"deferral": deferral, "xcoms": self.xcoms, "startedAt": self.ti.start_date.isoformat()}
+        state = self.state_of(deferral)
         if wake := triggers.wake_time(deferral):
             ending = pause(wake, **state)
         elif self.work["parks"] and not triggers.watches_clock(deferral):

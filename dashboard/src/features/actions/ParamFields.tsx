@@ -44,7 +44,7 @@ function Input({ param }: { param: Param }) {
 }
 
 /** A field for each of a DAG's params, and one for any other conf. */
-export function ParamFields({ params }: { params: Param[] }) {
+export function ParamFields({ params, further = true }: { params: Param[]; further?: boolean }) {
   return (
     <>
       {params.map((param) => (
@@ -52,7 +52,7 @@ export function ParamFields({ params }: { params: Param[] }) {
           <Input param={param} />
         </Field>
       ))}
-      <details>
+      <details hidden={!further}>
         <summary className="quiet">Further conf</summary>
         <div className="field">
           <textarea name="conf" aria-label="Further conf, as JSON" rows={3} spellCheck={false} placeholder='{"key": "value"}' />

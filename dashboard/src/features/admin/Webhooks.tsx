@@ -23,6 +23,7 @@ const EVENTS: Record<EventKind, string> = {
   TASK_STATE: 'Task states',
   CALLBACK_STATE: 'Callback states',
   DATASET_UPDATE: 'Dataset updates',
+  APPROVAL: 'Approvals',
   SLA_MISS: 'Missed deadlines',
   SLA_RISK: 'Deadlines at risk',
   DATASET_CHANGE: 'Changes to datasets',

@@ -1,4 +1,5 @@
 import { useParams as useRoute } from 'wouter';
+import { Approvals } from '@/features/approvals/Approvals';
 import { oneOf, useParams, withParams } from '@/lib/url';
 import { Page, Tabs } from '@/ui/Page';
 import { Backfills } from './Backfills';
@@ -8,7 +9,7 @@ import { Instances } from './Instances';
 import { Misses } from './Misses';
 import { Runs } from './Runs';
 
-const LISTS = { runs: Runs, tasks: Instances, misses: Misses, backfills: AllBackfills, audit: Audit };
+const LISTS = { runs: Runs, tasks: Instances, approvals: Approvals, misses: Misses, backfills: AllBackfills, audit: Audit };
 const LIST_IDS = Object.keys(LISTS) as (keyof typeof LISTS)[];
 
 export default function Browse() {

@@ -23,17 +23,19 @@ export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
   const range = { from: fromWallClock(days[0]!, shownZone), to: fromWallClock(dayAfter(days.at(-1)!), shownZone) };
   const query = useApi(
     CalendarDocument,
-    { name, zone: shownZone, ...range },
+    { name, zone: shownZone, ...range, firstYear: Number(days[0]!.slice(0, 4)), lastYear: Number(days.at(-1)!.slice(0, 4)) },
     { refreshOn: ({ kind, dagName }) => kind === 'RUN_STATE' && dagName === name },
   );
   const tallies = query.data?.dag?.calendar ?? [];
   const byDay = new Map(tallies.map((tally) => [dayOf(tally.start, shownZone), tally]));
+  const { first = [], last = [] } = query.data?.dag?.currentVersion ?? {};
+  const daysOff = new Map([...first, ...last].map(({ date, reason }) => [date, `${date} is a day off: ${reason}`]));
   const sum = (key: 'succeeded' | 'failed') => number(tallies.reduce((total, tally) => total + tally[key], 0));
 
   const drawDay = (day: string) => {
     const tally = byDay.get(day);
     const common = { className: 'day', 'aria-current': day === today ? ('date' as const) : undefined, children: Number(day.slice(8)) };
-    if (!tally) return <span key={day} {...common} />;
+    if (!tally) return <span key={day} {...common} data-outcome={daysOff.has(day) ? 'off' : undefined} title={daysOff.get(day)} />;
     const { active, succeeded, failed } = tally;
     const label = `${day}: ${succeeded} succeeded, ${failed} failed${active ? `, ${active} under way` : ''}`;
     const outcome = failed ? (succeeded ? 'mixed' : 'failed') : active ? 'active' : 'succeeded';
@@ -63,14 +65,18 @@ export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
           {sum('succeeded')} succeeded and {sum('failed')} failed, by logical date in {shownZone}
         </span>
         <ul className="row small quiet legend" aria-label="Legend">
-          {Object.entries({ succeeded: 'Succeeded', mixed: 'Some failed', failed: 'Failed', active: 'Under way' }).map(
-            ([outcome, text]) => (
-              <li key={outcome} className="line">
-                <i className="day" data-outcome={outcome} />
-                {text}
-              </li>
-            ),
-          )}
+          {Object.entries({
+            succeeded: 'Succeeded',
+            mixed: 'Some failed',
+            failed: 'Failed',
+            active: 'Under way',
+            ...(daysOff.size > 0 && { off: 'Day off' }),
+          }).map(([outcome, text]) => (
+            <li key={outcome} className="line">
+              <i className="day" data-outcome={outcome} />
+              {text}
+            </li>
+          ))}
         </ul>
       </div>
       <Loaded query={query}>

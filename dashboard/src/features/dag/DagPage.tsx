@@ -7,6 +7,7 @@ import { useLive } from '@/api/hooks';
 import { BackfillDialog } from '@/features/actions/BackfillDialog';
 import { PauseSwitch } from '@/features/actions/PauseSwitch';
 import { TriggerDialog } from '@/features/actions/TriggerDialog';
+import { DaysOff } from '@/features/calendar/DaysOff';
 import GridView from '@/features/grid/GridView';
 import { navigate } from '@/lib/root';
 import { oneOf, paths, useParams, withParams } from '@/lib/url';
@@ -36,7 +37,12 @@ export default function DagPage() {
   const { run, task } = useParams();
   const view = oneOf(asked, VIEW_IDS) ?? 'grid';
   const View = VIEWS[view];
-  const query = useLive(['dag', name], async (signal) => found((await request(DagDocument, { name }, signal)).dag, 'DAG'), {
+  const read = async (signal: AbortSignal) => {
+    const { dag, renamedDag } = await request(DagDocument, { name }, signal);
+    if (renamedDag) navigate(paths.dag(renamedDag.name, asked, { run, task }), { replace: true });
+    return found(dag, 'DAG');
+  };
+  const query = useLive(['dag', name], read, {
     refreshOn: ({ kind, dagName }) => kind === 'DATASET_UPDATE' || (dagName === name && (kind === 'DAG_CHANGE' || kind === 'RUN_STATE')),
   });
   const dag = query.data;
@@ -73,6 +79,7 @@ function About({ dag }: { dag: DagFragment }) {
   return (
     <>
       {dag.description && <span>{dag.description}</span>}
+      {dag.formerNames.length > 0 && <span>Formerly {dag.formerNames.join(', ')}</span>}
       {dag.owner && (
         <span className="line">
           <User aria-label="Owner" />
@@ -91,6 +98,7 @@ function About({ dag }: { dag: DagFragment }) {
         ) : (
           'When triggered'
         )}
+        <DaysOff version={dag.currentVersion} />
         {dag.nextInterval && !dag.paused && (
           <span>
             · next <Ago at={dag.nextInterval.end} />

@@ -4,6 +4,7 @@ import { ofKind } from '@/api/feed';
 import { DeadlinesDocument, PulseDocument, type DeadlinesQuery } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { useMe } from '@/app/session';
+import { ApprovalsCard } from '@/features/approvals/Approvals';
 import { plural } from '@/lib/words';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Body, Card, Page } from '@/ui/Page';
@@ -48,6 +49,7 @@ export default function Home() {
         </div>
         <div className="columns">
           <div className="stack">
+            <ApprovalsCard />
             {pulse.data?.dags.totalCount === 0 ? (
               <div className="card">
                 <Empty title="No DAGs yet">

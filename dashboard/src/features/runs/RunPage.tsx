@@ -114,7 +114,7 @@ function Callbacks({ run }: { run: RunFragment }) {
             rows={run.callbacks}
             rowKey={(row) => row.id}
             empty="No callback has run"
-            hint="Actions under on_success, on_failure, on_retry and on_sla_miss are listed here."
+            hint="Actions under on_success, on_failure, on_retry, on_sla_miss and on_approval are listed here."
             columns={[
               { name: 'Occasion', cell: (row) => <Link href={`?tab=callbacks&callback=${row.id}`}>{row.occasion}</Link> },
               { name: 'About', cell: (row) => (row.taskName ? instanceName(row) : 'The run') },

@@ -1,6 +1,7 @@
 import { type InstanceFragment } from '@/api/generated';
 import { TaskActions } from '@/features/actions/Changes';
 import { targetsOf } from '@/features/actions/targets';
+import { InstanceApproval } from '@/features/approvals/InstanceApproval';
 import { Impact } from '@/features/explain/Impact';
 import { Why } from '@/features/explain/Why';
 import { Log } from '@/features/logs/Log';
@@ -50,6 +51,7 @@ function Logs({ instance }: Props) {
 function Reasons({ instance: { id, state, error } }: Props) {
   return (
     <Scroll className="scroll stack pad">
+      <InstanceApproval id={id} />
       <Why id={id} fine={error || (state === 'SUCCESS' ? 'It succeeded.' : 'Nothing holds it back.')} />
       <h2>Impact</h2>
       <Impact id={id} />

@@ -10,13 +10,14 @@ from typing import Any
 import pendulum
 import structlog
 from airflow.dag_processing.bundles.local import LocalDagBundle
+from airflow.exceptions import AirflowFailException
 from airflow.sdk.api.datamodels._generated import TaskInstanceState, TIRunContext
 from airflow.sdk.execution_time import comms, task_runner
 
 from .. import history, triggers
-from ..attempt import Attempt, Stay
+from ..attempt import Attempt, Stay, pause
 from ..channel import Channel, Json
-from . import SDK_SERIALIZES, assets, bridge, deserialize
+from . import SDK_SERIALIZES, assets, bridge, deserialize, hitl
 from .supervisor import Supervisor, dag_run
 from .xcoms import UpstreamIndexes, XComs
 
@@ -69,7 +70,21 @@ class VersionAttempt(Attempt):
         bridge.open_for(task, self.supervisor)
         with contextlib.suppress(Exception):  # as in Airflow, a listener cannot fail a task
             task_runner.get_listener_manager().hook.on_starting(component=task_runner.TaskRunnerMarker())
+        if error := hitl.rejection(task, self.resume):
+            self.work.update(event=triggers.failed(error), retriesLeft=0)  # so that Airflow calls its failure callbacks
+            super().execute(task)
+            return {"outcome": "FATAL", "error": error}
+        if self.resume.get("asked"):
+            self.work["event"] = hitl.event(task, self.resume)
         return super().execute(task)
+
+    def leave_slot(self, deferral: Json) -> Json | None:
+        if deferral["trigger"] != hitl.TRIGGER:
+            return super().leave_slot(deferral)
+        ending = pause(pendulum.now("UTC"), **self.state_of(deferral), asked=True)
+        if not self.channel.ask("mayKeep", ending["resume"]):
+            raise AirflowFailException("a task cannot wait for a person with a secret, or with over 64 KiB, in its params or XComs")
+        return ending | {"approval": hitl.question(self.ti.task, self.supervisor.question, deferral)}
 
     def perform(self, task: Any, event: Json | None) -> Stay:
         if event and "state" in event:

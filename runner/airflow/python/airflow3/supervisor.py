@@ -20,7 +20,6 @@ from . import assets, masker
 
 # task_runner.run returns the first five too.
 UNANSWERED = {"SucceedTask", "TaskState", "RetryTask", "RescheduleTask", "DeferTask", "SetRenderedMapIndex"}
-UNSUPPORTED = {"CreateHITLDetailPayload": "ask a person: replace this task with one that has `external: true`"}
 
 
 def dag_run(run: Json, consumed: list[Json] | None = None) -> DagRun:
@@ -54,7 +53,7 @@ class Lookups:
         if answer := getattr(self, f"on_{type(msg).__name__}", None):
             return answer(msg)
         if msg.type not in UNANSWERED:
-            raise AirflowFailException(f"under Freshet this code cannot {UNSUPPORTED.get(msg.type, 'ask for ' + msg.type)}")
+            raise AirflowFailException(f"under Freshet this code cannot ask for {msg.type}")
         return None
 
     def on_GetVariable(self, msg: Any) -> Any:
@@ -95,6 +94,7 @@ class Supervisor(Lookups):
         self.xcoms = xcoms
         self.dag: Any = None  # until its file has loaded
         self.skipped: list[str] = []
+        self.question: Any = None  # for a person
         self.names: dict[tuple[str, str], str] = {}  # of the runs that were reset under another name than was asked for
 
     def on_GetXCom(self, msg: Any) -> Any:
@@ -120,6 +120,9 @@ class Supervisor(Lookups):
 
     def on_SkipDownstreamTasks(self, msg: Any) -> None:
         self.skipped += [task if isinstance(task, str) else task[0] for task in msg.tasks]
+
+    def on_CreateHITLDetailPayload(self, msg: Any) -> None:
+        self.question = msg
 
     def on_SetRenderedFields(self, msg: Any) -> None:
         self.attempt.show(json.loads(msg.model_dump_json())["rendered_fields"])
