@@ -97,7 +97,7 @@ tasks:
   - {name: noon, sensor: {time: "12:00"}}
   - {name: latest, latest_only: true}
   - {name: outside, external: true}
-  - {name: gate, renamed_from: door, approval: {message: "Publish {{ ds }}?", params: {note: ""}, timeout: 1d}}
+  - {name: sign_off, renamed_from: door, approval: {message: "Publish {{ ds }}?", params: {note: ""}, timeout: 1d}}
   - {name: delete, teardown: true, on_failure_fail_dagrun: true, upstream: [create, each]}
 dependencies:
   - pick >> Label("yes") >> [gate, start]
