@@ -7,7 +7,6 @@ package graph
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/runner"
@@ -109,7 +108,7 @@ func (r *queryResolver) Pools(ctx context.Context) ([]*model.Pool, error) {
 }
 
 func (r *queryResolver) Pool(ctx context.Context, name string) (*model.Pool, error) {
-	panic(fmt.Errorf("not implemented: Pool - pool"))
+	return r.poolNamed(ctx, name)
 }
 
 func (r *queryResolver) Leader(ctx context.Context) (*string, error) {

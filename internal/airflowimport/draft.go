@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
@@ -21,6 +22,7 @@ type draft struct {
 	document map[string]any
 	notes    []Note
 	edges    map[string][]string
+	params   []string // their names in the order written, which document loses
 }
 
 // byName starts a name that stands for the URI of the asset with that name. assetURIs is the variable that tells tasks the URIs.
@@ -34,8 +36,17 @@ func newDraft(found exportedDag, assets map[string]string) (*draft, error) {
 	d := &draft{notes: slices.Clone(found.Notes), edges: found.Edges}
 	decoder := json.NewDecoder(bytes.NewReader(found.Document))
 	decoder.UseNumber()
-	if err := decoder.Decode(&d.document); err != nil || !found.refersByName() {
+	if err := decoder.Decode(&d.document); err != nil {
 		return d, err
+	}
+	if params, _ := d.document["params"].(map[string]any); len(params) > 0 {
+		written := new(syntax.Reader).ReadJSON(found.Document, 0)
+		for key := range written.Get("params").Pairs {
+			d.params = append(d.params, key.Text)
+		}
+	}
+	if !found.refersByName() {
+		return d, nil
 	}
 	used := map[string]string{}
 	var resolve func(any) any
@@ -86,10 +97,25 @@ func (d *draft) finish(amend func(*dag.Graph) bool) (*dag.Definition, error) {
 	return definition, compare(definition.Graph, d.edges)
 }
 
+// marshal writes the document with its params in the order written.
+func (d *draft) marshal() ([]byte, error) {
+	document := maps.Clone(d.document)
+	if params, ok := document["params"].(map[string]any); ok {
+		var members [][]byte
+		for _, name := range d.params {
+			if value, kept := params[name]; kept {
+				members = append(members, slices.Concat(jsontext.Must(name), []byte(":"), jsontext.Must(value)))
+			}
+		}
+		document["params"] = json.RawMessage(slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}")))
+	}
+	return json.Marshal(document)
+}
+
 // compile parses the document. A part that Freshet refuses, and that a DAG can run without, is left out with a note.
 func (d *draft) compile() (*dag.Definition, error) {
 	for {
-		source, err := json.Marshal(d.document)
+		source, err := d.marshal()
 		if err != nil {
 			return nil, err
 		}
