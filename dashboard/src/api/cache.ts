@@ -1,5 +1,5 @@
 import { QueryClient, type Query } from '@tanstack/react-query';
-import { ApiError } from './client';
+import { isUnanswered } from './client';
 import { listen, type Change } from './feed';
 import { paced } from './pace';
 import { connection } from './socket';
@@ -18,7 +18,7 @@ export const cache = new QueryClient({
       networkMode: 'always',
       refetchOnWindowFocus: false,
       gcTime: 60_000,
-      retry: (failures, error) => failures < 1 && error instanceof ApiError && error.code === 'UNREACHABLE',
+      retry: (failures, error) => failures < 1 && isUnanswered(error),
     },
     mutations: { networkMode: 'always' },
   },

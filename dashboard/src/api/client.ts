@@ -1,3 +1,5 @@
+import { FieldError } from '@/lib/fields';
+import { parseExact } from '@/lib/json';
 import { rooted } from '@/lib/root';
 import { createStore } from '@/lib/store';
 import type { TypedDocumentString } from './generated';
@@ -5,13 +7,22 @@ import type { TypedDocumentString } from './generated';
 export type Operation<Data, Variables> = TypedDocumentString<Data, Variables>;
 
 /** A refusal by the server, with its stable code; or, with the code UNREACHABLE, no answer at all. */
-export class ApiError extends Error {
+export class ApiError extends FieldError {
   constructor(
     message: string,
     readonly code: string,
+    fields: Record<string, string> = {},
   ) {
-    super(message);
+    super(fields, message);
   }
+}
+
+/** Whether no answer came, so that a change may have been made or not. */
+export const isUnanswered = (error: unknown) => error instanceof ApiError && error.code === 'UNREACHABLE';
+
+interface Answer {
+  data?: unknown;
+  errors?: Refusal[];
 }
 
 interface Refusal {
@@ -19,14 +30,15 @@ interface Refusal {
   extensions?: Record<string, unknown>;
 }
 
-export const toApiError = ({ message, extensions }: Refusal) => new ApiError(message, String(extensions?.code ?? ''));
+export const toApiError = ({ message, extensions }: Refusal) =>
+  new ApiError(message, String(extensions?.code ?? ''), extensions?.fields as Record<string, string> | undefined);
 
 /** Whether the server has said that nobody is signed in. */
 export const signedOut = createStore(false);
 
 /** Posts JSON to the server, and returns its answer, refusals included. */
-export async function post(path: string, body: unknown, signal?: AbortSignal): Promise<{ data?: unknown; errors?: Refusal[] }> {
-  let response;
+export async function post(path: string, body: unknown, signal?: AbortSignal): Promise<Answer> {
+  let response, text;
   try {
     response = await fetch(rooted(path), {
       method: 'POST',
@@ -34,13 +46,14 @@ export async function post(path: string, body: unknown, signal?: AbortSignal): P
       body: JSON.stringify(body),
       signal,
     });
+    text = await response.text();
   } catch (error) {
     throw signal?.aborted ? error : new ApiError('The server cannot be reached.', 'UNREACHABLE');
   }
   if (response.status === 401) signedOut.set(true);
   if (response.status === 204) return {};
   if (!response.headers.get('Content-Type')?.includes('json')) throw new ApiError(`The server answered ${response.status}.`, 'UNREACHABLE');
-  return response.json();
+  return parseExact(text) as Answer;
 }
 
 export async function request<Data, Variables>(operation: Operation<Data, Variables>, variables: Variables, signal?: AbortSignal) {

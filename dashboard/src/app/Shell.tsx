@@ -4,14 +4,14 @@ import { Link, useLocation } from 'wouter';
 import { connection } from '@/api/socket';
 import { navigate, rooted } from '@/lib/root';
 import { sentence } from '@/lib/words';
+import { DetachedDialog } from '@/ui/Dialog';
 import { notify, Toast } from '@/ui/Toast';
-import { onDemand } from '@/ui/onDemand';
 import { LOCAL_ZONE, theme, THEMES, zone, ZONES } from './preferences';
+// It is not loaded on demand, since the keys that follow its shortcut would be lost meanwhile.
+import QuickSearch from './QuickSearch';
 import { SECTIONS } from './sections';
 import { signOut, useMe } from './session';
 import './shell.css';
-
-const QuickSearch = onDemand(() => import('./QuickSearch'), null);
 
 function useShortcuts(setSearching: (open: boolean) => void) {
   useEffect(() => {
@@ -72,6 +72,7 @@ export function Shell({ version, children }: { version: string; children: ReactN
         {children}
       </main>
       {searching && <QuickSearch onClose={() => setSearching(false)} />}
+      <DetachedDialog />
       <Toast />
     </div>
   );

@@ -1,10 +1,10 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { useEffect, type ReactNode } from 'react';
 import { rooted } from '@/lib/root';
 import { withParams } from '@/lib/url';
 import { Field, formOf } from '@/ui/Form';
 import { Problem } from '@/ui/Loaded';
-import { openSession, signIn, signOut } from './session';
+import { checkCaller, openSession, signIn, signOut } from './session';
 
 function Gate({ title, children }: { title: string; children: ReactNode }) {
   return (
@@ -60,6 +60,11 @@ export function Unreachable({ problem }: { problem: string }) {
 }
 
 export function NoAccess({ name }: { name: string }) {
+  // Someone with no role gets no events, and so is not told when they are given one.
+  useEffect(() => {
+    const timer = setInterval(() => void checkCaller(), 3000);
+    return () => clearInterval(timer);
+  }, []);
   return (
     <Gate title="Nothing to show you yet">
       <p>

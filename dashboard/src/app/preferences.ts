@@ -16,6 +16,8 @@ const showTheme = () => (document.documentElement.dataset.theme = theme.get());
 theme.subscribe(showTheme);
 showTheme();
 
+export const logTimes = preference('log times', ['on', 'off']);
+
 export const LOCAL_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 export const ZONES = Intl.supportedValuesOf('timeZone');
 export const zone = preference<string>('zone', ['UTC', LOCAL_ZONE, ...ZONES]);

@@ -23,14 +23,29 @@ signedOut.subscribe(() => {
   if (signedOut.get() && session.get().is === 'open') close('Your session has ended. Sign in to go on.');
 });
 
-// The server closes the sockets of a session that has ended, and of a user whose roles have changed.
+/** Asks again who is signed in. If their roles have changed, all that was read is read again. */
+export async function checkCaller() {
+  // A 401 has set signedOut, and the page already says that the server is away.
+  const caller = await request(MeDocument, {}).catch(() => undefined);
+  const before = session.get();
+  if (!caller || before.is !== 'open') return;
+  if (caller.me.canView !== before.me.canView) return location.reload(); // the feed must start, or stop
+  session.set({ is: 'open', ...caller });
+  if (JSON.stringify(caller.me.grants) !== JSON.stringify(before.me.grants)) void cache.resetQueries();
+}
+
+// The server closes the sockets of a session that has ended, and of a user whose roles have changed. They may also change while it is away.
+let wasLost = false;
 connection.subscribe(() => {
-  if (session.get().is !== 'open' || connection.get() !== 'lost') return;
-  request(MeDocument, {}).then(
-    (caller) => session.get().is === 'open' && session.set({ is: 'open', ...caller }),
-    () => {}, // a 401 has set signedOut, and the page already says that the server is away
-  );
+  const lost = connection.get() === 'lost';
+  if (session.get().is === 'open' && (lost || wasLost)) void checkCaller();
+  wasLost = lost;
 });
+
+function catchUp() {
+  void checkCaller();
+  void refreshAll();
+}
 
 /** Exchanges a token for a session cookie. The token is not kept. */
 export async function signIn(token: string) {
@@ -54,7 +69,7 @@ async function enter() {
   const caller = await request(MeDocument, {});
   stopFeed?.();
   connection.set('connecting');
-  if (caller.me.canView) stopFeed = startFeed((await cursor).eventCursor, () => void refreshAll());
+  if (caller.me.canView) stopFeed = startFeed((await cursor).eventCursor, catchUp);
   session.set({ is: 'open', ...caller });
 }
 

@@ -16,6 +16,7 @@ import { Maximize } from 'lucide-react';
 import { createContext, memo, use, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { plural } from '@/lib/words';
 import { curve, middle, overlap, type Box, type Layout } from './geometry';
+import { Minimap } from './Minimap';
 import { areaOf, centredOn, coarsely, leastZoom, overview, sightOf } from './sight';
 
 export interface CanvasProps {
@@ -26,6 +27,8 @@ export interface CanvasProps {
   tooLarge: string;
   /** The node to bring into sight, whose edges stand out. */
   focus?: string;
+  /** Shows the minimap even while the whole graph is in sight. */
+  mapped?: boolean;
   /** Is told which nodes are drawn: in a large graph, only those in sight. */
   onSight?: (ids: string[]) => void;
 }
@@ -69,7 +72,15 @@ function useFollowing(node: Box | undefined) {
   }, [node, width, height, getViewport, setViewport]);
 }
 
-function Picture({ layout, frame, label, tooLarge, focus, onSight }: Omit<CanvasProps, 'draw'> & { layout: Layout; frame: HTMLElement }) {
+function Picture({
+  layout,
+  frame,
+  label,
+  tooLarge,
+  focus,
+  mapped,
+  onSight,
+}: Omit<CanvasProps, 'draw'> & { layout: Layout; frame: HTMLElement }) {
   const { setViewport } = useReactFlow();
   const [opening] = useState(() => overview(layout, frame.getBoundingClientRect(), LEAST_READABLE, focus));
   const [pointed, setPointed] = useState<string>();
@@ -124,11 +135,12 @@ function Picture({ layout, frame, label, tooLarge, focus, onSight }: Omit<Canvas
         </svg>
       </ViewportPortal>
       {(seen.nodes.length < layout.nodes.length || seen.edges.length < layout.edges.length) && (
-        <Panel position="bottom-center" className="small quiet">
+        <Panel position="top-center" className="small quiet">
           This is part of a graph of {plural(layout.nodes.length, 'node')} and {plural(layout.edges.length, 'edge')}: drag to see more.{' '}
           {tooLarge}
         </Panel>
       )}
+      <Minimap layout={layout} always={mapped} />
       <Background gap={20} />
       <Controls showInteractive={false} showFitView={false}>
         <ControlButton

@@ -1,12 +1,9 @@
 import { Crosshair } from 'lucide-react';
 import type { Direction } from '@/api/generated';
-import type { Kind } from '@/app/QuickSearch';
+import QuickSearch, { type Kind } from '@/app/QuickSearch';
 import { oneOf, setFilter, useParams } from '@/lib/url';
 import { Opener } from '@/ui/Dialog';
 import { Filter, Segments } from '@/ui/Form';
-import { onDemand } from '@/ui/onDemand';
-
-const QuickSearch = onDemand(() => import('@/app/QuickSearch'), null);
 
 const DEPTHS = ['1', '2', '3', '4', '6', '10'];
 const DIRECTIONS: Direction[] = ['UPSTREAM', 'BOTH', 'DOWNSTREAM'];

@@ -4,6 +4,7 @@ export const DAY = 24 * HOUR;
 export type Instant = string | number;
 
 const clocks = new Map<string, Intl.DateTimeFormat>();
+const namers = new Map<string, Intl.DateTimeFormat>();
 
 /** An instant as a zone's clocks show it: 2026-03-29 14:05:09. */
 export function wallClock(instant: Instant, timeZone: string): string {
@@ -15,6 +16,22 @@ export function wallClock(instant: Instant, timeZone: string): string {
 
 /** As wallClock, without seconds that are zero. */
 export const formatTime = (instant: Instant, zone: string) => wallClock(instant, zone).replace(/:00$/, '');
+
+/** As formatTime, in a DAG's zone. The zone is named where its clocks differ from those of the zone that the page is in. */
+export function formatDagTime(instant: Instant, dagZone: string, shownZone: string) {
+  const text = formatTime(instant, dagZone);
+  if (dagZone === shownZone || text === formatTime(instant, shownZone)) return text;
+  let namer = namers.get(dagZone);
+  if (!namer) namers.set(dagZone, (namer = new Intl.DateTimeFormat('en-GB', { timeZone: dagZone, timeZoneName: 'short' })));
+  return `${text} ${namer.formatToParts(new Date(instant)).at(-1)?.value}`;
+}
+
+/** An instant in RFC 3339, with a zone's offset. */
+export function withOffset(instant: Instant, zone: string) {
+  const wall = wallClock(instant, zone).replace(' ', 'T');
+  const minutes = Math.round((Date.parse(`${wall}Z`) - new Date(instant).getTime()) / 60_000);
+  return `${wall}${minutes < 0 ? '-' : '+'}${new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16)}`;
+}
 
 export const dayOf = (instant: Instant, zone: string) => wallClock(instant, zone).slice(0, 10);
 

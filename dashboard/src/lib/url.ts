@@ -45,5 +45,6 @@ export const paths = {
   task: (id: string) => `/tasks/${id}`,
   dataset: (uri: string) => `/datasets/view${withParams('', { uri })}`,
   job: (name: string, run?: string) => `/jobs/view${withParams('', { name, run })}`,
+  pool: (name: string) => `/admin/pools${withParams('', { pool: name })}`,
   lineage: (params: Params) => `/lineage${withParams('', params)}`,
 };

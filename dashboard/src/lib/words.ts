@@ -13,11 +13,6 @@ export const shortName = (name: string, group: string) => (group && name.startsW
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-/** Parses JSON that a person typed into a field. */
-export function parseJson(text: string, field: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new Error(`${field} is not valid JSON: ${messageOf(error)}`, { cause: error });
-  }
-}
+/** One of the server's messages, which start in lower case and have no full stop, as a sentence. */
+export const asSentence = (text: string) =>
+  text.replace(/^(?:there|someone|it|the|a|an|no|connected|signed) /, (word) => sentence(word)).replace(/(?<![.?!])$/, '.');

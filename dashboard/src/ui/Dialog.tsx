@@ -1,9 +1,14 @@
 import type { LucideIcon } from 'lucide-react';
-import { useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { Fragment, useEffect, useLayoutEffect, useRef, useState, type ReactNode, type SyntheticEvent } from 'react';
 import { createPortal } from 'react-dom';
+import { useLocation } from 'wouter';
+import { isUnanswered } from '@/api/client';
 import { useAction } from '@/api/hooks';
-import { formOf, readForm, type Form } from './Form';
-import { Problem } from './Loaded';
+import { ignoreRepeatClicks } from '@/lib/clicks';
+import { FieldError } from '@/lib/fields';
+import { createStore } from '@/lib/store';
+import { FieldProblems, formOf, readForm, type Form } from './Form';
+import { Words } from './Time';
 
 export function Modal({
   label,
@@ -20,6 +25,7 @@ export function Modal({
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
+    dialog?.querySelector<HTMLElement>('[data-autofocus]')?.focus();
     return () => dialog?.close(); // which gives the focus back
   }, []);
   return createPortal(
@@ -48,21 +54,57 @@ interface FormDialogProps extends Closable {
   /** Does the work. If it returns something to show, the dialog stays open with that; if it throws, with the error. */
   submit: (form: Form) => Promise<ReactNode | void>;
   onChange?: (form: Form) => void;
+  /** What the footer begins with. */
+  aside?: ReactNode;
+  /** The zone of the DAG that it is about, for the times in a refusal. */
+  zone?: string;
   children: ReactNode;
 }
 
-export function FormDialog({ title, confirm, danger, disabled, submit, onChange, onClose, children }: FormDialogProps) {
+/** The first field of a form that an error is about. */
+function fieldAtFault(form: HTMLFormElement, error: unknown) {
+  const names = error instanceof FieldError ? Object.keys(error.fields) : [];
+  return [...form.querySelectorAll<HTMLElement>('[data-field]')].find(({ dataset }) => names.includes(dataset.field ?? ''));
+}
+
+/** A form that is sent once, however often its button is pressed. A refusal is shown at its field, or else above the buttons. */
+export function FormDialog({ title, confirm, danger, disabled, submit, onChange, aside, zone, onClose, children }: FormDialogProps) {
   const action = useAction(async (form: Form) => ({ outcome: (await submit(form)) || onClose() }));
+  const { error } = action;
   const outcome = action.data?.outcome;
+  const sent = useRef(false); // action.isPending comes a render too late for a second click
+  const [faulty, setFaulty] = useState<HTMLElement>();
+  const onSubmit = (event: SyntheticEvent<HTMLFormElement>) => {
+    const [form, element] = [formOf(event), event.currentTarget];
+    if (sent.current || disabled) return;
+    sent.current = true;
+    ignoreRepeatClicks();
+    action.mutateAsync(form).catch((refusal) => {
+      sent.current = false;
+      setFaulty(fieldAtFault(element, refusal));
+    });
+  };
+  useEffect(() => {
+    if (!error || !faulty) return;
+    faulty.closest('details')?.setAttribute('open', '');
+    faulty.querySelector<HTMLElement>('input, select, textarea, button')?.focus();
+    faulty.scrollIntoView({ block: 'nearest' });
+  }, [error, faulty]);
   return (
     <Modal label={title} onClose={onClose}>
-      <form onSubmit={(event) => action.mutate(formOf(event))} onChange={(event) => onChange?.(readForm(event.currentTarget))}>
+      <form onSubmit={onSubmit} onChange={(event) => onChange?.(readForm(event.currentTarget))}>
         <h2>{title}</h2>
-        <div className="stack">
-          {outcome || children}
-          <Problem error={action.error} />
-        </div>
+        <FieldProblems value={error instanceof FieldError ? error.fields : {}}>
+          <div className="stack">{outcome || children}</div>
+        </FieldProblems>
+        {error && !faulty && (
+          <p className="problem" role="alert">
+            <Words text={error.message} zone={zone} />
+            {isUnanswered(error) && ' It may have been done all the same, so check before you try again.'}
+          </p>
+        )}
         <footer>
+          {!outcome && aside}
           <button type="button" className="button" onClick={onClose}>
             {outcome ? 'Done' : 'Close'}
           </button>
@@ -77,21 +119,44 @@ export function FormDialog({ title, confirm, danger, disabled, submit, onChange,
   );
 }
 
+const detachedDialog = createStore<{ key: number; dialog: ReactNode } | null>(null);
+let detachedCount = 0;
+
+function detach(draw: OpenerProps['children']) {
+  const key = ++detachedCount;
+  detachedDialog.set({ key, dialog: draw(() => detachedDialog.get()?.key === key && detachedDialog.set(null)) });
+}
+
+/** Where the dialog of a detached Opener is shown, until it is closed or its page is left. */
+export function DetachedDialog() {
+  const [path] = useLocation();
+  useEffect(() => () => detachedDialog.set(null), [path]);
+  const shown = detachedDialog.useValue();
+  return shown && <Fragment key={shown.key}>{shown.dialog}</Fragment>;
+}
+
 interface OpenerProps {
   label: string;
   icon?: LucideIcon;
   /** With `icon`, the label is only a tooltip. */
   look?: 'primary' | 'icon';
+  /** The dialog keeps what it was opened with, and outlives the button, whose row in a live list may change or go. */
+  detached?: boolean;
   children: (close: () => void) => ReactNode;
 }
 
 /** A button that opens a dialog. */
-export function Opener({ label, icon: Icon, look, children }: OpenerProps) {
+export function Opener({ label, icon: Icon, look, detached, children }: OpenerProps) {
   const [open, setOpen] = useState(false);
   const bare = look === 'icon' ? label : undefined;
+  const onClick = () => {
+    ignoreRepeatClicks();
+    if (detached) detach(children);
+    else setOpen(true);
+  };
   return (
     <>
-      <button className={`button ${look ?? ''}`} aria-label={bare} title={bare} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+      <button className={`button ${look ?? ''}`} aria-label={bare} title={bare} aria-haspopup="dialog" onClick={onClick}>
         {Icon && <Icon />}
         {!bare && label}
       </button>

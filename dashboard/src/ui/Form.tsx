@@ -1,7 +1,9 @@
 import { Search } from 'lucide-react';
-import type { ComponentProps, ReactNode, SyntheticEvent } from 'react';
+import { cloneElement, createContext, isValidElement, use, useId, type ComponentProps, type ReactNode, type SyntheticEvent } from 'react';
+import { inField } from '@/lib/fields';
+import { parseObject, parseTyped } from '@/lib/json';
 import { setFilter, useParams } from '@/lib/url';
-import { sentence } from '@/lib/words';
+import { asSentence, sentence } from '@/lib/words';
 
 export function readForm(form: HTMLFormElement) {
   const data = new FormData(form);
@@ -11,6 +13,10 @@ export function readForm(form: HTMLFormElement) {
     text: (name: string) => raw(name).trim(),
     checked: (name: string) => data.has(name),
     all: (name: string) => data.getAll(name).map(String),
+    file: (name: string) => data.get(name) as File,
+    /** These two are undefined for an empty field. */
+    json: (name: string) => (raw(name).trim() ? inField(name, () => parseTyped(raw(name))) : undefined),
+    object: (name: string) => (raw(name).trim() ? inField(name, () => parseObject(raw(name))) : undefined),
     list: (name: string) =>
       raw(name)
         .split(/[\s,]+/)
@@ -26,14 +32,44 @@ export function formOf(event: SyntheticEvent<HTMLFormElement>): Form {
   return readForm(event.currentTarget);
 }
 
-export function Field({ label, hint, children }: { label: string; hint?: string; children: ReactNode }) {
+/** What is wrong with the fields of the form around, by name. */
+export const FieldProblems = createContext<Record<string, string>>({});
+
+interface FieldProps {
+  label: string;
+  hint?: string;
+  /** Makes it a group of the inputs that have this name. Otherwise it holds one input, and goes by that one's name. */
+  group?: string;
+  children: ReactNode;
+}
+
+/** An input with its label, and under it any problem that the form has found with it. */
+export function Field({ label, hint, group, children }: FieldProps) {
+  const input = !group && isValidElement<ComponentProps<'input'>>(children) ? children : undefined;
+  const name = group ?? input?.props.name;
+  const problems = use(FieldProblems);
+  const problem = name && Object.hasOwn(problems, name) ? problems[name] : undefined;
+  const id = useId();
+  const described = { 'aria-describedby': problem || hint ? id : undefined };
   return (
-    <div className="field">
-      <label>
-        <span>{label}</span>
-        {children}
-      </label>
-      {hint && <small>{hint}</small>}
+    <div className="field" data-field={name} data-invalid={!!problem}>
+      {group ? (
+        <fieldset {...described}>
+          <legend>{label}</legend>
+          {children}
+        </fieldset>
+      ) : (
+        <label>
+          <span>{label}</span>
+          {input ? cloneElement(input, { ...described, 'aria-invalid': !!problem }) : children}
+        </label>
+      )}
+      {(problem || hint) && (
+        <small id={id}>
+          {problem && <b role="alert">{asSentence(problem)} </b>}
+          {hint}
+        </small>
+      )}
     </div>
   );
 }

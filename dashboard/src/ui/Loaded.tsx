@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { CircleAlert, Waves, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { ApiError } from '@/api/client';
+import { ApiError, isUnanswered } from '@/api/client';
 import { messageOf } from '@/lib/words';
 
 export function Loading() {
@@ -55,7 +55,6 @@ export function Failure({ error, retry }: { error: Error; retry: () => void }) {
 /** Shows a query's data, or that it is loading or has failed. Data that is already there outlives a lost connection. */
 export function Loaded<Data>({ query, children }: { query: UseQueryResult<Data>; children: (data: Data) => ReactNode }) {
   const { data, error } = query;
-  const away = error instanceof ApiError && error.code === 'UNREACHABLE';
-  if (error && !(away && data !== undefined)) return <Failure error={error} retry={() => void query.refetch()} />;
+  if (error && !(isUnanswered(error) && data !== undefined)) return <Failure error={error} retry={() => void query.refetch()} />;
   return data === undefined ? <Loading /> : children(data);
 }

@@ -2,7 +2,10 @@ import { Database, Eye, History, Play, Zap, type LucideIcon } from 'lucide-react
 import type { JobRunState, RunKind, RunState, TaskState } from '@/api/generated';
 import { sentence } from '@/lib/words';
 
-export type State = TaskState | RunState | JobRunState;
+export type State = TaskState | RunState | JobRunState | 'CANCELED';
+
+/** To the API a canceled run has failed. A reader must be able to tell the two apart. */
+export const stateOf = (run: { state: RunState; canceled: boolean }): State => (run.canceled ? 'CANCELED' : run.state);
 
 export const stateName = (state: State) => (state === 'NONE' ? 'Not started' : sentence(state));
 

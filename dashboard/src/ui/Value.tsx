@@ -1,3 +1,4 @@
+import { isObject } from '@/lib/json';
 import { onDemand } from './onDemand';
 
 /** Any JSON value. Text is shown as it is, so that a script keeps its lines. */
@@ -6,8 +7,7 @@ export function Value({ of }: { of: unknown }) {
 }
 
 /** The members of a JSON object; none for any other value. */
-export const membersOf = (value: unknown): [string, unknown][] =>
-  value && typeof value === 'object' && !Array.isArray(value) ? Object.entries(value) : [];
+export const membersOf = (value: unknown): [string, unknown][] => (isObject(value) ? Object.entries(value) : []);
 
 /** An object's members, each folded under its name. */
 export function Folds({ of }: { of: unknown }) {

@@ -20,9 +20,15 @@ export const JobLink = ({ name, run }: { name: string; run?: string }) => (
   </Link>
 );
 
-/** A run goes by its logical date. */
-export const RunLink = ({ id, logicalDate }: { id: string; logicalDate: string }) => (
+interface LinkedRun {
+  id: string;
+  logicalDate: string;
+  dag?: { name?: string; timezone?: string | null };
+}
+
+/** A run goes by its logical date, in its DAG's zone. */
+export const RunLink = ({ id, logicalDate, dag }: LinkedRun) => (
   <Link href={paths.run(id)}>
-    <Time at={logicalDate} />
+    <Time at={logicalDate} zone={dag?.timezone} />
   </Link>
 );

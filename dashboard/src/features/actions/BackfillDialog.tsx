@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { request } from '@/api/client';
 import { BackfillDocument, type BackfillMutation, type BackfillRedo } from '@/api/generated';
-import { zone } from '@/app/preferences';
+import { dayAfter } from '@/features/calendar/months';
 import { navigate } from '@/lib/root';
 import { DAY, dayOf, fromWallClock } from '@/lib/time';
 import { paths } from '@/lib/url';
@@ -18,34 +18,32 @@ import './actions.css';
 
 const LISTED = 120;
 
-export function BackfillDialog({ dag, onClose }: Closable & { dag: string }) {
-  const shownZone = zone.useValue();
+/** As on the command line, dates are in the DAG's zone, and the last day counts whole. */
+export function BackfillDialog({ dag, zone, onClose }: Closable & { dag: string; zone: string }) {
   const params = useDagParams(dag).data?.params;
   const [range, setRange] = useState(() => ({
-    from: `${dayOf(clock.get() - 7 * DAY, shownZone)}T00:00`,
-    to: `${dayOf(clock.get(), shownZone)}T00:00`,
+    from: dayOf(clock.get() - 7 * DAY, zone),
+    to: dayOf(clock.get(), zone),
+    timed: false,
     redo: 'NONE' as BackfillRedo,
     upstream: false,
   }));
-  const [confForm, setConfForm] = useState<Form>();
+  const { from, to, timed, redo, upstream } = range;
   const send = (dryRun: boolean, form?: Form) =>
     request(BackfillDocument, {
-      ...range,
       dag,
       dryRun,
-      from: fromWallClock(range.from, shownZone),
-      to: fromWallClock(range.to, shownZone),
+      redo,
+      upstream,
+      from: fromWallClock(from, zone),
+      to: timed ? fromWallClock(to, zone) : new Date(Date.parse(fromWallClock(dayAfter(to), zone)) - 1000).toISOString(),
       downstream: form?.checked('downstream') ?? true,
       maxActiveRuns: Number(form?.text('limit')) || undefined,
-      conf: form && confOf(form, params),
+      conf: form && confOf(form, params, zone),
     });
-  const confTexts = ['conf', ...(params ?? []).map(({ name }) => `param.${name}`)].map((name) => confForm?.raw(name));
-  const preview = useQuery({
-    queryKey: ['preview', dag, range, confTexts],
-    queryFn: () => send(true, confForm),
-    enabled: !!(range.from && range.to),
-    gcTime: 0,
-  });
+  // A year is below 1900 while it is being typed.
+  const given = from >= '1900' && to >= from;
+  const preview = useQuery({ queryKey: ['preview', dag, range], queryFn: () => send(true), enabled: given, gcTime: 0 });
   const count = preview.data?.backfill.flatMap((plan) => plan.dates).filter(({ action }) => action !== 'KEEP').length ?? 0;
   const submit = async (form: Form) => {
     await send(false, form);
@@ -55,21 +53,23 @@ export function BackfillDialog({ dag, onClose }: Closable & { dag: string }) {
     value: range[key],
     onChange: (event: { target: { value: string } }) => setRange({ ...range, [key]: event.target.value }),
   });
+  const retime = (day: string, time: string) => day && day.slice(0, 10) + (timed ? '' : time);
+  const dates = { type: timed ? 'datetime-local' : 'date', max: timed ? '9000-12-31T23:59' : '9000-12-31', required: true };
   return (
     <FormDialog
       title={`Backfill ${dag}`}
       confirm={count ? `Start ${plural(count, 'run')}` : 'Start'}
       disabled={!count}
       submit={submit}
-      onChange={setConfForm}
+      zone={zone}
       onClose={onClose}
     >
       <div className="pair">
-        <Field label={`From (${shownZone})`}>
-          <input type="datetime-local" required {...bind('from')} />
+        <Field label={`From (${zone})`}>
+          <input key={dates.type} {...dates} {...bind('from')} />
         </Field>
-        <Field label={`To (${shownZone})`}>
-          <input type="datetime-local" required {...bind('to')} />
+        <Field label={`To (${zone})`}>
+          <input key={dates.type} {...dates} {...bind('to')} />
         </Field>
         <Field label="Existing runs">
           <select {...bind('redo')}>
@@ -87,20 +87,25 @@ export function BackfillDialog({ dag, onClose }: Closable & { dag: string }) {
           onChange={(event) => setRange({ ...range, upstream: event.target.checked })}
         />
         <Check label="Let its datasets start consumers" name="downstream" defaultChecked />
+        <Check
+          label="Choose times of day"
+          checked={timed}
+          onChange={() => setRange({ ...range, timed: !timed, from: retime(from, 'T00:00'), to: retime(to, 'T23:59') })}
+        />
       </div>
       <Scroll className="preview stack tight">
-        {range.from && range.to ? (
-          <Loaded query={preview}>{({ backfill }) => backfill.map((plan) => <Plan key={plan.dag} plan={plan} />)}</Loaded>
+        {given ? (
+          <Loaded query={preview}>{({ backfill }) => backfill.map((plan) => <Plan key={plan.dag} plan={plan} zone={zone} />)}</Loaded>
         ) : (
-          <p className="quiet">Give both ends of the range.</p>
+          <p className="quiet">Give a range that does not end before it starts.</p>
         )}
       </Scroll>
-      {params && <ParamFields params={params} />}
+      {params && <ParamFields params={params} zone={zone} />}
     </FormDialog>
   );
 }
 
-function Plan({ plan: { dag, dates } }: { plan: BackfillMutation['backfill'][number] }) {
+function Plan({ plan: { dag, dates }, zone }: { plan: BackfillMutation['backfill'][number]; zone: string }) {
   const count = (action: string) => number(dates.filter((date) => date.action === action).length);
   const touched = dates.filter(({ action }) => action !== 'KEEP');
   return (
@@ -112,7 +117,7 @@ function Plan({ plan: { dag, dates } }: { plan: BackfillMutation['backfill'][num
         {touched.slice(0, LISTED).map(({ start, existing }) => (
           <li key={start} className="line">
             <Mark state={existing ?? 'NONE'} />
-            <Time at={start} />
+            <Time at={start} zone={zone} />
           </li>
         ))}
       </ul>

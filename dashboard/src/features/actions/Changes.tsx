@@ -9,6 +9,7 @@ interface Props {
   /** What they are called, for titles. */
   what: string;
   targets: Target[];
+  onDone?: (target: Target) => void;
 }
 
 interface ButtonProps<State> extends Props, Omit<ChangeProps<State>, 'verb'> {
@@ -19,7 +20,7 @@ interface ButtonProps<State> extends Props, Omit<ChangeProps<State>, 'verb'> {
 
 function ChangeButton<State extends string>({ label, icon, what, verb = label, ...change }: ButtonProps<State>) {
   return (
-    <Opener label={label} icon={icon}>
+    <Opener label={label} icon={icon} detached>
       {(close) => <ChangeDialog title={`${label} ${what}`} verb={verb} onClose={close} {...change} />}
     </Opener>
   );
@@ -72,14 +73,14 @@ export function RunActions({ unfinished, ...aim }: Props & { unfinished: Target[
       />
       {unfinished.length > 0 && (
         <ChangeButton
-          what={aim.what}
+          {...aim}
           targets={unfinished}
           label="Cancel"
           icon={Ban}
-          verb="Stop and fail"
+          verb="Stop"
           danger
           changesRun
-          explanation="A canceled run's processes are stopped, and it fails. Teardowns still run, unless it is canceled again."
+          explanation="A canceled run's processes are stopped. To what waits for it, it has failed. Teardowns still run, unless it is canceled again."
           send={(variables) => request(CancelRunDocument, variables)}
         />
       )}

@@ -2,6 +2,7 @@ import { useState } from 'react';
 import { request } from '@/api/client';
 import { PauseDocument, RunsDueDocument, UnpauseDocument } from '@/api/generated';
 import { useAction } from '@/api/hooks';
+import { ignoreRepeatClicks } from '@/lib/clicks';
 import { plural } from '@/lib/words';
 import { FormDialog } from '@/ui/Dialog';
 import { notify } from '@/ui/Toast';
@@ -30,7 +31,10 @@ export function PauseSwitch({ dag: { name, paused, canOperate } }: { dag: { name
         aria-label={`${name} is on`}
         disabled={!canOperate}
         title={canOperate ? (shown ? 'Unpause' : 'Pause') : shown ? 'Paused' : 'On'}
-        onClick={() => action.mutate(!shown, { onError: notify })}
+        onClick={() => {
+          ignoreRepeatClicks();
+          action.mutate(!shown, { onError: notify });
+        }}
       />
       {backlog > 0 && (
         <FormDialog title={`Unpause ${name}`} confirm="Unpause" submit={unpause} onClose={() => setBacklog(0)}>

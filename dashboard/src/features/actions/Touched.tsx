@@ -19,7 +19,7 @@ export function Touched({ count, runs, unlisted }: ReturnType<typeof joinTouched
         return (
           <div key={run.id} className="stack tight">
             <p className="quiet">
-              {run.dag.name} · <Time at={run.logicalDate} />
+              {run.dag.name} · <Time at={run.logicalDate} zone={run.dag.timezone} />
             </p>
             <ul className="chips">
               {instances.map((one) => (

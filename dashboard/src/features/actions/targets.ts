@@ -24,3 +24,25 @@ export function joinTouched(answers: TouchedFragment[]) {
   const unlisted = answers.reduce((sum, answer) => sum + answer.count, 0) - listed.length;
   return { count: instances.length + unlisted, unlisted, runs: [...Map.groupBy(instances, ({ run }) => run.id).values()] };
 }
+
+/** What a dry run has found out about one target. */
+export interface Step {
+  target: Target;
+  touched: TouchedFragment;
+}
+
+/** It differs between two dry runs if anything that they touch has been cleared, marked or run in between. */
+export const fingerprint = ({ count, taskInstances }: TouchedFragment) =>
+  JSON.stringify([count, taskInstances.map(({ id, state, tryNumber, endedAt }) => [id, state, tryNumber, endedAt])]);
+
+/** The steps that touch only what earlier ones do, as with "Later runs". To send a clear again would stop the tasks that it has just started. */
+export function covered(steps: Step[]): Set<Step> {
+  const seen = new Set<string>();
+  return new Set(
+    steps.filter(({ touched: { count, taskInstances } }) => {
+      const before = seen.size;
+      for (const { id } of taskInstances) seen.add(id);
+      return count > 0 && count === taskInstances.length && seen.size === before;
+    }),
+  );
+}

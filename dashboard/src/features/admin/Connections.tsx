@@ -1,13 +1,27 @@
+import { useMutation } from '@tanstack/react-query';
+import { PlugZap } from 'lucide-react';
+import { useState } from 'react';
 import { request } from '@/api/client';
-import { ConnectionsDocument, DeleteConnectionDocument, SetConnectionDocument, type ConnectionFragment } from '@/api/generated';
-import { parseJson } from '@/lib/words';
-import { Check, Field, type Form } from '@/ui/Form';
+import {
+  ConnectionsDocument,
+  DeleteConnectionDocument,
+  SetConnectionDocument,
+  TestConnectionDocument,
+  type ConnectionFragment,
+} from '@/api/generated';
+import { asSentence } from '@/lib/words';
+import { Check, Field, readForm, type Form } from '@/ui/Form';
 import { Ago } from '@/ui/Time';
+import { ANY_TYPE, CONNECTION_TYPES, typeNamed, type Extra, type Part } from './connectionTypes';
 import { SearchedList, type Kind } from './EditableList';
 import { DagsField, NameField, Patterns } from './fields';
 
-async function save(form: Form) {
+function connectionOf(form: Form) {
   const common = { description: form.text('description'), dags: form.list('dags') };
+  const typed = typeNamed(form.text('type'))
+    .extras.map(({ key }) => [key, form.text(`extra.${key}`)])
+    .filter(([, text]) => text)
+    .map(([key, text]) => [key, text === 'true' || text === 'false' ? text === 'true' : text]);
   const parts = {
     type: form.text('type'),
     host: form.text('host'),
@@ -15,37 +29,101 @@ async function save(form: Form) {
     login: form.text('login'),
     schema: form.text('schema'),
     password: form.checked('forget') ? '' : form.raw('password') || undefined,
-    extra: form.text('extra') ? parseJson(form.text('extra'), 'Extras') : undefined,
+    extra: { ...form.object('extra'), ...Object.fromEntries(typed) },
   };
-  await request(SetConnectionDocument, {
-    name: form.text('name'),
-    input: { ...common, ...(form.text('uri') ? { uri: form.text('uri') } : parts) },
+  return { name: form.text('name'), input: { ...common, ...(form.text('uri') ? { uri: form.text('uri') } : parts) } };
+}
+
+/** Tries what the form holds, without saving it. */
+function TestButton() {
+  const test = useMutation({
+    mutationFn: async (form: Form) => (await request(TestConnectionDocument, connectionOf(form))).testConnection,
   });
+  const message = test.error?.message ?? test.data?.message;
+  return (
+    <>
+      <button
+        type="button"
+        className="button"
+        title="Tries it from the server. A runner elsewhere may fare differently."
+        disabled={test.isPending}
+        onClick={({ currentTarget: { form } }) => form?.reportValidity() && test.mutate(readForm(form))}
+      >
+        <PlugZap />
+        Test
+      </button>
+      <output className={`grow small wrap ${test.data?.ok ? 'good' : 'bad'}`}>
+        {message && asSentence(`${test.data?.ok ? 'It worked' : 'It failed'}: ${message}`)}
+      </output>
+    </>
+  );
+}
+
+function ExtraField({ extra: { key, label, options, lines, secret }, stored }: { extra: Extra; stored?: boolean }) {
+  const input = { name: `extra.${key}`, placeholder: stored ? 'Unchanged' : '', autoComplete: 'off' };
+  return (
+    <Field label={label}>
+      {options ? (
+        <select name={input.name}>
+          <option value="">{stored ? 'Unchanged' : 'Default'}</option>
+          {options.map((option) => (
+            <option key={option}>{option}</option>
+          ))}
+        </select>
+      ) : lines ? (
+        <textarea {...input} rows={1} spellCheck={false} />
+      ) : (
+        <input {...input} type={secret ? 'password' : 'text'} />
+      )}
+    </Field>
+  );
 }
 
 function Fields({ item }: { item?: ConnectionFragment }) {
+  const [type, setType] = useState(item?.type ?? '');
+  const { parts, port, extras } = typeNamed(type);
+  const inputs = {
+    host: { defaultValue: item?.host },
+    port: { defaultValue: item?.port || undefined, type: 'number', min: 0, max: 65535, placeholder: port?.toString() },
+    login: { defaultValue: item?.login, autoComplete: 'off' },
+    password: {
+      defaultValue: undefined,
+      type: 'password',
+      autoComplete: 'new-password',
+      placeholder: item?.hasPassword ? 'Unchanged' : '',
+    },
+    schema: { defaultValue: item?.schema },
+  };
   return (
     <>
+      <datalist id="connection-types">
+        {[...CONNECTION_TYPES.keys()].map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </datalist>
       <div className="pair">
         <NameField item={item} />
         <Field label="Type">
-          <input name="type" defaultValue={item?.type} placeholder="postgres, http, …" />
+          <input
+            name="type"
+            list="connection-types"
+            value={type}
+            placeholder="postgres, http, …"
+            onChange={(event) => setType(event.target.value)}
+          />
         </Field>
-        <Field label="Host">
-          <input name="host" defaultValue={item?.host} />
-        </Field>
-        <Field label="Port">
-          <input name="port" type="number" min={0} max={65535} defaultValue={item?.port || ''} />
-        </Field>
-        <Field label="Login">
-          <input name="login" defaultValue={item?.login} autoComplete="off" />
-        </Field>
-        <Field label="Password">
-          <input name="password" type="password" autoComplete="new-password" placeholder={item?.hasPassword ? 'Unchanged' : ''} />
-        </Field>
-        <Field label="Database or scheme">
-          <input name="schema" defaultValue={item?.schema} />
-        </Field>
+        {(Object.keys(inputs) as Part[]).map(
+          (part) =>
+            // A part that has a value is shown even if the type does not use it, since saving would empty it.
+            (parts[part] || inputs[part].defaultValue) && (
+              <Field key={part} label={parts[part] ?? ANY_TYPE.parts[part]}>
+                <input name={part} {...inputs[part]} />
+              </Field>
+            ),
+        )}
+        {extras.map((extra) => (
+          <ExtraField key={extra.key} extra={extra} stored={item?.extraKeys.includes(extra.key)} />
+        ))}
         <Field label="Description">
           <input name="description" defaultValue={item?.description} />
         </Field>
@@ -68,7 +146,8 @@ function Fields({ item }: { item?: ConnectionFragment }) {
 const kind: Kind<ConnectionFragment> = {
   noun: 'connection',
   Fields,
-  save,
+  save: async (form, ifRevision) => void (await request(SetConnectionDocument, { ...connectionOf(form), ifRevision })),
+  aside: <TestButton />,
   remove: (name) => request(DeleteConnectionDocument, { name }),
   consequence: 'Tasks that use it will fail.',
 };

@@ -12,27 +12,30 @@ import { SETTINGS } from './liveness';
 
 interface Named {
   name: string;
+  revision: string;
 }
 
 /** A kind of named thing that admins add, edit and delete. */
 export interface Kind<Item> {
   noun: string;
   Fields: (props: { item?: Item }) => ReactNode;
-  /** What it returns is shown in place of the fields. */
-  save: (form: Form, item?: Item) => Promise<ReactNode | void>;
+  /** What it returns is shown in place of the fields. `ifRevision` has the server refuse a name that is taken, or an item that has changed. */
+  save: (form: Form, ifRevision: string, item?: Item) => Promise<ReactNode | void>;
   remove: (name: string) => Promise<unknown>;
   /** What follows from deleting one. */
   consequence: string;
+  /** What the footer of its form begins with. */
+  aside?: ReactNode;
   moreButtons?: (item: Item) => ReactNode;
 }
 
 /** Edits an item or, with none, adds one. */
-function EditButton<Item extends Named>({ kind: { noun, Fields, save }, item }: { kind: Kind<Item>; item?: Item }) {
+function EditButton<Item extends Named>({ kind: { noun, Fields, save, aside }, item }: { kind: Kind<Item>; item?: Item }) {
   const title = item ? `Edit ${item.name}` : `Add a ${noun}`;
   return (
-    <Opener label={title} icon={item ? Pencil : Plus} look={item ? 'icon' : 'primary'}>
+    <Opener label={title} icon={item ? Pencil : Plus} look={item ? 'icon' : 'primary'} detached>
       {(close) => (
-        <FormDialog title={title} confirm="Save" submit={(form) => save(form, item)} onClose={close}>
+        <FormDialog title={title} confirm="Save" submit={(form) => save(form, item?.revision ?? '', item)} aside={aside} onClose={close}>
           <Fields item={item} />
         </FormDialog>
       )}
@@ -44,10 +47,12 @@ interface Props<Data, Item> extends Pick<ListProps<Data, Item>, 'query' | 'page'
   kind: Kind<Item>;
   /** What the toolbar begins with. */
   lead: ReactNode;
+  /** More buttons for the toolbar. */
+  tools?: ReactNode;
 }
 
 /** The things of a kind. Admins alone get its buttons. */
-export function EditableList<Data, Item extends Named>({ kind, lead, columns, ...list }: Props<Data, Item>) {
+export function EditableList<Data, Item extends Named>({ kind, lead, tools, columns, ...list }: Props<Data, Item>) {
   const { canAdmin } = useMe();
   const buttons = (item: Item) => (
     <div className="row">
@@ -68,7 +73,8 @@ export function EditableList<Data, Item extends Named>({ kind, lead, columns, ..
   return (
     <>
       <div className="toolbar">
-        <div className="grow quiet">{lead}</div>
+        <div className="lead quiet">{lead}</div>
+        {tools}
         {canAdmin && <EditButton kind={kind} />}
       </div>
       <List
@@ -81,7 +87,7 @@ export function EditableList<Data, Item extends Named>({ kind, lead, columns, ..
   );
 }
 
-interface SearchedProps<Data, Item> extends Pick<Props<Data, Item>, 'kind' | 'columns' | 'hint'> {
+interface SearchedProps<Data, Item> extends Pick<Props<Data, Item>, 'kind' | 'columns' | 'hint' | 'tools'> {
   operation: Operation<Data, { text?: string | null; after?: string | null }>;
   rows: (data: Data) => Item[];
 }

@@ -5,8 +5,13 @@ import { SearchedList, type Kind } from './EditableList';
 import { NameField } from './fields';
 import { GrantFields, Grants, grantsOf } from './Grants';
 
-async function save(form: Form) {
-  await request(SetUserGroupDocument, { name: form.text('name'), grants: grantsOf(form), description: form.text('description') });
+async function save(form: Form, ifRevision: string) {
+  await request(SetUserGroupDocument, {
+    name: form.text('name'),
+    grants: grantsOf(form),
+    description: form.text('description'),
+    ifRevision,
+  });
 }
 
 function Fields({ item }: { item?: UserGroupFragment }) {

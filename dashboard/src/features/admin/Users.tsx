@@ -9,10 +9,16 @@ import { GrantFields, Grants, grantsOf } from './Grants';
 import { SearchedList, type Kind } from './EditableList';
 import { NameField, ShownOnce } from './fields';
 
-async function save(form: Form) {
+async function save(form: Form, ifRevision: string) {
   // A subject that was not edited is left out: the user may have been linked since the form opened, or under another issuer.
   const subject = form.text('subject') === form.text('shownSubject') ? null : form.text('subject');
-  await request(SetUserDocument, { name: form.text('name'), grants: grantsOf(form), disabled: form.checked('disabled'), subject });
+  await request(SetUserDocument, {
+    name: form.text('name'),
+    grants: grantsOf(form),
+    disabled: form.checked('disabled'),
+    subject,
+    ifRevision,
+  });
 }
 
 function AccountFields({ item }: { item?: UserFragment }) {

@@ -5,12 +5,14 @@ import { Check, Field, type Form } from '@/ui/Form';
 import { Ago } from '@/ui/Time';
 import { SearchedList, type Kind } from './EditableList';
 import { DagsField, NameField, Patterns } from './fields';
+import { VariableFiles } from './VariableFiles';
 
-async function save(form: Form, item?: VariableFragment) {
+async function save(form: Form, ifRevision: string, item?: VariableFragment) {
   const value = item?.secret && !form.raw('value') ? undefined : form.raw('value');
   await request(SetVariableDocument, {
     name: form.text('name'),
     value,
+    ifRevision,
     secret: form.checked('secret'),
     description: form.text('description'),
     dags: form.list('dags'),
@@ -45,6 +47,7 @@ export function Variables() {
   return (
     <SearchedList
       kind={kind}
+      tools={<VariableFiles />}
       operation={VariablesDocument}
       rows={(data) => data.variables}
       hint={

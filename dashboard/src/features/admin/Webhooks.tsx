@@ -35,15 +35,16 @@ const EVENTS: Record<EventKind, string> = {
   SETTING_CHANGE: 'Changes to settings',
 };
 
-async function save(form: Form) {
+async function save(form: Form, ifRevision: string) {
   const filters = {
     kinds: form.all('kind') as EventKind[],
     dags: form.list('dags'),
-    states: form.list('states'),
+    states: form.list('states').map((state) => state.toUpperCase()),
     datasets: form.list('datasets'),
   };
   const { setWebhook } = await request(SetWebhookDocument, {
     input: { name: form.text('name'), url: form.text('url') || undefined, paused: form.checked('paused'), ...filters },
+    ifRevision,
   });
   return setWebhook.secret && <ShownOnce label="Signing secret" secret={setWebhook.secret} />;
 }

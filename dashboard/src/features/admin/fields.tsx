@@ -1,3 +1,4 @@
+import { CopyButton } from '@/ui/CopyButton';
 import { Field } from '@/ui/Form';
 
 export function NameField({ item, hint }: { item?: { name: string }; hint?: string }) {
@@ -25,8 +26,14 @@ export const Patterns = ({ of }: { of: string[] }) => (of.length ? <code>{of.joi
 /** A secret that the server will not show again. */
 export function ShownOnce({ label, secret }: { label: string; secret: string }) {
   return (
-    <Field label={label} hint="Copy it now: it is shown only this once.">
-      <input className="mono" readOnly value={secret} onFocus={(event) => event.target.select()} />
-    </Field>
+    <>
+      <Field label={label} hint="Copy it now: it is shown only this once.">
+        {/* oxlint-disable-next-line jsx-a11y/no-autofocus -- the button that had the focus has gone */}
+        <input className="mono" readOnly autoFocus value={secret} onFocus={(event) => event.target.select()} />
+      </Field>
+      <div>
+        <CopyButton label={`Copy the ${label.toLowerCase()}`} text={secret} />
+      </div>
+    </>
   );
 }

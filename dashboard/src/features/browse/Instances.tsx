@@ -1,6 +1,7 @@
+import { request } from '@/api/client';
 import { ofKind } from '@/api/feed';
-import { BrowseInstancesDocument, type InstanceRowFragment } from '@/api/generated';
-import { useApi } from '@/api/hooks';
+import { BrowseInstancesDocument, SortedInstancesDocument, type BrowsedInstanceFragment, type RunSort } from '@/api/generated';
+import { useLive } from '@/api/hooks';
 import { instanceBulk, instanceColumns } from '@/features/tasks/columns';
 import { TASK_STATES } from '@/lib/states';
 import { oneOf, useParams } from '@/lib/url';
@@ -9,8 +10,9 @@ import { DagLink, RunLink } from '@/ui/links';
 import { backwards, List } from '@/ui/List';
 import { dagFilter } from './filters';
 import { DagBox } from './DagBox';
+import { useSorting } from './order';
 
-type Instance = InstanceRowFragment & { run: { id: string; logicalDate: string; dag: { name: string; canOperate: boolean } } };
+const ORDERS: Partial<Record<string, RunSort>> = { Task: 'NAME', State: 'STATE', Started: 'STARTED', Duration: 'DURATION' };
 
 export function Instances() {
   const { dag, state, task, page } = useParams();
@@ -19,11 +21,15 @@ export function Instances() {
     state: oneOf(state, TASK_STATES),
     taskNameContainsFold: task,
   };
-  const query = useApi(
-    BrowseInstancesDocument,
-    { where, before: page },
-    { refreshOn: ofKind('TASK_STATE', 'RUN_STATE', 'RUN_CHANGE'), keepPrevious: true },
-  );
+  const sorting = useSorting();
+  const read = async (signal: AbortSignal) =>
+    sorting
+      ? sorting.pageOf((await request(SortedInstancesDocument, { where, ...sorting.variables }, signal)).sortedTaskInstances)
+      : backwards((await request(BrowseInstancesDocument, { where, before: page }, signal)).taskInstances);
+  const query = useLive(['instances', where, page, sorting?.variables], read, {
+    refreshOn: ofKind('TASK_STATE', 'RUN_STATE', 'RUN_CHANGE'),
+    keepPrevious: true,
+  });
   return (
     <>
       <div className="toolbar">
@@ -33,16 +39,16 @@ export function Instances() {
       </div>
       <List
         query={query}
-        page={({ taskInstances }) => backwards(taskInstances)}
+        page={(data) => data}
         label="Task instances"
         rowKey={(row) => row.id}
         empty="No task instance matches"
         columns={[
-          { name: 'DAG', cell: (row) => <DagLink name={row.run.dag.name} /> },
-          { name: 'Run', cell: (row) => <RunLink {...row.run} /> },
-          ...instanceColumns(),
+          { name: 'DAG', orderBy: 'DAG', cell: (row) => <DagLink name={row.run.dag.name} /> },
+          { name: 'Run', orderBy: 'LOGICAL_DATE', cell: (row) => <RunLink {...row.run} /> },
+          ...instanceColumns().map((column) => ({ ...column, orderBy: ORDERS[column.name] })),
         ]}
-        bulk={instanceBulk((row: Instance) => row.run)}
+        bulk={instanceBulk((row: BrowsedInstanceFragment) => row.run)}
       />
     </>
   );

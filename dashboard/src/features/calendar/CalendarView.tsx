@@ -2,7 +2,6 @@ import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { Link } from 'wouter';
 import { CalendarDocument, type DagFragment } from '@/api/generated';
 import { useApi } from '@/api/hooks';
-import { zone } from '@/app/preferences';
 import { dayOf, fromWallClock } from '@/lib/time';
 import { setParams, useParams, withParams } from '@/lib/url';
 import { number } from '@/lib/words';
@@ -14,20 +13,19 @@ import './calendar.css';
 
 const showLatest = (months: HTMLElement | null) => months?.scrollIntoView({ block: 'end' });
 
-export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
-  const shownZone = zone.useValue();
+export default function CalendarView({ dag: { name, timezone } }: { dag: DagFragment }) {
   const back = Math.min(Math.trunc(Number(useParams().back)) || 0, 100);
-  const today = dayOf(clock.get(), shownZone);
+  const today = dayOf(clock.get(), timezone);
   const months = monthsUpTo(today, Math.max(back, -100));
   const days = months.flatMap((month) => month.days);
-  const range = { from: fromWallClock(days[0]!, shownZone), to: fromWallClock(dayAfter(days.at(-1)!), shownZone) };
+  const range = { from: fromWallClock(days[0]!, timezone), to: fromWallClock(dayAfter(days.at(-1)!), timezone) };
   const query = useApi(
     CalendarDocument,
-    { name, zone: shownZone, ...range, firstYear: Number(days[0]!.slice(0, 4)), lastYear: Number(days.at(-1)!.slice(0, 4)) },
+    { name, zone: timezone, ...range, firstYear: Number(days[0]!.slice(0, 4)), lastYear: Number(days.at(-1)!.slice(0, 4)) },
     { refreshOn: ({ kind, dagName }) => kind === 'RUN_STATE' && dagName === name },
   );
-  const tallies = query.data?.dag?.calendar ?? [];
-  const byDay = new Map(tallies.map((tally) => [dayOf(tally.start, shownZone), tally]));
+  const tallies = query.data?.dag?.calendar.map((tally) => ({ ...tally, failed: tally.failed - tally.canceled })) ?? [];
+  const byDay = new Map(tallies.map((tally) => [dayOf(tally.start, timezone), tally]));
   const { first = [], last = [] } = query.data?.dag?.currentVersion ?? {};
   const daysOff = new Map([...first, ...last].map(({ date, reason }) => [date, `${date} is a day off: ${reason}`]));
   const sum = (key: 'succeeded' | 'failed') => number(tallies.reduce((total, tally) => total + tally[key], 0));
@@ -36,9 +34,9 @@ export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
     const tally = byDay.get(day);
     const common = { className: 'day', 'aria-current': day === today ? ('date' as const) : undefined, children: Number(day.slice(8)) };
     if (!tally) return <span key={day} {...common} data-outcome={daysOff.has(day) ? 'off' : undefined} title={daysOff.get(day)} />;
-    const { active, succeeded, failed } = tally;
-    const label = `${day}: ${succeeded} succeeded, ${failed} failed${active ? `, ${active} under way` : ''}`;
-    const outcome = failed ? (succeeded ? 'mixed' : 'failed') : active ? 'active' : 'succeeded';
+    const { active, succeeded, failed, canceled } = tally;
+    const label = `${day}: ${succeeded} succeeded, ${failed} failed${canceled ? `, ${canceled} canceled` : ''}${active ? `, ${active} under way` : ''}`;
+    const outcome = failed ? (succeeded ? 'mixed' : 'failed') : active ? 'active' : succeeded ? 'succeeded' : 'canceled';
     return (
       <Link
         key={day}
@@ -62,13 +60,14 @@ export default function CalendarView({ dag: { name } }: { dag: DagFragment }) {
           <ChevronRight />
         </button>
         <span className="grow quiet">
-          {sum('succeeded')} succeeded and {sum('failed')} failed, by logical date in {shownZone}
+          {sum('succeeded')} succeeded and {sum('failed')} failed, by logical date in {timezone}
         </span>
         <ul className="row small quiet legend" aria-label="Legend">
           {Object.entries({
             succeeded: 'Succeeded',
             mixed: 'Some failed',
             failed: 'Failed',
+            canceled: 'Canceled',
             active: 'Under way',
             ...(daysOff.size > 0 && { off: 'Day off' }),
           }).map(([outcome, text]) => (

@@ -10,6 +10,7 @@ import { setParams, useParams } from '@/lib/url';
 import { Empty, Loaded, Problem } from '@/ui/Loaded';
 import { useRows } from '@/ui/useRows';
 import { compare, type CodeLine } from './compare';
+import { useRunVersion } from './useRunVersion';
 import './code.css';
 
 function useSource(id: string | undefined) {
@@ -19,7 +20,9 @@ function useSource(id: string | undefined) {
 
 export default function CodeView({ dag }: { dag: DagFragment }) {
   const shownZone = zone.useValue();
-  const { version = String(dag.version), against = '', as } = useParams();
+  const { version: asked, run, against = '', as } = useParams();
+  const ran = useRunVersion(run);
+  const version = asked ?? String(ran?.version ?? dag.version);
   const list = useApi(
     VersionsDocument,
     { name: dag.name },
@@ -27,7 +30,7 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
   );
   const versions = list.data?.dag ? nodesOf(list.data.dag.versions).toReversed() : [];
   const idOf = (number: string) =>
-    number === String(dag.version) ? dag.currentVersion.id : versions.find((one) => String(one.version) === number)?.id;
+    [{ ...dag.currentVersion, version: dag.version }, ran, ...versions].find((one) => String(one?.version) === number)?.id;
   const source = useSource(idOf(version));
   const earlier = useSource(idOf(against));
   const language = source.data?.pythonSource && as !== 'yaml' ? 'python' : 'yaml';
@@ -63,6 +66,7 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
             <span className="tag bad">{count('-')} removed</span>
           </>
         )}
+        {ran && ran.version !== dag.version && <span className="tag warn">The selected run has version {ran.version}</span>}
         <Problem error={earlier.error ?? list.error} />
         <span className="grow" />
         <code className="quiet clip">{dag.file}</code>

@@ -4,17 +4,19 @@ import { Link, useParams as useRoute } from 'wouter';
 import { found, nodesOf, request } from '@/api/client';
 import { DagDocument, DeleteDagDocument, type DagFragment } from '@/api/generated';
 import { useLive } from '@/api/hooks';
+import { useMe } from '@/app/session';
 import { BackfillDialog } from '@/features/actions/BackfillDialog';
 import { PauseSwitch } from '@/features/actions/PauseSwitch';
 import { TriggerDialog } from '@/features/actions/TriggerDialog';
 import { DaysOff } from '@/features/calendar/DaysOff';
 import GridView from '@/features/grid/GridView';
+import { FieldError } from '@/lib/fields';
 import { navigate } from '@/lib/root';
 import { oneOf, paths, useParams, withParams } from '@/lib/url';
 import { FormDialog, Opener, type Closable } from '@/ui/Dialog';
 import { Field } from '@/ui/Form';
 import { Loaded } from '@/ui/Loaded';
-import { Page, Tabs } from '@/ui/Page';
+import { Page, Scroll, Tabs } from '@/ui/Page';
 import { Ago } from '@/ui/Time';
 import { notify } from '@/ui/Toast';
 import { onDemand } from '@/ui/onDemand';
@@ -43,7 +45,10 @@ export default function DagPage() {
     return found(dag, 'DAG');
   };
   const query = useLive(['dag', name], read, {
-    refreshOn: ({ kind, dagName }) => kind === 'DATASET_UPDATE' || (dagName === name && (kind === 'DAG_CHANGE' || kind === 'RUN_STATE')),
+    refreshOn: ({ kind, state, dagName }) =>
+      kind === 'DATASET_UPDATE' || state === 'FILE' || (dagName === name && (kind === 'DAG_CHANGE' || kind === 'RUN_STATE')),
+    // Only a viewer of all DAGs is told when a file is refused.
+    every: useMe().canViewAll ? undefined : 5000,
   });
   const dag = query.data;
   return (
@@ -55,8 +60,26 @@ export default function DagPage() {
       actions={dag && <Actions dag={dag} />}
       tabs={<Tabs label="Views" ids={VIEW_IDS} current={view} href={(id) => paths.dag(name, id === 'grid' ? '' : id, { run, task })} />}
     >
+      {dag && <RefusedFile dag={dag} />}
       <Loaded query={query}>{(loaded) => <View key={name} dag={loaded} />}</Loaded>
     </Page>
+  );
+}
+
+function RefusedFile({ dag: { file, version, fileError } }: { dag: DagFragment }) {
+  if (!fileError) return null;
+  return (
+    <section className="refused-file" aria-label="Refused file">
+      <p className="wrap">
+        <b>
+          Its file was refused <Ago at={fileError.since} />, so it keeps version {version}.
+        </b>{' '}
+        <code>{file}</code>
+      </p>
+      <Scroll>
+        <pre>{fileError.message}</pre>
+      </Scroll>
+    </section>
   );
 }
 
@@ -124,7 +147,7 @@ function Actions({ dag }: { dag: DagFragment }) {
       </Link>
       {runnable && dag.schedule && (
         <Opener label="Backfill" icon={History}>
-          {(close) => <BackfillDialog dag={dag.name} onClose={close} />}
+          {(close) => <BackfillDialog dag={dag.name} zone={dag.timezone} onClose={close} />}
         </Opener>
       )}
       {runnable && (
@@ -136,27 +159,35 @@ function Actions({ dag }: { dag: DagFragment }) {
   );
 }
 
-function DeleteDialog({ dag: { name, synced, active }, onClose }: Closable & { dag: DagFragment }) {
+function DeleteDialog({ dag: { name, synced, active, file }, onClose }: Closable & { dag: DagFragment }) {
+  const followed = synced && active;
   return (
     <FormDialog
       title={`Delete ${name}`}
       confirm="Delete"
       danger
+      disabled={followed}
       onClose={onClose}
       submit={async (form) => {
-        if (form.text('name') !== name) throw new Error(`Type ${name} to confirm.`);
+        if (form.text('name') !== name) throw new FieldError({ name: `Type ${name} to confirm.` });
         const { deleteDag } = await request(DeleteDagDocument, { dag: name });
         notify([`Deleted ${name}.`, ...deleteDag.map(({ message }) => message)].join(' '));
         navigate('/dags');
       }}
     >
-      <p>
-        This stops its tasks and deletes all its runs and logs. It cannot be undone.
-        {synced && active && ' Remove its file too, or it will be registered again.'}
-      </p>
-      <Field label="Type its name to confirm">
-        <input name="name" autoComplete="off" required />
-      </Field>
+      {followed ? (
+        <p className="wrap">
+          It cannot be deleted while it is in the file <code>{file}</code>. Remove it from there first: it then stops, and keeps its runs
+          and logs until you delete it here.
+        </p>
+      ) : (
+        <>
+          <p>This stops its tasks and deletes all its runs and logs. It cannot be undone.</p>
+          <Field label="Type its name to confirm">
+            <input name="name" autoComplete="off" required />
+          </Field>
+        </>
+      )}
     </FormDialog>
   );
 }

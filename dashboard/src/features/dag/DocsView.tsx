@@ -1,8 +1,10 @@
 import { Link } from 'wouter';
-import { nodesOf } from '@/api/client';
+import { MAX_PAGE, nodesOf } from '@/api/client';
 import type { DagFragment, LinkKind } from '@/api/generated';
 import { Why } from '@/features/explain/Why';
 import { withParams } from '@/lib/url';
+import { number } from '@/lib/words';
+import { Capped } from '@/ui/Capped';
 import { DagLink, DatasetLink } from '@/ui/links';
 import { Empty } from '@/ui/Loaded';
 import { Body, Card, Facts } from '@/ui/Page';
@@ -27,11 +29,9 @@ export default function DocsView({ dag }: { dag: DagFragment }) {
   const documented = [...groups.filter((group) => group.docMd), ...tasks];
   const links = [...Map.groupBy(nodesOf(dag.dependencies), ({ kind }) => LINKS[kind])].map(([name, list]) => [
     name,
-    <ul key={name}>
-      {list.map((link) => (
-        <li key={link.id}>{link.dataset ? <DatasetLink uri={link.dataset.uri} /> : <DagLink name={link.targetDag} />}</li>
-      ))}
-    </ul>,
+    <Capped key={name} of={list} first={20}>
+      {(link) => <li key={link.id}>{link.dataset ? <DatasetLink uri={link.dataset.uri} /> : <DagLink name={link.targetDag} />}</li>}
+    </Capped>,
   ]);
   return (
     <Body>
@@ -61,7 +61,7 @@ export default function DocsView({ dag }: { dag: DagFragment }) {
                 Version: dag.version,
                 File: dag.file && <code>{dag.file}</code>,
                 'Time zone': dag.timezone,
-                'Next interval': dag.nextInterval && <Interval {...dag.nextInterval} />,
+                'Next interval': dag.nextInterval && <Interval {...dag.nextInterval} zone={dag.timezone} />,
                 'Runs at once': maxActiveRuns,
                 'Pending updates': dag.pendingUpdates.totalCount || null,
               }}
@@ -73,6 +73,11 @@ export default function DocsView({ dag }: { dag: DagFragment }) {
           {links.length > 0 && (
             <Card title="Links" aside={<Link href={`/dependencies${withParams('', { dag: dag.name })}`}>As a graph</Link>} padded>
               <Facts of={Object.fromEntries(links)} />
+              {dag.dependencies.totalCount > MAX_PAGE && (
+                <p className="small quiet">
+                  These are the first {number(MAX_PAGE)} of {number(dag.dependencies.totalCount)}.
+                </p>
+              )}
             </Card>
           )}
         </div>

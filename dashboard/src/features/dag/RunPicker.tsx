@@ -1,9 +1,8 @@
 import { RecentRunsDocument } from '@/api/generated';
 import { useApi } from '@/api/hooks';
-import { zone } from '@/app/preferences';
-import { formatTime } from '@/lib/time';
 import { setParams, useParams } from '@/lib/url';
-import { sentence } from '@/lib/words';
+import { stateName, stateOf } from '@/ui/State';
+import { useDagTime } from '@/ui/Time';
 
 /** The run that a view shows: the one in the address, or else the latest. */
 export function useChosenRun(name: string) {
@@ -16,13 +15,13 @@ export function useChosenRun(name: string) {
   return { query, runs, runId: useParams().run ?? runs[0]?.id };
 }
 
-export function RunPicker({ runs, runId }: ReturnType<typeof useChosenRun>) {
-  const shownZone = zone.useValue();
+export function RunPicker({ query, runs, runId }: ReturnType<typeof useChosenRun>) {
+  const format = useDagTime(query.data?.dag?.timezone);
   if (!runId) return null;
   return (
     <select aria-label="Run" value={runId} onChange={(event) => setParams({ run: event.target.value, index: null, try: null })}>
-      {runs.map(({ id, logicalDate, state, kind }) => (
-        <option key={id} value={id}>{`${formatTime(logicalDate, shownZone)} · ${sentence(state)} · ${kind.toLowerCase()}`}</option>
+      {runs.map((run) => (
+        <option key={run.id} value={run.id}>{`${format(run.logicalDate)} · ${stateName(stateOf(run))} · ${run.kind.toLowerCase()}`}</option>
       ))}
       {!runs.some(({ id }) => id === runId) && <option value={runId}>An earlier run</option>}
     </select>

@@ -5,7 +5,7 @@ const RunSide = onDemand(() => import('@/features/runs/RunSide'), <div className
 const TaskSide = onDemand(() => import('@/features/tasks/TaskSide'), <div className="side" />);
 
 /** The parameters that choose a run, or a task in it, and forget what was chosen inside the last. */
-export const selecting = (run: string | undefined, task?: string) => ({ run, task, index: null, try: null, page: null });
+export const selecting = (run: string | undefined, task?: string) => ({ run, task, index: null, try: null, page: null, state: null });
 
 /** The details of the run or task in the address, beside a view. A view of one run gives that run, and shows details only of tasks. */
 export function Selection({ runId }: { runId?: string }) {

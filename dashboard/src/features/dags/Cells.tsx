@@ -3,16 +3,14 @@ import { memo } from 'react';
 import { Link } from 'wouter';
 import { nodesOf } from '@/api/client';
 import { type DagRowFragment } from '@/api/generated';
-import { zone } from '@/app/preferences';
 import { PauseSwitch } from '@/features/actions/PauseSwitch';
-import { formatTime } from '@/lib/time';
 import { paths, setFilter } from '@/lib/url';
 import { DagLink } from '@/ui/links';
-import { stateName } from '@/ui/State';
-import { Ago, Duration } from '@/ui/Time';
+import { stateName, stateOf } from '@/ui/State';
+import { Ago, Duration, useDagTime } from '@/ui/Time';
 
 export const Cells = memo(function Cells({ dag, onTrigger }: { dag: DagRowFragment; onTrigger: (name: string) => void }) {
-  const shownZone = zone.useValue();
+  const format = useDagTime(dag.timezone);
   const { name, schedule, recentRuns, paused } = dag;
   const [last] = recentRuns;
   const onDatasets = nodesOf(dag.dependencies).some(({ kind }) => kind === 'DATASET');
@@ -24,6 +22,7 @@ export const Cells = memo(function Cells({ dag, onTrigger }: { dag: DagRowFragme
       <div role="cell">
         <div className="line">
           <DagLink name={name} />
+          {dag.fileError && <span className="tag bad">File refused</span>}
           {dag.tags.slice(0, 4).map((tag) => (
             <button key={tag} className="tag" onClick={() => setFilter({ tag })}>
               {tag}
@@ -40,8 +39,9 @@ export const Cells = memo(function Cells({ dag, onTrigger }: { dag: DagRowFragme
         {schedule ? <code className="clip">{schedule}</code> : onDatasets ? 'On datasets' : 'When triggered'}
       </span>
       <span role="cell" className="recent calm">
-        {recentRuns.toReversed().map(({ id, state, logicalDate }) => {
-          const label = `${stateName(state)}, ${formatTime(logicalDate, shownZone)}`;
+        {recentRuns.toReversed().map(({ id, logicalDate, ...run }) => {
+          const state = stateOf(run);
+          const label = `${stateName(state)}, ${format(logicalDate)}`;
           return (
             <Link
               key={id}
@@ -58,8 +58,8 @@ export const Cells = memo(function Cells({ dag, onTrigger }: { dag: DagRowFragme
       <div role="cell" className="clip">
         {last ? (
           <>
-            <Link href={paths.run(last.id)} className={last.state === 'FAILED' ? 'bad' : 'name'}>
-              {stateName(last.state)}
+            <Link href={paths.run(last.id)} className={stateOf(last) === 'FAILED' ? 'bad' : 'name'}>
+              {stateName(stateOf(last))}
             </Link>
             <div className="small quiet clip">
               {last.endedAt && (

@@ -91,8 +91,8 @@ function Chunk({ names, items, onTrigger }: { names: string[]; items: VirtualIte
     DagRowsDocument,
     { names },
     {
-      refreshOn: ({ kind, dagName }) =>
-        (kind === 'RUN_STATE' || kind === 'RUN_CHANGE' || kind === 'DAG_CHANGE') && names.includes(dagName ?? ''),
+      refreshOn: ({ kind, state, dagName }) =>
+        state === 'FILE' || ((kind === 'RUN_STATE' || kind === 'RUN_CHANGE' || kind === 'DAG_CHANGE') && names.includes(dagName ?? '')),
       keepPrevious: true,
     },
   );

@@ -1,6 +1,7 @@
 import { MAX_PAGE, nodesOf, request } from '@/api/client';
 import { LatestRunsDocument } from '@/api/generated';
 import { useLive } from '@/api/hooks';
+import { stateOf } from '@/ui/State';
 
 /** Each DAG's schedule and the state of its latest run, live. */
 export function useLatestRuns(names: string[]) {
@@ -11,7 +12,7 @@ export function useLatestRuns(names: string[]) {
     return new Map(
       pages
         .flatMap((page) => nodesOf(page.dags))
-        .map(({ name, paused, schedule, recentRuns }) => [name, { paused, schedule, state: recentRuns[0]?.state }]),
+        .map(({ name, paused, schedule, recentRuns }) => [name, { paused, schedule, state: recentRuns[0] && stateOf(recentRuns[0]) }]),
     );
   };
   const refreshOn = ({ kind, dagName }: { kind: string; dagName: string | null }) =>

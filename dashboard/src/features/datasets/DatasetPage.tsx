@@ -1,6 +1,6 @@
 import { CirclePlus, Pencil, Waypoints } from 'lucide-react';
 import { Link } from 'wouter';
-import { found, request } from '@/api/client';
+import { found, nodesOf, request } from '@/api/client';
 import { DatasetDocument, type DatasetQuery } from '@/api/generated';
 import { useLive } from '@/api/hooks';
 import { useMe } from '@/app/session';
@@ -9,6 +9,8 @@ import { IntervalCalendar } from '@/features/intervals/IntervalCalendar';
 import { IntervalTag } from '@/features/intervals/parts';
 import { RefreshButton } from '@/features/intervals/RefreshButton';
 import { paths, useParams } from '@/lib/url';
+import { plural } from '@/lib/words';
+import { Capped } from '@/ui/Capped';
 import { Opener } from '@/ui/Dialog';
 import { Loaded } from '@/ui/Loaded';
 import { Body, Card, Facts, Page } from '@/ui/Page';
@@ -100,14 +102,13 @@ export default function DatasetPage() {
 type Dataset = NonNullable<DatasetQuery['dataset']>;
 
 function Details({ dataset }: { dataset: Dataset }) {
+  const unlisted = dataset.dependencies.totalCount - nodesOf(dataset.dependencies).length;
   const list = (side: 'producers' | 'consumers') => {
     const users = usersOf(dataset, side);
     return users.length ? (
-      <ul>
-        {users.map((link) => (
-          <li key={link.key}>{link}</li>
-        ))}
-      </ul>
+      <Capped of={users} first={20}>
+        {(link) => <li key={link.key}>{link}</li>}
+      </Capped>
     ) : (
       <span className="quiet">None known</span>
     );
@@ -120,6 +121,9 @@ function Details({ dataset }: { dataset: Dataset }) {
           Tags: dataset.tags.length > 0 && <Tags tags={dataset.tags} />,
           Producers: list('producers'),
           Consumers: list('consumers'),
+          'Not listed': unlisted > 0 && (
+            <Link href={paths.lineage({ dataset: dataset.uri, depth: 1 })}>{plural(unlisted, 'more link')}, in its lineage</Link>
+          ),
           Promises: dataset.freshness.length > 0 && (
             <ul>
               {dataset.freshness.map((one, index) => (

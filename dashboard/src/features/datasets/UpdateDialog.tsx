@@ -2,7 +2,6 @@ import { request } from '@/api/client';
 import { UpdateDatasetDocument } from '@/api/generated';
 import { zone } from '@/app/preferences';
 import { fromWallClock } from '@/lib/time';
-import { parseJson } from '@/lib/words';
 import { FormDialog, type Closable } from '@/ui/Dialog';
 import { Field, type Form } from '@/ui/Form';
 
@@ -10,12 +9,7 @@ export function UpdateDialog({ uri, onClose }: Closable & { uri: string }) {
   const shownZone = zone.useValue();
   const submit = async (form: Form) => {
     const time = (name: string) => (form.text(name) ? fromWallClock(form.text(name), shownZone) : undefined);
-    await request(UpdateDatasetDocument, {
-      uri,
-      start: time('start'),
-      end: time('end'),
-      details: form.text('details') ? parseJson(form.text('details'), 'Details') : undefined,
-    });
+    await request(UpdateDatasetDocument, { uri, start: time('start'), end: time('end'), details: form.json('details') });
   };
   return (
     <FormDialog title="Record an update" confirm="Record" submit={submit} onClose={onClose}>

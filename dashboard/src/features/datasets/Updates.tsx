@@ -1,14 +1,13 @@
 import { Link } from 'wouter';
-import { nodesOf } from '@/api/client';
 import { ofKind } from '@/api/feed';
 import { UpdatesDocument } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { paths, useParams } from '@/lib/url';
 import { backwards, List } from '@/ui/List';
 import { Card } from '@/ui/Page';
-import { Mark } from '@/ui/State';
 import { Ago, Interval } from '@/ui/Time';
 import { Folds, membersOf } from '@/ui/Value';
+import { ConsumedBy } from './ConsumedBy';
 
 export function Updates({ uri }: { uri: string }) {
   const query = useApi(UpdatesDocument, { uri, before: useParams().page }, { refreshOn: ofKind('DATASET_UPDATE', 'RUN_STATE') });
@@ -54,19 +53,7 @@ export function Updates({ uri }: { uri: string }) {
               </>
             ),
           },
-          {
-            name: 'Consumed by',
-            cell: (row) => (
-              <span className="row">
-                {[...new Map(nodesOf(row.inputs).map(({ run }) => [run.id, run])).values()].map((run) => (
-                  <Link key={run.id} className="line" href={paths.run(run.id)}>
-                    <Mark state={run.state} />
-                    {run.dag.name}
-                  </Link>
-                ))}
-              </span>
-            ),
-          },
+          { name: 'Consumed by', cell: (row) => <ConsumedBy update={row.id} first={row.inputs} /> },
         ]}
       />
     </Card>

@@ -2,21 +2,21 @@ import { Link } from 'wouter';
 import { useSearch } from 'wouter/use-browser-location';
 import { DurationsDocument, type DagFragment, type GridRunFragment } from '@/api/generated';
 import { useApi } from '@/api/hooks';
-import { zone } from '@/app/preferences';
 import { RunCount, useRunCount } from '@/features/dag/RunCount';
-import { elapsed, formatDuration, formatTime, ticks } from '@/lib/time';
+import { elapsed, formatDuration, ticks } from '@/lib/time';
 import { paths, setParams, useParams, withParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Body, Card } from '@/ui/Page';
-import { stateName } from '@/ui/State';
+import { stateName, stateOf } from '@/ui/State';
 import { Table } from '@/ui/Table';
+import { useDagTime } from '@/ui/Time';
 import { sparkline, statistics } from './statistics';
 import './durations.css';
 
 const LISTED = 200;
 
-export default function DurationsView({ dag: { name } }: { dag: DagFragment }) {
+export default function DurationsView({ dag: { name, timezone } }: { dag: DagFragment }) {
   const count = useRunCount();
   const { task, q = '' } = useParams();
   const search = useSearch();
@@ -59,6 +59,7 @@ export default function DurationsView({ dag: { name } }: { dag: DagFragment }) {
             >
               <Bars
                 dag={name}
+                zone={timezone}
                 task={chosen?.name}
                 runs={runs}
                 series={chosen?.series ?? runs.map((run) => (run.endedAt ? elapsed(run, 0) : null))}
@@ -100,8 +101,20 @@ export default function DurationsView({ dag: { name } }: { dag: DagFragment }) {
   );
 }
 
-function Bars({ dag, task, runs, series }: { dag: string; task?: string; runs: GridRunFragment[]; series: (number | null)[] }) {
-  const shownZone = zone.useValue();
+function Bars({
+  dag,
+  zone,
+  task,
+  runs,
+  series,
+}: {
+  dag: string;
+  zone: string;
+  task?: string;
+  runs: GridRunFragment[];
+  series: (number | null)[];
+}) {
+  const format = useDagTime(zone);
   const { median, longest } = statistics(series);
   const marks = ticks(longest, 4);
   const percent = (ms: number) => `${(ms / marks.at(-1)!) * 100}%`;
@@ -115,19 +128,19 @@ function Bars({ dag, task, runs, series }: { dag: string; task?: string; runs: G
         ))}
         {runs.map((run, index) => {
           const ms = series[index] ?? null;
-          const label = `${formatTime(run.logicalDate, shownZone)}: ${ms === null ? 'no duration' : formatDuration(ms)} (run: ${stateName(run.state)})`;
+          const label = `${format(run.logicalDate)}: ${ms === null ? 'no duration' : formatDuration(ms)} (run: ${stateName(stateOf(run))})`;
           return (
             <Link key={run.id} href={paths.dag(dag, '', { run: run.id, task })} aria-label={label} title={label}>
-              {ms !== null && <i data-state={task ? undefined : run.state} style={{ height: percent(ms) }} />}
+              {ms !== null && <i data-state={task ? undefined : stateOf(run)} style={{ height: percent(ms) }} />}
             </Link>
           );
         })}
         <span className="rule median" style={{ bottom: percent(median) }} />
       </div>
       <figcaption>
-        <span>{formatTime(runs[0]!.logicalDate, shownZone)}</span>
+        <span>{format(runs[0]!.logicalDate)}</span>
         <span>The dashed line is the median, {formatDuration(median)}</span>
-        <span>{formatTime(runs.at(-1)!.logicalDate, shownZone)}</span>
+        <span>{format(runs.at(-1)!.logicalDate)}</span>
       </figcaption>
     </figure>
   );

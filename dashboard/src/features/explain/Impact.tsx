@@ -1,7 +1,9 @@
+import type { ReactNode } from 'react';
 import { ofKind } from '@/api/feed';
 import { ImpactDocument, type AffectedFragment, type ImpactQueryVariables, type RiskFragment } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { plural } from '@/lib/words';
+import { Capped } from '@/ui/Capped';
 import { DagLink, DatasetLink, JobLink, RunLink } from '@/ui/links';
 import { Loaded } from '@/ui/Loaded';
 import { Mark } from '@/ui/State';
@@ -18,19 +20,17 @@ export function Impact(subject: ImpactQueryVariables) {
     <Loaded query={useApi(ImpactDocument, subject, IMPACT_LIVENESS)}>
       {({ impact: { blocked, stale, deadlines, dags, datasets, jobs, owners, truncated } }) => (
         <div className="stack">
-          {!blocked.length && !stale.length && !deadlines.length && (
+          {!blocked.length && !stale.length && !deadlines.some((risk) => risk.endangered) && (
             <p className="quiet">It blocks nothing now, and has left nothing stale.</p>
           )}
           <AffectedRuns title="Blocked" runs={blocked} />
           <AffectedRuns title="Stale" runs={stale} />
           {deadlines.length > 0 && (
             <div className="stack tight">
-              <h3>Deadlines at stake</h3>
-              <ul className="stack tight">
-                {deadlines.slice(0, LISTED).map((risk, index) => (
-                  <Risk key={index} risk={risk} />
-                ))}
-              </ul>
+              <h3>Deadlines that depend on it</h3>
+              <Capped of={deadlines} first={LISTED} className="stack tight">
+                {(risk, index) => <Risk key={index} risk={risk} />}
+              </Capped>
             </div>
           )}
           {owners.length > 0 && (
@@ -44,23 +44,21 @@ export function Impact(subject: ImpactQueryVariables) {
                 Downstream: {plural(dags.length, 'DAG')} and {plural(datasets.length, 'dataset')}
                 {jobs.length > 0 && `, with ${plural(jobs.length, 'outside job')}`}
               </summary>
-              <ul className="downstream">
-                {dags.slice(0, 10 * LISTED).map((name) => (
-                  <li key={name} className="clip">
-                    <DagLink name={name} />
+              <Capped
+                of={[
+                  ...dags.map((name) => <DagLink key={`dag ${name}`} name={name} />),
+                  ...datasets.map((uri) => <DatasetLink key={`dataset ${uri}`} uri={uri} />),
+                  ...jobs.map((name) => <JobLink key={`job ${name}`} name={name} />),
+                ]}
+                first={LISTED}
+                className="downstream"
+              >
+                {(link) => (
+                  <li key={link.key} className="clip">
+                    {link}
                   </li>
-                ))}
-                {datasets.slice(0, 10 * LISTED).map((uri) => (
-                  <li key={uri} className="clip">
-                    <DatasetLink uri={uri} />
-                  </li>
-                ))}
-                {jobs.slice(0, 10 * LISTED).map((name) => (
-                  <li key={name} className="clip">
-                    <JobLink name={name} />
-                  </li>
-                ))}
-              </ul>
+                )}
+              </Capped>
             </details>
           )}
           {truncated && <p className="quiet">There is more than can be listed.</p>}
@@ -77,41 +75,49 @@ function AffectedRuns({ title, runs }: { title: string; runs: AffectedFragment[]
       <h3>
         {title}: {plural(runs.length, 'run')}
       </h3>
-      <ul className="stack tight">
-        {runs.slice(0, LISTED).map(({ dagName, runId, logicalDate, state, sentence, depth }, index) => (
+      <Capped of={runs} first={LISTED} className="stack tight">
+        {({ dagName, runId, logicalDate, timezone, state, sentence, depth }, index) => (
           <li key={index} style={{ marginLeft: Math.min(depth, 4) * 16 }}>
-            <div className="row">
+            <div className="row wrap">
               <Mark state={state ?? 'NONE'} />
               <DagLink name={dagName} />
-              {runId && logicalDate && <RunLink id={runId} logicalDate={logicalDate} />}
+              {runId && logicalDate && <RunLink id={runId} logicalDate={logicalDate} dag={{ timezone }} />}
             </div>
             <p className="small quiet wrap under-mark">
-              <Sentence parts={sentence} />
+              <Sentence parts={sentence} zone={timezone} />
             </p>
           </li>
-        ))}
-      </ul>
+        )}
+      </Capped>
     </div>
   );
 }
 
-export function Risk({ risk }: { risk: RiskFragment }) {
-  const { missed, dagName, datasetUri, runId, logicalDate, deadline, sentence } = risk;
+export function Risk({ risk, children }: { risk: RiskFragment; children?: ReactNode }) {
+  const { missed, endangered, dagName, datasetUri, runId, logicalDate, timezone, deadline, sentence } = risk;
   return (
     <li>
       <div className="row">
-        <span className={missed ? 'tag bad' : 'tag warn'}>{missed ? 'Late' : 'At risk'}</span>
+        <span className={`tag ${missed ? 'bad' : endangered ? 'warn' : 'good'}`}>
+          {missed ? 'Late' : endangered ? 'At risk' : 'On time'}
+        </span>
         <span className="grow clip">
           {datasetUri ? <DatasetLink uri={datasetUri} /> : <DagLink name={dagName} />}{' '}
-          {runId && logicalDate && <RunLink id={runId} logicalDate={logicalDate} />}
+          {runId && logicalDate && <RunLink id={runId} logicalDate={logicalDate} dag={{ timezone }} />}
         </span>
         <span className="small quiet">
           due <Ago at={deadline} />
         </span>
       </div>
       <p className="small quiet wrap">
-        <Sentence parts={sentence} />
+        <Sentence parts={sentence} zone={timezone} />
       </p>
+      {children}
     </li>
   );
 }
+
+/** Whether what missed its deadline has been done since. */
+export const MissTag = ({ open }: { open: boolean }) => (
+  <span className={open ? 'tag bad' : 'tag'}>{open ? 'Still open' : 'Done since'}</span>
+);

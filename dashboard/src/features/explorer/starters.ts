@@ -1,5 +1,10 @@
-/** Queries to begin with, by title. A test checks them against the schema. */
-export const STARTERS: Record<string, string> = {
+interface Subjects {
+  dag?: { id: string; name: string };
+  run?: { id: string; dag: { canOperate: boolean } };
+}
+
+/** Queries to begin with, by title. Each works as it is and changes nothing, so one that needs a DAG or a run is left out without it. */
+export const starters = ({ dag, run }: Subjects): Record<string, string | false | undefined> => ({
   'DAGs and their latest runs': `query Dags {
   dags(first: 20, orderBy: { field: NAME }) {
     edges {
@@ -21,27 +26,34 @@ export const STARTERS: Record<string, string> = {
   }
 }
 `,
-  'Why is it waiting?': `# Put the ID of a run, a task instance or a DAG here.
+  'Why is it waiting?':
+    dag &&
+    `# The ID may be that of a run, a task instance or a DAG.
 query Why {
-  why(id: "1") { depth kind root message }
+  why(id: "${run?.id ?? dag.id}") { depth kind root message }
 }
 `,
   'Deadlines at risk': `query Risks {
   risks { dagName message deadline expectedEnd missed }
 }
 `,
-  'What lies downstream?': `query Downstream {
-  lineage(from: { dag: "my_dag" }, direction: DOWNSTREAM, kinds: [DAG, DATASET]) {
+  'What lies downstream?':
+    dag &&
+    `query Downstream {
+  lineage(from: { dag: ${JSON.stringify(dag.name)} }, direction: DOWNSTREAM, kinds: [DAG, DATASET]) {
     nodes { kind name depth }
   }
 }
 `,
-  'Trigger a run': `mutation Trigger {
-  triggerDag(dag: "my_dag", conf: {}) { id name state }
+  'What would a clear touch?':
+    run?.dag.canOperate &&
+    `# Without dryRun, this really clears the run.
+mutation Clear {
+  clear(run: "${run.id}", dryRun: true) { count taskInstances(limit: 20) { taskName state } }
 }
 `,
   'Follow events': `subscription Events {
   events(kinds: [RUN_STATE, DATASET_UPDATE]) { cursor kind state dagName datasetUri }
 }
 `,
-};
+});

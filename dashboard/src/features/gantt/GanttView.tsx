@@ -7,13 +7,13 @@ import { useLive } from '@/api/hooks';
 import { RunPicker, useChosenRun } from '@/features/dag/RunPicker';
 import { selecting, Selection } from '@/features/dag/Selection';
 import { formatDuration, ticks } from '@/lib/time';
-import { useParams, withParams } from '@/lib/url';
+import { setParams, useParams, withParams } from '@/lib/url';
 import { instanceName } from '@/lib/words';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Mark, stateName } from '@/ui/State';
 import { clock, Time } from '@/ui/Time';
 import { useRows } from '@/ui/useRows';
-import { timeline, underWay } from './timeline';
+import { timeline, underWay, type Tries } from './timeline';
 import './gantt.css';
 
 const readTries = (id: string, signal: AbortSignal) =>
@@ -23,11 +23,27 @@ export default function GanttView({ dag }: { dag: DagFragment }) {
   const chosen = useChosenRun(dag.name);
   const id = chosen.runId ?? '';
   const query = useLive(['gantt', id], (signal) => readTries(id, signal), { enabled: !!id, refreshOn: ({ runId }) => runId === id });
+  const mostTries = query.data?.reduce((most, { tries }) => Math.max(most, tries.at(-1)?.number ?? 0), 0) ?? 0;
+  const { tries: asked } = useParams();
+  const which = asked === 'latest' ? asked : Number(asked) <= mostTries ? Number(asked) : undefined;
   return (
     <div className="split">
       <div className="fill">
         <div className="toolbar">
           <RunPicker {...chosen} />
+          {mostTries > 1 && (
+            <select
+              aria-label="Tries"
+              value={which ?? ''}
+              onChange={(event) => setParams({ tries: event.target.value }, { replace: true })}
+            >
+              <option value="">All tries</option>
+              <option value="latest">Each task's latest try</option>
+              {Array.from({ length: mostTries }, (_, index) => (
+                <option key={index} value={index + 1}>{`Try ${index + 1}`}</option>
+              ))}
+            </select>
+          )}
           <span className="grow" />
           <ul className="row small quiet legend" aria-label="Legend">
             {(['QUEUED', 'RUNNING', 'SUCCESS', 'FAILED'] as const).map((state) => (
@@ -39,7 +55,7 @@ export default function GanttView({ dag }: { dag: DagFragment }) {
           </ul>
         </div>
         {id ? (
-          <Loaded query={query}>{(instances) => <Chart runId={id} instances={instances} />}</Loaded>
+          <Loaded query={query}>{(instances) => <Chart runId={id} instances={instances} which={which} />}</Loaded>
         ) : (
           <Loaded query={chosen.query}>{() => <Empty title="No runs yet" />}</Loaded>
         )}
@@ -49,11 +65,11 @@ export default function GanttView({ dag }: { dag: DagFragment }) {
   );
 }
 
-function Chart({ runId, instances }: { runId: string; instances: Awaited<ReturnType<typeof readTries>> }) {
+function Chart({ runId, instances, which }: { runId: string; which: Tries; instances: Awaited<ReturnType<typeof readTries>> }) {
   const present = clock.useValue();
   const growing = useMemo(() => instances.some(underWay), [instances]);
   const now = growing ? present : 0;
-  const { lanes, start, span } = useMemo(() => timeline(instances, now), [instances, now]);
+  const { lanes, start, span } = useMemo(() => timeline(instances, now, which), [instances, now, which]);
   const { attach, items, total } = useRows(lanes.length, 26, 36);
   const search = useSearch();
   const { task, index: chosenIndex = '-1' } = useParams();

@@ -19,8 +19,12 @@ const queues = ({ state }: Instance) => state === 'SCHEDULED' || state === 'QUEU
 /** Whether it has a bar that grows with the clock. */
 export const underWay = (instance: Instance) => queues(instance) || instance.tries.some((one) => one.startedAt && !one.endedAt);
 
-function barsOf(instance: Instance, now: number): Bar[] {
-  const { scheduledAt, tries } = instance;
+/** Which tries to show: those with a number, each task's latest, or by default all. */
+export type Tries = number | 'latest' | undefined;
+
+function barsOf(instance: Instance, now: number, which: Tries): Bar[] {
+  const { scheduledAt } = instance;
+  const tries = which === 'latest' ? instance.tries.slice(-1) : instance.tries.filter(({ number }) => number === (which ?? number));
   const bars = tries.flatMap((one): Bar[] => {
     if (!one.startedAt) return [];
     const start = Date.parse(one.startedAt);
@@ -28,16 +32,16 @@ function barsOf(instance: Instance, now: number): Bar[] {
     const ready = one.scheduledAt ? Date.parse(one.scheduledAt) : start;
     return ready < start ? [{ state: 'QUEUED', try: one.number, start: ready, end: start }, ran] : [ran];
   });
-  if (scheduledAt && queues(instance)) {
+  if (scheduledAt && queues(instance) && typeof which !== 'number') {
     bars.push({ state: 'QUEUED', start: Date.parse(scheduledAt), end: Math.max(now, Date.parse(scheduledAt)) });
   }
   return bars;
 }
 
 /** The instances that have queued or run, in the order in which they began, and the time that they span. */
-export function timeline<T extends Instance>(instances: T[], now: number) {
+export function timeline<T extends Instance>(instances: T[], now: number, which?: Tries) {
   const lanes = instances
-    .map((instance) => ({ instance, bars: barsOf(instance, now) }))
+    .map((instance) => ({ instance, bars: barsOf(instance, now, which) }))
     .filter(({ bars }) => bars.length > 0)
     .toSorted((a, b) => a.bars[0]!.start - b.bars[0]!.start);
   const bars = lanes.flatMap((lane) => lane.bars);

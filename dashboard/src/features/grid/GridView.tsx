@@ -1,22 +1,24 @@
 import { ChevronLeft, ChevronsRight } from 'lucide-react';
-import { useMemo } from 'react';
+import { useMemo, useState } from 'react';
 import { found, request } from '@/api/client';
 import { GridDocument, GridRunsDocument, type DagFragment } from '@/api/generated';
 import { useApi, useLive } from '@/api/hooks';
 import { RunCount, useRunCount } from '@/features/dag/RunCount';
-import { Selection } from '@/features/dag/Selection';
+import { selecting, Selection } from '@/features/dag/Selection';
 import { Why } from '@/features/explain/Why';
 import { namesIn, setParams, useParams } from '@/lib/url';
 import { SearchBox } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
-import { Legend } from '@/ui/State';
+import { Legend, stateOf } from '@/ui/State';
 import { applyEvents, linesOf, outdates, statesIn, withMapped } from './grid';
 import { Matrix } from './Matrix';
 
 export default function GridView({ dag }: { dag: DagFragment }) {
   const { name, currentVersion } = dag;
   const { before, fold, q = '', run } = useParams();
-  const variables = { name, runs: useRunCount(), before };
+  // The run that the grid must hold. It follows the selection only to a run that is not there, so that a click costs no read.
+  const [including, setIncluding] = useState(run);
+  const variables = { name, runs: useRunCount(), before, including };
   const read = async (signal: AbortSignal) => withMapped(found((await request(GridDocument, variables, signal)).dag, 'DAG').grid);
   const query = useLive(['grid', variables], read, {
     patch: applyEvents,
@@ -24,6 +26,11 @@ export default function GridView({ dag }: { dag: DagFragment }) {
     keepPrevious: true,
   });
   const grid = query.data;
+  if (grid && run !== including && (run ? !grid.runs.some(({ id }) => id === run) : !grid.hasLater)) setIncluding(run);
+  const showLatest = () => {
+    setParams({ before: null, ...selecting(undefined) });
+    setIncluding(undefined);
+  };
   // A run's state and times change far more often than the set of runs, and are cheap to read without the cells.
   const fresh = useApi(GridRunsDocument, variables, {
     refreshOn: ({ dagName, kind }) => dagName === name && (kind === 'RUN_STATE' || kind === 'RUN_CHANGE'),
@@ -45,19 +52,19 @@ export default function GridView({ dag }: { dag: DagFragment }) {
             <ChevronLeft />
             Earlier
           </button>
-          {before && (
-            <button className="button" onClick={() => setParams({ before: null })}>
+          {(before || grid?.hasLater) && (
+            <button className="button" onClick={showLatest}>
               Latest
               <ChevronsRight />
             </button>
           )}
           <span className="grow" />
-          {!run && <Legend states={statesIn(rows ?? [], runs)} />}
+          {!run && <Legend states={statesIn(rows ?? [], runs.map(stateOf))} />}
         </div>
         <Loaded query={query}>
           {() =>
             runs.length ? (
-              <Matrix runs={runs} lines={lines} />
+              <Matrix zone={dag.timezone} runs={runs} lines={lines} />
             ) : (
               <Empty title="No runs yet">
                 <Why id={dag.id} fine="Trigger one, or wait for its schedule." />

@@ -1,14 +1,13 @@
 import { ChevronDown, ChevronRight } from 'lucide-react';
-import { memo, useLayoutEffect, useRef, type KeyboardEvent, type MouseEvent } from 'react';
+import { memo, useLayoutEffect, useMemo, useRef, type CSSProperties, type KeyboardEvent, type MouseEvent } from 'react';
 import type { GridRunFragment } from '@/api/generated';
-import { zone } from '@/app/preferences';
 import { selecting } from '@/features/dag/Selection';
 import { STATE_OF } from '@/lib/states';
-import { elapsed, formatDuration, formatTime } from '@/lib/time';
+import { elapsed, formatDuration } from '@/lib/time';
 import { namesIn, setParams, toggled, useParams } from '@/lib/url';
 import { sentence } from '@/lib/words';
-import { KindIcon, stateName } from '@/ui/State';
-import { clock } from '@/ui/Time';
+import { KindIcon, stateName, stateOf } from '@/ui/State';
+import { clock, useDagTime } from '@/ui/Time';
 import { useRows } from '@/ui/useRows';
 import type { Line } from './grid';
 import './grid.css';
@@ -17,6 +16,8 @@ import './grid.css';
 const ROW = 22;
 const HEAD = 116;
 const COLUMN = 18;
+/** The width of a letter of a task's name, with some to spare. */
+const LETTER = 7.3;
 
 const MOVES: Record<string, [number, number]> = {
   ArrowLeft: [0, -1],
@@ -28,13 +29,15 @@ const MOVES: Record<string, [number, number]> = {
 };
 
 /** Tasks by runs. It is one stop for the Tab key, and the arrow keys move the selection. Line -1 is that of the runs themselves. */
-export function Matrix({ runs, lines }: { runs: GridRunFragment[]; lines: Line[] }) {
+export function Matrix({ runs, lines, zone }: { zone: string; runs: GridRunFragment[]; lines: Line[] }) {
   const { run, task, fold } = useParams();
   const { attach, list, items, total } = useRows(lines.length, ROW, HEAD);
   const body = useRef<HTMLDivElement>(null);
   const column = runs.findIndex(({ id }) => id === run);
   const line = lines.findIndex(({ name }) => name === task);
   const toggle = (name: string) => setParams({ fold: toggled(namesIn(fold), name) }, { replace: true });
+
+  const widest = useMemo(() => lines.reduce((most, { label, depth }) => Math.max(most, label.length * LETTER + depth * 16), 0), [lines]);
 
   const shown = runs[column]?.id;
   useLayoutEffect(() => {
@@ -66,6 +69,7 @@ export function Matrix({ runs, lines }: { runs: GridRunFragment[]; lines: Line[]
   return (
     <div
       className="scroll matrix"
+      style={{ '--widest': `${Math.ceil(widest)}px` } as CSSProperties}
       ref={attach}
       role="grid"
       aria-label="Tasks by runs"
@@ -82,7 +86,7 @@ export function Matrix({ runs, lines }: { runs: GridRunFragment[]; lines: Line[]
         style={{ height: total, width: `calc(var(--names) + ${runs.length * COLUMN + 40}px)` }}
       >
         {column >= 0 && <div className="chosen-column" style={{ left: `calc(var(--names) + ${column * COLUMN}px)` }} />}
-        <Runs runs={runs} column={column} active={line < 0} />
+        <Runs zone={zone} runs={runs} column={column} active={line < 0} />
         {items.map(({ index, start }) => {
           const { name, ...rest } = lines[index]!;
           return <Row key={name} name={name} {...rest} index={index} top={start} column={index === line ? column : -1} />;
@@ -101,8 +105,18 @@ const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', '
 const shortDate = (date: string) =>
   `${Number(date.slice(8, 10))} ${MONTHS[Number(date.slice(5, 7)) - 1]}${date.slice(10, 16).replace(' 00:00', '')}`;
 
-const Runs = memo(function Runs({ runs, column, active }: { runs: GridRunFragment[]; column: number; active: boolean }) {
-  const shownZone = zone.useValue();
+const Runs = memo(function Runs({
+  runs,
+  column,
+  active,
+  zone,
+}: {
+  zone: string;
+  runs: GridRunFragment[];
+  column: number;
+  active: boolean;
+}) {
+  const format = useDagTime(zone);
   const now = clock.useValue();
   const longest = Math.max(1, ...runs.map((run) => elapsed(run, now) ?? 0));
   return (
@@ -113,8 +127,8 @@ const Runs = memo(function Runs({ runs, column, active }: { runs: GridRunFragmen
       </div>
       {runs.map((run, index) => {
         const took = elapsed(run, now);
-        const date = formatTime(run.logicalDate, shownZone);
-        const label = [`${sentence(run.kind)} run of ${date}`, stateName(run.state), took !== null && formatDuration(took), run.note]
+        const date = format(run.logicalDate);
+        const label = [`${sentence(run.kind)} run of ${date}`, stateName(stateOf(run)), took !== null && formatDuration(took), run.note]
           .filter(Boolean)
           .join(' · ');
         return (
@@ -134,11 +148,11 @@ const Runs = memo(function Runs({ runs, column, active }: { runs: GridRunFragmen
               </time>
             )}
             <span className="unseen">{label}</span>
-            <i className="bar" data-state={run.state} style={{ height: 2 + ((took ?? 0) / longest) * 44 }} />
+            <i className="bar" data-state={stateOf(run)} style={{ height: 2 + ((took ?? 0) / longest) * 44 }} />
             <span className="kind">
               <KindIcon kind={run.kind} />
             </span>
-            <i className="mark" data-state={run.state} />
+            <i className="mark" data-state={stateOf(run)} />
           </div>
         );
       })}

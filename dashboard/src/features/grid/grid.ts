@@ -1,5 +1,5 @@
 import type { Change } from '@/api/feed';
-import type { RunState, TaskState } from '@/api/generated';
+import type { TaskState } from '@/api/generated';
 import { LETTERS, STATE_OF, summarize } from '@/lib/states';
 import { shortName } from '@/lib/words';
 
@@ -89,7 +89,7 @@ export function linesOf(rows: Row[], groups: { name: string; parent: string }[],
 }
 
 /** The states that a grid shows, of tasks and of runs. */
-export function statesIn(rows: Row[], runs: { state: RunState }[]) {
+export function statesIn<State>(rows: Row[], ofRuns: State[]) {
   const ofTasks = [...STATE_OF].filter(([letter]) => rows.some((row) => row.states.includes(letter))).map(([, state]) => state);
-  return [...new Set([...ofTasks, ...runs.map(({ state }) => state)])];
+  return [...new Set([...ofTasks, ...ofRuns])];
 }

@@ -19,9 +19,10 @@ function Count({ name, count, href, state }: { name: string; count: number; href
 
 export function Counts({ pulse }: { pulse: PulseQuery }) {
   const shownZone = zone.useValue();
-  const { hours, truncated } = pulse.activity;
+  const { truncated } = pulse.activity;
+  const hours = pulse.activity.hours.map((hour) => ({ ...hour, failed: hour.failed - hour.canceled }));
   const sum = (key: 'succeeded' | 'failed') => number(hours.reduce((total, hour) => total + hour[key], 0));
-  const tallest = Math.max(1, ...hours.map(({ active, succeeded, failed }) => active + succeeded + failed));
+  const tallest = Math.max(1, ...hours.map(({ active, succeeded, failed, canceled }) => active + succeeded + failed + canceled));
   return (
     <>
       <Count name="DAGs" count={pulse.dags.totalCount} href="/dags" />
@@ -34,9 +35,12 @@ export function Counts({ pulse }: { pulse: PulseQuery }) {
           {sum('succeeded')} succeeded, {sum('failed')} failed
         </figcaption>
         <div>
-          {hours.map(({ start, active, succeeded, failed }) => (
-            <span key={start} title={`${formatTime(start, shownZone)}: ${succeeded} succeeded, ${failed} failed, ${active} under way`}>
-              {Object.entries({ SUCCESS: succeeded, FAILED: failed, RUNNING: active }).map(
+          {hours.map(({ start, active, succeeded, failed, canceled }) => (
+            <span
+              key={start}
+              title={`${formatTime(start, shownZone)}: ${succeeded} succeeded, ${failed} failed, ${canceled} canceled, ${active} under way`}
+            >
+              {Object.entries({ SUCCESS: succeeded, FAILED: failed, CANCELED: canceled, RUNNING: active }).map(
                 ([state, count]) => count > 0 && <i key={state} data-state={state} style={{ height: `${(count / tallest) * 100}%` }} />,
               )}
             </span>

@@ -78,6 +78,7 @@ function Names({ names }: { names: string[] }) {
 
 function Failure({ run, earlier }: { run: FailureFragment; earlier: number }) {
   const impact = useApi(BlocksDocument, { id: run.id }, IMPACT_LIVENESS).data?.impact;
+  const atStake = impact?.deadlines.filter(({ endangered }) => endangered).length ?? 0;
   const { name, canOperate } = run.dag;
   return (
     <li className="stack tight incident">
@@ -104,7 +105,7 @@ function Failure({ run, earlier }: { run: FailureFragment; earlier: number }) {
         <div className="row small blocks">
           <span className="quiet">Blocks {plural(impact.blocked.length, 'run')} of</span>
           <Names names={[...new Set(impact.blocked.map(({ dagName }) => dagName))]} />
-          {impact.deadlines.length > 0 && <span className="tag warn">{plural(impact.deadlines.length, 'deadline')} at stake</span>}
+          {atStake > 0 && <span className="tag warn">{plural(atStake, 'deadline')} at stake</span>}
         </div>
       )}
     </li>

@@ -2,6 +2,7 @@ import { Link } from 'wouter';
 import { HealthDocument, type HealthQuery } from '@/api/generated';
 import { ofKind } from '@/api/feed';
 import { useApi } from '@/api/hooks';
+import { paths } from '@/lib/url';
 import { plural } from '@/lib/words';
 import { Loaded } from '@/ui/Loaded';
 import { Card } from '@/ui/Page';
@@ -12,32 +13,10 @@ const LISTED = 5;
 
 export function Health() {
   const query = useApi(HealthDocument, {}, { refreshOn: ofKind('SETTING_CHANGE', 'TASK_STATE'), every: 15_000 });
-  const broken = query.data?.fileErrors ?? [];
   return (
-    <>
-      {broken.length > 0 && (
-        <Card title="Broken DAG files" aside={<span className="tag bad">{broken.length}</span>}>
-          <ul className="items">
-            {broken.map(({ file, message, since }, index) => (
-              <li key={file}>
-                <details open={index < 3}>
-                  <summary className="wrap">
-                    <code title={file}>{file.split('/').slice(-2).join('/')}</code>{' '}
-                    <span className="small quiet">
-                      <Ago at={since} />
-                    </span>
-                  </summary>
-                  <pre className="problem">{message}</pre>
-                </details>
-              </li>
-            ))}
-          </ul>
-        </Card>
-      )}
-      <Card title="Health" aside={<Link href="/admin/runners">Runners</Link>}>
-        <Loaded query={query}>{(health) => <Parts {...health} />}</Loaded>
-      </Card>
-    </>
+    <Card title="Health" aside={<Link href="/admin/runners">Runners</Link>}>
+      <Loaded query={query}>{(health) => <Parts {...health} />}</Loaded>
+    </Card>
   );
 }
 
@@ -77,7 +56,10 @@ function Parts({ leader, runners, pools }: HealthQuery) {
         .map(({ name, used, slots, waiting }) => (
           <li key={name} className="row">
             <span className="grow clip">
-              Pool <span className="quiet">{name}</span>
+              Pool{' '}
+              <Link className="underlined" href={paths.pool(name)}>
+                {name}
+              </Link>
             </span>
             {waiting > 0 && <span className="tag warn">{waiting} waiting</span>}
             <Meter used={used} of={slots} />

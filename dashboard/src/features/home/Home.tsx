@@ -1,7 +1,7 @@
 import { Link } from 'wouter';
 import { nodesOf } from '@/api/client';
 import { ofKind } from '@/api/feed';
-import { DeadlinesDocument, PulseDocument, type DeadlinesQuery } from '@/api/generated';
+import { PulseDocument } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { useMe } from '@/app/session';
 import { ApprovalsCard } from '@/features/approvals/Approvals';
@@ -9,39 +9,33 @@ import { plural } from '@/lib/words';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Body, Card, Page } from '@/ui/Page';
 import { Counts } from './Counts';
-import { Deadlines } from './Deadlines';
+import { Deadlines, useDeadlines, type DeadlineLists } from './Deadlines';
 import { Failures, useFailures } from './Failures';
 import { Health } from './Health';
+import { RefusedFiles } from './RefusedFiles';
 import { Waiting } from './Waiting';
 import './home.css';
 
-const MOST_RISKS = 50;
-
-function headline(failing: number, risks: DeadlinesQuery['risks']) {
-  const late = risks.filter((risk) => risk.missed).length;
-  const deadlines = (count: number) =>
-    risks.length === MOST_RISKS ? `${count} or more deadlines are` : plural(count, 'deadline is', 'deadlines are');
+function headline(failing: number, { late, overdue, ahead, partial }: DeadlineLists) {
+  const deadlines = (count: number, state: string) =>
+    count && `${partial ? `${count} or more deadlines are` : plural(count, 'deadline is', 'deadlines are')} ${state}`;
   const parts = [
     failing && `${plural(failing, 'DAG has', 'DAGs have')} failed runs`,
-    late && `${deadlines(late)} overdue`,
-    risks.length - late && `${deadlines(risks.length - late)} at risk`,
+    deadlines(late.length + overdue.length, 'overdue'),
+    deadlines(ahead.length, 'at risk'),
   ].filter((part) => typeof part === 'string');
   return parts.length ? `${new Intl.ListFormat('en-GB').format(parts)}.` : 'Nothing is failing, and no deadline is at risk.';
 }
 
 export default function Home() {
   const pulse = useApi(PulseDocument, {}, { refreshOn: ofKind('RUN_STATE', 'RUN_CHANGE', 'DAG_CHANGE'), every: 60_000 });
-  const deadlines = useApi(
-    DeadlinesDocument,
-    { limit: MOST_RISKS },
-    { refreshOn: ofKind('SLA_MISS', 'SLA_RISK', 'RUN_STATE', 'DATASET_UPDATE', 'DAG_CHANGE'), every: 30_000 },
-  );
+  const deadlines = useDeadlines();
   const failures = useFailures();
   const { canViewAll } = useMe();
   return (
     <Page
       title="Home"
-      about={failures.data && deadlines.data ? headline(failures.data.length, deadlines.data.risks) : 'What is broken or late, and why.'}
+      about={failures.data && deadlines.data ? headline(failures.data.length, deadlines.data) : 'What is broken or late, and why.'}
     >
       <Body>
         <div className="card pulse-strip">
@@ -59,12 +53,13 @@ export default function Home() {
             ) : (
               <Failures query={failures} />
             )}
-            {pulse.data && <Waiting runs={nodesOf(pulse.data.waiting)} />}
+            {pulse.data && <Waiting runs={nodesOf(pulse.data.waiting)} total={pulse.data.waiting.totalCount} />}
           </div>
           <div className="stack">
             <Card title="Deadlines" aside={<Link href="/browse/misses">All misses</Link>}>
               <Loaded query={deadlines}>{(data) => <Deadlines {...data} />}</Loaded>
             </Card>
+            <RefusedFiles />
             {canViewAll && <Health />}
           </div>
         </div>

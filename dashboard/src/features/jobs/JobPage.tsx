@@ -15,6 +15,9 @@ import { Folds, membersOf } from '@/ui/Value';
 
 const LIVENESS = { refreshOn: ofKind('JOB_STATE') };
 
+/** Only a run that has completed is known to have written its outputs. */
+const OUTPUTS = { COMPLETE: 'Wrote', RUNNING: 'Is to write', UNKNOWN: 'Is to write', FAILED: 'Was to write', ABORTED: 'Was to write' };
+
 const datasets = (list: { uri: string; dropped?: boolean; facets?: unknown }[]) =>
   list.length > 0 && (
     <ul>
@@ -124,7 +127,7 @@ function JobRun({ id }: { id: string }) {
                 </ul>
               ),
               Read: datasets(run.inputs),
-              Wrote: datasets(run.outputs),
+              [OUTPUTS[run.state]]: datasets(run.outputs),
               Facets: facetsOf(run.facets),
             }}
           />

@@ -13,16 +13,21 @@ import { Flow } from '@/flow/Flow';
 import { cardSize, DAG_LINKS, EdgeLegend, NodeCard } from '@/flow/NodeCard';
 import { fromWallClock, wallClock } from '@/lib/time';
 import { oneOf, paths, setFilter, setParams, useParams, withParams, type Params } from '@/lib/url';
+import { sentence } from '@/lib/words';
 import { Segments } from '@/ui/Form';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Page, Scroll, Side } from '@/ui/Page';
 import { ColumnGraph } from './ColumnGraph';
+import { NodeDetails } from './NodeDetails';
 import { byDag, identified, splitUri, within, type Graph } from './reach';
 
 const centring = (on: Params) => ({ dataset: null, dag: null, task: null, job: null, column: null, ...on });
 
 export default function LineagePage() {
-  const { dataset, dag, task, job, column, level: asked, impact } = useParams();
+  const { dataset, dag, task, job, column, level: asked, impact, details } = useParams();
+  // The panel is open at first, unless it would hide the graph.
+  const panel = impact ? 'impact' : (details ?? (innerWidth < 1100 ? '0' : '1')) === '1' ? 'details' : undefined;
+  const show = (one?: typeof panel) => setFilter({ impact: one === 'impact' ? 1 : null, details: one === 'details' ? 1 : 0 });
   const levels = dataset ? (['dags', 'tasks', 'columns'] as const) : (['dags', 'tasks'] as const);
   const level = oneOf(asked, levels) ?? 'dags';
   const name = dataset ?? job ?? (dag && task ? `${dag}/${task}` : dag);
@@ -42,9 +47,11 @@ export default function LineagePage() {
       actions={
         name && (
           <>
-            <button className="button" aria-pressed={!!impact} onClick={() => setFilter({ impact: impact ? null : 1 })}>
-              Impact
-            </button>
+            {(['details', 'impact'] as const).map((one) => (
+              <button key={one} className="button" aria-pressed={panel === one} onClick={() => show(panel === one ? undefined : one)}>
+                {sentence(one)}
+              </button>
+            ))}
             <Link className="button" href={page}>
               Open the {dataset ? 'dataset' : job ? 'job' : 'DAG'}
             </Link>
@@ -73,10 +80,10 @@ export default function LineagePage() {
               <NodeGraph from={{ dataset, dag, task, job }} tasks={level === 'tasks'} />
             )}
           </div>
-          {impact && (
-            <Side title="Impact" narrow onClose={() => setFilter({ impact: null })}>
+          {panel && (
+            <Side title={panel === 'impact' ? 'Impact' : dataset || job ? splitUri(name)[0] : name} narrow onClose={() => show()}>
               <Scroll className="scroll pad">
-                <Impact of={{ dataset, dag, task, job }} />
+                {panel === 'impact' ? <Impact of={{ dataset, dag, task, job }} /> : <NodeDetails of={{ dataset, dag, task, job }} />}
               </Scroll>
             </Side>
           )}
@@ -127,6 +134,8 @@ function cardOf({ kind, name, dag, task }: Graph['nodes'][number]) {
   }
 }
 
+const SIDES = { UPSTREAM: 'upstream', DOWNSTREAM: 'downstream', BOTH: 'upstream or downstream' };
+
 function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
   const { direction, depth } = useReach();
   const search = useSearch();
@@ -160,6 +169,12 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
   };
   if (asOf && whole?.nodes.length === 0 && !whole.truncated)
     return <Empty title="Nothing read or wrote it at that time" icon={Waypoints} />;
+  if (whole && !whole.truncated && !query.error && nodes.size <= 1)
+    return (
+      <Empty title={`Nothing is known to lie ${SIDES[direction]} of it`} icon={Waypoints}>
+        Lineage comes from the <code>inlets</code> and <code>outlets</code> of tasks, from links between DAGs, and from OpenLineage events.
+      </Empty>
+    );
   return (
     <Loaded query={query}>
       {({ lineage }) => (
@@ -172,6 +187,7 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
           )}
           <Flow
             label="Lineage"
+            mapped
             shape={shape}
             draw={draw}
             focus={focus}

@@ -1,16 +1,20 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import Anser from 'anser';
-import { ChevronDown, ChevronUp, Download, Search } from 'lucide-react';
+import { ChevronDown, ChevronUp, Clock, Download, Search } from 'lucide-react';
 import { memo, useDeferredValue, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { TaskLogDocument } from '@/api/generated';
 import { follow } from '@/api/socket';
-import { setParams, useParams } from '@/lib/url';
+import { logTimes, zone } from '@/app/preferences';
+import { download } from '@/lib/files';
+import { inWords } from '@/lib/messages';
+import { wallClock } from '@/lib/time';
+import { oneOf, setParams, useParams } from '@/lib/url';
+import { Filter } from '@/ui/Form';
 import { Empty, Problem } from '@/ui/Loaded';
-import { append, lastWritten, levelOf, plainText, search, splitOn } from './lines';
+import { appendTimed, atLevel, lastWritten, levelOf, LEVELS, plainText, search, splitOn, type Timed } from './lines';
 import './log.css';
 
-interface Stream {
-  lines: string[];
+interface Stream extends Timed {
   pieces: string[];
   ended: boolean;
   error?: Error;
@@ -18,14 +22,14 @@ interface Stream {
 
 /** A try's log as it is written. After a reconnection it goes on from the last byte received. */
 function useLog(task: string, number: number | undefined) {
-  const [stream, setStream] = useState<Stream>({ lines: [], pieces: [], ended: false });
+  const [stream, setStream] = useState<Stream>({ lines: [], times: [], pieces: [], ended: false });
   const after = useRef(0);
   useEffect(
     () =>
       follow(TaskLogDocument, () => ({ task, try: number, after: after.current }), {
-        next: ({ taskLog: { text, end } }) => {
+        next: ({ taskLog: { text, end, times } }) => {
           after.current = end;
-          setStream(({ lines, pieces }) => ({ lines: append(lines, text), pieces: [...pieces, text], ended: false }));
+          setStream((last) => ({ ...appendTimed(last, text, times), pieces: [...last.pieces, text], ended: false }));
         },
         end: (error) => setStream((last) => ({ ...last, ended: true, error })),
       }),
@@ -34,11 +38,7 @@ function useLog(task: string, number: number | undefined) {
   return stream;
 }
 
-function download(name: string, pieces: string[]) {
-  const href = URL.createObjectURL(new Blob(pieces, { type: 'text/plain' }));
-  Object.assign(document.createElement('a'), { href, download: name }).click();
-  URL.revokeObjectURL(href);
-}
+const LEVEL_NAMES: Record<string, string> = { info: 'No debug lines', warning: 'Warnings and errors', error: 'Errors' };
 
 interface Props {
   /** A task instance or a callback. Give each log its own key. */
@@ -52,8 +52,18 @@ interface Props {
 }
 
 export function Log({ id, number, name, error, children }: Props) {
-  const { lines, pieces, ended, error: broken } = useLog(id, number);
-  const { find: typed = '' } = useParams();
+  const { lines: all, times, pieces, ended, error: broken } = useLog(id, number);
+  const { find: typed = '', level: asked } = useParams();
+  const level = oneOf(asked, LEVELS);
+  const kept = useMemo(() => level && atLevel(all, level), [all, level]);
+  const lines = useMemo(() => kept?.map((index) => all[index]!) ?? all, [all, kept]);
+  const shownZone = zone.useValue();
+  const timed = logTimes.useValue() === 'on' && times.length > 0;
+  const aboutLine = (index: number) => {
+    const line = kept?.[index] ?? index;
+    const at = timed && times.findLast((arrival) => arrival.line <= line)?.at;
+    return { 'data-line': line + 1, 'data-time': at ? wallClock(at, shownZone).slice(11) : undefined };
+  };
   const text = useDeferredValue(typed);
   const matches = useMemo(() => search(lines, text), [lines, text]);
   const [steps, setSteps] = useState(0);
@@ -116,11 +126,22 @@ export function Log({ id, number, name, error, children }: Props) {
             </button>
           </span>
         )}
+        <Filter label="Level" param="level" options={LEVELS} name={(one) => LEVEL_NAMES[one]!} />
+        <button
+          className="button icon"
+          aria-label="Show times"
+          title="Show when each line reached the server"
+          aria-pressed={timed}
+          disabled={!times.length}
+          onClick={() => logTimes.set(timed ? 'off' : 'on')}
+        >
+          <Clock />
+        </button>
         <button
           className="button icon"
           aria-label="Download the log"
           title="Download"
-          disabled={!count}
+          disabled={!pieces.length}
           onClick={() => download(`${name}${number ? `-try-${number}` : ''}.log`, pieces)}
         >
           <Download />
@@ -135,7 +156,7 @@ export function Log({ id, number, name, error, children }: Props) {
                 key={index}
                 ref={list.measureElement}
                 data-index={index}
-                data-line={index + 1}
+                {...aboutLine(index)}
                 data-level={levelOf(plainText(lines[index]!))}
                 data-current={index === current}
               >
@@ -145,11 +166,11 @@ export function Log({ id, number, name, error, children }: Props) {
           </div>
         </div>
       ) : (
-        <Empty title={ended ? 'It wrote nothing' : 'Waiting for output'} />
+        <Empty title={level && pieces.length ? 'No line is of that level' : ended ? 'It wrote nothing' : 'Waiting for output'} />
       )}
       {(broken || error) && (
         <div className="log-end">
-          <Problem error={broken ?? error} />
+          <Problem error={broken ?? inWords(error ?? '', shownZone)} />
         </div>
       )}
     </>

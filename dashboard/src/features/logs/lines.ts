@@ -37,3 +37,42 @@ export function levelOf(line: string): 'error' | 'warning' | undefined {
       ? 'warning'
       : undefined;
 }
+
+export const LEVELS = ['info', 'warning', 'error'] as const;
+
+/** The indexes of the lines that are of a level or worse. An indented line, as in a traceback, goes with the one before it. */
+export function atLevel(lines: readonly string[], least: (typeof LEVELS)[number]): number[] {
+  let kept = least === 'info';
+  return lines.flatMap((line, index) => {
+    const text = plainText(line);
+    const level = levelOf(text) ?? (/\b(DEBUG|TRACE)\b/.test(text.slice(0, 120)) ? 'debug' : undefined);
+    if (level || !/^\s/.test(text)) kept = level !== 'debug' && LEVELS.indexOf(level ?? 'info') >= LEVELS.indexOf(least);
+    return kept ? index : [];
+  });
+}
+
+/** That the lines of a log, from one on, reached the server at some time. */
+export interface Arrival {
+  line: number;
+  at: string;
+}
+
+export interface Timed {
+  lines: string[];
+  times: Arrival[];
+}
+
+/** As append, for a piece whose times go by its own lines. Those differ from the log's, in which a long line counts as several. */
+export function appendTimed(log: Timed, piece: string, arrivals: Arrival[]): Timed {
+  let { lines } = log;
+  const times = [...log.times];
+  let [done, breaks] = [0, 0];
+  for (const { line, at } of arrivals) {
+    let end = done;
+    for (; breaks < line && end < piece.length; breaks++) end = piece.indexOf('\n', end) + 1 || piece.length;
+    if (end > done) lines = append(lines, piece.slice(done, end));
+    done = end;
+    times.push({ line: lines.at(-1) === '' ? lines.length - 1 : lines.length, at });
+  }
+  return { lines: append(lines, piece.slice(done)), times };
+}

@@ -2,6 +2,8 @@ import { Link } from 'wouter';
 import { nodeOf, request } from '@/api/client';
 import { CriticalPathDocument, type RunFragment } from '@/api/generated';
 import { useLive } from '@/api/hooks';
+import { zone } from '@/app/preferences';
+import { inWords } from '@/lib/messages';
 import { runEnded } from '@/lib/states';
 import { formatDuration } from '@/lib/time';
 import { paths } from '@/lib/url';
@@ -15,6 +17,7 @@ import './critical.css';
 const lasting = (seconds: number) => formatDuration(seconds * 1000);
 
 export default function CriticalPath({ run: { id, state } }: { run: RunFragment }) {
+  const shownZone = zone.useValue();
   const query = useLive(
     ['critical path', id],
     async (signal) => nodeOf((await request(CriticalPathDocument, { id }, signal)).node, 'DagRun').criticalPath,
@@ -49,7 +52,7 @@ export default function CriticalPath({ run: { id, state } }: { run: RunFragment 
                   {
                     name: 'Run of',
                     cell: (row) => (
-                      <Link href={paths.run(row.runId)} title={row.runName}>
+                      <Link href={paths.run(row.runId)} title={inWords(row.runName, shownZone)}>
                         {row.dagName}
                       </Link>
                     ),

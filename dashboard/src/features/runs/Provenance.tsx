@@ -6,11 +6,12 @@ import { zone } from '@/app/preferences';
 import { Flow } from '@/flow/Flow';
 import type { Shape } from '@/flow/geometry';
 import { cardSize, DAG_LINKS, EdgeLegend, NodeCard } from '@/flow/NodeCard';
-import { formatTime } from '@/lib/time';
+import { formatDagTime, formatTime } from '@/lib/time';
 import { paths } from '@/lib/url';
 import { plural } from '@/lib/words';
 import { DepthFilter, useReach } from '@/flow/filters';
 import { Empty, Loaded } from '@/ui/Loaded';
+import { stateOf } from '@/ui/State';
 
 export default function Provenance({ run }: { run: RunFragment }) {
   const { depth } = useReach();
@@ -42,8 +43,14 @@ export default function Provenance({ run }: { run: RunFragment }) {
 function Inputs({ run, runs, updates, edges }: ProvenanceQuery['provenance'] & { run: RunFragment }) {
   const shownZone = zone.useValue();
   const cards = new Map<string, Parameters<typeof NodeCard>[0]>();
-  for (const { id, dag, logicalDate, state } of [run, ...runs]) {
-    cards.set(id, { title: dag.name, detail: formatTime(logicalDate, shownZone), state, href: paths.run(id), current: id === run.id });
+  for (const { id, dag, logicalDate, ...rest } of [run, ...runs]) {
+    cards.set(id, {
+      title: dag.name,
+      detail: formatDagTime(logicalDate, dag.timezone, shownZone),
+      state: stateOf(rest),
+      href: paths.run(id),
+      current: id === run.id,
+    });
   }
   for (const { id, at, dataset } of updates) {
     cards.set(id, {

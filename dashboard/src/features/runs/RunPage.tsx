@@ -2,20 +2,18 @@ import { Link, useParams as useRoute } from 'wouter';
 import { nodeOf, request } from '@/api/client';
 import { RunTasksDocument, type RunFragment } from '@/api/generated';
 import { useLive } from '@/api/hooks';
-import { zone } from '@/app/preferences';
 import { Impact } from '@/features/explain/Impact';
 import { Why } from '@/features/explain/Why';
 import { Log } from '@/features/logs/Log';
 import { instanceBulk, instanceColumns } from '@/features/tasks/columns';
-import { formatTime } from '@/lib/time';
 import { oneOf, paths, setParams, useParams } from '@/lib/url';
 import { instanceName } from '@/lib/words';
 import { forwards, Pager } from '@/ui/List';
 import { Loaded } from '@/ui/Loaded';
 import { Body, Card, Page, Scroll, Side, Tabs } from '@/ui/Page';
-import { StateLabel } from '@/ui/State';
+import { StateLabel, stateOf } from '@/ui/State';
 import { Table } from '@/ui/Table';
-import { Duration, Time } from '@/ui/Time';
+import { Duration, Time, useDagTime } from '@/ui/Time';
 import { onDemand } from '@/ui/onDemand';
 import { RunButtons, RunFacts, useRun } from './parts';
 
@@ -28,18 +26,18 @@ export default function RunPage() {
   const { id = '' } = useRoute();
   const tab = oneOf(useParams().tab, TABS) ?? 'overview';
   const query = useRun(id);
-  const shownZone = zone.useValue();
   const run = query.data;
+  const format = useDagTime(run?.dag.timezone);
   const View = { overview: Overview, provenance: Provenance, path: CriticalPath, callbacks: Callbacks }[tab];
   return (
     <Page
-      title={run ? `${run.dag.name} · ${formatTime(run.logicalDate, shownZone)}` : 'Run'}
-      badges={run && <StateLabel state={run.state} />}
+      title={run ? `${run.dag.name} · ${format(run.logicalDate)}` : 'Run'}
+      badges={run && <StateLabel state={stateOf(run)} />}
       actions={run && <RunButtons run={run} />}
       about={
         run && (
           <>
-            {Object.entries({ '': 'In the grid', graph: 'Graph', gantt: 'Gantt' }).map(([view, name]) => (
+            {Object.entries({ '': 'In the grid', graph: 'Graph', gantt: 'Gantt', code: 'Code' }).map(([view, name]) => (
               <Link key={view} href={paths.dag(run.dag.name, view, { run: id })}>
                 {name}
               </Link>
@@ -66,7 +64,7 @@ function Overview({ run }: { run: RunFragment }) {
     <Body>
       <div className="columns">
         <div className="stack">
-          {run.state !== 'SUCCESS' && (
+          {run.state !== 'SUCCESS' && !run.canceled && (
             <Card title="Why" padded>
               <Why id={id} fine="Nothing holds it back." />
             </Card>

@@ -1,23 +1,22 @@
 import { Link } from 'wouter';
-import { zone } from '@/app/preferences';
 import { Impact } from '@/features/explain/Impact';
 import { Why } from '@/features/explain/Why';
-import { formatTime } from '@/lib/time';
 import { paths } from '@/lib/url';
 import type { Closable } from '@/ui/Dialog';
 import { Loaded } from '@/ui/Loaded';
 import { Scroll, Side } from '@/ui/Page';
-import { Mark } from '@/ui/State';
+import { Mark, stateOf } from '@/ui/State';
+import { useDagTime } from '@/ui/Time';
 import { RunButtons, RunFacts, useRun } from './parts';
 
 export default function RunSide({ id, onClose }: Closable & { id: string }) {
   const query = useRun(id);
   const run = query.data;
-  const shownZone = zone.useValue();
+  const format = useDagTime(run?.dag.timezone);
   return (
     <Side
-      title={run ? `Run of ${formatTime(run.logicalDate, shownZone)}` : 'Run'}
-      lead={run && <Mark state={run.state} />}
+      title={run ? `Run of ${format(run.logicalDate)}` : 'Run'}
+      lead={run && <Mark state={stateOf(run)} />}
       onClose={onClose}
       actions={
         run && (
@@ -32,7 +31,7 @@ export default function RunSide({ id, onClose }: Closable & { id: string }) {
       <Loaded query={query}>
         {(loaded) => (
           <Scroll className="scroll stack pad">
-            {loaded.state !== 'SUCCESS' && (
+            {loaded.state !== 'SUCCESS' && !loaded.canceled && (
               <div className="stack tight">
                 <h3>Why</h3>
                 <Why id={id} fine="Nothing holds it back." />

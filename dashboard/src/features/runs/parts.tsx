@@ -6,12 +6,14 @@ import { useLive } from '@/api/hooks';
 import { RunActions } from '@/features/actions/Changes';
 import { runEnded, TASK_STATES } from '@/lib/states';
 import { paths } from '@/lib/url';
+import { Capped } from '@/ui/Capped';
+import { CopyButton } from '@/ui/CopyButton';
 import { FormDialog, Opener } from '@/ui/Dialog';
 import { Field } from '@/ui/Form';
 import { DatasetLink } from '@/ui/links';
 import { Facts } from '@/ui/Page';
-import { KindTag, StateLabel } from '@/ui/State';
-import { Ago, Duration, Interval, Sentence, Time } from '@/ui/Time';
+import { KindTag, StateLabel, stateOf } from '@/ui/State';
+import { Ago, Duration, Interval, Sentence, Time, Words } from '@/ui/Time';
 import { membersOf, Value } from '@/ui/Value';
 
 export const useRun = (id: string) =>
@@ -51,8 +53,12 @@ export function RunFacts({ run }: { run: RunFragment }) {
   return (
     <Facts
       of={{
-        State: <StateLabel state={run.state} />,
-        Error: run.error && <span className="bad">{run.error}</span>,
+        State: <StateLabel state={stateOf(run)} />,
+        [run.canceled ? 'Reason' : 'Error']: run.error && (
+          <span className={run.canceled ? undefined : 'bad'}>
+            <Words text={run.error} zone={run.dag.timezone} />
+          </span>
+        ),
         Note: run.note,
         Tasks: counts.length > 0 && (
           <ul className="row legend">
@@ -64,14 +70,19 @@ export function RunFacts({ run }: { run: RunFragment }) {
             ))}
           </ul>
         ),
-        Name: <code>{run.name}</code>,
+        Name: (
+          <span className="row" title={run.name}>
+            <Words text={run.name} zone={run.dag.timezone} />
+            <CopyButton label="Copy its name" text={run.name} />
+          </span>
+        ),
         'Made by': (
           <span className="line">
             <KindTag kind={run.kind} />
             {run.createdBy}
           </span>
         ),
-        'Data interval': <Interval start={run.dataIntervalStart} end={run.dataIntervalEnd} />,
+        'Data interval': <Interval start={run.dataIntervalStart} end={run.dataIntervalEnd} zone={run.dag.timezone} />,
         Started: run.startedAt && <Time at={run.startedAt} />,
         Duration: run.startedAt && <Duration of={run} />,
         'Expected end': !run.endedAt && run.expectedEnd && (
@@ -82,22 +93,22 @@ export function RunFacts({ run }: { run: RunFragment }) {
         Cleared: run.clearedAt && <Time at={run.clearedAt} />,
         Version: <Link href={paths.dag(run.dag.name, 'code', { version: run.version.version })}>Version {run.version.version}</Link>,
         Wrote: updates.length > 0 && (
-          <ul>
-            {updates.map(({ id, dataset }) => (
+          <Capped of={updates} first={10} total={updates.length + run.updates.totalCount - nodesOf(run.updates).length}>
+            {({ id, dataset }) => (
               <li key={id}>
                 <DatasetLink uri={dataset.uri} />
               </li>
-            ))}
-          </ul>
+            )}
+          </Capped>
         ),
         Missed: misses.length > 0 && (
-          <ul className="bad">
-            {misses.map(({ id, sentence }) => (
+          <Capped of={misses} first={5} total={run.slaMisses.totalCount} className="bad">
+            {({ id, sentence }) => (
               <li key={id}>
-                <Sentence parts={sentence} />
+                <Sentence parts={sentence} zone={run.dag.timezone} />
               </li>
-            ))}
-          </ul>
+            )}
+          </Capped>
         ),
         Conf: membersOf(run.conf).length > 0 && <Value of={run.conf} />,
       }}

@@ -6,7 +6,7 @@ import { sentence } from '@/lib/words';
 import { JobLink } from '@/ui/links';
 import { Facts, Scroll } from '@/ui/Page';
 import { Mark, StateLabel } from '@/ui/State';
-import { Ago, Duration, Time } from '@/ui/Time';
+import { Ago, Duration, Time, Words } from '@/ui/Time';
 import { Doc, Value } from '@/ui/Value';
 import { type Props } from './useInstance';
 
@@ -23,7 +23,11 @@ export function Details({ instance }: Props) {
       <Facts
         of={{
           State: <StateLabel state={state} />,
-          Error: error && <span className="bad">{error}</span>,
+          Error: error && (
+            <span className="bad">
+              <Words text={error} />
+            </span>
+          ),
           'Next attempt': dueAt && <Ago at={dueAt} />,
           Action: task?.action,
           'Trigger rule': task && sentence(task.settings.triggerRule),

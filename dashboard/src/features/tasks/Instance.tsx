@@ -9,6 +9,7 @@ import { oneOf, useParams } from '@/lib/url';
 import { instanceName } from '@/lib/words';
 import { Empty } from '@/ui/Loaded';
 import { Scroll, Tabs } from '@/ui/Page';
+import { Words } from '@/ui/Time';
 import { Details } from './Details';
 import { TryPicker, useTry } from './TryPicker';
 import { type Props } from './useInstance';
@@ -40,7 +41,12 @@ export function InstanceBody({ instance }: Props) {
 
 function Logs({ instance }: Props) {
   const chosen = useTry(instance);
-  if (!chosen) return <Empty title="It has not run, so it has no log">{instance.error}</Empty>;
+  if (!chosen)
+    return (
+      <Empty title="It has not run, so it has no log">
+        <Words text={instance.error} />
+      </Empty>
+    );
   return (
     <Log key={`${instance.id}/${chosen.number}`} id={instance.id} number={chosen.number} name={instance.taskName} error={chosen.error}>
       <TryPicker instance={instance} />

@@ -5,9 +5,11 @@ import { nodeOf, request } from '@/api/client';
 import { InstancesOfDocument } from '@/api/generated';
 import { useLive } from '@/api/hooks';
 import { TaskActions } from '@/features/actions/Changes';
-import { paths, setParams, useParams, withParams } from '@/lib/url';
+import { TASK_STATES } from '@/lib/states';
+import { oneOf, paths, setParams, useParams, withParams } from '@/lib/url';
 import { instanceName } from '@/lib/words';
 import type { Closable } from '@/ui/Dialog';
+import { Filter } from '@/ui/Form';
 import { PAGE, Pager } from '@/ui/List';
 import { Empty, Loaded } from '@/ui/Loaded';
 import { Scroll, Side } from '@/ui/Page';
@@ -21,13 +23,14 @@ import { useInstance } from './useInstance';
 
 /** A task or a group in one run. A mapped task lists its items until one is chosen. */
 export default function TaskSide({ runId, task, onClose }: Closable & { runId: string; task: string }) {
-  const { index, page } = useParams();
+  const { index, page, state: asked } = useParams();
+  const state = index === undefined ? oneOf(asked, TASK_STATES) : undefined;
   const search = useSearch();
   const from = Number(index ?? page ?? -1);
   const query = useLive(
-    ['instances of', runId, task, from],
-    async (signal) => nodeOf((await request(InstancesOfDocument, { run: runId, task, from }, signal)).node, 'DagRun'),
-    { refreshOn: (event) => event.runId === runId && (event.taskName === task || event.kind === 'RUN_CHANGE') },
+    ['instances of', runId, task, from, state],
+    async (signal) => nodeOf((await request(InstancesOfDocument, { run: runId, task, from, state }, signal)).node, 'DagRun'),
+    { refreshOn: (event) => event.runId === runId && (event.taskName === task || event.kind === 'RUN_CHANGE'), keepPrevious: true },
   );
   const run = query.data;
   const instances = run?.instancesOf ?? [];
@@ -42,7 +45,15 @@ export default function TaskSide({ runId, task, onClose }: Closable & { runId: s
       title={task}
       onClose={onClose}
       actions={
-        run?.dag.canOperate && (group || instances.length > 0) && <TaskActions what={task} targets={[{ run: runId, tasks: [task] }]} />
+        run && (
+          <>
+            {/* These act on every item, so they are not offered beside a list of only some. */}
+            {run.dag.canOperate && !state && (group || instances.length > 0) && (
+              <TaskActions what={task} targets={[{ run: runId, tasks: [task] }]} />
+            )}
+            {!group && (state || instances.length > 0) && <Filter label="State" param="state" options={TASK_STATES} />}
+          </>
+        )
       }
     >
       <Loaded query={query}>
@@ -61,7 +72,7 @@ export default function TaskSide({ runId, task, onClose }: Closable & { runId: s
                 label="Items"
                 rows={instances.slice(0, PAGE)}
                 rowKey={(row) => row.id}
-                empty="This run does not have this task"
+                empty={state ? 'No item is in that state' : 'This run does not have this task'}
                 bulk={instanceBulk(() => loaded)}
                 columns={instanceColumns((row) => withParams(search, { index: row.mapIndex })).filter(({ name }) => name !== 'Started')}
               />
@@ -99,7 +110,7 @@ function InstanceSide({ id, title, onClose }: Closable & { id: string; title: st
           <>
             <InstanceButtons instance={instance} />
             <span className="grow quiet">
-              <Time at={instance.run.logicalDate} />
+              <Time at={instance.run.logicalDate} zone={instance.run.dag.timezone} />
             </span>
             <Link href={paths.task(id)}>Full page</Link>
           </>

@@ -26,7 +26,11 @@ export const instanceColumns = (href = (row: InstanceRowFragment) => paths.task(
 
 export const instanceBulk = <Row extends InstanceRowFragment>(runOf: (row: Row) => { id: string; dag: { canOperate: boolean } }) => ({
   allowed: (row: Row) => runOf(row).dag.canOperate,
-  actions: (rows: Row[]) => (
-    <TaskActions what={plural(rows.length, 'task instance')} targets={targetsOf(rows.map((row) => ({ ...row, runId: runOf(row).id })))} />
+  actions: (rows: Row[], untick: (done: Row[]) => void) => (
+    <TaskActions
+      what={plural(rows.length, 'task instance')}
+      targets={targetsOf(rows.map((row) => ({ ...row, runId: runOf(row).id })))}
+      onDone={({ run, tasks }) => untick(rows.filter((row) => runOf(row).id === run && tasks?.includes(row.taskName)))}
+    />
   ),
 });
