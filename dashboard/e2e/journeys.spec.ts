@@ -2,13 +2,8 @@ import { expect, type Page } from '@playwright/test';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { daysAgo } from './sample';
-import { go, test } from './fixtures';
+import { button, confirm, go, test } from './fixtures';
 
-const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name, exact: true });
-const confirm = async (page: Page, name: string) => {
-  await page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
-  await expect(page.getByRole('dialog')).toHaveCount(0);
-};
 const cell = (page: Page, task: string) => page.locator(`[data-name="${task}"]`).getByRole('gridcell').last();
 
 test('a link signs in and leaves no token behind; signing out ends that', async ({ page, server }) => {
@@ -29,40 +24,44 @@ test('a link signs in and leaves no token behind; signing out ends that', async 
   await expect(page.getByLabel('Token')).toBeVisible();
 });
 
-test('from a failure on the home page to its log, and on to a clear that unblocks another DAG', async ({ page, server }) => {
-  const fixed = join(server.folder, 'fixed');
-  const daily = { schedule: '@daily', start_date: daysAgo(1) };
-  await page.goto('/');
-  await server.apply(
-    {
-      name: 'source',
-      ...daily,
-      tasks: [
-        { name: 'load', bash: `seq 300; test -e ${fixed} || { echo 'disk is full'; exit 1; }` },
-        { name: 'after', upstream: ['load'] },
-      ],
-    },
-    { name: 'consumer', ...daily, needs: [{ dag: 'source' }], tasks: [{ name: 'use' }] },
-  );
-  const failure = page.getByRole('region', { name: 'Failures' }).getByRole('listitem').filter({ hasText: 'source' }).first();
-  await expect(failure).toContainText('consumer');
-  await failure.getByRole('link', { name: 'Log of load' }).click();
-  await expect(page.getByRole('region', { name: 'Log' }).getByText('disk is full')).toBeInViewport();
-  await page.getByLabel('Search the log').fill('17');
-  await expect(page.getByText('1 of 13')).toBeVisible();
-  await expect(page.locator('[data-current=true]')).toHaveText('17');
+test(
+  'from a failure on the home page to its log, and on to a clear that unblocks another DAG',
+  { tag: '@cluster' },
+  async ({ page, server }) => {
+    const fixed = join(server.folder, 'fixed');
+    const daily = { schedule: '@daily', start_date: daysAgo(1) };
+    await page.goto('/');
+    await server.apply(
+      {
+        name: 'source',
+        ...daily,
+        tasks: [
+          { name: 'load', bash: `seq 300; test -e ${fixed} || { echo 'disk is full'; exit 1; }` },
+          { name: 'after', upstream: ['load'] },
+        ],
+      },
+      { name: 'consumer', ...daily, needs: [{ dag: 'source' }], tasks: [{ name: 'use' }] },
+    );
+    const failure = page.getByRole('region', { name: 'Failures' }).getByRole('listitem').filter({ hasText: 'source' }).first();
+    await expect(failure).toContainText('consumer');
+    await failure.getByRole('link', { name: 'Log of load' }).click();
+    await expect(page.getByRole('region', { name: 'Log' }).getByText('disk is full')).toBeInViewport();
+    await page.getByLabel('Search the log').fill('17');
+    await expect(page.getByText('1 of 13')).toBeVisible();
+    await expect(page.locator('[data-current=true]')).toHaveText('17');
 
-  writeFileSync(fixed, '');
-  await button(page, 'Clear').click();
-  await expect(page.getByRole('dialog')).toContainText('This touches 2 task instances');
-  await page.getByLabel('Downstream tasks').uncheck();
-  await expect(page.getByRole('dialog')).toContainText('This touches 1 task instance');
-  expect((await server.runs('source'))[0]?.state).toBe('FAILED');
-  await page.getByLabel('Downstream tasks').check();
-  await confirm(page, 'Clear');
-  await expect(page.getByRole('button', { name: 'Success Try 2' })).toHaveAttribute('aria-pressed', 'true');
-  await server.reach('consumer', 'SUCCESS');
-});
+    writeFileSync(fixed, '');
+    await button(page, 'Clear').click();
+    await expect(page.getByRole('dialog')).toContainText('This touches 2 task instances');
+    await page.getByLabel('Downstream tasks').uncheck();
+    await expect(page.getByRole('dialog')).toContainText('This touches 1 task instance');
+    expect((await server.runs('source'))[0]?.state).toBe('FAILED');
+    await page.getByLabel('Downstream tasks').check();
+    await confirm(page, 'Clear');
+    await expect(page.getByRole('button', { name: 'Success Try 2' })).toHaveAttribute('aria-pressed', 'true');
+    await server.reach('consumer', 'SUCCESS');
+  },
+);
 
 test('a weekly report is late for a daily job, whose fix is a new version', async ({ page, server }) => {
   const daily = (bash: string) => ({
@@ -91,7 +90,7 @@ test('a weekly report is late for a daily job, whose fix is a new version', asyn
   await server.reach('weekly', 'SUCCESS');
 });
 
-test('a trigger with params, a live log, a graph that stays still, and a cancel', async ({ page, server }) => {
+test('a trigger with params, a live log, a graph that stays still, and a cancel', { tag: '@cluster' }, async ({ page, server }) => {
   const gate = join(server.folder, 'gate');
   const script = `echo "{{ params.region }} begins"; for _ in $(seq 1200); do test -e ${gate} && break; sleep 0.1; done; echo ends`;
   await server.apply({
@@ -126,7 +125,7 @@ test('a trigger with params, a live log, a graph that stays still, and a cancel'
   await go(page, `/runs/${(await server.runs('żółw.export'))[0]?.id}`);
   await button(page, 'Cancel').click();
   await expect(page.getByRole('dialog')).toContainText('rest.hold');
-  await confirm(page, 'Stop and fail');
+  await confirm(page, 'Stop');
   await server.reach('żółw.export', 'FAILED');
 });
 
@@ -162,7 +161,7 @@ test('a comparison of long versions opens at their first difference', async ({ p
   await expect(page.locator('[data-sign="+"]')).toBeInViewport();
 });
 
-test('a backfill shows its plan, in the chosen zone; then a bulk mark, and a pause', async ({ page, server }) => {
+test('a backfill shows its plan, with its zone named; then a bulk mark, and a pause', async ({ page, server }) => {
   await server.apply({ name: 'nightly', schedule: '@daily', tasks: [{ name: 'only' }] });
   await page.goto('/dags');
   await expect(page.getByRole('heading', { name: 'DAGs' })).toBeVisible();
@@ -172,9 +171,10 @@ test('a backfill shows its plan, in the chosen zone; then a bulk mark, and a pau
   await page.keyboard.press('Enter');
   await page.getByLabel('Time zone').selectOption('Europe/Warsaw');
   await button(page, 'Backfill').click();
-  await page.getByLabel('From (Europe/Warsaw)').fill('2024-01-01T01:00');
-  await page.getByLabel('To (Europe/Warsaw)').fill('2024-01-04T00:30');
-  await expect(page.getByRole('dialog')).toContainText('2024-01-03 01:00');
+  await page.getByLabel('Choose times of day').check();
+  await page.getByLabel('From (UTC)').fill('2024-01-01T00:00');
+  await page.getByLabel('To (UTC)').fill('2024-01-03T23:30');
+  await expect(page.getByRole('dialog')).toContainText('2024-01-03 00:00 UTC');
   await confirm(page, 'Start 3 runs');
   await expect(page.getByRole('table', { name: 'Backfills' })).toContainText('3 of 3');
 
@@ -191,34 +191,38 @@ test('a backfill shows its plan, in the chosen zone; then a bulk mark, and a pau
   await expect.poll(() => server.ask('{ dag(name: "nightly") { paused } }')).toEqual({ dag: { paused: true } });
 });
 
-test('after a disconnection it catches up from its cursor, without reading the grid again', async ({ page, server }) => {
-  await server.apply({
-    name: 'resumed',
-    tasks: [
-      { name: 'first', external: true },
-      { name: 'second', external: true },
-    ],
-  });
-  const run = await server.trigger('resumed');
-  await page.goto('/dags/resumed');
-  await expect(cell(page, 'first')).toHaveAccessibleName('Deferred');
-  const address = server.url;
-  await server.stop();
-  await expect(page.getByRole('alert')).toContainText('Disconnected');
-  let reads = 0;
-  page.on('request', (request) => (reads += Number(request.postData()?.includes('query Grid(') ?? false)));
+test(
+  'after a disconnection it catches up from its cursor, without reading the grid again',
+  { tag: '@cluster' },
+  async ({ page, server }) => {
+    await server.apply({
+      name: 'resumed',
+      tasks: [
+        { name: 'first', external: true },
+        { name: 'second', external: true },
+      ],
+    });
+    const run = await server.trigger('resumed');
+    await page.goto('/dags/resumed');
+    await expect(cell(page, 'first')).toHaveAccessibleName('Deferred');
+    const address = server.url;
+    await server.stop();
+    await expect(page.getByRole('alert')).toContainText('Disconnected');
+    let reads = 0;
+    page.on('request', (request) => (reads += Number(request.postData()?.includes('query Grid(') ?? false)));
 
-  // The change is made where the page cannot hear of it.
-  await server.start('');
-  await server.ask('mutation($id: ID!) { reportTask(task: $id, state: SUCCESS) }', { id: (await server.instance(run, 'first')).id });
-  await server.stop();
-  await server.start(address);
-  await expect(cell(page, 'first')).toHaveAccessibleName('Success');
-  await expect(page.getByRole('alert')).toHaveCount(0);
-  expect(reads).toBe(0);
-});
+    // The change is made where the page cannot hear of it.
+    await server.start('');
+    await server.ask('mutation($id: ID!) { reportTask(task: $id, state: SUCCESS) }', { id: (await server.instance(run, 'first')).id });
+    await server.stop();
+    await server.start(address);
+    await expect(cell(page, 'first')).toHaveAccessibleName('Success');
+    await expect(page.getByRole('alert')).toHaveCount(0);
+    expect(reads).toBe(0);
+  },
+);
 
-test('one item of a mapped task is cleared alone', async ({ page, server }) => {
+test('one item of a mapped task is cleared alone', { tag: '@cluster' }, async ({ page, server }) => {
   await server.apply({ name: 'mapped', tasks: [{ name: 'each', expand: { word: ['one', 'two'] }, bash: 'echo {{ item.word }}' }] });
   await server.trigger('mapped');
   await server.reach('mapped', 'SUCCESS');

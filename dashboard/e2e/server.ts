@@ -18,13 +18,20 @@ export async function freePort() {
 /** A real `freshet serve` with a folder of its own. */
 export class Server {
   readonly token = randomUUID();
-  readonly folder = mkdtempSync(join(tmpdir(), 'freshet-'));
-  readonly dags = join(this.folder, 'dags');
+  readonly folder: string;
+  readonly dags: string;
   url = '';
   private child?: ChildProcess;
+  private runner?: ChildProcess;
 
   /** `flags` are more for `freshet serve`. */
-  constructor(private readonly flags: Record<string, string> = {}) {}
+  constructor(
+    private readonly flags: Record<string, string> = {},
+    name = 'server',
+  ) {
+    this.folder = mkdtempSync(join(tmpdir(), `freshet-${name}-`));
+    this.dags = join(this.folder, 'dags');
+  }
 
   /** Starts it, by default at the address that it had before. */
   async start(url = this.url) {
@@ -60,7 +67,23 @@ export class Server {
     if (this.child?.exitCode === null && this.child.kill()) await once(this.child, 'exit');
   }
 
+  /** Starts a runner in a process of its own, which lasts through restarts of the server. */
+  async addRunner() {
+    const env = { ...process.env, FRESHET_TOKEN: await this.issueToken('{ role: RUNNER }') };
+    this.runner = spawn(process.env.FRESHET_BIN!, ['runner', `--server=${this.url}`, '--name=remote', '--drain=100ms'], {
+      env,
+      stdio: 'ignore',
+    });
+    await expect.poll(() => this.ask('{ runners { name } }')).toEqual({ runners: [{ name: 'remote' }] });
+  }
+
+  async issueToken(grant: string) {
+    return (await this.ask<{ made: { secret: string } }>(`mutation { made: createToken(name: "test", grants: [${grant}]) { secret } }`))
+      .made.secret;
+  }
+
   async remove() {
+    if (this.runner?.exitCode === null && this.runner.kill()) await once(this.runner, 'exit');
     await this.stop();
     rmSync(this.folder, { recursive: true });
   }

@@ -1,26 +1,12 @@
-import { AxeBuilder } from '@axe-core/playwright';
-import { expect, type Page } from '@playwright/test';
+import { expect } from '@playwright/test';
 import { seed } from './sample';
-import { go, test } from './fixtures';
+import { audit, go, test } from './fixtures';
 
 /** Checking every view twice would take minutes. These have, between them, every part that the others are made of. */
 const AUDITED = {
   light: ['home', 'dags', 'grid-log', 'graph', 'gantt', 'durations', 'docs', 'dataset', 'users'],
   dark: ['home', 'grid-run', 'calendar', 'code', 'dependencies'],
 };
-
-async function audit(page: Page, name: string) {
-  const { violations } = await new AxeBuilder({ page })
-    .setLegacyMode()
-    .options({ resultTypes: ['violations'] })
-    .analyze();
-  expect
-    .soft(
-      violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`),
-      name,
-    )
-    .toEqual([]);
-}
 
 test('every view shows its data at its own address, and is accessible', async ({ page, server }) => {
   const views = await seed(server, 3, 0);

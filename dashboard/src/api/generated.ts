@@ -1077,7 +1077,7 @@ export type ChangeFragment = { cursor: string, kind: EventKind, state: string | 
 export type MeQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type MeQuery = { version: string, me: { name: string, canView: boolean, canViewAll: boolean, canOperate: boolean, canAuthor: boolean, canReport: boolean, canAdmin: boolean, canCreateTokens: boolean } };
+export type MeQuery = { version: string, me: { name: string, canView: boolean, canViewAll: boolean, canOperate: boolean, canAuthor: boolean, canReport: boolean, canAdmin: boolean, canCreateTokens: boolean, grants: Array<{ role: Role, dags: string }> } };
 
 export type SearchQueryVariables = Exact<{
   text: Scalars['String']['input'];
@@ -1087,7 +1087,7 @@ export type SearchQueryVariables = Exact<{
 
 export type SearchQuery = { search: Array<{ kind: SearchKind, name: string, dataset: string }> };
 
-export type TouchedFragment = { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> };
+export type TouchedFragment = { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, endedAt: string | null, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, timezone: string, version: number } } }> };
 
 export type ClearMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1104,7 +1104,7 @@ export type ClearMutationVariables = Exact<{
 }>;
 
 
-export type ClearMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
+export type ClearMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, endedAt: string | null, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, timezone: string, version: number } } }> } };
 
 export type MarkTasksMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1119,7 +1119,7 @@ export type MarkTasksMutationVariables = Exact<{
 }>;
 
 
-export type MarkTasksMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
+export type MarkTasksMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, endedAt: string | null, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, timezone: string, version: number } } }> } };
 
 export type MarkRunMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1128,7 +1128,7 @@ export type MarkRunMutationVariables = Exact<{
 }>;
 
 
-export type MarkRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
+export type MarkRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, endedAt: string | null, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, timezone: string, version: number } } }> } };
 
 export type CancelRunMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1136,7 +1136,7 @@ export type CancelRunMutationVariables = Exact<{
 }>;
 
 
-export type CancelRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, version: number } } }> } };
+export type CancelRunMutation = { touched: { count: number, taskInstances: Array<{ id: string, taskName: string, mapIndex: number, state: TaskState, tryNumber: number, endedAt: string | null, run: { id: string, logicalDate: string, version: { version: number }, dag: { name: string, timezone: string, version: number } } }> } };
 
 export type SetNoteMutationVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -1179,7 +1179,7 @@ export type ParamsQueryVariables = Exact<{
 }>;
 
 
-export type ParamsQuery = { dag: { paused: boolean, currentVersion: { params: Array<{ name: string, default: unknown | null, schema: unknown | null }> } } | null };
+export type ParamsQuery = { dag: { paused: boolean, timezone: string, currentVersion: { params: Array<{ name: string, default: unknown | null, schema: unknown | null }> } } | null };
 
 export type TriggerMutationVariables = Exact<{
   dag: Scalars['String']['input'];
@@ -1218,13 +1218,14 @@ export type ConnectionsQueryVariables = Exact<{
 }>;
 
 
-export type ConnectionsQuery = { connections: Array<{ name: string, type: string, host: string, port: number, login: string, schema: string, hasPassword: boolean, extraKeys: Array<string>, description: string, dags: Array<string>, updatedAt: string }> };
+export type ConnectionsQuery = { connections: Array<{ name: string, revision: string, type: string, host: string, port: number, login: string, schema: string, hasPassword: boolean, extraKeys: Array<string>, description: string, dags: Array<string>, updatedAt: string }> };
 
-export type ConnectionFragment = { name: string, type: string, host: string, port: number, login: string, schema: string, hasPassword: boolean, extraKeys: Array<string>, description: string, dags: Array<string>, updatedAt: string };
+export type ConnectionFragment = { name: string, revision: string, type: string, host: string, port: number, login: string, schema: string, hasPassword: boolean, extraKeys: Array<string>, description: string, dags: Array<string>, updatedAt: string };
 
 export type SetConnectionMutationVariables = Exact<{
   name: Scalars['String']['input'];
   input: ConnectionInput;
+  ifRevision?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1243,9 +1244,9 @@ export type VariablesQueryVariables = Exact<{
 }>;
 
 
-export type VariablesQuery = { variables: Array<{ name: string, value: string | null, secret: boolean, description: string, dags: Array<string>, updatedAt: string }> };
+export type VariablesQuery = { variables: Array<{ name: string, revision: string, value: string | null, secret: boolean, description: string, dags: Array<string>, updatedAt: string }> };
 
-export type VariableFragment = { name: string, value: string | null, secret: boolean, description: string, dags: Array<string>, updatedAt: string };
+export type VariableFragment = { name: string, revision: string, value: string | null, secret: boolean, description: string, dags: Array<string>, updatedAt: string };
 
 export type SetVariableMutationVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1253,6 +1254,7 @@ export type SetVariableMutationVariables = Exact<{
   secret?: InputMaybe<Scalars['Boolean']['input']>;
   description?: InputMaybe<Scalars['String']['input']>;
   dags?: InputMaybe<Array<Scalars['String']['input']> | Scalars['String']['input']>;
+  ifRevision?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1268,14 +1270,15 @@ export type DeleteVariableMutation = { deleteVariable: boolean };
 export type PoolsQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type PoolsQuery = { pools: Array<{ name: string, slots: number, used: number, waiting: number, description: string }> };
+export type PoolsQuery = { pools: Array<{ name: string, revision: string, slots: number, used: number, waiting: number, description: string }> };
 
-export type PoolFragment = { name: string, slots: number, used: number, waiting: number, description: string };
+export type PoolFragment = { name: string, revision: string, slots: number, used: number, waiting: number, description: string };
 
 export type SetPoolMutationVariables = Exact<{
   name: Scalars['String']['input'];
   slots: Scalars['Int']['input'];
   description?: InputMaybe<Scalars['String']['input']>;
+  ifRevision?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1299,15 +1302,16 @@ export type UsersQueryVariables = Exact<{
 }>;
 
 
-export type UsersQuery = { users: Array<{ name: string, disabled: boolean, createdAt: string, groups: Array<string>, groupsExpireAt: string | null, grants: Array<{ role: Role, dags: string }>, account: { issuer: string, subject: string } | null, groupGrants: Array<{ role: Role, dags: string }> }> };
+export type UsersQuery = { users: Array<{ name: string, revision: string, disabled: boolean, createdAt: string, groups: Array<string>, groupsExpireAt: string | null, grants: Array<{ role: Role, dags: string }>, account: { issuer: string, subject: string } | null, groupGrants: Array<{ role: Role, dags: string }> }> };
 
-export type UserFragment = { name: string, disabled: boolean, createdAt: string, groups: Array<string>, groupsExpireAt: string | null, grants: Array<{ role: Role, dags: string }>, account: { issuer: string, subject: string } | null, groupGrants: Array<{ role: Role, dags: string }> };
+export type UserFragment = { name: string, revision: string, disabled: boolean, createdAt: string, groups: Array<string>, groupsExpireAt: string | null, grants: Array<{ role: Role, dags: string }>, account: { issuer: string, subject: string } | null, groupGrants: Array<{ role: Role, dags: string }> };
 
 export type SetUserMutationVariables = Exact<{
   name: Scalars['String']['input'];
   grants?: InputMaybe<Array<GrantInput> | GrantInput>;
   disabled?: InputMaybe<Scalars['Boolean']['input']>;
   subject?: InputMaybe<Scalars['String']['input']>;
+  ifRevision?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1333,14 +1337,15 @@ export type UserGroupsQueryVariables = Exact<{
 }>;
 
 
-export type UserGroupsQuery = { userGroups: Array<{ name: string, description: string, grants: Array<{ role: Role, dags: string }> }> };
+export type UserGroupsQuery = { userGroups: Array<{ name: string, revision: string, description: string, grants: Array<{ role: Role, dags: string }> }> };
 
-export type UserGroupFragment = { name: string, description: string, grants: Array<{ role: Role, dags: string }> };
+export type UserGroupFragment = { name: string, revision: string, description: string, grants: Array<{ role: Role, dags: string }> };
 
 export type SetUserGroupMutationVariables = Exact<{
   name: Scalars['String']['input'];
   grants?: InputMaybe<Array<GrantInput> | GrantInput>;
   description?: InputMaybe<Scalars['String']['input']>;
+  ifRevision?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1385,12 +1390,13 @@ export type RevokeTokenMutation = { revokeToken: { id: string } };
 export type WebhooksQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type WebhooksQuery = { webhooks: Array<{ name: string, origin: string, kinds: Array<EventKind>, dags: Array<string>, states: Array<string>, datasets: Array<string>, paused: boolean, delivery: { backlog: number, delivered: number, failures: number, lastError: string, retryAt: string | null } }> };
+export type WebhooksQuery = { webhooks: Array<{ name: string, revision: string, origin: string, kinds: Array<EventKind>, dags: Array<string>, states: Array<string>, datasets: Array<string>, paused: boolean, delivery: { backlog: number, delivered: number, failures: number, lastError: string, retryAt: string | null } }> };
 
-export type WebhookFragment = { name: string, origin: string, kinds: Array<EventKind>, dags: Array<string>, states: Array<string>, datasets: Array<string>, paused: boolean, delivery: { backlog: number, delivered: number, failures: number, lastError: string, retryAt: string | null } };
+export type WebhookFragment = { name: string, revision: string, origin: string, kinds: Array<EventKind>, dags: Array<string>, states: Array<string>, datasets: Array<string>, paused: boolean, delivery: { backlog: number, delivered: number, failures: number, lastError: string, retryAt: string | null } };
 
 export type SetWebhookMutationVariables = Exact<{
   input: WebhookInput;
+  ifRevision?: InputMaybe<Scalars['String']['input']>;
 }>;
 
 
@@ -1410,6 +1416,23 @@ export type DeleteWebhookMutationVariables = Exact<{
 
 
 export type DeleteWebhookMutation = { deleteWebhook: boolean };
+
+export type TestConnectionMutationVariables = Exact<{
+  name: Scalars['String']['input'];
+  input: ConnectionInput;
+}>;
+
+
+export type TestConnectionMutation = { testConnection: { ok: boolean, message: string } };
+
+export type PoolUsersQueryVariables = Exact<{
+  name: Scalars['String']['input'];
+}>;
+
+
+export type PoolUsersQuery = { pool: { slots: number, used: number, waiting: number, holders: Array<{ id: string, taskName: string, mapIndex: number, scheduledAt: string | null, startedAt: string | null, run: { id: string, logicalDate: string, dag: { name: string, timezone: string } } }>, waiters: Array<{ id: string, taskName: string, mapIndex: number, scheduledAt: string | null, startedAt: string | null, run: { id: string, logicalDate: string, dag: { name: string, timezone: string } } }> } | null };
+
+export type PoolUserFragment = { id: string, taskName: string, mapIndex: number, scheduledAt: string | null, startedAt: string | null, run: { id: string, logicalDate: string, dag: { name: string, timezone: string } } };
 
 export type ApprovalsQueryVariables = Exact<{
   dag?: InputMaybe<Scalars['String']['input']>;
@@ -1446,7 +1469,18 @@ export type BrowseRunsQueryVariables = Exact<{
 }>;
 
 
-export type BrowseRunsQuery = { runs: { edges: Array<{ cursor: string, node: { createdBy: string, id: string, kind: RunKind, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string, dag: { name: string, canOperate: boolean } } | null } | null> | null } };
+export type BrowseRunsQuery = { runs: { edges: Array<{ cursor: string, node: { createdBy: string, id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string, dag: { name: string, timezone: string, canOperate: boolean } } | null } | null> | null } };
+
+export type SortedRunsQueryVariables = Exact<{
+  where?: InputMaybe<DagRunWhereInput>;
+  by: RunSort;
+  page: SortedPage;
+}>;
+
+
+export type SortedRunsQuery = { sortedRuns: Array<{ createdBy: string, id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string, dag: { name: string, timezone: string, canOperate: boolean } }> };
+
+export type BrowsedRunFragment = { createdBy: string, id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string, dag: { name: string, timezone: string, canOperate: boolean } };
 
 export type BrowseInstancesQueryVariables = Exact<{
   where?: InputMaybe<TaskInstanceWhereInput>;
@@ -1454,18 +1488,42 @@ export type BrowseInstancesQueryVariables = Exact<{
 }>;
 
 
-export type BrowseInstancesQuery = { taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } } } | null } | null> | null } };
+export type BrowseInstancesQuery = { taskInstances: { edges: Array<{ cursor: string, node: { id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, timezone: string, canOperate: boolean } } } | null } | null> | null } };
+
+export type SortedInstancesQueryVariables = Exact<{
+  where?: InputMaybe<TaskInstanceWhereInput>;
+  by: RunSort;
+  page: SortedPage;
+}>;
+
+
+export type SortedInstancesQuery = { sortedTaskInstances: Array<{ id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, timezone: string, canOperate: boolean } } }> };
+
+export type BrowsedInstanceFragment = { id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, run: { id: string, logicalDate: string, dag: { name: string, timezone: string, canOperate: boolean } } };
+
+export type DagZoneQueryVariables = Exact<{
+  name: Scalars['String']['input'];
+}>;
+
+
+export type DagZoneQuery = { dag: { timezone: string } | null };
 
 export type BrowseMissesQueryVariables = Exact<{
   where?: InputMaybe<SlaMissWhereInput>;
+  first?: InputMaybe<Scalars['Int']['input']>;
+  after?: InputMaybe<Scalars['Cursor']['input']>;
+  last?: InputMaybe<Scalars['Int']['input']>;
   before?: InputMaybe<Scalars['Cursor']['input']>;
 }>;
 
 
-export type BrowseMissesQuery = { slaMisses: { edges: Array<{ cursor: string, node: { id: string, taskName: string | null, deadline: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string }, run: { id: string, logicalDate: string } | null, dataset: { uri: string } | null } | null } | null> | null } };
+export type BrowseMissesQuery = { slaMisses: { edges: Array<{ cursor: string, node: { id: string, taskName: string | null, deadline: string, open: boolean, blockingTasks: Array<string>, sentence: Array<{ text: string, time: string | null }>, dag: { name: string, timezone: string }, run: { id: string, logicalDate: string } | null, dataset: { uri: string } | null } | null } | null> | null } };
 
 export type BrowseAuditQueryVariables = Exact<{
   where?: InputMaybe<AuditEntryWhereInput>;
+  first?: InputMaybe<Scalars['Int']['input']>;
+  after?: InputMaybe<Scalars['Cursor']['input']>;
+  last?: InputMaybe<Scalars['Int']['input']>;
   before?: InputMaybe<Scalars['Cursor']['input']>;
 }>;
 
@@ -1474,11 +1532,14 @@ export type BrowseAuditQuery = { auditLog: { edges: Array<{ cursor: string, node
 
 export type BrowseBackfillsQueryVariables = Exact<{
   where?: InputMaybe<BackfillWhereInput>;
+  first?: InputMaybe<Scalars['Int']['input']>;
+  after?: InputMaybe<Scalars['Cursor']['input']>;
+  last?: InputMaybe<Scalars['Int']['input']>;
   before?: InputMaybe<Scalars['Cursor']['input']>;
 }>;
 
 
-export type BrowseBackfillsQuery = { backfills: { edges: Array<{ cursor: string, node: { id: string, state: BackfillState, from: string, to: string, total: number, createdAt: string, createdBy: string, dag: { name: string, canOperate: boolean }, progress: { active: number, succeeded: number, failed: number } } | null } | null> | null } };
+export type BrowseBackfillsQuery = { backfills: { edges: Array<{ cursor: string, node: { id: string, state: BackfillState, from: string, to: string, total: number, createdAt: string, createdBy: string, dag: { name: string, timezone: string, canOperate: boolean }, progress: { active: number, succeeded: number, failed: number } } | null } | null> | null } };
 
 export type DagSuggestionsQueryVariables = Exact<{
   text?: InputMaybe<Scalars['String']['input']>;
@@ -1497,7 +1558,7 @@ export type CalendarQueryVariables = Exact<{
 }>;
 
 
-export type CalendarQuery = { dag: { currentVersion: { first: Array<{ date: string, reason: string }>, last: Array<{ date: string, reason: string }> }, calendar: Array<{ start: string, active: number, succeeded: number, failed: number }> } | null };
+export type CalendarQuery = { dag: { currentVersion: { first: Array<{ date: string, reason: string }>, last: Array<{ date: string, reason: string }> }, calendar: Array<{ start: string, active: number, succeeded: number, failed: number, canceled: number }> } | null };
 
 export type VersionsQueryVariables = Exact<{
   name: Scalars['String']['input'];
@@ -1513,21 +1574,28 @@ export type SourceQueryVariables = Exact<{
 
 export type SourceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', source: string, pythonSource: string | null } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
+export type RunVersionQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+}>;
+
+
+export type RunVersionQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', version: { id: string, version: number } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+
 export type DagQueryVariables = Exact<{
   name: Scalars['String']['input'];
 }>;
 
 
-export type DagQuery = { dag: { id: string, name: string, formerNames: Array<string>, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, holidays: Array<string>, skipDates: Array<string>, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } } | null, renamedDag: { name: string } | null };
+export type DagQuery = { dag: { id: string, name: string, formerNames: Array<string>, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, fileError: { message: string, since: string } | null, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, holidays: Array<string>, skipDates: Array<string>, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { totalCount: number, edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } } | null, renamedDag: { name: string } | null };
 
-export type DagFragment = { id: string, name: string, formerNames: Array<string>, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, holidays: Array<string>, skipDates: Array<string>, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } };
+export type DagFragment = { id: string, name: string, formerNames: Array<string>, description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, active: boolean, file: string, synced: boolean, version: number, canOperate: boolean, canAuthor: boolean, fileError: { message: string, since: string } | null, nextInterval: { start: string, end: string } | null, currentVersion: { id: string, docMd: string, holidays: Array<string>, skipDates: Array<string>, trackOnly: boolean, maxActiveRuns: number, groups: Array<{ name: string, parent: string, docMd: string }> }, dependencies: { totalCount: number, edges: Array<{ node: { id: string, kind: LinkKind, targetDag: string, dataset: { uri: string } | null } | null } | null> | null }, pendingUpdates: { totalCount: number } };
 
 export type RecentRunsQueryVariables = Exact<{
   name: Scalars['String']['input'];
 }>;
 
 
-export type RecentRunsQuery = { dag: { recentRuns: Array<{ id: string, state: RunState, kind: RunKind, logicalDate: string }> } | null };
+export type RecentRunsQuery = { dag: { timezone: string, recentRuns: Array<{ id: string, state: RunState, canceled: boolean, kind: RunKind, logicalDate: string }> } | null };
 
 export type VersionTasksQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1565,16 +1633,16 @@ export type DagRowsQueryVariables = Exact<{
 }>;
 
 
-export type DagRowsQuery = { dags: { edges: Array<{ node: { name: string, description: string, owner: string, tags: Array<string>, schedule: string, paused: boolean, active: boolean, canOperate: boolean, nextInterval: { end: string } | null, recentRuns: Array<{ id: string, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind } | null } | null> | null } } | null } | null> | null } };
+export type DagRowsQuery = { dags: { edges: Array<{ node: { name: string, description: string, owner: string, tags: Array<string>, schedule: string, paused: boolean, active: boolean, canOperate: boolean, timezone: string, fileError: { since: string } | null, nextInterval: { end: string } | null, recentRuns: Array<{ id: string, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind } | null } | null> | null } } | null } | null> | null } };
 
-export type DagRowFragment = { name: string, description: string, owner: string, tags: Array<string>, schedule: string, paused: boolean, active: boolean, canOperate: boolean, nextInterval: { end: string } | null, recentRuns: Array<{ id: string, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind } | null } | null> | null } };
+export type DagRowFragment = { name: string, description: string, owner: string, tags: Array<string>, schedule: string, paused: boolean, active: boolean, canOperate: boolean, timezone: string, fileError: { since: string } | null, nextInterval: { end: string } | null, recentRuns: Array<{ id: string, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind } | null } | null> | null } };
 
 export type LatestRunsQueryVariables = Exact<{
   names: Array<Scalars['String']['input']> | Scalars['String']['input'];
 }>;
 
 
-export type LatestRunsQuery = { dags: { edges: Array<{ node: { name: string, paused: boolean, schedule: string, recentRuns: Array<{ state: RunState }> } | null } | null> | null } };
+export type LatestRunsQuery = { dags: { edges: Array<{ node: { name: string, paused: boolean, schedule: string, recentRuns: Array<{ state: RunState, canceled: boolean }> } | null } | null> | null } };
 
 export type DatasetsQueryVariables = Exact<{
   where: DatasetWhereInput;
@@ -1597,7 +1665,7 @@ export type DatasetQueryVariables = Exact<{
 }>;
 
 
-export type DatasetQuery = { dataset: { aliases: Array<string>, facets: unknown, docMd: string, uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, columns: Array<{ name: string, type: string, description: string, tags: Array<string> }>, documents: Array<{ uri: string, source: string, file: string | null }>, schemas: Array<{ at: string, added: Array<string>, removed: Array<string>, retyped: Array<{ name: string, from: string, to: string }> }>, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
+export type DatasetQuery = { dataset: { aliases: Array<string>, facets: unknown, docMd: string, uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, dependencies: { totalCount: number, edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, columns: Array<{ name: string, type: string, description: string, tags: Array<string> }>, documents: Array<{ uri: string, source: string, file: string | null }>, schemas: Array<{ at: string, added: Array<string>, removed: Array<string>, retyped: Array<{ name: string, from: string, to: string }> }>, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
 
 export type UpdatesQueryVariables = Exact<{
   uri: Scalars['String']['input'];
@@ -1605,7 +1673,16 @@ export type UpdatesQueryVariables = Exact<{
 }>;
 
 
-export type UpdatesQuery = { dataset: { updates: { edges: Array<{ cursor: string, node: { id: string, at: string, dataIntervalStart: string, dataIntervalEnd: string, details: unknown | null, withdrawnAt: string | null, taskName: string, createdBy: string, run: { id: string, dag: { name: string } } | null, inputs: { edges: Array<{ node: { run: { id: string, state: RunState, dag: { name: string } } } | null } | null> | null } } | null } | null> | null } } | null };
+export type UpdatesQuery = { dataset: { updates: { edges: Array<{ cursor: string, node: { id: string, at: string, dataIntervalStart: string, dataIntervalEnd: string, details: unknown | null, withdrawnAt: string | null, taskName: string, createdBy: string, run: { id: string, dag: { name: string } } | null, inputs: { totalCount: number, edges: Array<{ node: { run: { id: string, state: RunState, canceled: boolean, dag: { name: string } } } | null } | null> | null } } | null } | null> | null } } | null };
+
+export type UpdateConsumersQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+}>;
+
+
+export type UpdateConsumersQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate', inputs: { totalCount: number, edges: Array<{ node: { run: { id: string, state: RunState, canceled: boolean, dag: { name: string } } } | null } | null> | null } } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+
+export type ConsumersFragment = { totalCount: number, edges: Array<{ node: { run: { id: string, state: RunState, canceled: boolean, dag: { name: string } } } | null } | null> | null };
 
 export type UpdateDatasetMutationVariables = Exact<{
   uri: Scalars['String']['input'];
@@ -1639,18 +1716,25 @@ export type DurationsQueryVariables = Exact<{
 }>;
 
 
-export type DurationsQuery = { dag: { grid: { runs: Array<{ id: string, kind: RunKind, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string }>, durations: Array<{ task: string, seconds: Array<number | null> }> } } | null };
+export type DurationsQuery = { dag: { grid: { runs: Array<{ id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string }>, durations: Array<{ task: string, seconds: Array<number | null> }> } } | null };
 
 export type WhyQueryVariables = Exact<{
   id: Scalars['ID']['input'];
 }>;
 
 
-export type WhyQuery = { why: Array<{ kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> }> };
+export type WhyQuery = { why: Array<{ kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, timezone: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> }> };
+
+export type WhyNoUpdateQueryVariables = Exact<{
+  uri: Scalars['String']['input'];
+}>;
+
+
+export type WhyNoUpdateQuery = { dataset: { why: Array<{ kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, timezone: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> }> } | null };
 
 export type SentencePartFragment = { text: string, time: string | null };
 
-export type ReasonFragment = { kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> };
+export type ReasonFragment = { kind: ReasonKind, root: boolean, depth: number, dagName: string | null, owner: string | null, runId: string | null, logicalDate: string | null, timezone: string | null, taskName: string | null, taskInstanceId: string | null, datasetUri: string | null, until: string | null, sentence: Array<{ text: string, time: string | null }> };
 
 export type ImpactQueryVariables = Exact<{
   id?: InputMaybe<Scalars['ID']['input']>;
@@ -1658,11 +1742,16 @@ export type ImpactQueryVariables = Exact<{
 }>;
 
 
-export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, jobs: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> }>, stale: Array<{ depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> }>, deadlines: Array<{ dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean, sentence: Array<{ text: string, time: string | null }> }> } };
+export type ImpactQuery = { impact: { dags: Array<string>, datasets: Array<string>, jobs: Array<string>, owners: Array<string>, truncated: boolean, blocked: Array<{ depth: number, dagName: string, runId: string | null, logicalDate: string | null, timezone: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> }>, stale: Array<{ depth: number, dagName: string, runId: string | null, logicalDate: string | null, timezone: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> }>, deadlines: Array<{ dagName: string, runId: string | null, logicalDate: string | null, timezone: string | null, datasetUri: string | null, deadline: string, missed: boolean, endangered: boolean, sentence: Array<{ text: string, time: string | null }> }> } };
 
-export type AffectedFragment = { depth: number, dagName: string, runId: string | null, logicalDate: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> };
+export type AffectedFragment = { depth: number, dagName: string, runId: string | null, logicalDate: string | null, timezone: string | null, state: RunState | null, sentence: Array<{ text: string, time: string | null }> };
 
-export type RiskFragment = { dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean, sentence: Array<{ text: string, time: string | null }> };
+export type RiskFragment = { dagName: string, runId: string | null, logicalDate: string | null, timezone: string | null, datasetUri: string | null, deadline: string, missed: boolean, endangered: boolean, sentence: Array<{ text: string, time: string | null }> };
+
+export type StarterSubjectsQueryVariables = Exact<{ [key: string]: never; }>;
+
+
+export type StarterSubjectsQuery = { dags: { edges: Array<{ node: { id: string, name: string } | null } | null> | null }, runs: { edges: Array<{ node: { id: string, dag: { canOperate: boolean } } | null } | null> | null } };
 
 export type GanttQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1676,52 +1765,62 @@ export type GridQueryVariables = Exact<{
   name: Scalars['String']['input'];
   runs: Scalars['Int']['input'];
   before?: InputMaybe<Scalars['ID']['input']>;
+  including?: InputMaybe<Scalars['ID']['input']>;
 }>;
 
 
-export type GridQuery = { dag: { grid: { hasEarlier: boolean, runs: Array<{ id: string, kind: RunKind, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string }>, rows: Array<{ task: string, group: string, mapped: boolean, states: string }> } } | null };
+export type GridQuery = { dag: { grid: { hasEarlier: boolean, hasLater: boolean, runs: Array<{ id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string }>, rows: Array<{ task: string, group: string, mapped: boolean, states: string }> } } | null };
 
-export type GridRunFragment = { id: string, kind: RunKind, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string };
+export type GridRunFragment = { id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string };
 
 export type GridRunsQueryVariables = Exact<{
   name: Scalars['String']['input'];
   runs: Scalars['Int']['input'];
   before?: InputMaybe<Scalars['ID']['input']>;
+  including?: InputMaybe<Scalars['ID']['input']>;
 }>;
 
 
-export type GridRunsQuery = { dag: { grid: { runs: Array<{ id: string, kind: RunKind, state: RunState, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string }> } } | null };
+export type GridRunsQuery = { dag: { grid: { runs: Array<{ id: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, startedAt: string | null, endedAt: string | null, note: string }> } } | null };
 
 export type PulseQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type PulseQuery = { dags: { totalCount: number }, running: { totalCount: number }, queued: { totalCount: number }, waiting: { totalCount: number, edges: Array<{ node: { id: string, logicalDate: string, dag: { name: string } } | null } | null> | null }, activity: { truncated: boolean, hours: Array<{ start: string, active: number, succeeded: number, failed: number }> } };
+export type PulseQuery = { dags: { totalCount: number }, running: { totalCount: number }, queued: { totalCount: number }, waiting: { totalCount: number, edges: Array<{ node: { id: string, logicalDate: string, dag: { name: string, timezone: string } } | null } | null> | null }, activity: { truncated: boolean, hours: Array<{ start: string, active: number, succeeded: number, failed: number, canceled: number }> } };
 
 export type FailuresQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type FailuresQuery = { runs: { edges: Array<{ node: { id: string, logicalDate: string, endedAt: string | null, dag: { name: string, canOperate: boolean } } | null } | null> | null } };
+export type FailuresQuery = { runs: { edges: Array<{ node: { id: string, logicalDate: string, endedAt: string | null, dag: { name: string, timezone: string, canOperate: boolean } } | null } | null> | null } };
 
-export type FailureFragment = { id: string, logicalDate: string, endedAt: string | null, dag: { name: string, canOperate: boolean } };
+export type FailureFragment = { id: string, logicalDate: string, endedAt: string | null, dag: { name: string, timezone: string, canOperate: boolean } };
 
 export type BlocksQueryVariables = Exact<{
   id: Scalars['ID']['input'];
 }>;
 
 
-export type BlocksQuery = { impact: { blocked: Array<{ dagName: string }>, deadlines: Array<{ missed: boolean }> } };
+export type BlocksQuery = { impact: { blocked: Array<{ dagName: string }>, deadlines: Array<{ endangered: boolean }> } };
 
 export type DeadlinesQueryVariables = Exact<{
   limit: Scalars['Int']['input'];
+  since: Scalars['Time']['input'];
 }>;
 
 
-export type DeadlinesQuery = { risks: Array<{ dagName: string, runId: string | null, logicalDate: string | null, datasetUri: string | null, deadline: string, missed: boolean, sentence: Array<{ text: string, time: string | null }> }>, slaMisses: { edges: Array<{ node: { id: string, detectedAt: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
+export type DeadlinesQuery = { risks: Array<{ dagName: string, runId: string | null, logicalDate: string | null, timezone: string | null, datasetUri: string | null, deadline: string, missed: boolean, endangered: boolean, sentence: Array<{ text: string, time: string | null }> }>, open: { edges: Array<{ node: { id: string, deadline: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string, timezone: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null }, done: { edges: Array<{ node: { id: string, deadline: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string, timezone: string }, run: { id: string, logicalDate: string } | null } | null } | null> | null } };
+
+export type MissFragment = { id: string, deadline: string, sentence: Array<{ text: string, time: string | null }>, dag: { name: string, timezone: string }, run: { id: string, logicalDate: string } | null };
+
+export type FileErrorsQueryVariables = Exact<{ [key: string]: never; }>;
+
+
+export type FileErrorsQuery = { fileErrors: Array<{ file: string, message: string, since: string }> };
 
 export type HealthQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type HealthQuery = { leader: string | null, runners: Array<{ name: string, alive: boolean, slots: number, seenAt: string, taskInstances: Array<{ id: string }> }>, pools: Array<{ name: string, slots: number, used: number, waiting: number }>, fileErrors: Array<{ file: string, message: string, since: string }> };
+export type HealthQuery = { leader: string | null, runners: Array<{ name: string, alive: boolean, slots: number, seenAt: string, taskInstances: Array<{ id: string }> }>, pools: Array<{ name: string, slots: number, used: number, waiting: number }> };
 
 export type DatasetIntervalsQueryVariables = Exact<{
   uri: Scalars['String']['input'];
@@ -1745,6 +1844,7 @@ export type RefreshDatasetMutation = { refreshDataset: { underWay: number, steps
 export type JobsQueryVariables = Exact<{
   text?: InputMaybe<Scalars['String']['input']>;
   after?: InputMaybe<Scalars['String']['input']>;
+  state?: InputMaybe<JobRunState>;
 }>;
 
 
@@ -1789,7 +1889,28 @@ export type ColumnLineageQueryVariables = Exact<{
 }>;
 
 
-export type ColumnLineageQuery = { columnLineage: { truncated: boolean, nodes: Array<{ dataset: string, column: string, depth: number }>, edges: Array<{ fromDataset: string, fromColumn: string, toDataset: string, toColumn: string, transformations: Array<{ type: string, subtype: string, masking: boolean }> }> } };
+export type ColumnLineageQuery = { columnLineage: { truncated: boolean, nodes: Array<{ dataset: string, column: string, depth: number }>, edges: Array<{ fromDataset: string, fromColumn: string, toDataset: string, toColumn: string, job: string, transformations: Array<{ type: string, subtype: string, masking: boolean }> }> } };
+
+export type DatasetBriefQueryVariables = Exact<{
+  uri: Scalars['String']['input'];
+}>;
+
+
+export type DatasetBriefQuery = { dataset: { uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, dependencies: { edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
+
+export type DagBriefQueryVariables = Exact<{
+  name: Scalars['String']['input'];
+}>;
+
+
+export type DagBriefQuery = { dag: { description: string, owner: string, tags: Array<string>, schedule: string, timezone: string, paused: boolean, recentRuns: Array<{ id: string, state: RunState, canceled: boolean, logicalDate: string }> } | null };
+
+export type JobBriefQueryVariables = Exact<{
+  name: Scalars['String']['input'];
+}>;
+
+
+export type JobBriefQuery = { job: { namespace: string, integration: string, facets: unknown, lastRun: { state: JobRunState, startedAt: string | null } | null } | null };
 
 export type TaskLogSubscriptionVariables = Exact<{
   task: Scalars['ID']['input'];
@@ -1798,7 +1919,7 @@ export type TaskLogSubscriptionVariables = Exact<{
 }>;
 
 
-export type TaskLogSubscription = { taskLog: { text: string, end: number } };
+export type TaskLogSubscription = { taskLog: { text: string, end: number, times: Array<{ line: number, at: string }> } };
 
 export type CriticalPathQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1812,9 +1933,9 @@ export type RunQueryVariables = Exact<{
 }>;
 
 
-export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, sentence: Array<{ text: string, time: string | null }> } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type RunQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun', id: string, name: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, timezone: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { totalCount: number, edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { totalCount: number, edges: Array<{ node: { id: string, sentence: Array<{ text: string, time: string | null }> } | null } | null> | null } } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
-export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { edges: Array<{ node: { id: string, sentence: Array<{ text: string, time: string | null }> } | null } | null> | null } };
+export type RunFragment = { id: string, name: string, kind: RunKind, state: RunState, canceled: boolean, logicalDate: string, dataIntervalStart: string, dataIntervalEnd: string, conf: unknown | null, createdBy: string, startedAt: string | null, endedAt: string | null, clearedAt: string | null, expectedEnd: string | null, error: string, note: string, dag: { name: string, timezone: string, canOperate: boolean }, version: { version: number }, taskCounts: Array<{ state: TaskState, count: number }>, callbacks: Array<{ id: string, occasion: string, taskName: string, mapIndex: number, state: TaskState, startedAt: string | null, endedAt: string | null, error: string }>, updates: { totalCount: number, edges: Array<{ node: { id: string, withdrawnAt: string | null, dataset: { uri: string } } | null } | null> | null }, slaMisses: { totalCount: number, edges: Array<{ node: { id: string, sentence: Array<{ text: string, time: string | null }> } | null } | null> | null } };
 
 export type RunStatesQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -1840,21 +1961,22 @@ export type ProvenanceQueryVariables = Exact<{
 }>;
 
 
-export type ProvenanceQuery = { provenance: { truncated: boolean, runs: Array<{ id: string, state: RunState, logicalDate: string, dag: { name: string } }>, updates: Array<{ id: string, at: string, dataset: { uri: string } }>, edges: Array<{ kind: LinkKind, fromRunId: string | null, updateId: string | null, toRunId: string, stale: boolean, partialFrom: string | null }> } };
+export type ProvenanceQuery = { provenance: { truncated: boolean, runs: Array<{ id: string, state: RunState, canceled: boolean, logicalDate: string, dag: { name: string, timezone: string } }>, updates: Array<{ id: string, at: string, dataset: { uri: string } }>, edges: Array<{ kind: LinkKind, fromRunId: string | null, updateId: string | null, toRunId: string, stale: boolean, partialFrom: string | null }> } };
 
 export type InstanceQueryVariables = Exact<{
   id: Scalars['ID']['input'];
 }>;
 
 
-export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } } | null };
+export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } } | null };
 
-export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, canOperate: boolean } } };
+export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } };
 
 export type InstancesOfQueryVariables = Exact<{
   run: Scalars['ID']['input'];
   task: Scalars['String']['input'];
   from: Scalars['Int']['input'];
+  state?: InputMaybe<TaskState>;
 }>;
 
 
@@ -1938,6 +2060,8 @@ export const TouchedFragmentDoc = new TypedDocumentString(`
     taskName
     mapIndex
     state
+    tryNumber
+    endedAt
     run {
       id
       logicalDate
@@ -1946,6 +2070,7 @@ export const TouchedFragmentDoc = new TypedDocumentString(`
       }
       dag {
         name
+        timezone
         version
       }
     }
@@ -1955,6 +2080,7 @@ export const TouchedFragmentDoc = new TypedDocumentString(`
 export const ConnectionFragmentDoc = new TypedDocumentString(`
     fragment Connection on Connection {
   name
+  revision
   type
   host
   port
@@ -1970,6 +2096,7 @@ export const ConnectionFragmentDoc = new TypedDocumentString(`
 export const VariableFragmentDoc = new TypedDocumentString(`
     fragment Variable on Variable {
   name
+  revision
   value
   secret
   description
@@ -1980,6 +2107,7 @@ export const VariableFragmentDoc = new TypedDocumentString(`
 export const PoolFragmentDoc = new TypedDocumentString(`
     fragment Pool on Pool {
   name
+  revision
   slots
   used
   waiting
@@ -1989,6 +2117,7 @@ export const PoolFragmentDoc = new TypedDocumentString(`
 export const UserFragmentDoc = new TypedDocumentString(`
     fragment User on User {
   name
+  revision
   disabled
   createdAt
   grants {
@@ -2010,6 +2139,7 @@ export const UserFragmentDoc = new TypedDocumentString(`
 export const UserGroupFragmentDoc = new TypedDocumentString(`
     fragment UserGroup on UserGroup {
   name
+  revision
   description
   grants {
     role
@@ -2020,6 +2150,7 @@ export const UserGroupFragmentDoc = new TypedDocumentString(`
 export const WebhookFragmentDoc = new TypedDocumentString(`
     fragment Webhook on Webhook {
   name
+  revision
   origin
   kinds
   dags
@@ -2035,6 +2166,23 @@ export const WebhookFragmentDoc = new TypedDocumentString(`
   }
 }
     `, {"fragmentName":"Webhook"}) as unknown as TypedDocumentString<WebhookFragment, unknown>;
+export const PoolUserFragmentDoc = new TypedDocumentString(`
+    fragment PoolUser on TaskInstance {
+  id
+  taskName
+  mapIndex
+  scheduledAt
+  startedAt
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      timezone
+    }
+  }
+}
+    `, {"fragmentName":"PoolUser"}) as unknown as TypedDocumentString<PoolUserFragment, unknown>;
 export const AskingFragmentDoc = new TypedDocumentString(`
     fragment Asking on TaskInstance {
   id
@@ -2069,6 +2217,75 @@ export const AskingFragmentDoc = new TypedDocumentString(`
   }
 }
     `, {"fragmentName":"Asking"}) as unknown as TypedDocumentString<AskingFragment, unknown>;
+export const GridRunFragmentDoc = new TypedDocumentString(`
+    fragment GridRun on DagRun {
+  id
+  kind
+  state
+  canceled
+  logicalDate
+  startedAt
+  endedAt
+  note
+}
+    `, {"fragmentName":"GridRun"}) as unknown as TypedDocumentString<GridRunFragment, unknown>;
+export const BrowsedRunFragmentDoc = new TypedDocumentString(`
+    fragment BrowsedRun on DagRun {
+  ...GridRun
+  createdBy
+  dag {
+    name
+    timezone
+    canOperate
+  }
+}
+    fragment GridRun on DagRun {
+  id
+  kind
+  state
+  canceled
+  logicalDate
+  startedAt
+  endedAt
+  note
+}`, {"fragmentName":"BrowsedRun"}) as unknown as TypedDocumentString<BrowsedRunFragment, unknown>;
+export const InstanceRowFragmentDoc = new TypedDocumentString(`
+    fragment InstanceRow on TaskInstance {
+  id
+  taskName
+  mapIndex
+  mapLabel
+  state
+  tryNumber
+  startedAt
+  endedAt
+  error
+}
+    `, {"fragmentName":"InstanceRow"}) as unknown as TypedDocumentString<InstanceRowFragment, unknown>;
+export const BrowsedInstanceFragmentDoc = new TypedDocumentString(`
+    fragment BrowsedInstance on TaskInstance {
+  ...InstanceRow
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      timezone
+      canOperate
+    }
+  }
+}
+    fragment InstanceRow on TaskInstance {
+  id
+  taskName
+  mapIndex
+  mapLabel
+  state
+  tryNumber
+  startedAt
+  endedAt
+  error
+}`, {"fragmentName":"BrowsedInstance"}) as unknown as TypedDocumentString<BrowsedInstanceFragment, unknown>;
 export const DagFragmentDoc = new TypedDocumentString(`
     fragment Dag on Dag {
   id
@@ -2086,6 +2303,10 @@ export const DagFragmentDoc = new TypedDocumentString(`
   version
   canOperate
   canAuthor
+  fileError {
+    message
+    since
+  }
   nextInterval {
     start
     end
@@ -2103,7 +2324,8 @@ export const DagFragmentDoc = new TypedDocumentString(`
       docMd
     }
   }
-  dependencies(first: 200) {
+  dependencies(first: 1000) {
+    totalCount
     edges {
       node {
         id
@@ -2149,12 +2371,17 @@ export const DagRowFragmentDoc = new TypedDocumentString(`
   paused
   active
   canOperate
+  timezone
+  fileError {
+    since
+  }
   nextInterval {
     end
   }
   recentRuns(count: 14) {
     id
     state
+    canceled
     logicalDate
     startedAt
     endedAt
@@ -2204,6 +2431,23 @@ export const DatasetRowFragmentDoc = new TypedDocumentString(`
   }
 }
     `, {"fragmentName":"DatasetRow"}) as unknown as TypedDocumentString<DatasetRowFragment, unknown>;
+export const ConsumersFragmentDoc = new TypedDocumentString(`
+    fragment Consumers on RunInputConnection {
+  totalCount
+  edges {
+    node {
+      run {
+        id
+        state
+        canceled
+        dag {
+          name
+        }
+      }
+    }
+  }
+}
+    `, {"fragmentName":"Consumers"}) as unknown as TypedDocumentString<ConsumersFragment, unknown>;
 export const SentencePartFragmentDoc = new TypedDocumentString(`
     fragment SentencePart on SentencePart {
   text
@@ -2222,6 +2466,7 @@ export const ReasonFragmentDoc = new TypedDocumentString(`
   owner
   runId
   logicalDate
+  timezone
   taskName
   taskInstanceId
   datasetUri
@@ -2240,6 +2485,7 @@ export const AffectedFragmentDoc = new TypedDocumentString(`
   dagName
   runId
   logicalDate
+  timezone
   state
 }
     fragment SentencePart on SentencePart {
@@ -2254,25 +2500,16 @@ export const RiskFragmentDoc = new TypedDocumentString(`
   dagName
   runId
   logicalDate
+  timezone
   datasetUri
   deadline
   missed
+  endangered
 }
     fragment SentencePart on SentencePart {
   text
   time
 }`, {"fragmentName":"Risk"}) as unknown as TypedDocumentString<RiskFragment, unknown>;
-export const GridRunFragmentDoc = new TypedDocumentString(`
-    fragment GridRun on DagRun {
-  id
-  kind
-  state
-  logicalDate
-  startedAt
-  endedAt
-  note
-}
-    `, {"fragmentName":"GridRun"}) as unknown as TypedDocumentString<GridRunFragment, unknown>;
 export const FailureFragmentDoc = new TypedDocumentString(`
     fragment Failure on DagRun {
   id
@@ -2280,16 +2517,38 @@ export const FailureFragmentDoc = new TypedDocumentString(`
   endedAt
   dag {
     name
+    timezone
     canOperate
   }
 }
     `, {"fragmentName":"Failure"}) as unknown as TypedDocumentString<FailureFragment, unknown>;
+export const MissFragmentDoc = new TypedDocumentString(`
+    fragment Miss on SlaMiss {
+  id
+  sentence {
+    ...SentencePart
+  }
+  deadline
+  dag {
+    name
+    timezone
+  }
+  run {
+    id
+    logicalDate
+  }
+}
+    fragment SentencePart on SentencePart {
+  text
+  time
+}`, {"fragmentName":"Miss"}) as unknown as TypedDocumentString<MissFragment, unknown>;
 export const RunFragmentDoc = new TypedDocumentString(`
     fragment Run on DagRun {
   id
   name
   kind
   state
+  canceled
   logicalDate
   dataIntervalStart
   dataIntervalEnd
@@ -2303,6 +2562,7 @@ export const RunFragmentDoc = new TypedDocumentString(`
   note
   dag {
     name
+    timezone
     canOperate
   }
   version {
@@ -2323,6 +2583,7 @@ export const RunFragmentDoc = new TypedDocumentString(`
     error
   }
   updates(first: 50) {
+    totalCount
     edges {
       node {
         id
@@ -2334,6 +2595,7 @@ export const RunFragmentDoc = new TypedDocumentString(`
     }
   }
   slaMisses(first: 20) {
+    totalCount
     edges {
       node {
         id
@@ -2348,19 +2610,6 @@ export const RunFragmentDoc = new TypedDocumentString(`
   text
   time
 }`, {"fragmentName":"Run"}) as unknown as TypedDocumentString<RunFragment, unknown>;
-export const InstanceRowFragmentDoc = new TypedDocumentString(`
-    fragment InstanceRow on TaskInstance {
-  id
-  taskName
-  mapIndex
-  mapLabel
-  state
-  tryNumber
-  startedAt
-  endedAt
-  error
-}
-    `, {"fragmentName":"InstanceRow"}) as unknown as TypedDocumentString<InstanceRowFragment, unknown>;
 export const InstanceFragmentDoc = new TypedDocumentString(`
     fragment Instance on TaskInstance {
   ...InstanceRow
@@ -2386,6 +2635,7 @@ export const InstanceFragmentDoc = new TypedDocumentString(`
     }
     dag {
       name
+      timezone
       canOperate
     }
   }
@@ -2426,6 +2676,10 @@ export const MeDocument = new TypedDocumentString(`
     query Me {
   me {
     name
+    grants {
+      role
+      dags
+    }
     canView
     canViewAll
     canOperate
@@ -2471,6 +2725,8 @@ export const ClearDocument = new TypedDocumentString(`
     taskName
     mapIndex
     state
+    tryNumber
+    endedAt
     run {
       id
       logicalDate
@@ -2479,6 +2735,7 @@ export const ClearDocument = new TypedDocumentString(`
       }
       dag {
         name
+        timezone
         version
       }
     }
@@ -2507,6 +2764,8 @@ export const MarkTasksDocument = new TypedDocumentString(`
     taskName
     mapIndex
     state
+    tryNumber
+    endedAt
     run {
       id
       logicalDate
@@ -2515,6 +2774,7 @@ export const MarkTasksDocument = new TypedDocumentString(`
       }
       dag {
         name
+        timezone
         version
       }
     }
@@ -2533,6 +2793,8 @@ export const MarkRunDocument = new TypedDocumentString(`
     taskName
     mapIndex
     state
+    tryNumber
+    endedAt
     run {
       id
       logicalDate
@@ -2541,6 +2803,7 @@ export const MarkRunDocument = new TypedDocumentString(`
       }
       dag {
         name
+        timezone
         version
       }
     }
@@ -2559,6 +2822,8 @@ export const CancelRunDocument = new TypedDocumentString(`
     taskName
     mapIndex
     state
+    tryNumber
+    endedAt
     run {
       id
       logicalDate
@@ -2567,6 +2832,7 @@ export const CancelRunDocument = new TypedDocumentString(`
       }
       dag {
         name
+        timezone
         version
       }
     }
@@ -2611,6 +2877,7 @@ export const ParamsDocument = new TypedDocumentString(`
     query Params($dag: String!) {
   dag(name: $dag) {
     paused
+    timezone
     currentVersion {
       params {
         name
@@ -2665,6 +2932,7 @@ export const ConnectionsDocument = new TypedDocumentString(`
 }
     fragment Connection on Connection {
   name
+  revision
   type
   host
   port
@@ -2677,8 +2945,8 @@ export const ConnectionsDocument = new TypedDocumentString(`
   updatedAt
 }`) as unknown as TypedDocumentString<ConnectionsQuery, ConnectionsQueryVariables>;
 export const SetConnectionDocument = new TypedDocumentString(`
-    mutation SetConnection($name: String!, $input: ConnectionInput!) {
-  setConnection(name: $name, input: $input) {
+    mutation SetConnection($name: String!, $input: ConnectionInput!, $ifRevision: String) {
+  setConnection(name: $name, input: $input, ifRevision: $ifRevision) {
     name
   }
 }
@@ -2696,6 +2964,7 @@ export const VariablesDocument = new TypedDocumentString(`
 }
     fragment Variable on Variable {
   name
+  revision
   value
   secret
   description
@@ -2703,13 +2972,14 @@ export const VariablesDocument = new TypedDocumentString(`
   updatedAt
 }`) as unknown as TypedDocumentString<VariablesQuery, VariablesQueryVariables>;
 export const SetVariableDocument = new TypedDocumentString(`
-    mutation SetVariable($name: String!, $value: String, $secret: Boolean, $description: String, $dags: [String!]) {
+    mutation SetVariable($name: String!, $value: String, $secret: Boolean, $description: String, $dags: [String!], $ifRevision: String) {
   setVariable(
     name: $name
     value: $value
     secret: $secret
     description: $description
     dags: $dags
+    ifRevision: $ifRevision
   ) {
     name
   }
@@ -2728,14 +2998,20 @@ export const PoolsDocument = new TypedDocumentString(`
 }
     fragment Pool on Pool {
   name
+  revision
   slots
   used
   waiting
   description
 }`) as unknown as TypedDocumentString<PoolsQuery, PoolsQueryVariables>;
 export const SetPoolDocument = new TypedDocumentString(`
-    mutation SetPool($name: String!, $slots: Int!, $description: String) {
-  setPool(name: $name, slots: $slots, description: $description) {
+    mutation SetPool($name: String!, $slots: Int!, $description: String, $ifRevision: String) {
+  setPool(
+    name: $name
+    slots: $slots
+    description: $description
+    ifRevision: $ifRevision
+  ) {
     name
   }
 }
@@ -2772,6 +3048,7 @@ export const UsersDocument = new TypedDocumentString(`
 }
     fragment User on User {
   name
+  revision
   disabled
   createdAt
   grants {
@@ -2790,8 +3067,14 @@ export const UsersDocument = new TypedDocumentString(`
   }
 }`) as unknown as TypedDocumentString<UsersQuery, UsersQueryVariables>;
 export const SetUserDocument = new TypedDocumentString(`
-    mutation SetUser($name: String!, $grants: [GrantInput!], $disabled: Boolean, $subject: String) {
-  setUser(name: $name, grants: $grants, disabled: $disabled, subject: $subject) {
+    mutation SetUser($name: String!, $grants: [GrantInput!], $disabled: Boolean, $subject: String, $ifRevision: String) {
+  setUser(
+    name: $name
+    grants: $grants
+    disabled: $disabled
+    subject: $subject
+    ifRevision: $ifRevision
+  ) {
     name
   }
 }
@@ -2817,6 +3100,7 @@ export const UserGroupsDocument = new TypedDocumentString(`
 }
     fragment UserGroup on UserGroup {
   name
+  revision
   description
   grants {
     role
@@ -2824,8 +3108,13 @@ export const UserGroupsDocument = new TypedDocumentString(`
   }
 }`) as unknown as TypedDocumentString<UserGroupsQuery, UserGroupsQueryVariables>;
 export const SetUserGroupDocument = new TypedDocumentString(`
-    mutation SetUserGroup($name: String!, $grants: [GrantInput!], $description: String) {
-  setUserGroup(name: $name, grants: $grants, description: $description) {
+    mutation SetUserGroup($name: String!, $grants: [GrantInput!], $description: String, $ifRevision: String) {
+  setUserGroup(
+    name: $name
+    grants: $grants
+    description: $description
+    ifRevision: $ifRevision
+  ) {
     name
   }
 }
@@ -2884,6 +3173,7 @@ export const WebhooksDocument = new TypedDocumentString(`
 }
     fragment Webhook on Webhook {
   name
+  revision
   origin
   kinds
   dags
@@ -2899,8 +3189,8 @@ export const WebhooksDocument = new TypedDocumentString(`
   }
 }`) as unknown as TypedDocumentString<WebhooksQuery, WebhooksQueryVariables>;
 export const SetWebhookDocument = new TypedDocumentString(`
-    mutation SetWebhook($input: WebhookInput!) {
-  setWebhook(input: $input) {
+    mutation SetWebhook($input: WebhookInput!, $ifRevision: String) {
+  setWebhook(input: $input, ifRevision: $ifRevision) {
     secret
   }
 }
@@ -2917,6 +3207,43 @@ export const DeleteWebhookDocument = new TypedDocumentString(`
   deleteWebhook(name: $name)
 }
     `) as unknown as TypedDocumentString<DeleteWebhookMutation, DeleteWebhookMutationVariables>;
+export const TestConnectionDocument = new TypedDocumentString(`
+    mutation TestConnection($name: String!, $input: ConnectionInput!) {
+  testConnection(name: $name, input: $input) {
+    ok
+    message
+  }
+}
+    `) as unknown as TypedDocumentString<TestConnectionMutation, TestConnectionMutationVariables>;
+export const PoolUsersDocument = new TypedDocumentString(`
+    query PoolUsers($name: String!) {
+  pool(name: $name) {
+    slots
+    used
+    waiting
+    holders {
+      ...PoolUser
+    }
+    waiters {
+      ...PoolUser
+    }
+  }
+}
+    fragment PoolUser on TaskInstance {
+  id
+  taskName
+  mapIndex
+  scheduledAt
+  startedAt
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      timezone
+    }
+  }
+}`) as unknown as TypedDocumentString<PoolUsersQuery, PoolUsersQueryVariables>;
 export const ApprovalsDocument = new TypedDocumentString(`
     query Approvals($dag: String, $first: Int!, $after: ID) {
   approvals(dag: $dag, first: $first, after: $after) {
@@ -3015,45 +3342,79 @@ export const BrowseRunsDocument = new TypedDocumentString(`
     edges {
       cursor
       node {
-        ...GridRun
-        createdBy
-        dag {
-          name
-          canOperate
-        }
+        ...BrowsedRun
       }
     }
   }
 }
-    fragment GridRun on DagRun {
+    fragment BrowsedRun on DagRun {
+  ...GridRun
+  createdBy
+  dag {
+    name
+    timezone
+    canOperate
+  }
+}
+fragment GridRun on DagRun {
   id
   kind
   state
+  canceled
   logicalDate
   startedAt
   endedAt
   note
 }`) as unknown as TypedDocumentString<BrowseRunsQuery, BrowseRunsQueryVariables>;
+export const SortedRunsDocument = new TypedDocumentString(`
+    query SortedRuns($where: DagRunWhereInput, $by: RunSort!, $page: SortedPage!) {
+  sortedRuns(where: $where, by: $by, page: $page) {
+    ...BrowsedRun
+  }
+}
+    fragment BrowsedRun on DagRun {
+  ...GridRun
+  createdBy
+  dag {
+    name
+    timezone
+    canOperate
+  }
+}
+fragment GridRun on DagRun {
+  id
+  kind
+  state
+  canceled
+  logicalDate
+  startedAt
+  endedAt
+  note
+}`) as unknown as TypedDocumentString<SortedRunsQuery, SortedRunsQueryVariables>;
 export const BrowseInstancesDocument = new TypedDocumentString(`
     query BrowseInstances($where: TaskInstanceWhereInput, $before: Cursor) {
   taskInstances(last: 100, before: $before, where: $where) {
     edges {
       cursor
       node {
-        ...InstanceRow
-        run {
-          id
-          logicalDate
-          dag {
-            name
-            canOperate
-          }
-        }
+        ...BrowsedInstance
       }
     }
   }
 }
-    fragment InstanceRow on TaskInstance {
+    fragment BrowsedInstance on TaskInstance {
+  ...InstanceRow
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      timezone
+      canOperate
+    }
+  }
+}
+fragment InstanceRow on TaskInstance {
   id
   taskName
   mapIndex
@@ -3064,20 +3425,65 @@ export const BrowseInstancesDocument = new TypedDocumentString(`
   endedAt
   error
 }`) as unknown as TypedDocumentString<BrowseInstancesQuery, BrowseInstancesQueryVariables>;
+export const SortedInstancesDocument = new TypedDocumentString(`
+    query SortedInstances($where: TaskInstanceWhereInput, $by: RunSort!, $page: SortedPage!) {
+  sortedTaskInstances(where: $where, by: $by, page: $page) {
+    ...BrowsedInstance
+  }
+}
+    fragment BrowsedInstance on TaskInstance {
+  ...InstanceRow
+  run {
+    id
+    logicalDate
+    dag {
+      name
+      timezone
+      canOperate
+    }
+  }
+}
+fragment InstanceRow on TaskInstance {
+  id
+  taskName
+  mapIndex
+  mapLabel
+  state
+  tryNumber
+  startedAt
+  endedAt
+  error
+}`) as unknown as TypedDocumentString<SortedInstancesQuery, SortedInstancesQueryVariables>;
+export const DagZoneDocument = new TypedDocumentString(`
+    query DagZone($name: String!) {
+  dag(name: $name) {
+    timezone
+  }
+}
+    `) as unknown as TypedDocumentString<DagZoneQuery, DagZoneQueryVariables>;
 export const BrowseMissesDocument = new TypedDocumentString(`
-    query BrowseMisses($where: SlaMissWhereInput, $before: Cursor) {
-  slaMisses(last: 100, before: $before, where: $where) {
+    query BrowseMisses($where: SlaMissWhereInput, $first: Int, $after: Cursor, $last: Int, $before: Cursor) {
+  slaMisses(
+    first: $first
+    after: $after
+    last: $last
+    before: $before
+    where: $where
+  ) {
     edges {
       cursor
       node {
         id
         taskName
         deadline
+        open
+        blockingTasks
         sentence {
           ...SentencePart
         }
         dag {
           name
+          timezone
         }
         run {
           id
@@ -3095,8 +3501,14 @@ export const BrowseMissesDocument = new TypedDocumentString(`
   time
 }`) as unknown as TypedDocumentString<BrowseMissesQuery, BrowseMissesQueryVariables>;
 export const BrowseAuditDocument = new TypedDocumentString(`
-    query BrowseAudit($where: AuditEntryWhereInput, $before: Cursor) {
-  auditLog(last: 100, before: $before, where: $where) {
+    query BrowseAudit($where: AuditEntryWhereInput, $first: Int, $after: Cursor, $last: Int, $before: Cursor) {
+  auditLog(
+    first: $first
+    after: $after
+    last: $last
+    before: $before
+    where: $where
+  ) {
     edges {
       cursor
       node {
@@ -3112,8 +3524,14 @@ export const BrowseAuditDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<BrowseAuditQuery, BrowseAuditQueryVariables>;
 export const BrowseBackfillsDocument = new TypedDocumentString(`
-    query BrowseBackfills($where: BackfillWhereInput, $before: Cursor) {
-  backfills(last: 100, before: $before, where: $where) {
+    query BrowseBackfills($where: BackfillWhereInput, $first: Int, $after: Cursor, $last: Int, $before: Cursor) {
+  backfills(
+    first: $first
+    after: $after
+    last: $last
+    before: $before
+    where: $where
+  ) {
     edges {
       cursor
       node {
@@ -3126,6 +3544,7 @@ export const BrowseBackfillsDocument = new TypedDocumentString(`
         createdBy
         dag {
           name
+          timezone
           canOperate
         }
         progress {
@@ -3167,6 +3586,7 @@ export const CalendarDocument = new TypedDocumentString(`
       active
       succeeded
       failed
+      canceled
     }
   }
 }
@@ -3197,6 +3617,19 @@ export const SourceDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<SourceQuery, SourceQueryVariables>;
+export const RunVersionDocument = new TypedDocumentString(`
+    query RunVersion($id: ID!) {
+  node(id: $id) {
+    __typename
+    ... on DagRun {
+      version {
+        id
+        version
+      }
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<RunVersionQuery, RunVersionQueryVariables>;
 export const DagDocument = new TypedDocumentString(`
     query Dag($name: String!) {
   dag(name: $name) {
@@ -3222,6 +3655,10 @@ export const DagDocument = new TypedDocumentString(`
   version
   canOperate
   canAuthor
+  fileError {
+    message
+    since
+  }
   nextInterval {
     start
     end
@@ -3239,7 +3676,8 @@ export const DagDocument = new TypedDocumentString(`
       docMd
     }
   }
-  dependencies(first: 200) {
+  dependencies(first: 1000) {
+    totalCount
     edges {
       node {
         id
@@ -3258,9 +3696,11 @@ export const DagDocument = new TypedDocumentString(`
 export const RecentRunsDocument = new TypedDocumentString(`
     query RecentRuns($name: String!) {
   dag(name: $name) {
+    timezone
     recentRuns(count: 100) {
       id
       state
+      canceled
       kind
       logicalDate
     }
@@ -3350,12 +3790,17 @@ export const DagRowsDocument = new TypedDocumentString(`
   paused
   active
   canOperate
+  timezone
+  fileError {
+    since
+  }
   nextInterval {
     end
   }
   recentRuns(count: 14) {
     id
     state
+    canceled
     logicalDate
     startedAt
     endedAt
@@ -3378,6 +3823,7 @@ export const LatestRunsDocument = new TypedDocumentString(`
         schedule
         recentRuns(count: 1) {
           state
+          canceled
         }
       }
     }
@@ -3442,6 +3888,9 @@ export const DatasetDocument = new TypedDocumentString(`
     query Dataset($uri: String!) {
   dataset(uri: $uri) {
     ...DatasetRow
+    dependencies(first: 200) {
+      totalCount
+    }
     aliases
     facets
     columns {
@@ -3524,24 +3973,54 @@ export const UpdatesDocument = new TypedDocumentString(`
             }
           }
           inputs(first: 10) {
-            edges {
-              node {
-                run {
-                  id
-                  state
-                  dag {
-                    name
-                  }
-                }
-              }
-            }
+            ...Consumers
           }
         }
       }
     }
   }
 }
-    `) as unknown as TypedDocumentString<UpdatesQuery, UpdatesQueryVariables>;
+    fragment Consumers on RunInputConnection {
+  totalCount
+  edges {
+    node {
+      run {
+        id
+        state
+        canceled
+        dag {
+          name
+        }
+      }
+    }
+  }
+}`) as unknown as TypedDocumentString<UpdatesQuery, UpdatesQueryVariables>;
+export const UpdateConsumersDocument = new TypedDocumentString(`
+    query UpdateConsumers($id: ID!) {
+  node(id: $id) {
+    __typename
+    ... on DataUpdate {
+      inputs(first: 1000) {
+        ...Consumers
+      }
+    }
+  }
+}
+    fragment Consumers on RunInputConnection {
+  totalCount
+  edges {
+    node {
+      run {
+        id
+        state
+        canceled
+        dag {
+          name
+        }
+      }
+    }
+  }
+}`) as unknown as TypedDocumentString<UpdateConsumersQuery, UpdateConsumersQueryVariables>;
 export const UpdateDatasetDocument = new TypedDocumentString(`
     mutation UpdateDataset($uri: String!, $start: Time, $end: Time, $details: JSON) {
   updateDataset(
@@ -3595,6 +4074,7 @@ export const DurationsDocument = new TypedDocumentString(`
   id
   kind
   state
+  canceled
   logicalDate
   startedAt
   endedAt
@@ -3621,11 +4101,41 @@ fragment Reason on Reason {
   owner
   runId
   logicalDate
+  timezone
   taskName
   taskInstanceId
   datasetUri
   until
 }`) as unknown as TypedDocumentString<WhyQuery, WhyQueryVariables>;
+export const WhyNoUpdateDocument = new TypedDocumentString(`
+    query WhyNoUpdate($uri: String!) {
+  dataset(uri: $uri) {
+    why {
+      ...Reason
+    }
+  }
+}
+    fragment SentencePart on SentencePart {
+  text
+  time
+}
+fragment Reason on Reason {
+  kind
+  sentence {
+    ...SentencePart
+  }
+  root
+  depth
+  dagName
+  owner
+  runId
+  logicalDate
+  timezone
+  taskName
+  taskInstanceId
+  datasetUri
+  until
+}`) as unknown as TypedDocumentString<WhyNoUpdateQuery, WhyNoUpdateQueryVariables>;
 export const ImpactDocument = new TypedDocumentString(`
     query Impact($id: ID, $of: LineageRef) {
   impact(id: $id, of: $of) {
@@ -3657,6 +4167,7 @@ fragment Affected on Affected {
   dagName
   runId
   logicalDate
+  timezone
   state
 }
 fragment Risk on Risk {
@@ -3666,10 +4177,34 @@ fragment Risk on Risk {
   dagName
   runId
   logicalDate
+  timezone
   datasetUri
   deadline
   missed
+  endangered
 }`) as unknown as TypedDocumentString<ImpactQuery, ImpactQueryVariables>;
+export const StarterSubjectsDocument = new TypedDocumentString(`
+    query StarterSubjects {
+  dags(first: 1, where: {active: true}, orderBy: {field: NAME}) {
+    edges {
+      node {
+        id
+        name
+      }
+    }
+  }
+  runs(last: 1, where: {kindNEQ: TRACKED}) {
+    edges {
+      node {
+        id
+        dag {
+          canOperate
+        }
+      }
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<StarterSubjectsQuery, StarterSubjectsQueryVariables>;
 export const GanttDocument = new TypedDocumentString(`
     query Gantt($id: ID!, $after: Cursor) {
   node(id: $id) {
@@ -3699,10 +4234,11 @@ export const GanttDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<GanttQuery, GanttQueryVariables>;
 export const GridDocument = new TypedDocumentString(`
-    query Grid($name: String!, $runs: Int!, $before: ID) {
+    query Grid($name: String!, $runs: Int!, $before: ID, $including: ID) {
   dag(name: $name) {
-    grid(runs: $runs, before: $before) {
+    grid(runs: $runs, before: $before, including: $including) {
       hasEarlier
+      hasLater
       runs {
         ...GridRun
       }
@@ -3719,15 +4255,16 @@ export const GridDocument = new TypedDocumentString(`
   id
   kind
   state
+  canceled
   logicalDate
   startedAt
   endedAt
   note
 }`) as unknown as TypedDocumentString<GridQuery, GridQueryVariables>;
 export const GridRunsDocument = new TypedDocumentString(`
-    query GridRuns($name: String!, $runs: Int!, $before: ID) {
+    query GridRuns($name: String!, $runs: Int!, $before: ID, $including: ID) {
   dag(name: $name) {
-    grid(runs: $runs, before: $before) {
+    grid(runs: $runs, before: $before, including: $including) {
       runs {
         ...GridRun
       }
@@ -3738,6 +4275,7 @@ export const GridRunsDocument = new TypedDocumentString(`
   id
   kind
   state
+  canceled
   logicalDate
   startedAt
   endedAt
@@ -3762,6 +4300,7 @@ export const PulseDocument = new TypedDocumentString(`
         logicalDate
         dag {
           name
+          timezone
         }
       }
     }
@@ -3773,13 +4312,14 @@ export const PulseDocument = new TypedDocumentString(`
       active
       succeeded
       failed
+      canceled
     }
   }
 }
     `) as unknown as TypedDocumentString<PulseQuery, PulseQueryVariables>;
 export const FailuresDocument = new TypedDocumentString(`
     query Failures {
-  runs(last: 200, where: {state: FAILED}) {
+  runs(last: 200, where: {state: FAILED, canceled: false}) {
     edges {
       node {
         ...Failure
@@ -3793,6 +4333,7 @@ export const FailuresDocument = new TypedDocumentString(`
   endedAt
   dag {
     name
+    timezone
     canOperate
   }
 }`) as unknown as TypedDocumentString<FailuresQuery, FailuresQueryVariables>;
@@ -3803,31 +4344,27 @@ export const BlocksDocument = new TypedDocumentString(`
       dagName
     }
     deadlines {
-      missed
+      endangered
     }
   }
 }
     `) as unknown as TypedDocumentString<BlocksQuery, BlocksQueryVariables>;
 export const DeadlinesDocument = new TypedDocumentString(`
-    query Deadlines($limit: Int!) {
+    query Deadlines($limit: Int!, $since: Time!) {
   risks(limit: $limit) {
     ...Risk
   }
-  slaMisses(last: 5) {
+  open: slaMisses(last: $limit, where: {open: true, detectedAtGTE: $since}) {
     edges {
       node {
-        id
-        sentence {
-          ...SentencePart
-        }
-        detectedAt
-        dag {
-          name
-        }
-        run {
-          id
-          logicalDate
-        }
+        ...Miss
+      }
+    }
+  }
+  done: slaMisses(last: 3, where: {open: false, detectedAtGTE: $since}) {
+    edges {
+      node {
+        ...Miss
       }
     }
   }
@@ -3843,10 +4380,36 @@ fragment Risk on Risk {
   dagName
   runId
   logicalDate
+  timezone
   datasetUri
   deadline
   missed
+  endangered
+}
+fragment Miss on SlaMiss {
+  id
+  sentence {
+    ...SentencePart
+  }
+  deadline
+  dag {
+    name
+    timezone
+  }
+  run {
+    id
+    logicalDate
+  }
 }`) as unknown as TypedDocumentString<DeadlinesQuery, DeadlinesQueryVariables>;
+export const FileErrorsDocument = new TypedDocumentString(`
+    query FileErrors {
+  fileErrors {
+    file
+    message
+    since
+  }
+}
+    `) as unknown as TypedDocumentString<FileErrorsQuery, FileErrorsQueryVariables>;
 export const HealthDocument = new TypedDocumentString(`
     query Health {
   leader
@@ -3864,11 +4427,6 @@ export const HealthDocument = new TypedDocumentString(`
     slots
     used
     waiting
-  }
-  fileErrors {
-    file
-    message
-    since
   }
 }
     `) as unknown as TypedDocumentString<HealthQuery, HealthQueryVariables>;
@@ -3907,8 +4465,8 @@ export const RefreshDatasetDocument = new TypedDocumentString(`
 }
     `) as unknown as TypedDocumentString<RefreshDatasetMutation, RefreshDatasetMutationVariables>;
 export const JobsDocument = new TypedDocumentString(`
-    query Jobs($text: String, $after: String) {
-  jobs(first: 100, search: $text, after: $after) {
+    query Jobs($text: String, $after: String, $state: JobRunState) {
+  jobs(first: 100, search: $text, after: $after, state: $state) {
     name
     namespace
     localName
@@ -4021,6 +4579,7 @@ export const ColumnLineageDocument = new TypedDocumentString(`
       fromColumn
       toDataset
       toColumn
+      job
       transformations {
         type
         subtype
@@ -4031,11 +4590,86 @@ export const ColumnLineageDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<ColumnLineageQuery, ColumnLineageQueryVariables>;
+export const DatasetBriefDocument = new TypedDocumentString(`
+    query DatasetBrief($uri: String!) {
+  dataset(uri: $uri) {
+    ...DatasetRow
+  }
+}
+    fragment DatasetRow on Dataset {
+  uri
+  description
+  owner
+  tags
+  state
+  lastUpdate {
+    at
+    dataIntervalStart
+    dataIntervalEnd
+  }
+  freshness {
+    dagName
+    promise
+    fresh
+    due
+  }
+  dependencies(first: 200) {
+    edges {
+      node {
+        kind
+        dag {
+          name
+        }
+      }
+    }
+  }
+  writtenBy {
+    name
+  }
+  readBy {
+    name
+  }
+}`) as unknown as TypedDocumentString<DatasetBriefQuery, DatasetBriefQueryVariables>;
+export const DagBriefDocument = new TypedDocumentString(`
+    query DagBrief($name: String!) {
+  dag(name: $name) {
+    description
+    owner
+    tags
+    schedule
+    timezone
+    paused
+    recentRuns(count: 1) {
+      id
+      state
+      canceled
+      logicalDate
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<DagBriefQuery, DagBriefQueryVariables>;
+export const JobBriefDocument = new TypedDocumentString(`
+    query JobBrief($name: String!) {
+  job(name: $name) {
+    namespace
+    integration
+    facets
+    lastRun {
+      state
+      startedAt
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<JobBriefQuery, JobBriefQueryVariables>;
 export const TaskLogDocument = new TypedDocumentString(`
     subscription TaskLog($task: ID!, $try: Int, $after: Int64!) {
   taskLog(task: $task, try: $try, after: $after) {
     text
     end
+    times {
+      line
+      at
+    }
   }
 }
     `) as unknown as TypedDocumentString<TaskLogSubscription, TaskLogSubscriptionVariables>;
@@ -4078,6 +4712,7 @@ fragment Run on DagRun {
   name
   kind
   state
+  canceled
   logicalDate
   dataIntervalStart
   dataIntervalEnd
@@ -4091,6 +4726,7 @@ fragment Run on DagRun {
   note
   dag {
     name
+    timezone
     canOperate
   }
   version {
@@ -4111,6 +4747,7 @@ fragment Run on DagRun {
     error
   }
   updates(first: 50) {
+    totalCount
     edges {
       node {
         id
@@ -4122,6 +4759,7 @@ fragment Run on DagRun {
     }
   }
   slaMisses(first: 20) {
+    totalCount
     edges {
       node {
         id
@@ -4189,9 +4827,11 @@ export const ProvenanceDocument = new TypedDocumentString(`
     runs {
       id
       state
+      canceled
       logicalDate
       dag {
         name
+        timezone
       }
     }
     updates {
@@ -4257,12 +4897,13 @@ fragment Instance on TaskInstance {
     }
     dag {
       name
+      timezone
       canOperate
     }
   }
 }`) as unknown as TypedDocumentString<InstanceQuery, InstanceQueryVariables>;
 export const InstancesOfDocument = new TypedDocumentString(`
-    query InstancesOf($run: ID!, $task: String!, $from: Int!) {
+    query InstancesOf($run: ID!, $task: String!, $from: Int!, $state: TaskState) {
   node(id: $run) {
     __typename
     ... on DagRun {
@@ -4277,7 +4918,7 @@ export const InstancesOfDocument = new TypedDocumentString(`
           docMd
         }
       }
-      instancesOf(task: $task, from: $from) {
+      instancesOf(task: $task, from: $from, state: $state) {
         ...InstanceRow
       }
     }
