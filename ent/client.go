@@ -21,6 +21,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dagtext"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
@@ -79,6 +80,8 @@ type Client struct {
 	Dag *DagClient
 	// DagRun is the client for interacting with the DagRun builders.
 	DagRun *DagRunClient
+	// DagText is the client for interacting with the DagText builders.
+	DagText *DagTextClient
 	// DagVersion is the client for interacting with the DagVersion builders.
 	DagVersion *DagVersionClient
 	// DataUpdate is the client for interacting with the DataUpdate builders.
@@ -167,6 +170,7 @@ func (c *Client) init() {
 	c.Connection = NewConnectionClient(c.config)
 	c.Dag = NewDagClient(c.config)
 	c.DagRun = NewDagRunClient(c.config)
+	c.DagText = NewDagTextClient(c.config)
 	c.DagVersion = NewDagVersionClient(c.config)
 	c.DataUpdate = NewDataUpdateClient(c.config)
 	c.Dataset = NewDatasetClient(c.config)
@@ -302,6 +306,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Connection:         NewConnectionClient(cfg),
 		Dag:                NewDagClient(cfg),
 		DagRun:             NewDagRunClient(cfg),
+		DagText:            NewDagTextClient(cfg),
 		DagVersion:         NewDagVersionClient(cfg),
 		DataUpdate:         NewDataUpdateClient(cfg),
 		Dataset:            NewDatasetClient(cfg),
@@ -364,6 +369,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Connection:         NewConnectionClient(cfg),
 		Dag:                NewDagClient(cfg),
 		DagRun:             NewDagRunClient(cfg),
+		DagText:            NewDagTextClient(cfg),
 		DagVersion:         NewDagVersionClient(cfg),
 		DataUpdate:         NewDataUpdateClient(cfg),
 		Dataset:            NewDatasetClient(cfg),
@@ -429,10 +435,10 @@ func (c *Client) Close() error {
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
 		c.AuditEntry, c.Backfill, c.CheckResult, c.ColumnLink, c.ColumnSet,
-		c.Connection, c.Dag, c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset,
-		c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile,
-		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
-		c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
+		c.Connection, c.Dag, c.DagRun, c.DagText, c.DagVersion, c.DataUpdate,
+		c.Dataset, c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration,
+		c.DatasetProfile, c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError,
+		c.Hold, c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
 		c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod, c.Setting,
 		c.SlaMiss, c.Task, c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup,
 		c.Variable, c.WebhookTarget, c.XCom,
@@ -446,10 +452,10 @@ func (c *Client) Use(hooks ...Hook) {
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
 		c.AuditEntry, c.Backfill, c.CheckResult, c.ColumnLink, c.ColumnSet,
-		c.Connection, c.Dag, c.DagRun, c.DagVersion, c.DataUpdate, c.Dataset,
-		c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration, c.DatasetProfile,
-		c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError, c.Hold,
-		c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
+		c.Connection, c.Dag, c.DagRun, c.DagText, c.DagVersion, c.DataUpdate,
+		c.Dataset, c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration,
+		c.DatasetProfile, c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError,
+		c.Hold, c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
 		c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod, c.Setting,
 		c.SlaMiss, c.Task, c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup,
 		c.Variable, c.WebhookTarget, c.XCom,
@@ -477,6 +483,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Dag.mutate(ctx, m)
 	case *DagRunMutation:
 		return c.DagRun.mutate(ctx, m)
+	case *DagTextMutation:
+		return c.DagText.mutate(ctx, m)
 	case *DagVersionMutation:
 		return c.DagVersion.mutate(ctx, m)
 	case *DataUpdateMutation:
@@ -1933,6 +1941,139 @@ func (c *DagRunClient) mutate(ctx context.Context, m *DagRunMutation) (Value, er
 		return (&DagRunDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown DagRun mutation op: %q", m.Op())
+	}
+}
+
+// DagTextClient is a client for the DagText schema.
+type DagTextClient struct {
+	config
+}
+
+// NewDagTextClient returns a client for the DagText from the given config.
+func NewDagTextClient(c config) *DagTextClient {
+	return &DagTextClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `dagtext.Hooks(f(g(h())))`.
+func (c *DagTextClient) Use(hooks ...Hook) {
+	c.hooks.DagText = append(c.hooks.DagText, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `dagtext.Intercept(f(g(h())))`.
+func (c *DagTextClient) Intercept(interceptors ...Interceptor) {
+	c.inters.DagText = append(c.inters.DagText, interceptors...)
+}
+
+// Create returns a builder for creating a DagText entity.
+func (c *DagTextClient) Create() *DagTextCreate {
+	mutation := newDagTextMutation(c.config, OpCreate)
+	return &DagTextCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of DagText entities.
+func (c *DagTextClient) CreateBulk(builders ...*DagTextCreate) *DagTextCreateBulk {
+	return &DagTextCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *DagTextClient) MapCreateBulk(slice any, setFunc func(*DagTextCreate, int)) *DagTextCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &DagTextCreateBulk{err: fmt.Errorf("calling to DagTextClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*DagTextCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &DagTextCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for DagText.
+func (c *DagTextClient) Update() *DagTextUpdate {
+	mutation := newDagTextMutation(c.config, OpUpdate)
+	return &DagTextUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *DagTextClient) UpdateOne(_m *DagText) *DagTextUpdateOne {
+	mutation := newDagTextMutation(c.config, OpUpdateOne, withDagText(_m))
+	return &DagTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *DagTextClient) UpdateOneID(id int) *DagTextUpdateOne {
+	mutation := newDagTextMutation(c.config, OpUpdateOne, withDagTextID(id))
+	return &DagTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for DagText.
+func (c *DagTextClient) Delete() *DagTextDelete {
+	mutation := newDagTextMutation(c.config, OpDelete)
+	return &DagTextDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *DagTextClient) DeleteOne(_m *DagText) *DagTextDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *DagTextClient) DeleteOneID(id int) *DagTextDeleteOne {
+	builder := c.Delete().Where(dagtext.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &DagTextDeleteOne{builder}
+}
+
+// Query returns a query builder for DagText.
+func (c *DagTextClient) Query() *DagTextQuery {
+	return &DagTextQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeDagText},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a DagText entity by its id.
+func (c *DagTextClient) Get(ctx context.Context, id int) (*DagText, error) {
+	return c.Query().Where(dagtext.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *DagTextClient) GetX(ctx context.Context, id int) *DagText {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *DagTextClient) Hooks() []Hook {
+	return c.hooks.DagText
+}
+
+// Interceptors returns the client interceptors.
+func (c *DagTextClient) Interceptors() []Interceptor {
+	return c.inters.DagText
+}
+
+func (c *DagTextClient) mutate(ctx context.Context, m *DagTextMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&DagTextCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&DagTextUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&DagTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&DagTextDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown DagText mutation op: %q", m.Op())
 	}
 }
 
@@ -7139,7 +7280,7 @@ func (c *XComClient) mutate(ctx context.Context, m *XComMutation) (Value, error)
 type (
 	hooks struct {
 		AuditEntry, Backfill, CheckResult, ColumnLink, ColumnSet, Connection, Dag,
-		DagRun, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
+		DagRun, DagText, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
 		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
 		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
 		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,
@@ -7148,7 +7289,7 @@ type (
 	}
 	inters struct {
 		AuditEntry, Backfill, CheckResult, ColumnLink, ColumnSet, Connection, Dag,
-		DagRun, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
+		DagRun, DagText, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
 		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
 		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
 		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,

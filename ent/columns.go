@@ -130,11 +130,17 @@ var Columns = map[string][]TableColumn{
 		{"dag_id", field.TypeInt, false, true},
 		{"version_id", field.TypeInt, false, true},
 	},
+	"dag_texts": {
+		{"id", field.TypeInt, false, false},
+		{"digest", field.TypeString, false, true},
+		{"content", field.TypeBytes, false, true},
+	},
 	"dag_versions": {
 		{"id", field.TypeInt, false, false},
 		{"version", field.TypeInt, false, false},
 		{"digest", field.TypeString, false, true},
 		{"canonical", field.TypeBytes, false, true},
+		{"text_digest", field.TypeString, true, false},
 		{"readable", field.TypeJSON, true, false},
 		{"created_at", field.TypeTime, false, true},
 		{"dag_id", field.TypeInt, false, true},

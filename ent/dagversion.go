@@ -27,6 +27,8 @@ type DagVersion struct {
 	Digest string `json:"digest,omitempty"`
 	// Canonical holds the value of the "canonical" field.
 	Canonical []byte `json:"canonical,omitempty"`
+	// The DagText that it was last expanded from, if any.
+	TextDigest string `json:"text_digest,omitempty"`
 	// The patterns that its author could view, and whose XComs its tasks may read; null for all.
 	Readable []string `json:"readable,omitempty"`
 	// When it was registered.
@@ -93,7 +95,7 @@ func (*DagVersion) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case dagversion.FieldID, dagversion.FieldDagID, dagversion.FieldVersion:
 			values[i] = new(sql.NullInt64)
-		case dagversion.FieldDigest:
+		case dagversion.FieldDigest, dagversion.FieldTextDigest:
 			values[i] = new(sql.NullString)
 		case dagversion.FieldCreatedAt:
 			values[i] = new(sql.NullTime)
@@ -141,6 +143,12 @@ func (_m *DagVersion) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field canonical", values[i])
 			} else if value != nil {
 				_m.Canonical = *value
+			}
+		case dagversion.FieldTextDigest:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field text_digest", values[i])
+			} else if value.Valid {
+				_m.TextDigest = value.String
 			}
 		case dagversion.FieldReadable:
 			if value, ok := values[i].(*[]byte); !ok {
@@ -218,6 +226,9 @@ func (_m *DagVersion) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("canonical=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Canonical))
+	builder.WriteString(", ")
+	builder.WriteString("text_digest=")
+	builder.WriteString(_m.TextDigest)
 	builder.WriteString(", ")
 	builder.WriteString("readable=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Readable))

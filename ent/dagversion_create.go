@@ -55,6 +55,20 @@ func (_c *DagVersionCreate) SetCanonical(v []byte) *DagVersionCreate {
 	return _c
 }
 
+// SetTextDigest sets the "text_digest" field.
+func (_c *DagVersionCreate) SetTextDigest(v string) *DagVersionCreate {
+	_c.mutation.SetTextDigest(v)
+	return _c
+}
+
+// SetNillableTextDigest sets the "text_digest" field if the given value is not nil.
+func (_c *DagVersionCreate) SetNillableTextDigest(v *string) *DagVersionCreate {
+	if v != nil {
+		_c.SetTextDigest(*v)
+	}
+	return _c
+}
+
 // SetReadable sets the "readable" field.
 func (_c *DagVersionCreate) SetReadable(v []string) *DagVersionCreate {
 	_c.mutation.SetReadable(v)
@@ -200,6 +214,10 @@ func (_c *DagVersionCreate) createSpec() (*DagVersion, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Canonical(); ok {
 		_spec.SetField(dagversion.FieldCanonical, field.TypeBytes, value)
 		_node.Canonical = value
+	}
+	if value, ok := _c.mutation.TextDigest(); ok {
+		_spec.SetField(dagversion.FieldTextDigest, field.TypeString, value)
+		_node.TextDigest = value
 	}
 	if value, ok := _c.mutation.Readable(); ok {
 		_spec.SetField(dagversion.FieldReadable, field.TypeJSON, value)

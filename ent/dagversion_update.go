@@ -88,6 +88,26 @@ func (_u *DagVersionUpdate) SetCanonical(v []byte) *DagVersionUpdate {
 	return _u
 }
 
+// SetTextDigest sets the "text_digest" field.
+func (_u *DagVersionUpdate) SetTextDigest(v string) *DagVersionUpdate {
+	_u.mutation.SetTextDigest(v)
+	return _u
+}
+
+// SetNillableTextDigest sets the "text_digest" field if the given value is not nil.
+func (_u *DagVersionUpdate) SetNillableTextDigest(v *string) *DagVersionUpdate {
+	if v != nil {
+		_u.SetTextDigest(*v)
+	}
+	return _u
+}
+
+// ClearTextDigest clears the value of the "text_digest" field.
+func (_u *DagVersionUpdate) ClearTextDigest() *DagVersionUpdate {
+	_u.mutation.ClearTextDigest()
+	return _u
+}
+
 // SetReadable sets the "readable" field.
 func (_u *DagVersionUpdate) SetReadable(v []string) *DagVersionUpdate {
 	_u.mutation.SetReadable(v)
@@ -272,6 +292,12 @@ func (_u *DagVersionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if value, ok := _u.mutation.Canonical(); ok {
 		_spec.SetField(dagversion.FieldCanonical, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.TextDigest(); ok {
+		_spec.SetField(dagversion.FieldTextDigest, field.TypeString, value)
+	}
+	if _u.mutation.TextDigestCleared() {
+		_spec.ClearField(dagversion.FieldTextDigest, field.TypeString)
 	}
 	if value, ok := _u.mutation.Readable(); ok {
 		_spec.SetField(dagversion.FieldReadable, field.TypeJSON, value)
@@ -480,6 +506,26 @@ func (_u *DagVersionUpdateOne) SetNillableDigest(v *string) *DagVersionUpdateOne
 // SetCanonical sets the "canonical" field.
 func (_u *DagVersionUpdateOne) SetCanonical(v []byte) *DagVersionUpdateOne {
 	_u.mutation.SetCanonical(v)
+	return _u
+}
+
+// SetTextDigest sets the "text_digest" field.
+func (_u *DagVersionUpdateOne) SetTextDigest(v string) *DagVersionUpdateOne {
+	_u.mutation.SetTextDigest(v)
+	return _u
+}
+
+// SetNillableTextDigest sets the "text_digest" field if the given value is not nil.
+func (_u *DagVersionUpdateOne) SetNillableTextDigest(v *string) *DagVersionUpdateOne {
+	if v != nil {
+		_u.SetTextDigest(*v)
+	}
+	return _u
+}
+
+// ClearTextDigest clears the value of the "text_digest" field.
+func (_u *DagVersionUpdateOne) ClearTextDigest() *DagVersionUpdateOne {
+	_u.mutation.ClearTextDigest()
 	return _u
 }
 
@@ -697,6 +743,12 @@ func (_u *DagVersionUpdateOne) sqlSave(ctx context.Context) (_node *DagVersion, 
 	}
 	if value, ok := _u.mutation.Canonical(); ok {
 		_spec.SetField(dagversion.FieldCanonical, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.TextDigest(); ok {
+		_spec.SetField(dagversion.FieldTextDigest, field.TypeString, value)
+	}
+	if _u.mutation.TextDigestCleared() {
+		_spec.ClearField(dagversion.FieldTextDigest, field.TypeString)
 	}
 	if value, ok := _u.mutation.Readable(); ok {
 		_spec.SetField(dagversion.FieldReadable, field.TypeJSON, value)

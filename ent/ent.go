@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dagtext"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
@@ -123,6 +124,7 @@ func checkColumn(t, c string) error {
 			connection.Table:         connection.ValidColumn,
 			dag.Table:                dag.ValidColumn,
 			dagrun.Table:             dagrun.ValidColumn,
+			dagtext.Table:            dagtext.ValidColumn,
 			dagversion.Table:         dagversion.ValidColumn,
 			dataupdate.Table:         dataupdate.ValidColumn,
 			dataset.Table:            dataset.ValidColumn,

@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dagtext"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
@@ -77,6 +78,7 @@ const (
 	TypeConnection         = "Connection"
 	TypeDag                = "Dag"
 	TypeDagRun             = "DagRun"
+	TypeDagText            = "DagText"
 	TypeDagVersion         = "DagVersion"
 	TypeDataUpdate         = "DataUpdate"
 	TypeDataset            = "Dataset"
@@ -9605,6 +9607,386 @@ func (m *DagRunMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown DagRun edge %s", name)
 }
 
+// DagTextMutation represents an operation that mutates the DagText nodes in the graph.
+type DagTextMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	digest        *string
+	content       *[]byte
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*DagText, error)
+	predicates    []predicate.DagText
+}
+
+var _ ent.Mutation = (*DagTextMutation)(nil)
+
+// dagtextOption allows management of the mutation configuration using functional options.
+type dagtextOption func(*DagTextMutation)
+
+// newDagTextMutation creates new mutation for the DagText entity.
+func newDagTextMutation(c config, op Op, opts ...dagtextOption) *DagTextMutation {
+	m := &DagTextMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeDagText,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withDagTextID sets the ID field of the mutation.
+func withDagTextID(id int) dagtextOption {
+	return func(m *DagTextMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *DagText
+		)
+		m.oldValue = func(ctx context.Context) (*DagText, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().DagText.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withDagText sets the old DagText of the mutation.
+func withDagText(node *DagText) dagtextOption {
+	return func(m *DagTextMutation) {
+		m.oldValue = func(context.Context) (*DagText, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m DagTextMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m DagTextMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *DagTextMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *DagTextMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().DagText.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetDigest sets the "digest" field.
+func (m *DagTextMutation) SetDigest(s string) {
+	m.digest = &s
+}
+
+// Digest returns the value of the "digest" field in the mutation.
+func (m *DagTextMutation) Digest() (r string, exists bool) {
+	v := m.digest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDigest returns the old "digest" field's value of the DagText entity.
+// If the DagText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagTextMutation) OldDigest(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDigest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDigest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDigest: %w", err)
+	}
+	return oldValue.Digest, nil
+}
+
+// ResetDigest resets all changes to the "digest" field.
+func (m *DagTextMutation) ResetDigest() {
+	m.digest = nil
+}
+
+// SetContent sets the "content" field.
+func (m *DagTextMutation) SetContent(b []byte) {
+	m.content = &b
+}
+
+// Content returns the value of the "content" field in the mutation.
+func (m *DagTextMutation) Content() (r []byte, exists bool) {
+	v := m.content
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldContent returns the old "content" field's value of the DagText entity.
+// If the DagText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagTextMutation) OldContent(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldContent is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldContent requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldContent: %w", err)
+	}
+	return oldValue.Content, nil
+}
+
+// ResetContent resets all changes to the "content" field.
+func (m *DagTextMutation) ResetContent() {
+	m.content = nil
+}
+
+// Where appends a list predicates to the DagTextMutation builder.
+func (m *DagTextMutation) Where(ps ...predicate.DagText) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the DagTextMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *DagTextMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.DagText, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *DagTextMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *DagTextMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (DagText).
+func (m *DagTextMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *DagTextMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.digest != nil {
+		fields = append(fields, dagtext.FieldDigest)
+	}
+	if m.content != nil {
+		fields = append(fields, dagtext.FieldContent)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *DagTextMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case dagtext.FieldDigest:
+		return m.Digest()
+	case dagtext.FieldContent:
+		return m.Content()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *DagTextMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case dagtext.FieldDigest:
+		return m.OldDigest(ctx)
+	case dagtext.FieldContent:
+		return m.OldContent(ctx)
+	}
+	return nil, fmt.Errorf("unknown DagText field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DagTextMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case dagtext.FieldDigest:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDigest(v)
+		return nil
+	case dagtext.FieldContent:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetContent(v)
+		return nil
+	}
+	return fmt.Errorf("unknown DagText field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *DagTextMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *DagTextMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DagTextMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown DagText numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *DagTextMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *DagTextMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *DagTextMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown DagText nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *DagTextMutation) ResetField(name string) error {
+	switch name {
+	case dagtext.FieldDigest:
+		m.ResetDigest()
+		return nil
+	case dagtext.FieldContent:
+		m.ResetContent()
+		return nil
+	}
+	return fmt.Errorf("unknown DagText field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *DagTextMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *DagTextMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *DagTextMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *DagTextMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *DagTextMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *DagTextMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *DagTextMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown DagText unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *DagTextMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown DagText edge %s", name)
+}
+
 // DagVersionMutation represents an operation that mutates the DagVersion nodes in the graph.
 type DagVersionMutation struct {
 	config
@@ -9615,6 +9997,7 @@ type DagVersionMutation struct {
 	addversion     *int
 	digest         *string
 	canonical      *[]byte
+	text_digest    *string
 	readable       *[]string
 	appendreadable []string
 	created_at     *time.Time
@@ -9894,6 +10277,55 @@ func (m *DagVersionMutation) ResetCanonical() {
 	m.canonical = nil
 }
 
+// SetTextDigest sets the "text_digest" field.
+func (m *DagVersionMutation) SetTextDigest(s string) {
+	m.text_digest = &s
+}
+
+// TextDigest returns the value of the "text_digest" field in the mutation.
+func (m *DagVersionMutation) TextDigest() (r string, exists bool) {
+	v := m.text_digest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTextDigest returns the old "text_digest" field's value of the DagVersion entity.
+// If the DagVersion object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagVersionMutation) OldTextDigest(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTextDigest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTextDigest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTextDigest: %w", err)
+	}
+	return oldValue.TextDigest, nil
+}
+
+// ClearTextDigest clears the value of the "text_digest" field.
+func (m *DagVersionMutation) ClearTextDigest() {
+	m.text_digest = nil
+	m.clearedFields[dagversion.FieldTextDigest] = struct{}{}
+}
+
+// TextDigestCleared returns if the "text_digest" field was cleared in this mutation.
+func (m *DagVersionMutation) TextDigestCleared() bool {
+	_, ok := m.clearedFields[dagversion.FieldTextDigest]
+	return ok
+}
+
+// ResetTextDigest resets all changes to the "text_digest" field.
+func (m *DagVersionMutation) ResetTextDigest() {
+	m.text_digest = nil
+	delete(m.clearedFields, dagversion.FieldTextDigest)
+}
+
 // SetReadable sets the "readable" field.
 func (m *DagVersionMutation) SetReadable(s []string) {
 	m.readable = &s
@@ -10164,7 +10596,7 @@ func (m *DagVersionMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagVersionMutation) Fields() []string {
-	fields := make([]string, 0, 6)
+	fields := make([]string, 0, 7)
 	if m.dag != nil {
 		fields = append(fields, dagversion.FieldDagID)
 	}
@@ -10176,6 +10608,9 @@ func (m *DagVersionMutation) Fields() []string {
 	}
 	if m.canonical != nil {
 		fields = append(fields, dagversion.FieldCanonical)
+	}
+	if m.text_digest != nil {
+		fields = append(fields, dagversion.FieldTextDigest)
 	}
 	if m.readable != nil {
 		fields = append(fields, dagversion.FieldReadable)
@@ -10199,6 +10634,8 @@ func (m *DagVersionMutation) Field(name string) (ent.Value, bool) {
 		return m.Digest()
 	case dagversion.FieldCanonical:
 		return m.Canonical()
+	case dagversion.FieldTextDigest:
+		return m.TextDigest()
 	case dagversion.FieldReadable:
 		return m.Readable()
 	case dagversion.FieldCreatedAt:
@@ -10220,6 +10657,8 @@ func (m *DagVersionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldDigest(ctx)
 	case dagversion.FieldCanonical:
 		return m.OldCanonical(ctx)
+	case dagversion.FieldTextDigest:
+		return m.OldTextDigest(ctx)
 	case dagversion.FieldReadable:
 		return m.OldReadable(ctx)
 	case dagversion.FieldCreatedAt:
@@ -10260,6 +10699,13 @@ func (m *DagVersionMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetCanonical(v)
+		return nil
+	case dagversion.FieldTextDigest:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTextDigest(v)
 		return nil
 	case dagversion.FieldReadable:
 		v, ok := value.([]string)
@@ -10320,6 +10766,9 @@ func (m *DagVersionMutation) AddField(name string, value ent.Value) error {
 // mutation.
 func (m *DagVersionMutation) ClearedFields() []string {
 	var fields []string
+	if m.FieldCleared(dagversion.FieldTextDigest) {
+		fields = append(fields, dagversion.FieldTextDigest)
+	}
 	if m.FieldCleared(dagversion.FieldReadable) {
 		fields = append(fields, dagversion.FieldReadable)
 	}
@@ -10337,6 +10786,9 @@ func (m *DagVersionMutation) FieldCleared(name string) bool {
 // error if the field is not defined in the schema.
 func (m *DagVersionMutation) ClearField(name string) error {
 	switch name {
+	case dagversion.FieldTextDigest:
+		m.ClearTextDigest()
+		return nil
 	case dagversion.FieldReadable:
 		m.ClearReadable()
 		return nil
@@ -10359,6 +10811,9 @@ func (m *DagVersionMutation) ResetField(name string) error {
 		return nil
 	case dagversion.FieldCanonical:
 		m.ResetCanonical()
+		return nil
+	case dagversion.FieldTextDigest:
+		m.ResetTextDigest()
 		return nil
 	case dagversion.FieldReadable:
 		m.ResetReadable()

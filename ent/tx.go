@@ -30,6 +30,8 @@ type Tx struct {
 	Dag *DagClient
 	// DagRun is the client for interacting with the DagRun builders.
 	DagRun *DagRunClient
+	// DagText is the client for interacting with the DagText builders.
+	DagText *DagTextClient
 	// DagVersion is the client for interacting with the DagVersion builders.
 	DagVersion *DagVersionClient
 	// DataUpdate is the client for interacting with the DataUpdate builders.
@@ -239,6 +241,7 @@ func (tx *Tx) init() {
 	tx.Connection = NewConnectionClient(tx.config)
 	tx.Dag = NewDagClient(tx.config)
 	tx.DagRun = NewDagRunClient(tx.config)
+	tx.DagText = NewDagTextClient(tx.config)
 	tx.DagVersion = NewDagVersionClient(tx.config)
 	tx.DataUpdate = NewDataUpdateClient(tx.config)
 	tx.Dataset = NewDatasetClient(tx.config)

@@ -8,11 +8,17 @@ package graph
 import (
 	"context"
 
+	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 )
+
+func (r *dagVersionResolver) TypedFiles(ctx context.Context, obj *ent.DagVersion) ([]*reuse.TypedFile, error) {
+	return r.typedFilesOf(ctx, obj)
+}
 
 func (r *mutationResolver) ApplyDagFiles(ctx context.Context, files []*model.DagSourceInput, dryRun *bool) (*model.Registration, error) {
 	if err := authz.RequireSome(ctx, authz.Author); err != nil {
@@ -21,12 +27,13 @@ func (r *mutationResolver) ApplyDagFiles(ctx context.Context, files []*model.Dag
 	var definitions []*dag.Definition
 	var declarations []*dag.Declaration
 	paths, described := map[string]string{}, map[string]bool{}
+	files, folder := setAsideShared(files)
 	for _, file := range files {
 		path, place := given(file.File), ""
 		if len(files) > 1 && path != "" {
 			place = path + ": "
 		}
-		found, err := dag.ParseSource([]byte(file.Source))
+		found, err := dag.ParseFile(folder, path, []byte(file.Source))
 		if err != nil {
 			return nil, api.Errorf(api.InvalidDag, "%s%w", place, err)
 		}

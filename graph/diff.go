@@ -23,12 +23,13 @@ func (r *Resolver) diffDags(ctx context.Context, files []*model.DagSourceInput) 
 		return nil, err
 	}
 	var definitions []*dag.Definition
+	files, folder := setAsideShared(files)
 	for _, file := range files {
-		found, err := dag.Parse([]byte(file.Source))
+		found, err := dag.ParseFile(folder, given(file.File), []byte(file.Source))
 		if err != nil {
 			return nil, api.Errorf(api.InvalidDag, "%w", err)
 		}
-		definitions = append(definitions, found...)
+		definitions = append(definitions, found.Dags...)
 	}
 	diff := new(dagdiff.Diff)
 	for chunk := range slices.Chunk(definitions, store.Chunk) {

@@ -43,6 +43,9 @@ func (r *Resolver) present(ctx context.Context, err error) *gqlerror.Error {
 		list := make([]map[string]any, len(problems))
 		for i, p := range problems {
 			list[i] = map[string]any{"dag": p.Dag, "path": p.Path, "line": p.Line, "column": p.Column, "message": p.Message}
+			if p.File != "" {
+				list[i]["file"] = p.File
+			}
 		}
 		shown.Extensions["problems"] = list
 	}

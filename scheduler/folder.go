@@ -33,7 +33,7 @@ func (s *Scheduler) followFolder(ctx context.Context) {
 func (s *Scheduler) syncFolder(ctx context.Context, found []dagfiles.File) ([]*api.FileNote, error) {
 	files := make([]*api.DagFile, len(found))
 	for i, file := range found {
-		files[i] = &api.DagFile{Path: file.Path, Source: string(file.Source), Pending: file.Pending}
+		files[i] = &api.DagFile{Path: file.Path, Source: string(file.Source), Pending: file.Pending, Values: file.Values}
 		if file.Err != nil {
 			files[i].Error = file.Err.Error()
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/airflowimport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/renames"
@@ -45,6 +46,9 @@ type documents struct {
 	datasets map[string]string   // where each is described, by its URI
 	aliases  map[string][]string // that each declares
 	problems []problem
+	reported map[problem]bool // without their DAGs, so that a fault in a shared file is told once
+	files    int
+	shared   *dagfiles.Shared
 }
 
 // shortPath writes a path as the user would, if it is under the working folder.
@@ -62,12 +66,15 @@ func shortPath(path string) string {
 type scanning struct {
 	dagfiles.Options
 	python string
+	root   string
 }
 
 func scanFlags(cmd *cobra.Command) *scanning {
 	options := new(scanning)
 	cmd.Flags().BoolVar(&options.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	cmd.Flags().StringVar(&options.python, "python", "", cli.PythonHelp)
+	cli.ValuesFlag(cmd, &options.Values)
+	cmd.Flags().StringVar(&options.root, "root", "", "the DAG folder that the paths are in (default: the nearest called dags, or else the outermost with a _defaults.yaml or _values.yaml)")
 	return options
 }
 
@@ -86,7 +93,19 @@ func (o scanning) scan(s *cli.Session, path string) ([]dagfiles.File, error) {
 // readDocuments parses files, folders, and standard input for -.
 func readDocuments(s *cli.Session, paths []string, options scanning) (*documents, error) {
 	d, seen := &documents{byName: map[string]document{}, datasets: map[string]string{}, aliases: map[string][]string{}}, map[string]bool{}
+	var err error
+	if options.Values, err = cli.ValuesFiles(options.Values); err != nil {
+		return nil, err
+	}
+	d.reported, d.shared = map[problem]bool{}, &dagfiles.Shared{Options: options.Options, Root: options.root}
 	for _, path := range paths {
+		folder, err := d.shared.Around(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, values := range options.Values {
+			d.note(values, folder.Check(values))
+		}
 		files, err := make([]dagfiles.File, 1), error(nil)
 		if path == "-" {
 			files[0].Source, err = s.ReadText(s.Cmd.InOrStdin(), "standard input")
@@ -98,18 +117,28 @@ func readDocuments(s *cli.Session, paths []string, options scanning) (*documents
 		}
 		done := s.Stderr.Busy("reading " + path)
 		for _, file := range files {
-			if !seen[file.Path] {
-				seen[file.Path] = true
-				d.add(file)
+			switch {
+			case seen[file.Path] || file.Values:
+			case file.IsShared():
+				d.note(file.Path, folder.Check(file.Path))
+				d.files++
+			default:
+				d.add(folder, file)
+				d.files++
 			}
+			seen[file.Path] = true
 		}
 		done()
+	}
+	for _, file := range d.shared.Read() {
+		text, _ := textfile.Decode(file.Source) // its error is among the problems, if it is used
+		d.sources = append(d.sources, client.DagSourceInput{Source: string(text), File: &file.Path, Values: cli.NilIfZero(file.Values)})
 	}
 	return d, nil
 }
 
-func (d *documents) add(file dagfiles.File) {
-	found, err := dag.ParseSource(file.Source)
+func (d *documents) add(folder *reuse.Folder, file dagfiles.File) {
+	found, err := dag.ParseFile(folder, file.Path, file.Source)
 	err = cmp.Or(file.Err, err)
 	for _, warning := range file.Warnings {
 		d.problems = append(d.problems, problem{File: shortPath(file.Path), Problem: client.Problem{Message: warning}, Warning: true})
@@ -137,12 +166,20 @@ func (d *documents) add(file dagfiles.File) {
 		d.byName[name] = document{definition, file.Path}
 		d.dags = append(d.dags, d.byName[name])
 	}
-	for _, p := range problems {
-		d.problems = append(d.problems, problem{File: shortPath(file.Path),
-			Problem: client.Problem{Dag: p.Dag, Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message}})
-	}
+	d.note(file.Path, problems)
 	text, _ := textfile.Decode(file.Source) // its error is among the problems
 	d.sources = append(d.sources, client.DagSourceInput{Source: string(text), File: cli.NilIfZero(file.Path)})
+}
+
+// note records the errors of a file, each in the file where it was typed.
+func (d *documents) note(file string, problems dag.Problems) {
+	for _, p := range problems {
+		found := problem{File: shortPath(cmp.Or(p.File, file)), Problem: client.Problem{Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message}}
+		if !d.reported[found] {
+			d.reported[found], found.Dag = true, p.Dag
+			d.problems = append(d.problems, found)
+		}
+	}
 }
 
 // blame records a problem with a whole DAG, at the place where that begins.

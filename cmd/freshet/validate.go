@@ -35,7 +35,7 @@ func validateCommand() *cobra.Command {
 		refusal := d.judge(s)
 		return errors.Join(refusal, s.Show(map[string]any{"dags": dags, "datasets": append([]string{}, slices.Sorted(maps.Keys(d.datasets))...), "problems": append([]problem{}, d.problems...)}, func() {
 			if refusal == nil {
-				s.Out.Sayf("Checked %s in %s: no errors.", d.counted(len(d.dags), len(d.datasets)), ui.Count(len(d.sources), "file"))
+				s.Out.Sayf("Checked %s in %s: no errors.", d.counted(len(d.dags), len(d.datasets)), ui.Count(d.files, "file"))
 			}
 		}))
 	})

@@ -20,6 +20,8 @@ const (
 	FieldDigest = "digest"
 	// FieldCanonical holds the string denoting the canonical field in the database.
 	FieldCanonical = "canonical"
+	// FieldTextDigest holds the string denoting the text_digest field in the database.
+	FieldTextDigest = "text_digest"
 	// FieldReadable holds the string denoting the readable field in the database.
 	FieldReadable = "readable"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
@@ -62,6 +64,7 @@ var Columns = []string{
 	FieldVersion,
 	FieldDigest,
 	FieldCanonical,
+	FieldTextDigest,
 	FieldReadable,
 	FieldCreatedAt,
 }
@@ -102,6 +105,11 @@ func ByVersion(opts ...sql.OrderTermOption) OrderOption {
 // ByDigest orders the results by the digest field.
 func ByDigest(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldDigest, opts...).ToFunc()
+}
+
+// ByTextDigest orders the results by the text_digest field.
+func ByTextDigest(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTextDigest, opts...).ToFunc()
 }
 
 // ByCreatedAt orders the results by the created_at field.

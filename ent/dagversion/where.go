@@ -75,6 +75,11 @@ func Canonical(v []byte) predicate.DagVersion {
 	return predicate.DagVersion(sql.FieldEQ(FieldCanonical, v))
 }
 
+// TextDigest applies equality check predicate on the "text_digest" field. It's identical to TextDigestEQ.
+func TextDigest(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldEQ(FieldTextDigest, v))
+}
+
 // CreatedAt applies equality check predicate on the "created_at" field. It's identical to CreatedAtEQ.
 func CreatedAt(v time.Time) predicate.DagVersion {
 	return predicate.DagVersion(sql.FieldEQ(FieldCreatedAt, v))
@@ -243,6 +248,81 @@ func CanonicalLT(v []byte) predicate.DagVersion {
 // CanonicalLTE applies the LTE predicate on the "canonical" field.
 func CanonicalLTE(v []byte) predicate.DagVersion {
 	return predicate.DagVersion(sql.FieldLTE(FieldCanonical, v))
+}
+
+// TextDigestEQ applies the EQ predicate on the "text_digest" field.
+func TextDigestEQ(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldEQ(FieldTextDigest, v))
+}
+
+// TextDigestNEQ applies the NEQ predicate on the "text_digest" field.
+func TextDigestNEQ(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldNEQ(FieldTextDigest, v))
+}
+
+// TextDigestIn applies the In predicate on the "text_digest" field.
+func TextDigestIn(vs ...string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldIn(FieldTextDigest, vs...))
+}
+
+// TextDigestNotIn applies the NotIn predicate on the "text_digest" field.
+func TextDigestNotIn(vs ...string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldNotIn(FieldTextDigest, vs...))
+}
+
+// TextDigestGT applies the GT predicate on the "text_digest" field.
+func TextDigestGT(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldGT(FieldTextDigest, v))
+}
+
+// TextDigestGTE applies the GTE predicate on the "text_digest" field.
+func TextDigestGTE(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldGTE(FieldTextDigest, v))
+}
+
+// TextDigestLT applies the LT predicate on the "text_digest" field.
+func TextDigestLT(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldLT(FieldTextDigest, v))
+}
+
+// TextDigestLTE applies the LTE predicate on the "text_digest" field.
+func TextDigestLTE(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldLTE(FieldTextDigest, v))
+}
+
+// TextDigestContains applies the Contains predicate on the "text_digest" field.
+func TextDigestContains(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldContains(FieldTextDigest, v))
+}
+
+// TextDigestHasPrefix applies the HasPrefix predicate on the "text_digest" field.
+func TextDigestHasPrefix(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldHasPrefix(FieldTextDigest, v))
+}
+
+// TextDigestHasSuffix applies the HasSuffix predicate on the "text_digest" field.
+func TextDigestHasSuffix(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldHasSuffix(FieldTextDigest, v))
+}
+
+// TextDigestIsNil applies the IsNil predicate on the "text_digest" field.
+func TextDigestIsNil() predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldIsNull(FieldTextDigest))
+}
+
+// TextDigestNotNil applies the NotNil predicate on the "text_digest" field.
+func TextDigestNotNil() predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldNotNull(FieldTextDigest))
+}
+
+// TextDigestEqualFold applies the EqualFold predicate on the "text_digest" field.
+func TextDigestEqualFold(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldEqualFold(FieldTextDigest, v))
+}
+
+// TextDigestContainsFold applies the ContainsFold predicate on the "text_digest" field.
+func TextDigestContainsFold(v string) predicate.DagVersion {
+	return predicate.DagVersion(sql.FieldContainsFold(FieldTextDigest, v))
 }
 
 // ReadableIsNil applies the IsNil predicate on the "readable" field.

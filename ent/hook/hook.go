@@ -105,6 +105,18 @@ func (f DagRunFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, erro
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.DagRunMutation", m)
 }
 
+// The DagTextFunc type is an adapter to allow the use of ordinary
+// function as DagText mutator.
+type DagTextFunc func(context.Context, *ent.DagTextMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f DagTextFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.DagTextMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.DagTextMutation", m)
+}
+
 // The DagVersionFunc type is an adapter to allow the use of ordinary
 // function as DagVersion mutator.
 type DagVersionFunc func(context.Context, *ent.DagVersionMutation) (ent.Value, error)

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/connection"
 	"github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
+	"github.com/freshet-dev/freshet/ent/dagtext"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/datasetalias"
@@ -324,6 +325,33 @@ func (f TraverseDagRun) Traverse(ctx context.Context, q ent.Query) error {
 		return f(ctx, q)
 	}
 	return fmt.Errorf("unexpected query type %T. expect *ent.DagRunQuery", q)
+}
+
+// The DagTextFunc type is an adapter to allow the use of ordinary function as a Querier.
+type DagTextFunc func(context.Context, *ent.DagTextQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f DagTextFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.DagTextQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.DagTextQuery", q)
+}
+
+// The TraverseDagText type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseDagText func(context.Context, *ent.DagTextQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseDagText) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseDagText) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.DagTextQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.DagTextQuery", q)
 }
 
 // The DagVersionFunc type is an adapter to allow the use of ordinary function as a Querier.
@@ -1290,6 +1318,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.DagQuery, predicate.Dag, dag.OrderOption]{typ: ent.TypeDag, tq: q}, nil
 	case *ent.DagRunQuery:
 		return &query[*ent.DagRunQuery, predicate.DagRun, dagrun.OrderOption]{typ: ent.TypeDagRun, tq: q}, nil
+	case *ent.DagTextQuery:
+		return &query[*ent.DagTextQuery, predicate.DagText, dagtext.OrderOption]{typ: ent.TypeDagText, tq: q}, nil
 	case *ent.DagVersionQuery:
 		return &query[*ent.DagVersionQuery, predicate.DagVersion, dagversion.OrderOption]{typ: ent.TypeDagVersion, tq: q}, nil
 	case *ent.DataUpdateQuery:

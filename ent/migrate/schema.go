@@ -320,12 +320,25 @@ var (
 			},
 		},
 	}
+	// DagTextsColumns holds the columns for the "dag_texts" table.
+	DagTextsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "digest", Type: field.TypeString, Unique: true},
+		{Name: "content", Type: field.TypeBytes},
+	}
+	// DagTextsTable holds the schema information for the "dag_texts" table.
+	DagTextsTable = &schema.Table{
+		Name:       "dag_texts",
+		Columns:    DagTextsColumns,
+		PrimaryKey: []*schema.Column{DagTextsColumns[0]},
+	}
 	// DagVersionsColumns holds the columns for the "dag_versions" table.
 	DagVersionsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "version", Type: field.TypeInt, Default: 0},
 		{Name: "digest", Type: field.TypeString},
 		{Name: "canonical", Type: field.TypeBytes},
+		{Name: "text_digest", Type: field.TypeString, Nullable: true},
 		{Name: "readable", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "dag_id", Type: field.TypeInt},
@@ -338,7 +351,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "dag_versions_dags_versions",
-				Columns:    []*schema.Column{DagVersionsColumns[6]},
+				Columns:    []*schema.Column{DagVersionsColumns[7]},
 				RefColumns: []*schema.Column{DagsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -347,7 +360,12 @@ var (
 			{
 				Name:    "dagversion_dag_id_version",
 				Unique:  true,
-				Columns: []*schema.Column{DagVersionsColumns[6], DagVersionsColumns[1]},
+				Columns: []*schema.Column{DagVersionsColumns[7], DagVersionsColumns[1]},
+			},
+			{
+				Name:    "dagversion_text_digest",
+				Unique:  false,
+				Columns: []*schema.Column{DagVersionsColumns[4]},
 			},
 		},
 	}
@@ -1353,6 +1371,7 @@ var (
 		ConnectionsTable,
 		DagsTable,
 		DagRunsTable,
+		DagTextsTable,
 		DagVersionsTable,
 		DataUpdatesTable,
 		DatasetsTable,
@@ -1420,6 +1439,9 @@ func init() {
 	DagRunsTable.ForeignKeys[2].RefTable = DagVersionsTable
 	DagRunsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(17179869184),
+	}
+	DagTextsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(184683593728),
 	}
 	DagVersionsTable.ForeignKeys[0].RefTable = DagsTable
 	DagVersionsTable.Annotation = &entsql.Annotation{

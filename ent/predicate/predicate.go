@@ -30,6 +30,9 @@ type Dag func(*sql.Selector)
 // DagRun is the predicate function for dagrun builders.
 type DagRun func(*sql.Selector)
 
+// DagText is the predicate function for dagtext builders.
+type DagText func(*sql.Selector)
+
 // DagVersion is the predicate function for dagversion builders.
 type DagVersion func(*sql.Selector)
 

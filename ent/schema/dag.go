@@ -69,6 +69,7 @@ func (DagVersion) Fields() []ent.Field {
 		number("version", "Its number, from 1."),
 		field.String("digest").Annotations(hidden),
 		field.Bytes("canonical").Annotations(hidden),
+		field.String("text_digest").Optional().Annotations(hidden).Comment("The DagText that it was last expanded from, if any."),
 		hiddenJSON("readable", []string{}, "The patterns that its author could view, and whose XComs its tasks may read; null for all."),
 		moment("created_at", "When it was registered."),
 	}
@@ -85,6 +86,7 @@ func (DagVersion) Edges() []ent.Edge {
 func (DagVersion) Indexes() []ent.Index {
 	return []ent.Index{
 		index.Fields("dag_id", "version").Unique(),
+		index.Fields("text_digest"),
 	}
 }
 

@@ -817,12 +817,14 @@ var AllDagRunOrderField = []DagRunOrderField{
 	DagRunOrderFieldLogicalDate,
 }
 
-// A YAML or JSON text with DAGs.
+// A YAML or JSON text with DAGs. One whose file is a _defaults.yaml, a _values.yaml or a .part.yaml serves the other texts instead.
 type DagSourceInput struct {
 	// The text.
 	Source string `json:"source"`
 	// The absolute path that the text has on the runners. Its folder becomes DAG_DIR.
 	File *string `json:"file"`
+	// Whether the text holds values, which override those of every _values.yaml, and no DAGs.
+	Values *bool `json:"values"`
 }
 
 // GetSource returns DagSourceInput.Source, and is useful for accessing the field via an interface.
@@ -830,6 +832,9 @@ func (v *DagSourceInput) GetSource() string { return v.Source }
 
 // GetFile returns DagSourceInput.File, and is useful for accessing the field via an interface.
 func (v *DagSourceInput) GetFile() *string { return v.File }
+
+// GetValues returns DagSourceInput.Values, and is useful for accessing the field via an interface.
+func (v *DagSourceInput) GetValues() *bool { return v.Values }
 
 // Dataset includes the GraphQL fields of Dataset requested by the fragment Dataset.
 // The GraphQL type's documentation follows.

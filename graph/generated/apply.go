@@ -4,9 +4,14 @@ package generated
 
 import (
 	"context"
+	"math"
+	"strconv"
+	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/freshet-dev/freshet/graph/model"
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ************************** generated!.gotpl **************************
@@ -18,6 +23,52 @@ import (
 // endregion ***************************** args.gotpl *****************************
 
 // region    **************************** field.gotpl *****************************
+
+func (ec *executionContext) _TypedFile_path(ctx context.Context, field graphql.CollectedField, obj *reuse.TypedFile) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TypedFile_path(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Path, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TypedFile_path(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TypedFile", field, false, false, "String")
+}
+
+func (ec *executionContext) _TypedFile_text(ctx context.Context, field graphql.CollectedField, obj *reuse.TypedFile) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TypedFile_text(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Text, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TypedFile_text(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TypedFile", field, false, false, "String")
+}
 
 // endregion **************************** field.gotpl *****************************
 
@@ -34,7 +85,7 @@ func (ec *executionContext) unmarshalInputDagSourceInput(ctx context.Context, ob
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"source", "file"}
+	fieldsInOrder := [...]string{"source", "file", "values"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -55,6 +106,13 @@ func (ec *executionContext) unmarshalInputDagSourceInput(ctx context.Context, ob
 				return it, err
 			}
 			it.File = data
+		case "values":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("values"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Values = data
 		}
 	}
 	return it, nil
@@ -80,6 +138,44 @@ func UnmarshalDagSourceInput(ctx context.Context, raw any) (model.DagSourceInput
 
 // region    **************************** object.gotpl ****************************
 
+var typedFileImplementors = []string{"TypedFile"}
+
+func (ec *executionContext) _TypedFile(ctx context.Context, sel ast.SelectionSet, obj *reuse.TypedFile) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, typedFileImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("TypedFile")
+		case "path":
+			out.Values[i] = ec._TypedFile_path(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "text":
+			out.Values[i] = ec._TypedFile_text(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 // endregion **************************** object.gotpl ****************************
 
 // region    ***************************** type.gotpl *****************************
@@ -101,6 +197,30 @@ func (ec *executionContext) unmarshalNDagSourceInput2ᚕᚖgithubᚗcomᚋfreshe
 func (ec *executionContext) unmarshalNDagSourceInput2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋgraphᚋmodelᚐDagSourceInput(ctx context.Context, v any) (*model.DagSourceInput, error) {
 	res, err := ec.unmarshalInputDagSourceInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNTypedFile2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚋreuseᚐTypedFileᚄ(ctx context.Context, sel ast.SelectionSet, v []*reuse.TypedFile) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNTypedFile2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚋreuseᚐTypedFile(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNTypedFile2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚋreuseᚐTypedFile(ctx context.Context, sel ast.SelectionSet, v *reuse.TypedFile) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "TypedFile!")
+		return graphql.Null
+	}
+	return ec._TypedFile(ctx, sel, v)
 }
 
 // endregion ***************************** type.gotpl *****************************

@@ -24,6 +24,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/dagdiff"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
@@ -61,6 +62,7 @@ type DagRunResolver interface {
 	Canceled(ctx context.Context, obj *ent.DagRun) (bool, error)
 }
 type DagVersionResolver interface {
+	TypedFiles(ctx context.Context, obj *ent.DagVersion) ([]*reuse.TypedFile, error)
 	Holidays(ctx context.Context, obj *ent.DagVersion) ([]string, error)
 	SkipDates(ctx context.Context, obj *ent.DagVersion) ([]string, error)
 	DaysOff(ctx context.Context, obj *ent.DagVersion, year int) ([]*model.DayOff, error)
@@ -5489,6 +5491,38 @@ func (ec *executionContext) fieldContext_DagVersion_tasks(ctx context.Context, f
 	if fc.Args, err = ec.field_DagVersion_tasks_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DagVersion_typedFiles(ctx context.Context, field graphql.CollectedField, obj *ent.DagVersion) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DagVersion_typedFiles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DagVersion().TypedFiles(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*reuse.TypedFile) graphql.Marshaler {
+			return ec.marshalNTypedFile2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdagᚋreuseᚐTypedFileᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DagVersion_typedFiles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DagVersion",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TypedFile(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -15642,6 +15676,12 @@ func (ec *executionContext) _DagVersion(ctx context.Context, sel ast.SelectionSe
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._DagVersion_tasks(ctx, field, obj)
+				})
+		case "typedFiles":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DagVersion_typedFiles(ctx, field, obj)
 				})
 		case "holidays":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,

@@ -1613,8 +1613,11 @@ func (ec *executionContext) unmarshalInputDagFileInput(ctx context.Context, obj 
 	if _, present := asMap["pending"]; !present {
 		asMap["pending"] = false
 	}
+	if _, present := asMap["values"]; !present {
+		asMap["values"] = false
+	}
 
-	fieldsInOrder := [...]string{"path", "source", "error", "pending"}
+	fieldsInOrder := [...]string{"path", "source", "error", "pending", "values"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1649,6 +1652,13 @@ func (ec *executionContext) unmarshalInputDagFileInput(ctx context.Context, obj 
 				return it, err
 			}
 			it.Pending = data
+		case "values":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("values"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Values = data
 		}
 	}
 	return it, nil

@@ -432,12 +432,30 @@ type SignInLink {
   applyDagFiles("The texts." files: [DagSourceInput!]!, "Checks everything and stores nothing." dryRun: Boolean): Registration!
 }
 
-"A YAML or JSON text with DAGs."
+"A YAML or JSON text with DAGs. One whose file is a _defaults.yaml, a _values.yaml or a .part.yaml serves the other texts instead."
 input DagSourceInput {
   "The text."
   source: String!
   "The absolute path that the text has on the runners. Its folder becomes DAG_DIR."
   file: String
+  "Whether the text holds values, which override those of every _values.yaml, and no DAGs."
+  values: Boolean
+}
+
+extend type DagVersion {
+  """
+  The files that it was expanded from, as they were typed: its own, and then the defaults and parts that it uses. Empty if it uses
+  none of these, for_each or values, or if the caller may not view every DAG of its file.
+  """
+  typedFiles: [TypedFile!]!
+}
+
+"A file that a DAG was made from."
+type TypedFile @goModel(model: "github.com/freshet-dev/freshet/internal/dag/reuse.TypedFile") {
+  "Its path; empty for a text that came from no file."
+  path: String!
+  "Its text."
+  text: String!
 }
 `, BuiltIn: false},
 	{Name: "../schema/approvals.graphqls", Input: `extend type Query {
@@ -5975,6 +5993,8 @@ input DagFileInput @goModel(model: "github.com/freshet-dev/freshet/internal/api.
   error: String!
   "Whether it has yet to be read, so that its DAGs stay as they are. It may then be a folder."
   pending: Boolean! = false
+  "Whether it holds values, which override those of every _values.yaml, and no DAGs."
+  values: Boolean! = false
 }
 
 "An error or a warning about a file of the DAG folder."
@@ -7472,6 +7492,8 @@ func (ec *executionContext) childFields_DagVersion(ctx context.Context, field gr
 		return ec.fieldContext_DagVersion_dag(ctx, field)
 	case "tasks":
 		return ec.fieldContext_DagVersion_tasks(ctx, field)
+	case "typedFiles":
+		return ec.fieldContext_DagVersion_typedFiles(ctx, field)
 	case "holidays":
 		return ec.fieldContext_DagVersion_holidays(ctx, field)
 	case "skipDates":
@@ -9084,6 +9106,16 @@ func (ec *executionContext) childFields_TypedColumn(ctx context.Context, field g
 		return ec.fieldContext_TypedColumn_type(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TypedColumn", field.Name)
+}
+
+func (ec *executionContext) childFields_TypedFile(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "path":
+		return ec.fieldContext_TypedFile_path(ctx, field)
+	case "text":
+		return ec.fieldContext_TypedFile_text(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TypedFile", field.Name)
 }
 
 func (ec *executionContext) childFields_User(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

@@ -110,12 +110,14 @@ type DagDependency struct {
 	Via string `json:"via"`
 }
 
-// A YAML or JSON text with DAGs.
+// A YAML or JSON text with DAGs. One whose file is a _defaults.yaml, a _values.yaml or a .part.yaml serves the other texts instead.
 type DagSourceInput struct {
 	// The text.
 	Source string `json:"source"`
 	// The absolute path that the text has on the runners. Its folder becomes DAG_DIR.
 	File *string `json:"file,omitempty"`
+	// Whether the text holds values, which override those of every _values.yaml, and no DAGs.
+	Values *bool `json:"values,omitempty"`
 }
 
 // A stored document about a dataset.

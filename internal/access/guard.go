@@ -48,6 +48,7 @@ var rules = map[string]rule{
 	ent.TypeDatasetDeclaration: viewers("uri", seen.uri),
 	ent.TypeSchemaPeriod:       viewers("uri", seen.uri),
 	ent.TypeColumnSet:          viewers("id", seen.all), // reached only by a digest that a visible row holds
+	ent.TypeDagText:            viewers("id", seen.all), // likewise; it names the DAGs that its reader must be able to view
 	ent.TypeMergedID:           viewers("id", seen.all),
 
 	// What OpenLineage tells of belongs to no DAG, but a task's own jobs and datasets are as hidden as it is.

@@ -66,7 +66,9 @@ func importFolder(path string, isFolder bool) (string, error) {
 }
 
 func isForeign(file dagfiles.File) bool {
-	if file.Err != nil {
+	if file.IsShared() {
+		return true
+	} else if file.Err != nil {
 		return errors.Is(file.Err, dagfiles.ErrTooLarge)
 	}
 	return !dag.Resembles(file.Source)

@@ -322,6 +322,8 @@ func (w *watcher) current(ctx context.Context, busy bool) (files []dagfiles.File
 	for _, file := range w.documents {
 		sorted[file.Path] = w.sorted[file.Path] || !busy
 		switch {
+		case file.IsShared(): // it matters only to the documents that use it
+			files = append(files, file)
 		case all.read[file.Path] && file.Err == nil:
 		case w.foreign[file.Path] && err != nil:
 			files, whole = append(files, dagfiles.File{Path: file.Path, Pending: true}), false

@@ -8,6 +8,8 @@ type DagFile struct {
 	Error string
 	// Pending says that it has yet to be read, so its DAGs and its error stay as they are. Path may then be a folder.
 	Pending bool
+	// Values says that it is the file of --values.
+	Values bool
 }
 
 // FileNote is an error or a warning about a file of the DAG folder.

@@ -55,7 +55,7 @@ func ReadParams(text json.RawMessage) ([]Param, error) {
 	d := new(decoder)
 	read.decode(d, root)
 	if d.findings != nil {
-		return nil, syntax.Locate(root, "", d.findings)
+		return nil, syntax.Locate(root, "", d.findings, nil)
 	}
 	return read, nil
 }

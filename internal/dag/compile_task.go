@@ -84,7 +84,9 @@ func (c *compiler) flatten(group *member, from inheritance) {
 
 func (c *compiler) claimName(m *member) {
 	switch other := c.byName[m.fullName]; {
-	case other != nil && other.src.Line > 0:
+	case other != nil && other.src.Line > 0 && other.src.Line == m.src.Line && other.src.Column == m.src.Column && other.src.File == m.src.File:
+		c.report(m.src.At("name"), "several tasks get the name %s from here: put a value of each or with in it", syntax.Quote(m.fullName))
+	case other != nil && other.src.Line > 0 && other.src.File == m.src.At("name").File:
 		c.report(m.src.At("name"), "the name %s is already used on line %d: rename one", syntax.Quote(m.fullName), other.src.Line)
 	case other != nil:
 		c.report(m.src.At("name"), "the name %s is used twice: rename one", syntax.Quote(m.fullName))

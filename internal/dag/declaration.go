@@ -112,7 +112,7 @@ func (d *decoder) declaration(root *syntax.Node) (*Declaration, Problems) {
 		}
 	}
 	if d.findings != nil {
-		return made, syntax.Locate(root, "", d.findings)
+		return made, syntax.Locate(root, "", d.findings, d.files())
 	}
 	made.Canonical = jsontext.Must(doc)
 	return made, nil

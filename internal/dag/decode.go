@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -19,6 +20,8 @@ import (
 type decoder struct {
 	input  bool // keys are in camelCase
 	stored bool // the document has passed its checks before
+
+	folder *reuse.Folder // nil where nothing is expanded
 
 	findings  []syntax.Finding // in the current DAG
 	reported  int              // in the whole source

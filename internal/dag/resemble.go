@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 
@@ -10,7 +9,7 @@ import (
 )
 
 // tellingKeys are those of which, beside its name, a DAG has at least one.
-var tellingKeys = []string{"tasks", "schedule", "on_datasets", "freshness", "track_only"}
+var tellingKeys = []string{"tasks", "schedule", "on_datasets", "freshness", "track_only", "for_each", "include"}
 
 // describingKeys are those of which a dataset's document has at least one.
 var describingKeys = []string{"description", "owner", "tags", "aliases", "columns", "freshness"}
@@ -24,7 +23,7 @@ func Resembles(source []byte) bool {
 		return false
 	}
 	var r syntax.Reader
-	documents := read(&r, source)
+	documents := r.Read(source)
 	if r.Stopped {
 		return nameLine.Match(source) && tasksLine.Match(source)
 	}
@@ -39,11 +38,4 @@ func Resembles(source []byte) bool {
 		}
 	}
 	return false
-}
-
-func read(r *syntax.Reader, source []byte) []syntax.Node {
-	if json.Valid(source) {
-		return []syntax.Node{r.ReadJSON(source, 0)}
-	}
-	return r.ReadYAML(source)
 }

@@ -3,10 +3,13 @@ package dag
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/dag/shape"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
@@ -34,6 +37,7 @@ func JSONSchema() []byte {
 	for _, model := range modelTypes {
 		definitions[model.name] = structSchema(model)
 	}
+	addReuse(definitions)
 	root := oneOrList(anyOf(reference("Dag"), reference("Dataset")))
 	root["$schema"], root["title"], root["definitions"] = "http://json-schema.org/draft-07/schema#", "Freshet DAG document", definitions
 
@@ -50,9 +54,13 @@ func structSchema(model modelType) schema {
 		if value["type"] == "integer" && f.Min != math.MinInt64 {
 			value["minimum"] = f.Min
 		}
-		property := anyOf(value, schema{"type": "null"})
+		choices := []schema{value}
+		if value["$ref"] != reference("Text")["$ref"] {
+			choices = append(choices, reference("Early"))
+		}
+		property := anyOf(append(choices, schema{"type": "null"})...)
 		if f.Required() {
-			property, required = anyOf(value), append(required, f.Key)
+			property, required = anyOf(choices...), append(required, f.Key)
 		}
 		property["description"] = f.Doc
 		properties[f.Key] = property
@@ -65,6 +73,37 @@ func structSchema(model modelType) schema {
 		out["type"] = []string{"object", "string"}
 	}
 	return out
+}
+
+// addReuse adds the keys that are gone once a document is expanded, and the schemas of shared files.
+func addReuse(definitions schema) {
+	early := reference("Early")
+	definitions["Early"] = schema{"description": "A template over each, values or with.", "type": "string", "pattern": reuse.EarlyTemplate}
+	keys := schema{
+		reuse.ForEach: schema{"description": "Makes one of these for each entry, which templates read as each.", "anyOf": []schema{{"type": []string{"array", "null"}}, early}},
+		reuse.Include: schema{"description": "A .part.yaml file, from this file's folder, that holds further keys.", "type": "string"},
+		reuse.With:    schema{"description": "The values that the included file reads as with.", "anyOf": []schema{{"type": []string{"object", "null"}}, early}},
+	}
+	propertiesOf := func(name string) schema { return definitions[name].(schema)["properties"].(schema) }
+	for _, name := range []string{"Dag", "Task", "Dataset"} {
+		maps.Copy(propertiesOf(name), keys)
+	}
+	for _, name := range []string{"Dag", "Task"} { // the included file may give the name
+		whole := definitions[name].(schema)
+		delete(whole, "required")
+		whole["anyOf"] = []schema{{"required": []string{"name"}}, {"required": []string{reuse.Include}}}
+	}
+	keysOf := func(name string, but ...string) schema {
+		properties := schema{}
+		for key := range propertiesOf(name) {
+			if !slices.Contains(but, key) {
+				properties[key] = reference(name + "/properties/" + key)
+			}
+		}
+		return schema{"type": "object", "properties": properties, "patternProperties": schema{"^x-": true}, "additionalProperties": false}
+	}
+	definitions["Defaults"] = keysOf("Dag", "name", reuse.Include, reuse.With)
+	definitions["Part"] = anyOf(keysOf("Task", reuse.ForEach), keysOf("Dag", reuse.ForEach))
 }
 
 func valueSchema(t reflect.Type) schema {
@@ -98,7 +137,11 @@ func valueSchema(t reflect.Type) schema {
 	case reflect.Pointer:
 		return valueSchema(t.Elem())
 	case reflect.Slice:
-		return oneOrList(valueSchema(t.Elem()))
+		one := valueSchema(t.Elem())
+		if one["$ref"] != reference("Text")["$ref"] {
+			return anyOf(one, schema{"type": "array", "items": anyOf(one, reference("Early"))})
+		}
+		return oneOrList(one)
 	case reflect.Map:
 		return schema{"type": "object", "additionalProperties": valueSchema(t.Elem())}
 	case reflect.Bool:

@@ -44,6 +44,8 @@ func TestJSONSchemaJudgesDocuments(t *testing.T) {
 	for source, valid := range map[string]bool{
 		everything(t): true, string(parseOne(t, everything(t)).Canonical): true,
 		"{name: d, tasks: [{name: t, retrys: 1}]}": false, "{tasks: []}": false, "{name: d, match: never}": false,
+		`{for_each: "{{ values.all }}", name: d, match: "{{ each.m }}", tasks: [{name: t, retries: "{{ each.n }}"}, {include: a.part.yaml, with: {a: 1}}]}`: true,
+		`{name: d, tasks: [{name: t, retries: "{{ ds }}"}]}`: false, "{name: d, for_each: 3}": false,
 	} {
 		var value any
 		if err := json.Unmarshal(new(syntax.Reader).ReadYAML([]byte(source))[0].AppendJSON(nil), &value); err != nil {

@@ -10,28 +10,33 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 )
 
 // Options say how a folder is read.
 type Options struct {
 	// AirflowIgnoreRegexp reads the lines of .airflowignore as regular expressions instead of globs.
 	AirflowIgnoreRegexp bool
+	// Values are the absolute paths of files whose values override those of the folder, the last winning.
+	Values []string
 	// OnError, if set, hears of the trouble that Watch outlasts, such as a missing folder.
 	OnError func(error)
 }
 
-// File is a DAG file, or a subfolder or ignore file that could not be read.
+// File is a DAG file, a shared file, or a subfolder or ignore file that could not be read.
 type File struct {
 	Path   string // absolute, with symbolic links left as they are, so that it outlasts a swap of their targets
 	Source []byte // shared between calls of Watch's callback: do not change it
 	Err    error
+	Values bool // it is one of Options.Values
 
 	// These are for a file that another package has converted. It may have both a Source and an Err.
 	Pending  bool // as in api.DagFile
 	Warnings []string
 }
 
-// Scan reads the DAG files at any depth of a folder, sorted by path. Given a file, it reads that file.
+// Scan reads the DAG files at any depth of a folder, sorted by path and followed by Options.Values. Given a file, it reads that file.
 func Scan(dir string, opts Options) ([]File, error) {
 	s := scanner{opts: opts}
 	return s.scan(dir)
@@ -42,6 +47,7 @@ type scanner struct {
 	opts     Options
 	previous map[string]reading // by real path
 	observer *observer          // nil for a pass that watches nothing
+	followed bool               // the pass is one of Watch's
 
 	root     string // real path
 	files    []File
@@ -57,22 +63,34 @@ func (s *scanner) scan(dir string) ([]File, error) {
 		return nil, fmt.Errorf("read the DAG folder: %w", err)
 	}
 	s.observer.watchPath(dir)
+	values := s.values()
 	var info fs.FileInfo
 	s.root, info, err = follow(dir)
 	if err == nil && info.IsDir() {
 		err = s.folder(dir, s.root, "", nil)
 	} else if err == nil {
 		s.file(dir, s.root)
+		if s.followed {
+			s.sharedBeside(dir)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the DAG folder: %w", err)
 	}
 	sortByPath(s.files)
-	return s.files, nil
+	return append(s.files, values...), nil
 }
 
 func sortByPath(files []File) {
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.sortKey(), b.sortKey()) })
+}
+
+// sortKey leaves the files of values last, and in their order.
+func (f File) sortKey() string {
+	if f.Values {
+		return "\xff"
+	}
+	return f.Path
 }
 
 func follow(link string) (real string, info fs.FileInfo, err error) {
@@ -129,6 +147,8 @@ func (s *scanner) entry(mode fs.FileMode, shown, real, relative string, rules ig
 	}
 	switch {
 	case !mode.IsDir() && !isDagFile(shown), rules.ignore(relative, mode.IsDir()):
+	case !mode.IsDir() && reuse.IsShared(shown):
+		s.shared(shown, real)
 	case !mode.IsDir():
 		s.file(shown, real)
 	default:
@@ -143,6 +163,10 @@ func (s *scanner) file(shown, real string) {
 		return
 	}
 	s.visited[real] = true
+	s.read(shown, real)
+}
+
+func (s *scanner) read(shown, real string) {
 	now, err := s.previous[real].refresh(real)
 	if err != nil {
 		s.fail(shown, err)

@@ -66,7 +66,7 @@ type watcher struct {
 }
 
 func (w *watcher) scan(o *observer) ([]File, error) {
-	s := scanner{opts: w.opts, previous: w.readings, observer: o}
+	s := scanner{opts: w.opts, previous: w.readings, observer: o, followed: true}
 	found, err := s.scan(w.dir)
 	w.readings, w.pollEvery = s.readings, min(shortestPoll+time.Duration(s.listed)*pollPerEntry, longestPoll)
 	return keepUnreadable(found, w.files), err

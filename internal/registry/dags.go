@@ -47,7 +47,7 @@ func (tx *Tx) Delete(d *ent.Dag) error {
 	if err := tx.DB.Dag.DeleteOneID(d.ID).Exec(tx.Ctx); err != nil {
 		return fmt.Errorf("delete %s: %w", d.Name, err)
 	}
-	if err := tx.Outdate(); err != nil {
+	if err := errors.Join(tx.dropUnusedTexts(), tx.Outdate()); err != nil {
 		return err
 	}
 	return errors.Join(tx.announce(d.Name, api.Deleted, "deleteDag", "", d.Renames != nil), tx.datasets.Describe(wrote...))

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/lineage"
 )
 
@@ -25,17 +26,23 @@ type parsedFile struct {
 	err         error
 	partial     string // why some of its DAGs are not among the definitions
 	pending     bool
+	looked      []string // the shared files that it rests on
 }
 
 // folderCache spares parsing again the files that have not changed.
 type folderCache struct {
-	mu    sync.Mutex
-	files map[string]parsedFile
+	mu     sync.Mutex
+	files  map[string]parsedFile
+	shared reuse.Listed
 }
 
+// parse leaves out the shared files. A fault in one is the error of each file that uses it, whose DAGs so stay as they are.
 func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	var shared reuse.Listed
+	files = slices.DeleteFunc(slices.Clone(files), func(file *api.DagFile) bool { return shared.Add(file.Path, file.Source, file.Error, file.Values) })
+	folder := shared.Folder()
 	parsed := make(map[string]parsedFile, len(files))
 	for _, file := range files {
 		known, ok := c.files[file.Path]
@@ -44,14 +51,14 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 			known = parsedFile{}
 		case file.Error != "" && file.Source == "":
 			known = parsedFile{err: errors.New(file.Error)}
-		case !ok || known.source != file.Source || known.err != nil:
-			found, err := dag.ParseSource([]byte(file.Source))
-			known = parsedFile{source: file.Source, definitions: found.Dags, datasets: found.Datasets, err: err}
+		case !ok || known.source != file.Source || known.err != nil || !shared.Agrees(&c.shared, known.looked):
+			found, err := dag.ParseFile(folder, file.Path, []byte(file.Source))
+			known = parsedFile{source: file.Source, definitions: found.Dags, datasets: found.Datasets, err: err, looked: found.Looked}
 		}
 		known.partial, known.pending = file.Error, file.Pending
 		parsed[file.Path] = known
 	}
-	c.files = parsed
+	c.files, c.shared = parsed, shared
 	return parsed
 }
 

@@ -56,6 +56,10 @@ type entry struct {
 	changed bool     // it needs a new version
 	history timetable.History
 	backlog *timetable.Backlog // that it takes up again
+
+	text       typedText
+	storedText string // the digest of its current version's
+	keepsText  bool   // its text is that of the DAG folder, which this registration is not
 }
 
 // changesHands reports whether an unchanged document needs a new version all the same: an admin takes it from an author,
@@ -111,7 +115,7 @@ func (s *Service) Register(ctx context.Context, definitions []*dag.Definition, f
 				if followed := stored.Synced && stored.Active; followed && e.changed && !dryRun {
 					return api.Errorf(api.Conflict, "DAG %s follows the file %s in the server's DAG folder: edit or remove that file", stored.Name, stored.File)
 				} else if followed {
-					e.file, e.synced = stored.File, true
+					e.file, e.synced, e.keepsText = stored.File, true, true
 				}
 			}
 			if confined && one.Effect == Updated && !isConfined(e.stored) {
@@ -199,15 +203,18 @@ func (tx *Tx) compare(entries []*entry, leaving func(*ent.Dag) bool) error {
 				current = append(current, e.stored.VersionID)
 			}
 		}
-		versions, err := tx.DB.DagVersion.Query().Where(dagversion.IDIn(current...)).Select(dagversion.FieldDigest).All(tx.Ctx)
+		versions, err := tx.DB.DagVersion.Query().Where(dagversion.IDIn(current...)).Select(dagversion.FieldDigest, dagversion.FieldTextDigest).All(tx.Ctx)
 		if err != nil {
 			return fmt.Errorf("read DAG versions: %w", err)
 		}
-		digests := map[int]string{}
+		digests, texts := map[int]string{}, map[int]string{}
 		for _, version := range versions {
-			digests[version.ID] = version.Digest
+			digests[version.ID], texts[version.ID] = version.Digest, version.TextDigest
 		}
 		for _, e := range chunk {
+			if e.stored != nil {
+				e.storedText = texts[e.stored.VersionID]
+			}
 			e.changed = e.stored == nil || digests[e.stored.VersionID] != e.Digest || e.changesHands()
 			if err := cmp.Or(tx.workOutHistory(e), tx.workOutNames(e)); err != nil {
 				return err

@@ -34,6 +34,17 @@ const bulk = 50
 
 // store writes the entries that differ from what is stored.
 func (tx *Tx) store(entries []*entry) error {
+	newTexts, err := tx.storeTexts(entries)
+	if err == nil {
+		err = tx.storeDags(entries)
+	}
+	if err == nil && newTexts {
+		err = tx.dropUnusedTexts()
+	}
+	return err
+}
+
+func (tx *Tx) storeDags(entries []*entry) error {
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
 		return !e.changed && e.stored.Active && e.stored.File == e.file && e.stored.Synced == e.synced
 	})
@@ -137,6 +148,9 @@ func (tx *Tx) storeVersions(entries []*entry) error {
 		versions, err := tx.DB.DagVersion.MapCreateBulk(chunk, func(create *ent.DagVersionCreate, i int) {
 			e := chunk[i]
 			create.SetDagID(e.stored.ID).SetVersion(e.stored.Version).SetDigest(e.Digest).SetCanonical(e.Canonical).SetCreatedAt(tx.Now)
+			if e.text.digest != "" {
+				create.SetTextDigest(e.text.digest)
+			}
 			if author := authz.Caller(tx.Ctx); !author.Can(authz.View, authz.Everything) {
 				create.SetReadable(author.Patterns(authz.View))
 			}

@@ -51,11 +51,12 @@ type checker struct {
 	unknown []*expr         // names that nothing had set where they were read
 	excused map[string]bool // names that the template tests for being defined
 	awaited map[string]bool // names that a macro reads, which may be set after it and before it is called
+	params  map[*expr]bool  // the places where it reads the context's params
 	macros  int             // how many macro bodies enclose this place
 }
 
 func newChecker() *checker {
-	return &checker{evaluator: newEvaluator(Scope{}), used: map[string]bool{}, excused: map[string]bool{}, awaited: map[string]bool{}}
+	return &checker{evaluator: newEvaluator(Scope{}), used: map[string]bool{}, excused: map[string]bool{}, awaited: map[string]bool{}, params: map[*expr]bool{}}
 }
 
 func (c *checker) names() []string {
@@ -177,9 +178,14 @@ func (c *checker) expr(x *expr) string {
 
 func (c *checker) applied(x *expr, f function) {
 	c.signature(x.name, f.params, x)
-	if x.x.kind == nameExpr && slices.Contains([]string{"default", "d", "defined", "undefined"}, x.name) {
+	if x.x.kind == nameExpr && testsPresence(x) {
 		c.excused[x.x.name] = true
 	}
+}
+
+// testsPresence reports whether x is a filter or a test whose subject may be undefined.
+func testsPresence(x *expr) bool {
+	return (x.kind == filterExpr || x.kind == testExpr) && slices.Contains([]string{"default", "d", "defined", "undefined"}, x.name)
 }
 
 // namedByArgument checks the filter or test that map, select and their kin are given by name.
@@ -228,6 +234,9 @@ func (c *checker) name(x *expr) string {
 	if shape, ok := contextShapes[x.name]; ok {
 		c.used[x.name] = true
 		c.noteDate(x.name)
+		if x.name == "params" {
+			c.params[x] = true
+		}
 		return shape
 	}
 	if slices.Contains(globals, x.name) {

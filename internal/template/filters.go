@@ -59,6 +59,12 @@ func textFilters() table {
 			return e.toJSON(v, style)
 		}),
 		"fromjson": define("", func(e *evaluator, s string, _ *args) any { return e.fromJSON(s, false) }),
+		"number": define("", func(e *evaluator, s string, _ *args) any {
+			if _, ok := parseFloat(s); !ok {
+				panic(failure("%q is not a number", s))
+			}
+			return e.fromJSON(s, true)
+		}),
 		"default": lenient(define("default_value? boolean?", func(e *evaluator, v any, a *args) any {
 			if _, missing := v.(*undefined); missing || a.flag(1) && !truthy(e.settle(v)) {
 				return a.or(0, "")

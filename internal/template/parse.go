@@ -24,6 +24,7 @@ type stmt struct {
 	x, target, filter *expr
 	params            []param
 	body, otherwise   []*stmt
+	start, end        int // of a {{ }} tag that trims nothing before it; else 0
 }
 
 type param struct {
@@ -139,9 +140,14 @@ func (p *parser) block(ends ...string) (body []*stmt, end string) {
 		case '#':
 			p.comment()
 		case '{':
+			s := &stmt{kind: printStmt, start: p.at}
 			p.readTag("}}")
-			body = append(body, &stmt{kind: printStmt, x: p.tuple(p.expression)})
+			s.x = p.tuple(p.expression)
 			p.endTag()
+			if p.source[s.start+2] != '-' {
+				s.end = p.pos
+			}
+			body = append(body, s)
 		case '%':
 			p.readTag("%}")
 			word := p.name()

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -133,4 +135,23 @@ func ReadVariable(name string) (string, error) {
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// ValuesFlag adds --values, which may be given several times.
+func ValuesFlag(cmd *cobra.Command, files *[]string) {
+	cmd.Flags().StringArrayVar(files, "values", nil, "a YAML file whose values override those of every _values.yaml; of several, the last wins")
+}
+
+// ValuesFiles returns the absolute paths of the files of --values, once it has seen that they are there.
+func ValuesFiles(names []string) (paths []string, _ error) {
+	for _, name := range names {
+		path, err := filepath.Abs(name)
+		if err != nil {
+			return nil, err
+		} else if !Exists(path) {
+			return nil, fmt.Errorf("--values: there is no file %s", name)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
 }

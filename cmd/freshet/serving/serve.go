@@ -39,6 +39,12 @@ func ServeCommand() *cobra.Command {
 			if config.RunnerLease < time.Second {
 				return cli.Usagef("--runner-lease must be 1s or more, not %s", config.RunnerLease)
 			}
+			if len(config.Files.Values) > 0 && config.Dags == "" {
+				return cli.Usagef("--values is for the files in the folder of --dags: give that too, or give --values to apply")
+			}
+			if config.Files.Values, err = cli.ValuesFiles(config.Files.Values); err != nil {
+				return err
+			}
 			if err := checkPython(config); err != nil {
 				return err
 			}
@@ -80,6 +86,7 @@ func ServeCommand() *cobra.Command {
 	flags.StringVar(&config.Data, "data", discover.DefaultData, "the folder for the SQLite database and the generated secrets")
 	flags.StringVar(&config.Database, "database", "", "a postgres:// URL, instead of SQLite")
 	flags.StringVar(&config.Dags, "dags", "", "a folder of DAG files to register and follow")
+	cli.ValuesFlag(cmd, &config.Files.Values)
 	flags.StringVar(&config.Python, "python", "", cli.PythonHelp)
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")

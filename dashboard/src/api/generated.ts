@@ -225,6 +225,7 @@ export type DagFileInput = {
   path: Scalars['String']['input'];
   pending?: Scalars['Boolean']['input'];
   source: Scalars['String']['input'];
+  values?: Scalars['Boolean']['input'];
 };
 
 export type DagInput = {
@@ -352,6 +353,7 @@ export type DagRunWhereInput = {
 export type DagSourceInput = {
   file?: InputMaybe<Scalars['String']['input']>;
   source: Scalars['String']['input'];
+  values?: InputMaybe<Scalars['Boolean']['input']>;
 };
 
 export type DagWhereInput = {
@@ -1572,7 +1574,7 @@ export type SourceQueryVariables = Exact<{
 }>;
 
 
-export type SourceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', source: string, pythonSource: string | null } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
+export type SourceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion', source: string, pythonSource: string | null, typedFiles: Array<{ path: string, text: string }> } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance' } | null };
 
 export type RunVersionQueryVariables = Exact<{
   id: Scalars['ID']['input'];
@@ -3613,6 +3615,10 @@ export const SourceDocument = new TypedDocumentString(`
     ... on DagVersion {
       source
       pythonSource
+      typedFiles {
+        path
+        text
+      }
     }
   }
 }

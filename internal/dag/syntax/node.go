@@ -29,6 +29,7 @@ type Node struct {
 	Text         string // a scalar as typed
 	Children     []Node // a list's items, or a mapping's keys and values in turn; aliases share them
 	Line, Column int32  // 0 in a DagInput
+	File         int32  // 0 in the source itself; else which shared file it was typed in
 	Kind         Kind
 }
 
@@ -154,8 +155,8 @@ func AppendJSONText(out []byte, text string) []byte {
 	return append(append(append(out, '"'), text...), '"')
 }
 
-// repeatedKey returns a key that a mapping has twice, or nil.
-func repeatedKey(kids []Node) *Node {
+// RepeatedKey returns a key that a mapping has twice, or nil.
+func RepeatedKey(kids []Node) *Node {
 	if len(kids) <= 32 {
 		for i := 2; i < len(kids); i += 2 {
 			for j := 0; j < i; j += 2 {

@@ -8,6 +8,7 @@ import (
 
 // Problem is one thing that is wrong with a source.
 type Problem struct {
+	File         string // the shared file in which it was typed; empty for the source itself
 	Dag          string // empty when the problem is not inside a DAG with a name
 	Path         string // such as tasks[2].retries
 	Line, Column int    // 0 when there is no text to point into
@@ -16,6 +17,9 @@ type Problem struct {
 
 func (p Problem) Error() string {
 	var place []string
+	if p.File != "" {
+		place = append(place, p.File)
+	}
 	if p.Line > 0 {
 		place = append(place, fmt.Sprintf("line %d", p.Line))
 	}
@@ -51,8 +55,8 @@ type Finding struct {
 	Message string
 }
 
-// Locate turns the findings under root into problems.
-func Locate(root *Node, dag string, findings []Finding) Problems {
+// Locate turns the findings under root into problems. files says what the File of a node stands for.
+func Locate(root *Node, dag string, findings []Finding, files []string) Problems {
 	paths := make(map[*Node]string, len(findings))
 	for _, f := range findings {
 		paths[f.Place] = ""
@@ -75,6 +79,9 @@ func Locate(root *Node, dag string, findings []Finding) Problems {
 	problems := make(Problems, len(findings))
 	for i, f := range findings {
 		problems[i] = Problem{Dag: dag, Path: paths[f.Place], Line: int(f.Place.Line), Column: int(f.Place.Column), Message: f.Message}
+		if f.Place.File != 0 {
+			problems[i].File = files[f.Place.File]
+		}
 	}
 	return problems
 }

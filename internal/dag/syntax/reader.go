@@ -10,7 +10,7 @@ import (
 const (
 	MaxValues     = 4_000_000 // keys and values in a source, with aliases written out
 	maxAliasBytes = 64 << 20  // text that aliases may add to a source
-	maxDepth      = 100       // lists and mappings inside one another
+	MaxDepth      = 100       // lists and mappings inside one another
 	MaxProblems   = 1000
 )
 
@@ -38,8 +38,8 @@ func (r *Reader) stop(n *Node, format string, args ...any) {
 func (r *Reader) admit(n *Node, values, depth int) bool {
 	r.values += values
 	switch {
-	case depth > maxDepth:
-		r.stop(n, "lists and mappings are nested more than %d deep", maxDepth)
+	case depth > MaxDepth:
+		r.stop(n, "lists and mappings are nested more than %d deep", MaxDepth)
 	case r.values > MaxValues:
 		r.stop(n, "the source holds more than %d values, counting what its aliases repeat: split it", MaxValues)
 	}
@@ -47,9 +47,17 @@ func (r *Reader) admit(n *Node, values, depth int) bool {
 }
 
 func (r *Reader) checkKeys(kids []Node) {
-	if key := repeatedKey(kids); key != nil {
+	if key := RepeatedKey(kids); key != nil {
 		r.report(key, "the key %s is written twice: remove one, or put --- between two DAGs", Quote(key.Text))
 	}
+}
+
+// Read reads the documents of a YAML or JSON text.
+func (r *Reader) Read(source []byte) []Node {
+	if json.Valid(source) {
+		return []Node{r.ReadJSON(source, 0)}
+	}
+	return r.ReadYAML(source)
 }
 
 // ReadCanonical reads a document that was stored after it passed its checks.
@@ -59,7 +67,7 @@ func ReadCanonical(canonical []byte) (*Node, error) {
 	}
 	// The canonical form spells out shorthands, so it may be a little larger and deeper than the limits on a source.
 	r := Reader{values: -4 * MaxValues}
-	root := r.ReadJSON(canonical, -maxDepth)
+	root := r.ReadJSON(canonical, -MaxDepth)
 	if r.Problems != nil {
 		return nil, r.Problems
 	}

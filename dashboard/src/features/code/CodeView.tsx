@@ -11,11 +11,17 @@ import { Empty, Loaded, Problem } from '@/ui/Loaded';
 import { useRows } from '@/ui/useRows';
 import { compare, type CodeLine } from './compare';
 import { useRunVersion } from './useRunVersion';
+import { formsOf } from './forms';
 import './code.css';
 
 function useSource(id: string | undefined) {
   const read = (version: string) => async () => nodeOf((await request(SourceDocument, { id: version })).node, 'DagVersion');
-  return useQuery({ queryKey: ['source', id], queryFn: id ? read(id) : skipToken, staleTime: Infinity });
+  // An edit that changes no meaning changes the typed files of the same version.
+  return useQuery({
+    queryKey: ['source', id],
+    queryFn: id ? read(id) : skipToken,
+    staleTime: ({ state }) => (state.data?.typedFiles.length ? 0 : Infinity),
+  });
 }
 
 export default function CodeView({ dag }: { dag: DagFragment }) {
@@ -33,10 +39,11 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
     [{ ...dag.currentVersion, version: dag.version }, ran, ...versions].find((one) => String(one?.version) === number)?.id;
   const source = useSource(idOf(version));
   const earlier = useSource(idOf(against));
-  const language = source.data?.pythonSource && as !== 'yaml' ? 'python' : 'yaml';
-  const [text, earlierText] = [source, earlier].map(
-    ({ data }) => data && (language === 'python' ? (data.pythonSource ?? '') : data.source),
-  );
+  const forms = source.data ? formsOf(source.data) : [];
+  const form = forms.find(({ key }) => key === as) ?? forms[0];
+  const language = form?.key === 'python' ? 'python' : 'yaml';
+  const text = form?.text;
+  const earlierText = earlier.data && (formsOf(earlier.data).find(({ key }) => key === form?.key)?.text ?? '');
   const lines = useMemo(() => text && compare(earlierText ?? text, text), [text, earlierText]);
   const count = (sign: string) => (lines ? lines.filter((line) => line.sign === sign).length : 0);
   const options = versions.map((one) => (
@@ -54,10 +61,13 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
             {options}
           </select>
         )}
-        {source.data?.pythonSource && (
-          <select aria-label="Show" value={language} onChange={(event) => setParams({ as: event.target.value })}>
-            <option value="python">Python</option>
-            <option value="yaml">Document</option>
+        {forms.length > 1 && (
+          <select aria-label="Show" value={form?.key} onChange={(event) => setParams({ as: event.target.value })}>
+            {forms.map(({ key, label }) => (
+              <option key={key} value={key}>
+                {label}
+              </option>
+            ))}
           </select>
         )}
         {earlier.data && (
