@@ -64,8 +64,12 @@ func (tx *Tx) RecordSchemas(sightings []openlineage.Sighting) error {
 
 func (tx *Tx) recordSchemas(sightings []openlineage.Sighting, declared bool) error {
 	seen, sets := map[string][]*ent.SchemaPeriod{}, map[string]*ent.ColumnSet{}
-	for _, s := range sightings {
-		set, at := columnSet(s.Columns), s.At.UTC().Truncate(time.Microsecond)
+	var set *ent.ColumnSet
+	for i, s := range sightings {
+		if i == 0 || !slices.EqualFunc(s.Columns, sightings[i-1].Columns, func(a, b openlineage.Field) bool { return a.Name == b.Name && a.Type == b.Type }) {
+			set = columnSet(s.Columns)
+		}
+		at := s.At.UTC().Truncate(time.Microsecond)
 		sets[set.Digest] = set
 		seen[s.URI] = append(seen[s.URI], &ent.SchemaPeriod{URI: s.URI, Declared: declared, Digest: set.Digest, FirstAt: at, LastAt: at})
 	}

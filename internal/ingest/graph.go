@@ -151,7 +151,7 @@ func (tx *Tx) storeProfiles(events []*openlineage.Event) error {
 		if grown {
 			changed[d.URI] = true
 			// Under one of several URIs, saying the same again may overrule what was said under another.
-			redescribed[d.URI] = redescribed[d.URI] || profile.Facets.Descriptive() != before || before != "" && shared[d.URI]
+			redescribed[d.URI] = redescribed[d.URI] || !before.Equal(profile.Facets.Descriptive()) || !before.Equal(openlineage.Descriptive{}) && shared[d.URI]
 		}
 		if relink {
 			columns[by] = d.Links()

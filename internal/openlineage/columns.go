@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"maps"
 	"slices"
 )
@@ -19,7 +18,14 @@ type Field struct {
 const MaxColumns = 10_000
 
 // Schema lists a dataset's columns, each nested one after its parent and with its parent's name before its own.
-func (f Facets) Schema() (flat []Field) {
+func (f Facets) Schema() []Field { return slices.Clone(readSchema("", f.Get("schema"))) }
+
+var (
+	readSchema        = remembering(parseSchema)
+	readColumnLineage = remembering(parseColumnLineage)
+)
+
+func parseSchema(_ string, text []byte) (flat []Field) {
 	var add func(prefix string, fields []Field)
 	add = func(prefix string, fields []Field) {
 		for _, field := range fields {
@@ -29,7 +35,7 @@ func (f Facets) Schema() (flat []Field) {
 			}
 		}
 	}
-	add("", facetAs[Field](f.Get("schema")).Fields)
+	add("", facetAs[Field](text).Fields)
 	return flat
 }
 
@@ -64,7 +70,7 @@ type columnClaim struct {
 	digest string
 }
 
-// Links lists where the dataset's columns come from, as far as the event says.
+// Links lists where the dataset's columns come from, as far as the event says. The caller must not change them.
 func (d *Dataset) Links() []Link { return d.columns.links }
 
 type inputField struct {
@@ -73,7 +79,7 @@ type inputField struct {
 	Transformations []Transformation
 }
 
-func readColumnLineage(uri string, text json.RawMessage) *columnClaim {
+func parseColumnLineage(uri string, text []byte) *columnClaim {
 	if text == nil || string(text) == "null" {
 		return nil
 	}

@@ -40,9 +40,17 @@ func (f Facets) Describe() Description {
 	return d
 }
 
-// Descriptive returns a text that changes whenever the facets behind Describe and Schema do.
-func (f Facets) Descriptive() string {
-	return string(slices.Concat(f["documentation"].Value, f["ownership"].Value, f["tags"].Value, f["schema"].Value))
+// Descriptive is the facets behind Describe and Schema.
+type Descriptive [4][]byte
+
+// Descriptive returns them as they are now.
+func (f Facets) Descriptive() Descriptive {
+	return Descriptive{f["documentation"].Value, f["ownership"].Value, f["tags"].Value, f["schema"].Value}
+}
+
+// Equal reports whether two have the same texts.
+func (d Descriptive) Equal(other Descriptive) bool {
+	return slices.EqualFunc(d[:], other[:], bytes.Equal)
 }
 
 // Sighting is the columns that a dataset had at some time.
