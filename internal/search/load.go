@@ -1,16 +1,18 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
+
+	"entgo.io/ent/dialect/sql"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataset"
-	"github.com/freshet-dev/freshet/ent/datasetcolumn"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
@@ -67,13 +69,18 @@ func (s *Service) loadDags(ctx context.Context, names []string) error {
 	return nil
 }
 
+// loadNewDatasets reads two chunks at a time, since that takes longer than indexing them, and leaves the server its other connections.
 func (s *Service) loadNewDatasets(ctx context.Context) error {
 	for {
-		rows, err := s.db.Dataset.Query().Where(dataset.IDGT(s.lastDataset)).Order(dataset.ByID()).Limit(store.Chunk).All(ctx)
+		rows, err := s.db.Dataset.Query().Where(dataset.IDGT(s.lastDataset)).Order(dataset.ByID()).Limit(2 * store.Chunk).All(ctx)
 		if len(rows) == 0 {
 			return err
 		}
-		if err := s.putDatasets(ctx, rows); err != nil {
+		var loads errgroup.Group
+		for chunk := range slices.Chunk(rows, store.Chunk) {
+			loads.Go(func() error { return s.putDatasets(ctx, chunk) })
+		}
+		if err := loads.Wait(); err != nil {
 			return err
 		}
 		s.lastDataset = rows[len(rows)-1].ID
@@ -107,7 +114,7 @@ func (s *Service) putDatasets(ctx context.Context, rows []*ent.Dataset) error {
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
-	others, err := s.db.Dataset.Query().Where(dataset.MainIDIn(ids...)).Select(dataset.FieldURI, dataset.FieldMainID).All(ctx)
+	others, err := s.db.Dataset.Query().Where(func(q *sql.Selector) { q.Where(store.Among(dataset.FieldMainID, ids)) }).Select(dataset.FieldURI, dataset.FieldMainID).All(ctx)
 	if err != nil {
 		return err
 	}
@@ -115,6 +122,8 @@ func (s *Service) putDatasets(ctx context.Context, rows []*ent.Dataset) error {
 	if err != nil {
 		return err
 	}
+	s.aliasMu.Lock()
+	defer s.aliasMu.Unlock()
 	aliases := map[int][]string{}
 	for _, other := range others {
 		aliases[other.MainID] = append(aliases[other.MainID], other.URI)
@@ -145,31 +154,24 @@ func (s *Service) putDatasets(ctx context.Context, rows []*ent.Dataset) error {
 	return nil
 }
 
-// readColumns scans the rows itself, since ent would take several times as long over millions of them.
+const columnsOfDatasets = `SELECT c.dataset_id, c.name, c.description, c.tags FROM ` + store.Given + ` CROSS JOIN dataset_columns c WHERE c.dataset_id = given.value`
+
 func (s *Service) readColumns(ctx context.Context, datasetIDs []int) (map[int][]entry, error) {
-	list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(datasetIDs), "[]")), ",")
-	rows, err := s.db.QueryContext(ctx, "SELECT dataset_id, name, description, tags FROM "+datasetcolumn.Table+" WHERE dataset_id IN ("+list+")")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	columns := map[int][]entry{}
-	var id int
+	columns := make(map[int][]entry, len(datasetIDs))
+	var id int64
 	var name, description string
 	var tags []byte
-	for rows.Next() {
-		if err := rows.Scan(&id, &name, &description, &tags); err != nil {
-			return nil, err
-		}
-		var about []string
+	var badTags error
+	err := store.Scan{Query: columnsOfDatasets, IDs: datasetIDs, Into: []any{&id, &name, &description, &tags}}.Each(ctx, s.db, func() {
+		about := []string{description}
 		if tags != nil {
-			if err := json.Unmarshal(tags, &about); err != nil {
-				return nil, err
-			}
+			var more []string
+			badTags = cmp.Or(badTags, json.Unmarshal(tags, &more))
+			about = append(more, description)
 		}
-		columns[id] = append(columns[id], entry{name: name, about: append(about, description)})
-	}
-	return columns, rows.Err()
+		columns[int(id)] = append(columns[int(id)], entry{name: name, about: about})
+	})
+	return columns, cmp.Or(err, badTags)
 }
 
 func (s *Service) loadNewJobs(ctx context.Context) error {

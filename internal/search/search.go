@@ -48,7 +48,7 @@ type Query struct {
 type index map[Kind]*shelf
 
 func newIndex() index {
-	return index{Dag: newShelf(10), Dataset: newShelf(11), Job: newShelf(10), Column: newShelf(13), Task: newShelf(11)}
+	return index{Dag: newShelf(10), Dataset: newShelf(11), Job: newShelf(10), Column: newShelf(12), Task: newShelf(11)}
 }
 
 // rank is one way to match, from best to worst.

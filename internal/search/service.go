@@ -28,6 +28,7 @@ type Service struct {
 	turn                 chan struct{}
 	listedDags           bool
 	lastDataset, lastJob int                 // the IDs up to which rows have been taken in
+	aliasMu              sync.Mutex          // for the loads that it runs side by side
 	aliases              map[string][]string // as indexed, by main URI
 
 	staleMu sync.Mutex

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Marks within a document's texts. Folding leaves none of them in what is indexed or asked for.
@@ -14,13 +15,22 @@ const (
 	shortMark = "\x02" // around the last part of a name, such as a table's within its URI
 )
 
-func fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' {
-			return ' '
+func fold(text string) string { return string(appendFolded(nil, text)) }
+
+func appendFolded(to []byte, text string) []byte {
+	for _, r := range text {
+		switch {
+		case r < ' ':
+			to = append(to, ' ')
+		case 'A' <= r && r <= 'Z':
+			to = append(to, byte(r-'A'+'a'))
+		case r < utf8.RuneSelf:
+			to = append(to, byte(r))
+		default:
+			to = utf8.AppendRune(to, unicode.ToLower(unicode.ToUpper(r))) // which makes ς and σ one letter
 		}
-		return unicode.ToLower(unicode.ToUpper(r)) // which makes ς and σ one letter
-	}, text)
+	}
+	return to
 }
 
 // entry is one thing that can be found.
@@ -45,38 +55,49 @@ const (
 type document struct {
 	dag     string // which a caller must be allowed to view, if it is set
 	dataset string // that its entries are the columns of
-	shown   string
+	shown   string // each entry's name, or nothing where that is the first of its folded names
 	texts   [fields]string
 }
 
-func (d *document) write(entries []entry) {
-	var shown, names, about strings.Builder
-	marked := func(into *strings.Builder, mark string, texts ...string) {
+// draft is where documents are put together, so that each takes one allocation.
+type draft struct{ shown, names, about []byte }
+
+func (t *draft) write(d *document, entries []entry) {
+	marked := func(to []byte, mark string, texts ...string) []byte {
 		for _, text := range texts {
 			if text != "" {
-				into.WriteString(mark + fold(text) + mark)
+				to = append(appendFolded(append(to, mark...), text), mark...)
 			}
 		}
+		return to
 	}
+	shown, names, about := t.shown[:0], t.names[:0], t.about[:0]
 	for _, e := range entries {
-		marked(&names, nameMark, e.name)
-		marked(&names, nameMark, e.otherNames...)
-		marked(&names, shortMark, e.shortNames...)
-		marked(&about, nameMark, e.about...)
-		shown.WriteString(strings.ReplaceAll(e.name, entryEnd, "") + entryEnd)
-		names.WriteString(entryEnd)
-		about.WriteString(entryEnd)
+		start := len(names)
+		names = marked(names, nameMark, e.name)
+		if e.name != "" && string(names[start+1:len(names)-1]) != e.name {
+			shown = append(shown, strings.ReplaceAll(e.name, entryEnd, "")...)
+		}
+		shown = append(shown, entryEnd...)
+		names = append(marked(marked(names, nameMark, e.otherNames...), shortMark, e.shortNames...), entryEnd...)
+		about = append(marked(about, nameMark, e.about...), entryEnd...)
 	}
-	d.shown, d.texts = strings.Clone(shown.String()), [fields]string{strings.Clone(names.String()), strings.Clone(about.String())}
+	t.shown, t.names, t.about = shown, names, about
+	all := string(shown) + string(names) + string(about)
+	d.shown, d.texts = all[:len(shown)], [fields]string{all[len(shown) : len(shown)+len(names)], all[len(shown)+len(names):]}
 }
 
 // matches yields the name of each entry that has a needle in a field.
 func (d *document) matches(in field, needle string, yield func(string) bool) bool {
-	text, shown := d.texts[in], d.shown
+	text, shown, names := d.texts[in], d.shown, d.texts[namesField]
 	for at := strings.Index(text, needle); at >= 0; at = strings.Index(text, needle) {
-		var name string
+		var name, folded string
 		for range strings.Count(text[:at], entryEnd) + 1 {
 			name, shown, _ = strings.Cut(shown, entryEnd)
+			folded, names, _ = strings.Cut(names, entryEnd)
+		}
+		if name == "" {
+			name, _, _ = strings.Cut(strings.TrimPrefix(folded, nameMark), nameMark)
 		}
 		if !yield(name) {
 			return false
@@ -95,35 +116,52 @@ type shelf struct {
 	documents []document
 	places    map[string]int
 	free      []int
+	draft     draft
 }
 
 func newShelf(width int) *shelf { return &shelf{width: width, places: map[string]int{}} }
 
-// eachBit visits the bits of a text's runs of one, two, three and five bytes, and of its whole names. The shortest runs
-// and the names have two bits each, since a needle may have no other gram that is rare.
-func (s *shelf) eachBit(in field, text string, visit func(uint32)) {
-	gram := func(value uint64, kind, count int) {
-		hash := (value ^ uint64(kind)<<56 ^ uint64(in)<<60) * 0x9E3779B97F4A7C15
-		for range count {
-			visit(uint32(hash >> (64 - s.width)))
-			hash <<= s.width
-		}
-	}
+// hashings is how many different hashes the blocks take turns with. Under any one, some absent gram shares its bits with grams
+// that every document has, and a search for it would read them all.
+const hashings = 16
+
+// sign sets, in words that have one for each bit of a signature, the bits of a text's runs of one, two, three and five bytes,
+// and of its whole names. All but the runs of three have two bits each, since a needle may have no other gram that is rare.
+func (s *shelf) sign(in field, text string, block int, words []uint64, own uint64) {
+	spread := 0x9E3779B97F4A7C15 + 0xD6E8FEB86659FD92*uint64(block%hashings) // which stays odd
+	width := uint(s.width) & 63
+	shift, salt := (64-width)&63, uint64(in)<<60
 	var window, name uint64
+	var signed [256]bool
 	inName := false
 	for i := range len(text) {
 		c := text[i]
 		window = window<<8 | uint64(c)
-		for _, run := range [...]struct{ bytes, bits int }{{1, 2}, {2, 2}, {3, 1}, {5, 1}} {
-			if i+1 >= run.bytes {
-				gram(window&(1<<(8*run.bytes)-1), run.bytes, run.bits)
-			}
+		if !signed[c] {
+			hash := (uint64(c) ^ 1<<56 ^ salt) * spread
+			signed[c], words[hash>>shift] = true, words[hash>>shift]|own
+			words[hash<<width>>shift] |= own
+		}
+		if i >= 1 {
+			hash := (window&(1<<16-1) ^ 2<<56 ^ salt) * spread
+			words[hash>>shift] |= own
+			words[hash<<width>>shift] |= own
+		}
+		if i >= 2 {
+			words[(window&(1<<24-1)^3<<56^salt)*spread>>shift] |= own
+		}
+		if i >= 4 {
+			hash := (window&(1<<40-1) ^ 5<<56 ^ salt) * spread
+			words[hash>>shift] |= own
+			words[hash<<width>>shift] |= own
 		}
 		switch {
 		case c != nameMark[0] && c != shortMark[0]:
 			name = (name ^ uint64(c)) * 1099511628211
 		case inName && in == namesField:
-			gram(name, 0, 2)
+			hash := name * spread
+			words[hash>>shift] |= own
+			words[hash<<width>>shift] |= own
 			inName = false
 		default:
 			inName, name = true, uint64(c)
@@ -151,21 +189,29 @@ func (s *shelf) put(key string, d document, entries ...entry) {
 	if place/64 == len(s.blocks) {
 		s.blocks = append(s.blocks, make([]uint64, 1<<s.width))
 	}
-	d.write(entries)
+	s.draft.write(&d, entries)
 	s.documents[place], s.places[key] = d, place
-	block, own := s.blocks[place/64], uint64(1)<<(place%64)
 	for in, text := range d.texts {
-		s.eachBit(field(in), text, func(bit uint32) { block[bit] |= own })
+		s.sign(field(in), text, place/64, s.blocks[place/64], 1<<(place%64))
 	}
 }
 
 // find yields each entry that has a needle in a field, with its document.
 func (s *shelf) find(in field, needle string, visible func(dagName string) bool) iter.Seq2[*document, string] {
-	var wanted []uint32
-	s.eachBit(in, needle, func(bit uint32) { wanted = append(wanted, bit) })
+	var bitsOf [hashings][]int
+	signatures := make([]uint64, 1<<s.width)
+	for block := range min(len(s.blocks), hashings) {
+		s.sign(in, needle, block, signatures, 1<<block)
+	}
+	for bit, blocks := range signatures {
+		for ; blocks != 0; blocks &= blocks - 1 {
+			block := bits.TrailingZeros64(blocks)
+			bitsOf[block] = append(bitsOf[block], bit)
+		}
+	}
 	return func(yield func(*document, string) bool) {
 		for i, block := range s.blocks {
-			likely := ^uint64(0) >> max(64*(i+1)-len(s.documents), 0)
+			wanted, likely := bitsOf[i%hashings], ^uint64(0)>>max(64*(i+1)-len(s.documents), 0)
 			for j := 0; j < len(wanted) && likely != 0; j++ {
 				likely &= block[wanted[j]]
 			}

@@ -38,7 +38,7 @@ func BenchmarkSearch(b *testing.B) {
 
 		slowest := func(c servertest.Client) (worst, worstCPU time.Duration) {
 			for text, some := range map[string]bool{"e": true, "id": true, "email": true, "order_total": true, "_77777": true, "team-7": true, "of the price": true,
-				"q": false, "zz": false, "nowhere": false, "order_total_price": false, "the of": false} {
+				"q": false, "zz": false, "nowhere": false, "order_total_price": false, "the of": false, "of of": false, "the the": false, "e_e_": false, "the zone": false} {
 				spent := processorTime(b)
 				taken := typical(9, func() {
 					if found := ask(c, text); found > 0 != some {
