@@ -106,7 +106,7 @@ func (w *world) checkEdge(r *run, e edge) {
 // isUntouched reports whether nothing has happened that could make an input stale.
 func (w *world) isUntouched(in input) bool {
 	rewritten := in.update != nil && slices.ContainsFunc(w.updates, func(u *update) bool {
-		return u.uri == in.update.uri && u.id > in.update.id && (u.overlap(in.interval) > 0 || u.equal(in.interval))
+		return u.isOf(in.update.uri) && u.id > in.update.id && (u.overlap(in.interval) > 0 || u.equal(in.interval))
 	})
 	switch {
 	case rewritten || in.outdated() || in.update != nil && in.update.withdrawn:

@@ -62,7 +62,7 @@ func (w *world) checkPresent(uri string, p piece) {
 	var covered []interval
 	var writer *task
 	for _, u := range w.updates {
-		if u.uri == uri && !u.withdrawn {
+		if u.isOf(uri) && !u.withdrawn {
 			covered = append(covered, u.interval)
 			if u.run != nil && u.run.id == p.RunID {
 				writer = u.run.task(u.task)
@@ -107,7 +107,7 @@ func (w *world) checkSources(t *task, seen map[*task]bool) {
 // hasNewer reports whether a run was also given a later update of the same data, which is then what it read.
 func (r *run) hasNewer(u *update) bool {
 	return u != nil && slices.ContainsFunc(r.inputs, func(other *update) bool {
-		return other.uri == u.uri && other.id > u.id && u.coveredBy([]interval{other.interval})
+		return other.isOf(u.uri) && other.id > u.id && u.coveredBy([]interval{other.interval})
 	})
 }
 
@@ -132,8 +132,8 @@ func (w *world) isSound(r *run, seen map[*run]bool) bool {
 
 // feeds reports whether a DAG writes a dataset, or is linked to one that does, at any distance.
 func (w *world) feeds(name, uri string) bool {
-	wanted := map[string]bool{uri: true}
-	for _, d := range slices.Backward(w.dags) { // each is linked only to earlier ones, and to the child
+	wanted := map[string]bool{ownerOf(uri): true} // a run may have read a dataset under a URI that has since been split off
+	for _, d := range slices.Backward(w.dags) {   // each is linked only to earlier ones, and to the child
 		writes := wanted[jobDataset(d.Name)] || slices.ContainsFunc(d.Tasks, func(t taskSpec) bool {
 			return slices.ContainsFunc(t.Outlets, func(outlet string) bool { return wanted[outlet] })
 		})
@@ -152,10 +152,10 @@ func (w *world) feeds(name, uri string) bool {
 			}
 		}
 		for _, n := range needs {
-			wanted[n.Dag], wanted[n.Dataset] = true, true
+			wanted[n.Dag], wanted[ownerOf(n.Dataset)] = true, true
 		}
 		for _, input := range d.original.OnDatasets.datasets() {
-			wanted[input] = true
+			wanted[ownerOf(input)] = true
 		}
 	}
 	return wanted[name]

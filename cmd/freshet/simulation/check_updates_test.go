@@ -21,7 +21,8 @@ type update struct {
 	source
 	interval
 	id        int
-	uri       string
+	uri       string // under which it was recorded
+	aliases   aliases
 	at        time.Time
 	try       *try // whose outside job wrote it, if one did
 	withdrawn bool
@@ -38,7 +39,7 @@ func (u *update) counts() bool { return !u.withdrawn && (u.run == nil || !u.run.
 
 // rewrites reports whether the same task of the same DAG has written the same data again.
 func (u *update) rewrites(old *update) bool {
-	return u.id > old.id && u.uri == old.uri && u.equal(old.interval) && u.run != nil && old.run != nil && u.run.dag == old.run.dag && u.task == old.task
+	return u.id > old.id && u.isOf(old.uri) && u.equal(old.interval) && u.run != nil && old.run != nil && u.run.dag == old.run.dag && u.task == old.task
 }
 
 // takeInUpdate records the update that the first of the events that are left tells of.
@@ -52,12 +53,12 @@ func (w *world) takeInUpdate(e *api.Event, left []*api.Event) {
 		}
 	}
 	since := filter(left, func(other *api.Event) bool {
-		return other.Kind == e.Kind && other.State == "" && other.DatasetURI == e.DatasetURI
+		return other.Kind == e.Kind && other.State == "" && w.aliases.same(other.DatasetURI, e.DatasetURI)
 	})
 	w.query(`query($uri: String!, $last: Int!) { dataset(uri: $uri) { updates(last: $last) { edges { node { id inputs(first: 50) { edges { node { run { id } } } } } } } } }`,
 		vars{"uri": e.DatasetURI, "last": len(since)}, &answer)
 	stored := answer.Dataset.Updates.nodes()[0]
-	u := &update{id: stored.ID, at: e.At, uri: e.DatasetURI, interval: interval{e.Detail.Interval.Start, e.Detail.Interval.End}, source: source{w.runs[e.RunID], e.TaskName}}
+	u := &update{id: stored.ID, at: e.At, uri: e.DatasetURI, aliases: w.aliases, interval: interval{e.Detail.Interval.Start, e.Detail.Interval.End}, source: source{w.runs[e.RunID], e.TaskName}}
 	w.note("  %s is recorded", u)
 	if w.cause != "update" {
 		w.checkUpdateIsDue(u)
@@ -66,7 +67,7 @@ func (w *world) takeInUpdate(e *api.Event, left []*api.Event) {
 	for _, d := range w.dags {
 		// It takes the place of a withdrawn update that was pending, even while the DAG does not listen.
 		kept := filter(d.owed, func(old *update) bool { return !old.withdrawn || old.source != u.source || old.uri != u.uri })
-		if len(kept) < len(d.owed) || slices.Contains(d.OnDatasets.datasets(), u.uri) {
+		if len(kept) < len(d.owed) || d.listensTo(u) {
 			d.owed, d.updatesChanged = append(kept, u), true
 		}
 	}
@@ -157,7 +158,7 @@ func (w *world) consume(r *run, u *update) {
 	w.note("  %s consumes %s", r.dag.Name, u)
 	// The newest update of the same data takes the place of one that was withdrawn, in however many runs had that.
 	replaces := slices.ContainsFunc(r.consumed, func(old *update) bool {
-		return old.uri == u.uri && (u.rewrites(old) && r.held || !old.counts() && (old.source == u.source || old.equal(u.interval)))
+		return old.isOf(u.uri) && (u.rewrites(old) && r.held || !old.counts() && (old.source == u.source || old.equal(u.interval)))
 	})
 	switch {
 	case !u.counts():
@@ -181,7 +182,7 @@ func (w *world) readUpdates(r *run) {
 	}
 	for _, u := range r.inputs {
 		superseded := slices.ContainsFunc(r.inputs, func(other *update) bool {
-			return other.uri == u.uri && other.counts() && u.coveredBy([]interval{other.interval})
+			return other.isOf(u.uri) && other.counts() && u.coveredBy([]interval{other.interval})
 		})
 		if !u.counts() && !superseded && !r.begun && r.count(api.None) > 0 {
 			violate(startsOnUpdates, "%s began on %s, which no longer counts", r, u)
@@ -200,7 +201,7 @@ func (w *world) checkGivenUpdates(t *try) {
 	r := t.instance.task.run
 	given := func(u *update) bool {
 		return slices.ContainsFunc(t.Updates, func(told api.Update) bool {
-			return told.URI == u.uri && (u.misdated || u.equal(interval{told.DataIntervalStart, told.DataIntervalEnd}))
+			return ownerOf(told.URI) == ownerOf(u.uri) && (u.misdated || u.equal(interval{told.DataIntervalStart, told.DataIntervalEnd}))
 		})
 	}
 	if len(t.Updates) != len(r.inputs) || !every(r.inputs, given) {
@@ -218,7 +219,7 @@ func (r *run) returnUpdates() {
 
 func hasDataset(updates []*update) func(uri string) bool {
 	return func(uri string) bool {
-		return slices.ContainsFunc(updates, func(u *update) bool { return u.uri == uri })
+		return slices.ContainsFunc(updates, func(u *update) bool { return u.isOf(uri) })
 	}
 }
 

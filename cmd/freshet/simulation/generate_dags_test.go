@@ -29,6 +29,7 @@ type generator struct {
 	begin    time.Time
 	dags     []*document
 	datasets []string // that the DAGs so far write
+	spares   []string // that have been named; nil in a scenario without aliases
 	planned  []step   // come before any other
 	kinds    []int    // indexes of stepKinds, each as often as its weight
 	left     int
@@ -44,7 +45,7 @@ func (g *generator) addDag() {
 	first := len(g.dags) == 0
 	if !first && g.chance(40) {
 		uris := []string{g.dataset()}
-		if other := g.dataset(); other != uris[0] && g.chance(60) {
+		if other := g.dataset(); ownerOf(other) != ownerOf(uris[0]) && g.chance(60) {
 			uris = append(uris, other)
 		}
 		d.OnDatasets, d.Match = pick(g, &condition{All: uris}, &condition{All: uris}, &condition{Any: uris}), pick(g, "update", "interval", "batch")
@@ -80,10 +81,15 @@ func (g *generator) addDag() {
 }
 
 func (g *generator) dataset() string {
+	uri := pick(g, outsideDataset, jobDataset(pick(g, g.dags...).Name))
 	if len(g.datasets) > 0 && g.chance(75) {
-		return pick(g, g.datasets...)
+		uri = pick(g, g.datasets...)
 	}
-	return pick(g, outsideDataset, jobDataset(pick(g, g.dags...).Name))
+	if g.spares != nil && g.chance(50) {
+		uri = spareOf(uri)
+		g.spares = append(g.spares, uri)
+	}
+	return uri
 }
 
 func (g *generator) need() (n need) {

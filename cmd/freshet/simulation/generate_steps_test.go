@@ -48,15 +48,20 @@ var stepKinds = []struct {
 	{"job", 5, false, (*generator).outsideJob},
 	{"refresh", 2, false, (*generator).refresh},
 	{"remake", 3, false, (*generator).refresh},
+	{"alias", 5, true, (*generator).aliasStep},
+	{"unalias", 2, true, (*generator).aliasStep},
 	{"heal", 1, false, func(*generator, *world, *step) bool { return true }},
 }
 
 // racing lists the verbs that may come in the middle of a pass.
-var racing = []string{"finish", "start", "reschedule", "unlisten", "listen", "pause", "unpause", "clear", "cancel", "mark", "backfill", "update", "refresh"}
+var racing = []string{"finish", "start", "reschedule", "unlisten", "listen", "pause", "unpause", "clear", "cancel", "mark", "backfill", "update", "refresh", "alias", "unalias"}
 
 func newGenerator(seed uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), left: stepsPerScenario}
 	g.begin = pick(g, beginnings...).Add(time.Duration(g.IntN(24*60))*time.Minute + 17*time.Second)
+	if g.chance(25) {
+		g.spares = []string{}
+	}
 	for range 2 + g.IntN(3) {
 		g.addDag()
 	}

@@ -115,7 +115,9 @@ func (w *world) demand(r *run, n need) demand {
 func (w *world) beginningOf(uri string) (first time.Time, certain bool) {
 	certain = true
 	for _, d := range w.dags {
-		if !slices.ContainsFunc(d.Tasks, func(t taskSpec) bool { return slices.Contains(t.Outlets, uri) }) {
+		if !slices.ContainsFunc(d.Tasks, func(t taskSpec) bool {
+			return slices.ContainsFunc(t.Outlets, func(outlet string) bool { return w.aliases.same(outlet, uri) })
+		}) {
 			continue
 		}
 		if d.timeline == nil || !d.StartDate.IsZero() {
@@ -151,7 +153,7 @@ func (r *run) reach(i interval) interval {
 // results lists what counts toward a need now.
 func (w *world) results(n need, d demand) (found []result) {
 	for _, u := range w.updates {
-		if u.uri == n.Dataset && u.counts() && d.wants(u.run.reach(u.interval)) {
+		if u.isOf(n.Dataset) && u.counts() && d.wants(u.run.reach(u.interval)) {
 			found = append(found, result{u.source, u.run.reach(u.interval), u, !u.misdated && (u.run == nil || u.run.claimsAll())})
 		}
 	}

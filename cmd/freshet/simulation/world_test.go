@@ -34,6 +34,7 @@ type world struct {
 	lastChild *run // the newest run that a trigger_dag task has made
 	backfills map[int]step
 	jobs      int
+	aliases   aliases
 
 	changedTasks []*task   // in the operation that is being taken in
 	offered      []*update // that the refresh which is being taken in may start a DAG on
@@ -70,12 +71,14 @@ var actions = map[string]func(w *world, s step){
 	"clear": (*world).clear, "cancel": (*world).cancel, "mark": (*world).mark, "backfill": (*world).backfill,
 	"trigger": (*world).trigger, "update": (*world).updateDataset, "refresh": (*world).refresh, "remake": (*world).remake,
 
+	"alias": (*world).alias, "unalias": (*world).alias,
+
 	"heal": func(w *world, _ step) { w.heal() }, "repair": (*world).repair,
 }
 
 // play makes the steps that next gives, on an empty database, until they end or an invariant is broken.
 func play(db *databases, next func(*world) (step, bool)) (result outcome) {
-	w := &world{db: db, url: db.fresh(), runs: map[int]*run{}, backfills: map[int]step{}}
+	w := &world{db: db, url: db.fresh(), runs: map[int]*run{}, backfills: map[int]step{}, aliases: aliases{}}
 	defer func() {
 		if w.server != nil {
 			w.server.close()
