@@ -112,7 +112,6 @@ type EventDetail struct {
 	Choice    *Choice             `json:"choice,omitempty"`
 	StopOn    string              `json:"stopOn,omitempty"` // the runner that must stop the try
 	Check     string              `json:"check,omitempty"`  // the name of the check whose result it is
-	Owner     string              `json:"owner,omitempty"`  // who answers for what has gone wrong
 	Cause     string              `json:"cause,omitempty"`  // of a run that failed with no message of its own: the first task that did
 }
 

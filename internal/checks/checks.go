@@ -46,7 +46,7 @@ func OfTry(in runs.Instance) Origin {
 	return Origin{key: fmt.Sprintf("try %d/%d", in.ID, in.TryNumber), reporter: in.Run.Graph.Name + "/" + in.TaskName, in: in, try: in.TryNumber}
 }
 
-// OfJob is the origin of what an outside job reports in an event. runID is empty if the event has no run.
+// OfJob is the origin of what an outside job reports in an event. runID is empty if the event has no run, and job if it has no job.
 func OfJob(job, runID string, at time.Time) Origin {
 	if runID == "" {
 		runID = job + " " + at.Format(time.RFC3339Nano)
@@ -56,7 +56,7 @@ func OfJob(job, runID string, at time.Time) Origin {
 
 func outsideKey(runID string) string { return "openlineage " + runID }
 
-// Under returns the origin of an outside run that a try has started.
+// Under returns the origin of an outside run that a try has started. An instance that was not found changes nothing.
 func (o Origin) Under(in runs.Instance, try int) Origin {
 	o.in, o.try = in, try
 	return o

@@ -158,7 +158,7 @@ func (tx *Tx) emit(from Origin, row *ent.CheckResult) (err error) {
 	detail := &api.EventDetail{Check: row.Name}
 	if in := from.in; in.Found() {
 		e = in.Run.Event(e.Kind, e.State, "")
-		e.TaskName, e.MapIndex, e.InstanceID, e.TryNumber, detail.Owner = in.TaskName, in.MapIndex, in.ID, from.try, in.Task.Owner
+		e.TaskName, e.MapIndex, e.InstanceID, e.TryNumber = in.TaskName, in.MapIndex, in.ID, from.try
 	}
 	e.DatasetURI, e.Detail, e.Message = row.URI, detail, api.Check{Name: row.Name, State: row.State, Message: row.Message}.Sentence()
 	if row.URI != "" {

@@ -14,6 +14,7 @@ type Service struct {
 	Graphs    *catalog.Graphs
 	keys      *secret.Keyring
 	snapshots *store.Snapshots
+	publicURL string
 }
 
 // Tx is the receivers' side of a transaction.
@@ -24,8 +25,8 @@ type Tx struct {
 }
 
 // NewService adds the receivers to a writer.
-func NewService(w *commit.Writer, graphs *catalog.Graphs, snapshots *store.Snapshots, shared *settings.Service) *Service {
-	s := &Service{Graphs: graphs, keys: shared.Keys, snapshots: snapshots}
+func NewService(w *commit.Writer, graphs *catalog.Graphs, snapshots *store.Snapshots, shared *settings.Service, publicURL string) *Service {
+	s := &Service{Graphs: graphs, keys: shared.Keys, snapshots: snapshots, publicURL: publicURL}
 	s.Subject = commit.NewSubject(w, &Tx{w.Tx(), s, shared.Tx}, commit.Hooks{})
 	return s
 }

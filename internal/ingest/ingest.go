@@ -6,6 +6,7 @@
 package ingest
 
 import (
+	"github.com/freshet-dev/freshet/internal/checks"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/registry"
@@ -24,13 +25,14 @@ type Tx struct {
 	dags     *registry.Tx
 	datasets *datasets.Tx
 	runs     *runs.Tx
+	checks   *checks.Tx
 
 	links map[[3]any]bool // of aliases that are stored
 }
 
 // New adds outside jobs to a writer, and lets the runs ask after those that their tries start.
-func New(w *commit.Writer, dags *registry.Tx, data *datasets.Tx, all *runs.Tx) *Service {
-	tx := &Tx{Tx: w.Tx(), dags: dags, datasets: data, runs: all}
+func New(w *commit.Writer, dags *registry.Tx, data *datasets.Tx, all *runs.Tx, results *checks.Tx) *Service {
+	tx := &Tx{Tx: w.Tx(), dags: dags, datasets: data, runs: all, checks: results}
 	all.Jobs = tx
 	return &Service{intake: intake{turn: make(chan struct{}, 1)}, Subject: commit.NewSubject(w, tx, commit.Hooks{
 		Forget:    func() { tx.links = map[[3]any]bool{} },

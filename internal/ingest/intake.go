@@ -160,5 +160,8 @@ func (tx *Tx) storeLineage(sent []*openlineage.Event) error {
 	if newJobs || newLinks || relinked {
 		tx.Emit(&api.Event{Kind: api.JobEvent, State: api.Linked, MapIndex: -1})
 	}
-	return tx.storeOutsideRuns(f, changed)
+	if err := tx.storeOutsideRuns(f, changed); err != nil {
+		return err
+	}
+	return tx.storeAssertions(events, f)
 }

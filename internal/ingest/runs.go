@@ -61,6 +61,9 @@ func (tx *Tx) storeOutsideRuns(f *family, changed []*outsideRun) (err error) {
 	if err := tx.updateOutputs(changed); err != nil {
 		return err
 	}
+	if err := tx.adoptAssertions(changed); err != nil {
+		return err
+	}
 	if err := f.save(changed); err != nil {
 		return err
 	}

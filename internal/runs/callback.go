@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/freshet-dev/freshet/ent/dagversion"
+	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -34,22 +35,22 @@ func callsItself(task *dag.Task, callback dag.Action) bool {
 	return own != nil && called != nil && own.File == called.File && own.Dag == called.Dag && own.Task == called.Task
 }
 
-func (tx *Tx) callRunBack(run *Run) error {
+func (tx *Tx) callRunBack(run *Run, failure api.InstanceDetail) error {
 	if run.State == api.RunSuccess {
 		return tx.CallBack(run, "", -1, facts.OnSuccess, api.InstanceDetail{})
 	}
-	about := api.InstanceDetail{Cause: run.Error}
-	if about.Cause == "" && len(run.Graph.Callbacks.OnFailure) > 0 {
-		failed, err := tx.Instances(run, facts.StateIn(api.Failed))
-		if err != nil {
-			return err
-		}
-		if len(failed) > 0 {
-			about.Cause = fmt.Sprintf("task %s failed: %s", failed[0].TaskName, failed[0].Error)
-			about.Subject = api.TryRef{InstanceID: failed[0].ID, TryNumber: failed[0].TryNumber}
-		}
+	return tx.CallBack(run, "", -1, facts.OnFailure, failure)
+}
+
+// firstFailure describes the first of a run's task instances that has failed, for an alert about the run.
+func (tx *Tx) firstFailure(run *Run) (api.InstanceDetail, error) {
+	failed, err := tx.QueryInstances(tx.DB.TaskInstance.Query().Where(facts.StateIn(api.Failed), taskinstance.RunID(run.ID), taskinstance.Callback("")).
+		Order(taskinstance.ByID()).Limit(1))
+	if len(failed) == 0 {
+		return api.InstanceDetail{}, err
 	}
-	return tx.CallBack(run, "", -1, facts.OnFailure, about)
+	first := failed[0]
+	return api.InstanceDetail{Cause: fmt.Sprintf("task %s failed: %s", first.TaskName, first.Error), Subject: api.TryRef{InstanceID: first.ID, TryNumber: first.TryNumber}}, nil
 }
 
 // CallBack schedules the callbacks that a task, or with no name the run, has for an occasion.

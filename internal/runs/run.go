@@ -55,7 +55,15 @@ func (tx *Tx) MoveRun(run *Run, to api.RunState, how Change) error {
 		run.EndedAt = new(tx.Now)
 	}
 	tx.SaveRun(run)
-	tx.Emit(run.StateEvent(how.Reason))
+	e, failed := run.StateEvent(how.Reason), api.InstanceDetail{Cause: run.Error}
+	if to == api.RunFailed && run.Error == "" {
+		var err error
+		if failed, err = tx.firstFailure(run); err != nil {
+			return err
+		}
+		e.Detail.Cause = failed.Cause
+	}
+	tx.Emit(e)
 	if to == api.RunSuccess && run.Graph.SLA > 0 {
 		if err := tx.meetDeadline(run, ""); err != nil {
 			return err
@@ -69,5 +77,5 @@ func (tx *Tx) MoveRun(run *Run, to api.RunState, how Change) error {
 	if how.Forced || !to.Ended() {
 		return nil
 	}
-	return tx.callRunBack(run)
+	return tx.callRunBack(run, failed)
 }

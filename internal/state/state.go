@@ -87,8 +87,8 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	s.Operate = operate.New(w, graphs, config.Keys, snapshots, s.Registry, all)
 	s.Approvals = approvals.New(w, all)
 	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)
-	s.Ingest = ingest.New(w, dags, data, all)
-	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings)
+	s.Ingest = ingest.New(w, dags, data, all, s.Checks.Tx)
+	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings, config.PublicURL)
 	s.Retention = retention.New(w, graphs, all, s.Operate)
 	s.Leader, err = leader.New(ctx, w, leader.Subjects{Dags: dags, Datasets: data, Runs: all, Settings: s.Settings.Tx, Dispatch: s.Dispatch.Tx,
 		Operate: s.Operate.Tx, Deadlines: s.Deadlines.Tx})

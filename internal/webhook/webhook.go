@@ -40,8 +40,13 @@ func (f Filter) hasDataset(uri string) bool {
 	})
 }
 
-// Shown returns an event as it is sent. A webhook for some DAGs is told of others no more than a viewer of those would be.
+// Shown returns an event as it is sent: that of a failed run has its task's error.
+// A webhook for some DAGs is told of others no more than a viewer of those would be.
 func (f Filter) Shown(e *api.Event) *api.Event {
+	if e.Message == "" && e.Detail != nil && e.Detail.Cause != "" {
+		e = new(*e)
+		e.Message = e.Detail.Cause
+	}
 	if len(f.Dags) == 0 {
 		return e
 	}
@@ -130,19 +135,58 @@ type message struct {
 	DatasetURI     string        `json:"datasetUri,omitempty"`
 	Readers        []string      `json:"readers,omitempty"`
 	Message        string        `json:"message,omitempty"`
+	CheckName      string        `json:"checkName,omitempty"`
+	Owner          string        `json:"owner,omitempty"`
+	URL            string        `json:"url,omitempty"`
 }
 
-// Body words the message for an event. It is the same each time.
-func Body(id string, e *api.Event) ([]byte, error) {
-	m := message{ID: id, Text: summary(e), Cursor: e.Cursor(), Kind: e.Kind, At: e.At.UTC(), State: e.State, DagName: e.DagName, RunID: e.RunID,
+// About is what a message tells beside its event.
+type About struct {
+	Owner     string // who answers for what has gone wrong, if anything has
+	PublicURL string // where people reach the dashboard
+}
+
+// Body words the message for an event.
+func Body(id string, e *api.Event, about About) ([]byte, error) {
+	m := message{ID: id, Owner: about.Owner, URL: link(e, about.PublicURL), Cursor: e.Cursor(), Kind: e.Kind, At: e.At.UTC(), State: e.State, DagName: e.DagName, RunID: e.RunID,
 		RunName: e.RunName, TaskInstanceID: e.InstanceID, TaskName: e.TaskName, DatasetURI: e.DatasetURI, Message: e.Message}
 	if e.InstanceID != 0 {
 		m.MapIndex, m.TryNumber = &e.MapIndex, &e.TryNumber
 	}
 	if e.Detail != nil {
-		m.Readers = e.Detail.Readers
+		m.Readers, m.CheckName = e.Detail.Readers, e.Detail.Check
+	}
+	m.Text = summary(e)
+	if m.Owner != "" {
+		m.Text += " (owner: " + chatMarkup.Replace(m.Owner) + ")"
+	}
+	if m.URL != "" {
+		m.Text += " " + m.URL
 	}
 	return json.Marshal(m)
+}
+
+// IsAlert reports whether an event tells of something that has gone wrong.
+func IsAlert(e *api.Event) bool {
+	return e.Kind == api.SLAMissEvent || e.Kind == api.SLARiskEvent ||
+		e.State == string(api.Failed) || e.State == string(api.UpForRetry) || e.State == string(api.CheckWarned)
+}
+
+// link returns the dashboard's page for an event, or "" if it has none.
+func link(e *api.Event, publicURL string) string {
+	switch {
+	case publicURL == "" || e.State == api.Deleted:
+		return ""
+	case e.InstanceID != 0:
+		return publicURL + "/tasks/" + strconv.Itoa(e.InstanceID)
+	case e.DatasetURI != "":
+		return publicURL + "/datasets/view?uri=" + url.QueryEscape(e.DatasetURI)
+	case e.RunID != 0:
+		return publicURL + "/runs/" + strconv.Itoa(e.RunID)
+	case e.DagName != "":
+		return publicURL + "/dags/" + url.PathEscape(e.DagName)
+	}
+	return ""
 }
 
 // chatMarkup keeps a task's error from becoming a link or a mention in a chat.

@@ -64,8 +64,15 @@ func composeEmail(t *Try, spec *dag.Email) (*mail.Msg, error) {
 	if err != nil {
 		return nil, err
 	}
-	message.Subject(strings.Join(strings.Fields(subject), " "))
 	body, err := r.Text("email.body", spec.Body)
+	usualSubject, usualBody := defaultEmail(t.Work)
+	if spec.Subject == "" {
+		subject = usualSubject
+	}
+	if spec.Body == "" {
+		body = usualBody
+	}
+	message.Subject(strings.Join(strings.Fields(subject), " "))
 	message.SetBodyString(mail.TypeTextPlain, body)
 	return message, err
 }
