@@ -17,6 +17,13 @@ import (
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
+func (r *checkResultResolver) Dataset(ctx context.Context, obj *ent.CheckResult) (*ent.Dataset, error) {
+	if obj.URI == "" {
+		return nil, nil
+	}
+	return load(ctx, "datasets of checks", obj.URI, store.Chunk/2, r.datasetsByURI)
+}
+
 func (r *checkResultResolver) TaskInstance(ctx context.Context, obj *ent.CheckResult) (*ent.TaskInstance, error) {
 	if obj.InstanceID == 0 {
 		return nil, nil
@@ -57,6 +64,10 @@ func (r *mutationResolver) RetireCheck(ctx context.Context, uri string, name str
 		return nil, err
 	}
 	return r.datasetNamed(ctx, uri)
+}
+
+func (r *queryResolver) FailingChecks(ctx context.Context) ([]*ent.CheckResult, error) {
+	return checks.Failing(ctx, r.db, r.state.Graphs)
 }
 
 func (r *taskInstanceResolver) Checks(ctx context.Context, obj *ent.TaskInstance, try *int) ([]*ent.CheckResult, error) {

@@ -36,6 +36,20 @@ func (r *Resolver) datasetNamed(ctx context.Context, uri string) (*ent.Dataset, 
 	return orNull(r.db.Dataset.Query().Where(catalog.Named(uri)).Only(ctx))
 }
 
+// datasetsByURI returns the dataset that has each of some URIs, as its own or as an alias.
+func (r *Resolver) datasetsByURI(ctx context.Context, uris []string) (map[string]*ent.Dataset, error) {
+	identities, err := catalog.Identities(ctx, r.db, uris)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := r.db.Dataset.Query().Where(catalog.Named(uris...)).All(ctx)
+	byID, found := keyed(rows, func(d *ent.Dataset) int { return d.ID }), map[string]*ent.Dataset{}
+	for uri, identity := range identities {
+		found[uri] = byID[identity.ID]
+	}
+	return found, err
+}
+
 // urisOf lists a dataset's URIs, the one given first. What OpenLineage says under any of them is said of it.
 func (r *Resolver) urisOf(ctx context.Context, uri string) ([]string, error) {
 	return load(ctx, "aliases", uri, store.Chunk, func(ctx context.Context, uris []string) (map[string][]string, error) {

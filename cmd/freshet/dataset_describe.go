@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/checking"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
@@ -54,6 +55,7 @@ func showDataset(out *ui.Screen, d *client.DatasetDescription) {
 		out.Sayf("")
 		out.Indent("", d.DocMd)
 	}
+	checking.Table(out, d.Checks)
 	if len(d.Columns) > 0 {
 		out.Sayf("")
 		ui.Table(out, "COLUMN,TYPE,TAGS,DESCRIPTION", d.Columns, func(c client.DatasetDescriptionColumnsColumn) ui.Row {

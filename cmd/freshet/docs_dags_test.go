@@ -40,7 +40,7 @@ func wholeDag(snippet string) string {
 
 // surroundings are the files and DAGs that the manual's DAGs name. Each stand-in notes in $TRACE what it was asked.
 var surroundings = map[string]string{
-	"report.sh": notes, "export.sh": notes, "extract.sh": notes, "docker": notes,
+	"report.sh": notes, "export.sh": notes, "extract.sh": notes, "docker": notes, "refunds.sh": notes,
 	"jobs.py":         "import os, pandas\ndef total(rows, limit): print('total', rows, limit, pandas.version, file=open(os.environ['TRACE'], 'a'))",
 	"models/churn.py": "import os\ndef train(): print('trained', file=open(os.environ['TRACE'], 'a'))",
 	"load.sql":        "DELETE FROM daily",
@@ -55,7 +55,7 @@ with DAG("sales"):
 - {name: daily_events, <<: *days, tasks: [{name: t}]}
 - {name: rates, <<: *days, tasks: [{name: publish}]}
 - {name: cleanup, tasks: [{name: t, bash: 'echo cleaned {{ dag_run.conf.file }} >> "$TRACE"'}]}
-- {name: warehouse, tasks: [{name: load, sql: {connection: warehouse, query: "CREATE TABLE events (day); CREATE TABLE daily (day, n)"}}]}`,
+- {name: warehouse, tasks: [{name: load, sql: {connection: warehouse, query: "CREATE TABLE events (day); CREATE TABLE daily (day, n); CREATE TABLE orders AS SELECT '2025-01-05' AS day"}}]}`,
 }
 
 const notes = "#!/bin/sh\necho \"${0##*/} $*\" >> \"$TRACE\"\n"
@@ -65,6 +65,7 @@ var traces = map[string][]string{
 	"report.sh":     {"report.sh 2025-01-05"},
 	"export.sh":     {"export.sh 2025-01-05 eu"},
 	"extract.sh":    {"extract.sh 2025-01-05"},
+	"no_refunds":    {"check has_rows passed: the query gave 1", "check no_refunds passed"},
 	"jobs.py":       {"total 7 2 stand-in"},
 	"models.churn":  {"trained"},
 	"airflow:":      {"loaded by Airflow"},

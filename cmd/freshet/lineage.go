@@ -8,13 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/checking"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
 // directions are the ways that a walk goes: those asked for, or else both.
-type directions struct{ up, down bool }
+type directions struct {
+	up, down bool
+	marks    map[string]string // what is wrong with some nodes, by their lines
+}
 
 func directionFlags(cmd *cobra.Command) *directions {
 	d := new(directions)
@@ -63,6 +67,13 @@ func (d *directions) show(s *cli.Session, ask func(client.Direction) (walk, erro
 		for _, start := range found.starts {
 			roots = append(roots, ui.Link{To: start, Parts: ui.Row{ui.Bold(start), ui.Faint(cli.TextIf(len(links[start]) == 0, "has nothing ") + way)}})
 		}
+		for _, some := range append(slices.Collect(maps.Values(links)), roots) {
+			for i, link := range some {
+				if mark := d.marks[link.To]; mark != "" {
+					some[i].Parts = append(link.Parts, ui.Bad(mark))
+				}
+			}
+		}
 		tree = append(tree, ui.Unfold(roots, links)...)
 	}
 	return s.Show(values, func() {
@@ -100,6 +111,11 @@ func lineageCommand() *cobra.Command {
 			return err
 		} else if len(args) > 1 {
 			return showPath(s, from, args)
+		}
+		if asOf == nil {
+			if ways.marks, err = checking.Marks(s); err != nil {
+				return err
+			}
 		}
 		return ways.show(s, func(direction client.Direction) (walk, error) {
 			answer, err := client.GetLineageAsOf(s.Ctx, s.API, from, direction, cli.IfGiven(s, "depth", depth), kinds, asOf)

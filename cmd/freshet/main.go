@@ -15,6 +15,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/admin"
 	"github.com/freshet-dev/freshet/cmd/freshet/approvals"
+	"github.com/freshet-dev/freshet/cmd/freshet/checking"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/serving"
 	"github.com/freshet-dev/freshet/internal/version"
@@ -33,7 +34,7 @@ var sections = []struct {
 		approvals.ListCommand, approvals.ApproveCommand, approvals.RejectCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{
-		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, searchCommand, eventsCommand,
+		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, checking.Command, searchCommand, eventsCommand,
 	}},
 	{"Asking:", []func() *cobra.Command{
 		whyCommand, impactCommand, provenanceCommand, criticalPathCommand, intervalsCommand, lineageCommand, depsCommand, risksCommand,

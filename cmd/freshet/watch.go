@@ -189,10 +189,15 @@ func (w *watcher) explain() error {
 	if reasons != w.reasons {
 		w.reasons = reasons
 		showReasons(w.screen, "It is waiting:", answer.Why)
-	} else if w.alone && slices.ContainsFunc(answer.Why, func(r client.Reason) bool { return r.Root && r.Kind != client.ReasonKindTaskFailed }) {
+	} else if w.alone && slices.ContainsFunc(answer.Why, needsPerson) {
 		return errors.New("the run cannot go on by itself")
 	}
 	return nil
+}
+
+// needsPerson leaves out a task's failure, after which the run ends by itself.
+func needsPerson(r client.Reason) bool {
+	return r.Root && r.Kind != client.ReasonKindTaskFailed && r.Kind != client.ReasonKindCheckFailed
 }
 
 func (w *watcher) conclude() error {

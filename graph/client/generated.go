@@ -312,6 +312,102 @@ var AllChangeKind = []ChangeKind{
 	ChangeKindChanged,
 }
 
+// CheckResult includes the GraphQL fields of CheckResult requested by the fragment CheckResult.
+// The GraphQL type's documentation follows.
+//
+// How one check on one dataset came out, once.
+type CheckResult struct {
+	// Its ID, for the after of checkHistory.
+	Id string `json:"id"`
+	// The URI under which it was recorded; empty if it is about no dataset.
+	Uri string `json:"uri"`
+	// The check's name.
+	Name string `json:"name"`
+	// How it came out.
+	State CheckState `json:"state"`
+	// What it found; it may be empty.
+	Message string `json:"message"`
+	// Where the check is defined.
+	Source CheckSource `json:"source"`
+	// The column that it is about; empty if it names none.
+	Column string `json:"column"`
+	// When it was recorded or, for an assertion, the time of its event.
+	At time.Time `json:"at"`
+	// The task that ran it, as dag/task, or else the outside job.
+	Reporter string `json:"reporter"`
+	// The try of that instance; 0 without one.
+	TryNumber int `json:"tryNumber"`
+}
+
+// GetId returns CheckResult.Id, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetId() string { return v.Id }
+
+// GetUri returns CheckResult.Uri, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetUri() string { return v.Uri }
+
+// GetName returns CheckResult.Name, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetName() string { return v.Name }
+
+// GetState returns CheckResult.State, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetState() CheckState { return v.State }
+
+// GetMessage returns CheckResult.Message, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetMessage() string { return v.Message }
+
+// GetSource returns CheckResult.Source, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetSource() CheckSource { return v.Source }
+
+// GetColumn returns CheckResult.Column, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetColumn() string { return v.Column }
+
+// GetAt returns CheckResult.At, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetAt() time.Time { return v.At }
+
+// GetReporter returns CheckResult.Reporter, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetReporter() string { return v.Reporter }
+
+// GetTryNumber returns CheckResult.TryNumber, and is useful for accessing the field via an interface.
+func (v *CheckResult) GetTryNumber() int { return v.TryNumber }
+
+// Where a check is defined.
+type CheckSource string
+
+const (
+	// Under the checks key of a task.
+	CheckSourceTask CheckSource = "TASK"
+	// It is a test of a dbt project.
+	CheckSourceDbtTest CheckSource = "DBT_TEST"
+	// It is the freshness of a source of a dbt project.
+	CheckSourceDbtFreshness CheckSource = "DBT_FRESHNESS"
+	// It is an assertion in an OpenLineage event.
+	CheckSourceOpenlineage CheckSource = "OPENLINEAGE"
+)
+
+var AllCheckSource = []CheckSource{
+	CheckSourceTask,
+	CheckSourceDbtTest,
+	CheckSourceDbtFreshness,
+	CheckSourceOpenlineage,
+}
+
+// How a check came out.
+type CheckState string
+
+const (
+	// Its condition held.
+	CheckStatePassed CheckState = "PASSED"
+	// It failed, and its severity is warn.
+	CheckStateWarned CheckState = "WARNED"
+	// It failed.
+	CheckStateFailed CheckState = "FAILED"
+)
+
+var AllCheckState = []CheckState{
+	CheckStatePassed,
+	CheckStateWarned,
+	CheckStateFailed,
+}
+
 // ClearResponse is returned by Clear on success.
 type ClearResponse struct {
 	// Has task instances run again. It takes effect before it returns. Earlier tries and their logs stay.
@@ -894,6 +990,8 @@ type DatasetDescription struct {
 	Schemas []DatasetDescriptionSchemasSchemaChange `json:"schemas"`
 	// The documents that describe it: none or one, unless aliases have joined several. The first wins.
 	Documents []DatasetDescriptionDocumentsDatasetDocument `json:"documents"`
+	// The latest result of each of its checks, the worst first and then by name; at most 1,000.
+	Checks []CheckResult `json:"checks"`
 }
 
 // GetAliases returns DatasetDescription.Aliases, and is useful for accessing the field via an interface.
@@ -912,6 +1010,9 @@ func (v *DatasetDescription) GetSchemas() []DatasetDescriptionSchemasSchemaChang
 func (v *DatasetDescription) GetDocuments() []DatasetDescriptionDocumentsDatasetDocument {
 	return v.Documents
 }
+
+// GetChecks returns DatasetDescription.Checks, and is useful for accessing the field via an interface.
+func (v *DatasetDescription) GetChecks() []CheckResult { return v.Checks }
 
 // GetUri returns DatasetDescription.Uri, and is useful for accessing the field via an interface.
 func (v *DatasetDescription) GetUri() string { return v.Dataset.Uri }
@@ -970,6 +1071,8 @@ type __premarshalDatasetDescription struct {
 
 	Documents []DatasetDescriptionDocumentsDatasetDocument `json:"documents"`
 
+	Checks []CheckResult `json:"checks"`
+
 	Uri string `json:"uri"`
 
 	Description string `json:"description"`
@@ -1001,6 +1104,7 @@ func (v *DatasetDescription) __premarshalJSON() (*__premarshalDatasetDescription
 	retval.Columns = v.Columns
 	retval.Schemas = v.Schemas
 	retval.Documents = v.Documents
+	retval.Checks = v.Checks
 	retval.Uri = v.Dataset.Uri
 	retval.Description = v.Dataset.Description
 	retval.Owner = v.Dataset.Owner
@@ -1587,6 +1691,27 @@ var AllFreshnessState = []FreshnessState{
 	FreshnessStateFresh,
 	FreshnessStateNone,
 }
+
+// GetChecksDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type GetChecksDataset struct {
+	// The latest result of each of its checks, the worst first and then by name; at most 1,000.
+	Checks []CheckResult `json:"checks"`
+}
+
+// GetChecks returns GetChecksDataset.Checks, and is useful for accessing the field via an interface.
+func (v *GetChecksDataset) GetChecks() []CheckResult { return v.Checks }
+
+// GetChecksResponse is returned by GetChecks on success.
+type GetChecksResponse struct {
+	// The dataset with this URI, or null.
+	Dataset *GetChecksDataset `json:"dataset"`
+}
+
+// GetDataset returns GetChecksResponse.Dataset, and is useful for accessing the field via an interface.
+func (v *GetChecksResponse) GetDataset() *GetChecksDataset { return v.Dataset }
 
 // GetColumnLineageColumnLineage includes the requested fields of the GraphQL type ColumnLineage.
 // The GraphQL type's documentation follows.
@@ -2237,6 +2362,59 @@ type GetRunsDueResponse struct {
 // GetDag returns GetRunsDueResponse.Dag, and is useful for accessing the field via an interface.
 func (v *GetRunsDueResponse) GetDag() *GetRunsDueDag { return v.Dag }
 
+// GetTaskChecksResponse is returned by GetTaskChecks on success.
+type GetTaskChecksResponse struct {
+	// The task instances of all runs.
+	TaskInstances GetTaskChecksTaskInstancesTaskInstanceConnection `json:"taskInstances"`
+}
+
+// GetTaskInstances returns GetTaskChecksResponse.TaskInstances, and is useful for accessing the field via an interface.
+func (v *GetTaskChecksResponse) GetTaskInstances() GetTaskChecksTaskInstancesTaskInstanceConnection {
+	return v.TaskInstances
+}
+
+// GetTaskChecksTaskInstancesTaskInstanceConnection includes the requested fields of the GraphQL type TaskInstanceConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type GetTaskChecksTaskInstancesTaskInstanceConnection struct {
+	// A list of edges.
+	Edges []*GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge `json:"edges"`
+}
+
+// GetEdges returns GetTaskChecksTaskInstancesTaskInstanceConnection.Edges, and is useful for accessing the field via an interface.
+func (v *GetTaskChecksTaskInstancesTaskInstanceConnection) GetEdges() []*GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge {
+	return v.Edges
+}
+
+// GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge includes the requested fields of the GraphQL type TaskInstanceEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge struct {
+	// The item at the end of the edge.
+	Node *GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance `json:"node"`
+}
+
+// GetNode returns GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge.Node, and is useful for accessing the field via an interface.
+func (v *GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge) GetNode() *GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance {
+	return v.Node
+}
+
+// GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance includes the requested fields of the GraphQL type TaskInstance.
+// The GraphQL type's documentation follows.
+//
+// One task in one run, or one item of a mapped task.
+type GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance struct {
+	// The results of the checks of a try, the worst first and then by name; at most 1,000.
+	Checks []CheckResult `json:"checks"`
+}
+
+// GetChecks returns GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance.Checks, and is useful for accessing the field via an interface.
+func (v *GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance) GetChecks() []CheckResult {
+	return v.Checks
+}
+
 // GetVariableResponse is returned by GetVariable on success.
 type GetVariableResponse struct {
 	// The variable with this name, or null.
@@ -2856,6 +3034,27 @@ func (v *ListCallbacksRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunCallbacksCall
 	return v.Log
 }
 
+// ListCheckHistoryDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type ListCheckHistoryDataset struct {
+	// The results of its checks, newest first.
+	CheckHistory []CheckResult `json:"checkHistory"`
+}
+
+// GetCheckHistory returns ListCheckHistoryDataset.CheckHistory, and is useful for accessing the field via an interface.
+func (v *ListCheckHistoryDataset) GetCheckHistory() []CheckResult { return v.CheckHistory }
+
+// ListCheckHistoryResponse is returned by ListCheckHistory on success.
+type ListCheckHistoryResponse struct {
+	// The dataset with this URI, or null.
+	Dataset *ListCheckHistoryDataset `json:"dataset"`
+}
+
+// GetDataset returns ListCheckHistoryResponse.Dataset, and is useful for accessing the field via an interface.
+func (v *ListCheckHistoryResponse) GetDataset() *ListCheckHistoryDataset { return v.Dataset }
+
 // ListConnectionsResponse is returned by ListConnections on success.
 type ListConnectionsResponse struct {
 	// The connections, by name: all of them for an admin, and for an author those that their DAGs may use.
@@ -3021,6 +3220,62 @@ type ListDatasetsResponse struct {
 
 // GetDatasets returns ListDatasetsResponse.Datasets, and is useful for accessing the field via an interface.
 func (v *ListDatasetsResponse) GetDatasets() ListDatasetsDatasetsDatasetConnection { return v.Datasets }
+
+// ListFailingChecksResponse is returned by ListFailingChecks on success.
+type ListFailingChecksResponse struct {
+	// The checks, of all datasets, whose latest result is FAILED or WARNED: the worst first and then by name; at most 1,000.
+	FailingChecks []CheckResult `json:"failingChecks"`
+}
+
+// GetFailingChecks returns ListFailingChecksResponse.FailingChecks, and is useful for accessing the field via an interface.
+func (v *ListFailingChecksResponse) GetFailingChecks() []CheckResult { return v.FailingChecks }
+
+// ListFailingDatasetsFailingChecksCheckResult includes the requested fields of the GraphQL type CheckResult.
+// The GraphQL type's documentation follows.
+//
+// How one check on one dataset came out, once.
+type ListFailingDatasetsFailingChecksCheckResult struct {
+	// The check's name.
+	Name string `json:"name"`
+	// How it came out.
+	State CheckState `json:"state"`
+	// The dataset that has that URI; null without one.
+	Dataset *ListFailingDatasetsFailingChecksCheckResultDataset `json:"dataset"`
+}
+
+// GetName returns ListFailingDatasetsFailingChecksCheckResult.Name, and is useful for accessing the field via an interface.
+func (v *ListFailingDatasetsFailingChecksCheckResult) GetName() string { return v.Name }
+
+// GetState returns ListFailingDatasetsFailingChecksCheckResult.State, and is useful for accessing the field via an interface.
+func (v *ListFailingDatasetsFailingChecksCheckResult) GetState() CheckState { return v.State }
+
+// GetDataset returns ListFailingDatasetsFailingChecksCheckResult.Dataset, and is useful for accessing the field via an interface.
+func (v *ListFailingDatasetsFailingChecksCheckResult) GetDataset() *ListFailingDatasetsFailingChecksCheckResultDataset {
+	return v.Dataset
+}
+
+// ListFailingDatasetsFailingChecksCheckResultDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type ListFailingDatasetsFailingChecksCheckResultDataset struct {
+	// Its name.
+	Uri string `json:"uri"`
+}
+
+// GetUri returns ListFailingDatasetsFailingChecksCheckResultDataset.Uri, and is useful for accessing the field via an interface.
+func (v *ListFailingDatasetsFailingChecksCheckResultDataset) GetUri() string { return v.Uri }
+
+// ListFailingDatasetsResponse is returned by ListFailingDatasets on success.
+type ListFailingDatasetsResponse struct {
+	// The checks, of all datasets, whose latest result is FAILED or WARNED: the worst first and then by name; at most 1,000.
+	FailingChecks []ListFailingDatasetsFailingChecksCheckResult `json:"failingChecks"`
+}
+
+// GetFailingChecks returns ListFailingDatasetsResponse.FailingChecks, and is useful for accessing the field via an interface.
+func (v *ListFailingDatasetsResponse) GetFailingChecks() []ListFailingDatasetsFailingChecksCheckResult {
+	return v.FailingChecks
+}
 
 // ListFileErrorsFileErrorsFileError includes the requested fields of the GraphQL type FileError.
 // The GraphQL type's documentation follows.
@@ -3965,6 +4220,27 @@ type ReportTaskResponse struct {
 
 // GetReportTask returns ReportTaskResponse.ReportTask, and is useful for accessing the field via an interface.
 func (v *ReportTaskResponse) GetReportTask() bool { return v.ReportTask }
+
+// RetireCheckResponse is returned by RetireCheck on success.
+type RetireCheckResponse struct {
+	// Takes a check that no longer exists off a dataset's checks, until it is reported again. Its history stays.
+	RetireCheck RetireCheckRetireCheckDataset `json:"retireCheck"`
+}
+
+// GetRetireCheck returns RetireCheckResponse.RetireCheck, and is useful for accessing the field via an interface.
+func (v *RetireCheckResponse) GetRetireCheck() RetireCheckRetireCheckDataset { return v.RetireCheck }
+
+// RetireCheckRetireCheckDataset includes the requested fields of the GraphQL type Dataset.
+// The GraphQL type's documentation follows.
+//
+// Data that tasks read and write, named by a URI.
+type RetireCheckRetireCheckDataset struct {
+	// Its name.
+	Uri string `json:"uri"`
+}
+
+// GetUri returns RetireCheckRetireCheckDataset.Uri, and is useful for accessing the field via an interface.
+func (v *RetireCheckRetireCheckDataset) GetUri() string { return v.Uri }
 
 // RetryWebhookResponse is returned by RetryWebhook on success.
 type RetryWebhookResponse struct {
@@ -5401,6 +5677,14 @@ type __DiffDagsInput struct {
 // GetFiles returns __DiffDagsInput.Files, and is useful for accessing the field via an interface.
 func (v *__DiffDagsInput) GetFiles() []DagSourceInput { return v.Files }
 
+// __GetChecksInput is used internally by genqlient
+type __GetChecksInput struct {
+	Uri string `json:"uri"`
+}
+
+// GetUri returns __GetChecksInput.Uri, and is useful for accessing the field via an interface.
+func (v *__GetChecksInput) GetUri() string { return v.Uri }
+
 // __GetColumnLineageInput is used internally by genqlient
 type __GetColumnLineageInput struct {
 	Dataset   string    `json:"dataset"`
@@ -5561,6 +5845,14 @@ type __GetRunsDueInput struct {
 // GetName returns __GetRunsDueInput.Name, and is useful for accessing the field via an interface.
 func (v *__GetRunsDueInput) GetName() string { return v.Name }
 
+// __GetTaskChecksInput is used internally by genqlient
+type __GetTaskChecksInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __GetTaskChecksInput.Id, and is useful for accessing the field via an interface.
+func (v *__GetTaskChecksInput) GetId() string { return v.Id }
+
 // __GetVariableInput is used internally by genqlient
 type __GetVariableInput struct {
 	Name string `json:"name"`
@@ -5644,6 +5936,26 @@ type __ListCallbacksInput struct {
 
 // GetRun returns __ListCallbacksInput.Run, and is useful for accessing the field via an interface.
 func (v *__ListCallbacksInput) GetRun() string { return v.Run }
+
+// __ListCheckHistoryInput is used internally by genqlient
+type __ListCheckHistoryInput struct {
+	Uri   string  `json:"uri"`
+	Name  *string `json:"name"`
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetUri returns __ListCheckHistoryInput.Uri, and is useful for accessing the field via an interface.
+func (v *__ListCheckHistoryInput) GetUri() string { return v.Uri }
+
+// GetName returns __ListCheckHistoryInput.Name, and is useful for accessing the field via an interface.
+func (v *__ListCheckHistoryInput) GetName() *string { return v.Name }
+
+// GetFirst returns __ListCheckHistoryInput.First, and is useful for accessing the field via an interface.
+func (v *__ListCheckHistoryInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListCheckHistoryInput.After, and is useful for accessing the field via an interface.
+func (v *__ListCheckHistoryInput) GetAfter() *string { return v.After }
 
 // __ListConnectionsInput is used internally by genqlient
 type __ListConnectionsInput struct {
@@ -6020,6 +6332,18 @@ func (v *__ReportTaskInput) GetMessage() *string { return v.Message }
 
 // GetResult returns __ReportTaskInput.Result, and is useful for accessing the field via an interface.
 func (v *__ReportTaskInput) GetResult() *json.RawMessage { return v.Result }
+
+// __RetireCheckInput is used internally by genqlient
+type __RetireCheckInput struct {
+	Uri  string `json:"uri"`
+	Name string `json:"name"`
+}
+
+// GetUri returns __RetireCheckInput.Uri, and is useful for accessing the field via an interface.
+func (v *__RetireCheckInput) GetUri() string { return v.Uri }
+
+// GetName returns __RetireCheckInput.Name, and is useful for accessing the field via an interface.
+func (v *__RetireCheckInput) GetName() string { return v.Name }
 
 // __RetryWebhookInput is used internally by genqlient
 type __RetryWebhookInput struct {
@@ -7197,6 +7521,55 @@ func EventCursor(
 	return data_, err_
 }
 
+// The query executed by GetChecks.
+const GetChecks_Operation = `
+query GetChecks ($uri: String!) {
+	dataset(uri: $uri) {
+		checks {
+			... CheckResult
+		}
+	}
+}
+fragment CheckResult on CheckResult {
+	id
+	uri
+	name
+	state
+	message
+	source
+	column
+	at
+	reporter
+	tryNumber
+}
+`
+
+// GetChecks returns the latest result of each of a dataset's checks.
+func GetChecks(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+) (data_ *GetChecksResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetChecks",
+		Query:  GetChecks_Operation,
+		Variables: &__GetChecksInput{
+			Uri: uri,
+		},
+	}
+
+	data_ = &GetChecksResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetColumnLineage.
 const GetColumnLineage_Operation = `
 query GetColumnLineage ($dataset: String!, $column: String!, $direction: Direction!, $depth: Int) {
@@ -7396,6 +7769,9 @@ fragment DatasetDescription on Dataset {
 		source
 		file
 	}
+	checks {
+		... CheckResult
+	}
 }
 fragment Dataset on Dataset {
 	uri
@@ -7412,6 +7788,18 @@ fragment Dataset on Dataset {
 	lastUpdate {
 		... Update
 	}
+}
+fragment CheckResult on CheckResult {
+	id
+	uri
+	name
+	state
+	message
+	source
+	column
+	at
+	reporter
+	tryNumber
 }
 fragment Update on DataUpdate {
 	id
@@ -8001,6 +8389,59 @@ func GetRunsDue(
 	return data_, err_
 }
 
+// The query executed by GetTaskChecks.
+const GetTaskChecks_Operation = `
+query GetTaskChecks ($id: ID!) {
+	taskInstances(where: {id:$id}, first: 1) {
+		edges {
+			node {
+				checks {
+					... CheckResult
+				}
+			}
+		}
+	}
+}
+fragment CheckResult on CheckResult {
+	id
+	uri
+	name
+	state
+	message
+	source
+	column
+	at
+	reporter
+	tryNumber
+}
+`
+
+// GetTaskChecks returns the results of the checks of a task instance's latest try.
+func GetTaskChecks(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *GetTaskChecksResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetTaskChecks",
+		Query:  GetTaskChecks_Operation,
+		Variables: &__GetTaskChecksInput{
+			Id: id,
+		},
+	}
+
+	data_ = &GetTaskChecksResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetVariable.
 const GetVariable_Operation = `
 query GetVariable ($name: String!) {
@@ -8347,6 +8788,61 @@ func ListCallbacks(
 	return data_, err_
 }
 
+// The query executed by ListCheckHistory.
+const ListCheckHistory_Operation = `
+query ListCheckHistory ($uri: String!, $name: String, $first: Int!, $after: ID) {
+	dataset(uri: $uri) {
+		checkHistory(name: $name, first: $first, after: $after) {
+			... CheckResult
+		}
+	}
+}
+fragment CheckResult on CheckResult {
+	id
+	uri
+	name
+	state
+	message
+	source
+	column
+	at
+	reporter
+	tryNumber
+}
+`
+
+// ListCheckHistory returns a page of the results of a dataset's checks, newest first.
+func ListCheckHistory(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+	name *string,
+	first int,
+	after *string,
+) (data_ *ListCheckHistoryResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListCheckHistory",
+		Query:  ListCheckHistory_Operation,
+		Variables: &__ListCheckHistoryInput{
+			Uri:   uri,
+			Name:  name,
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListCheckHistoryResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListConnections.
 const ListConnections_Operation = `
 query ListConnections ($first: Int!, $after: String) {
@@ -8644,6 +9140,84 @@ func ListDatasets(
 	}
 
 	data_ = &ListDatasetsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListFailingChecks.
+const ListFailingChecks_Operation = `
+query ListFailingChecks {
+	failingChecks {
+		... CheckResult
+	}
+}
+fragment CheckResult on CheckResult {
+	id
+	uri
+	name
+	state
+	message
+	source
+	column
+	at
+	reporter
+	tryNumber
+}
+`
+
+// ListFailingChecks returns the checks, of all datasets, whose latest result is a failure or a warning.
+func ListFailingChecks(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ListFailingChecksResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListFailingChecks",
+		Query:  ListFailingChecks_Operation,
+	}
+
+	data_ = &ListFailingChecksResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListFailingDatasets.
+const ListFailingDatasets_Operation = `
+query ListFailingDatasets {
+	failingChecks {
+		name
+		state
+		dataset {
+			uri
+		}
+	}
+}
+`
+
+// ListFailingDatasets returns the same, with only what marks a dataset in lineage.
+func ListFailingDatasets(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ListFailingDatasetsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListFailingDatasets",
+		Query:  ListFailingDatasets_Operation,
+	}
+
+	data_ = &ListFailingDatasetsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -9667,6 +10241,43 @@ func ReportTask(
 	}
 
 	data_ = &ReportTaskResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RetireCheck.
+const RetireCheck_Operation = `
+mutation RetireCheck ($uri: String!, $name: String!) {
+	retireCheck(uri: $uri, name: $name) {
+		uri
+	}
+}
+`
+
+// RetireCheck takes a check off a dataset's checks.
+func RetireCheck(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uri string,
+	name string,
+) (data_ *RetireCheckResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RetireCheck",
+		Query:  RetireCheck_Operation,
+		Variables: &__RetireCheckInput{
+			Uri:  uri,
+			Name: name,
+		},
+	}
+
+	data_ = &RetireCheckResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -18,6 +18,8 @@ import (
 // region    ************************** generated!.gotpl **************************
 
 type CheckResultResolver interface {
+	Dataset(ctx context.Context, obj *ent.CheckResult) (*ent.Dataset, error)
+
 	TaskInstance(ctx context.Context, obj *ent.CheckResult) (*ent.TaskInstance, error)
 }
 
@@ -165,6 +167,38 @@ func (ec *executionContext) _CheckResult_uri(ctx context.Context, field graphql.
 }
 func (ec *executionContext) fieldContext_CheckResult_uri(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("CheckResult", field, false, false, "String")
+}
+
+func (ec *executionContext) _CheckResult_dataset(ctx context.Context, field graphql.CollectedField, obj *ent.CheckResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_CheckResult_dataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.CheckResult().Dataset(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ent.Dataset) graphql.Marshaler {
+			return ec.marshalODataset2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐDataset(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_CheckResult_dataset(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "CheckResult",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Dataset(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _CheckResult_column(ctx context.Context, field graphql.CollectedField, obj *ent.CheckResult) (ret graphql.Marshaler) {
@@ -344,6 +378,12 @@ func (ec *executionContext) _CheckResult(ctx context.Context, sel ast.SelectionS
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "dataset":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._CheckResult_dataset(ctx, field, obj)
+				})
 		case "column":
 			out.Values[i] = ec._CheckResult_column(ctx, field, obj)
 			if out.Values[i] == graphql.Null {

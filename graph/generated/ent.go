@@ -110,6 +110,7 @@ type QueryResolver interface {
 	UserGroups(ctx context.Context, first int, after *string, search *string) ([]*ent.UserGroup, error)
 	Tokens(ctx context.Context, first int, after *int, ended bool) ([]*ent.Token, error)
 	Approvals(ctx context.Context, dag *string, first int, after *int) ([]*ent.TaskInstance, error)
+	FailingChecks(ctx context.Context) ([]*ent.CheckResult, error)
 	Dag(ctx context.Context, name string) (*ent.Dag, error)
 	PreviewSchedule(ctx context.Context, schedule string, scheduleMode *string, timezone *string, startDate *time.Time, endDate *time.Time, catchup *bool, holidays []string, skipDates []string, now *time.Time, count int) ([]*timetable.Interval, error)
 	RenderTask(ctx context.Context, dag string, task string, logicalDate *time.Time, conf json.RawMessage, mapIndex int) (json.RawMessage, error)
@@ -8859,6 +8860,38 @@ func (ec *executionContext) fieldContext_Query_approvals(ctx context.Context, fi
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_failingChecks(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_failingChecks(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().FailingChecks(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.CheckResult) graphql.Marshaler {
+			return ec.marshalNCheckResult2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋentᚐCheckResultᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_failingChecks(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_CheckResult(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_dag(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -16737,6 +16770,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_approvals(ctx, field)
+				})
+		case "failingChecks":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_failingChecks(ctx, field)
 				})
 		case "dag":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,

@@ -656,7 +656,12 @@ type DayOff {
   reason: String!
 }
 `, BuiltIn: false},
-	{Name: "../schema/checks.graphqls", Input: `extend type Mutation {
+	{Name: "../schema/checks.graphqls", Input: `extend type Query {
+  "The checks, of all datasets, whose latest result is FAILED or WARNED: the worst first and then by name; at most 1,000."
+  failingChecks: [CheckResult!]!
+}
+
+extend type Mutation {
   "Takes a check that no longer exists off a dataset's checks, until it is reported again. Its history stays."
   retireCheck("The dataset." uri: String!, "The check." name: String!): Dataset!
 }
@@ -728,6 +733,8 @@ type CheckResult @goModel(model: "github.com/freshet-dev/freshet/ent.CheckResult
   source: CheckSource!
   "The URI under which it was recorded; empty if it is about no dataset."
   uri: String!
+  "The dataset that has that URI; null without one."
+  dataset: Dataset
   "The column that it is about; empty if it names none."
   column: String! @goField(name: "ColumnName")
   "When it was recorded or, for an assertion, the time of its event."
@@ -7128,6 +7135,8 @@ func (ec *executionContext) childFields_CheckResult(ctx context.Context, field g
 		return ec.fieldContext_CheckResult_source(ctx, field)
 	case "uri":
 		return ec.fieldContext_CheckResult_uri(ctx, field)
+	case "dataset":
+		return ec.fieldContext_CheckResult_dataset(ctx, field)
 	case "column":
 		return ec.fieldContext_CheckResult_column(ctx, field)
 	case "at":

@@ -58,6 +58,24 @@ func Latest(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, dataset
 	return found, nil
 }
 
+// Failing returns the latest results, of all datasets, that are not PASSED.
+func Failing(ctx context.Context, db *ent.Client, graphs *catalog.Graphs) ([]*ent.CheckResult, error) {
+	uris, err := db.CheckResult.Query().Where(isLatest, checkresult.StateNEQ(api.CheckPassed)).Select(checkresult.FieldURI).Strings(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the checks that have failed: %w", err)
+	}
+	latest, err := Latest(ctx, db, graphs, sets.Distinct(uris))
+	failing := map[int]*ent.CheckResult{} // two URIs of a dataset give the same results
+	for _, rows := range latest {
+		for _, row := range rows {
+			if row.State != api.CheckPassed {
+				failing[row.ID] = row
+			}
+		}
+	}
+	return worstFirst(slices.Collect(maps.Values(failing))), err
+}
+
 // declaringDags returns, by name, the current versions of the DAGs on whose tasks some results were declared.
 func declaringDags(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, rows []*ent.CheckResult) (map[string]*dag.Graph, error) {
 	var names []string

@@ -46,7 +46,7 @@ func (it *item) checkChecks(d *decoder, n *syntax.Node) {
 		return
 	}
 	written := n.At("checks")
-	if it.TriggerDag != nil || it.WaitFor != nil || it.LatestOnly || it.External {
+	if it.TriggerDag != nil || it.WaitFor != nil || it.Approval != nil || it.LatestOnly || it.External {
 		d.report(written, "no runner takes this task, so none could run its checks: put them, with its outlets, on a task after it, which needs no action")
 	}
 	if len(it.Checks) > maxChecks {

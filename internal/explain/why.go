@@ -17,7 +17,7 @@ func (e *Explainer) Why(id int) ([]*Reason, error) {
 	if err != nil || s.sort == ofRun && e.run(s.run).State == api.RunSuccess {
 		return nil, err
 	}
-	reasons := e.unfold(s, maxReasons)
+	reasons := e.withChecks(e.unfold(s, maxReasons))
 	return reasons, e.failure()
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/backfill"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -106,6 +107,11 @@ func Versions(cutoff time.Time) predicate.DagVersion {
 func OutsideRuns(cutoff time.Time) predicate.OutsideRun {
 	return outsiderun.And(outsiderun.ReceivedAtLT(cutoff),
 		outsiderun.Not(none(`outside_runs x WHERE x.job = outside_runs.job AND x.first_at > outside_runs.first_at`)))
+}
+
+// CheckResults is the condition for the results from before the cutoff that go with no run, but for each check's latest.
+func CheckResults(cutoff time.Time) predicate.CheckResult {
+	return checkresult.And(checkresult.AtLT(cutoff), checkresult.InstanceIDIsNil(), checkresult.Latest(false))
 }
 
 // Logs is the condition for the log chunks of the runs that ended before the cutoff.

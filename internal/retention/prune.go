@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/auditentry"
 	"github.com/freshet-dev/freshet/ent/backfill"
+	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
@@ -193,6 +194,9 @@ func (p *pruner) history(cutoff time.Time) error {
 	if err := p.outsideRuns(OutsideRuns(cutoff)); err != nil {
 		return err
 	}
+	if err := p.checkResults(CheckResults(cutoff)); err != nil {
+		return err
+	}
 	return p.versions(Versions(cutoff))
 }
 
@@ -253,6 +257,14 @@ func (p *pruner) outsideRuns(expired predicate.OutsideRun) error {
 		return p.db.OutsideRun.Query().Where(expired, outsiderun.IDGT(after)).Order(outsiderun.ByID()).Limit(rowsAtOnce).IDs(p.ctx)
 	}, func(tx *Tx, ids []int) (int, error) {
 		return tx.DB.OutsideRun.Delete().Where(expired, outsiderun.IDIn(ids...)).Exec(p.ctx)
+	})
+}
+
+func (p *pruner) checkResults(expired predicate.CheckResult) error {
+	return p.sweep(new(0), func(after int) ([]int, error) {
+		return p.db.CheckResult.Query().Where(expired, checkresult.IDGT(after)).Order(checkresult.ByID()).Limit(rowsAtOnce).IDs(p.ctx)
+	}, func(tx *Tx, ids []int) (int, error) {
+		return tx.DB.CheckResult.Delete().Where(expired, checkresult.IDIn(ids...)).Exec(p.ctx)
 	})
 }
 

@@ -116,13 +116,18 @@ type rigRun struct {
 	t      testing.TB
 	mu     sync.Mutex
 	log    bytes.Buffer
+	news   []api.News
 	stopOn string
 	stop   context.CancelCauseFunc
 }
 
 func (r *rigRun) SetRendered(json.RawMessage) {}
 
-func (*rigRun) Tell(api.News) {}
+func (r *rigRun) Tell(news api.News) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.news = append(r.news, news)
+}
 
 func (r *rigRun) Write(p []byte) (int, error) {
 	r.mu.Lock()

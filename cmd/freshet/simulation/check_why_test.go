@@ -48,6 +48,7 @@ func (w *world) checkWhy(r *run) []reason {
 			violate(whyIsTrue, "%q is not so at %s. %s is %s because:%s", why.Message, stamp(w.now()), r, r.state, outline(reasons))
 		}
 	}
+	w.checkWhyNamesChecks(reasons)
 	return reasons
 }
 
@@ -59,6 +60,8 @@ func (w *world) isTrue(why reason) bool {
 	case "TASK_FAILED":
 		t := r.task(why.TaskName)
 		return t.count(api.Failed) > 0 && (!why.Root || !w.isBlocked(r, t.Needs, t.blockers))
+	case "CHECK_FAILED":
+		return r.task(why.TaskName).failedItsCheck()
 	case "RUN_FAILED":
 		return r.state == api.RunFailed && (!why.Root || !w.isBlocked(r, r.dag.Needs, r.blockers))
 	case "NOT_DUE", "DELAY":

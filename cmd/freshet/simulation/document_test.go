@@ -47,6 +47,7 @@ type taskSpec struct {
 	Retries     int              `json:"retries,omitempty"`
 	Needs       []need           `json:"needs,omitempty"`
 	Outlets     []string         `json:"outlets,omitempty"`
+	Checks      []checkSpec      `json:"checks,omitempty"`
 }
 
 type waitFor struct {

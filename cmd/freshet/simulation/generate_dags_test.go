@@ -151,5 +151,8 @@ func (g *generator) task(d *document, index int) taskSpec {
 		t.Needs = []need{g.need()}
 	}
 	t.Bash, t.Retries = "work", pick(g, 0, 0, 0, 1)
+	if index != 1 {
+		t.Checks = []checkSpec{{Name: "rows_" + d.Name + "_" + t.Name, Bash: "look"}}
+	}
 	return t
 }

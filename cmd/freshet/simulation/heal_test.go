@@ -97,7 +97,7 @@ func (w *world) actOn(root reason, top, waiter *run, attempt int) {
 	case "PAUSED":
 		s.Verb = "unpause"
 		w.pause(s)
-	case "TASK_FAILED", "UPSTREAM":
+	case "TASK_FAILED", "CHECK_FAILED", "UPSTREAM":
 		s.Downstream = true
 		w.clear(s)
 	case "RUN_FAILED":

@@ -74,6 +74,8 @@ type instance struct {
 	state    api.TaskState
 	canceled bool // a cancel skipped it
 	try      *try // the latest, unless it has been cleared since
+
+	failedCheck bool // that try did, if its task has a check
 }
 
 func (r *run) String() string {

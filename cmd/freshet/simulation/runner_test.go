@@ -46,7 +46,7 @@ func (w *world) claim() {
 	w.observe()
 	for _, work := range claimed {
 		in := w.runs[work.RunID].task(work.Task.Name).instance(work.MapIndex)
-		in.try = &try{Work: work, instance: in}
+		in.try, in.failedCheck = &try{Work: work, instance: in}, false
 		w.tries = append(w.tries, in.try)
 		w.checkConf(in.try)
 		w.checkGivenUpdates(in.try)
@@ -57,13 +57,17 @@ func (w *world) report(outcome api.Outcome, tries ...*try) {
 	var reports []*api.Report
 	for _, t := range tries {
 		t.outcome = outcome
-		reports = append(reports, &api.Report{InstanceID: t.InstanceID, TryNumber: t.TryNumber, Result: &api.Result{Outcome: outcome}})
+		reports = append(reports, &api.Report{InstanceID: t.InstanceID, TryNumber: t.TryNumber, News: t.checkNews(), Result: &api.Result{Outcome: outcome}})
 	}
 	w.tries = filter(w.tries, func(t *try) bool { return t.outcome == "" })
 	wanted := filter(tries, (*try).wanted)
+	for _, t := range wanted {
+		t.instance.failedCheck = outcome == api.Errored
+	}
 	_, err := w.server.ReportTries(asRoot, reports)
 	must(err)
 	w.observe()
+	w.checkResults(wanted)
 	for _, t := range wanted {
 		if t.wanted() {
 			violate("a report is stored", "%s is still running after it was reported as %s", t.instance.task, outcome)

@@ -81,6 +81,7 @@ func simplerDocuments(d document) (list []document) {
 	for i, t := range d.Tasks {
 		without(t.Needs != nil, func(d *document) { d.Tasks[i].Needs = nil })
 		without(t.Outlets != nil, func(d *document) { d.Tasks[i].Outlets = nil })
+		without(t.Checks != nil, func(d *document) { d.Tasks[i].Checks = nil })
 		without(t.Expand != nil, func(d *document) { d.Tasks[i].Expand = nil })
 		without(t.Retries != 0, func(d *document) { d.Tasks[i].Retries = 0 })
 		without(t.TriggerRule != "", func(d *document) { d.Tasks[i].TriggerRule = "" })

@@ -35,6 +35,7 @@ type world struct {
 	backfills map[int]step
 	jobs      int
 	aliases   aliases
+	checked   map[string]checked // by URI
 
 	changedTasks []*task   // in the operation that is being taken in
 	offered      []*update // that the refresh which is being taken in may start a DAG on
@@ -78,7 +79,7 @@ var actions = map[string]func(w *world, s step){
 
 // play makes the steps that next gives, on an empty database, until they end or an invariant is broken.
 func play(db *databases, next func(*world) (step, bool)) (result outcome) {
-	w := &world{db: db, url: db.fresh(), runs: map[int]*run{}, backfills: map[int]step{}, aliases: aliases{}}
+	w := &world{db: db, url: db.fresh(), runs: map[int]*run{}, backfills: map[int]step{}, aliases: aliases{}, checked: map[string]checked{}}
 	defer func() {
 		if w.server != nil {
 			w.server.close()

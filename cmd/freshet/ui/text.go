@@ -95,13 +95,13 @@ func Doubtful(text string) Styled { return Styled{text, "33"} }
 func State[S ~string](state S) Styled {
 	text := strings.ToLower(string(state))
 	switch text {
-	case "success", "present", "done", "created", "updated", "alive":
+	case "success", "present", "done", "created", "updated", "alive", "passed":
 		return Styled{text, "32"}
 	case "failed", "upstream_failed", "failing":
 		return Bad(text)
 	case "running":
 		return Styled{text, "36"}
-	case "up_for_retry", "waiting", "deferred", "paused", "canceled", "draining":
+	case "up_for_retry", "waiting", "deferred", "paused", "canceled", "draining", "warned":
 		return Doubtful(text)
 	}
 	return Styled{text: text}

@@ -29,7 +29,8 @@ const twoTeams = `
   on_datasets: ["s3://from-open"]
   on_success: [{bash: echo zq~}]
   tasks:
-    - {name: zq_make, bash: "echo zq~ $OPENLINEAGE_PARENT_ID", outlets: ["s3://from-hidden", "s3://zq_private"]}
+    - {name: zq_make, bash: "echo zq~ $OPENLINEAGE_PARENT_ID", outlets: ["s3://from-hidden", "s3://zq_private"],
+       checks: [{name: zq_check, bash: "echo zq~; false", severity: warn}]}
     - {name: zq_start, trigger_dag: {dag: open_child}}
 - name: zq_stuck
   schedule: "@daily"

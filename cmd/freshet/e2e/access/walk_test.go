@@ -25,8 +25,8 @@ var rolesFor = map[string]string{
 
 	"triggerDag": operators, "clear": operators, "markTasks": operators, "markRun": operators, "cancelRun": operators, "setRunNote": operators,
 	"pauseDag": operators, "unpauseDag": operators, "backfill": operators, "cancelBackfill": operators, "refreshDataset": operators,
-	"answerApproval": operators,
-	"updateDataset":  operators + " REPORTER", "reportTask": operators + " REPORTER", "reportLineage": "REPORTER",
+	"answerApproval": operators, "retireCheck": operators,
+	"updateDataset": operators + " REPORTER", "reportTask": operators + " REPORTER", "reportLineage": "REPORTER",
 
 	"heartbeat": "RUNNER", "claimTries": "RUNNER", "reportTries": "RUNNER", "orders": "RUNNER",
 	"readXCom": "RUNNER", "readVariable": "RUNNER", "readConnection": "RUNNER", "setXCom": "RUNNER",

@@ -61,7 +61,7 @@ function ReasonLinks({ reason }: { reason: ReasonFragment }) {
       {runId && logicalDate && <RunLink id={runId} logicalDate={logicalDate} dag={{ timezone }} />}
       {taskInstanceId && (
         <Link href={paths.task(taskInstanceId)} className="line">
-          {kind === 'TASK_FAILED' ? (
+          {kind === 'TASK_FAILED' || kind === 'CHECK_FAILED' ? (
             <>
               <ScrollText />
               Log of {taskName}
