@@ -27,6 +27,6 @@ export default defineConfig<object, Options>({
     // Only CI insists on PostgreSQL.
     { name: 'cluster', testMatch: postgresPrograms || process.env.CI ? '*.spec.ts' : [], grep: /@cluster/, use: { cluster: true } },
     { name: 'bench', testMatch: '*.bench.ts', timeout: 1_200_000 },
-    { name: 'screenshots', testMatch: 'screenshots.ts', timeout: 600_000 },
+    { name: 'screenshots', testMatch: 'screenshots.ts', timeout: 1_200_000 },
   ],
 });

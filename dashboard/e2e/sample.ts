@@ -77,6 +77,9 @@ export async function seed(server: Server, days: number, pace: number): Promise<
   await server.reach('daily_revenue', 'SUCCESS', days - (days >= 12 ? 2 : 1));
   await server.reach('executive_report', 'SUCCESS');
   await server.trigger('partner_export');
+  await server.ask('mutation($day: Time!) { backfill(dag: "ingest_clickstream", from: $day, to: $day, redo: ALL) { dag } }', {
+    day: `${daysAgo(1)}T00:00:00Z`,
+  });
   await server.ask('mutation($events: [JSON!]!) { reportLineage(events: $events) { accepted } }', { events: dbtRun() });
   writeFileSync(
     join(server.dags, 'shop.yaml'),
@@ -104,6 +107,9 @@ export async function seed(server: Server, days: number, pace: number): Promise<
     docs: ['/dags/daily_revenue/docs', 'When it fails'],
     run: [`/runs/${waiting}`, 'Root cause'],
     provenance: [`/runs/${report}?tab=provenance`, 'ingest_orders'],
+    path: [`/runs/${report}?tab=path`, 'Waited'],
+    callbacks: [`/runs/${failed}?tab=callbacks`, 'on_failure'],
+    items: [`/dags/daily_revenue?run=${failed}&task=transform.by_region`, 'by_region [2]'],
     task: [`/tasks/${task}`, 'Comparing with the ledger'],
     rendered: [`/tasks/${task}?tab=rendered`, 'step.sh'],
     details: [`/tasks/${task}?tab=details`, 'Compares the totals'],
@@ -111,18 +117,23 @@ export async function seed(server: Server, days: number, pace: number): Promise<
     datasets: ['/datasets', 's3://lake/raw/orders'],
     dataset: [`/datasets/view?uri=${REVENUE}`, 'Consumed by'],
     lineage: [`/lineage?dataset=${REVENUE}&impact=1`, 'Outside job ·'],
+    neighbours: ['/lineage?dag=daily_revenue&depth=2', 'Outside job ·'],
     columns: [`/lineage?dataset=${MARGINS}&level=columns`, 'gross'],
     jobs: ['/jobs', 'marts.margins'],
     job: ['/jobs/view?name=dbt/marts.margins', 'Wrote'],
     runs: ['/browse/runs', 'partner_export'],
     instances: ['/browse/tasks?dag=daily_revenue', 'close_cluster'],
     misses: ['/browse/misses', 'What happened'],
+    backfills: ['/browse/backfills', 'Its runs'],
     audit: ['/browse/audit', 'Subject'],
     connections: ['/admin/connections', 'warehouse.example.com'],
     variables: ['/admin/variables', 'ledger_url'],
     pools: ['/admin/pools', 'partner_sftp'],
+    pool: ['/admin/pools?pool=partner_sftp', 'Pool partner_sftp'],
     runners: ['/admin/runners', 'Alive'],
     users: ['/admin/users', 'finance@example.com'],
+    groups: ['/admin/groups', 'No groups'],
+    webhooks: ['/admin/webhooks', 'No webhooks'],
     roles: ['/admin/roles', 'Reporter'],
     tokens: ['/admin/tokens', 'Revoke'],
     explorer: ['/explorer', 'recentRuns'],

@@ -1443,16 +1443,16 @@ export type ApprovalsQueryVariables = Exact<{
 }>;
 
 
-export type ApprovalsQuery = { approvals: Array<{ id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null }> };
+export type ApprovalsQuery = { approvals: Array<{ id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, timezone: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null }> };
 
 export type InstanceApprovalQueryVariables = Exact<{
   id: Scalars['ID']['input'];
 }>;
 
 
-export type InstanceApprovalQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null } | null };
+export type InstanceApprovalQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, timezone: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null } | null };
 
-export type AskingFragment = { id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null };
+export type AskingFragment = { id: string, taskName: string, mapIndex: number, tryNumber: number, run: { id: string, logicalDate: string, dag: { name: string, timezone: string, canOperate: boolean } }, approval: { message: string, assignees: Array<string>, askedAt: string, until: string | null, open: boolean, params: Array<{ name: string, default: unknown | null, schema: unknown | null }>, answer: { approved: boolean, by: string, at: string, reason: string } | null } | null };
 
 export type AnswerApprovalMutationVariables = Exact<{
   task: Scalars['ID']['input'];
@@ -2196,6 +2196,7 @@ export const AskingFragmentDoc = new TypedDocumentString(`
     logicalDate
     dag {
       name
+      timezone
       canOperate
     }
   }
@@ -3262,6 +3263,7 @@ export const ApprovalsDocument = new TypedDocumentString(`
     logicalDate
     dag {
       name
+      timezone
       canOperate
     }
   }
@@ -3303,6 +3305,7 @@ export const InstanceApprovalDocument = new TypedDocumentString(`
     logicalDate
     dag {
       name
+      timezone
       canOperate
     }
   }

@@ -29,7 +29,7 @@ function AnswerDialog({ task: latest, approve, onClose }: Closable & { task: Ask
   const params = approve ? (task.approval?.params ?? []) : [];
   const verb = approve ? 'Approve' : 'Reject';
   const submit = async (form: Form) => {
-    const answer = { approve, values: confOf(form, params), reason: form.text('reason') };
+    const answer = { approve, values: confOf(form, params, task.run.dag.timezone), reason: form.text('reason') };
     await request(AnswerApprovalDocument, { task: task.id, try: task.tryNumber, ...answer });
   };
   return (
@@ -41,7 +41,7 @@ function AnswerDialog({ task: latest, approve, onClose }: Closable & { task: Ask
       onClose={onClose}
     >
       <Question task={task} />
-      <ParamFields params={params} further={false} />
+      <ParamFields params={params} zone={task.run.dag.timezone} further={false} />
       <Field label="Reason" hint="Optional. It is kept in the audit log, with your name.">
         <input name="reason" maxLength={500} />
       </Field>
