@@ -37,7 +37,9 @@ type Connection struct {
 	// Patterns of the DAGs that may use it; none for all.
 	Dags []string `json:"dags,omitempty"`
 	// UpdatedAt holds the value of the "updated_at" field.
-	UpdatedAt    time.Time `json:"updated_at,omitempty"`
+	UpdatedAt time.Time `json:"updated_at,omitempty"`
+	// Equals updated_at while it is as an import from Airflow left it.
+	ImportedAt   time.Time `json:"imported_at,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -52,7 +54,7 @@ func (*Connection) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case connection.FieldName, connection.FieldType, connection.FieldHost, connection.FieldLogin, connection.FieldSchema, connection.FieldDescription:
 			values[i] = new(sql.NullString)
-		case connection.FieldUpdatedAt:
+		case connection.FieldUpdatedAt, connection.FieldImportedAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -137,6 +139,12 @@ func (_m *Connection) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.UpdatedAt = value.Time
 			}
+		case connection.FieldImportedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field imported_at", values[i])
+			} else if value.Valid {
+				_m.ImportedAt = value.Time
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -201,6 +209,9 @@ func (_m *Connection) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("updated_at=")
 	builder.WriteString(_m.UpdatedAt.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("imported_at=")
+	builder.WriteString(_m.ImportedAt.Format(time.ANSIC))
 	builder.WriteByte(')')
 	return builder.String()
 }

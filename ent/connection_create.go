@@ -88,6 +88,20 @@ func (_c *ConnectionCreate) SetUpdatedAt(v time.Time) *ConnectionCreate {
 	return _c
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_c *ConnectionCreate) SetImportedAt(v time.Time) *ConnectionCreate {
+	_c.mutation.SetImportedAt(v)
+	return _c
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_c *ConnectionCreate) SetNillableImportedAt(v *time.Time) *ConnectionCreate {
+	if v != nil {
+		_c.SetImportedAt(*v)
+	}
+	return _c
+}
+
 // Mutation returns the ConnectionMutation object of the builder.
 func (_c *ConnectionCreate) Mutation() *ConnectionMutation {
 	return _c.mutation
@@ -226,6 +240,10 @@ func (_c *ConnectionCreate) createSpec() (*Connection, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.UpdatedAt(); ok {
 		_spec.SetField(connection.FieldUpdatedAt, field.TypeTime, value)
 		_node.UpdatedAt = value
+	}
+	if value, ok := _c.mutation.ImportedAt(); ok {
+		_spec.SetField(connection.FieldImportedAt, field.TypeTime, value)
+		_node.ImportedAt = value
 	}
 	return _node, _spec
 }

@@ -167,6 +167,26 @@ func (_u *ConnectionUpdate) SetNillableUpdatedAt(v *time.Time) *ConnectionUpdate
 	return _u
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_u *ConnectionUpdate) SetImportedAt(v time.Time) *ConnectionUpdate {
+	_u.mutation.SetImportedAt(v)
+	return _u
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_u *ConnectionUpdate) SetNillableImportedAt(v *time.Time) *ConnectionUpdate {
+	if v != nil {
+		_u.SetImportedAt(*v)
+	}
+	return _u
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (_u *ConnectionUpdate) ClearImportedAt() *ConnectionUpdate {
+	_u.mutation.ClearImportedAt()
+	return _u
+}
+
 // Mutation returns the ConnectionMutation object of the builder.
 func (_u *ConnectionUpdate) Mutation() *ConnectionMutation {
 	return _u.mutation
@@ -251,6 +271,12 @@ func (_u *ConnectionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if value, ok := _u.mutation.UpdatedAt(); ok {
 		_spec.SetField(connection.FieldUpdatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.ImportedAt(); ok {
+		_spec.SetField(connection.FieldImportedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ImportedAtCleared() {
+		_spec.ClearField(connection.FieldImportedAt, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -411,6 +437,26 @@ func (_u *ConnectionUpdateOne) SetNillableUpdatedAt(v *time.Time) *ConnectionUpd
 	return _u
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_u *ConnectionUpdateOne) SetImportedAt(v time.Time) *ConnectionUpdateOne {
+	_u.mutation.SetImportedAt(v)
+	return _u
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_u *ConnectionUpdateOne) SetNillableImportedAt(v *time.Time) *ConnectionUpdateOne {
+	if v != nil {
+		_u.SetImportedAt(*v)
+	}
+	return _u
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (_u *ConnectionUpdateOne) ClearImportedAt() *ConnectionUpdateOne {
+	_u.mutation.ClearImportedAt()
+	return _u
+}
+
 // Mutation returns the ConnectionMutation object of the builder.
 func (_u *ConnectionUpdateOne) Mutation() *ConnectionMutation {
 	return _u.mutation
@@ -525,6 +571,12 @@ func (_u *ConnectionUpdateOne) sqlSave(ctx context.Context) (_node *Connection, 
 	}
 	if value, ok := _u.mutation.UpdatedAt(); ok {
 		_spec.SetField(connection.FieldUpdatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.ImportedAt(); ok {
+		_spec.SetField(connection.FieldImportedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ImportedAtCleared() {
+		_spec.ClearField(connection.FieldImportedAt, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Connection{config: _u.config}

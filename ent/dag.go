@@ -54,6 +54,8 @@ type Dag struct {
 	LastInterval *timetable.Interval `json:"last_interval,omitempty"`
 	// The logical date of the first such interval.
 	ScheduledFrom *time.Time `json:"scheduled_from,omitempty"`
+	// The moment up to which its history has been brought from Airflow's database; null if it has not.
+	ImportedAt *time.Time `json:"imported_at,omitempty"`
 	// The periods in which it was not active. One that goes on has no end.
 	Absences []timetable.Interval `json:"absences,omitempty"`
 	// What it and its tasks used to be called. Null if it has had no renamed_from.
@@ -161,7 +163,7 @@ func (*Dag) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case dag.FieldName, dag.FieldDescription, dag.FieldOwner, dag.FieldSchedule, dag.FieldTimezone, dag.FieldFile:
 			values[i] = new(sql.NullString)
-		case dag.FieldRegisteredAt, dag.FieldAwakeAt, dag.FieldScheduledFrom:
+		case dag.FieldRegisteredAt, dag.FieldAwakeAt, dag.FieldScheduledFrom, dag.FieldImportedAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -290,6 +292,13 @@ func (_m *Dag) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.ScheduledFrom = new(time.Time)
 				*_m.ScheduledFrom = value.Time
+			}
+		case dag.FieldImportedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field imported_at", values[i])
+			} else if value.Valid {
+				_m.ImportedAt = new(time.Time)
+				*_m.ImportedAt = value.Time
 			}
 		case dag.FieldAbsences:
 			if value, ok := values[i].(*[]byte); !ok {
@@ -431,6 +440,11 @@ func (_m *Dag) String() string {
 	builder.WriteString(", ")
 	if v := _m.ScheduledFrom; v != nil {
 		builder.WriteString("scheduled_from=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	if v := _m.ImportedAt; v != nil {
+		builder.WriteString("imported_at=")
 		builder.WriteString(v.Format(time.ANSIC))
 	}
 	builder.WriteString(", ")

@@ -194,6 +194,20 @@ func (_c *DagCreate) SetNillableScheduledFrom(v *time.Time) *DagCreate {
 	return _c
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_c *DagCreate) SetImportedAt(v time.Time) *DagCreate {
+	_c.mutation.SetImportedAt(v)
+	return _c
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_c *DagCreate) SetNillableImportedAt(v *time.Time) *DagCreate {
+	if v != nil {
+		_c.SetImportedAt(*v)
+	}
+	return _c
+}
+
 // SetAbsences sets the "absences" field.
 func (_c *DagCreate) SetAbsences(v []timetable.Interval) *DagCreate {
 	_c.mutation.SetAbsences(v)
@@ -507,6 +521,10 @@ func (_c *DagCreate) createSpec() (*Dag, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.ScheduledFrom(); ok {
 		_spec.SetField(dag.FieldScheduledFrom, field.TypeTime, value)
 		_node.ScheduledFrom = &value
+	}
+	if value, ok := _c.mutation.ImportedAt(); ok {
+		_spec.SetField(dag.FieldImportedAt, field.TypeTime, value)
+		_node.ImportedAt = &value
 	}
 	if value, ok := _c.mutation.Absences(); ok {
 		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)

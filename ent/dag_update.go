@@ -299,6 +299,26 @@ func (_u *DagUpdate) ClearScheduledFrom() *DagUpdate {
 	return _u
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_u *DagUpdate) SetImportedAt(v time.Time) *DagUpdate {
+	_u.mutation.SetImportedAt(v)
+	return _u
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_u *DagUpdate) SetNillableImportedAt(v *time.Time) *DagUpdate {
+	if v != nil {
+		_u.SetImportedAt(*v)
+	}
+	return _u
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (_u *DagUpdate) ClearImportedAt() *DagUpdate {
+	_u.mutation.ClearImportedAt()
+	return _u
+}
+
 // SetAbsences sets the "absences" field.
 func (_u *DagUpdate) SetAbsences(v []timetable.Interval) *DagUpdate {
 	_u.mutation.SetAbsences(v)
@@ -674,6 +694,12 @@ func (_u *DagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.ScheduledFromCleared() {
 		_spec.ClearField(dag.FieldScheduledFrom, field.TypeTime)
+	}
+	if value, ok := _u.mutation.ImportedAt(); ok {
+		_spec.SetField(dag.FieldImportedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ImportedAtCleared() {
+		_spec.ClearField(dag.FieldImportedAt, field.TypeTime)
 	}
 	if value, ok := _u.mutation.Absences(); ok {
 		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)
@@ -1251,6 +1277,26 @@ func (_u *DagUpdateOne) ClearScheduledFrom() *DagUpdateOne {
 	return _u
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_u *DagUpdateOne) SetImportedAt(v time.Time) *DagUpdateOne {
+	_u.mutation.SetImportedAt(v)
+	return _u
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_u *DagUpdateOne) SetNillableImportedAt(v *time.Time) *DagUpdateOne {
+	if v != nil {
+		_u.SetImportedAt(*v)
+	}
+	return _u
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (_u *DagUpdateOne) ClearImportedAt() *DagUpdateOne {
+	_u.mutation.ClearImportedAt()
+	return _u
+}
+
 // SetAbsences sets the "absences" field.
 func (_u *DagUpdateOne) SetAbsences(v []timetable.Interval) *DagUpdateOne {
 	_u.mutation.SetAbsences(v)
@@ -1656,6 +1702,12 @@ func (_u *DagUpdateOne) sqlSave(ctx context.Context) (_node *Dag, err error) {
 	}
 	if _u.mutation.ScheduledFromCleared() {
 		_spec.ClearField(dag.FieldScheduledFrom, field.TypeTime)
+	}
+	if value, ok := _u.mutation.ImportedAt(); ok {
+		_spec.SetField(dag.FieldImportedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ImportedAtCleared() {
+		_spec.ClearField(dag.FieldImportedAt, field.TypeTime)
 	}
 	if value, ok := _u.mutation.Absences(); ok {
 		_spec.SetField(dag.FieldAbsences, field.TypeJSON, value)

@@ -71,6 +71,8 @@ type DagRun struct {
 	CreatedBy string `json:"created_by,omitempty"`
 	// BackfillID holds the value of the "backfill_id" field.
 	BackfillID int `json:"backfill_id,omitempty"`
+	// Set on a run that came from Airflow's database.
+	Imported *api.ImportMark `json:"imported,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the DagRunQuery when eager-loading is set.
 	Edges        DagRunEdges `json:"edges"`
@@ -227,7 +229,7 @@ func (*DagRun) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case dagrun.FieldClaims, dagrun.FieldConf:
+		case dagrun.FieldClaims, dagrun.FieldConf, dagrun.FieldImported:
 			values[i] = new([]byte)
 		case dagrun.FieldID, dagrun.FieldDagID, dagrun.FieldVersionID, dagrun.FieldRevision, dagrun.FieldSpent, dagrun.FieldBackfillID:
 			values[i] = new(sql.NullInt64)
@@ -408,6 +410,14 @@ func (_m *DagRun) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.BackfillID = int(value.Int64)
 			}
+		case dagrun.FieldImported:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field imported", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Imported); err != nil {
+					return fmt.Errorf("unmarshal field imported: %w", err)
+				}
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -578,6 +588,9 @@ func (_m *DagRun) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("backfill_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.BackfillID))
+	builder.WriteString(", ")
+	builder.WriteString("imported=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Imported))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -264,6 +264,12 @@ func (_c *DagRunCreate) SetNillableBackfillID(v *int) *DagRunCreate {
 	return _c
 }
 
+// SetImported sets the "imported" field.
+func (_c *DagRunCreate) SetImported(v *api.ImportMark) *DagRunCreate {
+	_c.mutation.SetImported(v)
+	return _c
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_c *DagRunCreate) SetDag(v *Dag) *DagRunCreate {
 	return _c.SetDagID(v.ID)
@@ -631,6 +637,10 @@ func (_c *DagRunCreate) createSpec() (*DagRun, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CreatedBy(); ok {
 		_spec.SetField(dagrun.FieldCreatedBy, field.TypeString, value)
 		_node.CreatedBy = value
+	}
+	if value, ok := _c.mutation.Imported(); ok {
+		_spec.SetField(dagrun.FieldImported, field.TypeJSON, value)
+		_node.Imported = value
 	}
 	if nodes := _c.mutation.DagIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

@@ -436,6 +436,18 @@ func (_u *DagRunUpdate) ClearBackfillID() *DagRunUpdate {
 	return _u
 }
 
+// SetImported sets the "imported" field.
+func (_u *DagRunUpdate) SetImported(v *api.ImportMark) *DagRunUpdate {
+	_u.mutation.SetImported(v)
+	return _u
+}
+
+// ClearImported clears the value of the "imported" field.
+func (_u *DagRunUpdate) ClearImported() *DagRunUpdate {
+	_u.mutation.ClearImported()
+	return _u
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_u *DagRunUpdate) SetDag(v *Dag) *DagRunUpdate {
 	return _u.SetDagID(v.ID)
@@ -927,6 +939,12 @@ func (_u *DagRunUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.CreatedBy(); ok {
 		_spec.SetField(dagrun.FieldCreatedBy, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Imported(); ok {
+		_spec.SetField(dagrun.FieldImported, field.TypeJSON, value)
+	}
+	if _u.mutation.ImportedCleared() {
+		_spec.ClearField(dagrun.FieldImported, field.TypeJSON)
 	}
 	if _u.mutation.DagCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -1791,6 +1809,18 @@ func (_u *DagRunUpdateOne) ClearBackfillID() *DagRunUpdateOne {
 	return _u
 }
 
+// SetImported sets the "imported" field.
+func (_u *DagRunUpdateOne) SetImported(v *api.ImportMark) *DagRunUpdateOne {
+	_u.mutation.SetImported(v)
+	return _u
+}
+
+// ClearImported clears the value of the "imported" field.
+func (_u *DagRunUpdateOne) ClearImported() *DagRunUpdateOne {
+	_u.mutation.ClearImported()
+	return _u
+}
+
 // SetDag sets the "dag" edge to the Dag entity.
 func (_u *DagRunUpdateOne) SetDag(v *Dag) *DagRunUpdateOne {
 	return _u.SetDagID(v.ID)
@@ -2312,6 +2342,12 @@ func (_u *DagRunUpdateOne) sqlSave(ctx context.Context) (_node *DagRun, err erro
 	}
 	if value, ok := _u.mutation.CreatedBy(); ok {
 		_spec.SetField(dagrun.FieldCreatedBy, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Imported(); ok {
+		_spec.SetField(dagrun.FieldImported, field.TypeJSON, value)
+	}
+	if _u.mutation.ImportedCleared() {
+		_spec.ClearField(dagrun.FieldImported, field.TypeJSON)
 	}
 	if _u.mutation.DagCleared() {
 		edge := &sqlgraph.EdgeSpec{

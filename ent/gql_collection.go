@@ -940,6 +940,11 @@ func (_q *DagQuery) collectField(ctx context.Context, oneNode bool, opCtx *graph
 				selectedFields = append(selectedFields, dag.FieldRegisteredAt)
 				fieldSeen[dag.FieldRegisteredAt] = struct{}{}
 			}
+		case "importedAt":
+			if _, ok := fieldSeen[dag.FieldImportedAt]; !ok {
+				selectedFields = append(selectedFields, dag.FieldImportedAt)
+				fieldSeen[dag.FieldImportedAt] = struct{}{}
+			}
 		case "id":
 		case "__typename":
 		default:

@@ -29,7 +29,9 @@ type Variable struct {
 	// Patterns of the DAGs that may read it; none for all.
 	Dags []string `json:"dags,omitempty"`
 	// UpdatedAt holds the value of the "updated_at" field.
-	UpdatedAt    time.Time `json:"updated_at,omitempty"`
+	UpdatedAt time.Time `json:"updated_at,omitempty"`
+	// Equals updated_at while it is as an import from Airflow left it.
+	ImportedAt   time.Time `json:"imported_at,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -46,7 +48,7 @@ func (*Variable) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullInt64)
 		case variable.FieldName, variable.FieldDescription:
 			values[i] = new(sql.NullString)
-		case variable.FieldUpdatedAt:
+		case variable.FieldUpdatedAt, variable.FieldImportedAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -107,6 +109,12 @@ func (_m *Variable) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.UpdatedAt = value.Time
 			}
+		case variable.FieldImportedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field imported_at", values[i])
+			} else if value.Valid {
+				_m.ImportedAt = value.Time
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -159,6 +167,9 @@ func (_m *Variable) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("updated_at=")
 	builder.WriteString(_m.UpdatedAt.Format(time.ANSIC))
+	builder.WriteString(", ")
+	builder.WriteString("imported_at=")
+	builder.WriteString(_m.ImportedAt.Format(time.ANSIC))
 	builder.WriteByte(')')
 	return builder.String()
 }

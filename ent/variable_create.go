@@ -64,6 +64,20 @@ func (_c *VariableCreate) SetUpdatedAt(v time.Time) *VariableCreate {
 	return _c
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_c *VariableCreate) SetImportedAt(v time.Time) *VariableCreate {
+	_c.mutation.SetImportedAt(v)
+	return _c
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_c *VariableCreate) SetNillableImportedAt(v *time.Time) *VariableCreate {
+	if v != nil {
+		_c.SetImportedAt(*v)
+	}
+	return _c
+}
+
 // Mutation returns the VariableMutation object of the builder.
 func (_c *VariableCreate) Mutation() *VariableMutation {
 	return _c.mutation
@@ -174,6 +188,10 @@ func (_c *VariableCreate) createSpec() (*Variable, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.UpdatedAt(); ok {
 		_spec.SetField(variable.FieldUpdatedAt, field.TypeTime, value)
 		_node.UpdatedAt = value
+	}
+	if value, ok := _c.mutation.ImportedAt(); ok {
+		_spec.SetField(variable.FieldImportedAt, field.TypeTime, value)
+		_node.ImportedAt = value
 	}
 	return _node, _spec
 }

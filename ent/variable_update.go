@@ -104,6 +104,26 @@ func (_u *VariableUpdate) SetNillableUpdatedAt(v *time.Time) *VariableUpdate {
 	return _u
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (_u *VariableUpdate) SetImportedAt(v time.Time) *VariableUpdate {
+	_u.mutation.SetImportedAt(v)
+	return _u
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_u *VariableUpdate) SetNillableImportedAt(v *time.Time) *VariableUpdate {
+	if v != nil {
+		_u.SetImportedAt(*v)
+	}
+	return _u
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (_u *VariableUpdate) ClearImportedAt() *VariableUpdate {
+	_u.mutation.ClearImportedAt()
+	return _u
+}
+
 // Mutation returns the VariableMutation object of the builder.
 func (_u *VariableUpdate) Mutation() *VariableMutation {
 	return _u.mutation
@@ -173,6 +193,12 @@ func (_u *VariableUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.UpdatedAt(); ok {
 		_spec.SetField(variable.FieldUpdatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.ImportedAt(); ok {
+		_spec.SetField(variable.FieldImportedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ImportedAtCleared() {
+		_spec.ClearField(variable.FieldImportedAt, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -267,6 +293,26 @@ func (_u *VariableUpdateOne) SetNillableUpdatedAt(v *time.Time) *VariableUpdateO
 	if v != nil {
 		_u.SetUpdatedAt(*v)
 	}
+	return _u
+}
+
+// SetImportedAt sets the "imported_at" field.
+func (_u *VariableUpdateOne) SetImportedAt(v time.Time) *VariableUpdateOne {
+	_u.mutation.SetImportedAt(v)
+	return _u
+}
+
+// SetNillableImportedAt sets the "imported_at" field if the given value is not nil.
+func (_u *VariableUpdateOne) SetNillableImportedAt(v *time.Time) *VariableUpdateOne {
+	if v != nil {
+		_u.SetImportedAt(*v)
+	}
+	return _u
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (_u *VariableUpdateOne) ClearImportedAt() *VariableUpdateOne {
+	_u.mutation.ClearImportedAt()
 	return _u
 }
 
@@ -369,6 +415,12 @@ func (_u *VariableUpdateOne) sqlSave(ctx context.Context) (_node *Variable, err 
 	}
 	if value, ok := _u.mutation.UpdatedAt(); ok {
 		_spec.SetField(variable.FieldUpdatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.ImportedAt(); ok {
+		_spec.SetField(variable.FieldImportedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ImportedAtCleared() {
+		_spec.ClearField(variable.FieldImportedAt, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Variable{config: _u.config}

@@ -37,8 +37,8 @@ func (r *dagRunResolver) Callbacks(ctx context.Context, obj *ent.DagRun) ([]*mod
 	return load(ctx, "callbacks", obj.ID, store.Chunk, r.callbacks)
 }
 
-func (r *mutationResolver) TriggerDag(ctx context.Context, dag string, logicalDate *time.Time, conf json.RawMessage) (*ent.DagRun, error) {
-	id, err := r.state.Operate.Trigger(ctx, dag, logicalDate, conf)
+func (r *mutationResolver) TriggerDag(ctx context.Context, dag string, logicalDate *time.Time, conf json.RawMessage, name *string, dataIntervalStart *time.Time, dataIntervalEnd *time.Time) (*ent.DagRun, error) {
+	id, err := r.state.Operate.Trigger(ctx, dag, logicalDate, conf, operate.RunOptions{Name: name, Start: dataIntervalStart, End: dataIntervalEnd})
 	if err != nil {
 		return nil, err
 	}

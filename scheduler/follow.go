@@ -44,7 +44,7 @@ func (l *leader) observe(e *api.Event) {
 	case api.DatasetEvent:
 		l.observeDataset(e, changed)
 	case api.DatasetChangeEvent:
-		if e.State == api.Joined || e.State == api.Split {
+		if e.State == api.Joined || e.State == api.Split || e.State == api.Imported {
 			l.observeDataset(e, changed)
 		} else if e.State == api.Described && !e.Detail.DueAt.IsZero() {
 			l.alarms.advance(subject{kind: judgeFreshness, dag: api.DeclaredPromises}, e.Detail.DueAt)

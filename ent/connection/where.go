@@ -99,6 +99,11 @@ func UpdatedAt(v time.Time) predicate.Connection {
 	return predicate.Connection(sql.FieldEQ(FieldUpdatedAt, v))
 }
 
+// ImportedAt applies equality check predicate on the "imported_at" field. It's identical to ImportedAtEQ.
+func ImportedAt(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldEQ(FieldImportedAt, v))
+}
+
 // NameEQ applies the EQ predicate on the "name" field.
 func NameEQ(v string) predicate.Connection {
 	return predicate.Connection(sql.FieldEQ(FieldName, v))
@@ -607,6 +612,56 @@ func UpdatedAtLT(v time.Time) predicate.Connection {
 // UpdatedAtLTE applies the LTE predicate on the "updated_at" field.
 func UpdatedAtLTE(v time.Time) predicate.Connection {
 	return predicate.Connection(sql.FieldLTE(FieldUpdatedAt, v))
+}
+
+// ImportedAtEQ applies the EQ predicate on the "imported_at" field.
+func ImportedAtEQ(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldEQ(FieldImportedAt, v))
+}
+
+// ImportedAtNEQ applies the NEQ predicate on the "imported_at" field.
+func ImportedAtNEQ(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldNEQ(FieldImportedAt, v))
+}
+
+// ImportedAtIn applies the In predicate on the "imported_at" field.
+func ImportedAtIn(vs ...time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldIn(FieldImportedAt, vs...))
+}
+
+// ImportedAtNotIn applies the NotIn predicate on the "imported_at" field.
+func ImportedAtNotIn(vs ...time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldNotIn(FieldImportedAt, vs...))
+}
+
+// ImportedAtGT applies the GT predicate on the "imported_at" field.
+func ImportedAtGT(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldGT(FieldImportedAt, v))
+}
+
+// ImportedAtGTE applies the GTE predicate on the "imported_at" field.
+func ImportedAtGTE(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldGTE(FieldImportedAt, v))
+}
+
+// ImportedAtLT applies the LT predicate on the "imported_at" field.
+func ImportedAtLT(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldLT(FieldImportedAt, v))
+}
+
+// ImportedAtLTE applies the LTE predicate on the "imported_at" field.
+func ImportedAtLTE(v time.Time) predicate.Connection {
+	return predicate.Connection(sql.FieldLTE(FieldImportedAt, v))
+}
+
+// ImportedAtIsNil applies the IsNil predicate on the "imported_at" field.
+func ImportedAtIsNil() predicate.Connection {
+	return predicate.Connection(sql.FieldIsNull(FieldImportedAt))
+}
+
+// ImportedAtNotNil applies the NotNil predicate on the "imported_at" field.
+func ImportedAtNotNil() predicate.Connection {
+	return predicate.Connection(sql.FieldNotNull(FieldImportedAt))
 }
 
 // And groups predicates with the AND operator between them.

@@ -46,6 +46,8 @@ const (
 	FieldLastInterval = "last_interval"
 	// FieldScheduledFrom holds the string denoting the scheduled_from field in the database.
 	FieldScheduledFrom = "scheduled_from"
+	// FieldImportedAt holds the string denoting the imported_at field in the database.
+	FieldImportedAt = "imported_at"
 	// FieldAbsences holds the string denoting the absences field in the database.
 	FieldAbsences = "absences"
 	// FieldRenames holds the string denoting the renames field in the database.
@@ -130,6 +132,7 @@ var Columns = []string{
 	FieldAwakeAt,
 	FieldLastInterval,
 	FieldScheduledFrom,
+	FieldImportedAt,
 	FieldAbsences,
 	FieldRenames,
 	FieldHistory,
@@ -243,6 +246,11 @@ func ByAwakeAt(opts ...sql.OrderTermOption) OrderOption {
 // ByScheduledFrom orders the results by the scheduled_from field.
 func ByScheduledFrom(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldScheduledFrom, opts...).ToFunc()
+}
+
+// ByImportedAt orders the results by the imported_at field.
+func ByImportedAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldImportedAt, opts...).ToFunc()
 }
 
 // ByVersionsCount orders the results by versions count.

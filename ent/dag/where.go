@@ -130,6 +130,11 @@ func ScheduledFrom(v time.Time) predicate.Dag {
 	return predicate.Dag(sql.FieldEQ(FieldScheduledFrom, v))
 }
 
+// ImportedAt applies equality check predicate on the "imported_at" field. It's identical to ImportedAtEQ.
+func ImportedAt(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldEQ(FieldImportedAt, v))
+}
+
 // NameEQ applies the EQ predicate on the "name" field.
 func NameEQ(v string) predicate.Dag {
 	return predicate.Dag(sql.FieldEQ(FieldName, v))
@@ -808,6 +813,56 @@ func ScheduledFromIsNil() predicate.Dag {
 // ScheduledFromNotNil applies the NotNil predicate on the "scheduled_from" field.
 func ScheduledFromNotNil() predicate.Dag {
 	return predicate.Dag(sql.FieldNotNull(FieldScheduledFrom))
+}
+
+// ImportedAtEQ applies the EQ predicate on the "imported_at" field.
+func ImportedAtEQ(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldEQ(FieldImportedAt, v))
+}
+
+// ImportedAtNEQ applies the NEQ predicate on the "imported_at" field.
+func ImportedAtNEQ(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldNEQ(FieldImportedAt, v))
+}
+
+// ImportedAtIn applies the In predicate on the "imported_at" field.
+func ImportedAtIn(vs ...time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldIn(FieldImportedAt, vs...))
+}
+
+// ImportedAtNotIn applies the NotIn predicate on the "imported_at" field.
+func ImportedAtNotIn(vs ...time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldNotIn(FieldImportedAt, vs...))
+}
+
+// ImportedAtGT applies the GT predicate on the "imported_at" field.
+func ImportedAtGT(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldGT(FieldImportedAt, v))
+}
+
+// ImportedAtGTE applies the GTE predicate on the "imported_at" field.
+func ImportedAtGTE(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldGTE(FieldImportedAt, v))
+}
+
+// ImportedAtLT applies the LT predicate on the "imported_at" field.
+func ImportedAtLT(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldLT(FieldImportedAt, v))
+}
+
+// ImportedAtLTE applies the LTE predicate on the "imported_at" field.
+func ImportedAtLTE(v time.Time) predicate.Dag {
+	return predicate.Dag(sql.FieldLTE(FieldImportedAt, v))
+}
+
+// ImportedAtIsNil applies the IsNil predicate on the "imported_at" field.
+func ImportedAtIsNil() predicate.Dag {
+	return predicate.Dag(sql.FieldIsNull(FieldImportedAt))
+}
+
+// ImportedAtNotNil applies the NotNil predicate on the "imported_at" field.
+func ImportedAtNotNil() predicate.Dag {
+	return predicate.Dag(sql.FieldNotNull(FieldImportedAt))
 }
 
 // AbsencesIsNil applies the IsNil predicate on the "absences" field.

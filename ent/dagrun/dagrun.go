@@ -64,6 +64,8 @@ const (
 	FieldCreatedBy = "created_by"
 	// FieldBackfillID holds the string denoting the backfill_id field in the database.
 	FieldBackfillID = "backfill_id"
+	// FieldImported holds the string denoting the imported field in the database.
+	FieldImported = "imported"
 	// EdgeDag holds the string denoting the dag edge name in mutations.
 	EdgeDag = "dag"
 	// EdgeVersion holds the string denoting the version edge name in mutations.
@@ -194,6 +196,7 @@ var Columns = []string{
 	FieldNote,
 	FieldCreatedBy,
 	FieldBackfillID,
+	FieldImported,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).

@@ -1206,6 +1206,16 @@ func BackfillIDNotNil() predicate.DagRun {
 	return predicate.DagRun(sql.FieldNotNull(FieldBackfillID))
 }
 
+// ImportedIsNil applies the IsNil predicate on the "imported" field.
+func ImportedIsNil() predicate.DagRun {
+	return predicate.DagRun(sql.FieldIsNull(FieldImported))
+}
+
+// ImportedNotNil applies the NotNil predicate on the "imported" field.
+func ImportedNotNil() predicate.DagRun {
+	return predicate.DagRun(sql.FieldNotNull(FieldImported))
+}
+
 // HasDag applies the HasEdge predicate on the "dag" edge.
 func HasDag() predicate.DagRun {
 	return predicate.DagRun(func(s *sql.Selector) {

@@ -39,6 +39,7 @@ func (Dag) Fields() []ent.Field {
 		field.Time("awake_at").Comment("Since when it has been active and unpaused, in this version. Its promises of freshness count from here.").Annotations(hidden),
 		hiddenJSON("last_interval", &timetable.Interval{}, "The latest interval that the scheduler has dealt with."),
 		field.Time("scheduled_from").Optional().Nillable().Comment("The logical date of the first such interval.").Annotations(hidden),
+		optionalMoment("imported_at", "The moment up to which its history has been brought from Airflow's database; null if it has not."),
 		hiddenJSON("absences", []timetable.Interval{}, "The periods in which it was not active. One that goes on has no end."),
 		hiddenJSON("renames", &api.FormerNames{}, "What it and its tasks used to be called. Null if it has had no renamed_from."),
 		hiddenJSON("history", &timetable.History{}, "Its earlier schedules, and its pauses. Null stands for one schedule, and one pause up to awake_at."),

@@ -46,6 +46,7 @@ func (DagRun) Fields() []ent.Field {
 		text("note", "A person's note."),
 		text("created_by", "Who triggered it; empty for the scheduler."),
 		optionalKey("backfill_id"),
+		hiddenJSON("imported", &api.ImportMark{}, "Set on a run that came from Airflow's database."),
 	}
 }
 
@@ -71,6 +72,7 @@ func (DagRun) Indexes() []ent.Index {
 		index.Fields("dag_id", "logical_date"),
 		index.Fields("dag_id", "data_interval_end", "data_interval_start"),
 		index.Fields("dag_id", "id"),
+		index.Fields("dag_id", "name").Annotations(entsql.IndexWhere("kind = 'MANUAL' OR kind = 'TRIGGERED'")), // the kinds whose callers may name them
 		index.Fields("state", "id"),
 		index.Fields("version_id"),
 		index.Fields("stop_cause").Annotations(entsql.IndexWhere("stop_cause IS NOT NULL")),

@@ -21,6 +21,7 @@ func (Variable) Fields() []ent.Field {
 		field.Text("description").Default(""),
 		field.Strings("dags").Comment("Patterns of the DAGs that may read it; none for all."),
 		field.Time("updated_at"),
+		field.Time("imported_at").Optional().Comment("Equals updated_at while it is as an import from Airflow left it."),
 	}
 }
 
@@ -43,5 +44,6 @@ func (Connection) Fields() []ent.Field {
 		field.Text("description").Default(""),
 		field.Strings("dags").Comment("Patterns of the DAGs that may use it; none for all."),
 		field.Time("updated_at"),
+		field.Time("imported_at").Optional().Comment("Equals updated_at while it is as an import from Airflow left it."),
 	}
 }

@@ -79,6 +79,11 @@ func UpdatedAt(v time.Time) predicate.Variable {
 	return predicate.Variable(sql.FieldEQ(FieldUpdatedAt, v))
 }
 
+// ImportedAt applies equality check predicate on the "imported_at" field. It's identical to ImportedAtEQ.
+func ImportedAt(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldEQ(FieldImportedAt, v))
+}
+
 // NameEQ applies the EQ predicate on the "name" field.
 func NameEQ(v string) predicate.Variable {
 	return predicate.Variable(sql.FieldEQ(FieldName, v))
@@ -297,6 +302,56 @@ func UpdatedAtLT(v time.Time) predicate.Variable {
 // UpdatedAtLTE applies the LTE predicate on the "updated_at" field.
 func UpdatedAtLTE(v time.Time) predicate.Variable {
 	return predicate.Variable(sql.FieldLTE(FieldUpdatedAt, v))
+}
+
+// ImportedAtEQ applies the EQ predicate on the "imported_at" field.
+func ImportedAtEQ(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldEQ(FieldImportedAt, v))
+}
+
+// ImportedAtNEQ applies the NEQ predicate on the "imported_at" field.
+func ImportedAtNEQ(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldNEQ(FieldImportedAt, v))
+}
+
+// ImportedAtIn applies the In predicate on the "imported_at" field.
+func ImportedAtIn(vs ...time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldIn(FieldImportedAt, vs...))
+}
+
+// ImportedAtNotIn applies the NotIn predicate on the "imported_at" field.
+func ImportedAtNotIn(vs ...time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldNotIn(FieldImportedAt, vs...))
+}
+
+// ImportedAtGT applies the GT predicate on the "imported_at" field.
+func ImportedAtGT(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldGT(FieldImportedAt, v))
+}
+
+// ImportedAtGTE applies the GTE predicate on the "imported_at" field.
+func ImportedAtGTE(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldGTE(FieldImportedAt, v))
+}
+
+// ImportedAtLT applies the LT predicate on the "imported_at" field.
+func ImportedAtLT(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldLT(FieldImportedAt, v))
+}
+
+// ImportedAtLTE applies the LTE predicate on the "imported_at" field.
+func ImportedAtLTE(v time.Time) predicate.Variable {
+	return predicate.Variable(sql.FieldLTE(FieldImportedAt, v))
+}
+
+// ImportedAtIsNil applies the IsNil predicate on the "imported_at" field.
+func ImportedAtIsNil() predicate.Variable {
+	return predicate.Variable(sql.FieldIsNull(FieldImportedAt))
+}
+
+// ImportedAtNotNil applies the NotNil predicate on the "imported_at" field.
+func ImportedAtNotNil() predicate.Variable {
+	return predicate.Variable(sql.FieldNotNull(FieldImportedAt))
 }
 
 // And groups predicates with the AND operator between them.

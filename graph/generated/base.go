@@ -40,6 +40,7 @@ type MutationResolver interface {
 	CancelBackfill(ctx context.Context, id int) (*ent.Backfill, error)
 	RetireCheck(ctx context.Context, uri string, name string) (*ent.Dataset, error)
 	RefreshDataset(ctx context.Context, uri string, from time.Time, to time.Time, dryRun *bool) (*coverage.Refresh, error)
+	ImportAirflow(ctx context.Context, batch string, dryRun *bool) (json.RawMessage, error)
 	RegisterDag(ctx context.Context, input map[string]any, file *string) (*model.RegisteredDag, error)
 	ApplyDags(ctx context.Context, source string, file *string, dryRun *bool) (*model.Registration, error)
 	PauseDag(ctx context.Context, dag string) (*ent.Dag, error)
@@ -68,7 +69,7 @@ type MutationResolver interface {
 	FinishOperations(ctx context.Context) (int, error)
 	ApplyDecisions(ctx context.Context, decisions api.Decisions) (*api.Applied, error)
 	SyncDagFolder(ctx context.Context, files []*api.DagFile) ([]*api.FileNote, error)
-	TriggerDag(ctx context.Context, dag string, logicalDate *time.Time, conf json.RawMessage) (*ent.DagRun, error)
+	TriggerDag(ctx context.Context, dag string, logicalDate *time.Time, conf json.RawMessage, name *string, dataIntervalStart *time.Time, dataIntervalEnd *time.Time) (*ent.DagRun, error)
 	Clear(ctx context.Context, run int, tasks []string, mapIndexes []int, upstream *bool, downstream *bool, past *bool, future *bool, failedOnly *bool, acrossDags *bool, latestVersion *bool, dryRun *bool) (*model.Touched, error)
 	MarkTasks(ctx context.Context, run int, tasks []string, state api.TaskState, mapIndexes []int, upstream *bool, downstream *bool, past *bool, future *bool, dryRun *bool) (*model.Touched, error)
 	MarkRun(ctx context.Context, run int, state api.RunState, dryRun *bool) (*model.Touched, error)
@@ -619,6 +620,28 @@ func (ec *executionContext) field_Mutation_heartbeat_args(ctx context.Context, r
 		return nil, err
 	}
 	args["beat"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_importAirflow_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "batch",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["batch"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg1
 	return args, nil
 }
 
@@ -1463,6 +1486,30 @@ func (ec *executionContext) field_Mutation_triggerDag_args(ctx context.Context, 
 		return nil, err
 	}
 	args["conf"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dataIntervalStart",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dataIntervalStart"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "dataIntervalEnd",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dataIntervalEnd"] = arg5
 	return args, nil
 }
 
@@ -2268,6 +2315,50 @@ func (ec *executionContext) fieldContext_Mutation_refreshDataset(ctx context.Con
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_refreshDataset_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_importAirflow(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_importAirflow(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ImportAirflow(ctx, fc.Args["batch"].(string), fc.Args["dryRun"].(*bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v json.RawMessage) graphql.Marshaler {
+			return ec.marshalNJSON2encodingᚋjsonᚐRawMessage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_importAirflow(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type JSON does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_importAirflow_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3474,7 +3565,7 @@ func (ec *executionContext) _Mutation_triggerDag(ctx context.Context, field grap
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().TriggerDag(ctx, fc.Args["dag"].(string), fc.Args["logicalDate"].(*time.Time), fc.Args["conf"].(json.RawMessage))
+			return ec.Resolvers.Mutation().TriggerDag(ctx, fc.Args["dag"].(string), fc.Args["logicalDate"].(*time.Time), fc.Args["conf"].(json.RawMessage), fc.Args["name"].(*string), fc.Args["dataIntervalStart"].(*time.Time), fc.Args["dataIntervalEnd"].(*time.Time))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.DagRun) graphql.Marshaler {
@@ -4548,6 +4639,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "refreshDataset":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_refreshDataset(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "importAirflow":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_importAirflow(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

@@ -41,6 +41,7 @@ const (
 	Renamed     = "RENAMED" // under the name that the DAG has given up
 	Revised     = "REVISED" // the run's instances changed in a way that their own events do not tell
 	Noted       = "NOTED"
+	Imported    = "IMPORTED" // history has come from Airflow; also a state of DATASET_CHANGE
 )
 
 // The states of DATASET_CHANGE events.

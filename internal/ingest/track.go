@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/runs"
@@ -64,7 +65,7 @@ func (tx *Tx) trackedRun(a *openlineage.AirflowRun) (*runs.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := "airflow " + a.Name
+	key := facts.TrackedKey(a.Name)
 	run, err := tx.runs.RunByKey(d, key)
 	if run == nil && err == nil && d.Active && d.Graph.TrackOnly {
 		run, err = tx.runs.CreateRun(d, runs.RunSpec{Kind: api.TrackedRun, Key: key, Name: a.Name, LogicalDate: a.LogicalDate, Interval: a.Interval, Conf: a.Conf, DueAt: a.DueAt})

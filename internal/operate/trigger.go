@@ -14,7 +14,7 @@ import (
 )
 
 // Trigger makes a run at a person's or a tool's request, and returns its ID.
-func (s *Service) Trigger(ctx context.Context, name string, logicalDate *time.Time, conf json.RawMessage) (id int, err error) {
+func (s *Service) Trigger(ctx context.Context, name string, logicalDate *time.Time, conf json.RawMessage, options RunOptions) (id int, err error) {
 	err = s.Write(ctx, func(tx *Tx) error {
 		d, err := tx.dags.Permitted(name, authz.Operate)
 		if err != nil {
@@ -22,6 +22,9 @@ func (s *Service) Trigger(ctx context.Context, name string, logicalDate *time.Ti
 		}
 		spec := runs.RunSpec{Kind: api.ManualRun}
 		if spec.Conf, err = runs.Runnable(d, conf); err != nil {
+			return err
+		}
+		if spec.Name, err = tx.freeName(d, options.Name); err != nil {
 			return err
 		}
 		var void *runs.Run
@@ -43,6 +46,12 @@ func (s *Service) Trigger(ctx context.Context, name string, logicalDate *time.Ti
 			return api.Errorf(api.BadInput, "%s is before the start_date of %s", spec.LogicalDate.In(zone).Format(time.RFC3339), name)
 		case !d.Graph.Timetable.End.IsZero() && spec.Interval.Start.After(d.Graph.Timetable.End):
 			return api.Errorf(api.BadInput, "%s is after the end_date of %s: move that, or give no date", spec.LogicalDate.In(zone).Format(time.RFC3339), name)
+		}
+		if spec.Interval, err = options.interval(spec.Interval); err != nil {
+			return err
+		}
+		if void != nil && spec.Name != "" {
+			return api.Errorf(api.Conflict, "%s already has a run for that date, %s, which cannot be renamed: give no name", name, void.Name)
 		}
 		var run *runs.Run
 		if void == nil {

@@ -38,28 +38,32 @@ func (s *Service) SetConnection(ctx context.Context, name string, change Connect
 		if err := cmp.Or(ent.MaskNotFound(err), revision.Check("connection", name, found, change.IfRevision)); err != nil {
 			return false, err
 		}
-		c, err := s.changed(name, found, change)
-		row := orEmpty(found)
-		if err := cmp.Or(err, change.apply(&row.Description, &row.Dags)); err != nil {
-			return false, err
-		}
-		sealed, err := tx.Seal(jsontext.Must(values.ConnectionSecrets{Password: c.Password, Extra: c.Extra}))
-		if err != nil {
-			return false, err
-		}
-		if found == nil {
-			err = tx.DB.Connection.Create().SetName(name).SetType(c.Type).SetHost(c.Host).SetPort(c.Port).SetLogin(c.Login).SetSchema(c.Schema).
-				SetSealed(sealed).SetDescription(row.Description).SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(ctx)
-		} else {
-			err = tx.DB.Connection.Update().Where(entconnection.ID(row.ID)).SetType(c.Type).SetHost(c.Host).SetPort(c.Port).SetLogin(c.Login).
-				SetSchema(c.Schema).SetSealed(sealed).SetDescription(row.Description).SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(ctx)
-		}
-		if err != nil {
-			return false, fmt.Errorf("store connection %q: %w", name, err)
-		}
-		return true, nil
+		return s.storeConnection(tx, name, found, change)
 	})
 	return err
+}
+
+func (s *Service) storeConnection(tx *Tx, name string, found *ent.Connection, change ConnectionChange) (bool, error) {
+	c, err := s.changed(name, found, change)
+	row := orEmpty(found)
+	if err := cmp.Or(err, change.apply(&row.Description, &row.Dags)); err != nil {
+		return false, err
+	}
+	sealed, err := tx.Seal(jsontext.Must(values.ConnectionSecrets{Password: c.Password, Extra: c.Extra}))
+	if err != nil {
+		return false, err
+	}
+	if found == nil {
+		err = tx.DB.Connection.Create().SetName(name).SetType(c.Type).SetHost(c.Host).SetPort(c.Port).SetLogin(c.Login).SetSchema(c.Schema).
+			SetSealed(sealed).SetDescription(row.Description).SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(tx.Ctx)
+	} else {
+		err = tx.DB.Connection.Update().Where(entconnection.ID(row.ID)).SetType(c.Type).SetHost(c.Host).SetPort(c.Port).SetLogin(c.Login).
+			SetSchema(c.Schema).SetSealed(sealed).SetDescription(row.Description).SetDags(row.Dags).SetUpdatedAt(tx.Now).Exec(tx.Ctx)
+	}
+	if err != nil {
+		return false, fmt.Errorf("store connection %q: %w", name, err)
+	}
+	return true, nil
 }
 
 // DraftConnection returns a connection, with its secrets, as a change would leave it. It stores nothing, and is for admins.

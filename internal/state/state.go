@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/checks"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/cutover"
 	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/deadlines"
 	"github.com/freshet-dev/freshet/internal/delivery"
@@ -59,6 +60,7 @@ type State struct {
 	Leader    *leader.Service
 	Delivery  *delivery.Service
 	Retention *retention.Service
+	Cutover   *cutover.Service
 }
 
 // Open starts the writer and, on a shared database, follows the other servers' writes.
@@ -90,6 +92,7 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	s.Ingest = ingest.New(w, dags, data, all, s.Checks.Tx)
 	s.Delivery = delivery.NewService(w, graphs, snapshots, s.Settings, config.PublicURL)
 	s.Retention = retention.New(w, graphs, all, s.Operate)
+	s.Cutover = cutover.New(w, s.Settings, s.Dispatch.SetPool, dags, data)
 	s.Leader, err = leader.New(ctx, w, leader.Subjects{Dags: dags, Datasets: data, Runs: all, Settings: s.Settings.Tx, Dispatch: s.Dispatch.Tx,
 		Operate: s.Operate.Tx, Deadlines: s.Deadlines.Tx})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/operate"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
@@ -80,7 +81,7 @@ func TestACappedBacklogAndABrokenDagHoldUpNoOther(t *testing.T) {
 		for range 50 {
 			triggers.Go(func() {
 				for range 10 {
-					if _, err := s.State.Operate.Trigger(ctx, "capped", nil, nil); err != nil {
+					if _, err := s.State.Operate.Trigger(ctx, "capped", nil, nil, operate.RunOptions{}); err != nil {
 						t.Error(err)
 					}
 				}
