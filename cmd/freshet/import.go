@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
+	"github.com/freshet-dev/freshet/cmd/freshet/moving"
 	"github.com/freshet-dev/freshet/internal/airflowimport"
 )
 
@@ -22,7 +23,7 @@ func importCommand() *cobra.Command {
 	cutover := flags.String("cutover", "", "the time from which runs are Freshet's (default: that of the DAG's last import, or else now)")
 	flags.BoolVar(&options.TrackOnly, "track-only", false, "follow the DAGs through OpenLineage, and never run them here")
 	_ = cmd.MarkFlagRequired("out") // it fails only for an unknown flag
-	return cli.Parent(cli.NewCommand("import", "Write DAG files from those of another tool", example), cli.WithoutServer(cmd, func(s *cli.Session, args []string) (err error) {
+	return cli.Parent(cli.NewCommand("import", "Bring DAGs or their history from Airflow", example), moving.ImportCommand(), cli.WithoutServer(cmd, func(s *cli.Session, args []string) (err error) {
 		options.Dir, options.Now = args[0], time.Now().UTC()
 		if *cutover != "" && options.TrackOnly {
 			return cli.Usagef("--cutover has no meaning with --track-only, whose DAGs never run here: leave one out")

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/approvals"
 	"github.com/freshet-dev/freshet/cmd/freshet/checking"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
+	"github.com/freshet-dev/freshet/cmd/freshet/moving"
 	"github.com/freshet-dev/freshet/cmd/freshet/serving"
 	"github.com/freshet-dev/freshet/internal/version"
 )
@@ -30,7 +31,7 @@ var sections = []struct {
 		initCommand, validateCommand, testCommand, graphCommand, renderCommand, scheduleCommand, applyCommand, importCommand, schemaCommand,
 	}},
 	{"Running them:", []func() *cobra.Command{
-		triggerCommand, waitCommand, backfillCommand, refreshCommand, pauseCommand, unpauseCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
+		triggerCommand, waitCommand, backfillCommand, refreshCommand, pauseCommand, unpauseCommand, moving.TakeoverCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,
 		approvals.ListCommand, approvals.ApproveCommand, approvals.RejectCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{

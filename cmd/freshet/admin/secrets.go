@@ -42,7 +42,7 @@ func VariablesCommand() *cobra.Command {
 		}
 		return s.Show(answer.Variable, func() { s.Out.Data(cli.OrZero(answer.Variable.Value) + "\n") })
 	})
-	return cli.Parent(cmd, get, variableSetCommand(), cli.WithServer(cli.NewCommand("delete NAME", "Delete a variable", "variables delete region"), func(s *cli.Session, args []string) error {
+	return cli.Parent(cmd, get, variableSetCommand(), importVariablesCommand(), cli.WithServer(cli.NewCommand("delete NAME", "Delete a variable", "variables delete region"), func(s *cli.Session, args []string) error {
 		answer, err := client.DeleteVariable(s.Ctx, s.API, args[0])
 		return s.Deleted("variable", args[0], answer.DeleteVariable, err)
 	}))
@@ -95,7 +95,7 @@ func ConnectionsCommand() *cobra.Command {
 		})
 	})
 	cmd.Aliases = []string{"connection"}
-	return cli.Parent(cmd, connectionSetCommand(), connectionTestCommand(), cli.WithServer(cli.NewCommand("delete NAME", "Delete a connection", "connections delete warehouse"), func(s *cli.Session, args []string) error {
+	return cli.Parent(cmd, connectionSetCommand(), importConnectionsCommand(), connectionTestCommand(), cli.WithServer(cli.NewCommand("delete NAME", "Delete a connection", "connections delete warehouse"), func(s *cli.Session, args []string) error {
 		answer, err := client.DeleteConnection(s.Ctx, s.API, args[0])
 		return s.Deleted("connection", args[0], answer.DeleteConnection, err)
 	}))
