@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/dashboard"
+	"github.com/freshet-dev/freshet/graph/airflowapi"
 	"github.com/freshet-dev/freshet/internal/cork"
 )
 
@@ -19,6 +20,10 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("/graphql", api.Handler())
 	mux.Handle("POST /api/v1/lineage", api.LineageHandler(false))
 	mux.Handle("POST /api/v1/lineage/batch", api.LineageHandler(true))
+	airflow := s.Resolver.AirflowHandler()
+	for _, pattern := range airflowapi.Paths {
+		mux.Handle(pattern, airflow)
+	}
 	mux.Handle("/auth/", s.access.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", s.readiness())

@@ -12,7 +12,7 @@ import (
 var plainPath = regexp.MustCompile(`^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*$`)
 
 // ownPaths cannot be a sub-path, since a request for one could not be told from a request under it.
-var ownPaths = []string{"/api", "/api/v1", "/assets", "/auth", "/graphql", "/healthz", "/metrics", "/readyz"}
+var ownPaths = []string{"/api", "/api/v1", "/api/v2", "/assets", "/auth", "/graphql", "/health", "/healthz", "/metrics", "/readyz"}
 
 // subPath returns the path of the public URL, such as /freshet. It is empty for a server that has its host to itself.
 func subPath(publicURL string) (string, error) {
