@@ -79,6 +79,7 @@ var Columns = map[string][]TableColumn{
 		{"description", field.TypeString, false, false},
 		{"dags", field.TypeJSON, false, true},
 		{"updated_at", field.TypeTime, false, true},
+		{"imported_at", field.TypeTime, true, false},
 	},
 	"dags": {
 		{"id", field.TypeInt, false, false},
@@ -99,6 +100,7 @@ var Columns = map[string][]TableColumn{
 		{"awake_at", field.TypeTime, false, true},
 		{"last_interval", field.TypeJSON, true, false},
 		{"scheduled_from", field.TypeTime, true, false},
+		{"imported_at", field.TypeTime, true, false},
 		{"absences", field.TypeJSON, true, false},
 		{"renames", field.TypeJSON, true, false},
 		{"history", field.TypeJSON, true, false},
@@ -126,6 +128,7 @@ var Columns = map[string][]TableColumn{
 		{"stop_cause", field.TypeString, true, false},
 		{"note", field.TypeString, false, false},
 		{"created_by", field.TypeString, false, false},
+		{"imported", field.TypeJSON, true, false},
 		{"backfill_id", field.TypeInt, true, false},
 		{"dag_id", field.TypeInt, false, true},
 		{"version_id", field.TypeInt, false, true},
@@ -447,6 +450,7 @@ var Columns = map[string][]TableColumn{
 		{"description", field.TypeString, false, false},
 		{"dags", field.TypeJSON, false, true},
 		{"updated_at", field.TypeTime, false, true},
+		{"imported_at", field.TypeTime, true, false},
 	},
 	"webhook_targets": {
 		{"id", field.TypeInt, false, false},

@@ -4030,6 +4030,7 @@ type ConnectionMutation struct {
 	dags          *[]string
 	appenddags    []string
 	updated_at    *time.Time
+	imported_at   *time.Time
 	clearedFields map[string]struct{}
 	done          bool
 	oldValue      func(context.Context) (*Connection, error)
@@ -4529,6 +4530,55 @@ func (m *ConnectionMutation) ResetUpdatedAt() {
 	m.updated_at = nil
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (m *ConnectionMutation) SetImportedAt(t time.Time) {
+	m.imported_at = &t
+}
+
+// ImportedAt returns the value of the "imported_at" field in the mutation.
+func (m *ConnectionMutation) ImportedAt() (r time.Time, exists bool) {
+	v := m.imported_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldImportedAt returns the old "imported_at" field's value of the Connection entity.
+// If the Connection object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ConnectionMutation) OldImportedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldImportedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldImportedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldImportedAt: %w", err)
+	}
+	return oldValue.ImportedAt, nil
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (m *ConnectionMutation) ClearImportedAt() {
+	m.imported_at = nil
+	m.clearedFields[connection.FieldImportedAt] = struct{}{}
+}
+
+// ImportedAtCleared returns if the "imported_at" field was cleared in this mutation.
+func (m *ConnectionMutation) ImportedAtCleared() bool {
+	_, ok := m.clearedFields[connection.FieldImportedAt]
+	return ok
+}
+
+// ResetImportedAt resets all changes to the "imported_at" field.
+func (m *ConnectionMutation) ResetImportedAt() {
+	m.imported_at = nil
+	delete(m.clearedFields, connection.FieldImportedAt)
+}
+
 // Where appends a list predicates to the ConnectionMutation builder.
 func (m *ConnectionMutation) Where(ps ...predicate.Connection) {
 	m.predicates = append(m.predicates, ps...)
@@ -4563,7 +4613,7 @@ func (m *ConnectionMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ConnectionMutation) Fields() []string {
-	fields := make([]string, 0, 10)
+	fields := make([]string, 0, 11)
 	if m.name != nil {
 		fields = append(fields, connection.FieldName)
 	}
@@ -4594,6 +4644,9 @@ func (m *ConnectionMutation) Fields() []string {
 	if m.updated_at != nil {
 		fields = append(fields, connection.FieldUpdatedAt)
 	}
+	if m.imported_at != nil {
+		fields = append(fields, connection.FieldImportedAt)
+	}
 	return fields
 }
 
@@ -4622,6 +4675,8 @@ func (m *ConnectionMutation) Field(name string) (ent.Value, bool) {
 		return m.Dags()
 	case connection.FieldUpdatedAt:
 		return m.UpdatedAt()
+	case connection.FieldImportedAt:
+		return m.ImportedAt()
 	}
 	return nil, false
 }
@@ -4651,6 +4706,8 @@ func (m *ConnectionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldDags(ctx)
 	case connection.FieldUpdatedAt:
 		return m.OldUpdatedAt(ctx)
+	case connection.FieldImportedAt:
+		return m.OldImportedAt(ctx)
 	}
 	return nil, fmt.Errorf("unknown Connection field %s", name)
 }
@@ -4730,6 +4787,13 @@ func (m *ConnectionMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetUpdatedAt(v)
 		return nil
+	case connection.FieldImportedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetImportedAt(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Connection field %s", name)
 }
@@ -4774,7 +4838,11 @@ func (m *ConnectionMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *ConnectionMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(connection.FieldImportedAt) {
+		fields = append(fields, connection.FieldImportedAt)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -4787,6 +4855,11 @@ func (m *ConnectionMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *ConnectionMutation) ClearField(name string) error {
+	switch name {
+	case connection.FieldImportedAt:
+		m.ClearImportedAt()
+		return nil
+	}
 	return fmt.Errorf("unknown Connection nullable field %s", name)
 }
 
@@ -4823,6 +4896,9 @@ func (m *ConnectionMutation) ResetField(name string) error {
 		return nil
 	case connection.FieldUpdatedAt:
 		m.ResetUpdatedAt()
+		return nil
+	case connection.FieldImportedAt:
+		m.ResetImportedAt()
 		return nil
 	}
 	return fmt.Errorf("unknown Connection field %s", name)
@@ -4903,6 +4979,7 @@ type DagMutation struct {
 	awake_at               *time.Time
 	last_interval          **timetable.Interval
 	scheduled_from         *time.Time
+	imported_at            *time.Time
 	absences               *[]timetable.Interval
 	appendabsences         []timetable.Interval
 	renames                **api.FormerNames
@@ -5742,6 +5819,55 @@ func (m *DagMutation) ResetScheduledFrom() {
 	delete(m.clearedFields, dag.FieldScheduledFrom)
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (m *DagMutation) SetImportedAt(t time.Time) {
+	m.imported_at = &t
+}
+
+// ImportedAt returns the value of the "imported_at" field in the mutation.
+func (m *DagMutation) ImportedAt() (r time.Time, exists bool) {
+	v := m.imported_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldImportedAt returns the old "imported_at" field's value of the Dag entity.
+// If the Dag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagMutation) OldImportedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldImportedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldImportedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldImportedAt: %w", err)
+	}
+	return oldValue.ImportedAt, nil
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (m *DagMutation) ClearImportedAt() {
+	m.imported_at = nil
+	m.clearedFields[dag.FieldImportedAt] = struct{}{}
+}
+
+// ImportedAtCleared returns if the "imported_at" field was cleared in this mutation.
+func (m *DagMutation) ImportedAtCleared() bool {
+	_, ok := m.clearedFields[dag.FieldImportedAt]
+	return ok
+}
+
+// ResetImportedAt resets all changes to the "imported_at" field.
+func (m *DagMutation) ResetImportedAt() {
+	m.imported_at = nil
+	delete(m.clearedFields, dag.FieldImportedAt)
+}
+
 // SetAbsences sets the "absences" field.
 func (m *DagMutation) SetAbsences(t []timetable.Interval) {
 	m.absences = &t
@@ -6263,7 +6389,7 @@ func (m *DagMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagMutation) Fields() []string {
-	fields := make([]string, 0, 20)
+	fields := make([]string, 0, 21)
 	if m.name != nil {
 		fields = append(fields, dag.FieldName)
 	}
@@ -6314,6 +6440,9 @@ func (m *DagMutation) Fields() []string {
 	}
 	if m.scheduled_from != nil {
 		fields = append(fields, dag.FieldScheduledFrom)
+	}
+	if m.imported_at != nil {
+		fields = append(fields, dag.FieldImportedAt)
 	}
 	if m.absences != nil {
 		fields = append(fields, dag.FieldAbsences)
@@ -6366,6 +6495,8 @@ func (m *DagMutation) Field(name string) (ent.Value, bool) {
 		return m.LastInterval()
 	case dag.FieldScheduledFrom:
 		return m.ScheduledFrom()
+	case dag.FieldImportedAt:
+		return m.ImportedAt()
 	case dag.FieldAbsences:
 		return m.Absences()
 	case dag.FieldRenames:
@@ -6415,6 +6546,8 @@ func (m *DagMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldLastInterval(ctx)
 	case dag.FieldScheduledFrom:
 		return m.OldScheduledFrom(ctx)
+	case dag.FieldImportedAt:
+		return m.OldImportedAt(ctx)
 	case dag.FieldAbsences:
 		return m.OldAbsences(ctx)
 	case dag.FieldRenames:
@@ -6549,6 +6682,13 @@ func (m *DagMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetScheduledFrom(v)
 		return nil
+	case dag.FieldImportedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetImportedAt(v)
+		return nil
 	case dag.FieldAbsences:
 		v, ok := value.([]timetable.Interval)
 		if !ok {
@@ -6645,6 +6785,9 @@ func (m *DagMutation) ClearedFields() []string {
 	if m.FieldCleared(dag.FieldScheduledFrom) {
 		fields = append(fields, dag.FieldScheduledFrom)
 	}
+	if m.FieldCleared(dag.FieldImportedAt) {
+		fields = append(fields, dag.FieldImportedAt)
+	}
 	if m.FieldCleared(dag.FieldAbsences) {
 		fields = append(fields, dag.FieldAbsences)
 	}
@@ -6673,6 +6816,9 @@ func (m *DagMutation) ClearField(name string) error {
 		return nil
 	case dag.FieldScheduledFrom:
 		m.ClearScheduledFrom()
+		return nil
+	case dag.FieldImportedAt:
+		m.ClearImportedAt()
 		return nil
 	case dag.FieldAbsences:
 		m.ClearAbsences()
@@ -6741,6 +6887,9 @@ func (m *DagMutation) ResetField(name string) error {
 		return nil
 	case dag.FieldScheduledFrom:
 		m.ResetScheduledFrom()
+		return nil
+	case dag.FieldImportedAt:
+		m.ResetImportedAt()
 		return nil
 	case dag.FieldAbsences:
 		m.ResetAbsences()
@@ -7000,6 +7149,7 @@ type DagRunMutation struct {
 	stop_cause            *api.StopCause
 	note                  *string
 	created_by            *string
+	imported              **api.ImportMark
 	clearedFields         map[string]struct{}
 	dag                   *int
 	cleareddag            bool
@@ -8174,6 +8324,55 @@ func (m *DagRunMutation) ResetBackfillID() {
 	delete(m.clearedFields, dagrun.FieldBackfillID)
 }
 
+// SetImported sets the "imported" field.
+func (m *DagRunMutation) SetImported(am *api.ImportMark) {
+	m.imported = &am
+}
+
+// Imported returns the value of the "imported" field in the mutation.
+func (m *DagRunMutation) Imported() (r *api.ImportMark, exists bool) {
+	v := m.imported
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldImported returns the old "imported" field's value of the DagRun entity.
+// If the DagRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DagRunMutation) OldImported(ctx context.Context) (v *api.ImportMark, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldImported is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldImported requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldImported: %w", err)
+	}
+	return oldValue.Imported, nil
+}
+
+// ClearImported clears the value of the "imported" field.
+func (m *DagRunMutation) ClearImported() {
+	m.imported = nil
+	m.clearedFields[dagrun.FieldImported] = struct{}{}
+}
+
+// ImportedCleared returns if the "imported" field was cleared in this mutation.
+func (m *DagRunMutation) ImportedCleared() bool {
+	_, ok := m.clearedFields[dagrun.FieldImported]
+	return ok
+}
+
+// ResetImported resets all changes to the "imported" field.
+func (m *DagRunMutation) ResetImported() {
+	m.imported = nil
+	delete(m.clearedFields, dagrun.FieldImported)
+}
+
 // ClearDag clears the "dag" edge to the Dag entity.
 func (m *DagRunMutation) ClearDag() {
 	m.cleareddag = true
@@ -8721,7 +8920,7 @@ func (m *DagRunMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DagRunMutation) Fields() []string {
-	fields := make([]string, 0, 24)
+	fields := make([]string, 0, 25)
 	if m.dag != nil {
 		fields = append(fields, dagrun.FieldDagID)
 	}
@@ -8794,6 +8993,9 @@ func (m *DagRunMutation) Fields() []string {
 	if m.backfill != nil {
 		fields = append(fields, dagrun.FieldBackfillID)
 	}
+	if m.imported != nil {
+		fields = append(fields, dagrun.FieldImported)
+	}
 	return fields
 }
 
@@ -8850,6 +9052,8 @@ func (m *DagRunMutation) Field(name string) (ent.Value, bool) {
 		return m.CreatedBy()
 	case dagrun.FieldBackfillID:
 		return m.BackfillID()
+	case dagrun.FieldImported:
+		return m.Imported()
 	}
 	return nil, false
 }
@@ -8907,6 +9111,8 @@ func (m *DagRunMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldCreatedBy(ctx)
 	case dagrun.FieldBackfillID:
 		return m.OldBackfillID(ctx)
+	case dagrun.FieldImported:
+		return m.OldImported(ctx)
 	}
 	return nil, fmt.Errorf("unknown DagRun field %s", name)
 }
@@ -9084,6 +9290,13 @@ func (m *DagRunMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetBackfillID(v)
 		return nil
+	case dagrun.FieldImported:
+		v, ok := value.(*api.ImportMark)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetImported(v)
+		return nil
 	}
 	return fmt.Errorf("unknown DagRun field %s", name)
 }
@@ -9165,6 +9378,9 @@ func (m *DagRunMutation) ClearedFields() []string {
 	if m.FieldCleared(dagrun.FieldBackfillID) {
 		fields = append(fields, dagrun.FieldBackfillID)
 	}
+	if m.FieldCleared(dagrun.FieldImported) {
+		fields = append(fields, dagrun.FieldImported)
+	}
 	return fields
 }
 
@@ -9202,6 +9418,9 @@ func (m *DagRunMutation) ClearField(name string) error {
 		return nil
 	case dagrun.FieldBackfillID:
 		m.ClearBackfillID()
+		return nil
+	case dagrun.FieldImported:
+		m.ClearImported()
 		return nil
 	}
 	return fmt.Errorf("unknown DagRun nullable field %s", name)
@@ -9282,6 +9501,9 @@ func (m *DagRunMutation) ResetField(name string) error {
 		return nil
 	case dagrun.FieldBackfillID:
 		m.ResetBackfillID()
+		return nil
+	case dagrun.FieldImported:
+		m.ResetImported()
 		return nil
 	}
 	return fmt.Errorf("unknown DagRun field %s", name)
@@ -34430,6 +34652,7 @@ type VariableMutation struct {
 	dags          *[]string
 	appenddags    []string
 	updated_at    *time.Time
+	imported_at   *time.Time
 	clearedFields map[string]struct{}
 	done          bool
 	oldValue      func(context.Context) (*Variable, error)
@@ -34765,6 +34988,55 @@ func (m *VariableMutation) ResetUpdatedAt() {
 	m.updated_at = nil
 }
 
+// SetImportedAt sets the "imported_at" field.
+func (m *VariableMutation) SetImportedAt(t time.Time) {
+	m.imported_at = &t
+}
+
+// ImportedAt returns the value of the "imported_at" field in the mutation.
+func (m *VariableMutation) ImportedAt() (r time.Time, exists bool) {
+	v := m.imported_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldImportedAt returns the old "imported_at" field's value of the Variable entity.
+// If the Variable object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VariableMutation) OldImportedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldImportedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldImportedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldImportedAt: %w", err)
+	}
+	return oldValue.ImportedAt, nil
+}
+
+// ClearImportedAt clears the value of the "imported_at" field.
+func (m *VariableMutation) ClearImportedAt() {
+	m.imported_at = nil
+	m.clearedFields[variable.FieldImportedAt] = struct{}{}
+}
+
+// ImportedAtCleared returns if the "imported_at" field was cleared in this mutation.
+func (m *VariableMutation) ImportedAtCleared() bool {
+	_, ok := m.clearedFields[variable.FieldImportedAt]
+	return ok
+}
+
+// ResetImportedAt resets all changes to the "imported_at" field.
+func (m *VariableMutation) ResetImportedAt() {
+	m.imported_at = nil
+	delete(m.clearedFields, variable.FieldImportedAt)
+}
+
 // Where appends a list predicates to the VariableMutation builder.
 func (m *VariableMutation) Where(ps ...predicate.Variable) {
 	m.predicates = append(m.predicates, ps...)
@@ -34799,7 +35071,7 @@ func (m *VariableMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *VariableMutation) Fields() []string {
-	fields := make([]string, 0, 6)
+	fields := make([]string, 0, 7)
 	if m.name != nil {
 		fields = append(fields, variable.FieldName)
 	}
@@ -34817,6 +35089,9 @@ func (m *VariableMutation) Fields() []string {
 	}
 	if m.updated_at != nil {
 		fields = append(fields, variable.FieldUpdatedAt)
+	}
+	if m.imported_at != nil {
+		fields = append(fields, variable.FieldImportedAt)
 	}
 	return fields
 }
@@ -34838,6 +35113,8 @@ func (m *VariableMutation) Field(name string) (ent.Value, bool) {
 		return m.Dags()
 	case variable.FieldUpdatedAt:
 		return m.UpdatedAt()
+	case variable.FieldImportedAt:
+		return m.ImportedAt()
 	}
 	return nil, false
 }
@@ -34859,6 +35136,8 @@ func (m *VariableMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldDags(ctx)
 	case variable.FieldUpdatedAt:
 		return m.OldUpdatedAt(ctx)
+	case variable.FieldImportedAt:
+		return m.OldImportedAt(ctx)
 	}
 	return nil, fmt.Errorf("unknown Variable field %s", name)
 }
@@ -34910,6 +35189,13 @@ func (m *VariableMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetUpdatedAt(v)
 		return nil
+	case variable.FieldImportedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetImportedAt(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Variable field %s", name)
 }
@@ -34939,7 +35225,11 @@ func (m *VariableMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *VariableMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(variable.FieldImportedAt) {
+		fields = append(fields, variable.FieldImportedAt)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -34952,6 +35242,11 @@ func (m *VariableMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *VariableMutation) ClearField(name string) error {
+	switch name {
+	case variable.FieldImportedAt:
+		m.ClearImportedAt()
+		return nil
+	}
 	return fmt.Errorf("unknown Variable nullable field %s", name)
 }
 
@@ -34976,6 +35271,9 @@ func (m *VariableMutation) ResetField(name string) error {
 		return nil
 	case variable.FieldUpdatedAt:
 		m.ResetUpdatedAt()
+		return nil
+	case variable.FieldImportedAt:
+		m.ResetImportedAt()
 		return nil
 	}
 	return fmt.Errorf("unknown Variable field %s", name)

@@ -181,6 +181,7 @@ var (
 		{Name: "description", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "dags", Type: field.TypeJSON},
 		{Name: "updated_at", Type: field.TypeTime},
+		{Name: "imported_at", Type: field.TypeTime, Nullable: true},
 	}
 	// ConnectionsTable holds the schema information for the "connections" table.
 	ConnectionsTable = &schema.Table{
@@ -208,6 +209,7 @@ var (
 		{Name: "awake_at", Type: field.TypeTime},
 		{Name: "last_interval", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "scheduled_from", Type: field.TypeTime, Nullable: true},
+		{Name: "imported_at", Type: field.TypeTime, Nullable: true},
 		{Name: "absences", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "renames", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "history", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
@@ -242,6 +244,7 @@ var (
 		{Name: "stop_cause", Type: field.TypeString, Nullable: true},
 		{Name: "note", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "created_by", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "imported", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "backfill_id", Type: field.TypeInt, Nullable: true},
 		{Name: "dag_id", Type: field.TypeInt},
 		{Name: "version_id", Type: field.TypeInt},
@@ -254,19 +257,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "dag_runs_backfills_runs",
-				Columns:    []*schema.Column{DagRunsColumns[22]},
+				Columns:    []*schema.Column{DagRunsColumns[23]},
 				RefColumns: []*schema.Column{BackfillsColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "dag_runs_dags_runs",
-				Columns:    []*schema.Column{DagRunsColumns[23]},
+				Columns:    []*schema.Column{DagRunsColumns[24]},
 				RefColumns: []*schema.Column{DagsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 			{
 				Symbol:     "dag_runs_dag_versions_runs",
-				Columns:    []*schema.Column{DagRunsColumns[24]},
+				Columns:    []*schema.Column{DagRunsColumns[25]},
 				RefColumns: []*schema.Column{DagVersionsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -275,22 +278,30 @@ var (
 			{
 				Name:    "dagrun_dag_id_key",
 				Unique:  true,
-				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[2]},
+				Columns: []*schema.Column{DagRunsColumns[24], DagRunsColumns[2]},
 			},
 			{
 				Name:    "dagrun_dag_id_logical_date",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[6]},
+				Columns: []*schema.Column{DagRunsColumns[24], DagRunsColumns[6]},
 			},
 			{
 				Name:    "dagrun_dag_id_data_interval_end_data_interval_start",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[8], DagRunsColumns[7]},
+				Columns: []*schema.Column{DagRunsColumns[24], DagRunsColumns[8], DagRunsColumns[7]},
 			},
 			{
 				Name:    "dagrun_dag_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[23], DagRunsColumns[0]},
+				Columns: []*schema.Column{DagRunsColumns[24], DagRunsColumns[0]},
+			},
+			{
+				Name:    "dagrun_dag_id_name",
+				Unique:  false,
+				Columns: []*schema.Column{DagRunsColumns[24], DagRunsColumns[1]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "kind = 'MANUAL' OR kind = 'TRIGGERED'",
+				},
 			},
 			{
 				Name:    "dagrun_state_id",
@@ -300,7 +311,7 @@ var (
 			{
 				Name:    "dagrun_version_id",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[24]},
+				Columns: []*schema.Column{DagRunsColumns[25]},
 			},
 			{
 				Name:    "dagrun_stop_cause",
@@ -313,7 +324,7 @@ var (
 			{
 				Name:    "dagrun_backfill_id",
 				Unique:  false,
-				Columns: []*schema.Column{DagRunsColumns[22]},
+				Columns: []*schema.Column{DagRunsColumns[23]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "backfill_id IS NOT NULL",
 				},
@@ -1306,6 +1317,7 @@ var (
 		{Name: "description", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "dags", Type: field.TypeJSON},
 		{Name: "updated_at", Type: field.TypeTime},
+		{Name: "imported_at", Type: field.TypeTime, Nullable: true},
 	}
 	// VariablesTable holds the schema information for the "variables" table.
 	VariablesTable = &schema.Table{
