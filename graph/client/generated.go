@@ -1635,7 +1635,7 @@ const (
 	EventKindCallbackState EventKind = "CALLBACK_STATE"
 	// A dataset was updated.
 	EventKindDatasetUpdate EventKind = "DATASET_UPDATE"
-	// A dataset was JOINED with others, SPLIT, DESCRIBED anew, or its COLUMNS changed.
+	// A dataset was JOINED with others, SPLIT, DESCRIBED anew, its COLUMNS changed, or its history was IMPORTED.
 	EventKindDatasetChange EventKind = "DATASET_CHANGE"
 	// A check PASSED, WARNED or FAILED.
 	EventKindCheckResult EventKind = "CHECK_RESULT"
@@ -1645,7 +1645,7 @@ const (
 	EventKindSlaMiss EventKind = "SLA_MISS"
 	// A deadline is expected to be missed.
 	EventKindSlaRisk EventKind = "SLA_RISK"
-	// A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED, or RENAMED from this name.
+	// A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED, RENAMED from this name, or its history was IMPORTED.
 	EventKindDagChange EventKind = "DAG_CHANGE"
 	// A run was REVISED (cleared, marked, or its mapped tasks expanded), NOTED or DELETED.
 	EventKindRunChange EventKind = "RUN_CHANGE"
@@ -2574,6 +2574,61 @@ func (v *IdentifyResponse) GetDataset() *IdentifyDataset { return v.Dataset }
 // GetJob returns IdentifyResponse.Job, and is useful for accessing the field via an interface.
 func (v *IdentifyResponse) GetJob() *IdentifyJob { return v.Job }
 
+// ImportAirflowResponse is returned by ImportAirflow on success.
+type ImportAirflowResponse struct {
+	// For admins, by way of freshet import airflow-db: stores a part of Airflow's history and settings, and reports what changed. It starts nothing, and may be repeated.
+	ImportAirflow json.RawMessage `json:"importAirflow"`
+}
+
+// GetImportAirflow returns ImportAirflowResponse.ImportAirflow, and is useful for accessing the field via an interface.
+func (v *ImportAirflowResponse) GetImportAirflow() json.RawMessage { return v.ImportAirflow }
+
+// ImportTarget includes the GraphQL fields of Dag requested by the fragment ImportTarget.
+// The GraphQL type's documentation follows.
+//
+// A pipeline: tasks, the order among them, and what starts them.
+type ImportTarget struct {
+	// Its unique name.
+	Name string `json:"name"`
+	// Whether it is paused: no run starts and no task is scheduled.
+	Paused bool `json:"paused"`
+	// False once its file is removed. Its history stays, and it gets no new run.
+	Active bool `json:"active"`
+	// The moment up to which its history has been brought from Airflow's database; null if it has not.
+	ImportedAt *time.Time `json:"importedAt"`
+	// The version that new runs get.
+	CurrentVersion ImportTargetCurrentVersionDagVersion `json:"currentVersion"`
+}
+
+// GetName returns ImportTarget.Name, and is useful for accessing the field via an interface.
+func (v *ImportTarget) GetName() string { return v.Name }
+
+// GetPaused returns ImportTarget.Paused, and is useful for accessing the field via an interface.
+func (v *ImportTarget) GetPaused() bool { return v.Paused }
+
+// GetActive returns ImportTarget.Active, and is useful for accessing the field via an interface.
+func (v *ImportTarget) GetActive() bool { return v.Active }
+
+// GetImportedAt returns ImportTarget.ImportedAt, and is useful for accessing the field via an interface.
+func (v *ImportTarget) GetImportedAt() *time.Time { return v.ImportedAt }
+
+// GetCurrentVersion returns ImportTarget.CurrentVersion, and is useful for accessing the field via an interface.
+func (v *ImportTarget) GetCurrentVersion() ImportTargetCurrentVersionDagVersion {
+	return v.CurrentVersion
+}
+
+// ImportTargetCurrentVersionDagVersion includes the requested fields of the GraphQL type DagVersion.
+// The GraphQL type's documentation follows.
+//
+// One meaning that a DAG's document has had. It never changes.
+type ImportTargetCurrentVersionDagVersion struct {
+	// Whether it runs elsewhere, and is only followed here.
+	TrackOnly bool `json:"trackOnly"`
+}
+
+// GetTrackOnly returns ImportTargetCurrentVersionDagVersion.TrackOnly, and is useful for accessing the field via an interface.
+func (v *ImportTargetCurrentVersionDagVersion) GetTrackOnly() bool { return v.TrackOnly }
+
 // Interval includes the GraphQL fields of Interval requested by the fragment Interval.
 // The GraphQL type's documentation follows.
 //
@@ -3304,6 +3359,46 @@ type ListFileErrorsResponse struct {
 func (v *ListFileErrorsResponse) GetFileErrors() []ListFileErrorsFileErrorsFileError {
 	return v.FileErrors
 }
+
+// ListImportTargetsDagsDagConnection includes the requested fields of the GraphQL type DagConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type ListImportTargetsDagsDagConnection struct {
+	// Information to aid in pagination.
+	PageInfo Page `json:"pageInfo"`
+	// A list of edges.
+	Edges []*ListImportTargetsDagsDagConnectionEdgesDagEdge `json:"edges"`
+}
+
+// GetPageInfo returns ListImportTargetsDagsDagConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListImportTargetsDagsDagConnection) GetPageInfo() Page { return v.PageInfo }
+
+// GetEdges returns ListImportTargetsDagsDagConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListImportTargetsDagsDagConnection) GetEdges() []*ListImportTargetsDagsDagConnectionEdgesDagEdge {
+	return v.Edges
+}
+
+// ListImportTargetsDagsDagConnectionEdgesDagEdge includes the requested fields of the GraphQL type DagEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type ListImportTargetsDagsDagConnectionEdgesDagEdge struct {
+	// The item at the end of the edge.
+	Node *ImportTarget `json:"node"`
+}
+
+// GetNode returns ListImportTargetsDagsDagConnectionEdgesDagEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListImportTargetsDagsDagConnectionEdgesDagEdge) GetNode() *ImportTarget { return v.Node }
+
+// ListImportTargetsResponse is returned by ListImportTargets on success.
+type ListImportTargetsResponse struct {
+	// The registered DAGs.
+	Dags ListImportTargetsDagsDagConnection `json:"dags"`
+}
+
+// GetDags returns ListImportTargetsResponse.Dags, and is useful for accessing the field via an interface.
+func (v *ListImportTargetsResponse) GetDags() ListImportTargetsDagsDagConnection { return v.Dags }
 
 // ListLogsResponse is returned by ListLogs on success.
 type ListLogsResponse struct {
@@ -5877,6 +5972,18 @@ type __IdentifyInput struct {
 // GetName returns __IdentifyInput.Name, and is useful for accessing the field via an interface.
 func (v *__IdentifyInput) GetName() string { return v.Name }
 
+// __ImportAirflowInput is used internally by genqlient
+type __ImportAirflowInput struct {
+	Batch  string `json:"batch"`
+	DryRun bool   `json:"dryRun"`
+}
+
+// GetBatch returns __ImportAirflowInput.Batch, and is useful for accessing the field via an interface.
+func (v *__ImportAirflowInput) GetBatch() string { return v.Batch }
+
+// GetDryRun returns __ImportAirflowInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__ImportAirflowInput) GetDryRun() bool { return v.DryRun }
+
 // __ListApprovalsInput is used internally by genqlient
 type __ListApprovalsInput struct {
 	Dag   *string `json:"dag"`
@@ -6052,6 +6159,14 @@ func (v *__ListDatasetsInput) GetFirst() int { return v.First }
 
 // GetAfter returns __ListDatasetsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListDatasetsInput) GetAfter() *string { return v.After }
+
+// __ListImportTargetsInput is used internally by genqlient
+type __ListImportTargetsInput struct {
+	After *string `json:"after"`
+}
+
+// GetAfter returns __ListImportTargetsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListImportTargetsInput) GetAfter() *string { return v.After }
 
 // __ListLogsInput is used internally by genqlient
 type __ListLogsInput struct {
@@ -8566,6 +8681,40 @@ func Identify(
 	return data_, err_
 }
 
+// The mutation executed by ImportAirflow.
+const ImportAirflow_Operation = `
+mutation ImportAirflow ($batch: String!, $dryRun: Boolean!) {
+	importAirflow(batch: $batch, dryRun: $dryRun)
+}
+`
+
+func ImportAirflow(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	batch string,
+	dryRun bool,
+) (data_ *ImportAirflowResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ImportAirflow",
+		Query:  ImportAirflow_Operation,
+		Variables: &__ImportAirflowInput{
+			Batch:  batch,
+			DryRun: dryRun,
+		},
+	}
+
+	data_ = &ImportAirflowResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListApprovals.
 const ListApprovals_Operation = `
 query ListApprovals ($dag: String, $first: Int!, $after: ID) {
@@ -9250,6 +9399,60 @@ func ListFileErrors(
 	}
 
 	data_ = &ListFileErrorsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListImportTargets.
+const ListImportTargets_Operation = `
+query ListImportTargets ($after: Cursor) {
+	dags(first: 1000, after: $after) {
+		pageInfo {
+			... Page
+		}
+		edges {
+			node {
+				... ImportTarget
+			}
+		}
+	}
+}
+fragment Page on PageInfo {
+	hasNextPage
+	endCursor
+}
+fragment ImportTarget on Dag {
+	name
+	paused
+	active
+	importedAt
+	currentVersion {
+		trackOnly
+	}
+}
+`
+
+func ListImportTargets(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+) (data_ *ListImportTargetsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListImportTargets",
+		Query:  ListImportTargets_Operation,
+		Variables: &__ListImportTargetsInput{
+			After: after,
+		},
+	}
+
+	data_ = &ListImportTargetsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -3505,6 +3505,29 @@ func (ec *executionContext) fieldContext_Dag_registeredAt(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Dag", field, false, false, "Time")
 }
 
+func (ec *executionContext) _Dag_importedAt(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dag_importedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ImportedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Dag_importedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dag", field, false, false, "Time")
+}
+
 func (ec *executionContext) _Dag_versions(ctx context.Context, field graphql.CollectedField, obj *ent.Dag) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -15187,6 +15210,11 @@ func (ec *executionContext) _Dag(ctx context.Context, sel ast.SelectionSet, obj 
 		case "registeredAt":
 			out.Values[i] = ec._Dag_registeredAt(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "importedAt":
+			out.Values[i] = ec._Dag_importedAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "versions":

@@ -892,6 +892,16 @@ type CriticalPathStep @goModel(model: "github.com/freshet-dev/freshet/internal/e
   runningSeconds: Float!
 }
 `, BuiltIn: false},
+	{Name: "../schema/cutover.graphqls", Input: `extend type Mutation {
+  "For admins, by way of freshet import airflow-db: stores a part of Airflow's history and settings, and reports what changed. It starts nothing, and may be repeated."
+  importAirflow(
+    "The part, as text in the JSON form of this version."
+    batch: String!
+    "Reports it, and changes nothing."
+    dryRun: Boolean
+  ): JSON!
+}
+`, BuiltIn: false},
 	{Name: "../schema/dags.graphqls", Input: `extend type Query {
   "The DAG with this name, or null."
   dag("Its name." name: String!): Dag
@@ -2608,6 +2618,10 @@ type Dag implements Node {
   When it was first registered.
   """
   registeredAt: Time!
+  """
+  The moment up to which its history has been brought from Airflow's database; null if it has not.
+  """
+  importedAt: Time
   """
   Its versions, oldest first.
   """
@@ -4926,7 +4940,7 @@ enum EventKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.Even
   CALLBACK_STATE
   "A dataset was updated."
   DATASET_UPDATE
-  "A dataset was JOINED with others, SPLIT, DESCRIBED anew, or its COLUMNS changed."
+  "A dataset was JOINED with others, SPLIT, DESCRIBED anew, its COLUMNS changed, or its history was IMPORTED."
   DATASET_CHANGE
   "A check PASSED, WARNED or FAILED."
   CHECK_RESULT
@@ -4936,7 +4950,7 @@ enum EventKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.Even
   SLA_MISS
   "A deadline is expected to be missed."
   SLA_RISK
-  "A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED, or RENAMED from this name."
+  "A DAG was REGISTERED, PAUSED, UNPAUSED, DEACTIVATED or DELETED, RENAMED from this name, or its history was IMPORTED."
   DAG_CHANGE
   "A run was REVISED (cleared, marked, or its mapped tasks expanded), NOTED or DELETED."
   RUN_CHANGE
@@ -6234,6 +6248,12 @@ extend type Mutation {
     logicalDate: Time
     "Values over the DAG's params."
     conf: JSON
+    "The run's name, in place of one made from its date. A name that the DAG has used is refused."
+    name: String
+    "The start of the data that it covers, in place of what its date gives. Give both ends or neither."
+    dataIntervalStart: Time
+    "The end of the data that it covers."
+    dataIntervalEnd: Time
   ): DagRun!
   "Has task instances run again. It takes effect before it returns. Earlier tries and their logs stay."
   clear(
@@ -7307,6 +7327,8 @@ func (ec *executionContext) childFields_Dag(ctx context.Context, field graphql.C
 		return ec.fieldContext_Dag_version(ctx, field)
 	case "registeredAt":
 		return ec.fieldContext_Dag_registeredAt(ctx, field)
+	case "importedAt":
+		return ec.fieldContext_Dag_importedAt(ctx, field)
 	case "versions":
 		return ec.fieldContext_Dag_versions(ctx, field)
 	case "runs":
