@@ -20,6 +20,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/checks, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/approvals, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/cutover, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/datasets, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/deadlines, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/delivery, desc: state changes only through the resolvers}
@@ -67,8 +68,9 @@ linters:
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/runs, desc: runs is built on these}
         subjects-beside-each-other:
-          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/checks/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/approvals/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "!$test"]
+          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/checks/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/approvals/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "**/internal/cutover/**", "!$test"]
           deny:
+            - {pkg: github.com/freshet-dev/freshet/internal/cutover, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/approvals, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/dispatch, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/operate, desc: only leader and state bring these subjects together}
@@ -110,7 +112,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/render, desc: package action renders the fields first}
             - {pkg: github.com/freshet-dev/freshet/runner/action$, desc: package action calls these}
         commands:
-          files: ["**/cmd/freshet/cli/**", "**/cmd/freshet/admin/**", "**/cmd/freshet/approvals/**", "**/cmd/freshet/checking/**", "!$test"]
+          files: ["**/cmd/freshet/cli/**", "**/cmd/freshet/admin/**", "**/cmd/freshet/moving/**", "**/cmd/freshet/approvals/**", "**/cmd/freshet/checking/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/cmd/freshet/server, desc: these commands reach a server only through graph/client}
             - {pkg: github.com/freshet-dev/freshet/ent, desc: these commands reach a server only through graph/client}

@@ -79,6 +79,8 @@ type Config struct {
 	Environ []string
 	// Secrets are the server's own, such as its database URL. No variable that holds one reaches a task, whatever its name.
 	Secrets []string
+	// AwaitFiles, if set, returns when the files that a try needs are here.
+	AwaitFiles func(context.Context, *api.Work)
 	// Env, if set, adds NAME=value pairs to a try's environment.
 	Env    func(*api.Work) []string
 	Logger zerolog.Logger

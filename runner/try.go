@@ -44,6 +44,9 @@ type try struct {
 func (t *try) run(ctx context.Context) {
 	r := t.runner
 	defer r.tasks.Done()
+	if r.config.AwaitFiles != nil {
+		r.config.AwaitFiles(ctx, t.work)
+	}
 	var result *api.Result
 	switch {
 	case r.config.Executor != nil:

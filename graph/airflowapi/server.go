@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/access"
+	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/authz"
 )
 
 // As in Airflow, these need no token.
@@ -13,9 +15,12 @@ import (
 // healthLimit is how long the database gets to answer.
 const healthLimit = 2 * time.Second
 
+// healthCheck asks who leads, of which the caller learns only whether any server does.
+var healthCheck = &authz.Principal{Name: "the health check", Grants: []api.Grant{{Role: "VIEWER", Dags: authz.Everything}}}
+
 // getHealth says whether the database answers, and whether a server holds the scheduler's lease. Its status is 200 either way.
 func getHealth(c *call) (any, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, healthLimit)
+	ctx, cancel := context.WithTimeout(authz.With(c.ctx, healthCheck), healthLimit)
 	defer cancel()
 	leader, err := c.Resolvers.Query().Leader(ctx)
 	status := map[bool]string{true: "healthy", false: "unhealthy"}

@@ -33,7 +33,7 @@ var (
 		"example_dynamic_task_mapping", "example_nested_branch_dag", "example_params_trigger_ui", "example_sensor_decorator",
 		"example_setup_teardown_taskflow", "example_short_circuit_operator", "example_skip_dag", "example_xcom",
 	}
-	// notRun are registered, and never triggered. docs/airflow.md gives the reasons.
+	// notRun are registered, and never triggered. docs/airflow-files.md gives the reasons.
 	notRun = []string{
 		"example_dag_decorator", "tutorial_objectstorage", // they call outside hosts
 		"example_branch_operator", "example_branch_python_operator_decorator", "example_python_decorator", // they install packages
@@ -43,7 +43,7 @@ var (
 		"example_sensors",                    // one of its sensors waits an hour
 		"example_kubernetes_executor", "example_local_kubernetes_executor",
 	}
-	// unreferenced need only succeed, since dag.test() does not run them as a scheduler would. docs/airflow.md says how.
+	// unreferenced need only succeed, since dag.test() does not run them as a scheduler would. docs/airflow-files.md says how.
 	unreferenced = map[int][]string{
 		2: {"example_subdag_operator", "latest_only", "latest_only_with_trigger"},
 		3: {"example_external_task", "read_asset_event", "read_asset_event_from_classic"},

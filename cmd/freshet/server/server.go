@@ -24,6 +24,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/cork"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
+	"github.com/freshet-dev/freshet/internal/dagmirror"
 	"github.com/freshet-dev/freshet/internal/deadlines"
 	"github.com/freshet-dev/freshet/internal/delivery"
 	"github.com/freshet-dev/freshet/internal/metrics"
@@ -49,9 +50,10 @@ const folderTimeout = 10 * time.Second
 // Config is a server's settings.
 type Config struct {
 	Listen      string
-	Data        string // the folder for the SQLite database and the generated secrets
-	Database    string // a postgres:// URL, instead of SQLite
-	Dags        string // a folder of DAG files to follow
+	Data        string            // the folder for the SQLite database and the generated secrets
+	Database    string            // a postgres:// URL, instead of SQLite
+	Dags        string            // a folder of DAG files to follow
+	Mirror      *dagmirror.Mirror // if set, it fills Dags from a bucket
 	Files       dagfiles.Options
 	Python      string   // the interpreter that has Airflow, if that folder has Airflow's files
 	Slots       int      // of the local runner; 0 for none
@@ -149,8 +151,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	watch, awaitFiles := s.startMirror(s.folderWatch())
 	local := s.Resolver.Local()
-	schedules := scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, Watch: s.folderWatch(), NoSchedules: config.NoSchedules,
+	schedules := scheduler.New(local, scheduler.Config{Name: name, Folder: config.Dags, Files: config.Files, Watch: watch, NoSchedules: config.NoSchedules,
 		Chores: s.chores(), Duties: []func(context.Context){deliveries.Run}, Clock: config.Clock, Logger: config.Logger})
 	s.start("scheduler", schedules.Run)
 	select { // so that the first request finds the DAGs of the folder, as they are now
@@ -161,7 +164,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.serve(listener)
 	if config.Slots > 0 {
 		s.stopRunner = s.start("runner", runner.New(local, runner.Config{Name: name, Slots: config.Slots, Queues: config.Queues, Drain: config.Drain, Hurry: config.Hurry,
-			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Confine: confinement, Logger: config.Logger}).Run)
+			ServerURL: s.URL, Env: openlineage.Env(s.config.Lineage.Namespace), Secrets: s.secrets(), Confine: confinement, AwaitFiles: awaitFiles, Logger: config.Logger}).Run)
 	}
 	return s, nil
 }

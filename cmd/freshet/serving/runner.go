@@ -20,7 +20,8 @@ import (
 func RunnerCommand() *cobra.Command {
 	var config runner.Config
 	var cluster kubernetes.Config
-	var token, namespace, executor, defaults string
+	var token, namespace, executor, defaults, dags string
+	var bucket mirrorFlags
 	var log cli.Logging
 	cmd := &cobra.Command{
 		Use: "runner", Short: "Run tasks for a server, on this machine or as Kubernetes Jobs", Args: cobra.NoArgs,
@@ -61,6 +62,13 @@ func RunnerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			mirror, err := bucket.mirror(dags, config.Logger)
+			if err != nil {
+				return err
+			} else if mirror != nil && config.Executor == nil {
+				defer follow(mirror)()
+				config.AwaitFiles = mirror.AwaitFiles
+			}
 			config.Logger.Info().Str("executor", executor).Int("slots", config.Slots).Strs("queues", config.Queues).Msg("starting")
 			return runner.New(remote.New(config.ServerURL, token), config).Run(cmd.Context())
 		},
@@ -71,6 +79,8 @@ func RunnerCommand() *cobra.Command {
 	flags.StringVar(&config.Name, "name", "", "its name, which no other runner may have (default: the host's, with the process ID if the executor is local)")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks it runs at once")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that it serves (default all)")
+	flags.StringVar(&dags, "dags", "", "the server's --dags; if that is in a bucket, the runner keeps a copy of its own")
+	bucket.add(flags)
 	drainFlag(flags, &config.Drain)
 	flags.StringVar(&namespace, "openlineage-namespace", openlineage.DefaultNamespace, "the server's OpenLineage namespace, for the jobs that tasks start")
 	flags.StringVar(&executor, "executor", "local", "where tasks run: local or kubernetes")

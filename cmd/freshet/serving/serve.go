@@ -26,6 +26,7 @@ import (
 func ServeCommand() *cobra.Command {
 	var config server.Config
 	var log cli.Logging
+	var bucket mirrorFlags
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the API, the dashboard, the scheduler and a local runner", Args: cobra.NoArgs,
 		Example: "  freshet serve --dags ./dags\n  freshet serve --dags ~/airflow/dags --python ~/venv/bin/python",
@@ -44,6 +45,11 @@ func ServeCommand() *cobra.Command {
 			}
 			if config.Files.Values, err = cli.ValuesFiles(config.Files.Values); err != nil {
 				return err
+			}
+			if config.Mirror, err = bucket.mirror(config.Dags, config.Logger); err != nil {
+				return err
+			} else if config.Mirror != nil {
+				config.Dags = config.Mirror.Folder
 			}
 			if err := checkPython(config); err != nil {
 				return err
@@ -85,7 +91,8 @@ func ServeCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "the address to listen on")
 	flags.StringVar(&config.Data, "data", discover.DefaultData, "the folder for the SQLite database and the generated secrets")
 	flags.StringVar(&config.Database, "database", "", "a postgres:// URL, instead of SQLite")
-	flags.StringVar(&config.Dags, "dags", "", "a folder of DAG files to register and follow")
+	flags.StringVar(&config.Dags, "dags", "", "a folder of DAG files to register and follow, or a URL such as s3://bucket/dags")
+	bucket.add(flags)
 	cli.ValuesFlag(cmd, &config.Files.Values)
 	flags.StringVar(&config.Python, "python", "", cli.PythonHelp)
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")

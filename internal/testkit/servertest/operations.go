@@ -198,11 +198,11 @@ func (s *Server) SwitchDag(mutation, dag string) {
 }
 
 // LetSchedulerCatchUp returns once the scheduler has dealt with all that came before, so that a test can say what did not happen.
-func (s *Server) LetSchedulerCatchUp() {
-	s.T.Helper()
-	s.Apply(`{name: probe, tasks: [{name: t}]}`)
+func (c Client) LetSchedulerCatchUp() {
+	c.T.Helper()
+	c.Apply(`{name: probe, tasks: [{name: t}]}`)
 	for range 2 {
-		s.AwaitTask(s.Trigger("probe"), "t", "SUCCESS")
+		c.AwaitTask(c.Trigger("probe"), "t", "SUCCESS")
 	}
 }
 
