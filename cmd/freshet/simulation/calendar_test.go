@@ -59,14 +59,30 @@ type calendar struct {
 	every  time.Duration
 	anchor time.Time
 
+	crons []cron
+	off   []string // the days off, as dates
+}
+
+type cron struct {
 	minute                 int
 	hours, dates, weekdays []int // nil is every one
 }
 
+// polishHolidays are those of the months that scenarios reach.
+var polishHolidays = []string{"2024-12-25", "2024-12-26", "2025-01-01", "2025-01-06", "2025-04-20", "2025-04-21", "2025-05-01", "2025-05-03",
+	"2025-06-08", "2025-06-19", "2025-08-15", "2025-11-01", "2025-11-11", "2025-12-24", "2025-12-25", "2025-12-26", "2026-01-01", "2026-01-06"}
+
 func newCalendar(d *document, registered time.Time) *calendar {
-	c := &calendar{zone: d.location(), anchor: time.Unix(0, 0)}
-	if fields := strings.Fields(d.Schedule); len(fields) == 5 {
-		c.minute, c.hours, c.dates, c.weekdays = cronField(fields[0])[0], cronField(fields[1]), cronField(fields[2]), cronField(fields[4])
+	c := &calendar{zone: d.location(), anchor: time.Unix(0, 0), off: d.SkipDates}
+	if d.Holidays == "PL" {
+		c.off = slices.Concat(c.off, polishHolidays)
+	}
+	for text := range strings.SplitSeq(d.Schedule, ";") {
+		if fields := strings.Fields(text); len(fields) == 5 {
+			c.crons = append(c.crons, cron{cronField(fields[0])[0], cronField(fields[1]), cronField(fields[2]), cronField(fields[4])})
+		}
+	}
+	if c.crons != nil {
 		return c
 	}
 	length, err := time.ParseDuration(d.Schedule)
@@ -104,19 +120,51 @@ func cronField(field string) (values []int) {
 func (c *calendar) firingsOn(t time.Time, days int) (firings []time.Time) {
 	year, month, date := t.In(c.zone).Date()
 	noon := time.Date(year, month, date+days, 12, 0, 0, 0, time.UTC)
-	if c.dates != nil && !slices.Contains(c.dates, noon.Day()) || c.weekdays != nil && !slices.Contains(c.weekdays, int(noon.Weekday())) {
+	for _, due := range c.datesDueOn(noon) {
+		for _, one := range c.crons {
+			if one.dates != nil && !slices.Contains(one.dates, due.Day()) || one.weekdays != nil && !slices.Contains(one.weekdays, int(due.Weekday())) {
+				continue
+			}
+			for _, hour := range one.hours {
+				firings = append(firings, time.Date(year, month, date+days, hour, one.minute, 0, 0, c.zone).UTC())
+			}
+		}
+	}
+	slices.SortFunc(firings, time.Time.Compare)
+	return firings
+}
+
+func (c *calendar) isOff(date time.Time) bool {
+	return slices.Contains(c.off, date.Format(time.DateOnly))
+}
+
+// datesDueOn lists the dates whose firings happen on a date: its own unless it is a day off and, if the schedule is weekly or
+// rarer, those of the days off for which it is the next working day.
+func (c *calendar) datesDueOn(date time.Time) (dates []time.Time) {
+	works := func(d time.Time) bool {
+		return !c.isOff(d) && d.Weekday() != time.Saturday && d.Weekday() != time.Sunday
+	}
+	if c.isOff(date) {
 		return nil
 	}
-	for _, hour := range c.hours {
-		firings = append(firings, time.Date(year, month, date+days, hour, c.minute, 0, 0, c.zone).UTC())
+	if c.off != nil && works(date) && c.usualLength() >= 7*day {
+		for before := date.Add(-day); !works(before); before = before.Add(-day) {
+			if c.isOff(before) {
+				dates = append(dates, before)
+			}
+		}
 	}
-	return firings
+	return append(dates, date)
 }
 
 // after returns the first firing after t.
 func (c *calendar) after(t time.Time) time.Time {
 	if c.every != 0 {
-		return c.latest(t).Add(c.every)
+		firing := c.latest(t).Add(c.every)
+		for c.isOff(firing.In(c.zone)) {
+			firing = firing.Add(c.every)
+		}
+		return firing
 	}
 	for days := 0; ; days++ {
 		for _, firing := range c.firingsOn(t, days) {
@@ -130,7 +178,11 @@ func (c *calendar) after(t time.Time) time.Time {
 // latest returns the last firing at or before t.
 func (c *calendar) latest(t time.Time) time.Time {
 	if c.every != 0 {
-		return t.Add(-((t.Sub(c.anchor)%c.every + c.every) % c.every))
+		firing := t.Add(-((t.Sub(c.anchor)%c.every + c.every) % c.every))
+		for c.isOff(firing.In(c.zone)) {
+			firing = firing.Add(-c.every)
+		}
+		return firing
 	}
 	for days := 0; ; days-- {
 		for _, firing := range slices.Backward(c.firingsOn(t, days)) {
@@ -151,13 +203,13 @@ func (c *calendar) from(t time.Time) interval {
 
 func (c *calendar) ds(t time.Time) string { return t.In(c.zone).Format(time.DateOnly) }
 
-// usualLength is the median length of its intervals over a year, on a clock that never changes.
+// usualLength is the median length of its intervals over a year, with no days off, on a clock that never changes.
 func (c *calendar) usualLength() time.Duration {
 	if c.usual != 0 {
 		return c.usual
 	}
 	steady := *c
-	steady.zone = time.UTC
+	steady.zone, steady.off = time.UTC, nil
 	var lengths []time.Duration
 	for i := steady.from(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)); i.start.Year() == 2025; i = steady.from(i.end) {
 		lengths = append(lengths, i.length())

@@ -64,6 +64,8 @@ func (w *world) isTrue(why reason) bool {
 		return r.task(why.TaskName).failedItsCheck()
 	case "RUN_FAILED":
 		return r.state == api.RunFailed && (!why.Root || !w.isBlocked(r, r.dag.Needs, r.blockers))
+	case "APPROVAL":
+		return why.Root && slices.Contains(w.asking(), r.task(why.TaskName).instances[0])
 	case "NOT_DUE", "DELAY":
 		return why.Until.IsZero() || why.Until.After(w.now().Add(-time.Second))
 	case "NO_LEADER", "NO_RUNNER", "UNKNOWN_DAG", "INACTIVE", "POOL_FULL", "POOL_MISSING", "HIDDEN":

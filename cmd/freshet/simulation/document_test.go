@@ -9,6 +9,9 @@ import (
 // document is a DAG as a user writes it. It has only the keys that the model knows the meaning of.
 type document struct {
 	Name          string     `json:"name"`
+	RenamedFrom   string     `json:"renamed_from,omitempty"` // only as it is sent
+	Holidays      string     `json:"holidays,omitempty"`
+	SkipDates     []string   `json:"skip_dates,omitempty"`
 	Schedule      string     `json:"schedule,omitempty"`
 	Timezone      string     `json:"timezone,omitempty"`
 	StartDate     time.Time  `json:"start_date,omitzero"`
@@ -38,6 +41,8 @@ type need struct {
 
 type taskSpec struct {
 	Name        string           `json:"name"`
+	RenamedFrom string           `json:"renamed_from,omitempty"` // only as it is sent
+	Approval    *approval        `json:"approval,omitempty"`
 	Upstream    []string         `json:"upstream,omitempty"`
 	TriggerRule string           `json:"trigger_rule,omitempty"`
 	Bash        string           `json:"bash,omitempty"`
@@ -54,6 +59,10 @@ type waitFor struct {
 	Dag   string   `json:"dag"`
 	Tasks []string `json:"tasks,omitempty"`
 	Delta duration `json:"execution_delta,omitempty"`
+}
+
+type approval struct {
+	Timeout duration `json:"timeout,omitempty"`
 }
 
 type triggerDag struct {

@@ -7,7 +7,7 @@ import (
 
 // apply sends a document, and reports whether it was accepted. The caller records the change, and then calls observe.
 func (w *world) apply(d *document) bool {
-	source, err := json.Marshal(d)
+	source, err := json.Marshal(w.withPresentNames(d))
 	must(err)
 	return w.send(`mutation($source: String!) { applyDags(source: $source) { __typename } }`, vars{"source": string(source)}, nil)
 }
@@ -40,12 +40,12 @@ func (w *world) knowsLinksOf(d *document) bool {
 
 func (w *world) reschedule(s step) {
 	d := w.dag(s.Dag)
-	if d == nil || d.timeline == nil || d.Schedule == s.Schedule && d.Timezone == s.Timezone {
+	if d == nil || d.timeline == nil || d.Schedule == s.Schedule && d.Timezone == s.Timezone && slices.Equal(d.SkipDates, s.SkipDates) {
 		return
 	}
 	w.takeInReruns(d)
 	edited := *d.document
-	edited.Schedule, edited.Timezone = s.Schedule, s.Timezone
+	edited.Schedule, edited.Timezone, edited.SkipDates = s.Schedule, s.Timezone, s.SkipDates
 	if w.apply(&edited) {
 		c := newCalendar(&edited, w.now())
 		if edited.Schedule == d.Schedule { // a duration goes on counting from where it did

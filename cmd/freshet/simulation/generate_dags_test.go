@@ -33,6 +33,7 @@ type generator struct {
 	planned  []step   // come before any other
 	kinds    []int    // indexes of stepKinds, each as often as its weight
 	left     int
+	keys     *generator // chooses calendars, approvals and renames; nil in a scenario that has none
 }
 
 func pick[T any](g *generator, list ...T) T { return list[g.IntN(len(list))] }

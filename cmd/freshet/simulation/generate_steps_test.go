@@ -54,7 +54,8 @@ var stepKinds = []struct {
 }
 
 // racing lists the verbs that may come in the middle of a pass.
-var racing = []string{"finish", "start", "reschedule", "unlisten", "listen", "pause", "unpause", "clear", "cancel", "mark", "backfill", "update", "refresh", "alias", "unalias"}
+var racing = []string{"finish", "start", "reschedule", "unlisten", "listen", "pause", "unpause", "clear", "cancel", "mark", "backfill", "update", "refresh",
+	"alias", "unalias", "rename", "answer"}
 
 func newGenerator(seed uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), left: stepsPerScenario}
@@ -65,6 +66,7 @@ func newGenerator(seed uint64) *generator {
 	for range 2 + g.IntN(3) {
 		g.addDag()
 	}
+	g.addKeys(seed)
 	g.planned = []step{{Verb: "begin", At: g.begin, Stepwise: g.begin.Day()%3 == 0}, {Verb: "register", Document: &childDag}}
 	for _, d := range g.dags {
 		g.planned = append(g.planned, step{Verb: "register", Document: d})
@@ -93,7 +95,8 @@ func (g *generator) next(w *world) (step, bool) {
 	for {
 		kind := stepKinds[pick(g, g.kinds...)]
 		s := step{Verb: kind.verb, Hurry: g.chance(25)}
-		if kind.arguments(g, w, &s) {
+		if g.keyStep(w, &s) || kind.arguments(g, w, &s) {
+			s.Latest = s.Verb == "clear" && g.keys != nil && g.keys.chance(50)
 			s.Race = !w.idle && slices.Contains(racing, s.Verb) && g.chance(60)
 			return s, true
 		}
@@ -155,7 +158,7 @@ func (g *generator) runningTry(w *world, s *step) bool {
 
 func (g *generator) newSchedule(w *world, s *step) bool {
 	d := g.someDag(w, s)
-	s.Schedule, s.Timezone = pick(g, schedules...), d.Timezone
+	s.Schedule, s.Timezone, s.SkipDates = pick(g, schedules...), d.Timezone, d.SkipDates
 	if g.chance(20) {
 		s.Schedule, s.Timezone = d.Schedule, pick(g, zones...)
 	}

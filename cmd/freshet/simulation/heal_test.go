@@ -100,6 +100,8 @@ func (w *world) actOn(root reason, top, waiter *run, attempt int) {
 	case "TASK_FAILED", "CHECK_FAILED", "UPSTREAM":
 		s.Downstream = true
 		w.clear(s)
+	case "APPROVAL":
+		w.answer(s)
 	case "RUN_FAILED":
 		w.clear(step{Dag: s.Dag, Run: s.Run})
 	case "WRONG_STATE":

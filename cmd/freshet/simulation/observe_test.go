@@ -24,7 +24,7 @@ func (w *world) observeAs(cause string) {
 		if len(more) == 0 {
 			break
 		}
-		events, w.cursor = append(events, more...), more[len(more)-1].ID
+		events, w.cursor = append(events, w.withFirstNames(more)...), more[len(more)-1].ID
 	}
 	w.cause, w.changedTasks = cause, nil
 	for i, e := range events {
@@ -67,6 +67,8 @@ func (w *world) takeIn(e *api.Event, left []*api.Event) {
 		if !r.end.Equal(end) && !r.end.After(e.At) && r.kind != api.DatasetRun && r.kind != api.TriggeredRun {
 			r.made = e.At
 		}
+	case e.Kind == api.ApprovalEvent && e.State == api.Requested:
+		w.takeInRequest(r.task(e.TaskName).instances[0], e.At)
 	case e.Kind == api.TaskEvent:
 		w.takeInInstance(r.task(e.TaskName), e)
 	}
@@ -167,6 +169,7 @@ func (w *world) takeInInstance(t *task, e *api.Event) {
 		w.changedTasks = append(w.changedTasks, t)
 	}
 	for _, in := range instances {
+		in.id = e.InstanceID
 		w.moveInstance(in, api.TaskState(e.State))
 	}
 }
@@ -195,6 +198,8 @@ func (w *world) moveInstance(in *instance, to api.TaskState) {
 		}
 	case to == api.Failed && from == api.Deferred && t.Needs != nil:
 		t.blockers = w.blockers(r, t.Needs)
+	case t.Approval != nil:
+		w.checkApproval(in, from, to)
 	case t.Bash == "":
 		w.checkLinkTask(t, from, to)
 	case to == api.Scheduled && !t.begun:
@@ -212,7 +217,7 @@ func (w *world) moveInstance(in *instance, to api.TaskState) {
 // reset records that an instance has been cleared.
 func (w *world) reset(in *instance) {
 	t, r := in.task, in.task.run
-	in.try = nil
+	in.try, in.askedAt = nil, time.Time{}
 	t.begun, r.blockers = false, nil
 	if every(t.instances, func(item *instance) bool { return item.try == nil }) { // or another item still rests on what it read
 		t.forget()

@@ -43,8 +43,10 @@ func (w *world) clearAndFollow(s step) (reached []source) {
 	// The task that started this run is only to wait for it again, so the run has still read what that task gave it.
 	current := filter(r.readings, func(old *reading) bool { return old.kind == api.TriggerLink && !old.outdated() })
 	variables["downstream"], variables["across"], variables["failedOnly"] = s.Downstream, s.Across, s.FailedOnly
-	accepted := w.mutate("clear", `mutation($run: ID!, $tasks: [String!], $items: [Int!], $downstream: Boolean, $across: Boolean, $failedOnly: Boolean) {
-		clear(run: $run, tasks: $tasks, mapIndexes: $items, downstream: $downstream, acrossDags: $across, failedOnly: $failedOnly) { count } }`, variables)
+	// The model judges every run by one document, so runs change versions only while those differ in nothing but names.
+	variables["latest"] = s.Latest && every(w.dags, func(d *dag) bool { return d.document == d.original })
+	accepted := w.mutate("clear", `mutation($run: ID!, $latest: Boolean, $tasks: [String!], $items: [Int!], $downstream: Boolean, $across: Boolean, $failedOnly: Boolean) {
+		clear(run: $run, tasks: $tasks, mapIndexes: $items, downstream: $downstream, acrossDags: $across, failedOnly: $failedOnly, latestVersion: $latest) { count } }`, variables)
 	if !accepted {
 		return nil
 	}

@@ -72,8 +72,10 @@ type task struct {
 type instance struct {
 	task     *task
 	state    api.TaskState
-	canceled bool // a cancel skipped it
-	try      *try // the latest, unless it has been cleared since
+	canceled bool      // a cancel skipped it
+	id       int       // once an event has given it
+	askedAt  time.Time // when its approval was asked for, unless it has been cleared since
+	try      *try      // the latest, unless it has been cleared since
 
 	failedCheck bool // that try did, if its task has a check
 }

@@ -45,7 +45,7 @@ func (w *world) claim() {
 	must(err)
 	w.observe()
 	for _, work := range claimed {
-		in := w.runs[work.RunID].task(work.Task.Name).instance(work.MapIndex)
+		in := w.runs[work.RunID].task(firstName(work.Task.Name)).instance(work.MapIndex)
 		in.try, in.failedCheck = &try{Work: work, instance: in}, false
 		w.tries = append(w.tries, in.try)
 		w.checkConf(in.try)
@@ -92,7 +92,7 @@ func (w *world) stopTries() bool {
 	return len(unwanted) > 0
 }
 
-// work lets every try succeed, until there is none left to start. A task that has started an outside job does so again.
+// work lets every try succeed and gives every approval, until there is none left to start. A task that has started an outside job does so again.
 func (w *world) work() {
 	const mostRounds = 200
 	for range mostRounds {
@@ -100,7 +100,8 @@ func (w *world) work() {
 		if w.anyInstance(api.Scheduled) {
 			w.claim()
 		}
-		if len(w.tries) == 0 {
+		asking := w.asking()
+		if len(w.tries)+len(asking) == 0 {
 			return
 		}
 		for _, t := range w.tries {
@@ -109,6 +110,9 @@ func (w *world) work() {
 			}
 		}
 		w.report(api.Succeeded, w.tries...)
+		for _, in := range asking {
+			w.answerInstance(in, true)
+		}
 	}
 	violate("work comes to an end", "tasks are still starting after %d rounds", mostRounds)
 }
@@ -129,8 +133,8 @@ func (w *world) completeJob(in *instance) {
 	parent := vars{"run": vars{"runId": env["RUN_ID"]}, "job": vars{"namespace": env["JOB_NAMESPACE"], "name": env["JOB_NAME"]}}
 	event := vars{"eventType": "COMPLETE", "eventTime": w.now().Format(time.RFC3339Nano), "producer": "simulation",
 		"run":     vars{"runId": fmt.Sprintf("00000000-0000-4000-8000-%012d", w.jobs), "facets": vars{"parent": parent}},
-		"job":     vars{"namespace": "spark", "name": in.try.DagName},
-		"outputs": []vars{{"namespace": "s3://jobs", "name": in.try.DagName}}}
+		"job":     vars{"namespace": "spark", "name": firstName(in.try.DagName)},
+		"outputs": []vars{{"namespace": "s3://jobs", "name": firstName(in.try.DagName)}}}
 	in.try.hasJob, in.task.startsJob = true, true
 	if in.state == api.Success {
 		// Where a person marked the success, the try itself has not succeeded, and the docs do not say which counts.

@@ -23,15 +23,17 @@ type step struct {
 	Dataset  string    `json:"dataset,omitempty"`
 	As       string    `json:"as,omitempty"` // a state, an outcome, or which runs to redo
 
-	Schedule string    `json:"schedule,omitempty"`
-	Timezone string    `json:"timezone,omitempty"`
-	At       time.Time `json:"at,omitzero"`
-	For      duration  `json:"for,omitempty"`
-	Conf     int       `json:"conf,omitempty"`
+	Schedule  string    `json:"schedule,omitempty"`
+	Timezone  string    `json:"timezone,omitempty"`
+	SkipDates []string  `json:"skip_dates,omitempty"`
+	At        time.Time `json:"at,omitzero"`
+	For       duration  `json:"for,omitempty"`
+	Conf      int       `json:"conf,omitempty"`
 
 	Downstream bool `json:"downstream,omitempty"`
 	Across     bool `json:"across,omitempty"`
 	FailedOnly bool `json:"failed_only,omitempty"`
+	Latest     bool `json:"latest,omitempty"`   // of clear: onto the latest version
 	Kill       bool `json:"kill,omitempty"`     // the runner dies with the server
 	Stepwise   bool `json:"stepwise,omitempty"` // of begin: every clear, mark and cancel is carried out as a large one is, an instance at a time
 

@@ -97,7 +97,7 @@ func (s *server) post(operation string, variables vars, into any) error {
 			Extensions struct{ Code api.Code }
 		}
 	}{Data: into}
-	if err := json.Unmarshal(response.Body.Bytes(), &answer); err != nil {
+	if err := json.Unmarshal(renameSuffix.ReplaceAll(response.Body.Bytes(), nil), &answer); err != nil {
 		return err
 	}
 	if len(answer.Errors) > 0 {

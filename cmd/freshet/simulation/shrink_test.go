@@ -49,6 +49,7 @@ func simpler(s step) (list []step) {
 	}
 	without(s.Race, func(s *step) { s.Race = false })
 	without(s.Hurry, func(s *step) { s.Hurry = false })
+	without(s.Latest, func(s *step) { s.Latest = false })
 	without(s.Kill, func(s *step) { s.Kill = false })
 	without(s.Across, func(s *step) { s.Across = false })
 	without(s.Downstream, func(s *step) { s.Downstream = false })
@@ -71,6 +72,8 @@ func simplerDocuments(d document) (list []document) {
 	}
 	without(len(d.Tasks) > 1, func(d *document) { d.Tasks = d.Tasks[:len(d.Tasks)-1] })
 	without(d.Timezone != "", func(d *document) { d.Timezone = "" })
+	without(d.Holidays != "", func(d *document) { d.Holidays = "" })
+	without(d.SkipDates != nil, func(d *document) { d.SkipDates = nil })
 	without(d.Catchup, func(d *document) { d.Catchup = false })
 	without(!d.StartDate.IsZero() && !d.Catchup, func(d *document) { d.StartDate = time.Time{} })
 	without(d.MaxActiveRuns != 0, func(d *document) { d.MaxActiveRuns = 0 })
@@ -85,7 +88,9 @@ func simplerDocuments(d document) (list []document) {
 		without(t.Expand != nil, func(d *document) { d.Tasks[i].Expand = nil })
 		without(t.Retries != 0, func(d *document) { d.Tasks[i].Retries = 0 })
 		without(t.TriggerRule != "", func(d *document) { d.Tasks[i].TriggerRule = "" })
-		without(t.Bash == "", func(d *document) { d.Tasks[i].Bash, d.Tasks[i].WaitFor, d.Tasks[i].TriggerDag = "work", nil, nil })
+		without(t.Bash == "", func(d *document) {
+			d.Tasks[i].Bash, d.Tasks[i].WaitFor, d.Tasks[i].TriggerDag, d.Tasks[i].Approval = "work", nil, nil, nil
+		})
 	}
 	return list
 }

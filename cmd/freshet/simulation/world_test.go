@@ -36,6 +36,7 @@ type world struct {
 	jobs      int
 	aliases   aliases
 	checked   map[string]checked // by URI
+	renames   map[string]int     // how often each DAG, and each task as DAG/TASK, has been renamed
 
 	changedTasks []*task   // in the operation that is being taken in
 	offered      []*update // that the refresh which is being taken in may start a DAG on
@@ -67,6 +68,7 @@ var actions = map[string]func(w *world, s step){
 	"start": func(w *world, _ step) { w.claim() }, "finish": (*world).finish, "work": func(w *world, _ step) { w.work() }, "job": (*world).reportJob,
 
 	"register": (*world).register, "reschedule": (*world).reschedule, "listen": (*world).listen, "unlisten": (*world).listen,
+	"rename": (*world).rename, "answer": (*world).answer,
 	"pause": (*world).pause, "unpause": (*world).pause,
 
 	"clear": (*world).clear, "cancel": (*world).cancel, "mark": (*world).mark, "backfill": (*world).backfill,
@@ -79,7 +81,7 @@ var actions = map[string]func(w *world, s step){
 
 // play makes the steps that next gives, on an empty database, until they end or an invariant is broken.
 func play(db *databases, next func(*world) (step, bool)) (result outcome) {
-	w := &world{db: db, url: db.fresh(), runs: map[int]*run{}, backfills: map[int]step{}, aliases: aliases{}, checked: map[string]checked{}}
+	w := &world{db: db, url: db.fresh(), runs: map[int]*run{}, backfills: map[int]step{}, aliases: aliases{}, checked: map[string]checked{}, renames: map[string]int{}}
 	defer func() {
 		if w.server != nil {
 			w.server.close()
@@ -168,6 +170,7 @@ func (w *world) settle() {
 	for _, d := range w.dags {
 		w.checkNoIntervalIsOwed(d)
 	}
+	w.checkApprovalsAreListed()
 	for _, d := range w.dags {
 		w.checkPendingUpdates(d)
 		for _, r := range d.runs {
@@ -178,12 +181,12 @@ func (w *world) settle() {
 
 // query asks the API something that it must answer.
 func (w *world) query(operation string, variables vars, into any) {
-	must(w.server.post(operation, variables, into))
+	must(w.server.post(operation, w.byPresentNames(variables), into))
 }
 
 // send makes a user's operation, and reports whether the server accepted it. The caller must then call observeAs.
 func (w *world) send(operation string, variables vars, into any) bool {
-	err := w.server.post(operation, variables, into)
+	err := w.server.post(operation, w.byPresentNames(variables), into)
 	if slices.Contains([]api.Code{api.BadInput, api.Conflict, api.InvalidDag, api.NotFound}, api.CodeOf(err)) {
 		w.note("refused: %v", err)
 		return false
