@@ -264,6 +264,15 @@ func (e *Explainer) behind(r *run, inst *plan.Instance, message string) link {
 			}
 		}
 	}
+	if found == nil && inst.State == api.UpstreamFailed { // what failed has been put right, and clearing must begin with the first that it kept from running
+		doomed := func(up *plan.Instance) bool { return up.State == api.UpstreamFailed }
+		for up := range seen {
+			if doomed(up) && !slices.ContainsFunc(r.Upstream(up), doomed) {
+				found = append(found, up)
+			}
+		}
+		slices.SortFunc(found, func(a, b *plan.Instance) int { return a.MapIndex - b.MapIndex })
+	}
 	slices.SortStableFunc(found, func(a, b *plan.Instance) int { return a.Task.Index - b.Task.Index })
 	l := say(Upstream, "%s", message).on(r, inst)
 	if links := sample(r, found); len(links) > 0 {
