@@ -22,6 +22,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/cutover, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/datasets, desc: state changes only through the resolvers}
+            - {pkg: github.com/freshet-dev/freshet/internal/dbtruns, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/deadlines, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/delivery, desc: state changes only through the resolvers}
             - {pkg: github.com/freshet-dev/freshet/internal/dispatch, desc: state changes only through the resolvers}
@@ -68,7 +69,7 @@ linters:
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/runs, desc: runs is built on these}
         subjects-beside-each-other:
-          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/checks/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/approvals/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "**/internal/cutover/**", "!$test"]
+          files: ["**/internal/settings/**", "**/internal/datasets/**", "**/internal/registry/**", "**/internal/runs/**", "**/internal/checks/**", "**/internal/dbtruns/**", "**/internal/dispatch/**", "**/internal/operate/**", "**/internal/approvals/**", "**/internal/deadlines/**", "**/internal/ingest/**", "**/internal/delivery/**", "**/internal/retention/**", "**/internal/cutover/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/cutover, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/approvals, desc: only leader and state bring these subjects together}
@@ -107,7 +108,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/graph/generated, desc: transports know the resolvers only as a Backend}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: transports know the resolvers only as a Backend}
         action-parts:
-          files: ["**/runner/action/sqlaction/**", "**/runner/action/s3action/**", "**/runner/action/sftpaction/**", "**/runner/action/network/**", "!$test"]
+          files: ["**/runner/action/sqlaction/**", "**/runner/action/s3action/**", "**/runner/action/dbtaction/**", "**/runner/action/sftpaction/**", "**/runner/action/network/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/render, desc: package action renders the fields first}
             - {pkg: github.com/freshet-dev/freshet/runner/action$, desc: package action calls these}

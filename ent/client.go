@@ -39,6 +39,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/mergedid"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -50,6 +51,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
@@ -116,6 +118,8 @@ type Client struct {
 	LogChunk *LogChunkClient
 	// MergedID is the client for interacting with the MergedID builders.
 	MergedID *MergedIDClient
+	// ModelRun is the client for interacting with the ModelRun builders.
+	ModelRun *ModelRunClient
 	// OutsideJob is the client for interacting with the OutsideJob builders.
 	OutsideJob *OutsideJobClient
 	// OutsideRun is the client for interacting with the OutsideRun builders.
@@ -138,6 +142,8 @@ type Client struct {
 	Task *TaskClient
 	// TaskInstance is the client for interacting with the TaskInstance builders.
 	TaskInstance *TaskInstanceClient
+	// TaskLineage is the client for interacting with the TaskLineage builders.
+	TaskLineage *TaskLineageClient
 	// Token is the client for interacting with the Token builders.
 	Token *TokenClient
 	// Try is the client for interacting with the Try builders.
@@ -188,6 +194,7 @@ func (c *Client) init() {
 	c.Lease = NewLeaseClient(c.config)
 	c.LogChunk = NewLogChunkClient(c.config)
 	c.MergedID = NewMergedIDClient(c.config)
+	c.ModelRun = NewModelRunClient(c.config)
 	c.OutsideJob = NewOutsideJobClient(c.config)
 	c.OutsideRun = NewOutsideRunClient(c.config)
 	c.PendingUpdate = NewPendingUpdateClient(c.config)
@@ -199,6 +206,7 @@ func (c *Client) init() {
 	c.SlaMiss = NewSlaMissClient(c.config)
 	c.Task = NewTaskClient(c.config)
 	c.TaskInstance = NewTaskInstanceClient(c.config)
+	c.TaskLineage = NewTaskLineageClient(c.config)
 	c.Token = NewTokenClient(c.config)
 	c.Try = NewTryClient(c.config)
 	c.User = NewUserClient(c.config)
@@ -324,6 +332,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Lease:              NewLeaseClient(cfg),
 		LogChunk:           NewLogChunkClient(cfg),
 		MergedID:           NewMergedIDClient(cfg),
+		ModelRun:           NewModelRunClient(cfg),
 		OutsideJob:         NewOutsideJobClient(cfg),
 		OutsideRun:         NewOutsideRunClient(cfg),
 		PendingUpdate:      NewPendingUpdateClient(cfg),
@@ -335,6 +344,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		SlaMiss:            NewSlaMissClient(cfg),
 		Task:               NewTaskClient(cfg),
 		TaskInstance:       NewTaskInstanceClient(cfg),
+		TaskLineage:        NewTaskLineageClient(cfg),
 		Token:              NewTokenClient(cfg),
 		Try:                NewTryClient(cfg),
 		User:               NewUserClient(cfg),
@@ -387,6 +397,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Lease:              NewLeaseClient(cfg),
 		LogChunk:           NewLogChunkClient(cfg),
 		MergedID:           NewMergedIDClient(cfg),
+		ModelRun:           NewModelRunClient(cfg),
 		OutsideJob:         NewOutsideJobClient(cfg),
 		OutsideRun:         NewOutsideRunClient(cfg),
 		PendingUpdate:      NewPendingUpdateClient(cfg),
@@ -398,6 +409,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		SlaMiss:            NewSlaMissClient(cfg),
 		Task:               NewTaskClient(cfg),
 		TaskInstance:       NewTaskInstanceClient(cfg),
+		TaskLineage:        NewTaskLineageClient(cfg),
 		Token:              NewTokenClient(cfg),
 		Try:                NewTryClient(cfg),
 		User:               NewUserClient(cfg),
@@ -438,10 +450,10 @@ func (c *Client) Use(hooks ...Hook) {
 		c.Connection, c.Dag, c.DagRun, c.DagText, c.DagVersion, c.DataUpdate,
 		c.Dataset, c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration,
 		c.DatasetProfile, c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError,
-		c.Hold, c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
-		c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod, c.Setting,
-		c.SlaMiss, c.Task, c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup,
-		c.Variable, c.WebhookTarget, c.XCom,
+		c.Hold, c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.ModelRun, c.OutsideJob,
+		c.OutsideRun, c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod,
+		c.Setting, c.SlaMiss, c.Task, c.TaskInstance, c.TaskLineage, c.Token, c.Try,
+		c.User, c.UserGroup, c.Variable, c.WebhookTarget, c.XCom,
 	} {
 		n.Use(hooks...)
 	}
@@ -455,10 +467,10 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.Connection, c.Dag, c.DagRun, c.DagText, c.DagVersion, c.DataUpdate,
 		c.Dataset, c.DatasetAlias, c.DatasetColumn, c.DatasetDeclaration,
 		c.DatasetProfile, c.Deadline, c.Dependency, c.Event, c.FeedCursor, c.FileError,
-		c.Hold, c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.OutsideJob, c.OutsideRun,
-		c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod, c.Setting,
-		c.SlaMiss, c.Task, c.TaskInstance, c.Token, c.Try, c.User, c.UserGroup,
-		c.Variable, c.WebhookTarget, c.XCom,
+		c.Hold, c.JobLink, c.Lease, c.LogChunk, c.MergedID, c.ModelRun, c.OutsideJob,
+		c.OutsideRun, c.PendingUpdate, c.Pool, c.RunInput, c.Runner, c.SchemaPeriod,
+		c.Setting, c.SlaMiss, c.Task, c.TaskInstance, c.TaskLineage, c.Token, c.Try,
+		c.User, c.UserGroup, c.Variable, c.WebhookTarget, c.XCom,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -519,6 +531,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.LogChunk.mutate(ctx, m)
 	case *MergedIDMutation:
 		return c.MergedID.mutate(ctx, m)
+	case *ModelRunMutation:
+		return c.ModelRun.mutate(ctx, m)
 	case *OutsideJobMutation:
 		return c.OutsideJob.mutate(ctx, m)
 	case *OutsideRunMutation:
@@ -541,6 +555,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Task.mutate(ctx, m)
 	case *TaskInstanceMutation:
 		return c.TaskInstance.mutate(ctx, m)
+	case *TaskLineageMutation:
+		return c.TaskLineage.mutate(ctx, m)
 	case *TokenMutation:
 		return c.Token.mutate(ctx, m)
 	case *TryMutation:
@@ -1571,6 +1587,22 @@ func (c *DagClient) QueryPendingUpdates(_m *Dag) *PendingUpdateQuery {
 			sqlgraph.From(dag.Table, dag.FieldID, id),
 			sqlgraph.To(pendingupdate.Table, pendingupdate.FieldID),
 			sqlgraph.Edge(sqlgraph.O2M, false, dag.PendingUpdatesTable, dag.PendingUpdatesColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryTaskLineages queries the task_lineages edge of a Dag.
+func (c *DagClient) QueryTaskLineages(_m *Dag) *TaskLineageQuery {
+	query := (&TaskLineageClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(dag.Table, dag.FieldID, id),
+			sqlgraph.To(tasklineage.Table, tasklineage.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, dag.TaskLineagesTable, dag.TaskLineagesColumn),
 		)
 		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
 		return fromV, nil
@@ -4594,6 +4626,155 @@ func (c *MergedIDClient) mutate(ctx context.Context, m *MergedIDMutation) (Value
 	}
 }
 
+// ModelRunClient is a client for the ModelRun schema.
+type ModelRunClient struct {
+	config
+}
+
+// NewModelRunClient returns a client for the ModelRun from the given config.
+func NewModelRunClient(c config) *ModelRunClient {
+	return &ModelRunClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `modelrun.Hooks(f(g(h())))`.
+func (c *ModelRunClient) Use(hooks ...Hook) {
+	c.hooks.ModelRun = append(c.hooks.ModelRun, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `modelrun.Intercept(f(g(h())))`.
+func (c *ModelRunClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ModelRun = append(c.inters.ModelRun, interceptors...)
+}
+
+// Create returns a builder for creating a ModelRun entity.
+func (c *ModelRunClient) Create() *ModelRunCreate {
+	mutation := newModelRunMutation(c.config, OpCreate)
+	return &ModelRunCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ModelRun entities.
+func (c *ModelRunClient) CreateBulk(builders ...*ModelRunCreate) *ModelRunCreateBulk {
+	return &ModelRunCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ModelRunClient) MapCreateBulk(slice any, setFunc func(*ModelRunCreate, int)) *ModelRunCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ModelRunCreateBulk{err: fmt.Errorf("calling to ModelRunClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ModelRunCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ModelRunCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ModelRun.
+func (c *ModelRunClient) Update() *ModelRunUpdate {
+	mutation := newModelRunMutation(c.config, OpUpdate)
+	return &ModelRunUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ModelRunClient) UpdateOne(_m *ModelRun) *ModelRunUpdateOne {
+	mutation := newModelRunMutation(c.config, OpUpdateOne, withModelRun(_m))
+	return &ModelRunUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ModelRunClient) UpdateOneID(id int) *ModelRunUpdateOne {
+	mutation := newModelRunMutation(c.config, OpUpdateOne, withModelRunID(id))
+	return &ModelRunUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ModelRun.
+func (c *ModelRunClient) Delete() *ModelRunDelete {
+	mutation := newModelRunMutation(c.config, OpDelete)
+	return &ModelRunDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ModelRunClient) DeleteOne(_m *ModelRun) *ModelRunDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ModelRunClient) DeleteOneID(id int) *ModelRunDeleteOne {
+	builder := c.Delete().Where(modelrun.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ModelRunDeleteOne{builder}
+}
+
+// Query returns a query builder for ModelRun.
+func (c *ModelRunClient) Query() *ModelRunQuery {
+	return &ModelRunQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeModelRun},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ModelRun entity by its id.
+func (c *ModelRunClient) Get(ctx context.Context, id int) (*ModelRun, error) {
+	return c.Query().Where(modelrun.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ModelRunClient) GetX(ctx context.Context, id int) *ModelRun {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryInstance queries the instance edge of a ModelRun.
+func (c *ModelRunClient) QueryInstance(_m *ModelRun) *TaskInstanceQuery {
+	query := (&TaskInstanceClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(modelrun.Table, modelrun.FieldID, id),
+			sqlgraph.To(taskinstance.Table, taskinstance.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, true, modelrun.InstanceTable, modelrun.InstanceColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ModelRunClient) Hooks() []Hook {
+	return c.hooks.ModelRun
+}
+
+// Interceptors returns the client interceptors.
+func (c *ModelRunClient) Interceptors() []Interceptor {
+	return c.inters.ModelRun
+}
+
+func (c *ModelRunClient) mutate(ctx context.Context, m *ModelRunMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ModelRunCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ModelRunUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ModelRunUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ModelRunDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ModelRun mutation op: %q", m.Op())
+	}
+}
+
 // OutsideJobClient is a client for the OutsideJob schema.
 type OutsideJobClient struct {
 	config
@@ -6208,6 +6389,22 @@ func (c *TaskInstanceClient) QueryEndedTries(_m *TaskInstance) *TryQuery {
 	return query
 }
 
+// QueryModelRuns queries the model_runs edge of a TaskInstance.
+func (c *TaskInstanceClient) QueryModelRuns(_m *TaskInstance) *ModelRunQuery {
+	query := (&ModelRunClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(taskinstance.Table, taskinstance.FieldID, id),
+			sqlgraph.To(modelrun.Table, modelrun.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, taskinstance.ModelRunsTable, taskinstance.ModelRunsColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
 // QueryValues queries the values edge of a TaskInstance.
 func (c *TaskInstanceClient) QueryValues(_m *TaskInstance) *XComQuery {
 	query := (&XComClient{config: c.config}).Query()
@@ -6278,6 +6475,155 @@ func (c *TaskInstanceClient) mutate(ctx context.Context, m *TaskInstanceMutation
 		return (&TaskInstanceDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown TaskInstance mutation op: %q", m.Op())
+	}
+}
+
+// TaskLineageClient is a client for the TaskLineage schema.
+type TaskLineageClient struct {
+	config
+}
+
+// NewTaskLineageClient returns a client for the TaskLineage from the given config.
+func NewTaskLineageClient(c config) *TaskLineageClient {
+	return &TaskLineageClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `tasklineage.Hooks(f(g(h())))`.
+func (c *TaskLineageClient) Use(hooks ...Hook) {
+	c.hooks.TaskLineage = append(c.hooks.TaskLineage, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `tasklineage.Intercept(f(g(h())))`.
+func (c *TaskLineageClient) Intercept(interceptors ...Interceptor) {
+	c.inters.TaskLineage = append(c.inters.TaskLineage, interceptors...)
+}
+
+// Create returns a builder for creating a TaskLineage entity.
+func (c *TaskLineageClient) Create() *TaskLineageCreate {
+	mutation := newTaskLineageMutation(c.config, OpCreate)
+	return &TaskLineageCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of TaskLineage entities.
+func (c *TaskLineageClient) CreateBulk(builders ...*TaskLineageCreate) *TaskLineageCreateBulk {
+	return &TaskLineageCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *TaskLineageClient) MapCreateBulk(slice any, setFunc func(*TaskLineageCreate, int)) *TaskLineageCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &TaskLineageCreateBulk{err: fmt.Errorf("calling to TaskLineageClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*TaskLineageCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &TaskLineageCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for TaskLineage.
+func (c *TaskLineageClient) Update() *TaskLineageUpdate {
+	mutation := newTaskLineageMutation(c.config, OpUpdate)
+	return &TaskLineageUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *TaskLineageClient) UpdateOne(_m *TaskLineage) *TaskLineageUpdateOne {
+	mutation := newTaskLineageMutation(c.config, OpUpdateOne, withTaskLineage(_m))
+	return &TaskLineageUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *TaskLineageClient) UpdateOneID(id int) *TaskLineageUpdateOne {
+	mutation := newTaskLineageMutation(c.config, OpUpdateOne, withTaskLineageID(id))
+	return &TaskLineageUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for TaskLineage.
+func (c *TaskLineageClient) Delete() *TaskLineageDelete {
+	mutation := newTaskLineageMutation(c.config, OpDelete)
+	return &TaskLineageDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *TaskLineageClient) DeleteOne(_m *TaskLineage) *TaskLineageDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *TaskLineageClient) DeleteOneID(id int) *TaskLineageDeleteOne {
+	builder := c.Delete().Where(tasklineage.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &TaskLineageDeleteOne{builder}
+}
+
+// Query returns a query builder for TaskLineage.
+func (c *TaskLineageClient) Query() *TaskLineageQuery {
+	return &TaskLineageQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeTaskLineage},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a TaskLineage entity by its id.
+func (c *TaskLineageClient) Get(ctx context.Context, id int) (*TaskLineage, error) {
+	return c.Query().Where(tasklineage.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *TaskLineageClient) GetX(ctx context.Context, id int) *TaskLineage {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryDag queries the dag edge of a TaskLineage.
+func (c *TaskLineageClient) QueryDag(_m *TaskLineage) *DagQuery {
+	query := (&DagClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(tasklineage.Table, tasklineage.FieldID, id),
+			sqlgraph.To(dag.Table, dag.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, true, tasklineage.DagTable, tasklineage.DagColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *TaskLineageClient) Hooks() []Hook {
+	return c.hooks.TaskLineage
+}
+
+// Interceptors returns the client interceptors.
+func (c *TaskLineageClient) Interceptors() []Interceptor {
+	return c.inters.TaskLineage
+}
+
+func (c *TaskLineageClient) mutate(ctx context.Context, m *TaskLineageMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&TaskLineageCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&TaskLineageUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&TaskLineageUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&TaskLineageDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown TaskLineage mutation op: %q", m.Op())
 	}
 }
 
@@ -7282,19 +7628,19 @@ type (
 		AuditEntry, Backfill, CheckResult, ColumnLink, ColumnSet, Connection, Dag,
 		DagRun, DagText, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
 		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
-		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
-		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,
-		TaskInstance, Token, Try, User, UserGroup, Variable, WebhookTarget,
-		XCom []ent.Hook
+		FileError, Hold, JobLink, Lease, LogChunk, MergedID, ModelRun, OutsideJob,
+		OutsideRun, PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting,
+		SlaMiss, Task, TaskInstance, TaskLineage, Token, Try, User, UserGroup,
+		Variable, WebhookTarget, XCom []ent.Hook
 	}
 	inters struct {
 		AuditEntry, Backfill, CheckResult, ColumnLink, ColumnSet, Connection, Dag,
 		DagRun, DagText, DagVersion, DataUpdate, Dataset, DatasetAlias, DatasetColumn,
 		DatasetDeclaration, DatasetProfile, Deadline, Dependency, Event, FeedCursor,
-		FileError, Hold, JobLink, Lease, LogChunk, MergedID, OutsideJob, OutsideRun,
-		PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting, SlaMiss, Task,
-		TaskInstance, Token, Try, User, UserGroup, Variable, WebhookTarget,
-		XCom []ent.Interceptor
+		FileError, Hold, JobLink, Lease, LogChunk, MergedID, ModelRun, OutsideJob,
+		OutsideRun, PendingUpdate, Pool, RunInput, Runner, SchemaPeriod, Setting,
+		SlaMiss, Task, TaskInstance, TaskLineage, Token, Try, User, UserGroup,
+		Variable, WebhookTarget, XCom []ent.Interceptor
 	}
 )
 

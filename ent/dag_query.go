@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 )
 
 // DagQuery is the builder for querying Dag entities.
@@ -33,6 +34,7 @@ type DagQuery struct {
 	withRuns                *DagRunQuery
 	withDependencies        *DependencyQuery
 	withPendingUpdates      *PendingUpdateQuery
+	withTaskLineages        *TaskLineageQuery
 	withBackfills           *BackfillQuery
 	withSLAMisses           *SlaMissQuery
 	loadTotal               []func(context.Context, []*Dag) error
@@ -41,6 +43,7 @@ type DagQuery struct {
 	withNamedRuns           map[string]*DagRunQuery
 	withNamedDependencies   map[string]*DependencyQuery
 	withNamedPendingUpdates map[string]*PendingUpdateQuery
+	withNamedTaskLineages   map[string]*TaskLineageQuery
 	withNamedBackfills      map[string]*BackfillQuery
 	withNamedSLAMisses      map[string]*SlaMissQuery
 	// intermediate query (i.e. traversal path).
@@ -160,6 +163,28 @@ func (_q *DagQuery) QueryPendingUpdates() *PendingUpdateQuery {
 			sqlgraph.From(dag.Table, dag.FieldID, selector),
 			sqlgraph.To(pendingupdate.Table, pendingupdate.FieldID),
 			sqlgraph.Edge(sqlgraph.O2M, false, dag.PendingUpdatesTable, dag.PendingUpdatesColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryTaskLineages chains the current query on the "task_lineages" edge.
+func (_q *DagQuery) QueryTaskLineages() *TaskLineageQuery {
+	query := (&TaskLineageClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(dag.Table, dag.FieldID, selector),
+			sqlgraph.To(tasklineage.Table, tasklineage.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, dag.TaskLineagesTable, dag.TaskLineagesColumn),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -407,6 +432,7 @@ func (_q *DagQuery) Clone() *DagQuery {
 		withRuns:           _q.withRuns.Clone(),
 		withDependencies:   _q.withDependencies.Clone(),
 		withPendingUpdates: _q.withPendingUpdates.Clone(),
+		withTaskLineages:   _q.withTaskLineages.Clone(),
 		withBackfills:      _q.withBackfills.Clone(),
 		withSLAMisses:      _q.withSLAMisses.Clone(),
 		// clone intermediate query.
@@ -457,6 +483,17 @@ func (_q *DagQuery) WithPendingUpdates(opts ...func(*PendingUpdateQuery)) *DagQu
 		opt(query)
 	}
 	_q.withPendingUpdates = query
+	return _q
+}
+
+// WithTaskLineages tells the query-builder to eager-load the nodes that are connected to
+// the "task_lineages" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *DagQuery) WithTaskLineages(opts ...func(*TaskLineageQuery)) *DagQuery {
+	query := (&TaskLineageClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withTaskLineages = query
 	return _q
 }
 
@@ -560,11 +597,12 @@ func (_q *DagQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Dag, err
 	var (
 		nodes       = []*Dag{}
 		_spec       = _q.querySpec()
-		loadedTypes = [6]bool{
+		loadedTypes = [7]bool{
 			_q.withVersions != nil,
 			_q.withRuns != nil,
 			_q.withDependencies != nil,
 			_q.withPendingUpdates != nil,
+			_q.withTaskLineages != nil,
 			_q.withBackfills != nil,
 			_q.withSLAMisses != nil,
 		}
@@ -618,6 +656,13 @@ func (_q *DagQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Dag, err
 			return nil, err
 		}
 	}
+	if query := _q.withTaskLineages; query != nil {
+		if err := _q.loadTaskLineages(ctx, query, nodes,
+			func(n *Dag) { n.Edges.TaskLineages = []*TaskLineage{} },
+			func(n *Dag, e *TaskLineage) { n.Edges.TaskLineages = append(n.Edges.TaskLineages, e) }); err != nil {
+			return nil, err
+		}
+	}
 	if query := _q.withBackfills; query != nil {
 		if err := _q.loadBackfills(ctx, query, nodes,
 			func(n *Dag) { n.Edges.Backfills = []*Backfill{} },
@@ -657,6 +702,13 @@ func (_q *DagQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Dag, err
 		if err := _q.loadPendingUpdates(ctx, query, nodes,
 			func(n *Dag) { n.appendNamedPendingUpdates(name) },
 			func(n *Dag, e *PendingUpdate) { n.appendNamedPendingUpdates(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedTaskLineages {
+		if err := _q.loadTaskLineages(ctx, query, nodes,
+			func(n *Dag) { n.appendNamedTaskLineages(name) },
+			func(n *Dag, e *TaskLineage) { n.appendNamedTaskLineages(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -787,6 +839,36 @@ func (_q *DagQuery) loadPendingUpdates(ctx context.Context, query *PendingUpdate
 	}
 	query.Where(predicate.PendingUpdate(func(s *sql.Selector) {
 		s.Where(sql.InValues(s.C(dag.PendingUpdatesColumn), fks...))
+	}))
+	neighbors, err := query.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		fk := n.DagID
+		node, ok := nodeids[fk]
+		if !ok {
+			return fmt.Errorf(`unexpected referenced foreign-key "dag_id" returned %v for node %v`, fk, n.ID)
+		}
+		assign(node, n)
+	}
+	return nil
+}
+func (_q *DagQuery) loadTaskLineages(ctx context.Context, query *TaskLineageQuery, nodes []*Dag, init func(*Dag), assign func(*Dag, *TaskLineage)) error {
+	fks := make([]driver.Value, 0, len(nodes))
+	nodeids := make(map[int]*Dag)
+	for i := range nodes {
+		fks = append(fks, nodes[i].ID)
+		nodeids[nodes[i].ID] = nodes[i]
+		if init != nil {
+			init(nodes[i])
+		}
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(tasklineage.FieldDagID)
+	}
+	query.Where(predicate.TaskLineage(func(s *sql.Selector) {
+		s.Where(sql.InValues(s.C(dag.TaskLineagesColumn), fks...))
 	}))
 	neighbors, err := query.All(ctx)
 	if err != nil {
@@ -1009,6 +1091,20 @@ func (_q *DagQuery) WithNamedPendingUpdates(name string, opts ...func(*PendingUp
 		_q.withNamedPendingUpdates = make(map[string]*PendingUpdateQuery)
 	}
 	_q.withNamedPendingUpdates[name] = query
+	return _q
+}
+
+// WithNamedTaskLineages tells the query-builder to eager-load the nodes that are connected to the "task_lineages"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *DagQuery) WithNamedTaskLineages(name string, opts ...func(*TaskLineageQuery)) *DagQuery {
+	query := (&TaskLineageClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedTaskLineages == nil {
+		_q.withNamedTaskLineages = make(map[string]*TaskLineageQuery)
+	}
+	_q.withNamedTaskLineages[name] = query
 	return _q
 }
 

@@ -19,7 +19,9 @@ type DatasetProfile struct {
 	// URI holds the value of the "uri" field.
 	URI string `json:"uri,omitempty"`
 	// What its events add up to, in JSON.
-	Merged       []byte `json:"merged,omitempty"`
+	Merged []byte `json:"merged,omitempty"`
+	// What a dbt project says of it: an api.DatasetDoc, in JSON.
+	DbtDoc       []byte `json:"dbt_doc,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -28,7 +30,7 @@ func (*DatasetProfile) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case datasetprofile.FieldMerged:
+		case datasetprofile.FieldMerged, datasetprofile.FieldDbtDoc:
 			values[i] = new([]byte)
 		case datasetprofile.FieldID:
 			values[i] = new(sql.NullInt64)
@@ -66,6 +68,12 @@ func (_m *DatasetProfile) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field merged", values[i])
 			} else if value != nil {
 				_m.Merged = *value
+			}
+		case datasetprofile.FieldDbtDoc:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field dbt_doc", values[i])
+			} else if value != nil {
+				_m.DbtDoc = *value
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -108,6 +116,9 @@ func (_m *DatasetProfile) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("merged=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Merged))
+	builder.WriteString(", ")
+	builder.WriteString("dbt_doc=")
+	builder.WriteString(fmt.Sprintf("%v", _m.DbtDoc))
 	builder.WriteByte(')')
 	return builder.String()
 }

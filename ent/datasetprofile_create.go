@@ -31,6 +31,12 @@ func (_c *DatasetProfileCreate) SetMerged(v []byte) *DatasetProfileCreate {
 	return _c
 }
 
+// SetDbtDoc sets the "dbt_doc" field.
+func (_c *DatasetProfileCreate) SetDbtDoc(v []byte) *DatasetProfileCreate {
+	_c.mutation.SetDbtDoc(v)
+	return _c
+}
+
 // Mutation returns the DatasetProfileMutation object of the builder.
 func (_c *DatasetProfileCreate) Mutation() *DatasetProfileMutation {
 	return _c.mutation
@@ -104,6 +110,10 @@ func (_c *DatasetProfileCreate) createSpec() (*DatasetProfile, *sqlgraph.CreateS
 	if value, ok := _c.mutation.Merged(); ok {
 		_spec.SetField(datasetprofile.FieldMerged, field.TypeBytes, value)
 		_node.Merged = value
+	}
+	if value, ok := _c.mutation.DbtDoc(); ok {
+		_spec.SetField(datasetprofile.FieldDbtDoc, field.TypeBytes, value)
+		_node.DbtDoc = value
 	}
 	return _node, _spec
 }

@@ -48,6 +48,18 @@ func (_u *DatasetProfileUpdate) SetMerged(v []byte) *DatasetProfileUpdate {
 	return _u
 }
 
+// SetDbtDoc sets the "dbt_doc" field.
+func (_u *DatasetProfileUpdate) SetDbtDoc(v []byte) *DatasetProfileUpdate {
+	_u.mutation.SetDbtDoc(v)
+	return _u
+}
+
+// ClearDbtDoc clears the value of the "dbt_doc" field.
+func (_u *DatasetProfileUpdate) ClearDbtDoc() *DatasetProfileUpdate {
+	_u.mutation.ClearDbtDoc()
+	return _u
+}
+
 // Mutation returns the DatasetProfileMutation object of the builder.
 func (_u *DatasetProfileUpdate) Mutation() *DatasetProfileMutation {
 	return _u.mutation
@@ -101,6 +113,12 @@ func (_u *DatasetProfileUpdate) sqlSave(ctx context.Context) (_node int, err err
 	if value, ok := _u.mutation.Merged(); ok {
 		_spec.SetField(datasetprofile.FieldMerged, field.TypeBytes, value)
 	}
+	if value, ok := _u.mutation.DbtDoc(); ok {
+		_spec.SetField(datasetprofile.FieldDbtDoc, field.TypeBytes, value)
+	}
+	if _u.mutation.DbtDocCleared() {
+		_spec.ClearField(datasetprofile.FieldDbtDoc, field.TypeBytes)
+	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
@@ -140,6 +158,18 @@ func (_u *DatasetProfileUpdateOne) SetNillableURI(v *string) *DatasetProfileUpda
 // SetMerged sets the "merged" field.
 func (_u *DatasetProfileUpdateOne) SetMerged(v []byte) *DatasetProfileUpdateOne {
 	_u.mutation.SetMerged(v)
+	return _u
+}
+
+// SetDbtDoc sets the "dbt_doc" field.
+func (_u *DatasetProfileUpdateOne) SetDbtDoc(v []byte) *DatasetProfileUpdateOne {
+	_u.mutation.SetDbtDoc(v)
+	return _u
+}
+
+// ClearDbtDoc clears the value of the "dbt_doc" field.
+func (_u *DatasetProfileUpdateOne) ClearDbtDoc() *DatasetProfileUpdateOne {
+	_u.mutation.ClearDbtDoc()
 	return _u
 }
 
@@ -225,6 +255,12 @@ func (_u *DatasetProfileUpdateOne) sqlSave(ctx context.Context) (_node *DatasetP
 	}
 	if value, ok := _u.mutation.Merged(); ok {
 		_spec.SetField(datasetprofile.FieldMerged, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.DbtDoc(); ok {
+		_spec.SetField(datasetprofile.FieldDbtDoc, field.TypeBytes, value)
+	}
+	if _u.mutation.DbtDocCleared() {
+		_spec.ClearField(datasetprofile.FieldDbtDoc, field.TypeBytes)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &DatasetProfile{config: _u.config}

@@ -38,6 +38,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/mergedid"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -49,6 +50,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
@@ -142,6 +144,7 @@ func checkColumn(t, c string) error {
 			lease.Table:              lease.ValidColumn,
 			logchunk.Table:           logchunk.ValidColumn,
 			mergedid.Table:           mergedid.ValidColumn,
+			modelrun.Table:           modelrun.ValidColumn,
 			outsidejob.Table:         outsidejob.ValidColumn,
 			outsiderun.Table:         outsiderun.ValidColumn,
 			pendingupdate.Table:      pendingupdate.ValidColumn,
@@ -153,6 +156,7 @@ func checkColumn(t, c string) error {
 			slamiss.Table:            slamiss.ValidColumn,
 			task.Table:               task.ValidColumn,
 			taskinstance.Table:       taskinstance.ValidColumn,
+			tasklineage.Table:        tasklineage.ValidColumn,
 			token.Table:              token.ValidColumn,
 			try.Table:                try.ValidColumn,
 			user.Table:               user.ValidColumn,

@@ -68,6 +68,8 @@ type TaskInstanceEdges struct {
 	Run *DagRun `json:"run,omitempty"`
 	// EndedTries holds the value of the ended_tries edge.
 	EndedTries []*Try `json:"ended_tries,omitempty"`
+	// ModelRuns holds the value of the model_runs edge.
+	ModelRuns []*ModelRun `json:"model_runs,omitempty"`
 	// Values holds the value of the values edge.
 	Values []*XCom `json:"values,omitempty"`
 	// LogChunks holds the value of the log_chunks edge.
@@ -76,11 +78,12 @@ type TaskInstanceEdges struct {
 	CheckResults []*CheckResult `json:"check_results,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [5]bool
+	loadedTypes [6]bool
 	// totalCount holds the count of the edges above.
 	totalCount [1]map[string]int
 
 	namedEndedTries   map[string][]*Try
+	namedModelRuns    map[string][]*ModelRun
 	namedValues       map[string][]*XCom
 	namedLogChunks    map[string][]*LogChunk
 	namedCheckResults map[string][]*CheckResult
@@ -106,10 +109,19 @@ func (e TaskInstanceEdges) EndedTriesOrErr() ([]*Try, error) {
 	return nil, &NotLoadedError{edge: "ended_tries"}
 }
 
+// ModelRunsOrErr returns the ModelRuns value or an error if the edge
+// was not loaded in eager-loading.
+func (e TaskInstanceEdges) ModelRunsOrErr() ([]*ModelRun, error) {
+	if e.loadedTypes[2] {
+		return e.ModelRuns, nil
+	}
+	return nil, &NotLoadedError{edge: "model_runs"}
+}
+
 // ValuesOrErr returns the Values value or an error if the edge
 // was not loaded in eager-loading.
 func (e TaskInstanceEdges) ValuesOrErr() ([]*XCom, error) {
-	if e.loadedTypes[2] {
+	if e.loadedTypes[3] {
 		return e.Values, nil
 	}
 	return nil, &NotLoadedError{edge: "values"}
@@ -118,7 +130,7 @@ func (e TaskInstanceEdges) ValuesOrErr() ([]*XCom, error) {
 // LogChunksOrErr returns the LogChunks value or an error if the edge
 // was not loaded in eager-loading.
 func (e TaskInstanceEdges) LogChunksOrErr() ([]*LogChunk, error) {
-	if e.loadedTypes[3] {
+	if e.loadedTypes[4] {
 		return e.LogChunks, nil
 	}
 	return nil, &NotLoadedError{edge: "log_chunks"}
@@ -127,7 +139,7 @@ func (e TaskInstanceEdges) LogChunksOrErr() ([]*LogChunk, error) {
 // CheckResultsOrErr returns the CheckResults value or an error if the edge
 // was not loaded in eager-loading.
 func (e TaskInstanceEdges) CheckResultsOrErr() ([]*CheckResult, error) {
-	if e.loadedTypes[4] {
+	if e.loadedTypes[5] {
 		return e.CheckResults, nil
 	}
 	return nil, &NotLoadedError{edge: "check_results"}
@@ -307,6 +319,11 @@ func (_m *TaskInstance) QueryEndedTries() *TryQuery {
 	return NewTaskInstanceClient(_m.config).QueryEndedTries(_m)
 }
 
+// QueryModelRuns queries the "model_runs" edge of the TaskInstance entity.
+func (_m *TaskInstance) QueryModelRuns() *ModelRunQuery {
+	return NewTaskInstanceClient(_m.config).QueryModelRuns(_m)
+}
+
 // QueryValues queries the "values" edge of the TaskInstance entity.
 func (_m *TaskInstance) QueryValues() *XComQuery {
 	return NewTaskInstanceClient(_m.config).QueryValues(_m)
@@ -433,6 +450,30 @@ func (_m *TaskInstance) appendNamedEndedTries(name string, edges ...*Try) {
 		_m.Edges.namedEndedTries[name] = []*Try{}
 	} else {
 		_m.Edges.namedEndedTries[name] = append(_m.Edges.namedEndedTries[name], edges...)
+	}
+}
+
+// NamedModelRuns returns the ModelRuns named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *TaskInstance) NamedModelRuns(name string) ([]*ModelRun, error) {
+	if _m.Edges.namedModelRuns == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedModelRuns[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *TaskInstance) appendNamedModelRuns(name string, edges ...*ModelRun) {
+	if _m.Edges.namedModelRuns == nil {
+		_m.Edges.namedModelRuns = make(map[string][]*ModelRun)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedModelRuns[name] = []*ModelRun{}
+	} else {
+		_m.Edges.namedModelRuns[name] = append(_m.Edges.namedModelRuns[name], edges...)
 	}
 }
 

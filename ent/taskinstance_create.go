@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/xcom"
@@ -257,6 +258,21 @@ func (_c *TaskInstanceCreate) AddEndedTries(v ...*Try) *TaskInstanceCreate {
 		ids[i] = v[i].ID
 	}
 	return _c.AddEndedTryIDs(ids...)
+}
+
+// AddModelRunIDs adds the "model_runs" edge to the ModelRun entity by IDs.
+func (_c *TaskInstanceCreate) AddModelRunIDs(ids ...int) *TaskInstanceCreate {
+	_c.mutation.AddModelRunIDs(ids...)
+	return _c
+}
+
+// AddModelRuns adds the "model_runs" edges to the ModelRun entity.
+func (_c *TaskInstanceCreate) AddModelRuns(v ...*ModelRun) *TaskInstanceCreate {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddModelRunIDs(ids...)
 }
 
 // AddValueIDs adds the "values" edge to the XCom entity by IDs.
@@ -525,6 +541,22 @@ func (_c *TaskInstanceCreate) createSpec() (*TaskInstance, *sqlgraph.CreateSpec)
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(try.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.ModelRunsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
 			},
 		}
 		for _, k := range nodes {

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/try"
@@ -30,12 +31,14 @@ type TaskInstanceQuery struct {
 	predicates            []predicate.TaskInstance
 	withRun               *DagRunQuery
 	withEndedTries        *TryQuery
+	withModelRuns         *ModelRunQuery
 	withValues            *XComQuery
 	withLogChunks         *LogChunkQuery
 	withCheckResults      *CheckResultQuery
 	loadTotal             []func(context.Context, []*TaskInstance) error
 	modifiers             []func(*sql.Selector)
 	withNamedEndedTries   map[string]*TryQuery
+	withNamedModelRuns    map[string]*ModelRunQuery
 	withNamedValues       map[string]*XComQuery
 	withNamedLogChunks    map[string]*LogChunkQuery
 	withNamedCheckResults map[string]*CheckResultQuery
@@ -112,6 +115,28 @@ func (_q *TaskInstanceQuery) QueryEndedTries() *TryQuery {
 			sqlgraph.From(taskinstance.Table, taskinstance.FieldID, selector),
 			sqlgraph.To(try.Table, try.FieldID),
 			sqlgraph.Edge(sqlgraph.O2M, false, taskinstance.EndedTriesTable, taskinstance.EndedTriesColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryModelRuns chains the current query on the "model_runs" edge.
+func (_q *TaskInstanceQuery) QueryModelRuns() *ModelRunQuery {
+	query := (&ModelRunClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(taskinstance.Table, taskinstance.FieldID, selector),
+			sqlgraph.To(modelrun.Table, modelrun.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, taskinstance.ModelRunsTable, taskinstance.ModelRunsColumn),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -379,6 +404,7 @@ func (_q *TaskInstanceQuery) Clone() *TaskInstanceQuery {
 		predicates:       append([]predicate.TaskInstance{}, _q.predicates...),
 		withRun:          _q.withRun.Clone(),
 		withEndedTries:   _q.withEndedTries.Clone(),
+		withModelRuns:    _q.withModelRuns.Clone(),
 		withValues:       _q.withValues.Clone(),
 		withLogChunks:    _q.withLogChunks.Clone(),
 		withCheckResults: _q.withCheckResults.Clone(),
@@ -408,6 +434,17 @@ func (_q *TaskInstanceQuery) WithEndedTries(opts ...func(*TryQuery)) *TaskInstan
 		opt(query)
 	}
 	_q.withEndedTries = query
+	return _q
+}
+
+// WithModelRuns tells the query-builder to eager-load the nodes that are connected to
+// the "model_runs" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *TaskInstanceQuery) WithModelRuns(opts ...func(*ModelRunQuery)) *TaskInstanceQuery {
+	query := (&ModelRunClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withModelRuns = query
 	return _q
 }
 
@@ -522,9 +559,10 @@ func (_q *TaskInstanceQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]
 	var (
 		nodes       = []*TaskInstance{}
 		_spec       = _q.querySpec()
-		loadedTypes = [5]bool{
+		loadedTypes = [6]bool{
 			_q.withRun != nil,
 			_q.withEndedTries != nil,
+			_q.withModelRuns != nil,
 			_q.withValues != nil,
 			_q.withLogChunks != nil,
 			_q.withCheckResults != nil,
@@ -564,6 +602,13 @@ func (_q *TaskInstanceQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]
 			return nil, err
 		}
 	}
+	if query := _q.withModelRuns; query != nil {
+		if err := _q.loadModelRuns(ctx, query, nodes,
+			func(n *TaskInstance) { n.Edges.ModelRuns = []*ModelRun{} },
+			func(n *TaskInstance, e *ModelRun) { n.Edges.ModelRuns = append(n.Edges.ModelRuns, e) }); err != nil {
+			return nil, err
+		}
+	}
 	if query := _q.withValues; query != nil {
 		if err := _q.loadValues(ctx, query, nodes,
 			func(n *TaskInstance) { n.Edges.Values = []*XCom{} },
@@ -589,6 +634,13 @@ func (_q *TaskInstanceQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]
 		if err := _q.loadEndedTries(ctx, query, nodes,
 			func(n *TaskInstance) { n.appendNamedEndedTries(name) },
 			func(n *TaskInstance, e *Try) { n.appendNamedEndedTries(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedModelRuns {
+		if err := _q.loadModelRuns(ctx, query, nodes,
+			func(n *TaskInstance) { n.appendNamedModelRuns(name) },
+			func(n *TaskInstance, e *ModelRun) { n.appendNamedModelRuns(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -665,6 +717,36 @@ func (_q *TaskInstanceQuery) loadEndedTries(ctx context.Context, query *TryQuery
 	}
 	query.Where(predicate.Try(func(s *sql.Selector) {
 		s.Where(sql.InValues(s.C(taskinstance.EndedTriesColumn), fks...))
+	}))
+	neighbors, err := query.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		fk := n.InstanceID
+		node, ok := nodeids[fk]
+		if !ok {
+			return fmt.Errorf(`unexpected referenced foreign-key "instance_id" returned %v for node %v`, fk, n.ID)
+		}
+		assign(node, n)
+	}
+	return nil
+}
+func (_q *TaskInstanceQuery) loadModelRuns(ctx context.Context, query *ModelRunQuery, nodes []*TaskInstance, init func(*TaskInstance), assign func(*TaskInstance, *ModelRun)) error {
+	fks := make([]driver.Value, 0, len(nodes))
+	nodeids := make(map[int]*TaskInstance)
+	for i := range nodes {
+		fks = append(fks, nodes[i].ID)
+		nodeids[nodes[i].ID] = nodes[i]
+		if init != nil {
+			init(nodes[i])
+		}
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(modelrun.FieldInstanceID)
+	}
+	query.Where(predicate.ModelRun(func(s *sql.Selector) {
+		s.Where(sql.InValues(s.C(taskinstance.ModelRunsColumn), fks...))
 	}))
 	neighbors, err := query.All(ctx)
 	if err != nil {
@@ -878,6 +960,20 @@ func (_q *TaskInstanceQuery) WithNamedEndedTries(name string, opts ...func(*TryQ
 		_q.withNamedEndedTries = make(map[string]*TryQuery)
 	}
 	_q.withNamedEndedTries[name] = query
+	return _q
+}
+
+// WithNamedModelRuns tells the query-builder to eager-load the nodes that are connected to the "model_runs"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *TaskInstanceQuery) WithNamedModelRuns(name string, opts ...func(*ModelRunQuery)) *TaskInstanceQuery {
+	query := (&ModelRunClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedModelRuns == nil {
+		_q.withNamedModelRuns = make(map[string]*ModelRunQuery)
+	}
+	_q.withNamedModelRuns[name] = query
 	return _q
 }
 

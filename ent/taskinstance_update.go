@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/checkresult"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/logchunk"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/try"
@@ -376,6 +377,21 @@ func (_u *TaskInstanceUpdate) AddEndedTries(v ...*Try) *TaskInstanceUpdate {
 	return _u.AddEndedTryIDs(ids...)
 }
 
+// AddModelRunIDs adds the "model_runs" edge to the ModelRun entity by IDs.
+func (_u *TaskInstanceUpdate) AddModelRunIDs(ids ...int) *TaskInstanceUpdate {
+	_u.mutation.AddModelRunIDs(ids...)
+	return _u
+}
+
+// AddModelRuns adds the "model_runs" edges to the ModelRun entity.
+func (_u *TaskInstanceUpdate) AddModelRuns(v ...*ModelRun) *TaskInstanceUpdate {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddModelRunIDs(ids...)
+}
+
 // AddValueIDs adds the "values" edge to the XCom entity by IDs.
 func (_u *TaskInstanceUpdate) AddValueIDs(ids ...int) *TaskInstanceUpdate {
 	_u.mutation.AddValueIDs(ids...)
@@ -451,6 +467,27 @@ func (_u *TaskInstanceUpdate) RemoveEndedTries(v ...*Try) *TaskInstanceUpdate {
 		ids[i] = v[i].ID
 	}
 	return _u.RemoveEndedTryIDs(ids...)
+}
+
+// ClearModelRuns clears all "model_runs" edges to the ModelRun entity.
+func (_u *TaskInstanceUpdate) ClearModelRuns() *TaskInstanceUpdate {
+	_u.mutation.ClearModelRuns()
+	return _u
+}
+
+// RemoveModelRunIDs removes the "model_runs" edge to ModelRun entities by IDs.
+func (_u *TaskInstanceUpdate) RemoveModelRunIDs(ids ...int) *TaskInstanceUpdate {
+	_u.mutation.RemoveModelRunIDs(ids...)
+	return _u
+}
+
+// RemoveModelRuns removes "model_runs" edges to ModelRun entities.
+func (_u *TaskInstanceUpdate) RemoveModelRuns(v ...*ModelRun) *TaskInstanceUpdate {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveModelRunIDs(ids...)
 }
 
 // ClearValues clears all "values" edges to the XCom entity.
@@ -730,6 +767,51 @@ func (_u *TaskInstanceUpdate) sqlSave(ctx context.Context) (_node int, err error
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(try.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.ModelRunsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedModelRunsIDs(); len(nodes) > 0 && !_u.mutation.ModelRunsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ModelRunsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
 			},
 		}
 		for _, k := range nodes {
@@ -1233,6 +1315,21 @@ func (_u *TaskInstanceUpdateOne) AddEndedTries(v ...*Try) *TaskInstanceUpdateOne
 	return _u.AddEndedTryIDs(ids...)
 }
 
+// AddModelRunIDs adds the "model_runs" edge to the ModelRun entity by IDs.
+func (_u *TaskInstanceUpdateOne) AddModelRunIDs(ids ...int) *TaskInstanceUpdateOne {
+	_u.mutation.AddModelRunIDs(ids...)
+	return _u
+}
+
+// AddModelRuns adds the "model_runs" edges to the ModelRun entity.
+func (_u *TaskInstanceUpdateOne) AddModelRuns(v ...*ModelRun) *TaskInstanceUpdateOne {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddModelRunIDs(ids...)
+}
+
 // AddValueIDs adds the "values" edge to the XCom entity by IDs.
 func (_u *TaskInstanceUpdateOne) AddValueIDs(ids ...int) *TaskInstanceUpdateOne {
 	_u.mutation.AddValueIDs(ids...)
@@ -1308,6 +1405,27 @@ func (_u *TaskInstanceUpdateOne) RemoveEndedTries(v ...*Try) *TaskInstanceUpdate
 		ids[i] = v[i].ID
 	}
 	return _u.RemoveEndedTryIDs(ids...)
+}
+
+// ClearModelRuns clears all "model_runs" edges to the ModelRun entity.
+func (_u *TaskInstanceUpdateOne) ClearModelRuns() *TaskInstanceUpdateOne {
+	_u.mutation.ClearModelRuns()
+	return _u
+}
+
+// RemoveModelRunIDs removes the "model_runs" edge to ModelRun entities by IDs.
+func (_u *TaskInstanceUpdateOne) RemoveModelRunIDs(ids ...int) *TaskInstanceUpdateOne {
+	_u.mutation.RemoveModelRunIDs(ids...)
+	return _u
+}
+
+// RemoveModelRuns removes "model_runs" edges to ModelRun entities.
+func (_u *TaskInstanceUpdateOne) RemoveModelRuns(v ...*ModelRun) *TaskInstanceUpdateOne {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveModelRunIDs(ids...)
 }
 
 // ClearValues clears all "values" edges to the XCom entity.
@@ -1617,6 +1735,51 @@ func (_u *TaskInstanceUpdateOne) sqlSave(ctx context.Context) (_node *TaskInstan
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(try.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.ModelRunsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedModelRunsIDs(); len(nodes) > 0 && !_u.mutation.ModelRunsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ModelRunsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   taskinstance.ModelRunsTable,
+			Columns: []string{taskinstance.ModelRunsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(modelrun.FieldID, field.TypeInt),
 			},
 		}
 		for _, k := range nodes {

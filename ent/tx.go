@@ -66,6 +66,8 @@ type Tx struct {
 	LogChunk *LogChunkClient
 	// MergedID is the client for interacting with the MergedID builders.
 	MergedID *MergedIDClient
+	// ModelRun is the client for interacting with the ModelRun builders.
+	ModelRun *ModelRunClient
 	// OutsideJob is the client for interacting with the OutsideJob builders.
 	OutsideJob *OutsideJobClient
 	// OutsideRun is the client for interacting with the OutsideRun builders.
@@ -88,6 +90,8 @@ type Tx struct {
 	Task *TaskClient
 	// TaskInstance is the client for interacting with the TaskInstance builders.
 	TaskInstance *TaskInstanceClient
+	// TaskLineage is the client for interacting with the TaskLineage builders.
+	TaskLineage *TaskLineageClient
 	// Token is the client for interacting with the Token builders.
 	Token *TokenClient
 	// Try is the client for interacting with the Try builders.
@@ -259,6 +263,7 @@ func (tx *Tx) init() {
 	tx.Lease = NewLeaseClient(tx.config)
 	tx.LogChunk = NewLogChunkClient(tx.config)
 	tx.MergedID = NewMergedIDClient(tx.config)
+	tx.ModelRun = NewModelRunClient(tx.config)
 	tx.OutsideJob = NewOutsideJobClient(tx.config)
 	tx.OutsideRun = NewOutsideRunClient(tx.config)
 	tx.PendingUpdate = NewPendingUpdateClient(tx.config)
@@ -270,6 +275,7 @@ func (tx *Tx) init() {
 	tx.SlaMiss = NewSlaMissClient(tx.config)
 	tx.Task = NewTaskClient(tx.config)
 	tx.TaskInstance = NewTaskInstanceClient(tx.config)
+	tx.TaskLineage = NewTaskLineageClient(tx.config)
 	tx.Token = NewTokenClient(tx.config)
 	tx.Try = NewTryClient(tx.config)
 	tx.User = NewUserClient(tx.config)

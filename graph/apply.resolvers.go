@@ -53,5 +53,8 @@ func (r *mutationResolver) ApplyDagFiles(ctx context.Context, files []*model.Dag
 		definitions, declarations = append(definitions, found.Dags...), append(declarations, found.Datasets...)
 	}
 	result, err := r.state.Registry.Register(ctx, definitions, paths, given(dryRun), declarations...)
+	if err == nil && !given(dryRun) {
+		err = r.readManifestsOf(ctx, &result, definitions...)
+	}
 	return showRegistration(result), err
 }

@@ -112,6 +112,9 @@ func (r *mutationResolver) RegisterDag(ctx context.Context, input map[string]any
 		return nil, api.Errorf(api.InvalidDag, "%w", err)
 	}
 	result, err := r.state.Registry.Register(ctx, []*dag.Definition{definition}, map[string]string{definition.Graph.Name: given(file)}, false)
+	if err == nil {
+		err = r.readManifestsOf(ctx, &result, definition)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,15 @@ func (r *mutationResolver) ApplyDecisions(ctx context.Context, decisions api.Dec
 }
 
 func (r *mutationResolver) SyncDagFolder(ctx context.Context, files []*api.DagFile) ([]*api.FileNote, error) {
-	return r.state.Registry.SyncFolder(ctx, files)
+	notes, err := r.state.Registry.SyncFolder(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	unread, err := r.state.Dbt.ReadManifests(ctx)
+	for _, one := range unread {
+		notes = append(notes, &api.FileNote{Path: one.File, Message: one.Message})
+	}
+	return notes, err
 }
 
 func (r *queryResolver) Runners(ctx context.Context) ([]*ent.Runner, error) {

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
+	"github.com/freshet-dev/freshet/internal/testkit/dbttest"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 )
 
@@ -66,6 +67,7 @@ var traces = map[string][]string{
 	"export.sh":     {"export.sh 2025-01-05 eu"},
 	"extract.sh":    {"extract.sh 2025-01-05"},
 	"no_refunds":    {"check has_rows passed: the query gave 1", "check no_refunds passed"},
+	"dbt:":          {"orders of 2025-01-05"},
 	"jobs.py":       {"total 7 2 stand-in"},
 	"models.churn":  {"trained"},
 	"airflow:":      {"loaded by Airflow"},
@@ -150,10 +152,13 @@ func TestDagsOfTheManual(t *testing.T) {
 		put(name, text)
 	}
 	put("pandas-2.2.3-py3-none-any.whl", pandasWheel(t))
+	dbt := dbttest.Find(t)
+	dbttest.NewProject(t, filepath.Join(term.dir, "shop"), map[string]string{
+		"models/orders.sql": "{{ config(tags='daily') }} {{ log('orders of ' ~ var('day'), info=execute) }} select 1"})
 	trace, err := os.OpenFile(filepath.Join(term.dir, "trace"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	pgtest.Check(t, err)
 	defer trace.Close()
-	term.env = append(append(term.env, standIns(t, trace)...), "TRACE="+trace.Name(), "PATH="+term.dir+":"+os.Getenv("PATH"),
+	term.env = append(append(term.env, standIns(t, trace)...), "TRACE="+trace.Name(), "PATH="+term.dir+":"+os.Getenv("PATH")+":"+filepath.Dir(dbt), "DO_NOT_TRACK=1",
 		"PIP_NO_INDEX=1", "PIP_FIND_LINKS="+term.dir, "FRESHET_VAR_API_TOKEN=a-made-up-token",
 		`FRESHET_CONN_WAREHOUSE={"conn_type": "sqlite", "host": "`+term.dir+`/warehouse.db", "password": "a-made-up-password"}`)
 	term.serve("freshet serve")
@@ -170,6 +175,10 @@ func TestDagsOfTheManual(t *testing.T) {
 			}
 			if strings.Contains(snippet, "airflow:") && airflow == "" && os.Getenv("CI") != "true" {
 				met["airflow:"] = true
+				continue
+			}
+			if strings.Contains(snippet, "dbt:") && dbt == "" {
+				met["dbt:"] = true
 				continue
 			}
 			if strings.HasPrefix(snippet, "dataset:") {

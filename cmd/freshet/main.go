@@ -35,7 +35,7 @@ var sections = []struct {
 		approvals.ListCommand, approvals.ApproveCommand, approvals.RejectCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{
-		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, datasetsCommand, checking.Command, searchCommand, eventsCommand,
+		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, modelsCommand, datasetsCommand, checking.Command, searchCommand, eventsCommand,
 	}},
 	{"Asking:", []func() *cobra.Command{
 		whyCommand, impactCommand, provenanceCommand, criticalPathCommand, intervalsCommand, lineageCommand, depsCommand, risksCommand,

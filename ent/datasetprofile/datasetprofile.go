@@ -15,6 +15,8 @@ const (
 	FieldURI = "uri"
 	// FieldMerged holds the string denoting the merged field in the database.
 	FieldMerged = "merged"
+	// FieldDbtDoc holds the string denoting the dbt_doc field in the database.
+	FieldDbtDoc = "dbt_doc"
 	// Table holds the table name of the datasetprofile in the database.
 	Table = "dataset_profiles"
 )
@@ -24,6 +26,7 @@ var Columns = []string{
 	FieldID,
 	FieldURI,
 	FieldMerged,
+	FieldDbtDoc,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).

@@ -62,6 +62,11 @@ func Merged(v []byte) predicate.DatasetProfile {
 	return predicate.DatasetProfile(sql.FieldEQ(FieldMerged, v))
 }
 
+// DbtDoc applies equality check predicate on the "dbt_doc" field. It's identical to DbtDocEQ.
+func DbtDoc(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldEQ(FieldDbtDoc, v))
+}
+
 // URIEQ applies the EQ predicate on the "uri" field.
 func URIEQ(v string) predicate.DatasetProfile {
 	return predicate.DatasetProfile(sql.FieldEQ(FieldURI, v))
@@ -165,6 +170,56 @@ func MergedLT(v []byte) predicate.DatasetProfile {
 // MergedLTE applies the LTE predicate on the "merged" field.
 func MergedLTE(v []byte) predicate.DatasetProfile {
 	return predicate.DatasetProfile(sql.FieldLTE(FieldMerged, v))
+}
+
+// DbtDocEQ applies the EQ predicate on the "dbt_doc" field.
+func DbtDocEQ(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldEQ(FieldDbtDoc, v))
+}
+
+// DbtDocNEQ applies the NEQ predicate on the "dbt_doc" field.
+func DbtDocNEQ(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldNEQ(FieldDbtDoc, v))
+}
+
+// DbtDocIn applies the In predicate on the "dbt_doc" field.
+func DbtDocIn(vs ...[]byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldIn(FieldDbtDoc, vs...))
+}
+
+// DbtDocNotIn applies the NotIn predicate on the "dbt_doc" field.
+func DbtDocNotIn(vs ...[]byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldNotIn(FieldDbtDoc, vs...))
+}
+
+// DbtDocGT applies the GT predicate on the "dbt_doc" field.
+func DbtDocGT(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldGT(FieldDbtDoc, v))
+}
+
+// DbtDocGTE applies the GTE predicate on the "dbt_doc" field.
+func DbtDocGTE(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldGTE(FieldDbtDoc, v))
+}
+
+// DbtDocLT applies the LT predicate on the "dbt_doc" field.
+func DbtDocLT(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldLT(FieldDbtDoc, v))
+}
+
+// DbtDocLTE applies the LTE predicate on the "dbt_doc" field.
+func DbtDocLTE(v []byte) predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldLTE(FieldDbtDoc, v))
+}
+
+// DbtDocIsNil applies the IsNil predicate on the "dbt_doc" field.
+func DbtDocIsNil() predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldIsNull(FieldDbtDoc))
+}
+
+// DbtDocNotNil applies the NotNil predicate on the "dbt_doc" field.
+func DbtDocNotNil() predicate.DatasetProfile {
+	return predicate.DatasetProfile(sql.FieldNotNull(FieldDbtDoc))
 }
 
 // And groups predicates with the AND operator between them.

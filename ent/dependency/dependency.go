@@ -83,7 +83,7 @@ var (
 // KindValidator is a validator for the "kind" field enum values. It is called by the builders before save.
 func KindValidator(k api.LinkKind) error {
 	switch k {
-	case "DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS":
+	case "DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS", "WRITES":
 		return nil
 	default:
 		return fmt.Errorf("dependency: invalid enum value for kind field: %q", k)

@@ -321,6 +321,18 @@ func (f MergedIDFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.MergedIDMutation", m)
 }
 
+// The ModelRunFunc type is an adapter to allow the use of ordinary
+// function as ModelRun mutator.
+type ModelRunFunc func(context.Context, *ent.ModelRunMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ModelRunFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ModelRunMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ModelRunMutation", m)
+}
+
 // The OutsideJobFunc type is an adapter to allow the use of ordinary
 // function as OutsideJob mutator.
 type OutsideJobFunc func(context.Context, *ent.OutsideJobMutation) (ent.Value, error)
@@ -451,6 +463,18 @@ func (f TaskInstanceFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.TaskInstanceMutation", m)
+}
+
+// The TaskLineageFunc type is an adapter to allow the use of ordinary
+// function as TaskLineage mutator.
+type TaskLineageFunc func(context.Context, *ent.TaskLineageMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f TaskLineageFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.TaskLineageMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.TaskLineageMutation", m)
 }
 
 // The TokenFunc type is an adapter to allow the use of ordinary

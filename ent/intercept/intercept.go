@@ -34,6 +34,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/mergedid"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -46,6 +47,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
@@ -813,6 +815,33 @@ func (f TraverseMergedID) Traverse(ctx context.Context, q ent.Query) error {
 	return fmt.Errorf("unexpected query type %T. expect *ent.MergedIDQuery", q)
 }
 
+// The ModelRunFunc type is an adapter to allow the use of ordinary function as a Querier.
+type ModelRunFunc func(context.Context, *ent.ModelRunQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f ModelRunFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.ModelRunQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.ModelRunQuery", q)
+}
+
+// The TraverseModelRun type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseModelRun func(context.Context, *ent.ModelRunQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseModelRun) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseModelRun) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ModelRunQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.ModelRunQuery", q)
+}
+
 // The OutsideJobFunc type is an adapter to allow the use of ordinary function as a Querier.
 type OutsideJobFunc func(context.Context, *ent.OutsideJobQuery) (ent.Value, error)
 
@@ -1110,6 +1139,33 @@ func (f TraverseTaskInstance) Traverse(ctx context.Context, q ent.Query) error {
 	return fmt.Errorf("unexpected query type %T. expect *ent.TaskInstanceQuery", q)
 }
 
+// The TaskLineageFunc type is an adapter to allow the use of ordinary function as a Querier.
+type TaskLineageFunc func(context.Context, *ent.TaskLineageQuery) (ent.Value, error)
+
+// Query calls f(ctx, q).
+func (f TaskLineageFunc) Query(ctx context.Context, q ent.Query) (ent.Value, error) {
+	if q, ok := q.(*ent.TaskLineageQuery); ok {
+		return f(ctx, q)
+	}
+	return nil, fmt.Errorf("unexpected query type %T. expect *ent.TaskLineageQuery", q)
+}
+
+// The TraverseTaskLineage type is an adapter to allow the use of ordinary function as Traverser.
+type TraverseTaskLineage func(context.Context, *ent.TaskLineageQuery) error
+
+// Intercept is a dummy implementation of Intercept that returns the next Querier in the pipeline.
+func (f TraverseTaskLineage) Intercept(next ent.Querier) ent.Querier {
+	return next
+}
+
+// Traverse calls f(ctx, q).
+func (f TraverseTaskLineage) Traverse(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.TaskLineageQuery); ok {
+		return f(ctx, q)
+	}
+	return fmt.Errorf("unexpected query type %T. expect *ent.TaskLineageQuery", q)
+}
+
 // The TokenFunc type is an adapter to allow the use of ordinary function as a Querier.
 type TokenFunc func(context.Context, *ent.TokenQuery) (ent.Value, error)
 
@@ -1354,6 +1410,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.LogChunkQuery, predicate.LogChunk, logchunk.OrderOption]{typ: ent.TypeLogChunk, tq: q}, nil
 	case *ent.MergedIDQuery:
 		return &query[*ent.MergedIDQuery, predicate.MergedID, mergedid.OrderOption]{typ: ent.TypeMergedID, tq: q}, nil
+	case *ent.ModelRunQuery:
+		return &query[*ent.ModelRunQuery, predicate.ModelRun, modelrun.OrderOption]{typ: ent.TypeModelRun, tq: q}, nil
 	case *ent.OutsideJobQuery:
 		return &query[*ent.OutsideJobQuery, predicate.OutsideJob, outsidejob.OrderOption]{typ: ent.TypeOutsideJob, tq: q}, nil
 	case *ent.OutsideRunQuery:
@@ -1376,6 +1434,8 @@ func NewQuery(q ent.Query) (Query, error) {
 		return &query[*ent.TaskQuery, predicate.Task, task.OrderOption]{typ: ent.TypeTask, tq: q}, nil
 	case *ent.TaskInstanceQuery:
 		return &query[*ent.TaskInstanceQuery, predicate.TaskInstance, taskinstance.OrderOption]{typ: ent.TypeTaskInstance, tq: q}, nil
+	case *ent.TaskLineageQuery:
+		return &query[*ent.TaskLineageQuery, predicate.TaskLineage, tasklineage.OrderOption]{typ: ent.TypeTaskLineage, tq: q}, nil
 	case *ent.TokenQuery:
 		return &query[*ent.TokenQuery, predicate.Token, token.OrderOption]{typ: ent.TypeToken, tq: q}, nil
 	case *ent.TryQuery:

@@ -84,6 +84,9 @@ type LogChunk func(*sql.Selector)
 // MergedID is the predicate function for mergedid builders.
 type MergedID func(*sql.Selector)
 
+// ModelRun is the predicate function for modelrun builders.
+type ModelRun func(*sql.Selector)
+
 // OutsideJob is the predicate function for outsidejob builders.
 type OutsideJob func(*sql.Selector)
 
@@ -116,6 +119,9 @@ type Task func(*sql.Selector)
 
 // TaskInstance is the predicate function for taskinstance builders.
 type TaskInstance func(*sql.Selector)
+
+// TaskLineage is the predicate function for tasklineage builders.
+type TaskLineage func(*sql.Selector)
 
 // Token is the predicate function for token builders.
 type Token func(*sql.Selector)

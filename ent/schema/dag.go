@@ -52,6 +52,7 @@ func (Dag) Edges() []ent.Edge {
 		edge.To("runs", DagRun.Type).Comment("Its runs.").Annotations(paged, cascade, unfiltered),
 		edge.To("dependencies", Dependency.Type).Comment("The datasets and DAGs that its current version names.").Annotations(paged, cascade, unfiltered),
 		edge.To("pending_updates", PendingUpdate.Type).Comment("The dataset updates that no run of it has consumed yet.").Annotations(paged, cascade, unfiltered),
+		edge.To("task_lineages", TaskLineage.Type).Annotations(hidden, cascade),
 		edge.To("backfills", Backfill.Type).Comment("Its backfills.").Annotations(paged, cascade, unfiltered),
 		edge.To("sla_misses", SlaMiss.Type).Comment("The deadlines that it missed.").Annotations(paged, cascade, unfiltered),
 	}

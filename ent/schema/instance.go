@@ -46,6 +46,7 @@ func (TaskInstance) Edges() []ent.Edge {
 	return []ent.Edge{
 		edge.From("run", DagRun.Type).Ref("task_instances").Field("run_id").Unique().Required().Comment("The run."),
 		edge.To("ended_tries", Try.Type).Annotations(hidden, cascade),
+		edge.To("model_runs", ModelRun.Type).Annotations(hidden, cascade),
 		edge.To("values", XCom.Type).Annotations(hidden, cascade),
 		edge.To("log_chunks", LogChunk.Type).Annotations(hidden, cascade),
 		edge.To("check_results", CheckResult.Type).Annotations(hidden, cascade),

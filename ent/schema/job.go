@@ -90,6 +90,7 @@ func (DatasetProfile) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("uri").Unique(),
 		merged(),
+		field.Bytes("dbt_doc").Optional().Comment("What a dbt project says of it: an api.DatasetDoc, in JSON."),
 	}
 }
 

@@ -56,6 +56,8 @@ const (
 	EdgeRun = "run"
 	// EdgeEndedTries holds the string denoting the ended_tries edge name in mutations.
 	EdgeEndedTries = "ended_tries"
+	// EdgeModelRuns holds the string denoting the model_runs edge name in mutations.
+	EdgeModelRuns = "model_runs"
 	// EdgeValues holds the string denoting the values edge name in mutations.
 	EdgeValues = "values"
 	// EdgeLogChunks holds the string denoting the log_chunks edge name in mutations.
@@ -78,6 +80,13 @@ const (
 	EndedTriesInverseTable = "tries"
 	// EndedTriesColumn is the table column denoting the ended_tries relation/edge.
 	EndedTriesColumn = "instance_id"
+	// ModelRunsTable is the table that holds the model_runs relation/edge.
+	ModelRunsTable = "model_runs"
+	// ModelRunsInverseTable is the table name for the ModelRun entity.
+	// It exists in this package in order to avoid circular dependency with the "modelrun" package.
+	ModelRunsInverseTable = "model_runs"
+	// ModelRunsColumn is the table column denoting the model_runs relation/edge.
+	ModelRunsColumn = "instance_id"
 	// ValuesTable is the table that holds the values relation/edge.
 	ValuesTable = "xcoms"
 	// ValuesInverseTable is the table name for the XCom entity.
@@ -268,6 +277,20 @@ func ByEndedTries(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
 	}
 }
 
+// ByModelRunsCount orders the results by model_runs count.
+func ByModelRunsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newModelRunsStep(), opts...)
+	}
+}
+
+// ByModelRuns orders the results by model_runs terms.
+func ByModelRuns(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newModelRunsStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
 // ByValuesCount orders the results by values count.
 func ByValuesCount(opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
@@ -321,6 +344,13 @@ func newEndedTriesStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(EndedTriesInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.O2M, false, EndedTriesTable, EndedTriesColumn),
+	)
+}
+func newModelRunsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(ModelRunsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.O2M, false, ModelRunsTable, ModelRunsColumn),
 	)
 }
 func newValuesStep() *sqlgraph.Step {

@@ -1037,6 +1037,29 @@ func HasEndedTriesWith(preds ...predicate.Try) predicate.TaskInstance {
 	})
 }
 
+// HasModelRuns applies the HasEdge predicate on the "model_runs" edge.
+func HasModelRuns() predicate.TaskInstance {
+	return predicate.TaskInstance(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, ModelRunsTable, ModelRunsColumn),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasModelRunsWith applies the HasEdge predicate on the "model_runs" edge with a given conditions (other predicates).
+func HasModelRunsWith(preds ...predicate.ModelRun) predicate.TaskInstance {
+	return predicate.TaskInstance(func(s *sql.Selector) {
+		step := newModelRunsStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
 // HasValues applies the HasEdge predicate on the "values" edge.
 func HasValues() predicate.TaskInstance {
 	return predicate.TaskInstance(func(s *sql.Selector) {

@@ -886,6 +886,119 @@ func UnmarshalDatasetInput(ctx context.Context, raw any) (map[string]any, error)
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputDbtActionInput(ctx context.Context, obj any) (map[string]any, error) {
+	var it map[string]any
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"project", "profiles", "connection", "target", "select", "exclude", "vars", "fullRefresh", "sourceFreshness", "namespace", "executable"}
+	it = make(map[string]any, len(asMap))
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "project":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("project"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["project"] = data
+		case "profiles":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("profiles"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["profiles"] = data
+		case "connection":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("connection"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["connection"] = data
+		case "target":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("target"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["target"] = data
+		case "select":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("select"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["select"] = data
+		case "exclude":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("exclude"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["exclude"] = data
+		case "vars":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("vars"))
+			data, err := ec.unmarshalOJSON2encodingᚋjsonᚐRawMessage(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["vars"] = data
+		case "fullRefresh":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fullRefresh"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["fullRefresh"] = data
+		case "sourceFreshness":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sourceFreshness"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["sourceFreshness"] = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["namespace"] = data
+		case "executable":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("executable"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["executable"] = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDbtActionInput unmarshals raw into the DbtActionInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDbtActionInput(ctx context.Context, raw any) (map[string]any, error) {
+	var out map[string]any
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DbtActionInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputDefaultArgsInput(ctx context.Context, obj any) (map[string]any, error) {
 	var it map[string]any
 	if obj == nil {
@@ -1860,7 +1973,7 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "renamedFrom", "upstream", "edgeLabels", "expand", "bash", "python", "container", "http", "sql", "email", "airflow", "sensor", "triggerDag", "waitFor", "approval", "latestOnly", "external", "multipleOutputs", "checks", "branch", "shortCircuit", "setup", "teardown", "onFailureFailDagrun", "triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "onApproval", "prefix", "defaultArgs", "tasks", "dependencies", "chain"}
+	fieldsInOrder := [...]string{"name", "renamedFrom", "upstream", "edgeLabels", "expand", "bash", "python", "container", "http", "sql", "email", "airflow", "dbt", "sensor", "triggerDag", "waitFor", "approval", "latestOnly", "external", "multipleOutputs", "checks", "branch", "shortCircuit", "setup", "teardown", "onFailureFailDagrun", "triggerRule", "needs", "inlets", "outlets", "retries", "retryDelay", "retryExponentialBackoff", "maxRetryDelay", "executionTimeout", "sla", "dependsOnPast", "waitForDownstream", "pool", "poolSlots", "priorityWeight", "weightRule", "queue", "maxActiveInstances", "env", "cwd", "executorConfig", "owner", "docMd", "onSuccess", "onFailure", "onRetry", "onSlaMiss", "onApproval", "prefix", "defaultArgs", "tasks", "dependencies", "chain"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -1952,6 +2065,13 @@ func (ec *executionContext) unmarshalInputTaskInput(ctx context.Context, obj any
 				return it, err
 			}
 			it["airflow"] = data
+		case "dbt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dbt"))
+			data, err := ec.unmarshalODbtActionInput2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["dbt"] = data
 		case "sensor":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sensor"))
 			data, err := ec.unmarshalOSensorActionInput2map(ctx, v)
@@ -2683,6 +2803,14 @@ func (ec *executionContext) unmarshalODatasetFreshnessInput2map(ctx context.Cont
 		return nil, nil
 	}
 	res, err := ec.unmarshalInputDatasetFreshnessInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalODbtActionInput2map(ctx context.Context, v any) (map[string]any, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputDbtActionInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 

@@ -1226,6 +1226,38 @@ func (ec *executionContext) fieldContext_Work_resume(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("Work", field, false, false, "JSON")
 }
 
+func (ec *executionContext) _Work_built(ctx context.Context, field graphql.CollectedField, obj *api.Work) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Work_built(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Built, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []api.BuiltModel) graphql.Marshaler {
+			return ec.marshalOBuiltModel2ᚕgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋapiᚐBuiltModelᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Work_built(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Work",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BuiltModel(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Work_callback(ctx context.Context, field graphql.CollectedField, obj *api.Work) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2868,6 +2900,11 @@ func (ec *executionContext) _Work(ctx context.Context, sel ast.SelectionSet, obj
 			}
 		case "resume":
 			out.Values[i] = ec._Work_resume(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "built":
+			out.Values[i] = ec._Work_built(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}

@@ -28,6 +28,7 @@ const (
 	ApprovalEvent EventKind = "APPROVAL"
 
 	DatasetChangeEvent EventKind = "DATASET_CHANGE"
+	ModelEvent         EventKind = "MODEL_STATE"
 	CheckEvent         EventKind = "CHECK_RESULT"
 )
 
@@ -42,6 +43,7 @@ const (
 	Revised     = "REVISED" // the run's instances changed in a way that their own events do not tell
 	Noted       = "NOTED"
 	Imported    = "IMPORTED" // history has come from Airflow; also a state of DATASET_CHANGE
+	Relinked    = "RELINKED" // one of the DAG's tasks was found to read or write other datasets; the message is its kind of action
 )
 
 // The states of DATASET_CHANGE events.

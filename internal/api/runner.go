@@ -98,6 +98,7 @@ type Work struct {
 	FirstStartedAt time.Time       `json:"firstStartedAt"`   // of the first try since it was last cleared
 	LogOffset      int             `json:"logOffset"`        // where the log goes on, when a try is taken up again
 	Resume         json.RawMessage `json:"resume,omitempty"` // what the try left in Result.Resume
+	Built          []BuiltModel    `json:"built,omitempty"`  // the models of a dbt task that need not be built again
 
 	Callback string `json:"callback"` // on_success, on_failure, on_retry, on_sla_miss or on_approval; empty for a task
 	Subject  TryRef `json:"subject"`  // the try that a task's callback is about

@@ -124,11 +124,12 @@ const (
 	InletLink   LinkKind = "INLET"
 	OutletLink  LinkKind = "OUTLET"
 	PromiseLink LinkKind = "FRESHNESS"
+	WritesLink  LinkKind = "WRITES" // a task was seen to write it, and does not update it
 )
 
 // Values lists the kinds of link.
 func (LinkKind) Values() []string {
-	return names(DatasetLink, NeedsLink, SensorLink, TriggerLink, XComLink, InletLink, OutletLink, PromiseLink)
+	return names(DatasetLink, NeedsLink, SensorLink, TriggerLink, XComLink, InletLink, OutletLink, PromiseLink, WritesLink)
 }
 
 // MarshalGQL writes the kind as an enum value.

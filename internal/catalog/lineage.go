@@ -9,6 +9,8 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
+	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/feed"
 	"github.com/freshet-dev/freshet/internal/lineage"
@@ -141,19 +143,35 @@ func (l *Lineage) load(ctx context.Context, into *lineage.Graph, dags *ent.DagQu
 	if err != nil {
 		return fmt.Errorf("list DAGs: %w", err)
 	}
-	return l.putVersions(ctx, into, versions)
+	return l.putVersions(ctx, into, versions, tasklineage.Latest(true))
 }
 
-func (l *Lineage) putVersions(ctx context.Context, into *lineage.Graph, versions []int) error {
+// putVersions adds DAGs, each task with the last that was found of it among the rows that match.
+func (l *Lineage) putVersions(ctx context.Context, into *lineage.Graph, versions []int, when predicate.TaskLineage) error {
 	if err := l.graphs.Warm(ctx, versions); err != nil {
 		return err
 	}
+	var names []string
 	for _, id := range versions {
 		graph, err := l.graphs.Get(ctx, id)
 		if err == nil {
 			into.Put(graph)
+			if slices.ContainsFunc(graph.Tasks, MayHaveLineage) {
+				names = append(names, graph.Name)
+			}
 		} else if api.CodeOf(err) == "" {
 			return err
+		}
+	}
+	for chunk := range slices.Chunk(names, store.Chunk) {
+		found, err := ReadFound(ctx, l.db, when, tasklineage.HasDagWith(entdag.NameIn(chunk...)))
+		if err != nil {
+			return err
+		}
+		for _, one := range found {
+			if one.IsOf(into.Dag(one.Dag)) {
+				into.PutFound(one.Dag, one.Row.TaskName, one.Lineage)
+			}
 		}
 	}
 	return nil

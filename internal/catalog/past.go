@@ -10,6 +10,7 @@ import (
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/timetable"
@@ -29,7 +30,7 @@ func (l *Lineage) ViewAsOf(ctx context.Context, at time.Time, read func(past *li
 		return err
 	}
 	past := lineage.New()
-	if err := l.putVersions(ctx, past, versions); err != nil {
+	if err := l.putVersions(ctx, past, versions, tasklineage.AtLTE(at)); err != nil {
 		return err
 	}
 	if err := new(outsideMarks).load(ctx, l.db, past); err != nil {

@@ -54,6 +54,7 @@ type Step struct {
 	Tasks       []string // that are redone
 
 	Instances []int // of those tasks, in order
+	Kept      []int // the updates of their dbt models that are up to date, and are not made again
 	OnlyWait  []int // trigger_dag instances among them that only wait for their child again
 	Whole     bool
 	Upgrade   bool // it moves to its DAG's current version

@@ -186,7 +186,7 @@ func (c *Reader) writes(l *ledger, period plan.Interval) (found []result) {
 	for _, d := range l.producers {
 		for _, r := range c.runsOver(d, period) {
 			for _, task := range c.writersIn(l, r.Graph) {
-				found = append(found, result{run: r, task: task})
+				found = append(found, c.writing(r, task, l.id))
 			}
 		}
 	}

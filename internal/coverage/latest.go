@@ -96,7 +96,7 @@ func (c *Reader) latest(ids []int) map[int]State {
 	}
 	c.trace(level)
 	for id, update := range made {
-		if c.stale(result{run: c.runs[update.run], task: update.task}) {
+		if c.stale(c.writing(c.runs[update.run], update.task, id)) {
 			states[id] = Stale
 		}
 	}

@@ -117,10 +117,10 @@ func (c *Reader) covers(u *ent.DataUpdate) []plan.Interval {
 }
 
 func (c *Reader) maker(u *ent.DataUpdate) result {
-	return result{run: c.runs[u.RunID], task: u.TaskName}
+	return c.writing(c.runs[u.RunID], u.TaskName, u.DatasetID)
 }
 
-// writersIn lists the tasks of a version that have the dataset as an outlet, under any of its URIs.
+// writersIn lists the tasks of a version that have the dataset as an outlet or a model, under any of its URIs.
 func (c *Reader) writersIn(l *ledger, graph *dag.Graph) []string {
 	if names, known := l.writers[graph]; known {
 		return names
@@ -128,7 +128,7 @@ func (c *Reader) writersIn(l *ledger, graph *dag.Graph) []string {
 	var names []string
 	for _, same := range []func(string) bool{func(uri string) bool { return uri == l.uri }, func(uri string) bool { return c.world.DatasetID(uri) == l.id }} {
 		for _, task := range graph.Tasks {
-			if slices.ContainsFunc(task.Outlets, same) {
+			if slices.ContainsFunc(task.Outlets, same) || c.hasModel(graph, task.Name, l.id) {
 				names = append(names, task.Name)
 			}
 		}

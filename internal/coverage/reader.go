@@ -61,6 +61,10 @@ type Reader struct {
 	suspect  map[int]bool // of each run that has been sifted
 	versions map[int]*dag.Graph
 
+	projects     map[taskOfDag]*project
+	standing     map[result]map[int]*ent.DataUpdate
+	influencesOf map[result][]influence
+
 	staleness map[result]bool
 	redone    map[*run]*redo // what a refresh has so far decided to clear
 }
@@ -69,6 +73,7 @@ type Reader struct {
 func New(ctx context.Context, sources Sources) *Reader {
 	return &Reader{Sources: sources, ctx: ctx, world: facts.New(ctx, sources.DB, sources.Graphs), runs: map[int]*run{}, updates: map[int]*ent.DataUpdate{},
 		ledgers: map[string]*ledger{}, timelines: map[string]*window[*run]{}, staleness: map[result]bool{}, redone: map[*run]*redo{},
+		projects: map[taskOfDag]*project{}, standing: map[result]map[int]*ent.DataUpdate{}, influencesOf: map[result][]influence{},
 		suspect: map[int]bool{}, versions: map[int]*dag.Graph{}}
 }
 

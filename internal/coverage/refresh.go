@@ -44,8 +44,9 @@ type planner struct {
 	period plan.Interval
 	steps  int
 	made   map[newRun]bool
-	added  []*Step // those of new runs
-	growth int     // rises whenever more is to be cleared
+	behind map[result]bool // the dbt tasks that have succeeded, but with a model that is stale or missing
+	added  []*Step         // those of new runs
+	growth int             // rises whenever more is to be cleared
 	order
 	knownUnseen []plan.Interval // the unseen of an earlier plan
 	probe       *planner        // nil until it is needed
@@ -87,20 +88,24 @@ func (c *Reader) Refresh(uri string, period plan.Interval) (*Refresh, error) {
 	}
 	for r, one := range c.redone {
 		one.finish()
+		for _, task := range one.step.Tasks {
+			one.step.Kept = append(one.step.Kept, c.freshUpdates(r, task)...)
+		}
 		delete(p.underWay, r)
 	}
 	return &Refresh{Steps: p.upstreamFirst(), Unmade: joined(p.obstacles), UnderWay: len(p.underWay) + len(p.awaited)}, c.failure()
 }
 
 func (c *Reader) newPlanner(period plan.Interval, knownUnseen []plan.Interval) *planner {
-	p := &planner{Reader: c, period: period, made: map[newRun]bool{}, creating: map[string]int{}, starting: map[string]bool{}, knownUnseen: knownUnseen}
+	p := &planner{Reader: c, period: period, made: map[newRun]bool{}, behind: map[result]bool{}, creating: map[string]int{}, starting: map[string]bool{}, knownUnseen: knownUnseen}
 	p.stepsOf = map[any][]*Step{}
 	return p
 }
 
 func (p *planner) beginRound() {
 	p.outlooks, p.awaited, p.obstacles, p.underWay, p.paused = map[any]outlook{}, map[newRun]bool{}, nil, map[*run]bool{}, map[string]bool{}
-	p.staleness, p.gates, p.sources, p.unseen, p.batches, p.places = map[result]bool{}, map[*run]supply{}, map[any][]any{}, nil, nil, map[line]outlook{}
+	p.forgetStaleness()
+	p.gates, p.sources, p.unseen, p.batches, p.places = map[*run]supply{}, map[any][]any{}, nil, nil, map[line]outlook{}
 }
 
 func (c *Reader) planRefresh(l *ledger, period plan.Interval, knownUnseen []plan.Interval) *planner {
@@ -251,6 +256,12 @@ func (p *planner) make(of result) supply {
 		return supply{}
 	}
 	found := supply{from: []result{of}}
+	if of.model != 0 && p.isFresh(of) {
+		return found
+	} else if of.model != 0 && p.progress(of.run, of.task) == succeeded {
+		p.behind[of.whole()] = true
+		delete(p.outlooks, of.whole())
+	}
 	for _, task := range of.run.members(of.task) {
 		found.outlook = max(found.outlook, p.task(of.run, task, of.start))
 	}
@@ -268,9 +279,9 @@ func (p *planner) make(of result) supply {
 
 // task sees to one task of a run, and to all that it is made from. With start, only the start of its child is wanted.
 func (p *planner) task(r *run, task *dag.Task, start bool) outlook {
-	of := result{r, task.Name, start}
+	of := result{run: r, task: task.Name, start: start}
 	return p.once(of, func() outlook {
-		progress, stale := p.progress(r, task.Name), p.stale(of)
+		progress, stale := p.progress(r, task.Name), p.stale(of) || p.behind[of]
 		child := p.childOf(r, task)
 		if start && child != nil {
 			progress = succeeded
@@ -376,6 +387,9 @@ func (c *Reader) willRedo(of result) bool {
 	if one == nil || of.task == "" {
 		return one != nil
 	}
+	if of.model != 0 && c.isFresh(of) {
+		return false
+	}
 	return slices.ContainsFunc(of.run.members(of.task), func(task *dag.Task) bool {
 		restarts, cleared := one.tasks[task.Name]
 		return restarts || cleared && !of.start
@@ -393,7 +407,7 @@ func (p *planner) hold(r *run, task string, sources []result) {
 			}
 		}
 		for _, name := range names {
-			if source.run != r && p.willRedo(result{source.run, name, source.start}) {
+			if source.run != r && p.willRedo(result{run: source.run, task: name, start: source.start, model: source.model}) {
 				p.redone[r].holds[Hold{task, source.run.ID, name}] = true
 			}
 		}

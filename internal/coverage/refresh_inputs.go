@@ -35,7 +35,7 @@ func (p *planner) gate(r *run) supply {
 // wants sees to what one task waits for outside its run.
 func (p *planner) wants(r *run, task *dag.Task, start bool) supply {
 	fact := p.asItWillRun(r)
-	found := p.recorded(result{r, task.Name, start})
+	found := p.recorded(result{run: r, task: task.Name, start: start})
 	found.add(p.declared(fact, fact.Graph.Task(task.Name)))
 	if task.DependsOnPast {
 		// It waits for the task's end in the run before, and does not read its result.
@@ -234,7 +234,7 @@ func (p *planner) dataset(l *ledger, period plan.Interval) (found supply) {
 		}
 		if latest != nil {
 			p.readRuns(latest.RunID)
-			return p.make(result{run: p.runs[latest.RunID], task: latest.Task})
+			return p.make(p.writing(p.runs[latest.RunID], latest.Task, l.id))
 		}
 		period.Start = period.End.Add(-time.Microsecond)
 		if len(l.producers) > 0 {
@@ -287,7 +287,9 @@ func (p *planner) lacking(l *ledger, f *finding, gap plan.Interval) outlook {
 	}
 	for _, r := range p.runsOver(d, gap) {
 		for _, task := range p.writersIn(l, r.Graph) {
-			if writer := (result{run: r, task: task}); p.progress(r, task) == skipped && slices.ContainsFunc(r.covers, func(part plan.Interval) bool { return part.Holds(gap) }) {
+			// A dbt task that has succeeded may have gained the model since.
+			writer, progress := p.writing(r, task, l.id), p.progress(r, task)
+			if (progress == skipped || progress == succeeded && writer.model != 0) && slices.ContainsFunc(r.covers, func(part plan.Interval) bool { return part.Holds(gap) }) {
 				return p.meet(writer, nil).outlook
 			}
 		}

@@ -21,6 +21,8 @@ type result struct {
 	task string
 	// Of a trigger_dag task: only the start of its child, which owes nothing to that child's end.
 	start bool
+	// Of a dbt task: only the model that has this dataset.
+	model int
 }
 
 func (r *run) members(name string) []*dag.Task {
@@ -36,6 +38,9 @@ type input struct {
 	task   string
 	source result // that now stands for it; with no run if it came from outside
 	stale  bool   // it has itself been redone since
+
+	dataset   int       // if it is an update
+	writtenAt time.Time // of that, or of the one that has taken its place
 }
 
 // trace reads what some runs were made from, at any distance, with a few queries for each step away.
@@ -72,13 +77,13 @@ func (c *Reader) trace(level []*run) {
 		level = nil
 		for _, row := range rows {
 			in := &input{kind: row.Kind, task: row.TaskName, stale: standings[row.ID].Stale,
-				source: result{c.runs[row.SourceRunID], row.SourceTaskName, row.Kind == api.TriggerLink}}
+				source: result{run: c.runs[row.SourceRunID], task: row.SourceTaskName, start: row.Kind == api.TriggerLink}}
 			// Of a hidden DAG, only what has become of its updates may be known.
 			if row.SourceRunID != 0 && in.source.run == nil && row.UpdateID == 0 || in.source.start && !in.source.resetsChild() {
 				continue
 			}
-			if newer := standings[row.ID].Newer; newer != nil {
-				in.source = result{run: c.runs[newer.RunID], task: newer.TaskName}
+			if update := cmp.Or(standings[row.ID].Newer, row.Edges.DataUpdate); update != nil {
+				in.source, in.dataset, in.writtenAt = c.maker(update), update.DatasetID, update.At
 			}
 			consumer := c.runs[row.RunID]
 			consumer.inputs, level = append(consumer.inputs, in), append(level, in.source.run)
@@ -160,6 +165,10 @@ func (c *Reader) stale(of result) bool {
 		return known
 	}
 	c.staleness[of] = false // should it lead back to itself
+	if of.model != 0 {
+		c.staleness[of] = c.staleModel(of)
+		return c.staleness[of]
+	}
 	stale := c.staleInput(result{run: r})
 	if task := r.Graph.Task(of.task); task == nil {
 		stale = stale || slices.ContainsFunc(r.members(of.task), func(member *dag.Task) bool { return c.stale(result{run: r, task: member.Name}) })

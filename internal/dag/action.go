@@ -14,6 +14,7 @@ type Action struct {
 	SQL        *SQL        `json:"sql,omitempty"`
 	Email      *Email      `json:"email,omitempty"`
 	Airflow    *Airflow    `json:"airflow,omitempty"`
+	Dbt        *Dbt        `json:"dbt,omitempty"`
 	Sensor     *Sensor     `json:"sensor,omitempty"`
 	TriggerDag *TriggerDag `json:"trigger_dag,omitempty"`
 	WaitFor    *WaitFor    `json:"wait_for,omitempty"`
@@ -25,7 +26,7 @@ type Action struct {
 // NeedsRunner reports whether the action takes a slot on a runner.
 func (a *Action) NeedsRunner() bool {
 	return a.Bash != nil || a.Python != nil || a.Container != nil || a.HTTP != nil || a.SQL != nil ||
-		a.Email != nil || a.Airflow != nil || a.Sensor != nil
+		a.Email != nil || a.Airflow != nil || a.Dbt != nil || a.Sensor != nil
 }
 
 // Pokes reports whether the action is a sensor, of ours or of Airflow's.
@@ -67,6 +68,8 @@ func (a *Action) Kind() string {
 		return "email"
 	case a.Airflow != nil:
 		return "airflow"
+	case a.Dbt != nil:
+		return "dbt"
 	case a.Sensor != nil:
 		return "sensor"
 	case a.TriggerDag != nil:

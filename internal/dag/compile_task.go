@@ -166,7 +166,7 @@ func compileCallbacks(docs []callback) []Action {
 func (a *actionDoc) compile() Action {
 	action := Action{
 		Bash: a.Bash, Python: a.Python, Container: a.Container, HTTP: a.HTTP, SQL: a.SQL, Email: a.Email, Airflow: a.Airflow,
-		LatestOnly: a.LatestOnly, External: a.External, Approval: a.Approval.compile(),
+		Dbt: a.Dbt, LatestOnly: a.LatestOnly, External: a.External, Approval: a.Approval.compile(),
 	}
 	if s := a.Sensor; s != nil {
 		action.Sensor = &Sensor{

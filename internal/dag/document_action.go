@@ -10,6 +10,7 @@ type actionDoc struct {
 	SQL             *SQL           `json:"sql,omitzero" is:"action" doc:"Runs SQL on a connection."`
 	Email           *Email         `json:"email,omitzero" is:"action" doc:"Sends an email."`
 	Airflow         *Airflow       `json:"airflow,omitzero" is:"action" doc:"Runs one task of an unchanged Airflow DAG file."`
+	Dbt             *Dbt           `json:"dbt,omitzero" is:"action" doc:"Runs one dbt build, and updates each model's dataset as soon as its tests have passed."`
 	Sensor          *sensorDoc     `json:"sensor,omitzero" is:"action" doc:"Polls the outside world until something is true."`
 	TriggerDag      *triggerDagDoc `json:"trigger_dag,omitzero" is:"action" doc:"Starts a run of another DAG."`
 	WaitFor         *waitForDoc    `json:"wait_for,omitzero" is:"action" doc:"Waits for another DAG's run or tasks at an exact logical date."`

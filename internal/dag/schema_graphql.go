@@ -34,6 +34,7 @@ var modelTypes = []modelType{
 	{reflect.TypeFor[SQL](), "SqlAction", "SQL to run: either a query or a file."},
 	{reflect.TypeFor[Email](), "EmailAction", "An email to send."},
 	{reflect.TypeFor[Airflow](), "AirflowAction", "One task of an Airflow DAG file."},
+	{reflect.TypeFor[Dbt](), "DbtAction", "A build of a dbt project."},
 	{reflect.TypeFor[triggerDagDoc](), "TriggerDagAction", "A run of another DAG to start."},
 	{reflect.TypeFor[waitForDoc](), "WaitForAction", "Another DAG's run or tasks to wait for."},
 	{reflect.TypeFor[approvalDoc](), "ApprovalAction", "A question for a person who may operate the DAG."},

@@ -83,6 +83,11 @@ func nameXcoms(action *Action, src *syntax.Node, find finder) {
 		own.Parameters = find.within(own.Parameters, src.At("sql").At("parameters"))
 		*sql = &own
 	}
+	if action.Dbt != nil {
+		own := *action.Dbt
+		own.Vars = find.within(own.Vars, src.At("dbt").At("vars"))
+		action.Dbt = &own
+	}
 	if trigger := action.TriggerDag; trigger != nil {
 		trigger.Conf = find.within(trigger.Conf, src.At("trigger_dag").At("conf"))
 	}

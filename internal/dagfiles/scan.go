@@ -113,6 +113,9 @@ func (s *scanner) folder(shown, real, relative string, rules ignoreRules) error 
 		return err
 	}
 	s.listed += len(entries)
+	if relative != "" && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "dbt_project.yml" }) {
+		return nil // its YAML and JSON files are dbt's
+	}
 	for _, entry := range entries {
 		if name := entry.Name(); isIgnoreFile(name) {
 			if entry.Type()&fs.ModeSymlink != 0 {

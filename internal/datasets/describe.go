@@ -105,6 +105,7 @@ func (tx *Tx) describe(uris []string, why occasion) error {
 type sources struct {
 	*catalog.Identity
 	declared        []*dag.Declaration // that of the main URI first
+	documented      []*dag.Declaration // by dbt projects
 	facets          openlineage.Facets
 	producer, owner string // the first DAG by name that writes it and names an owner
 
@@ -144,6 +145,9 @@ func (tx *Tx) readSources(identities []*catalog.Identity, why occasion) ([]*sour
 				return nil, err
 			}
 			byURI[row.URI].facets.Include(profile.Facets)
+			if err := byURI[row.URI].addDbtDoc(row.DbtDoc); err != nil {
+				return nil, err
+			}
 			if why == migrated { // the history begins with the last schema that was reported
 				sightings = append(sightings, profile.Facets.LastSighting(row.URI)...)
 			}
@@ -207,7 +211,8 @@ func (s *sources) addUp() (row *ent.Dataset, columns []*ent.DatasetColumn, schem
 	for _, field := range schema {
 		say(dag.Column{Name: field.Name, Type: field.Type, Description: field.Description, Tags: reported.ColumnTags[field.Name]})
 	}
-	for _, declared := range slices.Backward(s.declared) {
+	documents := slices.Concat(s.declared, s.documented)
+	for _, declared := range slices.Backward(documents) {
 		row.Description, row.Owner = cmp.Or(declared.Description, row.Description), cmp.Or(declared.Owner, row.Owner)
 		if declared.Tags != nil {
 			row.Tags = declared.Tags
@@ -216,7 +221,7 @@ func (s *sources) addUp() (row *ent.Dataset, columns []*ent.DatasetColumn, schem
 			say(column)
 		}
 	}
-	for _, declared := range s.declared {
+	for _, declared := range documents {
 		if schema == nil {
 			schema = declaredFields(declared.Columns)
 		}

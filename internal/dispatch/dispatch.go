@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/checks"
 	"github.com/freshet-dev/freshet/internal/commit"
+	"github.com/freshet-dev/freshet/internal/dbtruns"
 	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/secret"
 )
@@ -40,15 +41,16 @@ type Tx struct {
 	service *Service
 	runs    *runs.Tx
 	checks  *checks.Tx
+	models  *dbtruns.Tx
 
 	runners    map[string]*ent.Runner // by name
 	newWaiters []*waiter              // of this transaction
 }
 
 // New adds the runners to a writer.
-func New(w *commit.Writer, graphs *catalog.Graphs, keys *secret.Keyring, all *runs.Tx, results *checks.Tx, lease time.Duration) *Service {
+func New(w *commit.Writer, graphs *catalog.Graphs, keys *secret.Keyring, all *runs.Tx, results *checks.Tx, models *dbtruns.Tx, lease time.Duration) *Service {
 	s := &Service{graphs: graphs, keys: keys, lease: cmp.Or(lease, DefaultLease)}
-	tx := &Tx{Tx: w.Tx(), service: s, runs: all, checks: results}
+	tx := &Tx{Tx: w.Tx(), service: s, runs: all, checks: results, models: models}
 	s.Subject = commit.NewSubject(w, tx, commit.Hooks{
 		Begin:   func() { tx.newWaiters = nil },
 		Finish:  tx.serveWaiters,

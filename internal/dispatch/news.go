@@ -17,5 +17,8 @@ func (tx *Tx) storeNews(in runs.Instance, news []api.News) error {
 			results = append(results, *item.Check)
 		}
 	}
-	return tx.checks.Record(checks.OfTry(in), results...)
+	if err := tx.checks.Record(checks.OfTry(in), results...); err != nil {
+		return err
+	}
+	return tx.models.Store(in, news)
 }

@@ -13,6 +13,7 @@ type Kind string
 const (
 	TaskFailed     Kind = "TASK_FAILED"
 	CheckFailed    Kind = "CHECK_FAILED"
+	Model          Kind = "MODEL"
 	RunFailed      Kind = "RUN_FAILED"
 	WrongState     Kind = "WRONG_STATE"
 	Upstream       Kind = "UPSTREAM"

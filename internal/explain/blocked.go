@@ -92,7 +92,7 @@ func (s *search) gaveUp(dags []*plan.Dag) (runs []*run) {
 // whole returns the run, or the next run of the DAG, that a subject is part of.
 func whole(part subject) subject {
 	switch part.sort {
-	case ofRun, ofInstance, ofWait:
+	case ofRun, ofInstance, ofModel, ofWait:
 		return subject{sort: ofRun, dag: part.dag, run: part.run}
 	case ofComing:
 		return subject{sort: ofComing, dag: part.dag}

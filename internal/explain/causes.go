@@ -27,6 +27,7 @@ const (
 	ofRun      sort = iota + 1 // a run, or with a task all instances of that
 	ofInstance                 // a task instance
 	ofWait                     // what a task instance wants of other runs and of datasets
+	ofModel                    // one model of a dbt task instance
 	ofComing                   // a run that does not exist
 	ofDataset                  // an update that has not come
 	ofDag                      // what keeps a whole DAG from running
@@ -151,6 +152,8 @@ func (e *Explainer) judge(s subject) []link {
 		return e.whyRun(r)
 	case s.sort == ofRun:
 		return e.whyTask(r, s.task)
+	case s.sort == ofModel:
+		return e.whyModel(r, e.load(r).Instance(s.instance), s.dataset)
 	case s.sort == ofInstance:
 		return e.whyInstance(r, e.load(r).Instance(s.instance))
 	}

@@ -55,7 +55,7 @@ type search struct {
 func (s *search) isOrigin(at subject) bool {
 	switch {
 	case s.Dag == "":
-		return at.sort == ofDataset && slices.Contains(s.datasets, at.dataset)
+		return (at.sort == ofDataset || at.sort == ofModel) && slices.Contains(s.datasets, at.dataset)
 	case at.dag != s.Dag || s.runID != 0 && at.run != s.runID:
 		return false
 	}

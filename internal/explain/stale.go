@@ -90,7 +90,7 @@ func (s *search) stale() []*Affected {
 			switch {
 			case standing.Stale:
 				level = tainted
-			case standing.Reread, first && standing.Repeat:
+			case standing.Reread, first && standing.Repeat, level == tainted && s.tookFreshModel(use):
 				level = reached
 			}
 			if r == nil || r.ID == s.runID || level == unreached {

@@ -18,7 +18,10 @@ import (
 )
 
 // actor is a task that writes a dataset or triggers a DAG.
-type actor struct{ dag, task string }
+type actor struct {
+	dag, task string
+	dataset   string // that it is waited for to write
+}
 
 // maxActors bounds those that are followed from one dataset or DAG.
 const maxActors = 100
@@ -42,7 +45,7 @@ func (e *Explainer) actors(key any, where ...predicate.Dependency) []actor {
 		rows, err := e.DB.Dependency.Query().Where(where...).Order(dependency.ByID()).Limit(maxActors + 1).WithDag().All(e.ctx)
 		for _, row := range rows {
 			if row.Edges.Dag != nil {
-				found = append(found, actor{row.Edges.Dag.Name, row.TaskName})
+				found = append(found, actor{dag: row.Edges.Dag.Name, task: row.TaskName})
 			}
 		}
 		return found, err
@@ -83,7 +86,7 @@ func (e *Explainer) jobStarters(uri string) (found []actor, _ error) {
 			return nil, err
 		}
 		if row != nil && e.run(row.RunID) != nil {
-			found = append(found, actor{e.run(row.RunID).Graph.Name, row.TaskName})
+			found = append(found, actor{dag: e.run(row.RunID).Graph.Name, task: row.TaskName})
 		}
 	}
 	return found, nil
@@ -139,7 +142,10 @@ func (e *Explainer) whyNoUpdate(s subject) []link {
 	if wanted.Instant() && !s.exact {
 		wanted = plan.Interval{} // any update will do
 	}
-	return eitherOf(e.producers(s.dataset), "write "+s.dataset, func(producer actor) link { return through(e.aside(e.awaitTask(producer, wanted))) })
+	return eitherOf(e.producers(s.dataset), "write "+s.dataset, func(producer actor) link {
+		producer.dataset = s.dataset
+		return through(e.aside(e.awaitTask(producer, wanted)))
+	})
 }
 
 const endedWithout = "has ended without doing what is waited for"
@@ -154,9 +160,12 @@ func (e *Explainer) awaitTask(who actor, wanted plan.Interval) (links []link) {
 		return through(subject{sort: ofComing, dag: who.dag, task: who.task, interval: utc(interval)})
 	}
 	towards := func(r *run, outcome string) link {
+		if model := e.awaitedOf(r, who); model.sort == ofModel && len(e.links(model)) > 0 {
+			return through(model)
+		}
 		return e.towards(Waiting, r, who.task, fmt.Sprintf("task %s in run %s of %s %s", who.task, r.Name, who.dag, outcome))
 	}
-	pending := func(r *run) bool { return len(e.links(r.task(who.task))) > 0 }
+	pending := func(r *run) bool { return len(e.links(e.awaitedOf(r, who))) > 0 }
 	// With no schedule, someone has to bring about the next run, and it may leave the work undone just as the latest did.
 	anew := func(latestFirst []*run, interval plan.Interval) link {
 		if d.Timetable.Dated() || len(latestFirst) == 0 {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/datasets"
 	"github.com/freshet-dev/freshet/internal/openlineage"
 	"github.com/freshet-dev/freshet/internal/plan"
@@ -109,7 +110,8 @@ func (tx *Tx) updatesDue(r *outsideRun) (due []datasets.UpdateSpec, _ error) {
 // the interval of the task's run. Until the runs in between have reported, the task may be any in its DAG.
 func (tx *Tx) declaredAbove(r *outsideRun, owner runs.Instance) (outlets []string, _ *plan.Interval, _ error) {
 	if owner.Found() {
-		return slices.Clone(owner.Task.Outlets), new(owner.Run.Interval()), nil
+		uris, err := catalog.Updated(tx.Ctx, tx.DB, owner.Run.Graph.Name, owner.Task)
+		return slices.Clone(uris), new(owner.Run.Interval()), err
 	}
 	id, ok := openlineage.RunOf(r.root.Run.ID)
 	if !ok {

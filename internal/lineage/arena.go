@@ -12,7 +12,8 @@ type role uint8
 const (
 	datasetRole role = iota
 	jobRole
-	taskRole // or a group
+	taskRole   // or a group
+	modelsRole // a dbt task as the writer of its models: see putModels
 	startRole
 	endRole
 	roles
@@ -23,6 +24,7 @@ type node struct {
 	arcs     [sides][]arc
 	role     role
 	declared bool // by its DAG, by OpenLineage or by an alias; otherwise it lasts only while it has links
+	twinned  bool // a dbt task, whose two nodes are shown as one
 	group    bool // never shown: it joins its members to what waits for the group
 }
 
@@ -51,7 +53,7 @@ type arc struct {
 type link struct {
 	holder [sides]nodeID
 	index  [sides]int32
-	uri    string // as written, when one end is a dataset
+	uri    string // as written, when one end is a dataset; when both are, the name of the DAG that joins them
 }
 
 type linkKind uint8
@@ -68,6 +70,8 @@ const (
 	sensorLink
 	triggerLink
 	bridgeLink
+	feedsLink
+	seenWriteLink // a write that is no update
 )
 
 // allocate returns a free place in items.

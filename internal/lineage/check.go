@@ -42,6 +42,7 @@ func (g *Graph) Check(visible Visible, now time.Time, changed []*dag.Graph, remo
 	var touched []string
 	for _, d := range changed {
 		e.changes.Put(d)
+		e.keepModels(d)
 		if addNew(e.replaced, d.Name) {
 			touched = append(touched, d.Name)
 		}

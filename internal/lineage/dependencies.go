@@ -77,6 +77,7 @@ func (g *Graph) neighbours(all []Dependency, name string, s side, visible Visibl
 	for _, id := range r.nodes {
 		for _, a := range g.nodes[id].arcs[s] {
 			switch next := &g.nodes[a.to]; {
+			case a.kind == seenWriteLink:
 			case next.role != datasetRole:
 				add(id, a.to, a)
 			case s == down && addNew(crossed, arc{to: a.to}):
@@ -85,7 +86,9 @@ func (g *Graph) neighbours(all []Dependency, name string, s side, visible Visibl
 				}
 			case s == up && a.kind.bindsDags() && addNew(crossed, arc{to: a.to, kind: a.kind}):
 				for _, producer := range next.arcs[up] {
-					add(id, producer.to, a)
+					if producer.kind == writesLink {
+						add(id, producer.to, a)
+					}
 				}
 			}
 		}
@@ -131,6 +134,9 @@ func (g *Graph) uses(uri string, s side) []Use { return g.usesAt(g.arcsOf(datase
 func (g *Graph) usesAt(arcs []arc) []Use {
 	var uses []Use
 	for _, a := range arcs {
+		if a.kind == feedsLink || a.kind == seenWriteLink {
+			continue
+		}
 		n := &g.nodes[a.to]
 		use := Use{How: edgeKindOf[a.kind], URI: g.links[a.link].uri}
 		use.Dag, use.Task = n.owner()

@@ -39,7 +39,7 @@ func (w *wiring) starters(d *dag.Graph) []point {
 	if d.OnDatasets == nil && len(w.triggers(d)) == 0 {
 		return nil
 	}
-	if slices.ContainsFunc(d.Tasks, func(task *dag.Task) bool { return len(task.Outlets) > 0 || task.TriggerDag != nil }) {
+	if slices.ContainsFunc(d.Tasks, func(task *dag.Task) bool { return task.UpdatesDatasets() || task.TriggerDag != nil }) {
 		return []point{{role: startRole, name: d.Name}}
 	}
 	return nil

@@ -5,10 +5,11 @@
 package lineage
 
 import (
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 )
 
-// Graph is safe for any number of readers at once, or one writer. The writers are Put, Remove, PutJob, SetJobLink and PutAlias.
+// Graph is safe for any number of readers at once, or one writer. The writers are Put, PutFound, Remove, PutJob, SetJobLink and PutAlias.
 type Graph struct {
 	dags map[string]*registration
 	ids  [roles]map[string]nodeID
@@ -28,6 +29,7 @@ type registration struct {
 	graph *dag.Graph
 	nodes []nodeID
 	links []linkID
+	found map[string]*api.Lineage // by task
 }
 
 // New returns an empty graph.
@@ -100,7 +102,7 @@ func (g *Graph) Remove(name string) {
 		g.release(to)
 	}
 	for _, id := range r.nodes {
-		g.nodes[id].declared, g.nodes[id].group = false, false
+		g.nodes[id].declared, g.nodes[id].group, g.nodes[id].twinned = false, false, false
 		g.release(id)
 	}
 }

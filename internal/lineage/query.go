@@ -13,7 +13,7 @@ const (
 	KindJob     Kind = "JOB"
 )
 
-var kindOf = [roles]Kind{datasetRole: KindDataset, jobRole: KindJob, taskRole: KindTask, startRole: KindDag, endRole: KindDag}
+var kindOf = [roles]Kind{datasetRole: KindDataset, jobRole: KindJob, taskRole: KindTask, modelsRole: KindTask, startRole: KindDag, endRole: KindDag}
 
 // EdgeKind is why two nodes are joined.
 type EdgeKind string
@@ -29,13 +29,14 @@ const (
 	EdgeOrder   EdgeKind = "ORDER"   // a task to a downstream task
 	EdgeStarts  EdgeKind = "STARTS"  // a DAG to one of its first tasks
 	EdgeEnds    EdgeKind = "ENDS"    // a last task to its DAG, where the answer holds no STARTS edges to join them
+	EdgeFeeds   EdgeKind = "FEEDS"   // a dataset to a dbt model that selects from it
 	EdgeBridge  EdgeKind = "BRIDGE"  // across nodes that Query.Kinds left out
 )
 
 var edgeKindOf = [...]EdgeKind{
 	triggerLink: EdgeTrigger, sensorLink: EdgeSensor, datasetLink: EdgeDataset, needsLink: EdgeNeeds,
 	readsLink: EdgeReads, writesLink: EdgeWrites, orderLink: EdgeOrder, startsLink: EdgeStarts,
-	endsLink: EdgeEnds, bridgeLink: EdgeBridge,
+	endsLink: EdgeEnds, bridgeLink: EdgeBridge, feedsLink: EdgeFeeds, seenWriteLink: EdgeWrites,
 }
 
 // Direction is the way that a walk goes.

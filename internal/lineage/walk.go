@@ -76,7 +76,7 @@ type visit struct {
 	via         linkKind
 	kept        bool // of a kind that was asked for
 	group       bool
-	isDag       bool
+	isDag       bool // or a dbt task, which is likewise shown as one with another node
 	started     bool // a DAG's start, with a step between it and a first task
 }
 
@@ -196,7 +196,7 @@ func (w *walker) seed(from nodeID) {
 	if len(w.query.FromTasks) > 0 {
 		for _, task := range w.query.FromTasks {
 			if id, ok := w.graph.ids[taskRole][taskName(w.query.From.Dag, task)]; ok {
-				w.reach(id, none, 0, memberLink)
+				w.seedTask(id)
 			}
 		}
 		return
@@ -204,14 +204,24 @@ func (w *walker) seed(from nodeID) {
 	n := &w.graph.nodes[from]
 	if n.group {
 		for _, member := range n.arcs[up] {
-			w.reach(member.to, none, 0, memberLink)
+			w.seedTask(member.to)
 		}
 		return
 	}
 	w.reach(from, none, 0, bridgeLink)
+	if n.twinned {
+		w.seedTask(from)
+	}
 	// A DAG's own tasks count as upstream of it only when they lead further.
-	if n.role == startRole && w.side == up && slices.ContainsFunc(w.graph.Dag(n.name).Tasks, looksOutside) {
+	if n.role == startRole && w.side == up && (len(w.graph.dags[n.name].found) > 0 || slices.ContainsFunc(w.graph.Dag(n.name).Tasks, looksOutside)) {
 		w.reach(w.graph.ids[endRole][n.name], none, 0, bridgeLink)
+	}
+}
+
+func (w *walker) seedTask(id nodeID) {
+	w.reach(id, none, 0, memberLink)
+	if n := &w.graph.nodes[id]; n.twinned && w.side == down {
+		w.reach(w.graph.ids[modelsRole][n.name], none, 0, memberLink)
 	}
 }
 
@@ -224,6 +234,9 @@ func (w *walker) expand(i int32) {
 	first, known, depth := len(w.steps), len(w.visits), w.visits[i].depth+1
 	n := &w.graph.nodes[w.visits[i].node]
 	for _, a := range n.arcs[w.side] {
+		if a.kind == feedsLink && w.query.Visible != nil && !w.query.Visible(w.graph.links[a.link].uri) {
+			continue
+		}
 		to := w.reach(a.to, i, depth, a.kind)
 		if to == none || w.query.NoEdges {
 			continue
@@ -252,7 +265,7 @@ func (w *walker) reach(id nodeID, parent, depth int32, via linkKind) int32 {
 		return seen - 1
 	}
 	n := &w.graph.nodes[id]
-	v := visit{node: id, shownAs: id, depth: depth, parent: parent, via: via, group: n.group, isDag: n.role >= startRole}
+	v := visit{node: id, shownAs: id, depth: depth, parent: parent, via: via, group: n.group, isDag: n.role >= startRole || n.twinned}
 	if !n.exists() || !w.query.Visible.allows(n) {
 		return none
 	}
@@ -264,9 +277,12 @@ func (w *walker) reach(id nodeID, parent, depth int32, via linkKind) int32 {
 		}
 		v.shownAs = w.graph.ids[startRole][n.name]
 	}
+	if n.role == modelsRole {
+		v.shownAs = w.graph.ids[taskRole][n.name]
+	}
 	v.kept = w.wanted[n.role] && !n.group
 	// A walk may pass through a DAG's tasks and touch neither its start nor its end.
-	if n.role == taskRole && !n.group && !v.kept && w.wanted[startRole] {
+	if kindOf[n.role] == KindTask && !n.group && !v.kept && w.wanted[startRole] {
 		dagName, _ := n.owner()
 		v.shownAs, v.kept, v.isDag = w.graph.ids[startRole][dagName], true, true
 	}

@@ -158,7 +158,7 @@ func (tx *Tx) twinsOf(all []*reach) (map[int][]*reach, error) {
 	var dags []int
 	var ends []time.Time
 	for _, r := range all {
-		if slices.ContainsFunc(r.run.Graph.Tasks, func(task *dag.Task) bool { return len(task.Outlets) > 0 }) {
+		if slices.ContainsFunc(r.run.Graph.Tasks, (*dag.Task).UpdatesDatasets) {
 			key := twinKey(r.run.DagRun)
 			byKey[key], dags, ends = append(byKey[key], r), append(dags, r.run.DagID), append(ends, r.run.DataIntervalEnd)
 		}
@@ -207,7 +207,7 @@ func (r *reach) affects(use *ent.RunInput) bool {
 		task := r.run.Graph.Task(use.SourceTaskName)
 		return restarts && task != nil && task.TriggerDag != nil && task.TriggerDag.Reset
 	}
-	return cleared || use.SourceTaskName == ""
+	return cleared && !slices.Contains(r.kept, use.UpdateID) || use.SourceTaskName == ""
 }
 
 // awaitsChild reports whether a use is a trigger_dag task's wait for its child. No other run could end that wait, so it needs no hold.
@@ -220,6 +220,7 @@ func awaitsChild(graph *dag.Graph, use *ent.RunInput) bool {
 func (r *reach) take(use *ent.RunInput) {
 	graph := r.run.Graph
 	added := map[string]bool{}
+	r.kept = nil // what its models were made from is to be redone
 	if use.TaskName == "" {
 		r.whole = true
 		for _, task := range graph.Tasks {

@@ -107,8 +107,13 @@ func (o *openWaits) add(run *runs.Run, inst *plan.Instance) {
 func (o *openWaits) take(source *reach) (uses []*ent.RunInput, _ error) {
 	graph := source.run.Graph
 	topics := []string{graph.Name}
+	updated := map[*dag.Task][]string{}
 	for _, task := range graph.Tasks {
-		topics = append(topics, task.Outlets...)
+		uris, err := catalog.Updated(o.tx.Ctx, o.tx.DB, graph.Name, task)
+		if err != nil {
+			return nil, err
+		}
+		topics, updated[task] = append(topics, uris...), uris
 	}
 	aliases, err := catalog.URIs(o.tx.Ctx, o.tx.DB, slices.DeleteFunc(slices.Clone(topics[1:]), func(uri string) bool { return o.uris[uri] != nil }))
 	if err != nil {
@@ -131,7 +136,7 @@ func (o *openWaits) take(source *reach) (uses []*ent.RunInput, _ error) {
 			if wait.taken || wait.run.ID == fact.ID {
 				continue
 			}
-			kind, waited := wait.run.WaitedFor(o.world, wait.inst, fact, redone)
+			kind, waited := wait.run.WaitedFor(o.world, wait.inst, fact, redone, updated)
 			if !waited {
 				continue
 			}

@@ -29,13 +29,16 @@ func (s *Service) Clear(ctx context.Context, selection Selection, options ClearO
 				chosen = append(chosen, one)
 			}
 		})
+		if err == nil {
+			err = tx.keepBuiltModels(s.graphs, chosen)
+		}
 		if err == nil && options.AcrossDags {
 			chosen, err = tx.followConsumers(chosen)
 		}
 		op := &operation{Action: clearTasks, Actor: actor, Reason: "cleared by " + actor, LatestVersion: options.LatestVersion}
 		for _, one := range chosen {
 			p := &part{RunID: one.run.ID, Instances: idsOf(one.instances), Tasks: runs.TaskNames(one.instances), Whole: one.whole,
-				OnlyWait: one.onlyWait, Holds: one.holds, Subject: one.describe()}
+				Kept: one.kept, OnlyWait: one.onlyWait, Holds: one.holds, Subject: one.describe()}
 			op.Parts, op.touched = append(op.Parts, p), append(op.touched, p.Instances...)
 		}
 		return op, err
@@ -50,7 +53,7 @@ func (tx *Tx) clear(op *operation, pieces []*piece) error {
 		instances = append(instances, p.instances...)
 		if p.last {
 			holds = append(holds, p.Holds...)
-			cleared = append(cleared, runs.Cleared{Part: runs.Part{Run: p.run, Tasks: p.Tasks}, Whole: p.Whole, HadResults: !p.first || runs.HasResults(p.run, p.instances)})
+			cleared = append(cleared, runs.Cleared{Part: runs.Part{Run: p.run, Tasks: p.Tasks, Kept: p.Kept}, Whole: p.Whole, HadResults: !p.first || runs.HasResults(p.run, p.instances)})
 		}
 	}
 	if err := tx.hold(holds); err != nil {

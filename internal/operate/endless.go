@@ -28,15 +28,30 @@ func (s *Service) PauseEndlessLoops(ctx context.Context, graph *catalog.Lineage)
 		if count, err := tx.DB.Setting.Delete().Where(unchecked).Exec(tx.Ctx); count == 0 { // another server was first
 			return err
 		}
-		for _, name := range names {
-			d, err := tx.dags.Get(name)
-			if err == nil {
-				err = errors.Join(tx.setPaused(d, true), tx.Audit("pauseEndlessLoop", name, endlessReason))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		return tx.pauseEndless(names, endlessReason)
 	})
+}
+
+const endlessModelsReason = "ENDLESS_LOOP: through the models of a dbt project, this DAG would start itself without end. Remove one link of the loop, and unpause it."
+
+// PauseLoopsThroughModels pauses the DAGs that are in an endless loop. A dbt task's models may close one after its DAG was registered.
+func (s *Service) PauseLoopsThroughModels(ctx context.Context, graph *catalog.Lineage) error {
+	var names []string
+	if err := graph.View(ctx, func(g *lineage.Graph) { names = g.EndlessDags() }); err != nil || len(names) == 0 {
+		return err
+	}
+	return s.WriteAlone(ctx, func(tx *Tx) error { return tx.pauseEndless(names, endlessModelsReason) })
+}
+
+func (tx *Tx) pauseEndless(names []string, reason string) error {
+	for _, name := range names {
+		d, err := tx.dags.Get(name)
+		if err == nil && !d.Paused {
+			err = errors.Join(tx.setPaused(d, true), tx.Audit("pauseEndlessLoop", name, reason))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -78,7 +78,7 @@ func (tx *Tx) mark(op *operation, pieces []*piece) error {
 		ended, again = append(ended, mine...), append(again, p.again...)
 		tasks := p.Tasks
 		if p.first { // all of it is at hand, and what had not ended has no result to take back
-			had := sets.Of(runs.TaskNames(slices.Concat(mine, p.again)))
+			had := sets.Of(runs.TaskNames(slices.Concat(those(p.instances, runs.Instance.MayHaveResult), p.again)))
 			tasks = slices.DeleteFunc(slices.Clone(tasks), func(name string) bool { return !had[name] })
 		}
 		if p.last && len(tasks) > 0 {

@@ -45,6 +45,7 @@ type part struct {
 	Instances []int       `json:"instances,omitempty"`
 	Subject   string      `json:"subject"`            // for the audit entry
 	Tasks     []string    `json:"tasks,omitempty"`    // whose results are taken back
+	Kept      []int       `json:"kept,omitempty"`     // but for these updates of their dbt models
 	Whole     bool        `json:"whole,omitempty"`    // a clear of all its instances
 	OnlyWait  []int       `json:"onlyWait,omitempty"` // trigger_dag instances that are to wait for their cleared child again, not to restart it
 	Holds     []*ent.Hold `json:"holds,omitempty"`

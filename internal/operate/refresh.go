@@ -63,7 +63,7 @@ func (tx *Tx) planRefresh(steps []*coverage.Step) (*operation, error) {
 		}
 		switch {
 		case step.Action == coverage.Redo:
-			p := &part{RunID: *step.RunID, Instances: step.Instances, Tasks: step.Tasks, Whole: step.Whole, OnlyWait: step.OnlyWait, Upgrade: step.Upgrade,
+			p := &part{RunID: *step.RunID, Instances: step.Instances, Tasks: step.Tasks, Whole: step.Whole, OnlyWait: step.OnlyWait, Kept: step.Kept, Upgrade: step.Upgrade,
 				Subject: fmt.Sprintf("the run of %s %v", step.LogicalDate.UTC().Format(time.RFC3339), step.Tasks)}
 			for _, h := range step.Holds {
 				p.Holds = append(p.Holds, &ent.Hold{RunID: p.RunID, TaskName: h.Task, SourceRunID: h.SourceRun, SourceTaskName: h.SourceTask})

@@ -69,6 +69,7 @@ type Selection struct {
 
 // selected is the part of one run that a request touches.
 type selected struct {
+	kept      []int // as in part
 	run       *runs.Run
 	whole     bool
 	instances []runs.Instance

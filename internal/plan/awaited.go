@@ -9,8 +9,9 @@ import (
 )
 
 // WaitedFor returns the link through which a task of this run, or with no name the run itself, waits for something
-// in another run. redone tells which tasks of that run count. It does not look at the state of either run.
-func (r *RunFact) WaitedFor(w World, inst *Instance, source *RunFact, redone func(*dag.Task) bool) (api.LinkKind, bool) {
+// in another run. redone tells which tasks of that run count, and updated which datasets each updates.
+// It does not look at the state of either run.
+func (r *RunFact) WaitedFor(w World, inst *Instance, source *RunFact, redone func(*dag.Task) bool, updated map[*dag.Task][]string) (api.LinkKind, bool) {
 	among := func(names ...string) bool {
 		return len(names) == 0 || slices.ContainsFunc(names, func(name string) bool {
 			return name == "" || slices.ContainsFunc(source.Graph.Members(name), redone)
@@ -30,7 +31,7 @@ func (r *RunFact) WaitedFor(w World, inst *Instance, source *RunFact, redone fun
 		}
 	}
 	for _, need := range needs {
-		writes := func(task *dag.Task) bool { return slices.Contains(task.Outlets, need.Dataset) && redone(task) }
+		writes := func(task *dag.Task) bool { return slices.Contains(updated[task], need.Dataset) && redone(task) }
 		if (need.Dag != source.Graph.Name || !among(need.Task)) && !slices.ContainsFunc(source.Graph.Tasks, writes) {
 			continue
 		}

@@ -6,6 +6,8 @@
 package registry
 
 import (
+	"crypto/sha256"
+
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/commit"
@@ -28,15 +30,19 @@ type Tx struct {
 	graphs   *catalog.Graphs
 	lineage  *catalog.Lineage
 
-	dags map[string]*ent.Dag // by name
+	dags map[string]*ent.Dag           // by name
+	told map[taskKey][sha256.Size]byte // the lineage that was last told of each task
 }
 
 // New adds the registry to a writer.
 func New(w *commit.Writer, graphs *catalog.Graphs, lineage *catalog.Lineage, data *datasets.Tx) *Service {
 	tx := &Tx{Tx: w.Tx(), datasets: data, graphs: graphs, lineage: lineage}
 	return &Service{Subject: commit.NewSubject(w, tx, commit.Hooks{
-		Forget:    func() { tx.dags = map[string]*ent.Dag{} },
-		Committed: func() { commit.Bound(&tx.dags) },
+		Forget: func() { tx.dags, tx.told = map[string]*ent.Dag{}, map[taskKey][sha256.Size]byte{} },
+		Committed: func() {
+			commit.Bound(&tx.dags)
+			commit.Bound(&tx.told)
+		},
 	})}
 }
 

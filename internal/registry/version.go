@@ -229,9 +229,16 @@ func linksOf(g *dag.Graph) (links []link) {
 
 func (tx *Tx) storeDependencies(entries []*entry) error {
 	links := make([][]link, len(entries))
+	found, err := tx.foundOf(entries)
+	if err != nil {
+		return err
+	}
 	var uris []string
 	for i, e := range entries {
 		links[i] = linksOf(e.Graph)
+		for _, one := range found[e.Graph.Name] {
+			links[i] = append(links[i], foundLinks(e.Graph.Task(one.Row.TaskName), one.Lineage)...)
+		}
 		for _, l := range links[i] {
 			if l.uri != "" {
 				uris = append(uris, l.uri)

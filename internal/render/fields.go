@@ -39,6 +39,12 @@ func Fields(work *api.Work, source Source) (json.RawMessage, error) {
 	if a := task.Airflow; a != nil {
 		p.texts("airflow.", "file", a.File, "dag", a.Dag, "task", a.Task, "interpreter", a.Interpreter)
 	}
+	if a := task.Dbt; a != nil {
+		p.texts("dbt.", "project", a.Project, "profiles", a.Profiles, "connection", a.Connection, "target", a.Target, "executable", a.Executable)
+		p.list("dbt.select", a.Select)
+		p.list("dbt.exclude", a.Exclude)
+		p.note(p.JSON("dbt.vars", a.Vars))
+	}
 	if a := task.TriggerDag; a != nil {
 		p.texts("trigger_dag.", "dag", a.Dag, "logical_date", a.LogicalDate)
 		p.note(p.JSON("trigger_dag.conf", a.Conf))

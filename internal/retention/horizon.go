@@ -10,8 +10,9 @@ import (
 
 // Work is a version of a DAG, and the earliest date for which it has, or may yet get, a run.
 type Work struct {
-	Graph *dag.Graph
-	From  time.Time
+	Graph  *dag.Graph
+	From   time.Time
+	Models []string // the URIs of those of its dbt tasks
 }
 
 // subject is a DAG or a dataset.
@@ -111,6 +112,9 @@ func spread(work []Work) []Work {
 					}
 				}
 				delete(takers, to)
+			}
+			for _, uri := range giver.Models {
+				give(subject{dataset: uri})
 			}
 			for _, task := range giver.Graph.Tasks {
 				for _, uri := range task.Outlets {

@@ -41,7 +41,7 @@ func TestNoRunToComeNeedsWhatMayBeDeleted(t *testing.T) {
 			down.Needs, down.Tasks = nil, []*dag.Task{{Needs: down.Needs}}
 		}
 		mine, _ := down.Timetable.LatestEndedBy(cutoff.Add(-hours(300)))
-		horizon := NewHorizons(cutoff, []Work{{down, mine.Start}}).Dag("up")
+		horizon := NewHorizons(cutoff, []Work{{Graph: down, From: mine.Start}}).Dag("up")
 		edge, _ := up.LatestEndedBy(horizon.Add(-1))
 		for range 5 {
 			for needed := range up.Intervals(up.Needed(timetable.Need{Period: plan.Window(need, down.Timetable.Span(mine), down.Timetable.Location)})) {
@@ -65,12 +65,12 @@ func TestAnOldDateTravelsDownTriggersAndDatasets(t *testing.T) {
 		if i%2 == 1 {
 			graph.OnDatasets, graph.Tasks[0] = &dag.Condition{Dataset: "for " + graph.Name}, &dag.Task{Action: dag.Action{TriggerDag: &dag.TriggerDag{Dag: next}}}
 		}
-		work = append(work, Work{graph, cutoff.Add(-time.Duration(i) * day)})
+		work = append(work, Work{Graph: graph, From: cutoff.Add(-time.Duration(i) * day)})
 	}
 	old := cutoff.Add(-100 * day)
 	work[3].From = old
 	work[2].Graph.Needs = []dag.Need{{Dataset: "needed", Lookback: day}}
-	work = append(work, Work{&dag.Graph{Name: "apart", Timetable: utc}, cutoff.Add(day)})
+	work = append(work, Work{Graph: &dag.Graph{Name: "apart", Timetable: utc}, From: cutoff.Add(day)})
 
 	horizons := NewHorizons(cutoff, work)
 	if got, _ := horizons.Dataset("needed"); !got.Equal(old.Add(-day)) {

@@ -47,7 +47,18 @@ func Survey(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, cutoff 
 	delete(from, nil) // a DAG that does not compile, or that is newer than the list
 	work := make([]Work, 0, len(from))
 	for graph, date := range from {
-		work = append(work, Work{graph, date})
+		one := Work{Graph: graph, From: date}
+		for _, task := range graph.Tasks {
+			if task.Dbt == nil {
+				continue
+			}
+			uris, err := catalog.Updated(ctx, db, graph.Name, task)
+			if err != nil {
+				return nil, err
+			}
+			one.Models = append(one.Models, uris...)
+		}
+		work = append(work, one)
 	}
 	return NewHorizons(cutoff, work), world.Err()
 }

@@ -22,7 +22,7 @@ func (tx *Tx) rerun(run *Run, reason string) error {
 		return err
 	}
 	instances = slices.DeleteFunc(instances, func(in Instance) bool { return in.State == api.Removed })
-	cleared := Cleared{Part: Part{run, TaskNames(instances)}, Whole: true, HadResults: HasResults(run, instances)}
+	cleared := Cleared{Part: Part{Run: run, Tasks: TaskNames(instances)}, Whole: true, HadResults: HasResults(run, instances)}
 	tx.NoteClear(run)
 	if err := tx.Reset(reason, instances...); err != nil {
 		return err
@@ -51,6 +51,7 @@ func (tx *Tx) Redo(run *Run, interval plan.Interval, conf json.RawMessage, reaso
 type Part struct {
 	Run   *Run
 	Tasks []string
+	Kept  []int // the updates of their dbt models that still count when the rest is taken back
 }
 
 // Cleared is the part of a run in which instances have been reset.
@@ -62,7 +63,12 @@ type Cleared struct {
 
 // HasResults reports whether clearing some of a run's instances would take anything back.
 func HasResults(run *Run, instances []Instance) bool {
-	return run.State.Ended() || slices.ContainsFunc(instances, func(in Instance) bool { return in.State.Ended() })
+	return run.State.Ended() || slices.ContainsFunc(instances, Instance.MayHaveResult)
+}
+
+// MayHaveResult reports whether the instance has ended, or is of a dbt task, which updates datasets before it does.
+func (in Instance) MayHaveResult() bool {
+	return in.State.Ended() || in.Task.Dbt != nil && in.TryNumber > 0
 }
 
 // NoteClear goes with the first reset of a run's instances for a clear, and again with EndClear if that is in a later transaction.

@@ -57,6 +57,11 @@ func (tx *Tx) Move(in Instance, to api.TaskState, how Change) error {
 			return err
 		}
 	}
+	if to == api.Success && how.Forced && in.Task.Dbt != nil && in.Task.Expand == nil {
+		if err := tx.Models.UpdateRest(in); err != nil {
+			return err
+		}
+	}
 	if (to == api.Success || to == api.Removed || to == api.Skipped) && !how.Unsettled {
 		if err := tx.Settle(in, how.Details); err != nil {
 			return err

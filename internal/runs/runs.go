@@ -11,6 +11,7 @@
 package runs
 
 import (
+	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/datasets"
@@ -28,7 +29,8 @@ import (
 // in one transaction costs one write.
 type Tx struct {
 	*commit.Tx
-	Jobs Jobs
+	Jobs   Jobs
+	Models Models
 	// Frozen returns the DAGs and the runs that large operations are working on, by ID.
 	Frozen func() (dags, runs map[int]bool, _ error)
 
@@ -58,6 +60,16 @@ type Jobs interface {
 	ReleaseOutputs(Instance) error
 	// UnfinishedOutputs returns the URIs of the datasets that the jobs of a try have begun to write, but not completed.
 	UnfinishedOutputs(Instance) (map[string]bool, error)
+}
+
+// Models is the models of dbt tasks.
+type Models interface {
+	// Built lists those that an instance's next try need not build.
+	Built(Instance) ([]api.BuiltModel, error)
+	// UpdateRest updates those that have no update, for a task that is marked as a success.
+	UpdateRest(Instance) error
+	// Settle goes before the update of a task's outlets, and adds to updated those that need none.
+	Settle(in Instance, updated map[string]bool) error
 }
 
 // New adds the runs to a writer. publicURL is where people reach the dashboard, for links in alerts.

@@ -20,7 +20,7 @@ type OutletDetails map[string]json.RawMessage
 // Settle does what is due once every instance of a task has ended well: its outlets, its SLA, and the runs held for it.
 func (tx *Tx) Settle(in Instance, details OutletDetails) error {
 	task, run := in.Task, in.Run
-	if len(task.Outlets) == 0 && task.SLA == 0 && run.ClearedAt == nil && !in.Detail.HasJobs {
+	if !task.UpdatesDatasets() && task.SLA == 0 && run.ClearedAt == nil && !in.Detail.HasJobs {
 		return nil
 	}
 	succeeded, due := in.State == api.Success, true
@@ -97,6 +97,12 @@ func (tx *Tx) meetDeadline(run *Run, task string) error {
 }
 
 func (tx *Tx) updateOutlets(in Instance, details OutletDetails) error {
+	done := map[string]bool{}
+	if in.Task.Dbt != nil {
+		if err := tx.Models.Settle(in, done); err != nil {
+			return err
+		}
+	}
 	if len(in.Task.Outlets) == 0 {
 		return nil
 	}
@@ -105,7 +111,6 @@ func (tx *Tx) updateOutlets(in Instance, details OutletDetails) error {
 		return err
 	}
 	var specs []datasets.UpdateSpec
-	done := map[string]bool{}
 	for _, uri := range in.Task.Outlets {
 		if fresh, err := tx.datasets.FirstOfDataset(uri, done); err != nil {
 			return err

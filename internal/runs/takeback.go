@@ -44,11 +44,12 @@ func (tx *Tx) AdoptUpdates(owner Instance, uris []string, key string, withheld b
 // What has not begun on them waits again. What has goes on, and is stale.
 func (tx *Tx) TakeBack(parts ...Part) error {
 	for chunk := range slices.Chunk(parts, store.Chunk) {
-		taken := takenBack{}
+		taken := takenBack{tasks: map[int]map[string]bool{}, kept: map[int]bool{}}
 		for _, part := range chunk {
 			part.Run.ClearedAt = new(tx.Now)
 			tx.SaveRun(part.Run)
-			taken[part.Run.ID] = sets.Of(part.Tasks)
+			taken.tasks[part.Run.ID] = sets.Of(part.Tasks)
+			maps.Copy(taken.kept, sets.Of(part.Kept))
 		}
 		if err := tx.withdraw(taken); err != nil {
 			return fmt.Errorf("withdraw the updates of %s: %w", chunk[0].Run.Name, err)
@@ -70,18 +71,23 @@ func (tx *Tx) TakeBack(parts ...Part) error {
 }
 
 // takenBack holds the tasks whose results stop counting, by run. That of the run as a whole, which has no name, always does.
-type takenBack map[int]map[string]bool
+type takenBack struct {
+	tasks map[int]map[string]bool
+	kept  map[int]bool // updates
+}
 
-func (t takenBack) has(runID int, task string) bool { return task == "" || t[runID][task] }
+func (t takenBack) has(runID int, task string, updateID int) bool {
+	return (task == "" || t.tasks[runID][task]) && !t.kept[updateID]
+}
 
-func (t takenBack) runIDs() []int { return slices.Sorted(maps.Keys(t)) }
+func (t takenBack) runIDs() []int { return slices.Sorted(maps.Keys(t.tasks)) }
 
 func (tx *Tx) withdraw(taken takenBack) error {
 	updates, err := tx.DB.DataUpdate.Query().Where(dataupdate.RunIDIn(taken.runIDs()...), dataupdate.WithdrawnAtIsNil()).
 		Select(dataupdate.FieldRunID, dataupdate.FieldTaskName).All(tx.Ctx)
 	var ids []int
 	for _, update := range updates {
-		if taken.has(update.RunID, update.TaskName) {
+		if taken.has(update.RunID, update.TaskName, update.ID) {
 			ids = append(ids, update.ID)
 		}
 	}
@@ -96,7 +102,7 @@ func (tx *Tx) undoUses(taken takenBack) ([]*ent.RunInput, error) {
 	// A child is run again with its parent task, or else was meant not to be.
 	uses, err := tx.DB.RunInput.Query().Where(runinput.SourceRunIDIn(taken.runIDs()...), runinput.KindNEQ(api.TriggerLink)).
 		WithRun(func(q *ent.DagRunQuery) { q.Select(dagrun.FieldState) }).Order(runinput.ByID()).All(tx.Ctx)
-	uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool { return !taken.has(use.SourceRunID, use.SourceTaskName) })
+	uses = slices.DeleteFunc(uses, func(use *ent.RunInput) bool { return !taken.has(use.SourceRunID, use.SourceTaskName, use.UpdateID) })
 	for chunk := range slices.Chunk(uses, store.Chunk) {
 		ids := make([]int, len(chunk))
 		for i, use := range chunk {

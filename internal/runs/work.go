@@ -56,8 +56,10 @@ func (tx *Tx) Work(in Instance) (*api.Work, error) {
 		}
 	} else if in.Task.Airflow != nil {
 		work.LogURL = fmt.Sprintf("%s/tasks/%d", tx.publicURL, in.ID)
+	} else if in.Task.Dbt != nil {
+		work.Built, err = tx.Models.Built(in)
 	}
-	return &work, nil
+	return &work, err
 }
 
 // NewWork returns what the work of all of a run's tries has in common, its dataset updates aside.

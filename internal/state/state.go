@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/cutover"
 	"github.com/freshet-dev/freshet/internal/datasets"
+	"github.com/freshet-dev/freshet/internal/dbtruns"
 	"github.com/freshet-dev/freshet/internal/deadlines"
 	"github.com/freshet-dev/freshet/internal/delivery"
 	"github.com/freshet-dev/freshet/internal/dispatch"
@@ -52,6 +53,7 @@ type State struct {
 	Datasets  *datasets.Service
 	Registry  *registry.Service
 	Checks    *checks.Service
+	Dbt       *dbtruns.Service
 	Dispatch  *dispatch.Service
 	Operate   *operate.Service
 	Approvals *approvals.Service
@@ -85,7 +87,8 @@ func Open(ctx context.Context, db *store.Store, config Config) (*State, error) {
 	dags, data := s.Registry.Tx, s.Datasets.Tx
 	all := runs.New(w, graphs, dags, data, s.Settings, config.PublicURL)
 	s.Checks = checks.New(w, data)
-	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, s.Checks.Tx, config.RunnerLease)
+	s.Dbt = dbtruns.New(w, graphs, config.Keys, dags, data, all, s.Checks.Tx)
+	s.Dispatch = dispatch.New(w, graphs, config.Keys, all, s.Checks.Tx, s.Dbt.Tx, config.RunnerLease)
 	s.Operate = operate.New(w, graphs, config.Keys, snapshots, s.Registry, all)
 	s.Approvals = approvals.New(w, all)
 	s.Deadlines = deadlines.New(w, graphs, s.Answers, dags, data, all)

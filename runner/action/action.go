@@ -46,6 +46,8 @@ func (h *Host) pick(a *dag.Action) Action {
 		return Func(runEmail)
 	case a.Container != nil:
 		return Func(runContainer)
+	case a.Dbt != nil:
+		return Func(runDbt)
 	case a.Sensor != nil:
 		return Func(runSensor)
 	case a.Airflow != nil:

@@ -27,6 +27,10 @@ type Command struct {
 	Files []*os.File
 	// Started, if set, is called once the process runs: the time to close this side's copies of its files. It must not block.
 	Started func(pid int)
+	// Dir, if set, is its working folder in place of the try's.
+	Dir string
+	// Interruptible is as in process.Spec.
+	Interruptible bool
 }
 
 // ExitError is a process that ended with a code other than 0. A signal counts as 128 plus its number.
@@ -114,6 +118,7 @@ func (t *Try) specify(cmd *Command) (*process.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	dir = cmp.Or(cmd.Dir, dir)
 	env := make([]string, 0, len(t.Host.Environ)+len(own)+len(cmd.Env)+1)
 	env = append(append(env, t.Host.Environ...), "PWD="+dir)
 	if len(t.Work.Task.Env) == 0 && t.Host.ExtraEnv == nil {
@@ -123,7 +128,7 @@ func (t *Try) specify(cmd *Command) (*process.Spec, error) {
 	}
 	return &process.Spec{
 		Path: path, Args: append([]string{path}, cmd.Args...), Env: override(env, cmd.Env), Dir: dir,
-		Files: cmd.Files, Started: cmd.Started,
+		Files: cmd.Files, Started: cmd.Started, Interruptible: cmd.Interruptible,
 	}, nil
 }
 

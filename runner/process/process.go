@@ -20,6 +20,8 @@ import (
 const (
 	// KillAfter is how long a tree has between TERM and KILL.
 	KillAfter = 1500 * time.Millisecond
+	// InterruptGrace takes its place for a program that has work to stop on another machine.
+	InterruptGrace = 10 * time.Second
 	// linger is how long output may still arrive after the exit, as it does through `exec > >(tee log)`.
 	linger = 250 * time.Millisecond
 	// searchAfter is the age from which a program's whole session is searched for leftovers, even with no sign of any.
@@ -40,6 +42,8 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	Files          []*os.File // descriptors 3 and up
 	Started        func(pid int)
+	// Interruptible has it asked to end with INT in place of TERM, and gives it InterruptGrace to do so.
+	Interruptible bool
 }
 
 var devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
@@ -77,7 +81,7 @@ func (w *Watchdog) Run(ctx context.Context, spec *Spec) (syscall.WaitStatus, err
 		CatchUp(ctx, over)
 		stopped = !p.reap()
 		if stopped {
-			terminate(p.pid, mark, over)
+			terminate(p.pid, mark, over, spec.Interruptible)
 		}
 	})
 	held, err := p.follow(ctx)
@@ -242,14 +246,18 @@ func (p *child) wait(options int) (exited bool) {
 }
 
 // terminate asks a tree to end, and makes sure of it once it is over or its time is up.
-func terminate(leader int, mark mark, over <-chan struct{}) {
+func terminate(leader int, mark mark, over <-chan struct{}, interruptible bool) {
+	request, grace := syscall.SIGTERM, KillAfter
+	if interruptible {
+		request, grace = syscall.SIGINT, InterruptGrace
+	}
 	sessions := slices.Concat(sessionsUnder(leader), mark.sessions())
 	sessions = sets.Distinct(sessions) // a second TERM would cut short the handling of the first
-	signal(sessions, syscall.SIGTERM)
+	signal(sessions, request)
 	signal(sessions, syscall.SIGCONT) // a stopped process could not act on TERM
 	select {
 	case <-over:
-	case <-time.After(KillAfter):
+	case <-time.After(grace):
 	}
 	kill(sessions)
 }

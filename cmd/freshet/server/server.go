@@ -217,7 +217,7 @@ func (s *Server) folderWatch() func(context.Context, string, dagfiles.Options, f
 
 // chores lists what the leading server does at intervals.
 func (s *Server) chores() []scheduler.Chore {
-	return []scheduler.Chore{s.raisingRisks(), s.finishingOperations(), s.pruning()}
+	return []scheduler.Chore{s.raisingRisks(), s.finishingOperations(), s.pruning(), s.followingDbtProjects()}
 }
 
 func (s *Server) finishingOperations() scheduler.Chore {

@@ -241,6 +241,10 @@ mutation claimTries ($claim: ClaimInput!) {
 		failures
 		logOffset
 		resume
+		built {
+			id
+			checksum
+		}
 		callback
 		subject {
 			instanceId

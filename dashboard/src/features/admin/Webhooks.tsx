@@ -28,6 +28,7 @@ const EVENTS: Record<EventKind, string> = {
   SLA_RISK: 'Deadlines at risk',
   DATASET_CHANGE: 'Changes to datasets',
   CHECK_RESULT: 'Results of checks',
+  MODEL_STATE: 'States of dbt models',
   DAG_CHANGE: 'Changes to DAGs',
   RUN_CHANGE: 'Changes to runs',
   BACKFILL_STATE: 'Backfill states',

@@ -20,6 +20,7 @@ const LINKS: Record<LinkKind, string> = {
   XCOM: 'Pulls from',
   INLET: 'Reads',
   OUTLET: 'Writes',
+  WRITES: 'Was seen to write',
   FRESHNESS: 'Promises',
 };
 

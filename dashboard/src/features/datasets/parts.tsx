@@ -36,7 +36,7 @@ export function usersOf(dataset: DatasetRowFragment, side: 'producers' | 'consum
   const producers = side === 'producers';
   const dags = new Set(
     nodesOf(dataset.dependencies)
-      .filter(({ kind }) => kind !== 'FRESHNESS' && (kind === 'OUTLET') === producers)
+      .filter(({ kind }) => kind !== 'FRESHNESS' && (kind === 'OUTLET' || kind === 'WRITES') === producers)
       .map(({ dag }) => dag.name),
   );
   return [

@@ -5,6 +5,7 @@ import { InstanceApproval } from '@/features/approvals/InstanceApproval';
 import { Impact } from '@/features/explain/Impact';
 import { Why } from '@/features/explain/Why';
 import { Log } from '@/features/logs/Log';
+import { Models } from '@/features/models/Models';
 import { oneOf, useParams } from '@/lib/url';
 import { instanceName } from '@/lib/words';
 import { Empty } from '@/ui/Loaded';
@@ -15,7 +16,7 @@ import { TryPicker, useTry } from './TryPicker';
 import { type Props } from './useInstance';
 import { Rendered, XComs } from './Values';
 
-const TABS = ['log', 'why', 'rendered', 'xcoms', 'details'] as const;
+const TABS = ['log', 'models', 'why', 'rendered', 'xcoms', 'details'] as const;
 
 /** With no tab chosen, an instance that has run shows its log, and one that has not shows why. */
 function useTab({ tryNumber, state }: InstanceFragment) {
@@ -23,7 +24,7 @@ function useTab({ tryNumber, state }: InstanceFragment) {
 }
 
 export const InstanceTabs = ({ instance }: Props) => (
-  <Tabs label="Task instance" ids={TABS} current={useTab(instance)} names={{ xcoms: 'XComs' }} />
+  <Tabs label="Task instance" ids={TABS.filter((tab) => tab !== 'models' || instance.hasModels)} current={useTab(instance)} names={{ xcoms: 'XComs' }} />
 );
 
 export function InstanceButtons({ instance }: Props) {
@@ -35,7 +36,7 @@ export function InstanceButtons({ instance }: Props) {
 }
 
 export function InstanceBody({ instance }: Props) {
-  const View = { log: Logs, why: Reasons, rendered: Rendered, xcoms: XComs, details: Details }[useTab(instance)];
+  const View = { log: Logs, models: Models, why: Reasons, rendered: Rendered, xcoms: XComs, details: Details }[useTab(instance)];
   return <View instance={instance} />;
 }
 

@@ -1,0 +1,3 @@
+select id, country, cents
+from {{ source('raw', 'orders') }}
+where status = 'paid' and cents >= {{ var('least_cents', 0) }}

@@ -1,0 +1,3 @@
+select country, sum(cents) as cents
+from {{ ref('orders') }}
+group by country
