@@ -169,6 +169,9 @@ func TestDagsOfTheManual(t *testing.T) {
 	here := strings.NewReplacer("/srv/airflow/dags", term.dir, "/srv/venv/bin/python", airflow)
 	met := map[string]bool{}
 	for _, p := range manual(t) {
+		if strings.HasSuffix(p.path, "reuse.md") { // whose files make one folder, in a test of its own
+			continue
+		}
 		for _, snippet := range p.blocks("yaml") {
 			if strings.HasSuffix(p.path, "tutorial.md") || strings.HasPrefix(snippet, "scrape_configs:") { // which is Prometheus' own
 				continue

@@ -23,6 +23,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/renames"
+	"github.com/freshet-dev/freshet/internal/strict"
 	"github.com/freshet-dev/freshet/internal/textfile"
 )
 
@@ -49,6 +50,7 @@ type documents struct {
 	reported map[problem]bool // without their DAGs, so that a fault in a shared file is told once
 	files    int
 	shared   *dagfiles.Shared
+	strict   *strict.Checker // nil without --strict
 }
 
 // shortPath writes a path as the user would, if it is under the working folder.
@@ -67,6 +69,7 @@ type scanning struct {
 	dagfiles.Options
 	python string
 	root   string
+	strict bool // look for what would fail only in a run
 }
 
 func scanFlags(cmd *cobra.Command) *scanning {
@@ -97,7 +100,10 @@ func readDocuments(s *cli.Session, paths []string, options scanning) (*documents
 	if options.Values, err = cli.ValuesFiles(options.Values); err != nil {
 		return nil, err
 	}
-	d.reported, d.shared = map[problem]bool{}, &dagfiles.Shared{Options: options.Options, Root: options.root}
+	d.shared = &dagfiles.Shared{Options: options.Options, Root: options.root}
+	if options.strict {
+		d.strict = new(strict.Checker)
+	}
 	for _, path := range paths {
 		folder, err := d.shared.Around(path)
 		if err != nil {
@@ -138,7 +144,11 @@ func readDocuments(s *cli.Session, paths []string, options scanning) (*documents
 }
 
 func (d *documents) add(folder *reuse.Folder, file dagfiles.File) {
-	found, err := dag.ParseFile(folder, file.Path, file.Source)
+	found, err := dag.ParseFile(folder, file.Path, file.Source, func(doc dag.Expanded) {
+		if d.strict != nil {
+			d.note(file.Path, d.strict.Check(file.Path, doc))
+		}
+	})
 	err = cmp.Or(file.Err, err)
 	for _, warning := range file.Warnings {
 		d.problems = append(d.problems, problem{File: shortPath(file.Path), Problem: client.Problem{Message: warning}, Warning: true})
@@ -173,10 +183,15 @@ func (d *documents) add(folder *reuse.Folder, file dagfiles.File) {
 
 // note records the errors of a file, each in the file where it was typed.
 func (d *documents) note(file string, problems dag.Problems) {
+	if d.reported == nil {
+		d.reported = map[problem]bool{}
+	}
 	for _, p := range problems {
 		found := problem{File: shortPath(cmp.Or(p.File, file)), Problem: client.Problem{Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message}}
-		if !d.reported[found] {
-			d.reported[found], found.Dag = true, p.Dag
+		key := found
+		key.Path = cli.TextIf(p.Line == 0, p.Path)
+		if !d.reported[key] {
+			d.reported[key], found.Dag = true, p.Dag
 			d.problems = append(d.problems, found)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/dagfiles"
 )
 
@@ -13,7 +14,7 @@ func TestAFileInUTF16IsSentAsText(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 		d := documents{byName: map[string]document{}}
-		d.add(dagfiles.File{Source: []byte(wide)})
+		d.add(new(reuse.Listed).Folder(), dagfiles.File{Source: []byte(wide)})
 		if err != nil || d.problems != nil || d.sources[0].Source != text {
 			t.Errorf("sent %q, with %v and %v", d.sources[0].Source, d.problems, err)
 		}

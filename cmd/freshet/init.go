@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/runner/action"
 )
 
 //go:embed starter
@@ -65,6 +66,14 @@ func schemaCommand() *cobra.Command {
 	cmd := cli.NewCommand("schema", "Print the JSON Schema of DAG files, for editors", "schema > dag.schema.json")
 	return cli.WithoutServer(cmd, func(s *cli.Session, _ []string) error {
 		s.Out.Data(string(dag.JSONSchema()))
+		return nil
+	})
+}
+
+func moduleCommand() *cobra.Command {
+	cmd := cli.NewCommand("module", "Print the Python module freshet, for editors and unit tests", "module > freshet.py")
+	return cli.WithoutServer(cmd, func(s *cli.Session, _ []string) error {
+		s.Out.Data(action.PythonModule)
 		return nil
 	})
 }

@@ -28,7 +28,7 @@ var sections = []struct {
 	commands []func() *cobra.Command
 }{
 	{"Writing DAGs:", []func() *cobra.Command{
-		initCommand, validateCommand, testCommand, graphCommand, renderCommand, scheduleCommand, applyCommand, importCommand, schemaCommand,
+		initCommand, validateCommand, testCommand, graphCommand, renderCommand, scheduleCommand, applyCommand, importCommand, schemaCommand, moduleCommand,
 	}},
 	{"Running them:", []func() *cobra.Command{
 		triggerCommand, waitCommand, backfillCommand, refreshCommand, pauseCommand, unpauseCommand, moving.TakeoverCommand, clearCommand, markCommand, cancelCommand, noteCommand, reportCommand, deleteCommand,

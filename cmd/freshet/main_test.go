@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
+	"github.com/freshet-dev/freshet/cmd/freshet/serving"
 )
 
 func everyCommand(cmd *cobra.Command) (all []*cobra.Command) {
@@ -81,8 +82,12 @@ func TestNoClientFlagReadsAnotherProgramsVariable(t *testing.T) {
 		}
 	}
 	shared := []string{"server", "token", "data", "airflowignore-regexp", "python", "json"} // which mean the same everywhere
+	valuesHelp := serving.ServeCommand().Flag("values").Usage                               // a flag with this help is the same as serve's
 	for _, cmd := range all {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if isServes := flag.Name == "values" && flag.Usage == valuesHelp; isServes || !cli.ReadsEnvironment(flag) {
+				return
+			}
 			if !slices.Contains([]string{"serve", "runner", "backup", "move"}, cmd.Name()) && slices.Contains(theirs, flag.Name) && !slices.Contains(shared, flag.Name) {
 				t.Errorf("%s would read %s", cmd.CommandPath(), cli.EnvName(flag.Name))
 			}

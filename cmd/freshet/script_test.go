@@ -23,15 +23,9 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// until PATTERN ARGS... repeats a freshet command until its output matches.
-			"until": func(ts *testscript.TestScript, _ bool, args []string) {
-				deadline := time.Now().Add(time.Minute)
-				for ts.Exec("freshet", args[1:]...) != nil || !regexp.MustCompile("(?m)"+args[0]).MatchString(ts.ReadFile("stdout")) {
-					if time.Now().After(deadline) {
-						ts.Fatalf("waited in vain")
-					}
-					time.Sleep(50 * time.Millisecond)
-				}
-			},
+			"until": until("stdout"),
+			// warned is until for standard error.
+			"warned": until("stderr"),
 			// exits STATUS ARGS... runs a freshet command that must end with this status.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				if err := ts.Exec("freshet", args[1:]...); err == nil || err.Error() != "exit status "+args[0] {
@@ -48,4 +42,16 @@ func TestScripts(t *testing.T) {
 			},
 		},
 	})
+}
+
+func until(stream string) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		deadline := time.Now().Add(time.Minute)
+		for ts.Exec("freshet", args[1:]...) != nil || !regexp.MustCompile("(?m)"+args[0]).MatchString(ts.ReadFile(stream)) {
+			if time.Now().After(deadline) {
+				ts.Fatalf("waited in vain")
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
 }

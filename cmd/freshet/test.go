@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-dev/freshet/cmd/freshet/alone"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
@@ -18,16 +19,29 @@ import (
 )
 
 func testCommand() *cobra.Command {
-	cmd := cli.NewCommand("test FILE [DAG]", "Run a DAG once, with no server", "test dags/hello.yaml", `test dags hello --date 2024-07-01 --conf '{"who": "you"}'`)
+	cmd := cli.NewCommand("test FILE [DAG]", "Run a DAG or one task once, with no server", "test dags/hello.yaml", `test dags hello --date 2024-07-01 --conf '{"who": "you"}'`,
+		"test dags/hello.yaml --task count --xcom greet=hi", "test dags/hello.yaml --task count --from-run latest")
 	cmd.Long = "Runs one DAG once, on this machine and in a scratch store, and exits with its result. Its tasks and callbacks really run.\n" +
 		"Its schedule does not fire, retries do not wait, and whatever ties it to other DAGs is taken as done, with a note.\n" +
+		"With --task it makes one try of that task alone, in which Python's breakpoint() works at a terminal.\n" +
 		"Connections and variables come from FRESHET_CONN_<NAME> and FRESHET_VAR_<NAME>."
-	flags, logs := addRunFlags(cmd), cmd.Flags().Bool("logs", true, logsHelp)
-	options := scanFlags(cmd)
+	flags, logs := addRunFlags(cmd), cmd.Flags().Bool("logs", true, "print the logs as they are written")
+	options, index := scanFlags(cmd), cli.IndexFlag(cmd)
+	var one alone.Request
+	cmd.Flags().StringVar(&one.Task, "task", "", "run only this task")
+	one.AddFlags(cmd)
+	cli.AddServerFlags(cmd)
 	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
+		if one.Task == "" && (one.HasXComs() || *index >= 0) {
+			return cli.Usagef("--xcom, --from-run and --index go with --task")
+		}
 		found, err := readDag(s, args, *options)
 		if err != nil {
 			return err
+		}
+		if one.Task != "" {
+			one.Graph, one.File, one.Index, one.Date, one.Conf = found.Graph, found.file, *index, flags.date, flags.conf
+			return one.Run(s, *logs)
 		}
 		source, notes, err := isolate(found.Canonical)
 		if err != nil {

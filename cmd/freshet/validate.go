@@ -16,7 +16,8 @@ func validateCommand() *cobra.Command {
 	cmd := cli.NewCommand("validate PATH...", "Check DAG files, with no server", "validate dags", "validate --strict hello.yaml reports/")
 	cmd.Long = "Checks DAG files and folders (- is standard input), each alone and all together: deadlocks, endless loops, and waits\n" +
 		"that can never end. Exits 1 if any is refused. To check against a server's DAGs too, use apply --dry-run."
-	options, strict := scanFlags(cmd), cmd.Flags().Bool("strict", false, "count warnings as errors")
+	options := scanFlags(cmd)
+	cmd.Flags().BoolVar(&options.strict, "strict", false, "count warnings as errors, and find what would fail in a run: missing files, unknown params and tasks, broken bash")
 	return cli.WithoutServer(cmd, func(s *cli.Session, args []string) error {
 		d, err := readDocuments(s, args, *options)
 		if err != nil {
@@ -26,7 +27,7 @@ func validateCommand() *cobra.Command {
 		d.check()
 		done()
 		for i := range d.problems {
-			d.problems[i].Warning = d.problems[i].Warning && !*strict
+			d.problems[i].Warning = d.problems[i].Warning && !options.strict
 		}
 		dags := []map[string]any{}
 		for _, found := range d.dags {

@@ -26,6 +26,7 @@ type watcher struct {
 	screen  *ui.Screen
 	run     *client.Run
 	started map[string]time.Time // by task instance
+	streams map[string]*stream   // by task instance, for the tries under way whose logs are printed as they grow
 	reasons string               // why it was last found to wait
 	quiet   int                  // ticks since its last event
 }
@@ -70,6 +71,7 @@ func follow(s *cli.Session, filter client.EventFilter, step func([]client.Event)
 // watch follows a run from a cursor that is no later than what is known of it, and returns an error unless it succeeds.
 func (w *watcher) watch(s *cli.Session, run *client.Run, cursor string) error {
 	w.Session, w.screen, w.run, w.started = s, s.Progress(), run, map[string]time.Time{}
+	w.streams = map[string]*stream{}
 	if !cli.Ended(run.State) {
 		kinds := []client.EventKind{client.EventKindTaskState, client.EventKindRunState, client.EventKindRunChange, client.EventKindDagChange, client.EventKindApproval}
 		if err := follow(s, client.EventFilter{Dags: []string{run.Dag.Name}, Kinds: kinds, After: cursor}, w.step); err != nil {
@@ -105,6 +107,7 @@ func (w *watcher) step(events []client.Event) (done bool, _ error) {
 	} else if events != nil {
 		return false, nil
 	}
+	w.showNewLines()
 	// Asking why costs more than counting, so a long wait is looked into less often.
 	w.quiet++
 	if w.quiet == 2 || w.quiet == 3 || w.quiet%15 == 0 {
@@ -142,12 +145,14 @@ func (w *watcher) showTask(event client.Event) {
 		return
 	case api.Running:
 		w.started[id] = event.At
+		w.beginStream(id, taskOf(event), try)
 	}
+	streamed := state != api.Running && w.endStream(id)
 	detail := strings.Join(slices.DeleteFunc(details, func(text string) bool { return text == "" }), ", ")
 	name := taskOf(event)
 	w.screen.Sayf("%s  %s%s  %s%s", ui.Faint(event.At.Local().Format(time.TimeOnly)), ui.State(state),
 		strings.Repeat(" ", max(len("upstream_failed")-len(state), 0)), name, ui.Faint(cli.TextIf(detail != "", "  "+detail)))
-	if ran && w.logs && state != api.UpForReschedule {
+	if ran && w.logs && !streamed && state != api.UpForReschedule {
 		w.showLog(id, try, 0)
 	}
 }

@@ -33,6 +33,13 @@ type Typed struct {
 	Dags  []string          `json:"dags"`
 }
 
+// Expanded is a DAG with the tree that it was compiled from, whose nodes say where they were typed.
+type Expanded struct {
+	Graph *Graph
+	Root  *syntax.Node
+	Files []string // what the File of a node stands for
+}
+
 // Source is what a text holds.
 type Source struct {
 	Dags     []*Definition
@@ -51,11 +58,12 @@ func ParseSource(source []byte) (Source, error) {
 	return ParseFile(new(reuse.Listed).Folder(), "", source)
 }
 
-var model = reuse.Model{Dag: reflect.TypeFor[document](), Item: reflect.TypeFor[item](), Dataset: reflect.TypeFor[datasetDoc](), IsDataset: isDeclaration}
+// Model names the structs of the model, for the packages that walk a document by its shape.
+var Model = reuse.Model{Dag: reflect.TypeFor[document](), Item: reflect.TypeFor[item](), Dataset: reflect.TypeFor[datasetDoc](), IsDataset: isDeclaration}
 
 // ParseFile reads the DAGs and the datasets in YAML or JSON text: one document, several, or a list. It expands them with the
-// shared files of a folder. Its error is Problems.
-func ParseFile(folder *reuse.Folder, path string, source []byte) (Source, error) {
+// shared files of a folder. Its error is Problems. Each of inspect sees every DAG that compiles.
+func ParseFile(folder *reuse.Folder, path string, source []byte, inspect ...func(Expanded)) (Source, error) {
 	if len(source) > MaxSourceBytes {
 		return Source{}, Problems{{Message: fmt.Sprintf("the source is larger than %d MiB: split it", MaxSourceBytes>>20)}}
 	}
@@ -69,8 +77,9 @@ func ParseFile(folder *reuse.Folder, path string, source []byte) (Source, error)
 		return Source{}, r.Problems
 	}
 	text := string(source)
-	expander := reuse.NewExpander(model, folder, path, text)
+	expander := reuse.NewExpander(Model, folder, path, text)
 	g := newGathering(&decoder{folder: folder}, r.Problems)
+	g.inspect = inspect
 	for i := range documents {
 		for _, root := range documents[i].Items {
 			expander.Documents(root, g.add)
@@ -119,6 +128,7 @@ func Load(canonical []byte) (*Graph, error) {
 // gathering collects what the documents of one source hold.
 type gathering struct {
 	*decoder
+	inspect         []func(Expanded)
 	found           Source
 	problems        Problems
 	seen            map[Problem]bool // by where they were typed
@@ -144,6 +154,11 @@ func (g *gathering) add(root *syntax.Node) {
 	doc, graph, problems := g.dag(root)
 	g.note(problems...)
 	g.claim(g.named, string(doc.Name), root, Problem{Dag: string(doc.Name), Path: "name", Message: "the DAG on line %d has this name too: rename one"})
+	for _, inspect := range g.inspect {
+		if graph != nil {
+			inspect(Expanded{graph, root, g.files()})
+		}
+	}
 	if g.problems == nil {
 		g.found.Dags = append(g.found.Dags, &Definition{Graph: graph, Canonical: jsontext.Must(doc), Digest: digest(graph), Line: int(root.Line)})
 	}

@@ -73,6 +73,8 @@ func (t *Try) Exec(ctx context.Context, cmd Command) error {
 			return err
 		}
 		defer done()
+	} else {
+		spec.Stdin = t.Host.Terminal
 	}
 	// Each stream is masked by itself, since the other may write in the middle of a secret.
 	stdout, stderr := t.Secrets.Writer(t.out), t.Secrets.Writer(t.out)

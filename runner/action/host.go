@@ -44,6 +44,8 @@ type Host struct {
 	ExtraEnv func(*api.Work) []string
 	// Airflow runs airflow tasks. It is set by package runner, since its package imports this one.
 	Airflow Action
+	// Terminal, if set, is the standard input of the tries' programs, for a person who is debugging one.
+	Terminal *os.File
 
 	server   Reader
 	private  map[string]string // the variables that hold connections and Freshet's variables

@@ -18,6 +18,11 @@ import (
 //go:embed python/shim.py
 var pythonShim string
 
+// PythonModule is the source of the module that tasks import as freshet.
+//
+//go:embed python/freshet.py
+var PythonModule string
+
 // pythonCall is the first line that the shim reads.
 type pythonCall struct {
 	Source          string          `json:"source"` // a module's name, or a file's path
@@ -58,7 +63,7 @@ func callPython(ctx context.Context, t *Try, field string, spec *dag.Python) (bo
 		return false, err
 	}
 	// -B keeps __pycache__ out of the DAG folder.
-	cmd.Args = []string{"-u", "-B", "-c", pythonShim}
+	cmd.Args = []string{"-u", "-B", "-c", pythonShim, PythonModule}
 	link := &pythonLink{t: t, pushed: map[string]json.RawMessage{}}
 	fork, err := t.planFork(cmd, spec.Preload)
 	if err != nil {

@@ -103,7 +103,7 @@ func (l *pythonLink) answer(line []byte) (any, error) {
 		}
 		l.pushed[request.Name] = request.Value
 	case "detail":
-		return nil, l.t.Detail(request.Name, request.Value)
+		return nil, l.detail(request.Name, request.Value)
 	case "variable":
 		variable, err := l.t.Variable(request.Name)
 		return variable.Value, err
@@ -119,6 +119,22 @@ func (l *pythonLink) answer(line []byte) (any, error) {
 		return nil, errors.New("unknown request")
 	}
 	return nil, nil
+}
+
+// detail takes no URI for every outlet.
+func (l *pythonLink) detail(uri string, details json.RawMessage) error {
+	outlets := l.t.Work.Task.Outlets
+	if uri != "" {
+		outlets = []string{uri}
+	} else if len(outlets) == 0 {
+		return errors.New("the task has no outlets to add details to")
+	}
+	for _, outlet := range outlets {
+		if err := l.t.Detail(outlet, details); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *pythonLink) pull(query api.XComQuery) (api.Value, error) {

@@ -45,7 +45,7 @@ type pythonFork struct {
 
 // planFork returns nil if a fork could differ from a new interpreter, or would not pay.
 func (t *Try) planFork(cmd Command, preload []string) (*pythonFork, error) {
-	if t.Host.oneTry {
+	if t.Host.oneTry || t.Host.Terminal != nil {
 		return nil, nil
 	}
 	spec, err := t.specify(&cmd)

@@ -56,7 +56,9 @@ func label(task client.WaitingTask) string {
 // ApproveCommand is freshet approve.
 func ApproveCommand() *cobra.Command {
 	cmd := cli.NewCommand("approve DAG/TASK [RUN]", "Approve a task that waits for that", "approve release/gate", `approve release/gate 2024-07-01 --values '{"note": "checked"}'`)
-	return answerCommand(cmd, true, cmd.Flags().String("values", "", "values over the approval's params, as JSON or @FILE"))
+	values := cmd.Flags().String("values", "", "values over the approval's params, as JSON or @FILE")
+	cli.OnlyTyped(cmd.Flags(), "values") // FRESHET_VALUES names the file of values for DAG files
+	return answerCommand(cmd, true, values)
 }
 
 // RejectCommand is freshet reject.

@@ -34,16 +34,17 @@ func (s *Session) Connect() (err error) {
 	return err
 }
 
-func typed(flag *pflag.Flag) bool { return flag.Changed && flag.Annotations[fromEnvironment] == nil }
+// Typed reports whether a flag is on the command line, and not only in the environment.
+func Typed(flag *pflag.Flag) bool { return flag.Changed && flag.Annotations[fromEnvironment] == nil }
 
 // connect chooses the server and the token. A token that was not typed goes only to the server that it came with.
 func connect(flags *pflag.FlagSet) (*client.Client, error) {
 	serverFlag, tokenFlag, dataFlag := flags.Lookup("server"), flags.Lookup("token"), flags.Lookup("data")
 	url, token, data := serverFlag.Value.String(), tokenFlag.Value.String(), dataFlag.Value.String()
-	if typed(dataFlag) && !typed(serverFlag) {
+	if Typed(dataFlag) && !Typed(serverFlag) {
 		url = ""
 	}
-	if paired := os.Getenv(EnvName("server")); paired != "" && !typed(tokenFlag) && strings.TrimRight(paired, "/") != strings.TrimRight(url, "/") {
+	if paired := os.Getenv(EnvName("server")); paired != "" && !Typed(tokenFlag) && strings.TrimRight(paired, "/") != strings.TrimRight(url, "/") {
 		token = ""
 	}
 	if url != "" && token != "" {

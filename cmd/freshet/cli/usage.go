@@ -61,7 +61,7 @@ func checkFlags(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if text := flag.Value.String(); text == "" && !slices.Contains(emptiable, flag.Name) {
 			err = Usagef("--%s is empty", flag.Name)
-		} else if !slices.Contains([]string{"data", "out", "python"}, flag.Name) { // which are paths
+		} else if !slices.Contains([]string{"data", "out", "python", "values", "root"}, flag.Name) { // which are paths
 			err = cmp.Or(err, checkText("--"+flag.Name, text))
 		}
 	})

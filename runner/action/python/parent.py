@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterator
 from signal import SIGKILL
 
-from . import forkserver, keeper, shim
+from . import forkserver, freshet, keeper, shim
 
 # None of these reads a variable that a try may set, or makes a value that two tries must not share, as it is imported.
 # multiprocessing is left out because it does: its key. Python itself seeds random anew in each fork.
@@ -39,7 +39,7 @@ def main(*requested: str) -> None:
     if "numpy.random" in preloaded:
         sys.modules["numpy.random"].seed()
     try:
-        shim.main(answers, requests)
+        shim.main(answers, requests, freshet)
         code = 0
     except SystemExit as ending:
         if not isinstance(ending.code, int):

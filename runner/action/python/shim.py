@@ -19,20 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 SKIP, FAIL = 99, 100
-REQUIRED = object()
 DATES = ("logical_date", "data_interval_start", "data_interval_end", "execution_date")
-
-
-class Skip(Exception):
-    """Ends the task as skipped."""
-
-    __module__ = "freshet"
-
-
-class Fail(Exception):
-    """Fails the task with no retry."""
-
-    __module__ = "freshet"
 
 
 def plain(value: Any) -> Any:
@@ -74,74 +61,6 @@ class Runner:
         return answer["value"]
 
 
-class Fields(dict):
-    """A mapping whose keys are also attributes, as in templates."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-
-class Lookup:
-    """Variables or connections, read when they are asked for."""
-
-    def __init__(self, kind: str, convert: Callable[[Any], Any]) -> None:
-        self._kind, self._convert = kind, convert
-
-    def get(self, name: str, default: Any = REQUIRED) -> Any:
-        value = runner.ask(self._kind, name=name)
-        if value is not None:
-            return self._convert(value)
-        if default is REQUIRED:
-            raise KeyError(f"there is no {self._kind} named {name!r}")
-        return default
-
-    def __getitem__(self, name: str) -> Any:
-        return self.get(name)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return self.get(name)
-
-
-class Connection(Fields):
-    def get_uri(self) -> str:
-        return self["uri"]
-
-
-class TaskInstance(Fields):
-    def xcom_push(self, key: str, value: Any) -> None:
-        runner.ask("push", name=key, value=value)
-
-    def xcom_pull(
-        self,
-        task_ids: Any = None,
-        dag_id: str | None = None,
-        key: str = "return_value",
-        include_prior_dates: bool = False,
-        *,
-        map_indexes: Any = None,
-        default: Any = None,
-        run_id: str | None = None,
-    ) -> Any:
-        def pull(task: str | None, index: int | None) -> Any:
-            query = {"dag": dag_id, "run": run_id, "task": task, "key": key, "mapIndex": index, "prior": include_prior_dates}
-            answer = runner.ask("pull", query=query)
-            return answer.get("value") if answer["found"] else default
-
-        one_task = task_ids is None or isinstance(task_ids, str)
-        one_index = map_indexes is None or isinstance(map_indexes, int)
-        values = [
-            pull(task, index)
-            for task in ([task_ids] if one_task else task_ids)
-            for index in ([map_indexes] if one_index else map_indexes)
-        ]
-        return values[0] if one_task and one_index else values
-
-
 class OutletEvents(dict):
     def __missing__(self, uri: str) -> Any:
         from types import SimpleNamespace
@@ -151,8 +70,7 @@ class OutletEvents(dict):
 
 runner = Runner()
 outlet_events = OutletEvents()
-var = Fields(value=Lookup("variable", str), json=Lookup("variable", json.loads))
-conn = Lookup("connection", Connection)
+freshet: Any = None  # the module of freshet.py, once main has it
 
 
 def build_context(call: dict[str, Any]) -> dict[str, Any]:
@@ -165,8 +83,8 @@ def build_context(call: dict[str, Any]) -> dict[str, Any]:
     except (ImportError, KeyError, ValueError):  # no zone database: the dates keep their offsets
         zone = None
 
-    def with_dates(values: dict[str, Any]) -> Fields:
-        fields = Fields(values)
+    def with_dates(values: dict[str, Any]) -> Any:
+        fields = freshet.Fields(values)
         for name in DATES:
             if isinstance(fields.get(name), str):
                 moment = datetime.fromisoformat(fields[name].replace("Z", "+00:00"))
@@ -178,9 +96,9 @@ def build_context(call: dict[str, Any]) -> dict[str, Any]:
         context[name] = with_dates(context.get(name) or {})
     for name in ("params", "item"):
         if isinstance(context.get(name), dict):
-            context[name] = Fields(context[name])
-    context["ti"] = context["task_instance"] = TaskInstance(with_dates(context.get("ti") or {}))
-    return {**context, "var": var, "conn": conn, "outlet_events": outlet_events}
+            context[name] = freshet.Fields(context[name])
+    context["ti"] = context["task_instance"] = freshet.TaskInstance(with_dates(context.get("ti") or {}))
+    return {**context, "var": freshet.var, "conn": freshet.conn, "outlet_events": outlet_events}
 
 
 def context_arguments(function: Callable[..., Any], call: dict[str, Any]) -> dict[str, Any]:
@@ -254,7 +172,7 @@ def run(call: dict[str, Any]) -> None:
 def report(error: Exception) -> int:
     """Tells the log and the runner what was raised, and returns the exit code."""
     kinds = {kind.__name__ for kind in type(error).__mro__}
-    if isinstance(error, Skip) or "AirflowSkipException" in kinds:
+    if isinstance(error, freshet.Skip) or "AirflowSkipException" in kinds:
         runner.ask("raised", name=str(error))
         return SKIP
     import traceback
@@ -264,7 +182,7 @@ def report(error: Exception) -> int:
         frames = frames.tb_next
     traceback.print_exception(type(error), error, frames)
     runner.ask("raised", name=f"{type(error).__name__}: {error}"[:100_000])
-    return FAIL if isinstance(error, Fail) or "AirflowFailException" in kinds else 1
+    return FAIL if isinstance(error, freshet.Fail) or "AirflowFailException" in kinds else 1
 
 
 def show_logging() -> None:
@@ -295,7 +213,8 @@ def show_logging() -> None:
         sys.meta_path.insert(0, Finder())
 
 
-def main(answers: int, requests: int) -> None:
+def main(answers: int, requests: int, module: ModuleType) -> None:
+    global freshet
     runner.connect(answers, requests)
     call = json.loads(runner.answers.readline())
     if "dir" in call:
@@ -306,8 +225,8 @@ def main(answers: int, requests: int) -> None:
     installed = next((i for i, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
     sys.path[installed:installed] = call["folders"]
     sys.argv = [call["source"]]
-    sys.modules["freshet"] = module = ModuleType("freshet")
-    vars(module).update(Skip=Skip, Fail=Fail, var=var, conn=conn)
+    sys.modules["freshet"] = freshet = module
+    freshet._ask = runner.ask
     show_logging()
     # A stopped try gets to run its finally blocks.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -319,4 +238,6 @@ def main(answers: int, requests: int) -> None:
 
 
 if __name__ == "__main__":
-    main(3, 4)
+    given = ModuleType("freshet")  # whose source is the one argument
+    exec(compile(sys.argv[1], "<freshet>", "exec"), vars(given))
+    main(3, 4, given)

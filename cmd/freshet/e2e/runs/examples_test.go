@@ -28,6 +28,10 @@ func runExamples(t *testing.T, url string) {
 	})
 	counts := map[string]int{"events": 1, "users": 1, "activity": 1, "revenue_report": 1, "engagement_report": 1, "daily_sales": 7, "weekly_sales": 1,
 		"source_crm": 1, "source_shop": 1, "source_support": 1, "cleanup": 3, "shop_extract": 1, "shop_orders": 1, "shop_refunds": 1, "shop_net": 1, "tour": 1}
+	regions := []string{"eu", "us", "jp"}
+	for _, region := range regions {
+		counts["regional_sales_"+region], counts["regional_report_"+region] = 1, 1
+	}
 	var data struct {
 		Dags servertest.Connection[struct{ Name string }]
 	}
@@ -35,6 +39,9 @@ func runExamples(t *testing.T, url string) {
 		s.Do(`{ dags(where: {paused: false}) { edges { node { name } } } }`, nil, &data)
 		return len(data.Dags.Edges) >= len(counts)
 	})
+	for _, region := range regions { // staging has no schedule
+		s.Trigger("regional_sales_"+region, nil)
+	}
 	for _, d := range data.Dags.Nodes() {
 		if counts[d.Name] == 0 {
 			t.Fatalf("example %s runs, and is not checked here", d.Name)
