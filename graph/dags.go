@@ -51,6 +51,15 @@ func (r *Resolver) tasksNamed(versionID int, names ...string) *ent.TaskQuery {
 	return r.db.Task.Query().Where(enttask.VersionID(versionID), enttask.NameIn(names...)).Order(enttask.ByID())
 }
 
+// taskNameIn returns what a version calls a task that may have been renamed. One that no longer compiles knows no other names.
+func (r *Resolver) taskNameIn(ctx context.Context, versionID int, name string) (string, error) {
+	own, err := fromGraph(ctx, r, versionID, func(g *dag.Graph) string { return g.Follow(name) })
+	if api.CodeOf(err) == api.InvalidDag {
+		return name, nil
+	}
+	return own, err
+}
+
 // documented names a page of the tasks that have documentation.
 func documented(graph *dag.Graph, first int, after *string) (names []string, _ error) {
 	rest := graph.Tasks

@@ -85,6 +85,10 @@ func (r *dagVersionResolver) Groups(ctx context.Context, obj *ent.DagVersion) ([
 }
 
 func (r *dagVersionResolver) Task(ctx context.Context, obj *ent.DagVersion, name string) (*ent.Task, error) {
+	name, err := r.taskNameIn(ctx, obj.ID, name)
+	if err != nil {
+		return nil, err
+	}
 	return orNull(r.tasksNamed(obj.ID, name).First(ctx))
 }
 

@@ -50,10 +50,8 @@ func (r *dagResolver) FileError(ctx context.Context, obj *ent.Dag) (*ent.FileErr
 }
 
 func (r *dagRunResolver) InstancesOf(ctx context.Context, obj *ent.DagRun, task string, from int, state *api.TaskState) ([]*ent.TaskInstance, error) {
-	graph, err := r.state.Graphs.Get(ctx, obj.VersionID)
-	if err == nil {
-		task = graph.Follow(task)
-	} else if api.CodeOf(err) != api.InvalidDag {
+	task, err := r.taskNameIn(ctx, obj.VersionID, task)
+	if err != nil {
 		return nil, err
 	}
 	query, err := r.db.TaskInstance.Query().Where(taskinstance.RunID(obj.ID), taskinstance.TaskName(task), taskinstance.MapIndexGTE(from)).

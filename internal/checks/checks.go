@@ -46,6 +46,23 @@ func OfTry(in runs.Instance) Origin {
 	return Origin{key: fmt.Sprintf("try %d/%d", in.ID, in.TryNumber), reporter: in.Run.Graph.Name + "/" + in.TaskName, in: in, try: in.TryNumber}
 }
 
+// reporters lists the names under which a try's task may have reported, since it or its DAG may have been renamed.
+func (o Origin) reporters() (all []string) {
+	if !o.in.Found() {
+		return []string{o.reporter}
+	}
+	graph := o.in.Run.Graph
+	for _, dagName := range graph.AllNames() {
+		all = append(all, dagName+"/"+o.in.TaskName)
+		for other, here := range graph.Names.Tasks {
+			if here == o.in.TaskName {
+				all = append(all, dagName+"/"+other)
+			}
+		}
+	}
+	return all
+}
+
 // OfJob is the origin of what an outside job reports in an event. runID is empty if the event has no run, and job if it has no job.
 func OfJob(job, runID string, at time.Time) Origin {
 	if runID == "" {

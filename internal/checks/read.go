@@ -76,12 +76,16 @@ func Failing(ctx context.Context, db *ent.Client, graphs *catalog.Graphs) ([]*en
 	return worstFirst(slices.Collect(maps.Values(failing))), err
 }
 
-// declaringDags returns, by name, the current versions of the DAGs on whose tasks some results were declared.
+// declaringDags returns, by each of their names, the current versions of the DAGs on whose tasks some results were declared.
 func declaringDags(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, rows []*ent.CheckResult) (map[string]*dag.Graph, error) {
+	renamed, err := graphs.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var names []string
 	for _, row := range rows {
 		if name, _, _ := strings.Cut(row.Reporter, "/"); row.Source == api.SourceTask {
-			names = append(names, name)
+			names = append(names, renamed.Dag(name))
 		}
 	}
 	current := map[string]*dag.Graph{}
@@ -95,7 +99,9 @@ func declaringDags(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, 
 			if code := api.CodeOf(err); err != nil && code != api.NotFound && code != api.InvalidDag {
 				return nil, err
 			}
-			current[d.Name] = graph
+			for _, name := range renamed.All(d.Name) {
+				current[name] = graph
+			}
 		}
 	}
 	return current, nil
@@ -107,7 +113,7 @@ func isDeclared(dags map[string]*dag.Graph, row *ent.CheckResult) bool {
 	if dags[dagName] == nil {
 		return false
 	}
-	task := dags[dagName].Task(taskName)
+	task := dags[dagName].Task(dags[dagName].Follow(taskName))
 	return task != nil && slices.ContainsFunc(task.Checks, func(c dag.Check) bool {
 		return c.Name == row.Name && slices.Contains(task.CheckedBy(c), row.URI)
 	})

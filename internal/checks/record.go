@@ -77,7 +77,7 @@ func (tx *Tx) record(from Origin, results []api.Check) error {
 		return err
 	}
 	if from.at.IsZero() {
-		err = tx.supersede(rows)
+		err = tx.supersede(from, rows)
 	} else {
 		err = tx.supersedeOutside(from, uris, rows)
 	}
@@ -119,13 +119,15 @@ func (tx *Tx) unrepeated(from Origin, uris []string, results []api.Check) (rows 
 	return rows, nil
 }
 
-func (tx *Tx) supersede(rows []*ent.CheckResult) error {
-	for _, row := range rows {
-		if !row.Latest {
-			continue
-		}
-		if err := tx.Conn.Exec(supersede, row.URI, row.Reporter, row.Name, int64(row.RunID), int64(row.InstanceID)); err != nil {
-			return err
+func (tx *Tx) supersede(from Origin, rows []*ent.CheckResult) error {
+	for _, reporter := range from.reporters() {
+		for _, row := range rows {
+			if !row.Latest {
+				continue
+			}
+			if err := tx.Conn.Exec(supersede, row.URI, reporter, row.Name, int64(row.RunID), int64(row.InstanceID)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -173,9 +175,11 @@ func (tx *Tx) emit(from Origin, row *ent.CheckResult) (err error) {
 // Retire follows the news that all of a try's tests of some datasets have passed. What its task has said of them in other
 // runs, or as a failure, was then said by tests that no longer exist.
 func (tx *Tx) Retire(from Origin, uris ...string) error {
-	for _, uri := range uris {
-		if err := tx.Conn.Exec(retire, uri, from.reporter, int64(from.in.RunID), int64(from.in.ID)); err != nil {
-			return fmt.Errorf("retire the checks of %s: %w", uri, err)
+	for _, reporter := range from.reporters() {
+		for _, uri := range uris {
+			if err := tx.Conn.Exec(retire, uri, reporter, int64(from.in.RunID), int64(from.in.ID)); err != nil {
+				return fmt.Errorf("retire the checks of %s: %w", uri, err)
+			}
 		}
 	}
 	return nil

@@ -36,7 +36,11 @@ func (p *planner) gate(r *run) supply {
 func (p *planner) wants(r *run, task *dag.Task, start bool) supply {
 	fact := p.asItWillRun(r)
 	found := p.recorded(result{run: r, task: task.Name, start: start})
-	found.add(p.declared(fact, fact.Graph.Task(task.Name)))
+	willBe := task
+	if fact.Graph != r.Graph {
+		willBe = fact.Graph.Task(task.LatestName())
+	}
+	found.add(p.declared(fact, willBe))
 	if task.DependsOnPast {
 		// It waits for the task's end in the run before, and does not read its result.
 		if before := p.run(p.world.RunBefore(r.Graph.Name, r.LogicalDate)); before != nil && p.progress(before, task.Name) >= pending {

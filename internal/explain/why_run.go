@@ -199,7 +199,7 @@ func (e *Explainer) whyInstance(r *run, inst *plan.Instance) []link {
 		}
 		return []link{say(Delay, "%s has not found what it looks for, and %s", name, first.Message).on(r, inst).until(verdict.Until)}
 	case plan.CauseApproval:
-		return []link{say(Approval, "%s waits for a person to approve or reject it (%s)", name, brief(row.Detail.Approval.Message)).on(r, inst).outside()}
+		return []link{say(Approval, "%s waits for a person to approve or reject it (%s)", name, brief(row.Detail.Approval.Message)).on(r, inst).dead()}
 	case plan.CauseExternal:
 		return []link{say(External, "%s: %s", name, first.Message).on(r, inst)}
 	}

@@ -133,6 +133,23 @@ func TestARenamedTaskKeepsItsHistory(t *testing.T) {
 	})
 }
 
+func TestARenamedTaskKeepsItsChecks(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, url string) {
+		s := servertest.Start(t, url)
+		const dag = `{name: %s, tasks: [{name: %s, outlets: [orders], checks: [{name: rows, bash: "%s"}]}]}`
+		const checks = `{ dataset(uri: 'orders') { checks { state } } }`
+		s.Apply(dag, "old", "copy", "false")
+		s.Trigger("old")
+		s.Await("old", "FAILED")
+		s.Apply(dag, "new, renamed_from: old", "load, renamed_from: copy", "true")
+		s.ExpectData(checks, `{'dataset': {'checks': [{'state': 'FAILED'}]}}`)
+		s.Trigger("new")
+		s.Await("new", "FAILED", "SUCCESS")
+		s.ExpectData(checks, `{'dataset': {'checks': [{'state': 'PASSED'}]}}`)
+	})
+}
+
 func TestARenameInTheFolderCanBeUndone(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, url string) {

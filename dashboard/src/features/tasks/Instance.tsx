@@ -18,9 +18,10 @@ import { Rendered, XComs } from './Values';
 
 const TABS = ['log', 'models', 'why', 'rendered', 'xcoms', 'details'] as const;
 
-/** With no tab chosen, an instance that has run shows its log, and one that has not shows why. */
-function useTab({ tryNumber, state }: InstanceFragment) {
-  return oneOf(useParams().tab, TABS) ?? (tryNumber > 0 && state !== 'DEFERRED' && state !== 'UPSTREAM_FAILED' ? 'log' : 'why');
+/** With no tab chosen, an instance that has run shows its log, and one that has not, or has asked a person, shows why. */
+function useTab({ tryNumber, state, approval }: InstanceFragment) {
+  const ran = tryNumber > 0 && !approval && state !== 'DEFERRED' && state !== 'UPSTREAM_FAILED';
+  return oneOf(useParams().tab, TABS) ?? (ran ? 'log' : 'why');
 }
 
 export const InstanceTabs = ({ instance }: Props) => (
@@ -55,10 +56,10 @@ function Logs({ instance }: Props) {
   );
 }
 
-function Reasons({ instance: { id, state, error } }: Props) {
+function Reasons({ instance: { id, state, error, approval } }: Props) {
   return (
     <Scroll className="scroll stack pad">
-      <InstanceApproval id={id} />
+      {approval && <InstanceApproval id={id} />}
       <Why id={id} fine={error || (state === 'SUCCESS' ? 'It succeeded.' : 'Nothing holds it back.')} />
       <h2>Impact</h2>
       <Impact id={id} />
