@@ -38,7 +38,7 @@ func datasetsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cli.List(s, "datasets", "DATASET,UPDATED,FOR (UTC),STATE,FRESHNESS,OWNER,TAGS", datasets, func(d *client.Dataset) ui.Row {
+		return cli.List(s, cli.TextIf(*search+*owner+*tag+*freshness+*state != "", "such ")+"datasets", "DATASET,UPDATED,FOR (UTC),STATE,FRESHNESS,OWNER,TAGS", datasets, func(d *client.Dataset) ui.Row {
 			updated, interval := "never", ""
 			if last := d.LastUpdate; last != nil {
 				updated, interval = ui.Moment(&last.At), ui.Span(last.DataIntervalStart, last.DataIntervalEnd, time.UTC)

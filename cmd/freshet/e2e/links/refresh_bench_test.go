@@ -5,12 +5,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
 
 // BenchmarkIntervals times whole requests for a year of an hourly dataset, and of one that is made from it.
-func BenchmarkIntervals(b *testing.B) {
-	s := servertest.Start(b, "")
+func BenchmarkIntervals(b *testing.B) { onBoth(b, timeIntervals) }
+
+func onBoth(b *testing.B, measure func(*testing.B, *servertest.Server)) {
+	b.Run("sqlite", func(b *testing.B) { measure(b, servertest.Start(b, "")) })
+	b.Run("postgres", func(b *testing.B) { measure(b, servertest.Start(b, pgtest.URL(b))) })
+}
+
+func timeIntervals(b *testing.B, s *servertest.Server) {
 	s.Apply(`[{name: raw, %[1]s, tasks: [{name: t, outlets: [raw]}]}, {name: clean, %[1]s, needs: [{dataset: raw}], tasks: [{name: t, outlets: [clean]}]}]`,
 		`schedule: "@hourly", start_date: 2023-01-01, end_date: "2023-12-31T23:00:00", catchup: true, max_active_runs: 200`)
 	year := func(uri string) servertest.Vars {
@@ -30,9 +37,10 @@ func BenchmarkIntervals(b *testing.B) {
 }
 
 // BenchmarkRefresh times the plan of a refresh at the end of a chain of 500 DAGs: of a day that is stale, and of one that has no runs.
-func BenchmarkRefresh(b *testing.B) {
+func BenchmarkRefresh(b *testing.B) { onBoth(b, timeRefresh) }
+
+func timeRefresh(b *testing.B, s *servertest.Server) {
 	const length = 500
-	s := servertest.Start(b, "")
 	schedule := `schedule: "@daily", start_date: 2023-07-01, end_date: 2023-07-02, catchup: false`
 	s.Apply(`{name: d0, %s, tasks: [{name: t, outlets: [x0]}]}`, schedule)
 	for i := 1; i <= length; i++ {
@@ -45,9 +53,11 @@ func BenchmarkRefresh(b *testing.B) {
 	s.Succeeded("d0", 1)
 	for name, period := range map[string]servertest.Vars{"stale": july(last, 2, 3), "missing": july(last, 1, 2)} {
 		b.Run(name, func(b *testing.B) {
+			before := s.State.Store.Reads()
 			if steps := strings.Count(refresh(s.Client, period, true), "@"); steps < length {
 				b.Fatalf("the plan has %d steps", steps)
 			}
+			servertest.Report(b, float64(s.State.Store.Reads()-before)/length, "queries/DAG")
 			servertest.Report(b, servertest.Milliseconds(servertest.Typical(11, func() { refresh(s.Client, period, true) })), "ms")
 		})
 	}
