@@ -77,6 +77,9 @@ func runScript(ctx context.Context, t *Try, field string, spec *dag.SQL, firstRo
 		}
 	}
 	script := sqlaction.Script{Connection: c, Dialect: dialect, FirstRowOnly: firstRowOnly, Logf: t.Logf}
+	if t.Work.Task.SQL != nil { // and not a sensor's or a check's
+		script.Used = func(used *sqlaction.Usage) { t.reportUsage(c, used) }
+	}
 	if script.Text, err = r.SQL(field+".query", src, dialect, len(spec.Parameters) > 0); err != nil {
 		return nil, err
 	}

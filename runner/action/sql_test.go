@@ -268,6 +268,7 @@ func TestSQLOnMariaDB(t *testing.T) {
 
 	url := "mysql://ann:" + rigSecret + "@127.0.0.1:" + port + "/shop"
 	checkSQL(r.connect(url))
+	checkMySQLLineage(r, "mysql://127.0.0.1:"+port+"/shop.")
 	r.sql(`SELECT 1.10, DATE '2024-03-01', 'it\'s;', x'00ff', 18446744073709551615 # c;`, "").returns(`[[1.10,"2024-03-01","it's;","AP8=",18446744073709551615]]`)
 	r.sql(`CREATE PROCEDURE p() BEGIN IF 1 THEN SELECT 4; END IF; END; CALL p()`, "").returns("[[4]]")
 	r.sql("DELIMITER $$\nCREATE PROCEDURE q() BEGIN SELECT 5; END$$\nDELIMITER ;\nCALL q();", "").returns("[[5]]")

@@ -31,9 +31,16 @@ func (d *driverSession) close() {
 }
 
 func (d *driverSession) run(ctx context.Context, s statement, result *rowSet) (changed int64, err error) {
-	if !s.changesRows() || s.returning {
-		return 0, d.query(ctx, s, result)
+	if s.changesRows() && s.returning {
+		err := d.query(ctx, s, result)
+		return int64(len(result.rows)), err
+	} else if !s.changesRows() {
+		return -1, d.query(ctx, s, result)
 	}
+	return d.exec(ctx, s)
+}
+
+func (d *driverSession) exec(ctx context.Context, s statement) (changed int64, err error) {
 	done, err := d.conn.ExecContext(ctx, s.text, s.args...)
 	if err != nil {
 		return 0, err

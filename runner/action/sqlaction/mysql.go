@@ -20,9 +20,10 @@ import (
 
 type mysqlSession struct {
 	*driverSession
-	id   int64
-	try  context.Context
-	logf logFunc
+	id     int64
+	schema string // the database that it began in
+	try    context.Context
+	logf   logFunc
 }
 
 func openMySQL(ctx context.Context, logf logFunc, c *api.Connection) (session, error) {
@@ -46,7 +47,7 @@ func openMySQL(ctx context.Context, logf logFunc, c *api.Connection) (session, e
 	if err != nil {
 		return nil, err
 	}
-	s := &mysqlSession{try: ctx, logf: logf}
+	s := &mysqlSession{schema: c.Schema, try: ctx, logf: logf}
 	if s.driverSession, err = connectDriver(ctx, sql.OpenDB(connector)); err != nil {
 		return nil, err
 	}
@@ -55,6 +56,14 @@ func openMySQL(ctx context.Context, logf logFunc, c *api.Connection) (session, e
 		return nil, err
 	}
 	return s, nil
+}
+
+// run also counts the rows that CREATE TABLE ... SELECT copies, which SQLite does not tell.
+func (s *mysqlSession) run(ctx context.Context, next statement, result *rowSet) (changed int64, err error) {
+	if next.verb == "CREATE" && next.opening == "TABLE" && next.hasFrom {
+		return s.exec(ctx, next)
+	}
+	return s.driverSession.run(ctx, next, result)
 }
 
 // close also ends the statement of a stopped try, since MySQL goes on with it after its client has left.

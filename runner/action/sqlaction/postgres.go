@@ -20,7 +20,10 @@ import (
 
 // postgresSession sends each statement and its parameters in one exchange, and keeps nothing prepared. Between two exchanges
 // a pooler may lend the server's connection to another client, whose statement would then be run with these parameters.
-type postgresSession struct{ conn *pgconn.PgConn }
+type postgresSession struct {
+	conn     *pgconn.PgConn
+	database string // as the connection names it, if it does
+}
 
 // postgresExtras are the keys of extra that go to the driver, with their defaults.
 var postgresExtras = map[string]string{
@@ -72,7 +75,7 @@ func openPostgres(ctx context.Context, logf logFunc, c *api.Connection) (session
 	if err != nil {
 		return nil, err
 	}
-	s := postgresSession{conn}
+	s := postgresSession{conn, c.Schema}
 	// This changes how dates are printed, and keeps the order in which the database reads day and month. As a setting at
 	// start-up it would lose that order. PgBouncer keeps DateStyle apart for each client.
 	if style := conn.ParameterStatus("DateStyle"); style != "" && !strings.HasPrefix(style, "ISO") {
@@ -113,7 +116,11 @@ func (p postgresSession) run(ctx context.Context, s statement, result *rowSet) (
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	reader := p.conn.ExecParams(ctx, s.text, parameters, nil, nil, nil)
+	return readPostgres(p.conn.ExecParams(ctx, s.text, parameters, nil, nil, nil), result, cancel)
+}
+
+// readPostgres reads the answer to one statement, which cancel stops.
+func readPostgres(reader *pgconn.ResultReader, result *rowSet, cancel func()) (changed int64, err error) {
 	for _, field := range reader.FieldDescriptions() {
 		result.columns = append(result.columns, column{field.Name, postgresTypes[field.DataTypeOID]})
 	}
@@ -129,5 +136,8 @@ func (p postgresSession) run(ctx context.Context, s statement, result *rowSet) (
 		}
 	}
 	tag, err := reader.Close()
+	if text := tag.String(); text == "" || text[len(text)-1] > '9' { // a tag ends in its count, if it has one
+		return -1, err
+	}
 	return tag.RowsAffected(), err
 }

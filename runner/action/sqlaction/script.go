@@ -1,5 +1,5 @@
 // Package sqlaction runs the script of a sql task or sensor on PostgreSQL, MySQL or SQLite: it splits the script into
-// statements, binds parameters, and turns rows into JSON. Templates are rendered before the text gets here.
+// statements, binds parameters, turns rows into JSON, and finds out which tables were used. Templates are rendered before the text gets here.
 //
 // A script of several statements runs in one transaction unless it begins its own. Its statement is cancelled on the
 // server when the context ends. Only the task's connection is used, never the settings of the runner's own process.
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/sqllex"
@@ -25,6 +26,8 @@ type Script struct {
 	Parameters   json.RawMessage // nil leaves placeholders alone
 	FirstRowOnly bool
 	Logf         func(format string, args ...any)
+	// Used, if it is set, is told after a success what the script did with tables.
+	Used func(*Usage)
 }
 
 // Run returns the rows of the last statement that has columns, or nil if none has.
@@ -48,18 +51,22 @@ func (s Script) Run(ctx context.Context) ([]Row, error) {
 	}
 	defer session.close()
 
+	used := newLedger()
+	if s.Used != nil {
+		session = session.watch(ctx, used)
+	}
 	var last []Row
 	beginAt, begin := planTransaction(statements, dialect)
 	open := false
 	for i, statement := range statements {
 		if i == beginAt {
-			if err := runCommand(ctx, session, begin); err != nil {
+			if err := runCommand(ctx, session, used, begin); err != nil {
 				return nil, network.WrapError(c, err)
 			}
 			open = true
 		}
 		place := fmt.Sprintf("statement %d (%s, line %d)", i+1, statement.verb, statement.line)
-		rows, outcome, err := runStatement(ctx, session, statement, s.FirstRowOnly)
+		rows, outcome, err := runStatement(ctx, session, used, statement, s.FirstRowOnly)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", place, err)
 		}
@@ -72,9 +79,12 @@ func (s Script) Run(ctx context.Context) ([]Row, error) {
 		}
 	}
 	if open {
-		if err := runCommand(ctx, session, "COMMIT"); err != nil {
+		if err := runCommand(ctx, session, used, "COMMIT"); err != nil {
 			return nil, fmt.Errorf("commit: %w", err)
 		}
+	}
+	if s.Used != nil {
+		s.Used(used.usage())
 	}
 	return last, nil
 }
@@ -95,18 +105,21 @@ func planTransaction(statements []statement, dialect sqllex.Dialect) (at int, be
 	return at, "BEGIN"
 }
 
-func runCommand(ctx context.Context, session session, command string) error {
-	_, err := session.run(ctx, statement{text: command}, &rowSet{})
+func runCommand(ctx context.Context, session session, used *ledger, command string) error {
+	verb, _, _ := strings.Cut(command, " ")
+	_, _, err := runStatement(ctx, session, used, statement{text: command, verb: verb}, false)
 	return err
 }
 
 // runStatement returns nil rows for a statement with no columns.
-func runStatement(ctx context.Context, session session, s statement, firstRowOnly bool) (rows []Row, outcome string, err error) {
+func runStatement(ctx context.Context, session session, used *ledger, s statement, firstRowOnly bool) (rows []Row, outcome string, err error) {
 	result := rowSet{firstOnly: firstRowOnly, rows: []Row{}}
 	changed, err := session.run(ctx, s, &result)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, "", err
+	}
+	used.ran(s, changed)
+	switch {
 	case len(result.columns) > 0:
 		return result.rows, fmt.Sprintf("rows read: %d", len(result.rows)), nil
 	case s.changesRows():

@@ -15,8 +15,10 @@ const cancelGrace = 3 * time.Second
 
 // session is one connection to a database.
 type session interface {
-	// run runs a statement, adds any rows to result, and returns how many rows it changed.
+	// run runs a statement, adds any rows to result, and returns how many rows it changed, or -1 if that is not known.
 	run(ctx context.Context, s statement, result *rowSet) (changed int64, err error)
+	// watch returns the same session, which then notes the tables that its statements use.
+	watch(ctx context.Context, used *ledger) session
 	// close rolls back whatever is left open.
 	close()
 }

@@ -16,12 +16,14 @@ type statement struct {
 	line             int
 	verb             string // its first word, in upper case
 	returning        bool
+	returningAt      int  // where in text its RETURNING begins
 	toSavepoint      bool // it is ROLLBACK TO, which ends no transaction
 	copiesWithClient bool // it is COPY FROM STDIN or TO STDOUT
+	outline
 }
 
 func (s statement) changesRows() bool {
-	return slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}, s.verb)
+	return slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}, s.action)
 }
 
 func (s statement) begins() bool { return s.verb == "BEGIN" || s.verb == "START" }
@@ -150,6 +152,7 @@ func (s *splitter) note(token string) {
 	if s.current.verb == "" && sqllex.IsWordByte(token[0]) {
 		s.current.verb = token
 	}
+	s.current.see(token, s.current.verb, s.nesting)
 	if previous == "." { // a column, as in new.end
 		return
 	}
@@ -159,7 +162,7 @@ func (s *splitter) note(token string) {
 	case ")":
 		s.nesting--
 	case "RETURNING":
-		s.current.returning = true
+		s.current.returning, s.current.returningAt = true, s.text.Len()-len(token)
 	case "TO":
 		s.current.toSavepoint = s.current.verb == "ROLLBACK"
 	case "STDIN", "STDOUT":

@@ -32,5 +32,5 @@ func openSQLite(ctx context.Context, c *api.Connection) (session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w (an absolute path is written sqlite:////path)", path, err)
 	}
-	return s, nil
+	return sqliteSession{s}, nil
 }
