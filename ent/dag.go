@@ -78,13 +78,15 @@ type DagEdges struct {
 	Dependencies []*Dependency `json:"dependencies,omitempty"`
 	// The dataset updates that no run of it has consumed yet.
 	PendingUpdates []*PendingUpdate `json:"pending_updates,omitempty"`
+	// TaskLineages holds the value of the task_lineages edge.
+	TaskLineages []*TaskLineage `json:"task_lineages,omitempty"`
 	// Its backfills.
 	Backfills []*Backfill `json:"backfills,omitempty"`
 	// The deadlines that it missed.
 	SLAMisses []*SlaMiss `json:"sla_misses,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [6]bool
+	loadedTypes [7]bool
 	// totalCount holds the count of the edges above.
 	totalCount [6]map[string]int
 
@@ -92,6 +94,7 @@ type DagEdges struct {
 	namedRuns           map[string][]*DagRun
 	namedDependencies   map[string][]*Dependency
 	namedPendingUpdates map[string][]*PendingUpdate
+	namedTaskLineages   map[string][]*TaskLineage
 	namedBackfills      map[string][]*Backfill
 	namedSLAMisses      map[string][]*SlaMiss
 }
@@ -132,10 +135,19 @@ func (e DagEdges) PendingUpdatesOrErr() ([]*PendingUpdate, error) {
 	return nil, &NotLoadedError{edge: "pending_updates"}
 }
 
+// TaskLineagesOrErr returns the TaskLineages value or an error if the edge
+// was not loaded in eager-loading.
+func (e DagEdges) TaskLineagesOrErr() ([]*TaskLineage, error) {
+	if e.loadedTypes[4] {
+		return e.TaskLineages, nil
+	}
+	return nil, &NotLoadedError{edge: "task_lineages"}
+}
+
 // BackfillsOrErr returns the Backfills value or an error if the edge
 // was not loaded in eager-loading.
 func (e DagEdges) BackfillsOrErr() ([]*Backfill, error) {
-	if e.loadedTypes[4] {
+	if e.loadedTypes[5] {
 		return e.Backfills, nil
 	}
 	return nil, &NotLoadedError{edge: "backfills"}
@@ -144,7 +156,7 @@ func (e DagEdges) BackfillsOrErr() ([]*Backfill, error) {
 // SLAMissesOrErr returns the SLAMisses value or an error if the edge
 // was not loaded in eager-loading.
 func (e DagEdges) SLAMissesOrErr() ([]*SlaMiss, error) {
-	if e.loadedTypes[5] {
+	if e.loadedTypes[6] {
 		return e.SLAMisses, nil
 	}
 	return nil, &NotLoadedError{edge: "sla_misses"}
@@ -357,6 +369,11 @@ func (_m *Dag) QueryPendingUpdates() *PendingUpdateQuery {
 	return NewDagClient(_m.config).QueryPendingUpdates(_m)
 }
 
+// QueryTaskLineages queries the "task_lineages" edge of the Dag entity.
+func (_m *Dag) QueryTaskLineages() *TaskLineageQuery {
+	return NewDagClient(_m.config).QueryTaskLineages(_m)
+}
+
 // QueryBackfills queries the "backfills" edge of the Dag entity.
 func (_m *Dag) QueryBackfills() *BackfillQuery {
 	return NewDagClient(_m.config).QueryBackfills(_m)
@@ -553,6 +570,30 @@ func (_m *Dag) appendNamedPendingUpdates(name string, edges ...*PendingUpdate) {
 		_m.Edges.namedPendingUpdates[name] = []*PendingUpdate{}
 	} else {
 		_m.Edges.namedPendingUpdates[name] = append(_m.Edges.namedPendingUpdates[name], edges...)
+	}
+}
+
+// NamedTaskLineages returns the TaskLineages named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *Dag) NamedTaskLineages(name string) ([]*TaskLineage, error) {
+	if _m.Edges.namedTaskLineages == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedTaskLineages[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *Dag) appendNamedTaskLineages(name string, edges ...*TaskLineage) {
+	if _m.Edges.namedTaskLineages == nil {
+		_m.Edges.namedTaskLineages = make(map[string][]*TaskLineage)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedTaskLineages[name] = []*TaskLineage{}
+	} else {
+		_m.Edges.namedTaskLineages[name] = append(_m.Edges.namedTaskLineages[name], edges...)
 	}
 }
 

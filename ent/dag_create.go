@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/dependency"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -284,6 +285,21 @@ func (_c *DagCreate) AddPendingUpdates(v ...*PendingUpdate) *DagCreate {
 		ids[i] = v[i].ID
 	}
 	return _c.AddPendingUpdateIDs(ids...)
+}
+
+// AddTaskLineageIDs adds the "task_lineages" edge to the TaskLineage entity by IDs.
+func (_c *DagCreate) AddTaskLineageIDs(ids ...int) *DagCreate {
+	_c.mutation.AddTaskLineageIDs(ids...)
+	return _c
+}
+
+// AddTaskLineages adds the "task_lineages" edges to the TaskLineage entity.
+func (_c *DagCreate) AddTaskLineages(v ...*TaskLineage) *DagCreate {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddTaskLineageIDs(ids...)
 }
 
 // AddBackfillIDs adds the "backfills" edge to the Backfill entity by IDs.
@@ -595,6 +611,22 @@ func (_c *DagCreate) createSpec() (*Dag, *sqlgraph.CreateSpec) {
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(pendingupdate.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.TaskLineagesIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
 			},
 		}
 		for _, k := range nodes {

@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/ent/slamiss"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/timetable"
 )
@@ -421,6 +422,21 @@ func (_u *DagUpdate) AddPendingUpdates(v ...*PendingUpdate) *DagUpdate {
 	return _u.AddPendingUpdateIDs(ids...)
 }
 
+// AddTaskLineageIDs adds the "task_lineages" edge to the TaskLineage entity by IDs.
+func (_u *DagUpdate) AddTaskLineageIDs(ids ...int) *DagUpdate {
+	_u.mutation.AddTaskLineageIDs(ids...)
+	return _u
+}
+
+// AddTaskLineages adds the "task_lineages" edges to the TaskLineage entity.
+func (_u *DagUpdate) AddTaskLineages(v ...*TaskLineage) *DagUpdate {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddTaskLineageIDs(ids...)
+}
+
 // AddBackfillIDs adds the "backfills" edge to the Backfill entity by IDs.
 func (_u *DagUpdate) AddBackfillIDs(ids ...int) *DagUpdate {
 	_u.mutation.AddBackfillIDs(ids...)
@@ -538,6 +554,27 @@ func (_u *DagUpdate) RemovePendingUpdates(v ...*PendingUpdate) *DagUpdate {
 		ids[i] = v[i].ID
 	}
 	return _u.RemovePendingUpdateIDs(ids...)
+}
+
+// ClearTaskLineages clears all "task_lineages" edges to the TaskLineage entity.
+func (_u *DagUpdate) ClearTaskLineages() *DagUpdate {
+	_u.mutation.ClearTaskLineages()
+	return _u
+}
+
+// RemoveTaskLineageIDs removes the "task_lineages" edge to TaskLineage entities by IDs.
+func (_u *DagUpdate) RemoveTaskLineageIDs(ids ...int) *DagUpdate {
+	_u.mutation.RemoveTaskLineageIDs(ids...)
+	return _u
+}
+
+// RemoveTaskLineages removes "task_lineages" edges to TaskLineage entities.
+func (_u *DagUpdate) RemoveTaskLineages(v ...*TaskLineage) *DagUpdate {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveTaskLineageIDs(ids...)
 }
 
 // ClearBackfills clears all "backfills" edges to the Backfill entity.
@@ -897,6 +934,51 @@ func (_u *DagUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(pendingupdate.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.TaskLineagesCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedTaskLineagesIDs(); len(nodes) > 0 && !_u.mutation.TaskLineagesCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.TaskLineagesIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
 			},
 		}
 		for _, k := range nodes {
@@ -1399,6 +1481,21 @@ func (_u *DagUpdateOne) AddPendingUpdates(v ...*PendingUpdate) *DagUpdateOne {
 	return _u.AddPendingUpdateIDs(ids...)
 }
 
+// AddTaskLineageIDs adds the "task_lineages" edge to the TaskLineage entity by IDs.
+func (_u *DagUpdateOne) AddTaskLineageIDs(ids ...int) *DagUpdateOne {
+	_u.mutation.AddTaskLineageIDs(ids...)
+	return _u
+}
+
+// AddTaskLineages adds the "task_lineages" edges to the TaskLineage entity.
+func (_u *DagUpdateOne) AddTaskLineages(v ...*TaskLineage) *DagUpdateOne {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddTaskLineageIDs(ids...)
+}
+
 // AddBackfillIDs adds the "backfills" edge to the Backfill entity by IDs.
 func (_u *DagUpdateOne) AddBackfillIDs(ids ...int) *DagUpdateOne {
 	_u.mutation.AddBackfillIDs(ids...)
@@ -1516,6 +1613,27 @@ func (_u *DagUpdateOne) RemovePendingUpdates(v ...*PendingUpdate) *DagUpdateOne 
 		ids[i] = v[i].ID
 	}
 	return _u.RemovePendingUpdateIDs(ids...)
+}
+
+// ClearTaskLineages clears all "task_lineages" edges to the TaskLineage entity.
+func (_u *DagUpdateOne) ClearTaskLineages() *DagUpdateOne {
+	_u.mutation.ClearTaskLineages()
+	return _u
+}
+
+// RemoveTaskLineageIDs removes the "task_lineages" edge to TaskLineage entities by IDs.
+func (_u *DagUpdateOne) RemoveTaskLineageIDs(ids ...int) *DagUpdateOne {
+	_u.mutation.RemoveTaskLineageIDs(ids...)
+	return _u
+}
+
+// RemoveTaskLineages removes "task_lineages" edges to TaskLineage entities.
+func (_u *DagUpdateOne) RemoveTaskLineages(v ...*TaskLineage) *DagUpdateOne {
+	ids := make([]int, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveTaskLineageIDs(ids...)
 }
 
 // ClearBackfills clears all "backfills" edges to the Backfill entity.
@@ -1905,6 +2023,51 @@ func (_u *DagUpdateOne) sqlSave(ctx context.Context) (_node *Dag, err error) {
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(pendingupdate.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.TaskLineagesCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedTaskLineagesIDs(); len(nodes) > 0 && !_u.mutation.TaskLineagesCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.TaskLineagesIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   dag.TaskLineagesTable,
+			Columns: []string{dag.TaskLineagesColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(tasklineage.FieldID, field.TypeInt),
 			},
 		}
 		for _, k := range nodes {

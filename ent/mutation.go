@@ -38,6 +38,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/lease"
 	"github.com/freshet-dev/freshet/ent/logchunk"
 	"github.com/freshet-dev/freshet/ent/mergedid"
+	"github.com/freshet-dev/freshet/ent/modelrun"
 	"github.com/freshet-dev/freshet/ent/outsidejob"
 	"github.com/freshet-dev/freshet/ent/outsiderun"
 	"github.com/freshet-dev/freshet/ent/pendingupdate"
@@ -50,6 +51,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/slamiss"
 	"github.com/freshet-dev/freshet/ent/task"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
+	"github.com/freshet-dev/freshet/ent/tasklineage"
 	"github.com/freshet-dev/freshet/ent/token"
 	"github.com/freshet-dev/freshet/ent/try"
 	"github.com/freshet-dev/freshet/ent/user"
@@ -96,6 +98,7 @@ const (
 	TypeLease              = "Lease"
 	TypeLogChunk           = "LogChunk"
 	TypeMergedID           = "MergedID"
+	TypeModelRun           = "ModelRun"
 	TypeOutsideJob         = "OutsideJob"
 	TypeOutsideRun         = "OutsideRun"
 	TypePendingUpdate      = "PendingUpdate"
@@ -107,6 +110,7 @@ const (
 	TypeSlaMiss            = "SlaMiss"
 	TypeTask               = "Task"
 	TypeTaskInstance       = "TaskInstance"
+	TypeTaskLineage        = "TaskLineage"
 	TypeToken              = "Token"
 	TypeTry                = "Try"
 	TypeUser               = "User"
@@ -4997,6 +5001,9 @@ type DagMutation struct {
 	pending_updates        map[int]struct{}
 	removedpending_updates map[int]struct{}
 	clearedpending_updates bool
+	task_lineages          map[int]struct{}
+	removedtask_lineages   map[int]struct{}
+	clearedtask_lineages   bool
 	backfills              map[int]struct{}
 	removedbackfills       map[int]struct{}
 	clearedbackfills       bool
@@ -6247,6 +6254,60 @@ func (m *DagMutation) ResetPendingUpdates() {
 	m.removedpending_updates = nil
 }
 
+// AddTaskLineageIDs adds the "task_lineages" edge to the TaskLineage entity by ids.
+func (m *DagMutation) AddTaskLineageIDs(ids ...int) {
+	if m.task_lineages == nil {
+		m.task_lineages = make(map[int]struct{})
+	}
+	for i := range ids {
+		m.task_lineages[ids[i]] = struct{}{}
+	}
+}
+
+// ClearTaskLineages clears the "task_lineages" edge to the TaskLineage entity.
+func (m *DagMutation) ClearTaskLineages() {
+	m.clearedtask_lineages = true
+}
+
+// TaskLineagesCleared reports if the "task_lineages" edge to the TaskLineage entity was cleared.
+func (m *DagMutation) TaskLineagesCleared() bool {
+	return m.clearedtask_lineages
+}
+
+// RemoveTaskLineageIDs removes the "task_lineages" edge to the TaskLineage entity by IDs.
+func (m *DagMutation) RemoveTaskLineageIDs(ids ...int) {
+	if m.removedtask_lineages == nil {
+		m.removedtask_lineages = make(map[int]struct{})
+	}
+	for i := range ids {
+		delete(m.task_lineages, ids[i])
+		m.removedtask_lineages[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedTaskLineages returns the removed IDs of the "task_lineages" edge to the TaskLineage entity.
+func (m *DagMutation) RemovedTaskLineagesIDs() (ids []int) {
+	for id := range m.removedtask_lineages {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// TaskLineagesIDs returns the "task_lineages" edge IDs in the mutation.
+func (m *DagMutation) TaskLineagesIDs() (ids []int) {
+	for id := range m.task_lineages {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetTaskLineages resets all changes to the "task_lineages" edge.
+func (m *DagMutation) ResetTaskLineages() {
+	m.task_lineages = nil
+	m.clearedtask_lineages = false
+	m.removedtask_lineages = nil
+}
+
 // AddBackfillIDs adds the "backfills" edge to the Backfill entity by ids.
 func (m *DagMutation) AddBackfillIDs(ids ...int) {
 	if m.backfills == nil {
@@ -6906,7 +6967,7 @@ func (m *DagMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *DagMutation) AddedEdges() []string {
-	edges := make([]string, 0, 6)
+	edges := make([]string, 0, 7)
 	if m.versions != nil {
 		edges = append(edges, dag.EdgeVersions)
 	}
@@ -6918,6 +6979,9 @@ func (m *DagMutation) AddedEdges() []string {
 	}
 	if m.pending_updates != nil {
 		edges = append(edges, dag.EdgePendingUpdates)
+	}
+	if m.task_lineages != nil {
+		edges = append(edges, dag.EdgeTaskLineages)
 	}
 	if m.backfills != nil {
 		edges = append(edges, dag.EdgeBackfills)
@@ -6956,6 +7020,12 @@ func (m *DagMutation) AddedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case dag.EdgeTaskLineages:
+		ids := make([]ent.Value, 0, len(m.task_lineages))
+		for id := range m.task_lineages {
+			ids = append(ids, id)
+		}
+		return ids
 	case dag.EdgeBackfills:
 		ids := make([]ent.Value, 0, len(m.backfills))
 		for id := range m.backfills {
@@ -6974,7 +7044,7 @@ func (m *DagMutation) AddedIDs(name string) []ent.Value {
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *DagMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 6)
+	edges := make([]string, 0, 7)
 	if m.removedversions != nil {
 		edges = append(edges, dag.EdgeVersions)
 	}
@@ -6986,6 +7056,9 @@ func (m *DagMutation) RemovedEdges() []string {
 	}
 	if m.removedpending_updates != nil {
 		edges = append(edges, dag.EdgePendingUpdates)
+	}
+	if m.removedtask_lineages != nil {
+		edges = append(edges, dag.EdgeTaskLineages)
 	}
 	if m.removedbackfills != nil {
 		edges = append(edges, dag.EdgeBackfills)
@@ -7024,6 +7097,12 @@ func (m *DagMutation) RemovedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case dag.EdgeTaskLineages:
+		ids := make([]ent.Value, 0, len(m.removedtask_lineages))
+		for id := range m.removedtask_lineages {
+			ids = append(ids, id)
+		}
+		return ids
 	case dag.EdgeBackfills:
 		ids := make([]ent.Value, 0, len(m.removedbackfills))
 		for id := range m.removedbackfills {
@@ -7042,7 +7121,7 @@ func (m *DagMutation) RemovedIDs(name string) []ent.Value {
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *DagMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 6)
+	edges := make([]string, 0, 7)
 	if m.clearedversions {
 		edges = append(edges, dag.EdgeVersions)
 	}
@@ -7054,6 +7133,9 @@ func (m *DagMutation) ClearedEdges() []string {
 	}
 	if m.clearedpending_updates {
 		edges = append(edges, dag.EdgePendingUpdates)
+	}
+	if m.clearedtask_lineages {
+		edges = append(edges, dag.EdgeTaskLineages)
 	}
 	if m.clearedbackfills {
 		edges = append(edges, dag.EdgeBackfills)
@@ -7076,6 +7158,8 @@ func (m *DagMutation) EdgeCleared(name string) bool {
 		return m.cleareddependencies
 	case dag.EdgePendingUpdates:
 		return m.clearedpending_updates
+	case dag.EdgeTaskLineages:
+		return m.clearedtask_lineages
 	case dag.EdgeBackfills:
 		return m.clearedbackfills
 	case dag.EdgeSLAMisses:
@@ -7107,6 +7191,9 @@ func (m *DagMutation) ResetEdge(name string) error {
 		return nil
 	case dag.EdgePendingUpdates:
 		m.ResetPendingUpdates()
+		return nil
+	case dag.EdgeTaskLineages:
+		m.ResetTaskLineages()
 		return nil
 	case dag.EdgeBackfills:
 		m.ResetBackfills()
@@ -15429,6 +15516,7 @@ type DatasetProfileMutation struct {
 	id            *int
 	uri           *string
 	merged        *[]byte
+	dbt_doc       *[]byte
 	clearedFields map[string]struct{}
 	done          bool
 	oldValue      func(context.Context) (*DatasetProfile, error)
@@ -15605,6 +15693,55 @@ func (m *DatasetProfileMutation) ResetMerged() {
 	m.merged = nil
 }
 
+// SetDbtDoc sets the "dbt_doc" field.
+func (m *DatasetProfileMutation) SetDbtDoc(b []byte) {
+	m.dbt_doc = &b
+}
+
+// DbtDoc returns the value of the "dbt_doc" field in the mutation.
+func (m *DatasetProfileMutation) DbtDoc() (r []byte, exists bool) {
+	v := m.dbt_doc
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDbtDoc returns the old "dbt_doc" field's value of the DatasetProfile entity.
+// If the DatasetProfile object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DatasetProfileMutation) OldDbtDoc(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDbtDoc is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDbtDoc requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDbtDoc: %w", err)
+	}
+	return oldValue.DbtDoc, nil
+}
+
+// ClearDbtDoc clears the value of the "dbt_doc" field.
+func (m *DatasetProfileMutation) ClearDbtDoc() {
+	m.dbt_doc = nil
+	m.clearedFields[datasetprofile.FieldDbtDoc] = struct{}{}
+}
+
+// DbtDocCleared returns if the "dbt_doc" field was cleared in this mutation.
+func (m *DatasetProfileMutation) DbtDocCleared() bool {
+	_, ok := m.clearedFields[datasetprofile.FieldDbtDoc]
+	return ok
+}
+
+// ResetDbtDoc resets all changes to the "dbt_doc" field.
+func (m *DatasetProfileMutation) ResetDbtDoc() {
+	m.dbt_doc = nil
+	delete(m.clearedFields, datasetprofile.FieldDbtDoc)
+}
+
 // Where appends a list predicates to the DatasetProfileMutation builder.
 func (m *DatasetProfileMutation) Where(ps ...predicate.DatasetProfile) {
 	m.predicates = append(m.predicates, ps...)
@@ -15639,12 +15776,15 @@ func (m *DatasetProfileMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DatasetProfileMutation) Fields() []string {
-	fields := make([]string, 0, 2)
+	fields := make([]string, 0, 3)
 	if m.uri != nil {
 		fields = append(fields, datasetprofile.FieldURI)
 	}
 	if m.merged != nil {
 		fields = append(fields, datasetprofile.FieldMerged)
+	}
+	if m.dbt_doc != nil {
+		fields = append(fields, datasetprofile.FieldDbtDoc)
 	}
 	return fields
 }
@@ -15658,6 +15798,8 @@ func (m *DatasetProfileMutation) Field(name string) (ent.Value, bool) {
 		return m.URI()
 	case datasetprofile.FieldMerged:
 		return m.Merged()
+	case datasetprofile.FieldDbtDoc:
+		return m.DbtDoc()
 	}
 	return nil, false
 }
@@ -15671,6 +15813,8 @@ func (m *DatasetProfileMutation) OldField(ctx context.Context, name string) (ent
 		return m.OldURI(ctx)
 	case datasetprofile.FieldMerged:
 		return m.OldMerged(ctx)
+	case datasetprofile.FieldDbtDoc:
+		return m.OldDbtDoc(ctx)
 	}
 	return nil, fmt.Errorf("unknown DatasetProfile field %s", name)
 }
@@ -15693,6 +15837,13 @@ func (m *DatasetProfileMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetMerged(v)
+		return nil
+	case datasetprofile.FieldDbtDoc:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDbtDoc(v)
 		return nil
 	}
 	return fmt.Errorf("unknown DatasetProfile field %s", name)
@@ -15723,7 +15874,11 @@ func (m *DatasetProfileMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *DatasetProfileMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(datasetprofile.FieldDbtDoc) {
+		fields = append(fields, datasetprofile.FieldDbtDoc)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -15736,6 +15891,11 @@ func (m *DatasetProfileMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *DatasetProfileMutation) ClearField(name string) error {
+	switch name {
+	case datasetprofile.FieldDbtDoc:
+		m.ClearDbtDoc()
+		return nil
+	}
 	return fmt.Errorf("unknown DatasetProfile nullable field %s", name)
 }
 
@@ -15748,6 +15908,9 @@ func (m *DatasetProfileMutation) ResetField(name string) error {
 		return nil
 	case datasetprofile.FieldMerged:
 		m.ResetMerged()
+		return nil
+	case datasetprofile.FieldDbtDoc:
+		m.ResetDbtDoc()
 		return nil
 	}
 	return fmt.Errorf("unknown DatasetProfile field %s", name)
@@ -22723,6 +22886,1056 @@ func (m *MergedIDMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown MergedID edge %s", name)
 }
 
+// ModelRunMutation represents an operation that mutates the ModelRun nodes in the graph.
+type ModelRunMutation struct {
+	config
+	op              Op
+	typ             string
+	id              *int
+	try_number      *int
+	addtry_number   *int
+	model           *string
+	uri             *string
+	checksum        *string
+	state           *api.ModelState
+	started_at      *time.Time
+	ended_at        *time.Time
+	row_count       *int
+	addrow_count    *int
+	error           *string
+	compiled_sql    *string
+	clearedFields   map[string]struct{}
+	instance        *int
+	clearedinstance bool
+	done            bool
+	oldValue        func(context.Context) (*ModelRun, error)
+	predicates      []predicate.ModelRun
+}
+
+var _ ent.Mutation = (*ModelRunMutation)(nil)
+
+// modelrunOption allows management of the mutation configuration using functional options.
+type modelrunOption func(*ModelRunMutation)
+
+// newModelRunMutation creates new mutation for the ModelRun entity.
+func newModelRunMutation(c config, op Op, opts ...modelrunOption) *ModelRunMutation {
+	m := &ModelRunMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeModelRun,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withModelRunID sets the ID field of the mutation.
+func withModelRunID(id int) modelrunOption {
+	return func(m *ModelRunMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ModelRun
+		)
+		m.oldValue = func(ctx context.Context) (*ModelRun, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ModelRun.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withModelRun sets the old ModelRun of the mutation.
+func withModelRun(node *ModelRun) modelrunOption {
+	return func(m *ModelRunMutation) {
+		m.oldValue = func(context.Context) (*ModelRun, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ModelRunMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ModelRunMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ModelRunMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ModelRunMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ModelRun.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetInstanceID sets the "instance_id" field.
+func (m *ModelRunMutation) SetInstanceID(i int) {
+	m.instance = &i
+}
+
+// InstanceID returns the value of the "instance_id" field in the mutation.
+func (m *ModelRunMutation) InstanceID() (r int, exists bool) {
+	v := m.instance
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldInstanceID returns the old "instance_id" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldInstanceID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldInstanceID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldInstanceID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldInstanceID: %w", err)
+	}
+	return oldValue.InstanceID, nil
+}
+
+// ResetInstanceID resets all changes to the "instance_id" field.
+func (m *ModelRunMutation) ResetInstanceID() {
+	m.instance = nil
+}
+
+// SetTryNumber sets the "try_number" field.
+func (m *ModelRunMutation) SetTryNumber(i int) {
+	m.try_number = &i
+	m.addtry_number = nil
+}
+
+// TryNumber returns the value of the "try_number" field in the mutation.
+func (m *ModelRunMutation) TryNumber() (r int, exists bool) {
+	v := m.try_number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTryNumber returns the old "try_number" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldTryNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTryNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTryNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTryNumber: %w", err)
+	}
+	return oldValue.TryNumber, nil
+}
+
+// AddTryNumber adds i to the "try_number" field.
+func (m *ModelRunMutation) AddTryNumber(i int) {
+	if m.addtry_number != nil {
+		*m.addtry_number += i
+	} else {
+		m.addtry_number = &i
+	}
+}
+
+// AddedTryNumber returns the value that was added to the "try_number" field in this mutation.
+func (m *ModelRunMutation) AddedTryNumber() (r int, exists bool) {
+	v := m.addtry_number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTryNumber resets all changes to the "try_number" field.
+func (m *ModelRunMutation) ResetTryNumber() {
+	m.try_number = nil
+	m.addtry_number = nil
+}
+
+// SetModel sets the "model" field.
+func (m *ModelRunMutation) SetModel(s string) {
+	m.model = &s
+}
+
+// Model returns the value of the "model" field in the mutation.
+func (m *ModelRunMutation) Model() (r string, exists bool) {
+	v := m.model
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldModel returns the old "model" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldModel(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldModel is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldModel requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldModel: %w", err)
+	}
+	return oldValue.Model, nil
+}
+
+// ResetModel resets all changes to the "model" field.
+func (m *ModelRunMutation) ResetModel() {
+	m.model = nil
+}
+
+// SetURI sets the "uri" field.
+func (m *ModelRunMutation) SetURI(s string) {
+	m.uri = &s
+}
+
+// URI returns the value of the "uri" field in the mutation.
+func (m *ModelRunMutation) URI() (r string, exists bool) {
+	v := m.uri
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldURI returns the old "uri" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldURI(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldURI is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldURI requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldURI: %w", err)
+	}
+	return oldValue.URI, nil
+}
+
+// ResetURI resets all changes to the "uri" field.
+func (m *ModelRunMutation) ResetURI() {
+	m.uri = nil
+}
+
+// SetChecksum sets the "checksum" field.
+func (m *ModelRunMutation) SetChecksum(s string) {
+	m.checksum = &s
+}
+
+// Checksum returns the value of the "checksum" field in the mutation.
+func (m *ModelRunMutation) Checksum() (r string, exists bool) {
+	v := m.checksum
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldChecksum returns the old "checksum" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldChecksum(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldChecksum is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldChecksum requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldChecksum: %w", err)
+	}
+	return oldValue.Checksum, nil
+}
+
+// ResetChecksum resets all changes to the "checksum" field.
+func (m *ModelRunMutation) ResetChecksum() {
+	m.checksum = nil
+}
+
+// SetState sets the "state" field.
+func (m *ModelRunMutation) SetState(as api.ModelState) {
+	m.state = &as
+}
+
+// State returns the value of the "state" field in the mutation.
+func (m *ModelRunMutation) State() (r api.ModelState, exists bool) {
+	v := m.state
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldState returns the old "state" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldState(ctx context.Context) (v api.ModelState, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldState is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldState requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldState: %w", err)
+	}
+	return oldValue.State, nil
+}
+
+// ResetState resets all changes to the "state" field.
+func (m *ModelRunMutation) ResetState() {
+	m.state = nil
+}
+
+// SetStartedAt sets the "started_at" field.
+func (m *ModelRunMutation) SetStartedAt(t time.Time) {
+	m.started_at = &t
+}
+
+// StartedAt returns the value of the "started_at" field in the mutation.
+func (m *ModelRunMutation) StartedAt() (r time.Time, exists bool) {
+	v := m.started_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStartedAt returns the old "started_at" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldStartedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStartedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStartedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStartedAt: %w", err)
+	}
+	return oldValue.StartedAt, nil
+}
+
+// ClearStartedAt clears the value of the "started_at" field.
+func (m *ModelRunMutation) ClearStartedAt() {
+	m.started_at = nil
+	m.clearedFields[modelrun.FieldStartedAt] = struct{}{}
+}
+
+// StartedAtCleared returns if the "started_at" field was cleared in this mutation.
+func (m *ModelRunMutation) StartedAtCleared() bool {
+	_, ok := m.clearedFields[modelrun.FieldStartedAt]
+	return ok
+}
+
+// ResetStartedAt resets all changes to the "started_at" field.
+func (m *ModelRunMutation) ResetStartedAt() {
+	m.started_at = nil
+	delete(m.clearedFields, modelrun.FieldStartedAt)
+}
+
+// SetEndedAt sets the "ended_at" field.
+func (m *ModelRunMutation) SetEndedAt(t time.Time) {
+	m.ended_at = &t
+}
+
+// EndedAt returns the value of the "ended_at" field in the mutation.
+func (m *ModelRunMutation) EndedAt() (r time.Time, exists bool) {
+	v := m.ended_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldEndedAt returns the old "ended_at" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldEndedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldEndedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldEndedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldEndedAt: %w", err)
+	}
+	return oldValue.EndedAt, nil
+}
+
+// ClearEndedAt clears the value of the "ended_at" field.
+func (m *ModelRunMutation) ClearEndedAt() {
+	m.ended_at = nil
+	m.clearedFields[modelrun.FieldEndedAt] = struct{}{}
+}
+
+// EndedAtCleared returns if the "ended_at" field was cleared in this mutation.
+func (m *ModelRunMutation) EndedAtCleared() bool {
+	_, ok := m.clearedFields[modelrun.FieldEndedAt]
+	return ok
+}
+
+// ResetEndedAt resets all changes to the "ended_at" field.
+func (m *ModelRunMutation) ResetEndedAt() {
+	m.ended_at = nil
+	delete(m.clearedFields, modelrun.FieldEndedAt)
+}
+
+// SetRowCount sets the "row_count" field.
+func (m *ModelRunMutation) SetRowCount(i int) {
+	m.row_count = &i
+	m.addrow_count = nil
+}
+
+// RowCount returns the value of the "row_count" field in the mutation.
+func (m *ModelRunMutation) RowCount() (r int, exists bool) {
+	v := m.row_count
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRowCount returns the old "row_count" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldRowCount(ctx context.Context) (v *int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRowCount is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRowCount requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRowCount: %w", err)
+	}
+	return oldValue.RowCount, nil
+}
+
+// AddRowCount adds i to the "row_count" field.
+func (m *ModelRunMutation) AddRowCount(i int) {
+	if m.addrow_count != nil {
+		*m.addrow_count += i
+	} else {
+		m.addrow_count = &i
+	}
+}
+
+// AddedRowCount returns the value that was added to the "row_count" field in this mutation.
+func (m *ModelRunMutation) AddedRowCount() (r int, exists bool) {
+	v := m.addrow_count
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearRowCount clears the value of the "row_count" field.
+func (m *ModelRunMutation) ClearRowCount() {
+	m.row_count = nil
+	m.addrow_count = nil
+	m.clearedFields[modelrun.FieldRowCount] = struct{}{}
+}
+
+// RowCountCleared returns if the "row_count" field was cleared in this mutation.
+func (m *ModelRunMutation) RowCountCleared() bool {
+	_, ok := m.clearedFields[modelrun.FieldRowCount]
+	return ok
+}
+
+// ResetRowCount resets all changes to the "row_count" field.
+func (m *ModelRunMutation) ResetRowCount() {
+	m.row_count = nil
+	m.addrow_count = nil
+	delete(m.clearedFields, modelrun.FieldRowCount)
+}
+
+// SetError sets the "error" field.
+func (m *ModelRunMutation) SetError(s string) {
+	m.error = &s
+}
+
+// Error returns the value of the "error" field in the mutation.
+func (m *ModelRunMutation) Error() (r string, exists bool) {
+	v := m.error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldError returns the old "error" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldError(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldError is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldError requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldError: %w", err)
+	}
+	return oldValue.Error, nil
+}
+
+// ResetError resets all changes to the "error" field.
+func (m *ModelRunMutation) ResetError() {
+	m.error = nil
+}
+
+// SetCompiledSQL sets the "compiled_sql" field.
+func (m *ModelRunMutation) SetCompiledSQL(s string) {
+	m.compiled_sql = &s
+}
+
+// CompiledSQL returns the value of the "compiled_sql" field in the mutation.
+func (m *ModelRunMutation) CompiledSQL() (r string, exists bool) {
+	v := m.compiled_sql
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCompiledSQL returns the old "compiled_sql" field's value of the ModelRun entity.
+// If the ModelRun object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ModelRunMutation) OldCompiledSQL(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCompiledSQL is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCompiledSQL requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCompiledSQL: %w", err)
+	}
+	return oldValue.CompiledSQL, nil
+}
+
+// ResetCompiledSQL resets all changes to the "compiled_sql" field.
+func (m *ModelRunMutation) ResetCompiledSQL() {
+	m.compiled_sql = nil
+}
+
+// ClearInstance clears the "instance" edge to the TaskInstance entity.
+func (m *ModelRunMutation) ClearInstance() {
+	m.clearedinstance = true
+	m.clearedFields[modelrun.FieldInstanceID] = struct{}{}
+}
+
+// InstanceCleared reports if the "instance" edge to the TaskInstance entity was cleared.
+func (m *ModelRunMutation) InstanceCleared() bool {
+	return m.clearedinstance
+}
+
+// InstanceIDs returns the "instance" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// InstanceID instead. It exists only for internal usage by the builders.
+func (m *ModelRunMutation) InstanceIDs() (ids []int) {
+	if id := m.instance; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetInstance resets all changes to the "instance" edge.
+func (m *ModelRunMutation) ResetInstance() {
+	m.instance = nil
+	m.clearedinstance = false
+}
+
+// Where appends a list predicates to the ModelRunMutation builder.
+func (m *ModelRunMutation) Where(ps ...predicate.ModelRun) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ModelRunMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ModelRunMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ModelRun, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ModelRunMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ModelRunMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ModelRun).
+func (m *ModelRunMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ModelRunMutation) Fields() []string {
+	fields := make([]string, 0, 11)
+	if m.instance != nil {
+		fields = append(fields, modelrun.FieldInstanceID)
+	}
+	if m.try_number != nil {
+		fields = append(fields, modelrun.FieldTryNumber)
+	}
+	if m.model != nil {
+		fields = append(fields, modelrun.FieldModel)
+	}
+	if m.uri != nil {
+		fields = append(fields, modelrun.FieldURI)
+	}
+	if m.checksum != nil {
+		fields = append(fields, modelrun.FieldChecksum)
+	}
+	if m.state != nil {
+		fields = append(fields, modelrun.FieldState)
+	}
+	if m.started_at != nil {
+		fields = append(fields, modelrun.FieldStartedAt)
+	}
+	if m.ended_at != nil {
+		fields = append(fields, modelrun.FieldEndedAt)
+	}
+	if m.row_count != nil {
+		fields = append(fields, modelrun.FieldRowCount)
+	}
+	if m.error != nil {
+		fields = append(fields, modelrun.FieldError)
+	}
+	if m.compiled_sql != nil {
+		fields = append(fields, modelrun.FieldCompiledSQL)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ModelRunMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case modelrun.FieldInstanceID:
+		return m.InstanceID()
+	case modelrun.FieldTryNumber:
+		return m.TryNumber()
+	case modelrun.FieldModel:
+		return m.Model()
+	case modelrun.FieldURI:
+		return m.URI()
+	case modelrun.FieldChecksum:
+		return m.Checksum()
+	case modelrun.FieldState:
+		return m.State()
+	case modelrun.FieldStartedAt:
+		return m.StartedAt()
+	case modelrun.FieldEndedAt:
+		return m.EndedAt()
+	case modelrun.FieldRowCount:
+		return m.RowCount()
+	case modelrun.FieldError:
+		return m.Error()
+	case modelrun.FieldCompiledSQL:
+		return m.CompiledSQL()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ModelRunMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case modelrun.FieldInstanceID:
+		return m.OldInstanceID(ctx)
+	case modelrun.FieldTryNumber:
+		return m.OldTryNumber(ctx)
+	case modelrun.FieldModel:
+		return m.OldModel(ctx)
+	case modelrun.FieldURI:
+		return m.OldURI(ctx)
+	case modelrun.FieldChecksum:
+		return m.OldChecksum(ctx)
+	case modelrun.FieldState:
+		return m.OldState(ctx)
+	case modelrun.FieldStartedAt:
+		return m.OldStartedAt(ctx)
+	case modelrun.FieldEndedAt:
+		return m.OldEndedAt(ctx)
+	case modelrun.FieldRowCount:
+		return m.OldRowCount(ctx)
+	case modelrun.FieldError:
+		return m.OldError(ctx)
+	case modelrun.FieldCompiledSQL:
+		return m.OldCompiledSQL(ctx)
+	}
+	return nil, fmt.Errorf("unknown ModelRun field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ModelRunMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case modelrun.FieldInstanceID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetInstanceID(v)
+		return nil
+	case modelrun.FieldTryNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTryNumber(v)
+		return nil
+	case modelrun.FieldModel:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetModel(v)
+		return nil
+	case modelrun.FieldURI:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetURI(v)
+		return nil
+	case modelrun.FieldChecksum:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetChecksum(v)
+		return nil
+	case modelrun.FieldState:
+		v, ok := value.(api.ModelState)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetState(v)
+		return nil
+	case modelrun.FieldStartedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStartedAt(v)
+		return nil
+	case modelrun.FieldEndedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetEndedAt(v)
+		return nil
+	case modelrun.FieldRowCount:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRowCount(v)
+		return nil
+	case modelrun.FieldError:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetError(v)
+		return nil
+	case modelrun.FieldCompiledSQL:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCompiledSQL(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ModelRun field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ModelRunMutation) AddedFields() []string {
+	var fields []string
+	if m.addtry_number != nil {
+		fields = append(fields, modelrun.FieldTryNumber)
+	}
+	if m.addrow_count != nil {
+		fields = append(fields, modelrun.FieldRowCount)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ModelRunMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case modelrun.FieldTryNumber:
+		return m.AddedTryNumber()
+	case modelrun.FieldRowCount:
+		return m.AddedRowCount()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ModelRunMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case modelrun.FieldTryNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTryNumber(v)
+		return nil
+	case modelrun.FieldRowCount:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddRowCount(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ModelRun numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ModelRunMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(modelrun.FieldStartedAt) {
+		fields = append(fields, modelrun.FieldStartedAt)
+	}
+	if m.FieldCleared(modelrun.FieldEndedAt) {
+		fields = append(fields, modelrun.FieldEndedAt)
+	}
+	if m.FieldCleared(modelrun.FieldRowCount) {
+		fields = append(fields, modelrun.FieldRowCount)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ModelRunMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ModelRunMutation) ClearField(name string) error {
+	switch name {
+	case modelrun.FieldStartedAt:
+		m.ClearStartedAt()
+		return nil
+	case modelrun.FieldEndedAt:
+		m.ClearEndedAt()
+		return nil
+	case modelrun.FieldRowCount:
+		m.ClearRowCount()
+		return nil
+	}
+	return fmt.Errorf("unknown ModelRun nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ModelRunMutation) ResetField(name string) error {
+	switch name {
+	case modelrun.FieldInstanceID:
+		m.ResetInstanceID()
+		return nil
+	case modelrun.FieldTryNumber:
+		m.ResetTryNumber()
+		return nil
+	case modelrun.FieldModel:
+		m.ResetModel()
+		return nil
+	case modelrun.FieldURI:
+		m.ResetURI()
+		return nil
+	case modelrun.FieldChecksum:
+		m.ResetChecksum()
+		return nil
+	case modelrun.FieldState:
+		m.ResetState()
+		return nil
+	case modelrun.FieldStartedAt:
+		m.ResetStartedAt()
+		return nil
+	case modelrun.FieldEndedAt:
+		m.ResetEndedAt()
+		return nil
+	case modelrun.FieldRowCount:
+		m.ResetRowCount()
+		return nil
+	case modelrun.FieldError:
+		m.ResetError()
+		return nil
+	case modelrun.FieldCompiledSQL:
+		m.ResetCompiledSQL()
+		return nil
+	}
+	return fmt.Errorf("unknown ModelRun field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ModelRunMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.instance != nil {
+		edges = append(edges, modelrun.EdgeInstance)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ModelRunMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case modelrun.EdgeInstance:
+		if id := m.instance; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ModelRunMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ModelRunMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ModelRunMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedinstance {
+		edges = append(edges, modelrun.EdgeInstance)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ModelRunMutation) EdgeCleared(name string) bool {
+	switch name {
+	case modelrun.EdgeInstance:
+		return m.clearedinstance
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ModelRunMutation) ClearEdge(name string) error {
+	switch name {
+	case modelrun.EdgeInstance:
+		m.ClearInstance()
+		return nil
+	}
+	return fmt.Errorf("unknown ModelRun unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ModelRunMutation) ResetEdge(name string) error {
+	switch name {
+	case modelrun.EdgeInstance:
+		m.ResetInstance()
+		return nil
+	}
+	return fmt.Errorf("unknown ModelRun edge %s", name)
+}
+
 // OutsideJobMutation represents an operation that mutates the OutsideJob nodes in the graph.
 type OutsideJobMutation struct {
 	config
@@ -29430,6 +30643,9 @@ type TaskInstanceMutation struct {
 	ended_tries          map[int]struct{}
 	removedended_tries   map[int]struct{}
 	clearedended_tries   bool
+	model_runs           map[int]struct{}
+	removedmodel_runs    map[int]struct{}
+	clearedmodel_runs    bool
 	values               map[int]struct{}
 	removedvalues        map[int]struct{}
 	clearedvalues        bool
@@ -30451,6 +31667,60 @@ func (m *TaskInstanceMutation) ResetEndedTries() {
 	m.removedended_tries = nil
 }
 
+// AddModelRunIDs adds the "model_runs" edge to the ModelRun entity by ids.
+func (m *TaskInstanceMutation) AddModelRunIDs(ids ...int) {
+	if m.model_runs == nil {
+		m.model_runs = make(map[int]struct{})
+	}
+	for i := range ids {
+		m.model_runs[ids[i]] = struct{}{}
+	}
+}
+
+// ClearModelRuns clears the "model_runs" edge to the ModelRun entity.
+func (m *TaskInstanceMutation) ClearModelRuns() {
+	m.clearedmodel_runs = true
+}
+
+// ModelRunsCleared reports if the "model_runs" edge to the ModelRun entity was cleared.
+func (m *TaskInstanceMutation) ModelRunsCleared() bool {
+	return m.clearedmodel_runs
+}
+
+// RemoveModelRunIDs removes the "model_runs" edge to the ModelRun entity by IDs.
+func (m *TaskInstanceMutation) RemoveModelRunIDs(ids ...int) {
+	if m.removedmodel_runs == nil {
+		m.removedmodel_runs = make(map[int]struct{})
+	}
+	for i := range ids {
+		delete(m.model_runs, ids[i])
+		m.removedmodel_runs[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedModelRuns returns the removed IDs of the "model_runs" edge to the ModelRun entity.
+func (m *TaskInstanceMutation) RemovedModelRunsIDs() (ids []int) {
+	for id := range m.removedmodel_runs {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ModelRunsIDs returns the "model_runs" edge IDs in the mutation.
+func (m *TaskInstanceMutation) ModelRunsIDs() (ids []int) {
+	for id := range m.model_runs {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetModelRuns resets all changes to the "model_runs" edge.
+func (m *TaskInstanceMutation) ResetModelRuns() {
+	m.model_runs = nil
+	m.clearedmodel_runs = false
+	m.removedmodel_runs = nil
+}
+
 // AddValueIDs adds the "values" edge to the XCom entity by ids.
 func (m *TaskInstanceMutation) AddValueIDs(ids ...int) {
 	if m.values == nil {
@@ -31125,12 +32395,15 @@ func (m *TaskInstanceMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *TaskInstanceMutation) AddedEdges() []string {
-	edges := make([]string, 0, 5)
+	edges := make([]string, 0, 6)
 	if m.run != nil {
 		edges = append(edges, taskinstance.EdgeRun)
 	}
 	if m.ended_tries != nil {
 		edges = append(edges, taskinstance.EdgeEndedTries)
+	}
+	if m.model_runs != nil {
+		edges = append(edges, taskinstance.EdgeModelRuns)
 	}
 	if m.values != nil {
 		edges = append(edges, taskinstance.EdgeValues)
@@ -31158,6 +32431,12 @@ func (m *TaskInstanceMutation) AddedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case taskinstance.EdgeModelRuns:
+		ids := make([]ent.Value, 0, len(m.model_runs))
+		for id := range m.model_runs {
+			ids = append(ids, id)
+		}
+		return ids
 	case taskinstance.EdgeValues:
 		ids := make([]ent.Value, 0, len(m.values))
 		for id := range m.values {
@@ -31182,9 +32461,12 @@ func (m *TaskInstanceMutation) AddedIDs(name string) []ent.Value {
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *TaskInstanceMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 5)
+	edges := make([]string, 0, 6)
 	if m.removedended_tries != nil {
 		edges = append(edges, taskinstance.EdgeEndedTries)
+	}
+	if m.removedmodel_runs != nil {
+		edges = append(edges, taskinstance.EdgeModelRuns)
 	}
 	if m.removedvalues != nil {
 		edges = append(edges, taskinstance.EdgeValues)
@@ -31205,6 +32487,12 @@ func (m *TaskInstanceMutation) RemovedIDs(name string) []ent.Value {
 	case taskinstance.EdgeEndedTries:
 		ids := make([]ent.Value, 0, len(m.removedended_tries))
 		for id := range m.removedended_tries {
+			ids = append(ids, id)
+		}
+		return ids
+	case taskinstance.EdgeModelRuns:
+		ids := make([]ent.Value, 0, len(m.removedmodel_runs))
+		for id := range m.removedmodel_runs {
 			ids = append(ids, id)
 		}
 		return ids
@@ -31232,12 +32520,15 @@ func (m *TaskInstanceMutation) RemovedIDs(name string) []ent.Value {
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *TaskInstanceMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 5)
+	edges := make([]string, 0, 6)
 	if m.clearedrun {
 		edges = append(edges, taskinstance.EdgeRun)
 	}
 	if m.clearedended_tries {
 		edges = append(edges, taskinstance.EdgeEndedTries)
+	}
+	if m.clearedmodel_runs {
+		edges = append(edges, taskinstance.EdgeModelRuns)
 	}
 	if m.clearedvalues {
 		edges = append(edges, taskinstance.EdgeValues)
@@ -31259,6 +32550,8 @@ func (m *TaskInstanceMutation) EdgeCleared(name string) bool {
 		return m.clearedrun
 	case taskinstance.EdgeEndedTries:
 		return m.clearedended_tries
+	case taskinstance.EdgeModelRuns:
+		return m.clearedmodel_runs
 	case taskinstance.EdgeValues:
 		return m.clearedvalues
 	case taskinstance.EdgeLogChunks:
@@ -31290,6 +32583,9 @@ func (m *TaskInstanceMutation) ResetEdge(name string) error {
 	case taskinstance.EdgeEndedTries:
 		m.ResetEndedTries()
 		return nil
+	case taskinstance.EdgeModelRuns:
+		m.ResetModelRuns()
+		return nil
 	case taskinstance.EdgeValues:
 		m.ResetValues()
 		return nil
@@ -31301,6 +32597,713 @@ func (m *TaskInstanceMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown TaskInstance edge %s", name)
+}
+
+// TaskLineageMutation represents an operation that mutates the TaskLineage nodes in the graph.
+type TaskLineageMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int
+	task_name     *string
+	action        *string
+	scope         *string
+	at            *time.Time
+	latest        *bool
+	content       *[]byte
+	clearedFields map[string]struct{}
+	dag           *int
+	cleareddag    bool
+	done          bool
+	oldValue      func(context.Context) (*TaskLineage, error)
+	predicates    []predicate.TaskLineage
+}
+
+var _ ent.Mutation = (*TaskLineageMutation)(nil)
+
+// tasklineageOption allows management of the mutation configuration using functional options.
+type tasklineageOption func(*TaskLineageMutation)
+
+// newTaskLineageMutation creates new mutation for the TaskLineage entity.
+func newTaskLineageMutation(c config, op Op, opts ...tasklineageOption) *TaskLineageMutation {
+	m := &TaskLineageMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeTaskLineage,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withTaskLineageID sets the ID field of the mutation.
+func withTaskLineageID(id int) tasklineageOption {
+	return func(m *TaskLineageMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *TaskLineage
+		)
+		m.oldValue = func(ctx context.Context) (*TaskLineage, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().TaskLineage.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withTaskLineage sets the old TaskLineage of the mutation.
+func withTaskLineage(node *TaskLineage) tasklineageOption {
+	return func(m *TaskLineageMutation) {
+		m.oldValue = func(context.Context) (*TaskLineage, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m TaskLineageMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m TaskLineageMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *TaskLineageMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *TaskLineageMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().TaskLineage.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetDagID sets the "dag_id" field.
+func (m *TaskLineageMutation) SetDagID(i int) {
+	m.dag = &i
+}
+
+// DagID returns the value of the "dag_id" field in the mutation.
+func (m *TaskLineageMutation) DagID() (r int, exists bool) {
+	v := m.dag
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDagID returns the old "dag_id" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldDagID(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDagID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDagID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDagID: %w", err)
+	}
+	return oldValue.DagID, nil
+}
+
+// ResetDagID resets all changes to the "dag_id" field.
+func (m *TaskLineageMutation) ResetDagID() {
+	m.dag = nil
+}
+
+// SetTaskName sets the "task_name" field.
+func (m *TaskLineageMutation) SetTaskName(s string) {
+	m.task_name = &s
+}
+
+// TaskName returns the value of the "task_name" field in the mutation.
+func (m *TaskLineageMutation) TaskName() (r string, exists bool) {
+	v := m.task_name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTaskName returns the old "task_name" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldTaskName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTaskName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTaskName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTaskName: %w", err)
+	}
+	return oldValue.TaskName, nil
+}
+
+// ResetTaskName resets all changes to the "task_name" field.
+func (m *TaskLineageMutation) ResetTaskName() {
+	m.task_name = nil
+}
+
+// SetAction sets the "action" field.
+func (m *TaskLineageMutation) SetAction(s string) {
+	m.action = &s
+}
+
+// Action returns the value of the "action" field in the mutation.
+func (m *TaskLineageMutation) Action() (r string, exists bool) {
+	v := m.action
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAction returns the old "action" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldAction(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAction is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAction requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAction: %w", err)
+	}
+	return oldValue.Action, nil
+}
+
+// ResetAction resets all changes to the "action" field.
+func (m *TaskLineageMutation) ResetAction() {
+	m.action = nil
+}
+
+// SetScope sets the "scope" field.
+func (m *TaskLineageMutation) SetScope(s string) {
+	m.scope = &s
+}
+
+// Scope returns the value of the "scope" field in the mutation.
+func (m *TaskLineageMutation) Scope() (r string, exists bool) {
+	v := m.scope
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldScope returns the old "scope" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldScope(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldScope is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldScope requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldScope: %w", err)
+	}
+	return oldValue.Scope, nil
+}
+
+// ResetScope resets all changes to the "scope" field.
+func (m *TaskLineageMutation) ResetScope() {
+	m.scope = nil
+}
+
+// SetAt sets the "at" field.
+func (m *TaskLineageMutation) SetAt(t time.Time) {
+	m.at = &t
+}
+
+// At returns the value of the "at" field in the mutation.
+func (m *TaskLineageMutation) At() (r time.Time, exists bool) {
+	v := m.at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAt returns the old "at" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAt: %w", err)
+	}
+	return oldValue.At, nil
+}
+
+// ResetAt resets all changes to the "at" field.
+func (m *TaskLineageMutation) ResetAt() {
+	m.at = nil
+}
+
+// SetLatest sets the "latest" field.
+func (m *TaskLineageMutation) SetLatest(b bool) {
+	m.latest = &b
+}
+
+// Latest returns the value of the "latest" field in the mutation.
+func (m *TaskLineageMutation) Latest() (r bool, exists bool) {
+	v := m.latest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLatest returns the old "latest" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldLatest(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLatest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLatest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLatest: %w", err)
+	}
+	return oldValue.Latest, nil
+}
+
+// ResetLatest resets all changes to the "latest" field.
+func (m *TaskLineageMutation) ResetLatest() {
+	m.latest = nil
+}
+
+// SetContent sets the "content" field.
+func (m *TaskLineageMutation) SetContent(b []byte) {
+	m.content = &b
+}
+
+// Content returns the value of the "content" field in the mutation.
+func (m *TaskLineageMutation) Content() (r []byte, exists bool) {
+	v := m.content
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldContent returns the old "content" field's value of the TaskLineage entity.
+// If the TaskLineage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TaskLineageMutation) OldContent(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldContent is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldContent requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldContent: %w", err)
+	}
+	return oldValue.Content, nil
+}
+
+// ResetContent resets all changes to the "content" field.
+func (m *TaskLineageMutation) ResetContent() {
+	m.content = nil
+}
+
+// ClearDag clears the "dag" edge to the Dag entity.
+func (m *TaskLineageMutation) ClearDag() {
+	m.cleareddag = true
+	m.clearedFields[tasklineage.FieldDagID] = struct{}{}
+}
+
+// DagCleared reports if the "dag" edge to the Dag entity was cleared.
+func (m *TaskLineageMutation) DagCleared() bool {
+	return m.cleareddag
+}
+
+// DagIDs returns the "dag" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// DagID instead. It exists only for internal usage by the builders.
+func (m *TaskLineageMutation) DagIDs() (ids []int) {
+	if id := m.dag; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetDag resets all changes to the "dag" edge.
+func (m *TaskLineageMutation) ResetDag() {
+	m.dag = nil
+	m.cleareddag = false
+}
+
+// Where appends a list predicates to the TaskLineageMutation builder.
+func (m *TaskLineageMutation) Where(ps ...predicate.TaskLineage) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the TaskLineageMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *TaskLineageMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.TaskLineage, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *TaskLineageMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *TaskLineageMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (TaskLineage).
+func (m *TaskLineageMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *TaskLineageMutation) Fields() []string {
+	fields := make([]string, 0, 7)
+	if m.dag != nil {
+		fields = append(fields, tasklineage.FieldDagID)
+	}
+	if m.task_name != nil {
+		fields = append(fields, tasklineage.FieldTaskName)
+	}
+	if m.action != nil {
+		fields = append(fields, tasklineage.FieldAction)
+	}
+	if m.scope != nil {
+		fields = append(fields, tasklineage.FieldScope)
+	}
+	if m.at != nil {
+		fields = append(fields, tasklineage.FieldAt)
+	}
+	if m.latest != nil {
+		fields = append(fields, tasklineage.FieldLatest)
+	}
+	if m.content != nil {
+		fields = append(fields, tasklineage.FieldContent)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *TaskLineageMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case tasklineage.FieldDagID:
+		return m.DagID()
+	case tasklineage.FieldTaskName:
+		return m.TaskName()
+	case tasklineage.FieldAction:
+		return m.Action()
+	case tasklineage.FieldScope:
+		return m.Scope()
+	case tasklineage.FieldAt:
+		return m.At()
+	case tasklineage.FieldLatest:
+		return m.Latest()
+	case tasklineage.FieldContent:
+		return m.Content()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *TaskLineageMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case tasklineage.FieldDagID:
+		return m.OldDagID(ctx)
+	case tasklineage.FieldTaskName:
+		return m.OldTaskName(ctx)
+	case tasklineage.FieldAction:
+		return m.OldAction(ctx)
+	case tasklineage.FieldScope:
+		return m.OldScope(ctx)
+	case tasklineage.FieldAt:
+		return m.OldAt(ctx)
+	case tasklineage.FieldLatest:
+		return m.OldLatest(ctx)
+	case tasklineage.FieldContent:
+		return m.OldContent(ctx)
+	}
+	return nil, fmt.Errorf("unknown TaskLineage field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *TaskLineageMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case tasklineage.FieldDagID:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDagID(v)
+		return nil
+	case tasklineage.FieldTaskName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTaskName(v)
+		return nil
+	case tasklineage.FieldAction:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAction(v)
+		return nil
+	case tasklineage.FieldScope:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetScope(v)
+		return nil
+	case tasklineage.FieldAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAt(v)
+		return nil
+	case tasklineage.FieldLatest:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLatest(v)
+		return nil
+	case tasklineage.FieldContent:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetContent(v)
+		return nil
+	}
+	return fmt.Errorf("unknown TaskLineage field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *TaskLineageMutation) AddedFields() []string {
+	var fields []string
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *TaskLineageMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *TaskLineageMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown TaskLineage numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *TaskLineageMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *TaskLineageMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *TaskLineageMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown TaskLineage nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *TaskLineageMutation) ResetField(name string) error {
+	switch name {
+	case tasklineage.FieldDagID:
+		m.ResetDagID()
+		return nil
+	case tasklineage.FieldTaskName:
+		m.ResetTaskName()
+		return nil
+	case tasklineage.FieldAction:
+		m.ResetAction()
+		return nil
+	case tasklineage.FieldScope:
+		m.ResetScope()
+		return nil
+	case tasklineage.FieldAt:
+		m.ResetAt()
+		return nil
+	case tasklineage.FieldLatest:
+		m.ResetLatest()
+		return nil
+	case tasklineage.FieldContent:
+		m.ResetContent()
+		return nil
+	}
+	return fmt.Errorf("unknown TaskLineage field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *TaskLineageMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.dag != nil {
+		edges = append(edges, tasklineage.EdgeDag)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *TaskLineageMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case tasklineage.EdgeDag:
+		if id := m.dag; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *TaskLineageMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *TaskLineageMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *TaskLineageMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.cleareddag {
+		edges = append(edges, tasklineage.EdgeDag)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *TaskLineageMutation) EdgeCleared(name string) bool {
+	switch name {
+	case tasklineage.EdgeDag:
+		return m.cleareddag
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *TaskLineageMutation) ClearEdge(name string) error {
+	switch name {
+	case tasklineage.EdgeDag:
+		m.ClearDag()
+		return nil
+	}
+	return fmt.Errorf("unknown TaskLineage unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *TaskLineageMutation) ResetEdge(name string) error {
+	switch name {
+	case tasklineage.EdgeDag:
+		m.ResetDag()
+		return nil
+	}
+	return fmt.Errorf("unknown TaskLineage edge %s", name)
 }
 
 // TokenMutation represents an operation that mutates the Token nodes in the graph.

@@ -62,6 +62,8 @@ const (
 	EdgeDependencies = "dependencies"
 	// EdgePendingUpdates holds the string denoting the pending_updates edge name in mutations.
 	EdgePendingUpdates = "pending_updates"
+	// EdgeTaskLineages holds the string denoting the task_lineages edge name in mutations.
+	EdgeTaskLineages = "task_lineages"
 	// EdgeBackfills holds the string denoting the backfills edge name in mutations.
 	EdgeBackfills = "backfills"
 	// EdgeSLAMisses holds the string denoting the sla_misses edge name in mutations.
@@ -96,6 +98,13 @@ const (
 	PendingUpdatesInverseTable = "pending_updates"
 	// PendingUpdatesColumn is the table column denoting the pending_updates relation/edge.
 	PendingUpdatesColumn = "dag_id"
+	// TaskLineagesTable is the table that holds the task_lineages relation/edge.
+	TaskLineagesTable = "task_lineages"
+	// TaskLineagesInverseTable is the table name for the TaskLineage entity.
+	// It exists in this package in order to avoid circular dependency with the "tasklineage" package.
+	TaskLineagesInverseTable = "task_lineages"
+	// TaskLineagesColumn is the table column denoting the task_lineages relation/edge.
+	TaskLineagesColumn = "dag_id"
 	// BackfillsTable is the table that holds the backfills relation/edge.
 	BackfillsTable = "backfills"
 	// BackfillsInverseTable is the table name for the Backfill entity.
@@ -309,6 +318,20 @@ func ByPendingUpdates(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
 	}
 }
 
+// ByTaskLineagesCount orders the results by task_lineages count.
+func ByTaskLineagesCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newTaskLineagesStep(), opts...)
+	}
+}
+
+// ByTaskLineages orders the results by task_lineages terms.
+func ByTaskLineages(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newTaskLineagesStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
 // ByBackfillsCount orders the results by backfills count.
 func ByBackfillsCount(opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
@@ -362,6 +385,13 @@ func newPendingUpdatesStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(PendingUpdatesInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.O2M, false, PendingUpdatesTable, PendingUpdatesColumn),
+	)
+}
+func newTaskLineagesStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(TaskLineagesInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.O2M, false, TaskLineagesTable, TaskLineagesColumn),
 	)
 }
 func newBackfillsStep() *sqlgraph.Step {

@@ -987,6 +987,29 @@ func HasPendingUpdatesWith(preds ...predicate.PendingUpdate) predicate.Dag {
 	})
 }
 
+// HasTaskLineages applies the HasEdge predicate on the "task_lineages" edge.
+func HasTaskLineages() predicate.Dag {
+	return predicate.Dag(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, TaskLineagesTable, TaskLineagesColumn),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasTaskLineagesWith applies the HasEdge predicate on the "task_lineages" edge with a given conditions (other predicates).
+func HasTaskLineagesWith(preds ...predicate.TaskLineage) predicate.Dag {
+	return predicate.Dag(func(s *sql.Selector) {
+		step := newTaskLineagesStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
 // HasBackfills applies the HasEdge predicate on the "backfills" edge.
 func HasBackfills() predicate.Dag {
 	return predicate.Dag(func(s *sql.Selector) {

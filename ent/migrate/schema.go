@@ -569,6 +569,7 @@ var (
 		{Name: "id", Type: field.TypeInt, Increment: true},
 		{Name: "uri", Type: field.TypeString, Unique: true},
 		{Name: "merged", Type: field.TypeBytes},
+		{Name: "dbt_doc", Type: field.TypeBytes, Nullable: true},
 	}
 	// DatasetProfilesTable holds the schema information for the "dataset_profiles" table.
 	DatasetProfilesTable = &schema.Table{
@@ -613,7 +614,7 @@ var (
 	// DependenciesColumns holds the columns for the "dependencies" table.
 	DependenciesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
-		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS"}},
+		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS", "WRITES"}},
 		{Name: "task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "target_dag", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "uri", Type: field.TypeString, Size: 2147483647, Default: ""},
@@ -839,6 +840,42 @@ var (
 		Columns:    MergedIdsColumns,
 		PrimaryKey: []*schema.Column{MergedIdsColumns[0]},
 	}
+	// ModelRunsColumns holds the columns for the "model_runs" table.
+	ModelRunsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "try_number", Type: field.TypeInt},
+		{Name: "model", Type: field.TypeString},
+		{Name: "uri", Type: field.TypeString, Size: 2147483647},
+		{Name: "checksum", Type: field.TypeString},
+		{Name: "state", Type: field.TypeString},
+		{Name: "started_at", Type: field.TypeTime, Nullable: true},
+		{Name: "ended_at", Type: field.TypeTime, Nullable: true},
+		{Name: "row_count", Type: field.TypeInt, Nullable: true},
+		{Name: "error", Type: field.TypeString, Size: 2147483647},
+		{Name: "compiled_sql", Type: field.TypeString, Size: 2147483647},
+		{Name: "instance_id", Type: field.TypeInt},
+	}
+	// ModelRunsTable holds the schema information for the "model_runs" table.
+	ModelRunsTable = &schema.Table{
+		Name:       "model_runs",
+		Columns:    ModelRunsColumns,
+		PrimaryKey: []*schema.Column{ModelRunsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "model_runs_task_instances_model_runs",
+				Columns:    []*schema.Column{ModelRunsColumns[11]},
+				RefColumns: []*schema.Column{TaskInstancesColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "modelrun_instance_id_try_number_model",
+				Unique:  true,
+				Columns: []*schema.Column{ModelRunsColumns[11], ModelRunsColumns[1], ModelRunsColumns[2]},
+			},
+		},
+	}
 	// OutsideJobsColumns holds the columns for the "outside_jobs" table.
 	OutsideJobsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -948,7 +985,7 @@ var (
 	// RunInputsColumns holds the columns for the "run_inputs" table.
 	RunInputsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
-		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS"}},
+		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DATASET", "NEEDS", "SENSOR", "TRIGGER", "XCOM", "INLET", "OUTLET", "FRESHNESS", "WRITES"}},
 		{Name: "task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "source_task_name", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "at", Type: field.TypeTime},
@@ -1201,6 +1238,38 @@ var (
 			},
 		},
 	}
+	// TaskLineagesColumns holds the columns for the "task_lineages" table.
+	TaskLineagesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "task_name", Type: field.TypeString},
+		{Name: "action", Type: field.TypeString},
+		{Name: "scope", Type: field.TypeString, Size: 2147483647},
+		{Name: "at", Type: field.TypeTime},
+		{Name: "latest", Type: field.TypeBool},
+		{Name: "content", Type: field.TypeBytes},
+		{Name: "dag_id", Type: field.TypeInt},
+	}
+	// TaskLineagesTable holds the schema information for the "task_lineages" table.
+	TaskLineagesTable = &schema.Table{
+		Name:       "task_lineages",
+		Columns:    TaskLineagesColumns,
+		PrimaryKey: []*schema.Column{TaskLineagesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "task_lineages_dags_task_lineages",
+				Columns:    []*schema.Column{TaskLineagesColumns[7]},
+				RefColumns: []*schema.Column{DagsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "tasklineage_dag_id_task_name",
+				Unique:  false,
+				Columns: []*schema.Column{TaskLineagesColumns[7], TaskLineagesColumns[1]},
+			},
+		},
+	}
 	// TokensColumns holds the columns for the "tokens" table.
 	TokensColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -1401,6 +1470,7 @@ var (
 		LeasesTable,
 		LogChunksTable,
 		MergedIdsTable,
+		ModelRunsTable,
 		OutsideJobsTable,
 		OutsideRunsTable,
 		PendingUpdatesTable,
@@ -1412,6 +1482,7 @@ var (
 		SLAMissesTable,
 		TasksTable,
 		TaskInstancesTable,
+		TaskLineagesTable,
 		TokensTable,
 		TriesTable,
 		UsersTable,
@@ -1515,6 +1586,10 @@ func init() {
 	MergedIdsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(171798691840),
 	}
+	ModelRunsTable.ForeignKeys[0].RefTable = TaskInstancesTable
+	ModelRunsTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(188978561024),
+	}
 	OutsideJobsTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(141733920768),
 	}
@@ -1557,6 +1632,10 @@ func init() {
 	TaskInstancesTable.ForeignKeys[0].RefTable = DagRunsTable
 	TaskInstancesTable.Annotation = &entsql.Annotation{
 		IncrementStart: func(i int) *int { return &i }(94489280512),
+	}
+	TaskLineagesTable.ForeignKeys[0].RefTable = DagsTable
+	TaskLineagesTable.Annotation = &entsql.Annotation{
+		IncrementStart: func(i int) *int { return &i }(193273528320),
 	}
 	TokensTable.ForeignKeys[0].RefTable = UsersTable
 	TokensTable.Annotation = &entsql.Annotation{

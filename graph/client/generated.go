@@ -1323,6 +1323,63 @@ var AllDatasetOrderField = []DatasetOrderField{
 	DatasetOrderFieldState,
 }
 
+// DbtModel includes the requested fields of the GraphQL type DbtModel.
+// The GraphQL type's documentation follows.
+//
+// A model, seed or snapshot in one try of a dbt task.
+type DbtModel struct {
+	// dbt's unique ID, such as model.shop.orders.
+	UniqueId string `json:"uniqueId"`
+	// Its name.
+	Name string `json:"name"`
+	// model, seed or snapshot.
+	Kind string `json:"kind"`
+	// Its dataset.
+	DatasetUri string `json:"datasetUri"`
+	// Where it stands.
+	State ModelState `json:"state"`
+	// When dbt began to build it.
+	StartedAt *time.Time `json:"startedAt"`
+	// When it was built, before its tests.
+	EndedAt *time.Time `json:"endedAt"`
+	// The rows that it wrote, if the adapter says.
+	Rows *int64 `json:"rows"`
+	// Why it failed or was left out. dbt tells the database's own message when it ends.
+	Error string `json:"error"`
+	// Its SQL as dbt compiled it, masked. Empty for a seed, and until it is compiled.
+	CompiledSql string `json:"compiledSql"`
+}
+
+// GetUniqueId returns DbtModel.UniqueId, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetUniqueId() string { return v.UniqueId }
+
+// GetName returns DbtModel.Name, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetName() string { return v.Name }
+
+// GetKind returns DbtModel.Kind, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetKind() string { return v.Kind }
+
+// GetDatasetUri returns DbtModel.DatasetUri, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetDatasetUri() string { return v.DatasetUri }
+
+// GetState returns DbtModel.State, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetState() ModelState { return v.State }
+
+// GetStartedAt returns DbtModel.StartedAt, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetStartedAt() *time.Time { return v.StartedAt }
+
+// GetEndedAt returns DbtModel.EndedAt, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetEndedAt() *time.Time { return v.EndedAt }
+
+// GetRows returns DbtModel.Rows, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetRows() *int64 { return v.Rows }
+
+// GetError returns DbtModel.Error, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetError() string { return v.Error }
+
+// GetCompiledSql returns DbtModel.CompiledSql, and is useful for accessing the field via an interface.
+func (v *DbtModel) GetCompiledSql() string { return v.CompiledSql }
+
 // DeleteConnectionResponse is returned by DeleteConnection on success.
 type DeleteConnectionResponse struct {
 	// For admins: deletes a connection. False if there was none.
@@ -1509,6 +1566,8 @@ const (
 	EdgeKindEnds EdgeKind = "ENDS"
 	// Across nodes that kinds left out.
 	EdgeKindBridge EdgeKind = "BRIDGE"
+	// A dataset to a dbt model that selects from it.
+	EdgeKindFeeds EdgeKind = "FEEDS"
 )
 
 var AllEdgeKind = []EdgeKind{
@@ -1522,6 +1581,7 @@ var AllEdgeKind = []EdgeKind{
 	EdgeKindStarts,
 	EdgeKindEnds,
 	EdgeKindBridge,
+	EdgeKindFeeds,
 }
 
 // What registering can do to a DAG.
@@ -1641,6 +1701,8 @@ const (
 	EventKindCheckResult EventKind = "CHECK_RESULT"
 	// An approval was REQUESTED, APPROVED or REJECTED.
 	EventKindApproval EventKind = "APPROVAL"
+	// A model of a dbt task has a new ModelState. The message is its unique ID.
+	EventKindModelState EventKind = "MODEL_STATE"
 	// A deadline was missed.
 	EventKindSlaMiss EventKind = "SLA_MISS"
 	// A deadline is expected to be missed.
@@ -1665,6 +1727,7 @@ var AllEventKind = []EventKind{
 	EventKindDatasetChange,
 	EventKindCheckResult,
 	EventKindApproval,
+	EventKindModelState,
 	EventKindSlaMiss,
 	EventKindSlaRisk,
 	EventKindDagChange,
@@ -1975,6 +2038,59 @@ func (v *GetMeResponse) GetMe() GetMeMe { return v.Me }
 
 // GetVersion returns GetMeResponse.Version, and is useful for accessing the field via an interface.
 func (v *GetMeResponse) GetVersion() string { return v.Version }
+
+// GetModelsResponse is returned by GetModels on success.
+type GetModelsResponse struct {
+	// The task instances of all runs.
+	TaskInstances GetModelsTaskInstancesTaskInstanceConnection `json:"taskInstances"`
+}
+
+// GetTaskInstances returns GetModelsResponse.TaskInstances, and is useful for accessing the field via an interface.
+func (v *GetModelsResponse) GetTaskInstances() GetModelsTaskInstancesTaskInstanceConnection {
+	return v.TaskInstances
+}
+
+// GetModelsTaskInstancesTaskInstanceConnection includes the requested fields of the GraphQL type TaskInstanceConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type GetModelsTaskInstancesTaskInstanceConnection struct {
+	// A list of edges.
+	Edges []*GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge `json:"edges"`
+}
+
+// GetEdges returns GetModelsTaskInstancesTaskInstanceConnection.Edges, and is useful for accessing the field via an interface.
+func (v *GetModelsTaskInstancesTaskInstanceConnection) GetEdges() []*GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge {
+	return v.Edges
+}
+
+// GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge includes the requested fields of the GraphQL type TaskInstanceEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge struct {
+	// The item at the end of the edge.
+	Node *GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance `json:"node"`
+}
+
+// GetNode returns GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge.Node, and is useful for accessing the field via an interface.
+func (v *GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdge) GetNode() *GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance {
+	return v.Node
+}
+
+// GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance includes the requested fields of the GraphQL type TaskInstance.
+// The GraphQL type's documentation follows.
+//
+// One task in one run, or one item of a mapped task.
+type GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance struct {
+	// The models of a dbt task, in the order of their IDs. Empty for other tasks.
+	Models []*DbtModel `json:"models"`
+}
+
+// GetModels returns GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance.Models, and is useful for accessing the field via an interface.
+func (v *GetModelsTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNodeTaskInstance) GetModels() []*DbtModel {
+	return v.Models
+}
 
 // GetProvenanceProvenance includes the requested fields of the GraphQL type Provenance.
 // The GraphQL type's documentation follows.
@@ -2809,6 +2925,8 @@ const (
 	LinkKindInlet LinkKind = "INLET"
 	// outlets.
 	LinkKindOutlet LinkKind = "OUTLET"
+	// A table that a sql task was seen to write. The task does not update it.
+	LinkKindWrites LinkKind = "WRITES"
 	// A promise under freshness.
 	LinkKindFreshness LinkKind = "FRESHNESS"
 )
@@ -2821,6 +2939,7 @@ var AllLinkKind = []LinkKind{
 	LinkKindXcom,
 	LinkKindInlet,
 	LinkKindOutlet,
+	LinkKindWrites,
 	LinkKindFreshness,
 }
 
@@ -3846,6 +3965,39 @@ type MarkTasksResponse struct {
 // GetMarkTasks returns MarkTasksResponse.MarkTasks, and is useful for accessing the field via an interface.
 func (v *MarkTasksResponse) GetMarkTasks() Touched { return v.MarkTasks }
 
+// Where a model stands in one try of a dbt task.
+type ModelState string
+
+const (
+	// dbt has yet to start it.
+	ModelStatePending ModelState = "PENDING"
+	// It is being built.
+	ModelStateRunning ModelState = "RUNNING"
+	// It is built, and some of its tests have yet to end.
+	ModelStateTesting ModelState = "TESTING"
+	// It is built and its tests have passed, so its dataset is updated.
+	ModelStateSuccess ModelState = "SUCCESS"
+	// It could not be built, or one of its tests failed.
+	ModelStateFailed ModelState = "FAILED"
+	// It was not built, because something before it failed or the try ended.
+	ModelStateSkipped ModelState = "SKIPPED"
+	// It is built, but one of its tests did not run, so its dataset is not updated.
+	ModelStateUntested ModelState = "UNTESTED"
+	// An earlier try built it, and this one left it alone.
+	ModelStateKept ModelState = "KEPT"
+)
+
+var AllModelState = []ModelState{
+	ModelStatePending,
+	ModelStateRunning,
+	ModelStateTesting,
+	ModelStateSuccess,
+	ModelStateFailed,
+	ModelStateSkipped,
+	ModelStateUntested,
+	ModelStateKept,
+}
+
 // Possible directions in which to order a list of items when provided an `orderBy` argument.
 type OrderDirection string
 
@@ -3998,6 +4150,8 @@ type ReasonKind string
 const (
 	// A task failed, and has no retry left.
 	ReasonKindTaskFailed ReasonKind = "TASK_FAILED"
+	// A model of a dbt task is not built: it failed, is under way, or waits for those below it.
+	ReasonKindModel ReasonKind = "MODEL"
 	// A check of the task above it failed.
 	ReasonKindCheckFailed ReasonKind = "CHECK_FAILED"
 	// A run failed. It is a root only if no task's failure explains it.
@@ -4056,6 +4210,7 @@ const (
 
 var AllReasonKind = []ReasonKind{
 	ReasonKindTaskFailed,
+	ReasonKindModel,
 	ReasonKindCheckFailed,
 	ReasonKindRunFailed,
 	ReasonKindWrongState,
@@ -5891,6 +6046,26 @@ func (v *__GetLineagePathInput) GetFrom() LineageRef { return v.From }
 
 // GetTo returns __GetLineagePathInput.To, and is useful for accessing the field via an interface.
 func (v *__GetLineagePathInput) GetTo() LineageRef { return v.To }
+
+// __GetModelsInput is used internally by genqlient
+type __GetModelsInput struct {
+	Task  string  `json:"task"`
+	Try   *int    `json:"try"`
+	Model *string `json:"model"`
+	Sql   bool    `json:"sql"`
+}
+
+// GetTask returns __GetModelsInput.Task, and is useful for accessing the field via an interface.
+func (v *__GetModelsInput) GetTask() string { return v.Task }
+
+// GetTry returns __GetModelsInput.Try, and is useful for accessing the field via an interface.
+func (v *__GetModelsInput) GetTry() *int { return v.Try }
+
+// GetModel returns __GetModelsInput.Model, and is useful for accessing the field via an interface.
+func (v *__GetModelsInput) GetModel() *string { return v.Model }
+
+// GetSql returns __GetModelsInput.Sql, and is useful for accessing the field via an interface.
+func (v *__GetModelsInput) GetSql() bool { return v.Sql }
 
 // __GetProvenanceInput is used internally by genqlient
 type __GetProvenanceInput struct {
@@ -8219,6 +8394,61 @@ func GetMe(
 	}
 
 	data_ = &GetMeResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetModels.
+const GetModels_Operation = `
+query GetModels ($task: ID!, $try: Int, $model: String, $sql: Boolean!) {
+	taskInstances(where: {id:$task}, first: 1) {
+		edges {
+			node {
+				models(try: $try, uniqueId: $model) {
+					uniqueId
+					name
+					kind
+					datasetUri
+					state
+					startedAt
+					endedAt
+					rows
+					error
+					compiledSql @include(if: $sql)
+				}
+			}
+		}
+	}
+}
+`
+
+func GetModels(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	task string,
+	try *int,
+	model *string,
+	sql bool,
+) (data_ *GetModelsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetModels",
+		Query:  GetModels_Operation,
+		Variables: &__GetModelsInput{
+			Task:  task,
+			Try:   try,
+			Model: model,
+			Sql:   sql,
+		},
+	}
+
+	data_ = &GetModelsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

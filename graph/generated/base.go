@@ -5239,6 +5239,24 @@ func (ec *executionContext) marshalOInt642ᚕintᚄ(ctx context.Context, sel ast
 	return ret
 }
 
+func (ec *executionContext) unmarshalOInt642ᚖint(ctx context.Context, v any) (*int, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalInt(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOInt642ᚖint(ctx context.Context, sel ast.SelectionSet, v *int) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalInt(*v)
+	return res
+}
+
 func (ec *executionContext) marshalOInterval2ᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋtimetableᚐInterval(ctx context.Context, sel ast.SelectionSet, v *timetable.Interval) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null

@@ -26,6 +26,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dag/reuse"
 	"github.com/freshet-dev/freshet/internal/dagdiff"
+	"github.com/freshet-dev/freshet/internal/dbtruns"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/search"
@@ -159,6 +160,8 @@ type TaskResolver interface {
 type TaskInstanceResolver interface {
 	Approval(ctx context.Context, obj *ent.TaskInstance) (*approvals.Shown, error)
 	Checks(ctx context.Context, obj *ent.TaskInstance, try *int) ([]*ent.CheckResult, error)
+	HasModels(ctx context.Context, obj *ent.TaskInstance) (bool, error)
+	Models(ctx context.Context, obj *ent.TaskInstance, try *int, uniqueID *string) ([]*dbtruns.Model, error)
 	JobRuns(ctx context.Context, obj *ent.TaskInstance) ([]*model.JobRun, error)
 	Log(ctx context.Context, obj *ent.TaskInstance, try *int) (string, error)
 	Xcom(ctx context.Context, obj *ent.TaskInstance, key string) (json.RawMessage, error)
@@ -2338,6 +2341,28 @@ func (ec *executionContext) field_TaskInstance_log_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["try"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_TaskInstance_models_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "try",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["try"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "uniqueId",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["uniqueId"] = arg1
 	return args, nil
 }
 
@@ -12025,6 +12050,73 @@ func (ec *executionContext) fieldContext_TaskInstance_checks(ctx context.Context
 	return fc, nil
 }
 
+func (ec *executionContext) _TaskInstance_hasModels(ctx context.Context, field graphql.CollectedField, obj *ent.TaskInstance) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TaskInstance_hasModels(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.TaskInstance().HasModels(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TaskInstance_hasModels(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TaskInstance", field, true, true, "Boolean")
+}
+
+func (ec *executionContext) _TaskInstance_models(ctx context.Context, field graphql.CollectedField, obj *ent.TaskInstance) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TaskInstance_models(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.TaskInstance().Models(ctx, obj, fc.Args["try"].(*int), fc.Args["uniqueId"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*dbtruns.Model) graphql.Marshaler {
+			return ec.marshalNDbtModel2ᚕᚖgithubᚗcomᚋfreshetᚑdevᚋfreshetᚋinternalᚋdbtrunsᚐModelᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TaskInstance_models(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "TaskInstance",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DbtModel(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_TaskInstance_models_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _TaskInstance_jobRuns(ctx context.Context, field graphql.CollectedField, obj *ent.TaskInstance) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -17622,6 +17714,18 @@ func (ec *executionContext) _TaskInstance(ctx context.Context, sel ast.Selection
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._TaskInstance_checks(ctx, field, obj)
+				})
+		case "hasModels":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._TaskInstance_hasModels(ctx, field, obj)
+				})
+		case "models":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._TaskInstance_models(ctx, field, obj)
 				})
 		case "jobRuns":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,

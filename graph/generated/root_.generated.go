@@ -104,6 +104,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("DatasetInput", ec.unmarshalInputDatasetInput),
 			graphql.NewInputUnmarshaler("DatasetOrder", ec.unmarshalInputDatasetOrder),
 			graphql.NewInputUnmarshaler("DatasetWhereInput", ec.unmarshalInputDatasetWhereInput),
+			graphql.NewInputUnmarshaler("DbtActionInput", ec.unmarshalInputDbtActionInput),
 			graphql.NewInputUnmarshaler("DefaultArgsInput", ec.unmarshalInputDefaultArgsInput),
 			graphql.NewInputUnmarshaler("EmailActionInput", ec.unmarshalInputEmailActionInput),
 			graphql.NewInputUnmarshaler("ExpandInput", ec.unmarshalInputExpandInput),
@@ -1133,6 +1134,8 @@ enum LinkKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.LinkK
   INLET
   "outlets."
   OUTLET
+  "A table that a sql task was seen to write. The task does not update it."
+  WRITES
   "A promise under freshness."
   FRESHNESS
 }
@@ -1161,6 +1164,70 @@ extend type Mutation {
 extend type Dataset {
   "Its latest update, or null."
   lastUpdate: DataUpdate
+}
+`, BuiltIn: false},
+	{Name: "../schema/dbt.graphqls", Input: `"Where a model stands in one try of a dbt task."
+enum ModelState @goModel(model: "github.com/freshet-dev/freshet/internal/api.ModelState") {
+  "dbt has yet to start it."
+  PENDING
+  "It is being built."
+  RUNNING
+  "It is built, and some of its tests have yet to end."
+  TESTING
+  "It is built and its tests have passed, so its dataset is updated."
+  SUCCESS
+  "It could not be built, or one of its tests failed."
+  FAILED
+  "It was not built, because something before it failed or the try ended."
+  SKIPPED
+  "It is built, but one of its tests did not run, so its dataset is not updated."
+  UNTESTED
+  "An earlier try built it, and this one left it alone."
+  KEPT
+}
+
+"A model, seed or snapshot in one try of a dbt task."
+type DbtModel @goModel(model: "github.com/freshet-dev/freshet/internal/dbtruns.Model") {
+  "dbt's unique ID, such as model.shop.orders."
+  uniqueId: String!
+  "Its name."
+  name: String!
+  "model, seed or snapshot."
+  kind: String!
+  "Its dataset."
+  datasetUri: String!
+  "Where it stands."
+  state: ModelState!
+  "When dbt began to build it."
+  startedAt: Time
+  "When it was built, before its tests."
+  endedAt: Time
+  "The rows that it wrote, if the adapter says."
+  rows: Int64
+  "Why it failed or was left out. dbt tells the database's own message when it ends."
+  error: String!
+  "Its SQL as dbt compiled it, masked. Empty for a seed, and until it is compiled."
+  compiledSql: String!
+}
+
+extend type TaskInstance {
+  "Whether it is of a dbt task that has told of its models."
+  hasModels: Boolean! @goField(forceResolver: true)
+  "The models of a dbt task, in the order of their IDs. Empty for other tasks."
+  models(
+    "The try. Default: the latest."
+    try: Int
+    "Only the model with this unique ID."
+    uniqueId: String
+  ): [DbtModel!]! @goField(forceResolver: true)
+}
+
+"A model that an earlier try has built, and whose update still counts."
+type BuiltModel @goModel(model: "github.com/freshet-dev/freshet/internal/api.BuiltModel") {
+  "dbt's unique ID."
+  id: String!
+  "That of its file at the time."
+  checksum: String!
 }
 `, BuiltIn: false},
 	{Name: "../schema/descriptions.graphqls", Input: `extend type Query {
@@ -1504,6 +1571,8 @@ input TaskInput @goModel(model: "map[string]interface{}") {
   email: EmailActionInput
   "Runs one task of an unchanged Airflow DAG file."
   airflow: AirflowActionInput
+  "Runs one dbt build, and updates each model's dataset as soon as its tests have passed."
+  dbt: DbtActionInput
   "Polls the outside world until something is true."
   sensor: SensorActionInput
   "Starts a run of another DAG."
@@ -1816,6 +1885,32 @@ input AirflowActionInput @goModel(model: "map[string]interface{}") {
   triggers: String
   "The task is a sensor, so a poke that is cut short is made again and uses no retry."
   sensor: Boolean
+}
+
+"A build of a dbt project."
+input DbtActionInput @goModel(model: "map[string]interface{}") {
+  "The project's folder."
+  project: String!
+  "The folder of profiles.yml. Default: where dbt looks, unless there is a connection."
+  profiles: String
+  "The connection that gives the credentials. Without profiles, the profile is made from it."
+  connection: String
+  "The profile's target. Default: the profile's own."
+  target: String
+  "What to build, in dbt's selection syntax. Default: everything."
+  select: [String!]
+  "What to leave out, in dbt's selection syntax."
+  exclude: [String!]
+  "The project's variables, by name. dbt does not render them again."
+  vars: JSON
+  "Whether incremental models and seeds are built from nothing."
+  fullRefresh: Boolean
+  "Whether to test the sources' freshness first, and build nothing from one that is too old."
+  sourceFreshness: Boolean
+  "What the URIs of its tables begin with. Default: the namespace that OpenLineage gives the warehouse."
+  namespace: String
+  "The dbt program. Default: dbt."
+  executable: String
 }
 
 "A run of another DAG to start."
@@ -4946,6 +5041,8 @@ enum EventKind @goModel(model: "github.com/freshet-dev/freshet/internal/api.Even
   CHECK_RESULT
   "An approval was REQUESTED, APPROVED or REJECTED."
   APPROVAL
+  "A model of a dbt task has a new ModelState. The message is its unique ID."
+  MODEL_STATE
   "A deadline was missed."
   SLA_MISS
   "A deadline is expected to be missed."
@@ -5053,6 +5150,8 @@ type SentencePart @goModel(model: "github.com/freshet-dev/freshet/internal/sente
 enum ReasonKind @goModel(model: "github.com/freshet-dev/freshet/internal/explain.Kind") {
   "A task failed, and has no retry left."
   TASK_FAILED
+  "A model of a dbt task is not built: it failed, is under way, or waits for those below it."
+  MODEL
   "A check of the task above it failed."
   CHECK_FAILED
   "A run failed. It is a root only if no task's failure explains it."
@@ -5360,6 +5459,8 @@ enum EdgeKind @goModel(model: "github.com/freshet-dev/freshet/internal/lineage.E
   ENDS
   "Across nodes that kinds left out."
   BRIDGE
+  "A dataset to a dbt model that selects from it."
+  FEEDS
 }
 
 "Part of the lineage graph."
@@ -5796,6 +5897,8 @@ type Work @goModel(model: "github.com/freshet-dev/freshet/internal/api.Work") {
   logOffset: Int64!
   "What the try left when it was rescheduled."
   resume: JSON
+  "The models of a dbt task that need not be built again."
+  built: [BuiltModel!]
   "The occasion, for a callback."
   callback: String!
   "The try that a callback is about."
@@ -7117,6 +7220,16 @@ func (ec *executionContext) childFields_BackfillProgress(ctx context.Context, fi
 	return nil, fmt.Errorf("no field named %q was found under type BackfillProgress", field.Name)
 }
 
+func (ec *executionContext) childFields_BuiltModel(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_BuiltModel_id(ctx, field)
+	case "checksum":
+		return ec.fieldContext_BuiltModel_checksum(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BuiltModel", field.Name)
+}
+
 func (ec *executionContext) childFields_Callback(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -7759,6 +7872,32 @@ func (ec *executionContext) childFields_DayOff(ctx context.Context, field graphq
 		return ec.fieldContext_DayOff_reason(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DayOff", field.Name)
+}
+
+func (ec *executionContext) childFields_DbtModel(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "uniqueId":
+		return ec.fieldContext_DbtModel_uniqueId(ctx, field)
+	case "name":
+		return ec.fieldContext_DbtModel_name(ctx, field)
+	case "kind":
+		return ec.fieldContext_DbtModel_kind(ctx, field)
+	case "datasetUri":
+		return ec.fieldContext_DbtModel_datasetUri(ctx, field)
+	case "state":
+		return ec.fieldContext_DbtModel_state(ctx, field)
+	case "startedAt":
+		return ec.fieldContext_DbtModel_startedAt(ctx, field)
+	case "endedAt":
+		return ec.fieldContext_DbtModel_endedAt(ctx, field)
+	case "rows":
+		return ec.fieldContext_DbtModel_rows(ctx, field)
+	case "error":
+		return ec.fieldContext_DbtModel_error(ctx, field)
+	case "compiledSql":
+		return ec.fieldContext_DbtModel_compiledSql(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DbtModel", field.Name)
 }
 
 func (ec *executionContext) childFields_Delivery(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -8965,6 +9104,10 @@ func (ec *executionContext) childFields_TaskInstance(ctx context.Context, field 
 		return ec.fieldContext_TaskInstance_approval(ctx, field)
 	case "checks":
 		return ec.fieldContext_TaskInstance_checks(ctx, field)
+	case "hasModels":
+		return ec.fieldContext_TaskInstance_hasModels(ctx, field)
+	case "models":
+		return ec.fieldContext_TaskInstance_models(ctx, field)
 	case "jobRuns":
 		return ec.fieldContext_TaskInstance_jobRuns(ctx, field)
 	case "log":
@@ -9307,6 +9450,8 @@ func (ec *executionContext) childFields_Work(ctx context.Context, field graphql.
 		return ec.fieldContext_Work_logOffset(ctx, field)
 	case "resume":
 		return ec.fieldContext_Work_resume(ctx, field)
+	case "built":
+		return ec.fieldContext_Work_built(ctx, field)
 	case "callback":
 		return ec.fieldContext_Work_callback(ctx, field)
 	case "subject":

@@ -466,6 +466,20 @@ export type DatasetWhereInput = {
   uriNotIn?: InputMaybe<Array<Scalars['String']['input']>>;
 };
 
+export type DbtActionInput = {
+  connection?: InputMaybe<Scalars['String']['input']>;
+  exclude?: InputMaybe<Array<Scalars['String']['input']>>;
+  executable?: InputMaybe<Scalars['String']['input']>;
+  fullRefresh?: InputMaybe<Scalars['Boolean']['input']>;
+  namespace?: InputMaybe<Scalars['String']['input']>;
+  profiles?: InputMaybe<Scalars['String']['input']>;
+  project: Scalars['String']['input'];
+  select?: InputMaybe<Array<Scalars['String']['input']>>;
+  sourceFreshness?: InputMaybe<Scalars['Boolean']['input']>;
+  target?: InputMaybe<Scalars['String']['input']>;
+  vars?: InputMaybe<Scalars['JSON']['input']>;
+};
+
 export type DefaultArgsInput = {
   cwd?: InputMaybe<Scalars['String']['input']>;
   dependsOnPast?: InputMaybe<Scalars['Boolean']['input']>;
@@ -506,6 +520,7 @@ export type EdgeKind =
   | 'BRIDGE'
   | 'DATASET'
   | 'ENDS'
+  | 'FEEDS'
   | 'NEEDS'
   | 'ORDER'
   | 'READS'
@@ -535,6 +550,7 @@ export type EventKind =
   | 'DATASET_CHANGE'
   | 'DATASET_UPDATE'
   | 'JOB_STATE'
+  | 'MODEL_STATE'
   | 'RUN_CHANGE'
   | 'RUN_STATE'
   | 'SETTING_CHANGE'
@@ -620,6 +636,7 @@ export type LinkKind =
   | 'OUTLET'
   | 'SENSOR'
   | 'TRIGGER'
+  | 'WRITES'
   | 'XCOM';
 
 export type LogChunkInput = {
@@ -631,6 +648,16 @@ export type Match =
   | 'BATCH'
   | 'INTERVAL'
   | 'UPDATE';
+
+export type ModelState =
+  | 'FAILED'
+  | 'KEPT'
+  | 'PENDING'
+  | 'RUNNING'
+  | 'SKIPPED'
+  | 'SUCCESS'
+  | 'TESTING'
+  | 'UNTESTED';
 
 export type NeedInput = {
   allowedStates?: InputMaybe<Array<AwaitedState>>;
@@ -678,6 +705,7 @@ export type ReasonKind =
   | 'INACTIVE'
   | 'MAX_ACTIVE_RUNS'
   | 'MAX_ACTIVE_TASKS'
+  | 'MODEL'
   | 'NOT_DUE'
   | 'NO_LEADER'
   | 'NO_RUN'
@@ -854,6 +882,7 @@ export type TaskInput = {
   checks?: InputMaybe<Array<CheckInput>>;
   container?: InputMaybe<ContainerActionInput>;
   cwd?: InputMaybe<Scalars['String']['input']>;
+  dbt?: InputMaybe<DbtActionInput>;
   defaultArgs?: InputMaybe<DefaultArgsInput>;
   dependencies?: InputMaybe<Array<Scalars['String']['input']>>;
   dependsOnPast?: InputMaybe<Scalars['Boolean']['input']>;
@@ -1923,6 +1952,25 @@ export type TaskLogSubscriptionVariables = Exact<{
 
 export type TaskLogSubscription = { taskLog: { text: string, end: number, times: Array<{ line: number, at: string }> } };
 
+export type ModelsQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+  try?: InputMaybe<Scalars['Int']['input']>;
+}>;
+
+
+export type ModelsQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', models: Array<{ uniqueId: string, name: string, kind: string, datasetUri: string, state: ModelState, startedAt: string | null, endedAt: string | null, rows: number | null, error: string }> } | null };
+
+export type ModelSqlQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+  try?: InputMaybe<Scalars['Int']['input']>;
+  model: Scalars['String']['input'];
+}>;
+
+
+export type ModelSqlQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', models: Array<{ compiledSql: string, uniqueId: string, name: string, kind: string, datasetUri: string, state: ModelState, startedAt: string | null, endedAt: string | null, rows: number | null, error: string }> } | null };
+
+export type ModelFragment = { uniqueId: string, name: string, kind: string, datasetUri: string, state: ModelState, startedAt: string | null, endedAt: string | null, rows: number | null, error: string };
+
 export type CriticalPathQueryVariables = Exact<{
   id: Scalars['ID']['input'];
 }>;
@@ -1970,9 +2018,9 @@ export type InstanceQueryVariables = Exact<{
 }>;
 
 
-export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } } | null };
+export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, hasModels: boolean, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, approval: { open: boolean } | null, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } } | null };
 
-export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } };
+export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, hasModels: boolean, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, approval: { open: boolean } | null, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } };
 
 export type InstancesOfQueryVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -2545,6 +2593,19 @@ export const MissFragmentDoc = new TypedDocumentString(`
   text
   time
 }`, {"fragmentName":"Miss"}) as unknown as TypedDocumentString<MissFragment, unknown>;
+export const ModelFragmentDoc = new TypedDocumentString(`
+    fragment Model on DbtModel {
+  uniqueId
+  name
+  kind
+  datasetUri
+  state
+  startedAt
+  endedAt
+  rows
+  error
+}
+    `, {"fragmentName":"Model"}) as unknown as TypedDocumentString<ModelFragment, unknown>;
 export const RunFragmentDoc = new TypedDocumentString(`
     fragment Run on DagRun {
   id
@@ -2619,6 +2680,10 @@ export const InstanceFragmentDoc = new TypedDocumentString(`
   scheduledAt
   dueAt
   item
+  hasModels
+  approval {
+    open
+  }
   tries {
     number
     state
@@ -4682,6 +4747,51 @@ export const TaskLogDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<TaskLogSubscription, TaskLogSubscriptionVariables>;
+export const ModelsDocument = new TypedDocumentString(`
+    query Models($id: ID!, $try: Int) {
+  node(id: $id) {
+    __typename
+    ... on TaskInstance {
+      models(try: $try) {
+        ...Model
+      }
+    }
+  }
+}
+    fragment Model on DbtModel {
+  uniqueId
+  name
+  kind
+  datasetUri
+  state
+  startedAt
+  endedAt
+  rows
+  error
+}`) as unknown as TypedDocumentString<ModelsQuery, ModelsQueryVariables>;
+export const ModelSqlDocument = new TypedDocumentString(`
+    query ModelSql($id: ID!, $try: Int, $model: String!) {
+  node(id: $id) {
+    __typename
+    ... on TaskInstance {
+      models(try: $try, uniqueId: $model) {
+        ...Model
+        compiledSql
+      }
+    }
+  }
+}
+    fragment Model on DbtModel {
+  uniqueId
+  name
+  kind
+  datasetUri
+  state
+  startedAt
+  endedAt
+  rows
+  error
+}`) as unknown as TypedDocumentString<ModelSqlQuery, ModelSqlQueryVariables>;
 export const CriticalPathDocument = new TypedDocumentString(`
     query CriticalPath($id: ID!) {
   node(id: $id) {
@@ -4887,6 +4997,10 @@ fragment Instance on TaskInstance {
   scheduledAt
   dueAt
   item
+  hasModels
+  approval {
+    open
+  }
   tries {
     number
     state
