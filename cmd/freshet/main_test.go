@@ -24,7 +24,7 @@ func everyCommand(cmd *cobra.Command) (all []*cobra.Command) {
 	return all
 }
 
-var commandLine = regexp.MustCompile(`(?m)^(?:  |\$ |)(?:\w+=\S+ )?freshet ([a-z].*?)(?: [|<>#] .*)?$`)
+var commandLine = regexp.MustCompile(`(?m)^(?:  |\$ |)(?:\w+=\S+ )?freshet ([a-z].*?)(?: [|<>#] .*| &)?$`)
 
 // checkExamples parses each freshet command in a text, and runs none.
 func checkExamples(t *testing.T, text string) (count int) {

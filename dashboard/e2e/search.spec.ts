@@ -11,7 +11,7 @@ test('quick search leads to a task, and lineage goes back in time', async ({ pag
   await expect(page).toHaveURL(/\/dags\/mover\/graph\?task=copy$/);
 
   await page.goto('/lineage?dataset=s3://lake/moved');
-  const mover = page.getByRole('link', { name: /mover/ });
+  const mover = page.getByRole('link', { name: 'mover DAG' });
   await expect(mover).toBeVisible();
   await page.getByLabel('As of').fill('2020-01-01T00:00');
   await expect(page).toHaveURL(/asOf=/);

@@ -299,9 +299,6 @@ var (
 				Name:    "dagrun_dag_id_name",
 				Unique:  false,
 				Columns: []*schema.Column{DagRunsColumns[24], DagRunsColumns[1]},
-				Annotation: &entsql.IndexAnnotation{
-					Where: "kind = 'MANUAL' OR kind = 'TRIGGERED'",
-				},
 			},
 			{
 				Name:    "dagrun_state_id",

@@ -72,7 +72,7 @@ func (DagRun) Indexes() []ent.Index {
 		index.Fields("dag_id", "logical_date"),
 		index.Fields("dag_id", "data_interval_end", "data_interval_start"),
 		index.Fields("dag_id", "id"),
-		index.Fields("dag_id", "name").Annotations(entsql.IndexWhere("kind = 'MANUAL' OR kind = 'TRIGGERED'")), // the kinds whose callers may name them
+		index.Fields("dag_id", "name"),
 		index.Fields("state", "id"),
 		index.Fields("version_id"),
 		index.Fields("stop_cause").Annotations(entsql.IndexWhere("stop_cause IS NOT NULL")),

@@ -178,7 +178,7 @@ func (tx *Tx) adoptChild(parent *runs.Run, in *ent.TaskInstance, name string) er
 	} else if err != nil {
 		return err
 	}
-	child, err := tx.DB.DagRun.Query().Where(dagrun.DagID(target.ID), facts.NamedByCaller(name), dagrun.ImportedNotNil()).FirstID(tx.Ctx)
+	child, err := tx.DB.DagRun.Query().Where(dagrun.DagID(target.ID), dagrun.Name(name), dagrun.ImportedNotNil()).FirstID(tx.Ctx)
 	if err != nil {
 		return ent.MaskNotFound(err)
 	}

@@ -203,7 +203,8 @@ func (m *Mirror) fetch(ctx context.Context, root *os.Root, object s3action.Objec
 	}
 	err = m.reader.Get(ctx, object, file)
 	var start [2]byte
-	if _, _ = file.ReadAt(start[:], 0); err == nil && string(start[:]) == "#!" {
+	_, _ = file.ReadAt(start[:], 0) // a shorter file is no script
+	if err == nil && string(start[:]) == "#!" {
 		err = file.Chmod(0o755)
 	}
 	return errors.Join(err, file.Close())

@@ -57,9 +57,7 @@ type Node struct {
 	Generic     *struct {
 		Name string `json:"name"`
 	} `json:"test_metadata"`
-	Checksum struct {
-		Value string `json:"checksum"`
-	} `json:"checksum"`
+	Checksum  json.RawMessage `json:"checksum"` // of its file: an object, but for a unit test a string
 	DependsOn struct {
 		Nodes []string `json:"nodes"`
 	} `json:"depends_on"`

@@ -14,7 +14,10 @@ func TestTheNamespaceOfAProfile(t *testing.T) {
 		if fallback != nil && name != "HOST" {
 			return *fallback, true
 		}
-		return "db.internal", name == "HOST" || name == "DBT_ENV_SECRET_HOST"
+		if name == "HOST" || name == "DBT_ENV_SECRET_HOST" {
+			return "db.internal", true
+		}
+		return "", false
 	}
 	for settings, want := range map[string]string{
 		`type: postgres, host: db, password: "{{ anything() }}"`:                                 "postgres://db:5432",

@@ -37,14 +37,6 @@ func ChildKey(instanceID int) string { return ChildKeyPrefix + strconv.Itoa(inst
 // TrackedKey returns the key of the run that Airflow's OpenLineage events tell of under a name.
 func TrackedKey(name string) string { return "airflow " + name }
 
-// NamedByCaller matches, among the kinds of run whose callers may name them, those with a name. It spells the kinds as their index does.
-func NamedByCaller(name string) predicate.DagRun {
-	return dagrun.And(dagrun.Name(name), func(s *sql.Selector) {
-		kind := s.C(dagrun.FieldKind)
-		s.Where(sql.ExprP("(" + kind + " = 'MANUAL' OR " + kind + " = 'TRIGGERED')"))
-	})
-}
-
 // DateKey returns the key of a run that is unique by its logical date.
 func DateKey(logicalDate time.Time) string {
 	return "date " + logicalDate.UTC().Format(time.RFC3339Nano)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/registry"
 )
@@ -37,7 +36,7 @@ func (tx *Tx) freeName(d registry.Dag, asked *string) (string, error) {
 			return "", api.Errorf(api.BadInput, "names that start with %s__ are kept for runs of that kind: choose another", prefix)
 		}
 	}
-	taken, err := tx.DB.DagRun.Query().Where(dagrun.DagID(d.ID), facts.NamedByCaller(name)).Exist(tx.Ctx)
+	taken, err := tx.DB.DagRun.Query().Where(dagrun.DagID(d.ID), dagrun.Name(name)).Exist(tx.Ctx)
 	if taken {
 		return "", api.Errorf(api.Conflict, "%s already has a run named %s: clear it to run it again", d.Name, name)
 	}

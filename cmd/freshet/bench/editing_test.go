@@ -15,15 +15,14 @@ func BenchmarkRename(b *testing.B) {
 			each(b, func(b *testing.B, s *servertest.Server) {
 				pastRuns(s, runs, 10)
 				dag, task := "old", "t1"
-				var taken []time.Duration
-				for i := range 9 {
-					newDag, newTask := fmt.Sprint("dag", i), fmt.Sprint("task", i)
-					taken = append(taken, timed(func() {
-						s.Apply(`{name: %s, renamed_from: %s, schedule: "@hourly", tasks: [{name: %s, renamed_from: %s}]}`, newDag, dag, newTask, task)
-					}))
-					dag, task = newDag, newTask
-				}
-				report(b, ms(median(taken)), "ms/rename")
+				taken := median(9, func() time.Duration {
+					oldDag, oldTask := dag, task
+					dag, task = dag+"x", task+"x"
+					return timed(func() {
+						s.Apply(`{name: %s, renamed_from: %s, schedule: "@hourly", tasks: [{name: %s, renamed_from: %s}]}`, dag, oldDag, task, oldTask)
+					})
+				})
+				report(b, ms(taken), "ms/rename")
 			})
 		})
 	}
@@ -35,10 +34,9 @@ func BenchmarkApprovals(b *testing.B) {
 		const waiting = 1000
 		s.Apply(`{name: d, max_active_tasks: %d, tasks: [%s]}`, waiting, servertest.Repeated(waiting, "{name: t%d, approval: {}}"))
 		s.AwaitTask(s.Trigger("d"), fmt.Sprint("t", waiting-1), "DEFERRED")
-		var taken []time.Duration
-		for range 21 {
-			taken = append(taken, timed(func() { s.Do(`{ approvals(first: 100) { id approval { message } } }`, nil, nil) }))
-		}
-		report(b, ms(median(taken)), "ms/page")
+		taken := median(21, func() time.Duration {
+			return timed(func() { s.Do(`{ approvals(first: 100) { id approval { message } } }`, nil, nil) })
+		})
+		report(b, ms(taken), "ms/page")
 	})
 }

@@ -19,6 +19,7 @@ func Command() *cobra.Command {
 		"checks task shop/load 2024-07-01")
 	cmd.Long = "Shows the latest result of each of a dataset's checks. With no URI, it shows those of all datasets that are not passing."
 	history, name := cmd.Flags().Bool("history", false, "show every result, newest first"), cmd.Flags().String("name", "", "only this check")
+	cli.OnlyTyped(cmd.Flags(), "name") // FRESHET_NAME is a runner's name
 	limit := cli.LimitFlag(cmd, 100)
 	return cli.Parent(cli.WithServer(cmd, func(s *cli.Session, args []string) (err error) {
 		var results []client.CheckResult

@@ -98,6 +98,11 @@ tasks:
   - {name: latest, latest_only: true}
   - {name: outside, external: true}
   - {name: sign_off, renamed_from: door, approval: {message: "Publish {{ ds }}?", params: {note: ""}, timeout: 1d}}
+  - name: models
+    dbt: {project: shop, profiles: shop, target: prod, select: [tag:daily], exclude: [slow], vars: {day: "{{ ds }}"}, full_refresh: true,
+      source_freshness: true, namespace: "postgres://db", executable: dbt}
+    outlets: [s3://lake/models]
+    checks: [{name: has_rows, bash: "true", dataset: s3://lake/models, severity: warn}]
   - {name: delete, teardown: true, on_failure_fail_dagrun: true, upstream: [create, each]}
 dependencies:
   - pick >> Label("yes") >> [gate, start]

@@ -165,7 +165,7 @@ func (p *progress) kept(selected dbt.Set) dbt.Set {
 func checksumOf(n *dbt.Node) string {
 	sum, seen := sha256.New(), dbt.Set{n: true}
 	for queue := []*dbt.Node{n}; len(queue) > 0; queue = queue[1:] {
-		sum.Write([]byte(queue[0].Checksum.Value))
+		sum.Write(queue[0].Checksum)
 		for _, parent := range queue[0].Parents {
 			if !parent.IsModel() && !seen[parent] {
 				seen[parent], queue = true, append(queue, parent)

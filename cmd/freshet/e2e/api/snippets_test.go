@@ -58,7 +58,7 @@ func TestSnippetsOfTheWebhooksPage(t *testing.T) {
 	operations := snippets(t, "webhooks", "graphql", 2)
 	var made struct{ SetWebhook struct{ Secret string } }
 	s.Do(regexp.MustCompile(`url: "[^"]*"`).ReplaceAllString(operations[0], `url: "`+in.URL+`"`), nil, &made)
-	s.Apply(`{name: sales_eu, tasks: [{name: t, bash: "false"}]}`)
+	s.Apply(`{name: sales_eu, owner: sales, tasks: [{name: t, bash: "false"}]}`)
 	s.Trigger("sales_eu")
 	l := in.Expect("FAILED sales_eu")
 	expectAnswer(s.Client, operations[1], nil, `"name":"failures"`, `"failures":0`)
@@ -90,7 +90,7 @@ func TestTaskCodeOfTheManual(t *testing.T) {
 	s.Apply(`{name: code, tasks: [
   {name: total, python: {callable: %[1]q, kwargs: {rows: [[1], [2], [4]], limit: 2}}},
   {name: nothing, python: {callable: %[1]q, kwargs: {rows: [], limit: 2}}},
-  {name: script, bash: %[2]q, outlets: ["s3://lake/a"]}]}`, jobs+":total", snippets(t, "runners", "sh", 3)[1])
+  {name: script, bash: %[2]q, outlets: ["s3://lake/a"]}]}`, jobs+":total", snippets(t, "runners", "sh", 4)[2])
 	run := s.Trigger("code")
 	s.Succeeded("code", 1)
 	s.AwaitTask(run, "nothing", "SKIPPED")

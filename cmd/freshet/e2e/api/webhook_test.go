@@ -62,6 +62,8 @@ func TestWebhookIsRetriedAcrossRestartsWithOneID(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		in := servertest.NewInbox(t)
 		in.Status.Store(http.StatusNotFound)
+		s.Config.PublicURL = "https://freshet.example.com" // for the message's link, since each start takes another port
+		s.Restart()
 		s.Do(servertest.SetWebhook, servertest.WebhookInput(servertest.Vars{"url": in.URL + "/private", "kinds": []string{"DATASET_UPDATE"}}), nil)
 		s.Update("one", "", "")
 		s.Update("two", "", "")

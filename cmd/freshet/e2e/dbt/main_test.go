@@ -117,12 +117,12 @@ func updates(c servertest.Client, tables ...string) string {
 	return strings.Join(marks, " ")
 }
 
-// edges lists those among the datasets on one side of a table. arguments are more of those of lineage.
-func edges(c servertest.Client, table, direction, arguments string) string {
+// edges lists those among the datasets that are made from the table raw. arguments are more of those of lineage.
+func edges(c servertest.Client, arguments string) string {
 	var data struct {
 		Lineage struct{ Edges []struct{ From, To string } }
 	}
-	c.Do(fmt.Sprintf(`{ lineage(from: {dataset: %q}, direction: %s, kinds: [DATASET], %s) { edges { from to } } }`, at+table, direction, arguments), nil, &data)
+	c.Do(fmt.Sprintf(`{ lineage(from: {dataset: %q}, direction: DOWNSTREAM, kinds: [DATASET], %s) { edges { from to } } }`, at+"raw", arguments), nil, &data)
 	var lines []string
 	for _, edge := range data.Lineage.Edges {
 		lines = append(lines, strings.ReplaceAll(edge.From+">"+edge.To, at, ""))

@@ -36,7 +36,7 @@ func TestLineageIsKnownFromRegistrationAndFollowsTheManifest(t *testing.T) {
 		p := dbttest.NewProject(t, t.TempDir(), map[string]string{"target/manifest.json": manifest(2021, "orders raw", "report orders", "apart")})
 		const document = `{name: shop, owner: data, tasks: [{name: t, retries: %d, dbt: {project: %q, namespace: "sqlite://shop", exclude: [%s]}}]}`
 		s.Apply(document, 0, p.Dir, "apart")
-		servertest.ExpectText(t, "the edges", edges(s.Client, "raw", "DOWNSTREAM", ""), "orders>report raw>orders")
+		servertest.ExpectText(t, "the edges", edges(s.Client, ""), "orders>report raw>orders")
 		s.ExpectData(fmt.Sprintf(`{ orders: dataset(uri: '%[1]sorders') { description owner tags columns { name description } } apart: dataset(uri: '%[1]sapart') { uri } }`, at),
 			`{'orders': {'description': 'orders in 2021', 'owner': 'data', 'tags': ['orders'], 'columns': [{'name': 'id', 'description': 'The key.'}]}, 'apart': null}`)
 		before := time.Now().Format(time.RFC3339Nano)
@@ -48,11 +48,11 @@ func TestLineageIsKnownFromRegistrationAndFollowsTheManifest(t *testing.T) {
 		s.Restart()
 		s.ExpectData(fmt.Sprintf(`{ dataset(uri: '%sorders') { description owner columns { type description } dependencies(first: 5) { edges { node { kind } } } } }`, at),
 			`{'dataset': {'description': 'orders in 2021', 'owner': 'sales', 'columns': [{'type': 'int', 'description': 'The key.'}], 'dependencies': {'edges': [{'node': {'kind': 'OUTLET'}}]}}}`)
-		servertest.ExpectText(t, "the edges beside an older manifest", edges(s.Client, "raw", "DOWNSTREAM", ""), "orders>report raw>orders")
+		servertest.ExpectText(t, "the edges beside an older manifest", edges(s.Client, ""), "orders>report raw>orders")
 
 		// A viewer of other DAGs sees the datasets that those name, and nothing of how they are made.
 		s.Apply(`{name: reader, tasks: [{name: t, inlets: ["%[1]sraw", "%[1]sorders"]}]}`, at)
-		servertest.ExpectText(t, "the edges for another team", edges(s.AsRole("VIEWER", "reader"), "raw", "DOWNSTREAM", ""), "")
+		servertest.ExpectText(t, "the edges for another team", edges(s.AsRole("VIEWER", "reader"), ""), "")
 
 		// A model that would start its own DAG is refused if it is known, and has the DAG paused if it comes later.
 		listening := strings.Replace(document, "owner: data", `on_datasets: ["`+at+`%[4]s"]`, 1)
@@ -61,8 +61,8 @@ func TestLineageIsKnownFromRegistrationAndFollowsTheManifest(t *testing.T) {
 		s.Apply(listening, 1, p.Dir, "apart", "summary")
 		p.Write("target/manifest.json", manifest(2022, "orders raw", "summary orders"))
 		s.Until("the new manifest to be read", func() bool { return s.Ask(`{ dag(name: 'shop') { paused } }`) == "{'dag':{'paused':true}}" })
-		expectWords(t, "the edges now", edges(s.Client, "raw", "DOWNSTREAM", ""), "orders>summary raw>orders")
-		servertest.ExpectText(t, "the edges before", edges(s.Client, "raw", "DOWNSTREAM", fmt.Sprintf("asOf: %q", before)), "orders>report raw>orders")
+		expectWords(t, "the edges now", edges(s.Client, ""), "orders>summary raw>orders")
+		servertest.ExpectText(t, "the edges before", edges(s.Client, fmt.Sprintf("asOf: %q", before)), "orders>report raw>orders")
 		s.ExpectData(fmt.Sprintf(`{ dataset(uri: '%sreport') { dependencies { totalCount } } }`, at), `{'dataset': {'dependencies': {'totalCount': 0}}}`)
 
 		warnings := s.Apply(document, 1, p.Dir, "state:modified")

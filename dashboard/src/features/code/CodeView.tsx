@@ -11,7 +11,7 @@ import { Empty, Loaded, Problem } from '@/ui/Loaded';
 import { useRows } from '@/ui/useRows';
 import { compare, type CodeLine } from './compare';
 import { useRunVersion } from './useRunVersion';
-import { formsOf } from './forms';
+import { formsOf, textOf } from './forms';
 import './code.css';
 
 function useSource(id: string | undefined) {
@@ -39,12 +39,10 @@ export default function CodeView({ dag }: { dag: DagFragment }) {
     [{ ...dag.currentVersion, version: dag.version }, ran, ...versions].find((one) => String(one?.version) === number)?.id;
   const source = useSource(idOf(version));
   const earlier = useSource(idOf(against));
-  const forms = source.data ? formsOf(source.data) : [];
+  const forms = useMemo(() => (source.data ? formsOf(source.data) : []), [source.data]);
   const form = forms.find(({ key }) => key === as) ?? forms[0];
   const language = form?.key === 'python' ? 'python' : 'yaml';
-  const text = form?.text;
-  const earlierText = earlier.data && (formsOf(earlier.data).find(({ key }) => key === form?.key)?.text ?? '');
-  const lines = useMemo(() => text && compare(earlierText ?? text, text), [text, earlierText]);
+  const lines = useMemo(() => form && compare(earlier.data ? textOf(earlier.data, form.key) : form.text, form.text), [form, earlier.data]);
   const count = (sign: string) => (lines ? lines.filter((line) => line.sign === sign).length : 0);
   const options = versions.map((one) => (
     <option key={one.id} value={one.version}>{`Version ${one.version} · ${formatTime(one.createdAt, shownZone)}`}</option>

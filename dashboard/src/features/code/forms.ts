@@ -28,3 +28,6 @@ export function formsOf({ source, pythonSource, typedFiles }: Source): Form[] {
   const document = { key: 'yaml', label: typed.length > 0 ? 'Expanded' : 'Document', text: source };
   return pythonSource ? [{ key: 'python', label: 'Python', text: pythonSource }, document] : [document, ...typed];
 }
+
+/** The text of one form of a version, which is empty if the version lacks that form. */
+export const textOf = (source: Source, form: string) => formsOf(source).find(({ key }) => key === form)?.text ?? '';

@@ -25,7 +25,12 @@ function useTab({ tryNumber, state, approval }: InstanceFragment) {
 }
 
 export const InstanceTabs = ({ instance }: Props) => (
-  <Tabs label="Task instance" ids={TABS.filter((tab) => tab !== 'models' || instance.hasModels)} current={useTab(instance)} names={{ xcoms: 'XComs' }} />
+  <Tabs
+    label="Task instance"
+    ids={TABS.filter((tab) => tab !== 'models' || instance.hasModels)}
+    current={useTab(instance)}
+    names={{ xcoms: 'XComs' }}
+  />
 );
 
 export function InstanceButtons({ instance }: Props) {

@@ -4,7 +4,7 @@ ALTER TABLE "connections" ADD COLUMN "imported_at" timestamptz NULL;
 -- modify "dag_runs" table
 ALTER TABLE "dag_runs" ADD COLUMN "imported" json NULL;
 -- create index "dagrun_dag_id_name" to table: "dag_runs"
-CREATE INDEX "dagrun_dag_id_name" ON "dag_runs" ("dag_id", "name") WHERE (((kind)::text = 'MANUAL'::text) OR ((kind)::text = 'TRIGGERED'::text));
+CREATE INDEX "dagrun_dag_id_name" ON "dag_runs" ("dag_id", "name");
 -- modify "dags" table
 ALTER TABLE "dags" ADD COLUMN "imported_at" timestamptz NULL;
 -- modify "variables" table

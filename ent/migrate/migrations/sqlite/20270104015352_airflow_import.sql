@@ -4,7 +4,7 @@ ALTER TABLE `connections` ADD COLUMN `imported_at` datetime NULL;
 -- add column "imported" to table: "dag_runs"
 ALTER TABLE `dag_runs` ADD COLUMN `imported` json NULL;
 -- create index "dagrun_dag_id_name" to table: "dag_runs"
-CREATE INDEX `dagrun_dag_id_name` ON `dag_runs` (`dag_id`, `name`) WHERE kind = 'MANUAL' OR kind = 'TRIGGERED';
+CREATE INDEX `dagrun_dag_id_name` ON `dag_runs` (`dag_id`, `name`);
 -- add column "imported_at" to table: "variables"
 ALTER TABLE `variables` ADD COLUMN `imported_at` datetime NULL;
 -- add column "imported_at" to table: "dags"

@@ -49,7 +49,7 @@ def called_back(context: Any) -> None:
 with DAG("orders", **DAILY):
 
     @task(depends_on_past=True, outlets=[ORDERS], on_success_callback=called_back)
-    def load(ds: str = "", ti: Any = None) -> int:
+    def load(ds: Any = None, ti: Any = None) -> int:
         total = 1 if ds == "2024-07-01" else 1 + previous_total(ti, ds)
         record(f"load {ds} {total}")
         return total
@@ -59,12 +59,12 @@ with DAG("orders", **DAILY):
 with DAG("report", **DAILY | {"start_date": datetime(2024, 7, 2, tzinfo=timezone.utc)}):
 
     @task
-    def prepare(ds: str = "") -> str:
+    def prepare(ds: Any = None) -> str:
         record(f"prepare {ds}")
         return f"made-{ds}"
 
     @task(retries=1, retry_delay=timedelta(days=1))
-    def gate(made: str, ds: str = "", ti: Any = None) -> None:
+    def gate(made: str, ds: Any = None, ti: Any = None) -> None:
         if ds == "2024-07-02" and ti.try_number == 1:
             raise RuntimeError("not yet")
         record(f"gate {ds} {made}")
