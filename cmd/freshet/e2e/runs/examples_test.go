@@ -36,7 +36,8 @@ func runExamples(t *testing.T, url string) {
 		Dags servertest.Connection[struct{ Name string }]
 	}
 	s.Until("the folder to be read", func() bool {
-		s.Do(`{ dags(where: {paused: false}) { edges { node { name } } } }`, nil, &data)
+		// shop_report waits for a paused DAG that needs dbt. The tests of dbt run them both.
+		s.Do(`{ dags(where: {paused: false, nameNEQ: "shop_report"}) { edges { node { name } } } }`, nil, &data)
 		return len(data.Dags.Edges) >= len(counts)
 	})
 	for _, region := range regions { // staging has no schedule
