@@ -134,6 +134,7 @@ func readDocuments(s *cli.Session, paths []string, options scanning) (*documents
 			}
 			seen[file.Path] = true
 		}
+		d.warn(folder.Warnings())
 		done()
 	}
 	for _, file := range d.shared.Read() {
@@ -192,6 +193,16 @@ func (d *documents) note(file string, problems dag.Problems) {
 		key.Path = cli.TextIf(p.Line == 0, p.Path)
 		if !d.reported[key] {
 			d.reported[key], found.Dag = true, p.Dag
+			d.problems = append(d.problems, found)
+		}
+	}
+}
+
+// warn records each warning about a shared file once.
+func (d *documents) warn(warnings dag.Problems) {
+	for _, p := range warnings {
+		found := problem{File: shortPath(p.File), Problem: client.Problem{Line: p.Line, Column: p.Column, Message: p.Message}, Warning: true}
+		if !slices.Contains(d.problems, found) {
 			d.problems = append(d.problems, found)
 		}
 	}

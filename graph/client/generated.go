@@ -2531,6 +2531,71 @@ func (v *GetTaskChecksTaskInstancesTaskInstanceConnectionEdgesTaskInstanceEdgeNo
 	return v.Checks
 }
 
+// GetTaskNameInRunResponse is returned by GetTaskNameInRun on success.
+type GetTaskNameInRunResponse struct {
+	// The runs of all DAGs.
+	Runs GetTaskNameInRunRunsDagRunConnection `json:"runs"`
+}
+
+// GetRuns returns GetTaskNameInRunResponse.Runs, and is useful for accessing the field via an interface.
+func (v *GetTaskNameInRunResponse) GetRuns() GetTaskNameInRunRunsDagRunConnection { return v.Runs }
+
+// GetTaskNameInRunRunsDagRunConnection includes the requested fields of the GraphQL type DagRunConnection.
+// The GraphQL type's documentation follows.
+//
+// A connection to a list of items.
+type GetTaskNameInRunRunsDagRunConnection struct {
+	// A list of edges.
+	Edges []*GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdge `json:"edges"`
+}
+
+// GetEdges returns GetTaskNameInRunRunsDagRunConnection.Edges, and is useful for accessing the field via an interface.
+func (v *GetTaskNameInRunRunsDagRunConnection) GetEdges() []*GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdge {
+	return v.Edges
+}
+
+// GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdge includes the requested fields of the GraphQL type DagRunEdge.
+// The GraphQL type's documentation follows.
+//
+// An edge in a connection.
+type GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdge struct {
+	// The item at the end of the edge.
+	Node *GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun `json:"node"`
+}
+
+// GetNode returns GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdge.Node, and is useful for accessing the field via an interface.
+func (v *GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdge) GetNode() *GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun {
+	return v.Node
+}
+
+// GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun includes the requested fields of the GraphQL type DagRun.
+// The GraphQL type's documentation follows.
+//
+// One execution of a DAG, for one data interval.
+type GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun struct {
+	// The instances of one of its tasks, by map index. At most 1,000.
+	InstancesOf []GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunInstancesOfTaskInstance `json:"instancesOf"`
+}
+
+// GetInstancesOf returns GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun.InstancesOf, and is useful for accessing the field via an interface.
+func (v *GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRun) GetInstancesOf() []GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunInstancesOfTaskInstance {
+	return v.InstancesOf
+}
+
+// GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunInstancesOfTaskInstance includes the requested fields of the GraphQL type TaskInstance.
+// The GraphQL type's documentation follows.
+//
+// One task in one run, or one item of a mapped task.
+type GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunInstancesOfTaskInstance struct {
+	// The task's name.
+	TaskName string `json:"taskName"`
+}
+
+// GetTaskName returns GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunInstancesOfTaskInstance.TaskName, and is useful for accessing the field via an interface.
+func (v *GetTaskNameInRunRunsDagRunConnectionEdgesDagRunEdgeNodeDagRunInstancesOfTaskInstance) GetTaskName() string {
+	return v.TaskName
+}
+
 // GetVariableResponse is returned by GetVariable on success.
 type GetVariableResponse struct {
 	// The variable with this name, or null.
@@ -5502,11 +5567,16 @@ func (v *WaitingTaskApprovalParamsParam) GetSchema() *json.RawMessage { return v
 //
 // One execution of a DAG, for one data interval.
 type WaitingTaskRunDagRun struct {
+	// Its ID, for node(id).
+	Id string `json:"id"`
 	// Its name, unique within the DAG. Templates read it as run_id.
 	Name string `json:"name"`
 	// The DAG.
 	Dag WaitingTaskRunDagRunDag `json:"dag"`
 }
+
+// GetId returns WaitingTaskRunDagRun.Id, and is useful for accessing the field via an interface.
+func (v *WaitingTaskRunDagRun) GetId() string { return v.Id }
 
 // GetName returns WaitingTaskRunDagRun.Name, and is useful for accessing the field via an interface.
 func (v *WaitingTaskRunDagRun) GetName() string { return v.Name }
@@ -6122,6 +6192,18 @@ type __GetTaskChecksInput struct {
 
 // GetId returns __GetTaskChecksInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetTaskChecksInput) GetId() string { return v.Id }
+
+// __GetTaskNameInRunInput is used internally by genqlient
+type __GetTaskNameInRunInput struct {
+	Run  string `json:"run"`
+	Task string `json:"task"`
+}
+
+// GetRun returns __GetTaskNameInRunInput.Run, and is useful for accessing the field via an interface.
+func (v *__GetTaskNameInRunInput) GetRun() string { return v.Run }
+
+// GetTask returns __GetTaskNameInRunInput.Task, and is useful for accessing the field via an interface.
+func (v *__GetTaskNameInRunInput) GetTask() string { return v.Task }
 
 // __GetVariableInput is used internally by genqlient
 type __GetVariableInput struct {
@@ -8787,6 +8869,49 @@ func GetTaskChecks(
 	return data_, err_
 }
 
+// The query executed by GetTaskNameInRun.
+const GetTaskNameInRun_Operation = `
+query GetTaskNameInRun ($run: ID!, $task: String!) {
+	runs(where: {id:$run}, first: 1) {
+		edges {
+			node {
+				instancesOf(task: $task) {
+					taskName
+				}
+			}
+		}
+	}
+}
+`
+
+// GetTaskNameInRun returns what a run calls a task, which may have had another name in the run's version.
+func GetTaskNameInRun(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	run string,
+	task string,
+) (data_ *GetTaskNameInRunResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetTaskNameInRun",
+		Query:  GetTaskNameInRun_Operation,
+		Variables: &__GetTaskNameInRunInput{
+			Run:  run,
+			Task: task,
+		},
+	}
+
+	data_ = &GetTaskNameInRunResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetVariable.
 const GetVariable_Operation = `
 query GetVariable ($name: String!) {
@@ -8958,6 +9083,7 @@ fragment WaitingTask on TaskInstance {
 	mapIndex
 	tryNumber
 	run {
+		id
 		name
 		dag {
 			name

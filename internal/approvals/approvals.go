@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/internal/dag/syntax"
 	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/runs"
 )
@@ -26,6 +28,8 @@ const (
 	maxValues = 64 << 10
 	maxDepth  = 50
 	maxReason = 2000
+
+	maxComparedKeys = 100 // of those that are no param, with the names of the params
 )
 
 // Service takes the answers.
@@ -101,6 +105,7 @@ func isAssigned(ctx context.Context, asked *api.Approval) bool {
 }
 
 // resolve returns the params' defaults with the given values over them. As in a run's conf, other keys are kept.
+// One that nearly names a param which got no value is refused, since an approval with the default cannot be taken back.
 func resolve(written, given json.RawMessage) (json.RawMessage, error) {
 	var values map[string]json.RawMessage
 	if len(given) > 0 && json.Unmarshal(given, &values) != nil {
@@ -113,7 +118,7 @@ func resolve(written, given json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the params of an approval: %w", err)
 	}
-	var problems []error
+	problems := misspelt(values, params)
 	for _, param := range params {
 		if values[param.Name] == nil {
 			values[param.Name] = param.Default
@@ -132,6 +137,23 @@ func resolve(written, given json.RawMessage) (json.RawMessage, error) {
 		return nil, api.Errorf(api.LimitExceeded, "the values are nested more than %d deep", maxDepth)
 	}
 	return resolved, nil
+}
+
+func misspelt(values map[string]json.RawMessage, params []dag.Param) (problems []error) {
+	others := maps.Clone(values)
+	var unanswered []string
+	for _, param := range params {
+		delete(others, param.Name)
+		if values[param.Name] == nil {
+			unanswered = append(unanswered, param.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(others))[:min(len(others), maxComparedKeys)] {
+		if hint := syntax.DidYouMean(name, slices.Values(unanswered)); hint != "" && len(name) > 2 { // y is no slip for x
+			problems = append(problems, fmt.Errorf("the approval has no param %q%s", name, hint))
+		}
+	}
+	return problems
 }
 
 func (s *Service) store(tx *commit.Tx, in runs.Instance, answer *api.Answer, values json.RawMessage) error {

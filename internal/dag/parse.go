@@ -85,6 +85,11 @@ func ParseFile(folder *reuse.Folder, path string, source []byte, inspect ...func
 			expander.Documents(root, g.add)
 		}
 	}
+	for i, p := range g.problems {
+		if hint := reuse.NameHint(path); hint != "" && p.Path == "" && p.Message == "name is required" {
+			g.problems[i].Message += ": " + hint
+		}
+	}
 	found, err := g.finish(expander.Problems)
 	found.Looked = expander.Looked()
 	if expander.Expanded {

@@ -31,6 +31,10 @@ func (in *inspection) file(n *syntax.Node, owner reflect.Type, key string, at pl
 		in.function(n)
 	case owner == reflect.TypeFor[dag.Airflow]() && key == "file":
 		in.find(n, in.dir, n.Text)
+	case owner == reflect.TypeFor[dag.Dbt]() && key == "project":
+		in.find(n, in.dir, filepath.Join(withoutDagDir(n.Text), "dbt_project.yml"))
+	case owner == reflect.TypeFor[dag.Dbt]() && key == "profiles":
+		in.find(n, in.dir, filepath.Join(withoutDagDir(n.Text), "profiles.yml"))
 	case key == "cwd":
 		in.find(n, in.dir, withoutDagDir(n.Text))
 	}

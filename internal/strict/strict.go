@@ -128,24 +128,56 @@ func (in *inspection) templates(n *syntax.Node, at place) {
 	})
 }
 
-// names checks the params and the tasks that a template reads.
+// names checks the params, the keys of item and the tasks that a template reads.
 func (in *inspection) names(source string, at place, report func(line int, message string)) {
 	if !template.HasMarkers(source) {
 		return
 	}
-	params, tasks, _ := template.Reads(source) // the template has been checked
-	for _, read := range params {
+	reads, _ := template.Reads(source) // the template has been checked
+	for _, read := range reads.Params {
 		if !slices.ContainsFunc(in.graph.Params, func(p dag.Param) bool { return p.Name == read.Name }) {
 			known := namesOf(in.graph.Params, func(p dag.Param) string { return p.Name })
 			report(read.Line, fmt.Sprintf("the DAG has no param %s%s: add it to params, or give it a default here", syntax.Quote(read.Name), syntax.DidYouMean(read.Name, known)))
 		}
 	}
-	for _, read := range tasks {
-		if in.graph.Task(read.Name) == nil && len(plan.Nearest(in.graph, at.task, read.Name)) != 1 {
-			known := namesOf(in.graph.Tasks, func(t *dag.Task) string { return t.Name })
-			report(read.Line, fmt.Sprintf("xcom_pull names %s, which is not a task of the DAG%s", syntax.Quote(read.Name), syntax.DidYouMean(read.Name, known)))
+	for _, read := range reads.Item {
+		if fault := itemFault(at.task, read.Name); fault != "" {
+			report(read.Line, fault)
 		}
 	}
+	for _, read := range reads.Tasks {
+		if fault := in.xcomFault(at.task, read.Name); fault != "" {
+			report(read.Line, fault)
+		}
+	}
+}
+
+// itemFault says why a task has no such key in item, or returns "".
+func itemFault(task *dag.Task, key string) string {
+	switch {
+	case task.Name == "": // a default, which may be meant for the tasks that are mapped
+		return ""
+	case task.Expand == nil:
+		return fmt.Sprintf("the task has no expand, so it has no item.%s: an entry of for_each is called each", key)
+	case slices.ContainsFunc(task.Expand.Axes, func(axis dag.Axis) bool { return axis.Name == key }):
+		return ""
+	}
+	known := namesOf(task.Expand.Axes, func(axis dag.Axis) string { return axis.Name })
+	return fmt.Sprintf("the task's expand has no key %s%s", syntax.Quote(key), syntax.DidYouMean(key, known))
+}
+
+// xcomFault says why a task should not pull an XCom by this name, or returns "".
+func (in *inspection) xcomFault(task *dag.Task, name string) string {
+	if in.graph.Task(name) != nil || len(plan.Nearest(in.graph, task, name)) == 1 {
+		return ""
+	}
+	for _, rename := range in.graph.TaskRenames {
+		if slices.Contains(rename.From, name) {
+			return fmt.Sprintf("xcom_pull names %s, which is now %s: update it", syntax.Quote(name), syntax.Quote(rename.To))
+		}
+	}
+	known := namesOf(in.graph.Tasks, func(t *dag.Task) string { return t.Name })
+	return fmt.Sprintf("xcom_pull names %s, which is not a task of the DAG%s", syntax.Quote(name), syntax.DidYouMean(name, known))
 }
 
 func namesOf[T any](items []T, name func(T) string) func(func(string) bool) {

@@ -14,7 +14,7 @@ func TestCheck(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"run.sh": "", "plain.sh": "", "ok.sql": "SELECT {{ params.region }}", "bad.sql": "SELECT 1,\n{{ params.regoin }}", "broken.sql": "\n{{ dss }}",
-		"jobs.py": "def load(): pass", "pkg/__init__.py": "", "pkg/mod.py": "from x import f",
+		"jobs.py": "def load(): pass", "pkg/__init__.py": "", "pkg/mod.py": "from x import f", "pkg/dbt_project.yml": "",
 	} {
 		mode := map[bool]os.FileMode{true: 0o700, false: 0o600}[name == "run.sh"]
 		if err := os.MkdirAll(filepath.Join(dir, "pkg"), 0o700); err != nil {
@@ -45,12 +45,20 @@ func TestCheck(t *testing.T) {
 		`sql: {connection: w, file: ok.sql}`:                                                                      "",
 		`sensor: {sql: {connection: w, file: bad.sql}}`:                                                           `bad.sql, line 2, DAG "d": the DAG has no param "regoin" (did you mean "region"?)`,
 		`sql: {connection: w, file: broken.sql}`:                                                                  `broken.sql, line 2, DAG "d": bad template: unknown name "dss"`,
-		`python: 'jobs.py:load'`:                                                                                  "",
-		`python: 'pkg.mod:f'`:                                                                                     "",
-		`python: 'installed.mod:f'`:                                                                               "",
-		`python: 'gone.py:f'`:                                                                                     "there is no gone.py",
-		`python: {callable: 'jobs:lod'}`:                                                                          `jobs.py has no function "lod" (did you mean "load"?)`,
-		`python: 'pkg.gone:f'`:                                                                                    "there is no pkg/gone.py",
+		`dbt: pkg`:                                                                                                "",
+		`dbt: gone`:                                                                                               "there is no gone/dbt_project.yml",
+		`dbt: {project: pkg, profiles: pkg}`:                                                                      "there is no pkg/profiles.yml",
+		`expand: {shop: [1]}, env: {A: "{{ item.shop }}{{ item.b | default(1) }}"}`:                               "",
+		`env: {A: "{% for item in [{'a': 1}] %}{{ item.a }}{% endfor %}{% if item is defined %}{{ item.b }}{% endif %}"}`: "",
+		`expand: {shop: [1]}, env: {A: "{{ item.shops }}"}`:                                                               `expand has no key "shops" (did you mean "shop"?)`,
+		`env: {A: "{{ item.shop }}"}`:             "the task has no expand",
+		`env: {A: "{{ ti.xcom_pull('first') }}"}`: `xcom_pull names "first", which is now "top"`,
+		`python: 'jobs.py:load'`:                  "",
+		`python: 'pkg.mod:f'`:                     "",
+		`python: 'installed.mod:f'`:               "",
+		`python: 'gone.py:f'`:                     "there is no gone.py",
+		`python: {callable: 'jobs:lod'}`:          `jobs.py has no function "lod" (did you mean "load"?)`,
+		`python: 'pkg.gone:f'`:                    "there is no pkg/gone.py",
 		`env: {A: "{{ params.a | default(1) }}{{ params.get('b') }}{% if 'c' in params %}{{ params.c }}{% endif %}{{ params.items() }}"}`: "",
 		`env: {A: "{% set params = {'a': 1} %}{{ params.a }}"}`:                                                                           "",
 		`env: {A: "{{ params['zone'] }}"}`:                                                                                                `env.A: the DAG has no param "zone"`,
@@ -60,7 +68,7 @@ func TestCheck(t *testing.T) {
 		`env: {A: "{{ ti.xcom_pull('near') }}{{ ti.xcom_pull(['top', 'g.near']) }}{{ ti.xcom_pull('x', dag_id='other') }}"}`:              "",
 		`env: {A: "{{ ti.xcom_pull(task_ids=['top', 'tpo']) }}"}`:                                                                         `xcom_pull names "tpo", which is not a task of the DAG`,
 	} {
-		source := "name: d\nparams: {region: eu}\ntasks:\n- {name: top}\n- name: g\n  tasks:\n  - {name: near}\n  - {name: t, " + keys + "}"
+		source := "name: d\nparams: {region: eu}\ntasks:\n- {name: top, renamed_from: first}\n- name: g\n  tasks:\n  - {name: near}\n  - {name: t, " + keys + "}"
 		var problems dag.Problems
 		path := filepath.Join(dir, "d.yaml")
 		_, err := dag.ParseFile(new(reuse.Listed).Folder(), path, []byte(source), func(doc dag.Expanded) { problems = new(Checker).Check(path, doc) })

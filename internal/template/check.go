@@ -51,12 +51,12 @@ type checker struct {
 	unknown []*expr         // names that nothing had set where they were read
 	excused map[string]bool // names that the template tests for being defined
 	awaited map[string]bool // names that a macro reads, which may be set after it and before it is called
-	params  map[*expr]bool  // the places where it reads the context's params
+	context map[*expr]bool  // the places where it reads a name of the context
 	macros  int             // how many macro bodies enclose this place
 }
 
 func newChecker() *checker {
-	return &checker{evaluator: newEvaluator(Scope{}), used: map[string]bool{}, excused: map[string]bool{}, awaited: map[string]bool{}, params: map[*expr]bool{}}
+	return &checker{evaluator: newEvaluator(Scope{}), used: map[string]bool{}, excused: map[string]bool{}, awaited: map[string]bool{}, context: map[*expr]bool{}}
 }
 
 func (c *checker) names() []string {
@@ -234,9 +234,7 @@ func (c *checker) name(x *expr) string {
 	if shape, ok := contextShapes[x.name]; ok {
 		c.used[x.name] = true
 		c.noteDate(x.name)
-		if x.name == "params" {
-			c.params[x] = true
-		}
+		c.context[x] = true
 		return shape
 	}
 	if slices.Contains(globals, x.name) {

@@ -1,24 +1,50 @@
 package template
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
-// Read is a place where a template reads a param or another task's XCom by a name that is written out.
+// Read is a place where a template reads a key or another task's XCom by a name that is written out.
 type Read struct {
 	Name string
 	Line int // as in Error
 }
 
-// Reads lists what a template would miss if it were not there: the params that it reads with no test or default, and the tasks
-// of its own DAG that it pulls XComs from.
-func Reads(source string) (params, tasks []Read, err error) {
+// Inputs is what a template would miss if it were not there.
+type Inputs struct {
+	Names        []string // of the context, sorted
+	Params, Item []Read   // the keys that it reads with no test or default
+	Tasks        []Read   // those of its own DAG that it pulls XComs from
+}
+
+// Reads returns the Inputs of a template. Unlike Check, it passes over names that it does not know.
+func Reads(source string) (in Inputs, err error) {
 	c := newChecker()
 	defer c.catch(&err)
 	body := parseTemplate(&c.cursor, source)
 	c.block(body)
-	read := func(name string, x *expr) Read { return Read{name, (&cursor{c.source, x.at}).line()} }
-	paramOf := func(x *expr) (string, bool) {
+	in = Inputs{Names: slices.Sorted(maps.Keys(c.used)), Params: c.keysRead(body, "params"), Item: c.keysRead(body, "item")}
+	eachExpr(body, func(x *expr) {
+		if x.kind == callExpr && x.x.kind == attrExpr {
+			for _, task := range pulledTasks(x) {
+				in.Tasks = append(in.Tasks, c.read(task, x))
+			}
+		}
+	})
+	return in, nil
+}
+
+func (c *checker) read(name string, x *expr) Read {
+	return Read{name, (&cursor{c.source, x.at}).line()}
+}
+
+// keysRead lists the keys of one mapping of the context that are read with no test or default.
+func (c *checker) keysRead(body []*stmt, mapping string) (keys []Read) {
+	isMapping := func(x *expr) bool { return c.context[x] && x.name == mapping }
+	keyOf := func(x *expr) (string, bool) {
 		switch {
-		case x.kind != attrExpr && x.kind != indexExpr, !c.params[x.x]:
+		case x.kind != attrExpr && x.kind != indexExpr, !isMapping(x.x):
 			return "", false
 		case x.kind == attrExpr:
 			return x.name, true
@@ -26,31 +52,29 @@ func Reads(source string) (params, tasks []Read, err error) {
 		name, ok := x.args[0].value.(string)
 		return name, ok
 	}
-	tested, methods := map[string]bool{}, map[*expr]bool{}
+	tested, methods, mappingTested := map[string]bool{}, map[*expr]bool{}, false
 	eachExpr(body, func(x *expr) {
 		if x.kind == callExpr && x.x.kind == attrExpr {
 			methods[x.x] = true
-			for _, task := range pulledTasks(x) {
-				tasks = append(tasks, read(task, x))
-			}
 		}
 		var guard any
 		switch {
 		case testsPresence(x):
-			guard, _ = paramOf(x.x)
-		case x.kind == compareExpr && c.params[x.args[0]]: // 'name' in params
+			guard, _ = keyOf(x.x)
+			mappingTested = mappingTested || isMapping(x.x)
+		case x.kind == compareExpr && isMapping(x.args[0]): // 'name' in params
 			guard = x.x.value
-		case x.kind == callExpr && c.params[x.x.x] && len(x.args) > 0: // params.get('name')
+		case x.kind == callExpr && isMapping(x.x.x) && len(x.args) > 0: // params.get('name')
 			guard = x.args[0].value
 		}
 		if name, ok := guard.(string); ok {
 			tested[name] = true
 		}
-		if name, ok := paramOf(x); ok && !methods[x] {
-			params = append(params, read(name, x))
+		if name, ok := keyOf(x); ok && !methods[x] {
+			keys = append(keys, c.read(name, x))
 		}
 	})
-	return slices.DeleteFunc(params, func(r Read) bool { return tested[r.Name] }), tasks, nil
+	return slices.DeleteFunc(keys, func(r Read) bool { return mappingTested || tested[r.Name] })
 }
 
 // pulledTasks returns the tasks that a call of xcom_pull names, unless it names a DAG too.

@@ -18,9 +18,11 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
 	"github.com/freshet-dev/freshet/cmd/freshet/ui"
 	"github.com/freshet-dev/freshet/ent"
+	"github.com/freshet-dev/freshet/graph/client"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/dag/syntax"
+	"github.com/freshet-dev/freshet/internal/jsontext"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/runs"
 )
@@ -53,7 +55,7 @@ type try struct {
 	graph *dag.Graph
 	work  *api.Work
 	given map[xcomName]json.RawMessage
-	real  *cli.Target       // nil without --from-run
+	real  *client.Run       // nil without --from-run
 	noted map[xcomName]bool // those that the user has been told are missing
 }
 
@@ -123,15 +125,24 @@ func (r *Request) run(t *try) (*ent.DagRun, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.real = &cli.Target{Run: real}
+		t.real = real
 		run = &ent.DagRun{Name: real.Name, Kind: api.RunKind(real.Kind), LogicalDate: real.LogicalDate,
 			DataIntervalStart: real.DataIntervalStart, DataIntervalEnd: real.DataIntervalEnd, Conf: cli.OrZero(real.Conf)}
 	}
 	if conf != nil {
-		run.Conf = *conf
+		run.Conf = confOver(*conf, run.Conf)
 	}
 	_, err = r.Graph.ResolveParams(run.Conf)
 	return run, err
+}
+
+// confOver returns the conf of --conf, with the keys that it lacks taken from a real run's.
+func confOver(given, real json.RawMessage) json.RawMessage {
+	var keys map[string]json.RawMessage
+	if json.Unmarshal(real, &keys) != nil || len(keys) == 0 || json.Unmarshal(given, &keys) != nil {
+		return given
+	}
+	return jsontext.Must(keys) // the second Unmarshal has added to the first
 }
 
 func (t *try) chooseItem(index int) error {

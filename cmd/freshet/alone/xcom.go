@@ -115,12 +115,15 @@ func (t *try) realXCom(name xcomName, index *int) (api.Value, error) {
 	if t.real == nil || name.task == t.work.Task.Name { // a try starts with none of its own
 		return api.Value{}, nil
 	}
-	target, chosen := *t.real, -1
-	target.Task = name.task
+	task, err := t.TaskNameIn(t.real.Id, name.task)
+	if err != nil {
+		return api.Value{}, err
+	}
+	chosen := cli.AnyIndex
 	if index != nil {
 		chosen = *index
 	}
-	instances, err := t.ListInstances(target, chosen, nil)
+	instances, err := t.ListInstances(cli.Target{Run: t.real, Task: task}, chosen, nil)
 	if err != nil {
 		return api.Value{}, err
 	}

@@ -34,7 +34,7 @@ func ListCommand() *cobra.Command {
 				params = append(params, param.Name)
 			}
 			message, _, _ := strings.Cut(asked.Message, "\n")
-			return ui.Row{label(task), task.Run.Name, asked.AskedAt, asked.Until, strings.Join(params, ","), message}
+			return ui.Row{label(task), task.Run.Name, ui.Moment(&asked.AskedAt), ui.Moment(asked.Until), strings.Join(params, ","), message}
 		})
 	})
 }
@@ -87,14 +87,30 @@ func answerCommand(cmd *cobra.Command, approve bool, values *string) *cobra.Comm
 	})
 }
 
+// waitingInstances lists those of one task, by whichever name each run has for it.
+func waitingInstances(s *cli.Session, dagName, taskName string, index int) ([]client.WaitingTask, error) {
+	found, err := waiting(s, dagName, 0)
+	nameInRun := map[string]string{}
+	for _, task := range found {
+		if task.TaskName == taskName {
+			nameInRun[task.Run.Id] = taskName
+		}
+	}
+	for _, task := range found {
+		if err == nil && nameInRun[task.Run.Id] == "" {
+			nameInRun[task.Run.Id], err = s.TaskNameIn(task.Run.Id, taskName)
+		}
+	}
+	return slices.DeleteFunc(found, func(task client.WaitingTask) bool {
+		return task.TaskName != nameInRun[task.Run.Id] || index != cli.AnyIndex && task.MapIndex != index
+	}), err
+}
+
 // find returns the task instance that the arguments name. With no RUN it never guesses among several that wait.
 func find(s *cli.Session, args []string, index int) (id, name string, _ error) {
 	dagName, taskName, _ := strings.Cut(args[0], "/")
 	if len(args) == 1 {
-		found, err := waiting(s, dagName, 0)
-		found = slices.DeleteFunc(found, func(task client.WaitingTask) bool {
-			return task.TaskName != taskName || index != cli.AnyIndex && task.MapIndex != index
-		})
+		found, err := waitingInstances(s, dagName, taskName, index)
 		switch {
 		case err != nil:
 			return "", "", err

@@ -145,9 +145,23 @@ func (s *Session) FindTarget(args []string) (t Target, err error) {
 	if task == "" && (slash || strings.Contains(s.Cmd.Use, "DAG/TASK")) {
 		return t, Usagef("name a task, as in %s/TASK", dagName)
 	}
-	t.Task = task
 	t.Run, err = s.FindRun(dagName, Arg(args, 1))
+	if err != nil || task == "" {
+		return t, err
+	}
+	t.Task, err = s.TaskNameIn(t.Run.Id, task)
 	return t, err
+}
+
+// TaskNameIn returns what a run calls a task that may have been renamed. A name that the run does not know comes back as it is.
+func (s *Session) TaskNameIn(runID, task string) (string, error) {
+	found, err := client.GetTaskNameInRun(s.Ctx, s.API, runID, task)
+	for _, edge := range found.Runs.Edges {
+		if instances := edge.Node.InstancesOf; len(instances) > 0 {
+			return instances[0].TaskName, err
+		}
+	}
+	return task, err
 }
 
 func RunLabel(run *client.Run) string { return run.Dag.Name + " " + run.Name }

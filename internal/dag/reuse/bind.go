@@ -82,6 +82,32 @@ func (x *Expander) prepare(text string) prepared {
 	return p
 }
 
+// refuseRunNames refuses a name of a run, such as ds, in what was typed under for_each or with. That becomes a value, which is
+// never rendered again, so the task would get the braces.
+func (x *Expander) refuseRunNames(typed *syntax.Node, key string) {
+	eachTemplate(typed, func(n *syntax.Node) {
+		names, known := x.runNames[n.Text]
+		if !known {
+			reads, _ := template.Reads(n.Text) // text that is no template of ours, such as {{.Id}}, is a value like any other
+			names = reads.Names
+			x.runNames[n.Text] = names
+		}
+		if len(names) > 0 {
+			x.report(n, "%s is filled in when the file is read, so it cannot use %s, which only a run has: write that in the action", key, names[0])
+		}
+	})
+}
+
+// eachTemplate visits the texts with a template's braces, at any depth of n.
+func eachTemplate(n *syntax.Node, visit func(*syntax.Node)) {
+	if template.HasMarkers(n.Text) {
+		visit(n)
+	}
+	for i := range n.Children {
+		eachTemplate(&n.Children[i], visit)
+	}
+}
+
 // lookup returns the value of an early name, or nil.
 func (x *Expander) lookup(name string, s scope) *syntax.Node {
 	switch {

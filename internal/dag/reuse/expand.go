@@ -50,6 +50,7 @@ type Expander struct {
 	failures int // counting the repeats that are not reported
 
 	templates map[string]prepared
+	runNames  map[string][]string // those that each text under for_each or with uses
 	early     template.Early
 	spent     struct{ documents, values, bytes int }
 	maxBytes  int
@@ -61,7 +62,7 @@ func NewExpander(model Model, folder *Folder, path, text string) *Expander {
 	return &Expander{
 		model: model, folder: folder, path: path, maxBytes: 2*len(text) + maxAddedBytes,
 		mayUse: strings.Contains(text, Include) || mentionsEarlyName(text),
-		looked: map[string]bool{}, reported: map[syntax.Problem]bool{}, templates: map[string]prepared{},
+		looked: map[string]bool{}, reported: map[syntax.Problem]bool{}, templates: map[string]prepared{}, runNames: map[string][]string{},
 	}
 }
 
@@ -169,6 +170,7 @@ func (x *Expander) forEach(entries *syntax.Node, s scope, do func(scope)) {
 		return
 	}
 	before := x.failures
+	x.refuseRunNames(entries, ForEach)
 	list := x.walk(entries, position{}, s)
 	if x.failures > before {
 		return
@@ -223,6 +225,7 @@ func (x *Expander) keys(n *syntax.Node, typ reflect.Type, s scope) *syntax.Node 
 	if with == nil || with.Kind == syntax.Null {
 		with = &syntax.Node{Kind: syntax.Map, File: n.File, Line: n.Line, Column: n.Column}
 	}
+	x.refuseRunNames(with, With)
 	with = x.walk(with, position{}, s)
 	if x.failures > before {
 		return own

@@ -116,6 +116,8 @@ func TestErrorsNameWhereTheFaultWasTyped(t *testing.T) {
 		{nil, plain + "\nwith: {a: 1}", "line 3: with gives values to an included file"},
 		{nil, plain + "\nowner: '{{ each.a }}'", "line 3: each is undefined (each has a value only under for_each)"},
 		{nil, plain + "\nowner: '{{ each.a | uper }}'", "line 3: bad template"},
+		{nil, "name: d\ntasks:\n- {name: g, include: a.part.yaml,\n  with: {path: 'in/{{ ds }}', format: '{{.Id}}'}}", "line 4: with is filled in when the file is read, so it cannot use ds"},
+		{nil, plain + "\nfor_each: [{path: '{{ values.a | default(1) }}/{{ params.p }}'}]", "line 3: for_each is filled in when the file is read, so it cannot use params"},
 		{nil, plain + "\nfor_each:", "line 3: for_each takes a list, but found nothing"},
 		{nil, plain + "\nfor_each: [1, 2, 3]", `line 1, DAG "d", name: several entries of for_each give the name "d"`},
 		{nil, "name: d\ntasks: [{name: t, for_each: [1, 2, 3]}]", `line 2, DAG "d", tasks[1].name: several tasks get the name "t" from here`},
@@ -128,6 +130,34 @@ func TestErrorsNameWhereTheFaultWasTyped(t *testing.T) {
 		problems, _ := err.(dag.Problems) //nolint:errorlint // it is not wrapped
 		if len(problems) != 1 || !strings.Contains(problems.Error(), tt.want) {
 			t.Errorf("got %.400v\nwant only %s", err, tt.want)
+		}
+	}
+}
+
+func TestLikelyMistakesInValues(t *testing.T) {
+	for _, tt := range []struct{ usual, override, want string }{
+		{"{bucket: dev, db: {host: a}}", "{bucket: prod, db: {host: b}, buckets: 2, extra: '{{.Id}} {{ ref(1) }}'}", ""},
+		{"bucket: dev", "bukcet: prod", `/dags/over, line 1: "bukcet" overrides nothing (did you mean "bucket"?)`},
+		{"db: {host: a}", "db:\n  Host: b", `/dags/over, line 2: "Host" overrides nothing (did you mean "host"?)`},
+		{"a: 1\nb: ['raw/{{ ds }}']", "{}", "/dags/_values.yaml, line 2: a file of values is not rendered"},
+		{"a: 1", "path: '{{ values.a }}/x'", "/dags/over, line 1: a file of values is not rendered"},
+	} {
+		var shared reuse.Listed
+		shared.Add("/dags/_values.yaml", tt.usual, "", false)
+		shared.Add("/dags/over", tt.override, "", true)
+		folder := shared.Folder()
+		folder.Check("/dags/over")
+		folder.Check("/dags/_values.yaml")
+		if got := folder.Warnings(); len(got) != min(len(tt.want), 1) || !strings.Contains(got.Error(), tt.want) {
+			t.Errorf("%s under %s\ngot  %v\nwant %s", tt.usual, tt.override, got, tt.want)
+		}
+	}
+}
+
+func TestAMisnamedSharedFileGetsItsName(t *testing.T) {
+	for name, want := range map[string]string{"_default.yaml": "call it _defaults.yaml", "_defaults.json": "call it _defaults.yaml", "values-prod.yaml": "NAME.values.yaml"} {
+		if _, err := dag.ParseFile(new(reuse.Listed).Folder(), "/dags/"+name, []byte(`{"owner": "a"}`)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", name, err, want)
 		}
 	}
 }
