@@ -91,6 +91,13 @@ func Move(ctx context.Context, dir, databaseURL string, progress func(Copied)) e
 	isBackup := errors.Is(err, fs.ErrNotExist) // which no server has used, and which may be restored many times
 	if isBackup {
 		defer os.Remove(filepath.Join(dir, lockFile))
+		older, err := needsMigration(ctx, dir)
+		if err != nil {
+			return err
+		}
+		if older {
+			return restoreOlder(ctx, dir, databaseURL, progress)
+		}
 	}
 	source, err := Open(ctx, dir, "")
 	if errors.Is(err, errInUse) {
@@ -116,6 +123,26 @@ func Move(ctx context.Context, dir, databaseURL string, progress func(Copied)) e
 		return fmt.Errorf("the database was moved, but the old one cannot be marked as such, so take care not to serve it: %w", err)
 	}
 	return syncPath(dir)
+}
+
+// restoreOlder migrates and moves a copy of a backup. The backup itself must stay as it is, since it is the way back to the older version.
+func restoreOlder(ctx context.Context, backup, databaseURL string, progress func(Copied)) error {
+	scratch, err := os.MkdirTemp("", "freshet-restore-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := snapshotSQLite(ctx, backup, scratch); err != nil {
+		return fmt.Errorf("copy the backup of an older version to %s, to migrate it there (TMPDIR chooses the place): %w", scratch, err)
+	}
+	migrated, err := Open(ctx, scratch, "")
+	if err != nil {
+		return err
+	}
+	if err := migrated.Close(); err != nil {
+		return err
+	}
+	return Move(ctx, scratch, databaseURL, progress)
 }
 
 // movedFile marks a data folder whose SQLite database is out of date. Served too, it would run every schedule a second time.

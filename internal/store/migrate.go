@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"entgo.io/ent/dialect"
 	"github.com/pressly/goose/v3"
@@ -52,6 +53,25 @@ func requireCurrent(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
+// needsMigration reports whether the SQLite database in a folder is an older version's.
+func needsMigration(ctx context.Context, dir string) (bool, error) {
+	path := filepath.Join(dir, File)
+	db, err := sql.Open("sqlite", SQLiteSource(path))
+	if err != nil {
+		return false, err
+	}
+	defer db.Close()
+	provider, err := newProvider(db, dialect.SQLite)
+	if err != nil {
+		return false, err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return false, fmt.Errorf("open %s: %w", path, err)
+	}
+	return stored < known, nil
+}
+
 func migrate(ctx context.Context, db *sql.DB, entDialect string) error {
 	if entDialect == dialect.Postgres {
 		// Replicas that start together migrate in turn. The lock ends when the caller closes db.
@@ -76,6 +96,10 @@ func migrate(ctx context.Context, db *sql.DB, entDialect string) error {
 		return fmt.Errorf("a newer Freshet has migrated this database to version %d, and this one knows only %d: upgrade Freshet", stored, known)
 	case stored == known:
 		return nil
+	case stored > 0 && entDialect == dialect.Postgres: // on SQLite, the data folder's lock keeps other servers out
+		if err := refuseOlderServers(ctx, db); err != nil {
+			return err
+		}
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate: %w", err)
