@@ -3,8 +3,10 @@ package graph
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -18,6 +20,9 @@ import (
 func (r *Resolver) present(ctx context.Context, err error) *gqlerror.Error {
 	shown := *graphql.DefaultErrorPresenter(ctx, err)
 	if _, coded := shown.Extensions["code"]; coded {
+		if graphql.GetFieldContext(ctx) == nil {
+			shown.Message = nameVariable(shown.Path, shown.Message)
+		}
 		return &shown
 	}
 	explained := store.Explain(err)
@@ -50,6 +55,17 @@ func (r *Resolver) present(ctx context.Context, err error) *gqlerror.Error {
 		shown.Extensions["problems"] = list
 	}
 	return &shown
+}
+
+// nameVariable says which variable a message is about. The parser tells that only in the path, which few clients print.
+func nameVariable(path ast.Path, message string) string {
+	if len(path) < 2 || path[0] != ast.PathName("variable") {
+		return message
+	}
+	if message == "unknown field" && strings.Contains(path[len(path)-1:].String(), "_") {
+		message += " (the API's fields are in camelCase)"
+	}
+	return "variable $" + path[1:].String() + ": " + message
 }
 
 // fault logs an error that is our own, and returns what the caller is told instead.

@@ -168,3 +168,17 @@ func TestAListCostsAsManyStatementsAsOneItem(t *testing.T) {
 		}
 	})
 }
+
+func TestAnErrorInTheVariablesSaysWhere(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	const register = `mutation($dag: DagInput!) { registerDag(input: $dag) { version } }`
+	for want, dag := range map[string]any{
+		"variable $dag: cannot be null":       nil,
+		"variable $dag.name: must be defined": servertest.Vars{"tasks": []any{}},
+		"variable $dag.tasks[0].trigger_rule: unknown field (the API's fields are in camelCase)": servertest.Vars{
+			"name": "d", "tasks": []any{servertest.Vars{"name": "t", "trigger_rule": "all_done"}}},
+	} {
+		s.Refused(register, servertest.Vars{"dag": dag}, "GRAPHQL_VALIDATION_FAILED", want)
+	}
+}
