@@ -59,6 +59,7 @@ var routes = map[string]endpoint{
 	"POST " + dagPath + "/clearTaskInstances": clearInstances,
 	"GET " + dagPath + "/dagRuns":             listRuns,
 	"POST " + dagPath + "/dagRuns":            triggerRun,
+	"POST " + dagPath + "/dagRuns/list":       listRunsBatch,
 	"GET " + runPath:                          getRun,
 	"PATCH " + runPath:                        markRun,
 	"POST " + runPath + "/clear":              clearRun,
@@ -147,14 +148,19 @@ func (b *Backend) authenticated(do endpoint) endpoint {
 		if c.request.Method != http.MethodGet {
 			return do(c)
 		}
-		if late := b.Query(c.ctx, func(ctx context.Context) {
-			c.ctx = ctx
-			answer, err = do(c)
-		}); late != nil {
-			return nil, late
-		}
-		return answer, err
+		return c.read(do)
 	}
+}
+
+// read answers under the deadline of a query.
+func (c *call) read(do endpoint) (answer any, err error) {
+	if late := c.Query(c.ctx, func(ctx context.Context) {
+		c.ctx = ctx
+		answer, err = do(c)
+	}); late != nil {
+		return nil, late
+	}
+	return answer, err
 }
 
 var statuses = map[api.Code]int{

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -21,13 +19,9 @@ import (
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag/dates"
-	"github.com/freshet-dev/freshet/internal/textfile"
 )
 
-const (
-	maxBody        = 4 << 20
-	maxQueryString = 16 << 10
-)
+const maxQueryString = 16 << 10
 
 // call is one request. Reading a parameter takes it out of query, and keeps the first fault for check.
 type call struct {
@@ -247,26 +241,6 @@ func collection[Row any](c *call, key string, rows []Row, total int, show func(*
 		}
 	}
 	return object{key: shown, "total_entries": total}, nil
-}
-
-// body reads the request's JSON. An empty body leaves the value as it is.
-func (c *call) body(into any) error {
-	text, err := io.ReadAll(c.request.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return api.Errorf(api.LimitExceeded, "the body is larger than the limit of %d MiB", maxBody>>20)
-	}
-	if err == nil {
-		text, err = textfile.Decode(text)
-	}
-	if err == nil && len(text) > 0 {
-		err = json.Unmarshal(text, into)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return api.Errorf(api.BadInput, "%s cannot be a JSON %s", wrong.Field, wrong.Value)
-	} else if err != nil {
-		return api.Errorf(api.BadInput, "the body must be a JSON object, in UTF-8")
-	}
-	return nil
 }
 
 // found turns the lack of a row into a 404 that names it. A hidden row gets the same.

@@ -19,7 +19,7 @@ import (
 // maxListed bounds the task instances that the answer to a clear lists.
 const maxListed = 10_000
 
-// clearBody is the body of both kinds of clear. As in Airflow, each is a dry run unless it says otherwise.
+// clearBody is the body of a clear of task instances. As in Airflow, a clear is a dry run unless it says otherwise.
 type clearBody struct {
 	DryRun        *bool             `json:"dry_run"`
 	OnlyFailed    *bool             `json:"only_failed"`
@@ -52,7 +52,11 @@ func (c *call) clear(body clearBody, run *ent.DagRun, of part) ([]int, error) {
 }
 
 func clearRun(c *call) (any, error) {
-	var body clearBody
+	var body struct {
+		DryRun        *bool `json:"dry_run"`
+		OnlyFailed    *bool `json:"only_failed"`
+		LatestVersion bool  `json:"run_on_latest_version"`
+	}
 	run, err := c.run()
 	if err = cmp.Or(err, c.body(&body), c.check()); err != nil {
 		return nil, err
@@ -68,7 +72,7 @@ func clearRun(c *call) (any, error) {
 
 func clearInstances(c *call) (any, error) {
 	var body clearBody
-	if err := c.body(&body); err != nil {
+	if err := c.body(&body, "reset_dag_runs", "include_subdags", "include_parentdag"); err != nil {
 		return nil, err
 	}
 	if body.OnlyRunning {

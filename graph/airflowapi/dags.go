@@ -64,7 +64,7 @@ func pauseDag(c *call) (any, error) {
 	var body struct {
 		Paused *bool `json:"is_paused"`
 	}
-	if err := cmp.Or(c.body(&body), c.check("update_mask")); err != nil {
+	if err := cmp.Or(c.looseBody(&body), c.check("update_mask")); err != nil {
 		return nil, err
 	} else if body.Paused == nil {
 		return nil, api.Errorf(api.BadInput, "give is_paused, which is all of a DAG that can be changed here")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
+	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/internal/api"
@@ -83,6 +84,9 @@ func listRuns(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if names := c.list("dag_ids"); len(names) > 0 {
+		ofDag = append(ofDag, dagrun.HasDagWith(entdag.NameIn(names...)))
+	}
 	orders := map[string]string{"id": dagrun.FieldID, "dag_run_id": dagrun.FieldName, "run_id": dagrun.FieldName, "state": dagrun.FieldState,
 		"data_interval_start": dagrun.FieldDataIntervalStart, "data_interval_end": dagrun.FieldDataIntervalEnd}
 	maps.Copy(orders, runDates)
@@ -91,6 +95,14 @@ func listRuns(c *call) (any, error) {
 		ranges[predicate.DagRun](c, runDates), ranges[predicate.DagRun](c, runTimes), like[predicate.DagRun](c, "run_id_pattern", dagrun.FieldName),
 		among[predicate.DagRun](c, "state", dagrun.FieldState, valuesOf[api.RunState](), runState),
 		among[predicate.DagRun](c, "run_type", dagrun.FieldKind, valuesOf[api.RunKind](), c.runType))...), showRun)
+}
+
+// listRunsBatch is the list whose filters are in a body. It changes nothing, so it has a read's deadline.
+func listRunsBatch(c *call) (any, error) {
+	if err := c.bodyAsParameters(); err != nil {
+		return nil, err
+	}
+	return c.read(listRuns)
 }
 
 func getRun(c *call) (any, error) {

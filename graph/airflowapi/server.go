@@ -40,7 +40,7 @@ func getVersion(c *call) (any, error) {
 // issueToken is how clients of Airflow 3 sign in. The password is a token already, and comes back if it is good.
 func issueToken(c *call) (any, error) {
 	var body struct{ Password string }
-	if err := c.body(&body); err != nil {
+	if err := c.looseBody(&body); err != nil {
 		return nil, err
 	}
 	if _, err := c.Access.Authenticate(access.WithAddress(c.request), body.Password); err != nil {

@@ -78,7 +78,7 @@ func addVariable(c *call) (any, error) {
 func changeVariable(c *call) (any, error) {
 	var body variableBody
 	old, err := c.variable()
-	if err = cmp.Or(err, c.body(&body)); err != nil {
+	if err = cmp.Or(err, c.body(&body, "is_encrypted")); err != nil {
 		return nil, err
 	}
 	if body.Key != "" && body.Key != old.Name {

@@ -105,7 +105,7 @@ func dagsAndRuns(r rest, s *servertest.Server) {
 		"'dag_run_id':'job-7:a+b'", "'state':'queued'", "'note':'by a tool'", "'data_interval_end':'2024-07-02T00:00:00"+byVersion(r, "+00:00'", "Z'"))
 	r.expect("POST /dags/sales/dagRuns {'dag_run_id': 'job-7:a+b', 'logical_date': null}", 409, "already has a run named")
 	r.expect("POST /dags/sales/dagRuns {'logical_date': '2024-07-01T00:00:00Z'}", 409)
-	for _, bad := range []string{"'dag_run_id': '$(id)'", "'dag_run_id': 'scheduled__x'", "'conf': []", "'logical_date': 'soon'", "'logical_date': 5", "'logical_date': '2999-01-01T00:00:00Z'", "'data_interval_end': '2024-07-01T00:00:00Z'", "]"} {
+	for _, bad := range []string{"'dag_run_id': '$(id)'", "'dag_run_id': 'scheduled__x'", "'conf': []", "'config': {'a': 1}", "'logical_date': 'soon'", "'logical_date': 5", "'logical_date': '2999-01-01T00:00:00Z'", "'data_interval_end': '2024-07-01T00:00:00Z'", "]"} {
 		r.expect("POST /dags/tick/dagRuns {"+bad+"}", 400)
 	}
 	r.expect("POST /dags/tick/dagRuns {'dag_run_id': 'own', 'data_interval_start': '2024-07-01T00:00:00Z', 'data_interval_end': '2024-07-01T06:00:00Z'}", 200, "'data_interval_end':'2024-07-01T06:00:00")
@@ -116,6 +116,10 @@ func dagsAndRuns(r rest, s *servertest.Server) {
 	r.expect("GET /dags/~/dagRuns?state=failed&order_by=-start_date&start_date_gte=2024-07-01T00:00:00+00:00", 200, "'dag_id':'sales'")
 	r.expect("GET /dags/sales/dagRuns?state=success,queued", 200, "'dag_runs':[]")
 	r.expect("GET /dags/sales/dagRuns?updated_at_gte=2024-07-01T00:00:00Z", 400, "updated_at_gte")
+	r.expect("POST /dags/~/dagRuns/list {'dag_ids': ['tick', 'none'], 'states': ['failed'], 'page_limit': 5, 'start_date_gte': null, 'order_by': '-id'}", 200, "'dag_run_id':'own'", "'total_entries':1")
+	r.expect("POST /dags/~/dagRuns/list {'page_offset': 2}", 200, "'dag_runs':[]", "'total_entries':2")
+	r.expect("POST /dags/~/dagRuns/list {'duration_gte': 5}", 400, "duration_gte")
+	r.as(s.AsRole("VIEWER", "sales")).expect("POST /dags/~/dagRuns/list {'dag_ids': ['tick']}", 200, "'total_entries':0")
 	r.expect("GET /dags/sales/dagRuns?order_by=conf", 400)
 	r.expect("GET /dags/sales/dagRuns/%00", 400)
 }
@@ -135,6 +139,9 @@ func instancesAndClears(r rest, s *servertest.Server) {
 	r.expect("GET "+load+"/xcomEntries/none", 404)
 
 	r.expect("POST /dags/sales/clearTaskInstances {}", 200, "'task_id':'broken'", "'total_entries':1")
+	r.expect("POST /dags/sales/clearTaskInstances {'reset_dag_runs': true, 'prevent_running_task': false, 'task_ids': null}", 200, "'total_entries':1")
+	r.expect("POST /dags/sales/clearTaskInstances {'dry_run': false, 'task_id': 'load'}", 400, "unknown field")
+	r.expect("POST "+ownRun+"/clear {'dry_run': false, 'task_ids': ['load']}", 400, "unknown field")
 	r.expect("POST "+ownRun+"/clear {}", 200, "'total_entries':4")
 	r.expect("GET "+ownRun+"/taskInstances/broken", 200, "'try_number':1", "'state':'failed'")
 	r.expect("PATCH /dags/sales {'is_paused': true}", 200, "'is_paused':true")
