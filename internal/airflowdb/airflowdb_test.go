@@ -78,7 +78,9 @@ func TestExportedVariables(t *testing.T) {
 func TestExportedConnections(t *testing.T) {
 	const object = `{"conn_type": "postgres", "description": null, "login": "u", "password": "a=b: c", "host": "h", "port": 5432, "schema": null, "extra": "{\"k\": 1}"}`
 	for _, text := range []string{`{"db": ` + object + "}", "# all\r\ndb=" + object + "\r\n", "db=postgres://u:a%3Db%3A%20c@h:5432/?__extra__=%7B%22k%22%3A+1%7D\n",
-		"db:\n  conn_type: postgres\n  extra: '{\"k\": 1}'\n  host: h\n  login: u\n  password: 'a=b: c'\n  port: 5432\n  schema: null\n"} {
+		"db:\n  conn_type: postgres\n  extra: '{\"k\": 1}'\n  host: h\n  login: u\n  password: 'a=b: c'\n  port: 5432\n  schema: null\n",
+		"export AIRFLOW_CONN_DB='" + object + "'\n", `db = "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(object) + `"`,
+		"---\ndb: {<<: &shared {conn_type: postgres, port: 5432}, password: 'a=b: c', extra: {k: 1}}\n---\n"} {
 		all, err := ReadConnections([]byte(text))
 		if err != nil || len(all) != 1 {
 			t.Fatalf("%s: got %v and %v", text, all, err)
@@ -88,9 +90,37 @@ func TestExportedConnections(t *testing.T) {
 			t.Errorf("%s gives %s", text, got)
 		}
 	}
-	for _, text := range []string{"db=postgres://u:hunter2@h\nhunter2", "db: [hunter2", `{"db": {"port": "hunter2"}}`} {
+	for _, text := range []string{"db=postgres://u:hunter2@h\nhunter2", "db: [hunter2", `{"db": {"port": "hunter2"}}`,
+		`{"a": "ftp://h"}{"b": "ftp://u:hunter2@h"}`, "a: ftp://h\n---\nb: ftp://u:hunter2@h", "a=ftp://h\na=ftp://u:hunter2@h", "a: ftp://h\na: ftp://u:hunter2@h"} {
 		if _, err := ReadConnections([]byte(text)); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
+func TestYAMLConnectionsKeepWhatWasTyped(t *testing.T) {
+	for _, typed := range []string{"0123", "1.10", "1e3", "0x1F", "1_000", "True", "2024-01-01", "123456789012345678901234567890"} {
+		all, err := ReadConnections([]byte("db:\n  login: &typed " + typed + "\n  password: *typed\n"))
+		if err != nil {
+			t.Fatal(typed, err)
+		}
+		if c, _ := connection.Parse("db", all[0].Value); c.Login != typed || c.Password != typed {
+			t.Errorf("%s gives the login %s and the password %s", typed, c.Login, c.Password)
+		}
+	}
+}
+
+func TestConnectionsAreNotTakenForVariables(t *testing.T) {
+	if got, err := ReadVariables([]byte(`{"db": {"conn_type": "ftp", "password": "hunter2", "extra": null}}`)); err == nil {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestExportedPools(t *testing.T) {
+	for text, want := range map[string]string{`{"b": {"slots": -1}, "a": {"slots": 0, "description": "Shut", "include_deferred": false}}`: "[{pool a  0 Shut} {pool b  2147483647 }]",
+		`{"a": {}}`: `pool "a" has no slots`, `{"a": {"slots"`: "as airflow pools export writes"} {
+		if got := fmt.Sprint(ReadPools([]byte(text))); !strings.Contains(got, want) {
+			t.Errorf("%s gives %s", text, got)
 		}
 	}
 }

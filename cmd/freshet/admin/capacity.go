@@ -2,11 +2,7 @@ package admin
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -66,35 +62,4 @@ func PoolsCommand() *cobra.Command {
 		answer, err := client.DeletePool(s.Ctx, s.API, args[0])
 		return s.Deleted("pool", args[0], answer.DeletePool, err)
 	}))
-}
-
-func importPoolsCommand() *cobra.Command {
-	cmd := cli.NewCommand("import FILE", "Make or resize the pools in a file from airflow pools export", "pools import pools.json")
-	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
-		text, err := s.ReadJSON("FILE", "@"+args[0])
-		if err != nil {
-			return err
-		}
-		var pools map[string]struct {
-			Slots       *int
-			Description *string
-		}
-		if json.Unmarshal(*text, &pools) != nil {
-			return cli.Usagef(`%s must hold an object such as {"warehouse": {"slots": 4}}`, args[0])
-		}
-		names := slices.Sorted(maps.Keys(pools))
-		if at := slices.IndexFunc(names, func(name string) bool { return pools[name].Slots == nil }); at >= 0 {
-			return cli.Usagef("pool %q in %s has no slots", names[at], args[0])
-		}
-		for _, name := range names {
-			slots := *pools[name].Slots
-			if slots == -1 { // Airflow's word for no limit
-				slots = math.MaxInt32
-			}
-			if _, err := client.SetPool(s.Ctx, s.API, name, slots, pools[name].Description); err != nil {
-				return fmt.Errorf("set pool %q: %w", name, err)
-			}
-		}
-		return s.Done(names, "Set %s.", ui.Count(len(names), "pool"))
-	})
 }

@@ -27,6 +27,13 @@ func importConnectionsCommand() *cobra.Command {
 	})
 }
 
+func importPoolsCommand() *cobra.Command {
+	return importCommand("pool", airflowdb.ReadPools, func(s *cli.Session, p api.ImportedSetting) error {
+		_, err := client.SetPool(s.Ctx, s.API, p.Name, p.Slots, cli.NilIfZero(p.Description))
+		return err
+	})
+}
+
 // importCommand reads all of one of Airflow's export files before it sets anything.
 func importCommand(noun string, read func([]byte) ([]api.ImportedSetting, error), set func(*cli.Session, api.ImportedSetting) error) *cobra.Command {
 	cmd := cli.NewCommand("import FILE", fmt.Sprintf("Add or change the %ss in a file from airflow %[1]ss export", noun), fmt.Sprintf("%ss import %[1]ss.json", noun))
