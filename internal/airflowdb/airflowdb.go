@@ -298,22 +298,27 @@ type Dag struct {
 	Name    string
 	Active  bool // its file is there, and it is not paused
 	Running int  // task instances that a worker has, or is about to
+	// Deferred counts the task instances that have started work elsewhere, such as a job, and wait for it with no worker.
+	// A new try would start that work again. Sensors only look, and a triggered run is adopted, so neither counts.
+	Deferred int
 }
 
 // Dags lists the DAGs, by name.
 func (db *DB) Dags(ctx context.Context) (dags []Dag, _ error) {
 	var d Dag
-	running := map[string]int{}
-	err := db.each(ctx, "SELECT dag_id, count(*) FROM task_instance WHERE state IN ('queued', 'running', 'restarting') GROUP BY dag_id", nil,
-		[]any{&d.Name, &d.Running}, func() error {
-			running[d.Name] = d.Running
+	busy := map[string]Dag{}
+	err := db.each(ctx, `SELECT dag_id, count(CASE WHEN state IN ('queued', 'running', 'restarting') THEN 1 END),
+		count(CASE WHEN state IN ('deferred', 'scheduled') AND next_method IS NOT NULL AND operator NOT LIKE '%Sensor%' AND operator <> 'TriggerDagRunOperator' THEN 1 END)
+		FROM task_instance WHERE state IN ('queued', 'running', 'restarting', 'deferred', 'scheduled') GROUP BY dag_id`, nil,
+		[]any{&d.Name, &d.Running, &d.Deferred}, func() error {
+			busy[d.Name] = d
 			return nil
 		})
 	if err != nil {
 		return nil, err
 	}
 	err = db.each(ctx, "SELECT d.dag_id, CASE WHEN {current} AND NOT d.is_paused THEN 1 ELSE 0 END FROM dag d", nil, []any{&d.Name, &d.Active}, func() error {
-		d.Running = running[d.Name]
+		d.Running, d.Deferred = busy[d.Name].Running, busy[d.Name].Deferred
 		dags = append(dags, d)
 		return nil
 	})

@@ -37,7 +37,7 @@ func decodeBase64(text string) ([]byte, error) {
 func (keys Keys) decrypt(text string) (string, error) {
 	const header = 1 + 8 + aes.BlockSize
 	if len(keys) == 0 {
-		return "", errors.New("it is encrypted, and " + KeyVariable + " is not set")
+		return "", errors.New("it is encrypted, and " + KeyVariable + " is not set: airflow config get-value core fernet_key prints it")
 	}
 	token, err := decodeBase64(text)
 	length := len(token) - header - sha256.Size

@@ -52,15 +52,17 @@ func (b *settingsBatch) open(kind, name string, text sql.NullString, encrypted s
 	return plain, err == nil
 }
 
-// ReadSettings sends the pools, variables and connections. default_pool is left out, since no task here counts against it.
+// ReadSettings sends the pools, variables and connections. default_pool comes only if someone has chosen its size: at Airflow's own
+// 128 slots it would put a limit on every task here.
 func (db *DB) ReadSettings(ctx context.Context, keys Keys, sink Sink) error {
 	b := &settingsBatch{sink: sink, keys: keys}
 	var name, description, value, kind, host, schema, login, extra sql.NullString
 	var number sql.NullInt64
 	var encrypted, extraEncrypted sql.NullBool
-	err := db.each(ctx, "SELECT p.pool, p.slots, p.description FROM slot_pool p WHERE p.pool <> 'default_pool' ORDER BY p.id", nil, []any{&name, &number, &description}, func() error {
-		return b.add(api.ImportedSetting{Kind: api.PoolSetting, Name: name.String, Slots: slotsOf(int(number.Int64)), Description: description.String})
-	})
+	err := db.each(ctx, "SELECT p.pool, p.slots, p.description FROM slot_pool p WHERE p.pool <> 'default_pool' OR p.slots <> 128 ORDER BY p.id", nil,
+		[]any{&name, &number, &description}, func() error {
+			return b.add(api.ImportedSetting{Kind: api.PoolSetting, Name: name.String, Slots: slotsOf(int(number.Int64)), Description: description.String})
+		})
 	if err != nil {
 		return err
 	}

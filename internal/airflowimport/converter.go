@@ -29,6 +29,9 @@ type Reader struct {
 	Secrets  []string // that no file may find in its environment
 	// Followed lists the files that the registered DAGs follow. Only Watch needs it.
 	Followed func(context.Context) ([]string, error)
+	// StartUnpaused lets a new DAG start unpaused where it would in Airflow. Otherwise each starts paused, since Airflow may be
+	// running the same folder, and the DAG's history is not here yet.
+	StartUnpaused bool
 }
 
 // Check reports an interpreter that does not exist. Whether it has Airflow shows only once it is started.
@@ -55,6 +58,7 @@ type request struct {
 	Cwd         string            `json:"cwd"`
 	Live        bool              `json:"live"`
 	TrackOnly   bool              `json:"track_only"`
+	Unpaused    bool              `json:"start_unpaused"`
 }
 
 // converter loads the files of one folder, in processes that are forked from one that holds Airflow.
@@ -70,7 +74,7 @@ type converter struct {
 
 // newConverter takes a folder, or one file in a folder. Its paths follow no links, so that they outlast a swap by git-sync.
 func (r Reader) newConverter(path, folder string) (_ *converter, err error) {
-	c := &converter{Reader: r, request: request{Path: path, Folder: folder, Live: true}}
+	c := &converter{Reader: r, request: request{Path: path, Folder: folder, Live: true, Unpaused: r.StartUnpaused}}
 	if c.Interpreter, err = r.interpreter(); err != nil {
 		return nil, err
 	}

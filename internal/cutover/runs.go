@@ -164,6 +164,9 @@ func (tx *Tx) place(prepared registry.Dag, group []*incoming, report *api.Import
 		switch {
 		case old != nil && old.Imported != nil && old.Imported.Digest == in.digest:
 			report.Unchanged++
+			if !old.State.Ended() {
+				report.Unfinished++
+			}
 		case old != nil && old.Kind != api.TrackedRun && !untouched(old), holder != nil && holder != old:
 			report.Notes = append(report.Notes, fmt.Sprintf("run %s of %s was left out, since a run for its date was made or changed here", in.Name, d.Name))
 		case !in.State.Ended() && !d.Paused:

@@ -29,7 +29,7 @@ func TakeoverCommand() *cobra.Command {
 	cmd.Long = "Catches up on what Airflow has done since freshet import airflow-db, and unpauses the DAGs that are active there. It refuses while\n" +
 		"Airflow could still run them: stop its scheduler, or pause some DAGs there and name them with --dag.\n" + sourceHelp
 	o := addOptions(cmd, "only these DAGs: patterns with *, or names, which may be paused in Airflow")
-	rerun := cmd.Flags().Bool("rerun-tasks", false, "go on though tasks are queued or running in Airflow, whose workers are gone; they run again here")
+	rerun := cmd.Flags().Bool("rerun-tasks", false, "go on though tasks are queued, running or deferred in Airflow; they run again here, so its workers must be gone")
 	return cli.WithServer(cmd, withMove(o, func(m *move) error {
 		chosen, notes, err := m.choose()
 		if err == nil {
@@ -99,7 +99,7 @@ func (m *move) checkStopped(chosen []airflowdb.Dag, rerun bool) error {
 	if err != nil {
 		return err
 	}
-	var busy []string
+	var busy, deferred []string
 	for _, d := range chosen {
 		if d.Active && time.Since(seenAt) < schedulerSilence {
 			return api.Errorf(api.Conflict, "Airflow's scheduler was running at %s, and %s is not paused there, so both would run it: "+
@@ -108,9 +108,16 @@ func (m *move) checkStopped(chosen []airflowdb.Dag, rerun bool) error {
 		if d.Running > 0 && !rerun {
 			busy = append(busy, fmt.Sprintf("%d of %s", d.Running, d.Name))
 		}
+		if d.Deferred > 0 && !rerun {
+			deferred = append(deferred, fmt.Sprintf("%d of %s", d.Deferred, d.Name))
+		}
 	}
 	if len(busy) > 0 {
 		return api.Errorf(api.Conflict, "tasks are still queued or running in Airflow (%s): wait for them to end or, if its workers are gone, give --rerun-tasks", strings.Join(busy, ", "))
+	}
+	if len(deferred) > 0 {
+		return api.Errorf(api.Conflict, "tasks are deferred in Airflow (%s), and would start their work again here: "+
+			"let Airflow's scheduler finish them or, if that does no harm, give --rerun-tasks", strings.Join(deferred, ", "))
 	}
 	return nil
 }

@@ -75,6 +75,8 @@ type Config struct {
 	// What the local runner allows the tasks of authors who are not admins.
 	ConfinedRead, ConfinedWrite []string
 	TrustAuthors                bool
+
+	AirflowStartUnpaused bool // a new DAG in Airflow's files starts unpaused where it would in Airflow
 }
 
 // Server is a running server.
@@ -212,7 +214,8 @@ func (s *Server) folderWatch() func(context.Context, string, dagfiles.Options, f
 		return nil
 	}
 	settings := func(ctx context.Context) (airflowimport.Settings, error) { return s.Resolver.Local().ReadSettings(ctx) }
-	return airflowimport.Reader{Python: s.config.Python, Settings: settings, Secrets: s.secrets(), Followed: s.Resolver.Local().FollowedFiles}.Watch
+	return airflowimport.Reader{Python: s.config.Python, Settings: settings, Secrets: s.secrets(), Followed: s.Resolver.Local().FollowedFiles,
+		StartUnpaused: s.config.AirflowStartUnpaused}.Watch
 }
 
 // chores lists what the leading server does at intervals.

@@ -38,6 +38,8 @@ def schedule(dag: Any, settings: Settings, notes: Notes) -> Json:
     if (condition := version.condition_of(dag)) is not None:
         needed = datasets.condition(condition, notes)
         keys |= {"on_datasets": [needed] if isinstance(needed, str) else needed, "match": "batch"}
+        if version.DATES_DATASET_RUNS:
+            notes.differs("a run that datasets start takes its logical date, and so ds, from data_interval_start, where Airflow gave it the time of the last event")
     return keys
 
 

@@ -26,6 +26,7 @@ func TestFreshetGoesOnWhereARealAirflowStopped(t *testing.T) {
 			a := airflowtest.Install(t, major, dags, pgtest.URL(t), "CUTOVER_LEDGER="+ledger, "CUTOVER_END=2024-07-02")
 			s := servertest.NewServer(t, "", "--dags", dags, "--python", a.Python)
 			s.Env = []string{"AIRFLOW_HOME=" + t.TempDir(), "CUTOVER_LEDGER=" + ledger, "CUTOVER_END=2024-07-04"}
+			s.Env = append(s.Env, "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=false") // which must not start a DAG here, nor must its own argument
 			s.Start()
 			exports := prepare(a)
 			stop := a.StartScheduler()
@@ -94,7 +95,7 @@ func prepare(a *airflowtest.Installation) (exports string) {
 		[]string{"connections", "export", exports + "/connections.yaml"},
 		[]string{"connections", "export", exports + "/connections.env"},
 		[]string{"dags", "reserialize"})
-	_, err := a.DB.Exec(`UPDATE dag SET is_paused = false WHERE dag_id <> 'retired'`)
+	_, err := a.DB.Exec(`UPDATE dag SET is_paused = (dag_id = 'retired')`)
 	pgtest.Check(a.T, err)
 	return exports
 }

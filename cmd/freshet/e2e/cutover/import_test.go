@@ -121,7 +121,7 @@ func TestUnfinishedRunsGoOnFromWhereTheyWere(t *testing.T) {
 		says(s.Client, true, "import airflow-db "+m.url, "3 unfinished runs")
 		m.exec(`UPDATE task_instance SET state = 'success' WHERE map_index = 7`)
 		says(s.Client, false, "takeover "+m.url, "still queued or running in Airflow (1 of wide)")
-		says(s.Client, true, "takeover --rerun-tasks "+m.url, "Imported 1 run ", "Unpaused 3 DAGs")
+		says(s.Client, true, "takeover --rerun-tasks "+m.url, "Imported 1 run ", "3 unfinished runs", "Unpaused 3 DAGs")
 
 		run := s.Succeeded("wide", 1)[0]
 		var tries []string
@@ -132,6 +132,31 @@ func TestUnfinishedRunsGoOnFromWhereTheyWere(t *testing.T) {
 		s.Succeeded("parent", 1)
 		s.Succeeded("child", 1)
 	})
+}
+
+func TestTakeoverRefusesToStartDeferredWorkAgain(t *testing.T) {
+	t.Parallel()
+	m, s := newMetadata(t, "sqlite"), servertest.Start(t, "")
+	m.dags("jobs")
+	m.run("jobs", "manual", 1, "running", "SubmitJobOperator=deferred", "FileSensor=deferred", "TriggerDagRunOperator=deferred", "BashOperator=scheduled")
+	m.exec(`UPDATE task_instance SET operator = task_id, next_method = iif(state = 'deferred', 'execute_complete', NULL)`)
+	s.Apply(`{name: jobs, paused: true, tasks: [{name: SubmitJobOperator}]}`)
+	says(s.Client, true, "import airflow-db "+m.url)
+	for _, state := range []string{"deferred", "scheduled"} { // the second once its trigger has fired
+		m.exec(`UPDATE task_instance SET state = '%s' WHERE task_id = 'SubmitJobOperator'`, state)
+		says(s.Client, false, "takeover "+m.url, "deferred in Airflow (1 of jobs)")
+	}
+	says(s.Client, true, "takeover --dry-run --rerun-tasks "+m.url, "Would unpause 1 DAG")
+	m.exec(`UPDATE task_instance SET state = 'success' WHERE task_id = 'SubmitJobOperator'`)
+	says(s.Client, true, "takeover "+m.url, "Unpaused 1 DAG")
+}
+
+func TestALimitOnTheDefaultPoolIsKept(t *testing.T) {
+	t.Parallel()
+	m, s := newMetadata(t, "sqlite"), servertest.Start(t, "")
+	m.exec(`INSERT INTO slot_pool VALUES (1, 'default_pool', 4, NULL)`)
+	says(s.Client, true, "import airflow-db "+m.url)
+	s.ExpectData(`{ pools { name slots } }`, `{'pools': [{'name': 'default_pool', 'slots': 4}]}`)
 }
 
 func TestADurationGoesOnFromAirflowsLastInterval(t *testing.T) {
@@ -190,7 +215,7 @@ func BenchmarkImport(b *testing.B) {
 	m.exec("%s", count(dags)+`INSERT INTO dag SELECT 'd' || i, false, true FROM n;`+
 		count(runs)+`INSERT INTO dag_run SELECT NULL, dag_id, 'scheduled__' || at, 'scheduled', 'success', at, at, at, at, at, at, NULL
 			FROM (SELECT datetime('2020-01-01', i || ' days') || '.000000' AS at FROM n), dag;`+
-		count(tasks)+`INSERT INTO task_instance SELECT dag_id, run_id, 't' || i, -1, state, 1, 0, end_date, end_date, end_date, 'worker-1.example.com' FROM dag_run CROSS JOIN n;`+
+		count(tasks)+`INSERT INTO task_instance SELECT dag_id, run_id, 't' || i, -1, state, 1, 0, end_date, end_date, end_date, 'worker-1.example.com', NULL, NULL FROM dag_run CROSS JOIN n;`+
 		count(tasks/10)+`INSERT INTO xcom SELECT id, run_id, 't' || i, -1, 'return_value', '{"rows": 12345}' FROM dag_run CROSS JOIN n`)
 	for _, target := range []string{"sqlite", "postgres"} {
 		b.Run(target, func(b *testing.B) {

@@ -31,7 +31,7 @@ CREATE TABLE task_map (length INTEGER);
 CREATE TABLE dag_run (id INTEGER PRIMARY KEY, dag_id NAME, run_id NAME, run_type NAME, state NAME, execution_date MOMENT, data_interval_start MOMENT,
   data_interval_end MOMENT, queued_at MOMENT, start_date MOMENT, end_date MOMENT, conf BYTES, UNIQUE (dag_id, run_id), UNIQUE (dag_id, execution_date));
 CREATE TABLE task_instance (dag_id NAME, run_id NAME, task_id NAME, map_index INTEGER DEFAULT -1, state NAME, try_number INTEGER DEFAULT 1, max_tries INTEGER DEFAULT 0,
-  queued_dttm MOMENT, start_date MOMENT, end_date MOMENT, hostname NAME);
+  queued_dttm MOMENT, start_date MOMENT, end_date MOMENT, hostname NAME, operator NAME, next_method NAME);
 CREATE INDEX ti_dag_run ON task_instance (dag_id, run_id);
 CREATE INDEX ti_state ON task_instance (state);
 CREATE TABLE xcom (dag_run_id INTEGER, run_id NAME, task_id NAME, map_index INTEGER, "key" NAME, value BYTES, PRIMARY KEY (dag_run_id, task_id, map_index, "key"));

@@ -39,6 +39,7 @@ __all__ = ["DAG", "ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOp
 
 IGNORE_SYNTAX = "regexp"
 HAS_SLAS = True
+DATES_DATASET_RUNS = True
 MappedTaskGroup = optional("MappedTaskGroup", "airflow.utils.task_group")
 AllOf, AnyOf, Alias = (optional(name, "airflow.datasets") for name in ("DatasetAll", "DatasetAny", "DatasetAlias"))
 serialize, deserialize = BaseSerialization.serialize, BaseSerialization.deserialize

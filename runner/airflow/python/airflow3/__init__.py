@@ -31,6 +31,7 @@ __all__ = ["DAG", "ArgNotSet", "DictOfListsExpandInput", "MapXComArg", "MappedOp
 
 IGNORE_SYNTAX = "glob"
 HAS_SLAS = False
+DATES_DATASET_RUNS = False
 AllOf, AnyOf, Alias = AssetAll, AssetAny, AssetAlias
 # From 3.2 on the SDK has its own serializer for what a deferral carries, and uses it before the request is sent.
 SDK_SERIALIZES = optional("serialize", "airflow.sdk.serde") is not Absent

@@ -24,6 +24,7 @@ except ImportError:
 DAILY: dict[str, Any] = {
     "schedule": "@daily",
     "catchup": True,
+    "is_paused_upon_creation": False,
     "start_date": datetime(2024, 7, 1, tzinfo=timezone.utc),
     "end_date": datetime.fromisoformat(os.environ["CUTOVER_END"]).replace(tzinfo=timezone.utc),
 }
