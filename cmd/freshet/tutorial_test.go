@@ -119,7 +119,7 @@ func TestCommandsOfTheManual(t *testing.T) {
 		}
 		return strings.Join(blocks, "")
 	}
-	for line := range strings.Lines(snippetsWith("cli.md", "freshet") + snippetsWith("security.md", "freshet variables")) {
+	for line := range strings.Lines(snippetsWith("cli.md", "freshet") + snippetsWith("security.md", "freshet")) {
 		if strings.HasPrefix(line, "freshet serve") {
 			term.serve(line)
 			term.expect("freshet dags", "hello …")

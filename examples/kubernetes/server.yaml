@@ -6,6 +6,7 @@ metadata:
   namespace: freshet
 spec:
   replicas: 2
+  strategy: {type: Recreate} # a new version migrates the database only once every older server has stopped
   selector:
     matchLabels: {app: freshet}
   template:

@@ -23,7 +23,10 @@ func outsideProgram(t *testing.T, name string) string {
 	return path
 }
 
-func apiSnippet(t *testing.T, language string) string { return snippets(t, "api", language, 1)[0] }
+func apiSnippets(t *testing.T, language string) []string {
+	t.Helper()
+	return snippets(t, "api", language, map[string]int{"bash": 1, "graphql": 1, "python": 2, "js": 2}[language])
+}
 
 func TestSnippetsOfTheAPIPage(t *testing.T) {
 	t.Parallel()
@@ -43,7 +46,7 @@ func TestSnippetsOfTheAPIPage(t *testing.T) {
 			dir := t.TempDir()
 			script := filepath.Join(dir, tt.file)
 			output, err := os.Create(filepath.Join(dir, "output")) // not a pipe, which curl would hold open
-			if err != nil || os.WriteFile(script, []byte(apiSnippet(t, tt.language)), 0o600) != nil {
+			if err != nil || os.WriteFile(script, []byte(apiSnippets(t, tt.language)[0]), 0o600) != nil {
 				t.Fatal("cannot write in", dir)
 			}
 			defer output.Close()
@@ -65,7 +68,7 @@ func TestSnippetsOfTheAPIPage(t *testing.T) {
 	var page struct {
 		Runs struct{ Nodes []servertest.Run }
 	}
-	s.Do(apiSnippet(t, "graphql"), nil, &page)
+	s.Do(apiSnippets(t, "graphql")[0], nil, &page)
 	if len(page.Runs.Nodes) == 0 {
 		t.Error("the query of runs found none")
 	}
