@@ -23,6 +23,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
+	"github.com/freshet-dev/freshet/internal/timetable"
 )
 
 // finishDag readies a DAG, all of whose history is stored, to go on from where Airflow stopped.
@@ -65,6 +66,10 @@ func (tx *Tx) progressOf(d registry.Dag, ref *api.RunRef, report *api.ImportRepo
 	if table.Trigger {
 		last.Start = last.End
 	}
+	if isOffList(table, last) {
+		report.Notes = append(report.Notes, fmt.Sprintf("DAG %s has a timetable whose intervals here do not include Airflow's last, so the next may overlap it "+
+			"or leave a gap: set its start_date to %s", d.Name, last.End.UTC().Format(time.RFC3339)))
+	}
 	if d.LastInterval != nil && !last.End.After(d.LastInterval.End) {
 		return progress, nil
 	}
@@ -79,6 +84,13 @@ func (tx *Tx) progressOf(d registry.Dag, ref *api.RunRef, report *api.ImportRepo
 		return progress, err
 	}
 	return registry.Progress{First: first.LogicalDate, Last: &last}, nil
+}
+
+// isOffList reports whether a timetable's list passes over an interval without having it. A list counts from start_date,
+// but without catchup Airflow counts a relativedelta from the day of its first run.
+func isOffList(table timetable.Timetable, last plan.Interval) bool {
+	return len(table.Listed) > 0 && table.Listed[0].Start.Before(last.End) &&
+		!slices.ContainsFunc(table.Listed, func(listed timetable.Listed) bool { return listed.Equal(last) })
 }
 
 // setPending makes Airflow's queue the DAG's own. Airflow has consumed all else that an import or its OpenLineage events made
