@@ -8,7 +8,10 @@ test('an approval is answered from the home page, and another from its task', as
   const first = await server.trigger('gated', { date: '2024-07-01T00:00:00Z' });
   await expect(page.getByText('Publish <b>2024-07-01</b>?')).toBeVisible();
   await audit(page, 'an approval on the home page');
+  await page.setViewportSize({ width: 390, height: 780 });
+  await expect(button(page, 'Reject')).toBeInViewport({ ratio: 1 });
   await button(page, 'Approve').click();
+  await expect(page.getByRole('dialog')).toContainText('In the run of 2024-07-01');
   await page.getByLabel('share').fill('40');
   await page.getByLabel('Reason').fill('looks right');
   await audit(page, 'the answer');

@@ -66,7 +66,8 @@ export async function seed(server: Server, days: number, pace: number): Promise<
     /%([A-Z_]+)%/g,
     (_, word: string) => words[word]!,
   );
-  copyFileSync(join(import.meta.dirname, 'sample/step.sh'), join(server.dags, 'step.sh'));
+  for (const name of ['step.sh', 'count.part.yaml', 'regions.yaml'])
+    copyFileSync(join(import.meta.dirname, 'sample', name), join(server.dags, name));
   writeFileSync(
     join(server.dags, 'inventory.yaml'),
     'name: inventory\nschedule: "0 25 * * *"\ntasks:\n  - {name: count, upstream: [snapshot]}\n',
@@ -77,6 +78,7 @@ export async function seed(server: Server, days: number, pace: number): Promise<
   await server.reach('daily_revenue', 'SUCCESS', days - (days >= 12 ? 2 : 1));
   await server.reach('executive_report', 'SUCCESS');
   await server.trigger('partner_export');
+  const stock = await server.trigger('stock_eu');
   await server.ask('mutation($day: Time!) { backfill(dag: "ingest_clickstream", from: $day, to: $day, redo: ALL) { dag } }', {
     day: `${daysAgo(1)}T00:00:00Z`,
   });
@@ -113,6 +115,12 @@ export async function seed(server: Server, days: number, pace: number): Promise<
     task: [`/tasks/${task}`, 'Comparing with the ledger'],
     rendered: [`/tasks/${task}?tab=rendered`, 'step.sh'],
     details: [`/tasks/${task}?tab=details`, 'Compares the totals'],
+    checks: [`/dags/stock_eu?run=${stock}&task=count&tab=checks`, '3 items are below zero'],
+    approval: [`/dags/stock_eu?run=${stock}&task=sign_off`, 'Three items are below zero'],
+    approvals: ['/browse/approvals', 'Three items are below zero'],
+    expanded: ['/dags/stock_eu/code', 'Europe/Berlin'],
+    typed: ['/dags/stock_eu/code?as=count.part.yaml', 'with.table'],
+    checked: ['/datasets/view?uri=postgres://warehouse/stock.eu', 'none_below_zero'],
     dependencies: ['/dependencies', 'campaign_audiences'],
     datasets: ['/datasets', 's3://lake/raw/orders'],
     dataset: [`/datasets/view?uri=${REVENUE}`, 'Consumed by'],

@@ -1,4 +1,5 @@
 import { expect } from '@playwright/test';
+import { dbt, seedDbt } from './dbt';
 import { seed } from './sample';
 import { audit, button, go, test } from './fixtures';
 
@@ -9,6 +10,8 @@ const DIALOGS = {
   trigger: ['grid', 'Trigger'],
   backfill: ['grid', 'Backfill'],
   clear: ['task', 'Clear'],
+  approve: ['approvals', 'Approve'],
+  describe: ['checked', 'Describe'],
   connection: ['connections', 'Edit warehouse'],
   user: ['users', 'Edit finance@example.com'],
   webhook: ['webhooks', 'Add a webhook'],
@@ -17,7 +20,7 @@ const DIALOGS = {
 test.use({ deviceScaleFactor: 1.5 });
 
 test('takes pictures of every view, into test-results, and audits each', async ({ page, server }) => {
-  const views = await seed(server, 40, 1);
+  const views = { ...(await seed(server, 40, 1)), ...(dbt ? await seedDbt(server) : {}) };
   const look = async (name: string) => {
     await expect(page.getByRole('status', { name: 'Loading' })).toHaveCount(0);
     expect.soft(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), `${name} overflows`).toBe(0);

@@ -4,8 +4,8 @@ import { audit, go, test } from './fixtures';
 
 /** Checking every view twice would take minutes. These have, between them, every part that the others are made of. */
 const AUDITED = {
-  light: ['home', 'dags', 'grid-log', 'graph', 'gantt', 'durations', 'docs', 'dataset', 'users'],
-  dark: ['home', 'grid-run', 'calendar', 'code', 'dependencies'],
+  light: ['home', 'dags', 'grid-log', 'graph', 'gantt', 'durations', 'docs', 'dataset', 'users', 'checks', 'approvals', 'expanded'],
+  dark: ['home', 'grid-run', 'calendar', 'code', 'dependencies', 'checked', 'approval'],
 };
 
 test('every view shows its data at its own address, and is accessible', async ({ page, server }) => {

@@ -1591,6 +1591,37 @@ export type CalendarQueryVariables = Exact<{
 
 export type CalendarQuery = { dag: { currentVersion: { first: Array<{ date: string, reason: string }>, last: Array<{ date: string, reason: string }> }, calendar: Array<{ start: string, active: number, succeeded: number, failed: number, canceled: number }> } | null };
 
+export type DatasetChecksQueryVariables = Exact<{
+  uri: Scalars['String']['input'];
+}>;
+
+
+export type DatasetChecksQuery = { dataset: { checks: Array<{ id: string, name: string, state: CheckState, message: string, uri: string, at: string, reporter: string, taskInstance: { id: string } | null }> } | null };
+
+export type CheckHistoryQueryVariables = Exact<{
+  uri: Scalars['String']['input'];
+  name: Scalars['String']['input'];
+  first: Scalars['Int']['input'];
+}>;
+
+
+export type CheckHistoryQuery = { dataset: { checkHistory: Array<{ id: string, name: string, state: CheckState, message: string, uri: string, at: string, reporter: string, taskInstance: { id: string } | null }> } | null };
+
+export type InstanceChecksQueryVariables = Exact<{
+  id: Scalars['ID']['input'];
+  try?: InputMaybe<Scalars['Int']['input']>;
+}>;
+
+
+export type InstanceChecksQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', checks: Array<{ id: string, name: string, state: CheckState, message: string, uri: string, at: string, reporter: string, taskInstance: { id: string } | null }> } | null };
+
+export type FailingChecksQueryVariables = Exact<{ [key: string]: never; }>;
+
+
+export type FailingChecksQuery = { failingChecks: Array<{ state: CheckState, dataset: { uri: string } | null }> };
+
+export type CheckFragment = { id: string, name: string, state: CheckState, message: string, uri: string, at: string, reporter: string, taskInstance: { id: string } | null };
+
 export type VersionsQueryVariables = Exact<{
   name: Scalars['String']['input'];
 }>;
@@ -1696,7 +1727,7 @@ export type DatasetQueryVariables = Exact<{
 }>;
 
 
-export type DatasetQuery = { dataset: { aliases: Array<string>, facets: unknown, docMd: string, uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, dependencies: { totalCount: number, edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, columns: Array<{ name: string, type: string, description: string, tags: Array<string> }>, documents: Array<{ uri: string, source: string, file: string | null }>, schemas: Array<{ at: string, added: Array<string>, removed: Array<string>, retyped: Array<{ name: string, from: string, to: string }> }>, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
+export type DatasetQuery = { dataset: { aliases: Array<string>, facets: unknown, checkState: CheckState | null, docMd: string, uri: string, description: string, owner: string, tags: Array<string>, state: IntervalState | null, dependencies: { totalCount: number, edges: Array<{ node: { kind: LinkKind, dag: { name: string } } | null } | null> | null }, columns: Array<{ name: string, type: string, description: string, tags: Array<string> }>, documents: Array<{ uri: string, source: string, file: string | null }>, schemas: Array<{ at: string, added: Array<string>, removed: Array<string>, retyped: Array<{ name: string, from: string, to: string }> }>, lastUpdate: { at: string, dataIntervalStart: string, dataIntervalEnd: string } | null, freshness: Array<{ dagName: string, promise: string, fresh: boolean, due: string | null }>, writtenBy: Array<{ name: string }>, readBy: Array<{ name: string }> } | null };
 
 export type UpdatesQueryVariables = Exact<{
   uri: Scalars['String']['input'];
@@ -2018,9 +2049,9 @@ export type InstanceQueryVariables = Exact<{
 }>;
 
 
-export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, hasModels: boolean, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, approval: { open: boolean } | null, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } } | null };
+export type InstanceQuery = { node: { __typename: 'AuditEntry' } | { __typename: 'Backfill' } | { __typename: 'Dag' } | { __typename: 'DagRun' } | { __typename: 'DagVersion' } | { __typename: 'DataUpdate' } | { __typename: 'Dataset' } | { __typename: 'Dependency' } | { __typename: 'PendingUpdate' } | { __typename: 'RunInput' } | { __typename: 'SlaMiss' } | { __typename: 'Task' } | { __typename: 'TaskInstance', scheduledAt: string | null, dueAt: string | null, item: unknown | null, hasModels: boolean, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, checks: Array<{ state: CheckState }>, approval: { open: boolean } | null, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } } | null };
 
-export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, hasModels: boolean, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, approval: { open: boolean } | null, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } };
+export type InstanceFragment = { scheduledAt: string | null, dueAt: string | null, item: unknown | null, hasModels: boolean, id: string, taskName: string, mapIndex: number, mapLabel: string | null, state: TaskState, tryNumber: number, startedAt: string | null, endedAt: string | null, error: string, checks: Array<{ state: CheckState }>, approval: { open: boolean } | null, tries: Array<{ number: number, state: TaskState, startedAt: string | null, endedAt: string | null, runner: string, exitCode: number | null, error: string }>, run: { id: string, kind: RunKind, logicalDate: string, conf: unknown | null, version: { id: string }, dag: { name: string, timezone: string, canOperate: boolean } } };
 
 export type InstancesOfQueryVariables = Exact<{
   run: Scalars['ID']['input'];
@@ -2337,6 +2368,20 @@ export const BrowsedInstanceFragmentDoc = new TypedDocumentString(`
   endedAt
   error
 }`, {"fragmentName":"BrowsedInstance"}) as unknown as TypedDocumentString<BrowsedInstanceFragment, unknown>;
+export const CheckFragmentDoc = new TypedDocumentString(`
+    fragment Check on CheckResult {
+  id
+  name
+  state
+  message
+  uri
+  at
+  reporter
+  taskInstance {
+    id
+  }
+}
+    `, {"fragmentName":"Check"}) as unknown as TypedDocumentString<CheckFragment, unknown>;
 export const DagFragmentDoc = new TypedDocumentString(`
     fragment Dag on Dag {
   id
@@ -2681,6 +2726,9 @@ export const InstanceFragmentDoc = new TypedDocumentString(`
   dueAt
   item
   hasModels
+  checks {
+    state
+  }
   approval {
     open
   }
@@ -3661,6 +3709,79 @@ export const CalendarDocument = new TypedDocumentString(`
   }
 }
     `) as unknown as TypedDocumentString<CalendarQuery, CalendarQueryVariables>;
+export const DatasetChecksDocument = new TypedDocumentString(`
+    query DatasetChecks($uri: String!) {
+  dataset(uri: $uri) {
+    checks {
+      ...Check
+    }
+  }
+}
+    fragment Check on CheckResult {
+  id
+  name
+  state
+  message
+  uri
+  at
+  reporter
+  taskInstance {
+    id
+  }
+}`) as unknown as TypedDocumentString<DatasetChecksQuery, DatasetChecksQueryVariables>;
+export const CheckHistoryDocument = new TypedDocumentString(`
+    query CheckHistory($uri: String!, $name: String!, $first: Int!) {
+  dataset(uri: $uri) {
+    checkHistory(name: $name, first: $first) {
+      ...Check
+    }
+  }
+}
+    fragment Check on CheckResult {
+  id
+  name
+  state
+  message
+  uri
+  at
+  reporter
+  taskInstance {
+    id
+  }
+}`) as unknown as TypedDocumentString<CheckHistoryQuery, CheckHistoryQueryVariables>;
+export const InstanceChecksDocument = new TypedDocumentString(`
+    query InstanceChecks($id: ID!, $try: Int) {
+  node(id: $id) {
+    __typename
+    ... on TaskInstance {
+      checks(try: $try) {
+        ...Check
+      }
+    }
+  }
+}
+    fragment Check on CheckResult {
+  id
+  name
+  state
+  message
+  uri
+  at
+  reporter
+  taskInstance {
+    id
+  }
+}`) as unknown as TypedDocumentString<InstanceChecksQuery, InstanceChecksQueryVariables>;
+export const FailingChecksDocument = new TypedDocumentString(`
+    query FailingChecks {
+  failingChecks {
+    state
+    dataset {
+      uri
+    }
+  }
+}
+    `) as unknown as TypedDocumentString<FailingChecksQuery, FailingChecksQueryVariables>;
 export const VersionsDocument = new TypedDocumentString(`
     query Versions($name: String!) {
   dag(name: $name) {
@@ -3967,6 +4088,7 @@ export const DatasetDocument = new TypedDocumentString(`
     }
     aliases
     facets
+    checkState
     columns {
       name
       type
@@ -4998,6 +5120,9 @@ fragment Instance on TaskInstance {
   dueAt
   item
   hasModels
+  checks {
+    state
+  }
   approval {
     open
   }

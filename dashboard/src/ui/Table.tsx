@@ -3,6 +3,7 @@ import { getCoreRowModel, getSortedRowModel, useReactTable, type RowSelectionSta
 import { useState, type ReactNode } from 'react';
 import { setFilter, useParams } from '@/lib/url';
 import { Empty } from './Loaded';
+import { Scroll } from './Page';
 
 export interface Column<Row> {
   name: string;
@@ -50,7 +51,7 @@ export function Table<Row>({ label, rows, columns, rowKey, empty, hint, bulk: of
   if (!rows.length) return <Empty title={empty}>{hint}</Empty>;
   const chosen = table.getSelectedRowModel().rows.map((row) => row.original);
   return (
-    <div className="table-frame">
+    <Scroll className="table-frame">
       <table className="table" aria-label={label}>
         <thead>
           <tr>
@@ -111,6 +112,6 @@ export function Table<Row>({ label, rows, columns, rowKey, empty, hint, bulk: of
           {bulk.actions(chosen, untick)}
         </div>
       )}
-    </div>
+    </Scroll>
   );
 }

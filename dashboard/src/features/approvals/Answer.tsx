@@ -6,6 +6,7 @@ import { confOf, ParamFields } from '@/features/actions/ParamFields';
 import { instanceName } from '@/lib/words';
 import { FormDialog, Opener, type Closable } from '@/ui/Dialog';
 import { Field, type Form } from '@/ui/Form';
+import { Time } from '@/ui/Time';
 import './approvals.css';
 
 export const Question = ({ task }: { task: AskingFragment }) => <p className="question">{task.approval?.message}</p>;
@@ -40,6 +41,9 @@ function AnswerDialog({ task: latest, approve, onClose }: Closable & { task: Ask
       submit={submit}
       onClose={onClose}
     >
+      <p className="quiet">
+        In the run of <Time at={task.run.logicalDate} zone={task.run.dag.timezone} />
+      </p>
       <Question task={task} />
       <ParamFields params={params} zone={task.run.dag.timezone} further={false} />
       <Field label="Reason" hint="Optional. It is kept in the audit log, with your name.">

@@ -60,8 +60,8 @@ export function ApprovalsCard() {
       <ul className="items">
         {tasks.map((task) => (
           <li key={task.id} className="stack tight">
-            <div className="row">
-              <span className="grow clip">
+            <div className="row asking">
+              <span className="stretch wrap">
                 <DagLink name={task.run.dag.name} /> <TaskLink task={task} /> <RunLink {...task.run} />
               </span>
               <AnswerButtons task={task} />

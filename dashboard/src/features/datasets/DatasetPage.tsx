@@ -4,6 +4,8 @@ import { found, nodesOf, request } from '@/api/client';
 import { DatasetDocument, type DatasetQuery } from '@/api/generated';
 import { useLive } from '@/api/hooks';
 import { useMe } from '@/app/session';
+import { DatasetChecks } from '@/features/checks/DatasetChecks';
+import { ChecksTag } from '@/features/checks/parts';
 import { Impact } from '@/features/explain/Impact';
 import { IntervalCalendar } from '@/features/intervals/IntervalCalendar';
 import { IntervalTag } from '@/features/intervals/parts';
@@ -40,6 +42,7 @@ export default function DatasetPage() {
           <>
             {query.data.state && <IntervalTag state={query.data.state} />}
             <Fresh promises={query.data.freshness} />
+            {query.data.checkState && <ChecksTag state={query.data.checkState} />}
           </>
         )
       }
@@ -79,6 +82,7 @@ export default function DatasetPage() {
           <Body>
             <div className="columns">
               <div className="stack">
+                {dataset.checkState && <DatasetChecks uri={uri} />}
                 <IntervalCalendar uri={uri} />
                 {dataset.columns.length > 0 && <Columns {...dataset} />}
                 <Updates uri={uri} />

@@ -5,7 +5,7 @@ import { DagLink, JobLink } from '@/ui/links';
 
 /** Freshness also changes with the clock alone. */
 export const DATASET_LIVENESS = {
-  refreshOn: ofKind('DATASET_UPDATE', 'DATASET_CHANGE', 'DAG_CHANGE', 'SLA_MISS', 'JOB_STATE', 'RUN_STATE'),
+  refreshOn: ofKind('DATASET_UPDATE', 'DATASET_CHANGE', 'CHECK_RESULT', 'DAG_CHANGE', 'SLA_MISS', 'JOB_STATE', 'RUN_STATE'),
   every: 60_000,
 };
 

@@ -1,4 +1,4 @@
-import { Database, Plug, SquareFunction, Waypoints, Workflow } from 'lucide-react';
+import { Database, Plug, SquareFunction, TriangleAlert, Waypoints, Workflow } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { Link } from 'wouter';
 import { useSearch } from 'wouter/use-browser-location';
@@ -6,6 +6,8 @@ import { ofKind } from '@/api/feed';
 import { LineageDocument, type LineageRef } from '@/api/generated';
 import { useApi } from '@/api/hooks';
 import { zone } from '@/app/preferences';
+import { CHECK_SUMMARIES } from '@/features/checks/parts';
+import { useFailingChecks } from '@/features/checks/useFailingChecks';
 import { useLatestRuns } from '@/features/dags/useLatestRuns';
 import { Impact } from '@/features/explain/Impact';
 import { CentrePicker, ReachFilters, useReach } from '@/flow/filters';
@@ -154,14 +156,18 @@ function NodeGraph({ from, tasks }: { from: LineageRef; tasks: boolean }) {
   }, [whole, tasks, direction, depth]);
   const [inSight, setInSight] = useState<string[]>([]);
   const dags = useLatestRuns(inSight.map((id) => nodes.get(id)).flatMap((node) => (node?.kind === 'DAG' ? [node.name] : [])));
+  const failingChecks = useFailingChecks();
   const draw = (id: string) => {
     const node = nodes.get(id);
     if (!node) return null;
     const { centre, ...card } = cardOf(node);
+    const checks = node.kind === 'DATASET' && !asOf ? failingChecks.get(node.name) : undefined;
     return (
       <NodeCard
         {...card}
         state={node.kind === 'DAG' && !asOf ? dags?.get(node.name)?.state : undefined}
+        {...(checks && { detail: CHECK_SUMMARIES[checks], icon: <TriangleAlert /> })}
+        {...(checks === 'FAILED' && { state: 'FAILED' })}
         current={node.depth === 0}
         href={withParams(search, centring(centre))}
       />

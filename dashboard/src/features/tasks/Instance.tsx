@@ -2,6 +2,7 @@ import { type InstanceFragment } from '@/api/generated';
 import { TaskActions } from '@/features/actions/Changes';
 import { targetsOf } from '@/features/actions/targets';
 import { InstanceApproval } from '@/features/approvals/InstanceApproval';
+import { InstanceChecks } from '@/features/checks/InstanceChecks';
 import { Impact } from '@/features/explain/Impact';
 import { Why } from '@/features/explain/Why';
 import { Log } from '@/features/logs/Log';
@@ -16,7 +17,7 @@ import { TryPicker, useTry } from './TryPicker';
 import { type Props } from './useInstance';
 import { Rendered, XComs } from './Values';
 
-const TABS = ['log', 'models', 'why', 'rendered', 'xcoms', 'details'] as const;
+const TABS = ['log', 'models', 'checks', 'why', 'rendered', 'xcoms', 'details'] as const;
 
 /** With no tab chosen, an instance that has run shows its log, and one that has not, or has asked a person, shows why. */
 function useTab({ tryNumber, state, approval }: InstanceFragment) {
@@ -24,14 +25,13 @@ function useTab({ tryNumber, state, approval }: InstanceFragment) {
   return oneOf(useParams().tab, TABS) ?? (ran ? 'log' : 'why');
 }
 
-export const InstanceTabs = ({ instance }: Props) => (
-  <Tabs
-    label="Task instance"
-    ids={TABS.filter((tab) => tab !== 'models' || instance.hasModels)}
-    current={useTab(instance)}
-    names={{ xcoms: 'XComs' }}
-  />
-);
+export function InstanceTabs({ instance }: Props) {
+  const current = useTab(instance);
+  const lacks: Partial<Record<typeof current, boolean>> = { models: !instance.hasModels, checks: instance.checks.length === 0 };
+  return (
+    <Tabs label="Task instance" ids={TABS.filter((tab) => tab === current || !lacks[tab])} current={current} names={{ xcoms: 'XComs' }} />
+  );
+}
 
 export function InstanceButtons({ instance }: Props) {
   const { run } = instance;
@@ -42,7 +42,8 @@ export function InstanceButtons({ instance }: Props) {
 }
 
 export function InstanceBody({ instance }: Props) {
-  const View = { log: Logs, models: Models, why: Reasons, rendered: Rendered, xcoms: XComs, details: Details }[useTab(instance)];
+  const views = { log: Logs, models: Models, checks: InstanceChecks, why: Reasons, rendered: Rendered, xcoms: XComs, details: Details };
+  const View = views[useTab(instance)];
   return <View instance={instance} />;
 }
 

@@ -109,7 +109,7 @@ function InstanceSide({ id, title, onClose }: Closable & { id: string; title: st
         instance && (
           <>
             <InstanceButtons instance={instance} />
-            <span className="grow quiet">
+            <span className="stretch quiet">
               <Time at={instance.run.logicalDate} zone={instance.run.dag.timezone} />
             </span>
             <Link href={paths.task(id)}>Full page</Link>
