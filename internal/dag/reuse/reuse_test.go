@@ -146,8 +146,9 @@ func TestLikelyMistakesInValues(t *testing.T) {
 		shared.Add("/dags/_values.yaml", tt.usual, "", false)
 		shared.Add("/dags/over", tt.override, "", true)
 		folder := shared.Folder()
-		folder.Check("/dags/over")
-		folder.Check("/dags/_values.yaml")
+		if problems := append(folder.Check("/dags/over"), folder.Check("/dags/_values.yaml")...); problems != nil {
+			t.Fatal(problems)
+		}
 		if got := folder.Warnings(); len(got) != min(len(tt.want), 1) || !strings.Contains(got.Error(), tt.want) {
 			t.Errorf("%s under %s\ngot  %v\nwant %s", tt.usual, tt.override, got, tt.want)
 		}
