@@ -453,7 +453,7 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "renamedFrom", "description", "docMd", "owner", "tags", "schedule", "scheduleMode", "intervals", "timezone", "startDate", "endDate", "catchup", "holidays", "skipDates", "paused", "trackOnly", "onDatasets", "match", "needs", "freshness", "maxActiveRuns", "maxActiveTasks", "runTimeout", "sla", "params", "defaultArgs", "tasks", "dependencies", "chain", "onSuccess", "onFailure", "onSlaMiss", "onApproval", "pythonSource"}
+	fieldsInOrder := [...]string{"name", "renamedFrom", "description", "docMd", "owner", "tags", "schedule", "scheduleMode", "intervals", "timezone", "startDate", "endDate", "catchup", "holidays", "skipDates", "paused", "trackOnly", "onDatasets", "match", "datedByUpdate", "needs", "freshness", "maxActiveRuns", "maxActiveTasks", "runTimeout", "sla", "params", "defaultArgs", "tasks", "dependencies", "chain", "onSuccess", "onFailure", "onSlaMiss", "onApproval", "pythonSource"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -594,6 +594,13 @@ func (ec *executionContext) unmarshalInputDagInput(ctx context.Context, obj any)
 				return it, err
 			}
 			it["match"] = data
+		case "datedByUpdate":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("datedByUpdate"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["datedByUpdate"] = data
 		case "needs":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("needs"))
 			data, err := ec.unmarshalONeedInput2ᚕmapᚄ(ctx, v)

@@ -1511,6 +1511,8 @@ input DagInput @goModel(model: "map[string]interface{}") {
   onDatasets: JSON
   "How dataset updates become runs. Default: update."
   match: Match
+  "Whether a run that datasets start takes the time of its last update as its logical date, as in Airflow 2, and not the start of its interval."
+  datedByUpdate: Boolean
   "DAGs, tasks and datasets that a run waits for."
   needs: [NeedInput!]
   "Promises about how up to date datasets are."

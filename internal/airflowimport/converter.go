@@ -29,9 +29,8 @@ type Reader struct {
 	Secrets  []string // that no file may find in its environment
 	// Followed lists the files that the registered DAGs follow. Only Watch needs it.
 	Followed func(context.Context) ([]string, error)
-	// StartUnpaused lets a new DAG start unpaused where it would in Airflow. Otherwise each starts paused, since Airflow may be
-	// running the same folder, and the DAG's history is not here yet.
-	StartUnpaused bool
+	// StartPaused has every new DAG start paused, for a folder that Airflow still runs. Otherwise each starts as it would in Airflow.
+	StartPaused bool
 }
 
 // Check reports an interpreter that does not exist. Whether it has Airflow shows only once it is started.
@@ -58,7 +57,7 @@ type request struct {
 	Cwd         string            `json:"cwd"`
 	Live        bool              `json:"live"`
 	TrackOnly   bool              `json:"track_only"`
-	Unpaused    bool              `json:"start_unpaused"`
+	StartPaused bool              `json:"start_paused"`
 }
 
 // converter loads the files of one folder, in processes that are forked from one that holds Airflow.
@@ -74,7 +73,7 @@ type converter struct {
 
 // newConverter takes a folder, or one file in a folder. Its paths follow no links, so that they outlast a swap by git-sync.
 func (r Reader) newConverter(path, folder string) (_ *converter, err error) {
-	c := &converter{Reader: r, request: request{Path: path, Folder: folder, Live: true, Unpaused: r.StartUnpaused}}
+	c := &converter{Reader: r, request: request{Path: path, Folder: folder, Live: true, StartPaused: r.StartPaused}}
 	if c.Interpreter, err = r.interpreter(); err != nil {
 		return nil, err
 	}

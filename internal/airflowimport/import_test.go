@@ -205,17 +205,3 @@ func TestBadOptions(t *testing.T) {
 		}
 	}
 }
-
-func TestTheDateOfAirflow2sDatasetRunsIsNoted(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	const file = "from airflow import DAG, Dataset\nfrom airflow.operators.empty import EmptyOperator\nfrom datetime import datetime\n" +
-		"with DAG('reads', schedule=[Dataset('s3://lake/a')], start_date=datetime(2026, 1, 1)): EmptyOperator(task_id='t')\n"
-	if err := os.WriteFile(filepath.Join(dir, "reads.py"), []byte(file), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	report, err := Import(t.Context(), Options{Dir: dir, Python: airflowtest.PythonOf(t, 2), Out: t.TempDir(), Now: time.Now()})
-	if err != nil || len(report.Dags) != 1 || !strings.Contains(fmt.Sprint(report.Dags[0].Notes), "from data_interval_start") {
-		t.Errorf("got %+v and %v", report, err)
-	}
-}

@@ -58,7 +58,6 @@ var patience = 90 * time.Second
 
 func start(t *testing.T, config server.Config) client {
 	config.Listen, config.Data, config.Slots = "127.0.0.1:0", cmp.Or(config.Data, t.TempDir()), 16
-	config.AirflowStartUnpaused = true
 	running, err := server.Start(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)

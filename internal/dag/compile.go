@@ -31,7 +31,7 @@ func compile(d *decoder, doc *document) *Graph {
 	g := &Graph{
 		Name: string(doc.Name), Description: doc.Description, DocMD: doc.DocMD, Owner: doc.Owner, Tags: distinct(doc.Tags),
 		Paused: doc.Paused, TrackOnly: doc.TrackOnly, PythonSource: doc.PythonSource, RenamedFrom: string(doc.RenamedFrom),
-		OnDatasets: doc.OnDatasets, Match: cmp.Or(doc.Match, MatchUpdate), Needs: compileNeeds(doc.Needs),
+		OnDatasets: doc.OnDatasets, Match: cmp.Or(doc.Match, MatchUpdate), DatedByUpdate: doc.DatedByUpdate, Needs: compileNeeds(doc.Needs),
 		MaxActiveRuns: cmp.Or(doc.MaxActiveRuns, defaultMaxActiveRuns), MaxActiveTasks: doc.MaxActiveTasks,
 		RunTimeout: time.Duration(doc.RunTimeout), SLA: time.Duration(doc.SLA), Params: doc.Params.byName(), writtenParams: doc.Params,
 		Callbacks: Callbacks{
@@ -166,6 +166,9 @@ func (c *compiler) checkStart() {
 	g, src := c.graph, c.doc.src
 	if g.OnDatasets == nil && g.Match != MatchUpdate {
 		c.report(src.At("match"), "match says how updates of on_datasets become runs, but there is no on_datasets")
+	}
+	if g.DatedByUpdate && (g.OnDatasets == nil || g.Match == MatchInterval) {
+		c.report(src.At("dated_by_update"), "dated_by_update needs on_datasets, with match: update or batch")
 	}
 	if used := c.templates.dateName; used != "" && c.lacksMatch() {
 		c.report(src.At("on_datasets"), "%v", matchRequired(used))

@@ -41,10 +41,11 @@ type document struct {
 	Paused    bool `json:"paused,omitzero" doc:"Whether the DAG starts out paused. Applies on first registration only."`
 	TrackOnly bool `json:"track_only,omitzero" doc:"Whether the DAG runs elsewhere and is only followed here."`
 
-	OnDatasets *Condition     `json:"on_datasets,omitzero" doc:"Datasets whose updates start a run: a list of URIs (all of them), or {any: [...]} and {all: [...]}, nested."`
-	Match      Match          `json:"match,omitzero" doc:"How dataset updates become runs. Default: update."`
-	Needs      []needDoc      `json:"needs,omitzero" doc:"DAGs, tasks and datasets that a run waits for."`
-	Freshness  []freshnessDoc `json:"freshness,omitzero" doc:"Promises about how up to date datasets are."`
+	OnDatasets    *Condition     `json:"on_datasets,omitzero" doc:"Datasets whose updates start a run: a list of URIs (all of them), or {any: [...]} and {all: [...]}, nested."`
+	Match         Match          `json:"match,omitzero" doc:"How dataset updates become runs. Default: update."`
+	DatedByUpdate bool           `json:"dated_by_update,omitzero" doc:"Whether a run that datasets start takes the time of its last update as its logical date, as in Airflow 2, and not the start of its interval."`
+	Needs         []needDoc      `json:"needs,omitzero" doc:"DAGs, tasks and datasets that a run waits for."`
+	Freshness     []freshnessDoc `json:"freshness,omitzero" doc:"Promises about how up to date datasets are."`
 
 	MaxActiveRuns  int      `json:"max_active_runs,omitzero" min:"1" doc:"The most runs that may be active at once. Default: 16."`
 	MaxActiveTasks int      `json:"max_active_tasks,omitzero" min:"1" doc:"The most task instances of one run that may run at once. Default: no limit."`

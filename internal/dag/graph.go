@@ -33,10 +33,11 @@ type Graph struct {
 	Paused    bool // on first registration
 	TrackOnly bool // runs elsewhere, and is only followed here
 
-	OnDatasets *Condition // nil when datasets start no run
-	Match      Match
-	Needs      []Need
-	Freshness  []Freshness
+	OnDatasets    *Condition // nil when datasets start no run
+	Match         Match
+	DatedByUpdate bool // a run that datasets start has the time of its last update as its logical date
+	Needs         []Need
+	Freshness     []Freshness
 
 	MaxActiveRuns  int
 	MaxActiveTasks int // 0 is no limit

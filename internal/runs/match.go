@@ -78,6 +78,9 @@ func (tx *Tx) matchedRun(d registry.Dag, updates []*plan.Update) (_ *Run, err er
 	last, interval := updates[len(updates)-1].ID, plan.Spanned(updates)
 	spec := RunSpec{Kind: api.DatasetRun, Key: "update " + strconv.Itoa(last), Suffix: "__" + strconv.Itoa(last&idMask),
 		LogicalDate: interval.Start, Interval: interval, Claims: updates[0].Claims}
+	if d.Graph.DatedByUpdate {
+		spec.LogicalDate = updates[len(updates)-1].At
+	}
 	if d.Graph.Match == dag.MatchInterval {
 		spec.Key, spec.Suffix = facts.DateKey(interval.Start), ""
 		if run, err := tx.RunByKey(d, spec.Key); err != nil {

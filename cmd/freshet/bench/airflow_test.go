@@ -93,7 +93,7 @@ func (a *installation) serve(args ...string) {
 
 // freshet starts a server on the same folder, and waits for its DAGs.
 func (a *installation) freshet(files int) *servertest.Server {
-	s := servertest.Start(a.b, "", func(c *server.Config) { c.Dags, c.Python, c.AirflowStartUnpaused = a.folder, a.python, true })
+	s := servertest.Start(a.b, "", func(c *server.Config) { c.Dags, c.Python = a.folder, a.python })
 	s.Until("the DAGs", func() bool {
 		var data struct{ DagNames []string }
 		s.Do(`{ dagNames }`, nil, &data)

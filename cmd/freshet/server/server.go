@@ -76,7 +76,7 @@ type Config struct {
 	ConfinedRead, ConfinedWrite []string
 	TrustAuthors                bool
 
-	AirflowStartUnpaused bool // a new DAG in Airflow's files starts unpaused where it would in Airflow
+	AirflowStartPaused bool // a new DAG in Airflow's files starts paused, even where it would not in Airflow
 }
 
 // Server is a running server.
@@ -215,7 +215,7 @@ func (s *Server) folderWatch() func(context.Context, string, dagfiles.Options, f
 	}
 	settings := func(ctx context.Context) (airflowimport.Settings, error) { return s.Resolver.Local().ReadSettings(ctx) }
 	return airflowimport.Reader{Python: s.config.Python, Settings: settings, Secrets: s.secrets(), Followed: s.Resolver.Local().FollowedFiles,
-		StartUnpaused: s.config.AirflowStartUnpaused}.Watch
+		StartPaused: s.config.AirflowStartPaused}.Watch
 }
 
 // chores lists what the leading server does at intervals.

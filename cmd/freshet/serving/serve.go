@@ -95,8 +95,8 @@ func ServeCommand() *cobra.Command {
 	bucket.add(flags)
 	cli.ValuesFlag(cmd, &config.Files.Values)
 	flags.StringVar(&config.Python, "python", "", cli.PythonHelp)
-	flags.BoolVar(&config.AirflowStartUnpaused, "airflow-start-unpaused", false,
-		"follow is_paused_upon_creation and dags_are_paused_at_creation, once Airflow no longer runs the folder (default: its new DAGs start paused)")
+	flags.BoolVar(&config.AirflowStartPaused, "airflow-start-paused", false,
+		"start every new DAG in Airflow's files paused, whatever they say, for as long as Airflow runs the same folder")
 	flags.BoolVar(&config.Files.AirflowIgnoreRegexp, "airflowignore-regexp", false, "read .airflowignore as regular expressions, not globs")
 	flags.IntVar(&config.Slots, "slots", runner.DefaultSlots, "how many tasks the local runner runs at once; 0 for no local runner")
 	flags.StringSliceVar(&config.Queues, "queues", nil, "the queues that the local runner serves (default all)")

@@ -231,6 +231,7 @@ export type DagFileInput = {
 export type DagInput = {
   catchup?: InputMaybe<Scalars['Boolean']['input']>;
   chain?: InputMaybe<Scalars['JSON']['input']>;
+  datedByUpdate?: InputMaybe<Scalars['Boolean']['input']>;
   defaultArgs?: InputMaybe<DefaultArgsInput>;
   dependencies?: InputMaybe<Array<Scalars['String']['input']>>;
   description?: InputMaybe<Scalars['String']['input']>;

@@ -64,7 +64,7 @@ def document(dag: Any, file: str, settings: Settings, notes: Notes) -> Json:
 def starts_paused(dag: Any, settings: Settings) -> bool:
     if getattr(dag, "parent_dag", None):
         return False  # only its parent starts it
-    if not settings.start_unpaused:
+    if not settings.live or settings.start_paused:
         return True  # Airflow may be running the same file
     return conf.getboolean("core", "dags_are_paused_at_creation") if dag.is_paused_upon_creation is None else dag.is_paused_upon_creation
 

@@ -39,7 +39,7 @@ def schedule(dag: Any, settings: Settings, notes: Notes) -> Json:
         needed = datasets.condition(condition, notes)
         keys |= {"on_datasets": [needed] if isinstance(needed, str) else needed, "match": "batch"}
         if version.DATES_DATASET_RUNS:
-            notes.differs("a run that datasets start takes its logical date, and so ds, from data_interval_start, where Airflow gave it the time of the last event")
+            keys["dated_by_update"] = True
     return keys
 
 

@@ -20,7 +20,7 @@ class Settings:
     cwd: str
     live: bool  # the document is made again whenever the file changes
     track_only: bool
-    start_unpaused: bool  # a new DAG may, where Airflow's would
+    start_paused: bool  # every new DAG does, even where Airflow's would not
 
 
 def duration(value: timedelta | float | None) -> str | None:

@@ -19,6 +19,7 @@ paused: true
 track_only: true
 on_datasets: {any: [s3://lake/a, {all: [s3://lake/b, s3://lake/c]}]}
 match: interval
+dated_by_update: false
 needs:
   - {dag: daily, task: load, allowed_states: [skipped], offset: -1d, lookback: 7d, timeout: 1h}
   - {dataset: s3://lake/d, only_ended: true}

@@ -24,7 +24,7 @@ func TestFreshetGoesOnWhereARealAirflowStopped(t *testing.T) {
 			dags, ledger := filepath.Join(t.TempDir(), "dags"), filepath.Join(t.TempDir(), "ledger")
 			pgtest.Check(t, os.CopyFS(dags, os.DirFS("testdata/dags")))
 			a := airflowtest.Install(t, major, dags, pgtest.URL(t), "CUTOVER_LEDGER="+ledger, "CUTOVER_END=2024-07-02")
-			s := servertest.NewServer(t, "", "--dags", dags, "--python", a.Python)
+			s := servertest.NewServer(t, "", "--dags", dags, "--python", a.Python, "--airflow-start-paused")
 			s.Env = []string{"AIRFLOW_HOME=" + t.TempDir(), "CUTOVER_LEDGER=" + ledger, "CUTOVER_END=2024-07-04"}
 			s.Env = append(s.Env, "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=false") // which must not start a DAG here, nor must its own argument
 			s.Start()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
 )
@@ -96,6 +97,25 @@ func TestABatchGathersWhileARunIsUnderWay(t *testing.T) {
 		expectWhy(s.Client, dagID(s.Client, "d"), "NOT_DUE d", " EXTERNAL d/t@1")
 		reportDone(s, first)
 		servertest.ExpectText(t, "intervals", spansOf(s.Await("d", "SUCCESS", "RUNNING")), "[1-2 2-5]")
+	})
+}
+
+func TestARunCanBeDatedByItsLastUpdate(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`{name: d, on_datasets: [a, b], match: batch, dated_by_update: true, tasks: [{name: t}]}`)
+		updateDays(s, "a", 1)
+		updateDays(s, "b", 2)
+		runs := s.Succeeded("d", 1)
+		servertest.ExpectText(t, "the interval", spansOf(runs), "[1-3]")
+		var data struct {
+			Dataset struct {
+				Updates servertest.Connection[struct{ At time.Time }]
+			}
+		}
+		s.Do(`{ dataset(uri: "b") { updates { edges { node { at } } } } }`, nil, &data)
+		if at := data.Dataset.Updates.Nodes()[0].At; !runs[0].LogicalDate.Equal(at) {
+			t.Errorf("the run is dated %s, and its last update came at %s", runs[0].LogicalDate, at)
+		}
 	})
 }
 

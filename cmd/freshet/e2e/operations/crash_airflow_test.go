@@ -20,7 +20,7 @@ func TestALostAirflowTryIsCalledBackOnce(t *testing.T) {
 		t.Setenv("RECORDS", string(records))
 		t.Setenv("PYTHONPATH", dags)
 		t.Setenv("AIRFLOW__EMAIL__EMAIL_BACKEND", "records.send_email")
-		s := servertest.Serve(t, "", "--dags", dags, "--python", python, "--airflow-start-unpaused")
+		s := servertest.Serve(t, "", "--dags", dags, "--python", python)
 		s.Until("the DAG is read", func() bool { return strings.Contains(s.Ask(`{ dagNames }`), "lost") })
 		s.Trigger("lost")
 		s.Until("both tasks have begun", func() bool { return strings.Count(records.Text(), "began") == 2 })

@@ -41,7 +41,7 @@ func runExamples(t *testing.T, url string) {
 		return len(data.Dags.Edges) >= len(counts)
 	})
 	for _, region := range regions { // staging has no schedule
-		s.Trigger("regional_sales_"+region)
+		s.Trigger("regional_sales_" + region)
 	}
 	for _, d := range data.Dags.Nodes() {
 		if counts[d.Name] == 0 {

@@ -89,6 +89,8 @@ with DAG("revenue", schedule=[ORDERS, RATES], start_date=DAILY["start_date"], ca
     @task
     def combine(**context: Any) -> None:
         events = context.get("triggering_asset_events") or context["triggering_dataset_events"]
+        if __version__.startswith("2."):  # which dates the run by its last event, and not by the days of orders
+            assert context["logical_date"] > datetime(2025, 1, 1, tzinfo=timezone.utc)
         record("combine " + " ".join(sorted(f"{getattr(key, 'uri', key)}={len(each)}" for key, each in events.items())))
 
     combine()
