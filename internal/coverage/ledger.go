@@ -53,7 +53,7 @@ func (c *Reader) ledger(uri string) *ledger {
 		return u.ID, plan.Hull(append(c.covers(u), intervalOf(u))...)
 	}
 	l.updates.read = func(span plan.Interval) []*ent.DataUpdate {
-		found := c.updatesOver(l.id, span)
+		found, outlines := c.updatesOver(l.id, span)
 		var writers, withdrawn []int
 		for _, u := range found {
 			writers = append(writers, u.RunID)
@@ -66,7 +66,7 @@ func (c *Reader) ledger(uri string) *ledger {
 			c.readRuns(writers...)
 		} else {
 			c.readRuns(withdrawn...)
-			c.outline(writers)
+			c.outline(outlines)
 		}
 		return found
 	}
@@ -74,28 +74,34 @@ func (c *Reader) ledger(uri string) *ledger {
 	return l
 }
 
-const updatesOver = `SELECT u.id, u.data_interval_start, u.data_interval_end, u.claims, coalesce(u.run_id, 0), u.task_name, u.withdrawn_at
-	FROM ` + store.Given + ` CROSS JOIN data_updates u
+const updatesOver = `SELECT u.id, u.data_interval_start, u.data_interval_end, u.claims, coalesce(u.run_id, 0), u.task_name, u.withdrawn_at,
+		coalesce(r.version_id, 0), r.cleared_at IS NULL AND NOT EXISTS (SELECT 1 FROM run_inputs i WHERE i.run_id = r.id)
+	FROM ` + store.Given + ` CROSS JOIN data_updates u LEFT JOIN dag_runs r ON r.id = u.run_id
 	WHERE u.dataset_id = given.value AND u.data_interval_end >= ? AND u.data_interval_start <= ? LIMIT ?`
 
-// updatesOver reads what a ledger needs of the updates that touch a period.
-func (c *Reader) updatesOver(datasetID int, period plan.Interval) (found []*ent.DataUpdate) {
+// updatesOver reads what a ledger needs of the updates that touch a period, and of the runs that made them.
+func (c *Reader) updatesOver(datasetID int, period plan.Interval) (found []*ent.DataUpdate, makers []runOutline) {
 	u := ent.DataUpdate{DatasetID: datasetID}
 	var claims []byte
+	var maker runOutline
 	scan := store.Scan{Query: updatesOver, IDs: []int{datasetID}, Args: []any{period.Start, period.End, maxRuns + 1},
-		Into: []any{&u.ID, &u.DataIntervalStart, &u.DataIntervalEnd, &claims, &u.RunID, &u.TaskName, &u.WithdrawnAt}}
+		Into: []any{&u.ID, &u.DataIntervalStart, &u.DataIntervalEnd, &claims, &maker.id, &u.TaskName, &u.WithdrawnAt, &maker.versionID, &maker.original}}
 	c.check(scan.Each(c.ctx, c.DB, func() {
 		row := new(u)
+		row.RunID = maker.id
 		if claims != nil {
 			c.check(json.Unmarshal(claims, &row.Claims))
 		}
 		found = append(found, row)
+		if maker.versionID != 0 {
+			makers = append(makers, maker)
+		}
 	}))
 	if len(found) > maxRuns {
 		c.check(errTooManyUpdates)
-		return nil
+		return nil, nil
 	}
-	return found
+	return found, makers
 }
 
 // readProducers reads at once the runs that will be asked for piece by piece.

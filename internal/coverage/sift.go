@@ -106,19 +106,24 @@ func (c *Reader) contested(ids []int) map[int]bool {
 	return found
 }
 
-const versionsOfRuns = `SELECT r.id, r.version_id FROM ` + store.Given + ` CROSS JOIN dag_runs r WHERE r.id = given.value`
+// runOutline is all that an answer needs of a run that is no suspect.
+type runOutline struct {
+	id, versionID int
+	original      bool // it consumed nothing and was never cleared, so it needs no sifting
+}
 
-// outline reads of some runs only their versions, which is all that an answer says of one that is no suspect.
-// readRuns fills in the rest.
-func (c *Reader) outline(ids []int) {
-	ids = slices.DeleteFunc(ids, func(id int) bool { _, known := c.runs[id]; return known || id == 0 })
-	var one [2]int
-	rows := make([][2]int, 0, len(ids))
-	c.check(store.Scan{Query: versionsOfRuns, IDs: sets.Distinct(ids), Into: []any{&one[0], &one[1]}}.Each(c.ctx, c.DB, func() { rows = append(rows, one) }))
-	for _, row := range rows {
-		c.runs[row[0]] = nil
-		if graph := c.visibleVersion(row[1]); graph != nil {
-			c.runs[row[0]] = &run{RunFact: &plan.RunFact{ID: row[0], Graph: graph}, outline: true}
+// outline takes note of those of some runs that have not been read. readRuns fills in the rest.
+func (c *Reader) outline(runs []runOutline) {
+	for _, r := range runs {
+		if r.original {
+			c.suspect[r.id] = false
+		}
+		if _, known := c.runs[r.id]; known {
+			continue
+		}
+		c.runs[r.id] = nil
+		if graph := c.visibleVersion(r.versionID); graph != nil {
+			c.runs[r.id] = &run{RunFact: &plan.RunFact{ID: r.id, Graph: graph}, outline: true}
 		}
 	}
 	c.checkRuns()
