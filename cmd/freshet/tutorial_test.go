@@ -105,6 +105,15 @@ func TestTutorial(t *testing.T) {
 	}
 }
 
+func TestTheReadmesSessionIsPartOfTheTutorial(t *testing.T) {
+	tutorial := readPage(t, "../../docs/tutorial.md").text
+	for line := range strings.Lines(readPage(t, "../../README.md").blocks("console")[0]) {
+		if !strings.Contains(tutorial, "\n"+line) {
+			t.Errorf("no test runs the README's line %q", line)
+		}
+	}
+}
+
 // TestCommandsOfTheManual types the snippets that need nothing but this machine. The others are only parsed.
 func TestCommandsOfTheManual(t *testing.T) {
 	t.Parallel()

@@ -37,7 +37,8 @@ type folderCache struct {
 }
 
 // parse leaves out the shared files. A fault in one is the error of each file that uses it, whose DAGs so stay as they are.
-func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
+// mistakes are the likely ones in the files of values that it had to read.
+func (c *folderCache) parse(files []*api.DagFile) (_ map[string]parsedFile, mistakes []*api.FileNote) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var shared reuse.Listed
@@ -59,7 +60,10 @@ func (c *folderCache) parse(files []*api.DagFile) map[string]parsedFile {
 		parsed[file.Path] = known
 	}
 	c.files, c.shared = parsed, shared
-	return parsed
+	for _, warning := range folder.Warnings() {
+		mistakes = append(mistakes, &api.FileNote{Path: warning.File, Message: fmt.Sprintf("line %d: %s", warning.Line, warning.Message)})
+	}
+	return parsed, mistakes
 }
 
 // SyncFolder makes the registered DAGs agree with the whole DAG folder, and returns what is wrong with it.
@@ -68,7 +72,7 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 	if err := authz.Require(ctx, authz.Schedule, authz.Everything); err != nil {
 		return nil, err
 	}
-	parsed := s.folder.parse(files)
+	parsed, mistakes := s.folder.parse(files)
 	err = s.WriteAlone(ctx, func(tx *Tx) error {
 		followed, err := tx.DB.Dag.Query().Where(entdag.Synced(true), entdag.Active(true)).All(ctx)
 		if err != nil {
@@ -114,7 +118,7 @@ func (s *Service) SyncFolder(ctx context.Context, files []*api.DagFile) (notes [
 			if len(refusals) > 0 && len(broken) == count {
 				return api.Errorf(api.InvalidDag, "%w", problemsOf(refusals))
 			}
-			notes = nil
+			notes = slices.Clone(mistakes)
 			for _, warning := range warnings {
 				notes = append(notes, &api.FileNote{Path: files[warning.Dag], Message: warning.Message})
 			}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -20,10 +21,21 @@ func TestAFileThatIsNotReadKeepsItsDags(t *testing.T) {
 		"another folder cannot":     {api.DagFile{Path: "/dags/tea", Error: "permission denied"}, false},
 		"it has given the DAG up":   {api.DagFile{Path: own, Source: "{name: other, tasks: [{name: t}]}"}, false},
 	} {
-		parsed := new(folderCache).parse([]*api.DagFile{&tt.file, {Path: stale, Source: "{name: sales, tasks: [{name: t}]}"}})
+		parsed, _ := new(folderCache).parse([]*api.DagFile{&tt.file, {Path: stale, Source: "{name: sales, tasks: [{name: t}]}"}})
 		_, broken := sortOut(parsed, []*ent.Dag{{Name: "sales", File: own}})
 		if spared, refused := isUnread(parsed, own), broken[stale] != ""; spared != tt.keeps || refused != tt.keeps {
 			t.Errorf("%s: the DAG is spared %t and the copy refused %t, want %t: %v", name, spared, refused, tt.keeps, broken)
 		}
+	}
+}
+
+func TestAMisspeltKeyOfValuesIsNoted(t *testing.T) {
+	_, mistakes := new(folderCache).parse([]*api.DagFile{
+		{Path: "/dags/_values.yaml", Source: "bucket: dev"},
+		{Path: "/dags/sales.yaml", Source: "{name: sales, tasks: [{name: t, bash: 'echo {{ values.bucket }}'}]}"},
+		{Path: "/production.yaml", Source: "bukcet: prod", Values: true},
+	})
+	if len(mistakes) != 1 || mistakes[0].Path != "/production.yaml" || !strings.Contains(mistakes[0].Message, `did you mean "bucket"`) {
+		t.Errorf("the notes are %+v", mistakes)
 	}
 }

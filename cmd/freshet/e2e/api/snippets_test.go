@@ -52,6 +52,21 @@ func TestQueriesOfTheManual(t *testing.T) {
 	expectAnswer(s.Client, snippets(t, "operating", "graphql", 1)[0], nil, `"logChunks":0`)
 }
 
+func TestOperationsOfTheReadme(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "")
+	s.Apply(`{name: report, on_datasets: ["s3://lake/weekly_sales"], tasks: [{name: t}]}`)
+	query, subscription, _ := strings.Cut(snippets(t, "../README", "graphql", 1)[0], "\n\n")
+	expectAnswer(s.Client, query, nil, `{"kind":"DAG","name":"report"}`)
+	stream := s.Subscribe(subscription, nil)
+	s.Trigger("report")
+	var got struct {
+		Events struct{ DagName, State string }
+	}
+	pgtest.Check(t, stream.Next(&got))
+	servertest.ExpectText(t, "the first event", got.Events, "{report QUEUED}")
+}
+
 func TestSnippetsOfTheWebhooksPage(t *testing.T) {
 	t.Parallel()
 	python, s, in := outsideProgram(t, "python3"), servertest.Start(t, ""), servertest.NewInbox(t)
