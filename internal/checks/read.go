@@ -43,7 +43,10 @@ func Latest(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, dataset
 	}
 	byURI := map[string][]*ent.CheckResult{}
 	for _, row := range rows {
-		if row.Source != api.SourceTask || isDeclared(declaring, row) {
+		if row.Source == api.SourceTask {
+			row.Reporter = declarer(declaring, row)
+		}
+		if row.Source != api.SourceTask || row.Reporter != "" {
 			byURI[row.URI] = append(byURI[row.URI], row)
 		}
 	}
@@ -107,16 +110,19 @@ func declaringDags(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, 
 	return current, nil
 }
 
-// isDeclared reports whether a result's task still has the check. One that was removed would otherwise fail for ever.
-func isDeclared(dags map[string]*dag.Graph, row *ent.CheckResult) bool {
+// declarer returns the name that a result's reporter now has, or "" if that task no longer has the check.
+// One that was removed would otherwise fail for ever.
+func declarer(dags map[string]*dag.Graph, row *ent.CheckResult) string {
 	dagName, taskName, _ := strings.Cut(row.Reporter, "/")
-	if dags[dagName] == nil {
-		return false
+	graph := dags[dagName]
+	if graph == nil {
+		return ""
 	}
-	task := dags[dagName].Task(dags[dagName].Follow(taskName))
-	return task != nil && slices.ContainsFunc(task.Checks, func(c dag.Check) bool {
-		return c.Name == row.Name && slices.Contains(task.CheckedBy(c), row.URI)
-	})
+	task := graph.Task(graph.Follow(taskName))
+	if task == nil || !slices.ContainsFunc(task.Checks, func(c dag.Check) bool { return c.Name == row.Name && slices.Contains(task.CheckedBy(c), row.URI) }) {
+		return ""
+	}
+	return graph.Name + "/" + task.Name
 }
 
 // oneOfEach keeps, of each check, the newest result, or the worst of those that the items of its mapped task gave.

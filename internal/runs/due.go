@@ -63,10 +63,10 @@ func (tx *Tx) flushDue() error {
 }
 
 // takeOver deals with the run that a due interval's date already has. One that a person or a backfill made in time stands.
-// One that a wrong clock made, or that was made under another schedule and leaves some of the interval out, runs again for it.
-// That may be a scheduled run too, if a person cleared it while it was void.
+// One that a wrong clock made runs again for it, and so does one that leaves some of the interval out, whatever made it:
+// another schedule, a shorter dataset update, or a person who cleared it while it was void.
 func (tx *Tx) takeOver(run *Run, due draftRun) error {
-	tooShort := slices.Contains([]api.RunKind{api.ManualRun, api.BackfillRun, api.ScheduledRun}, run.Kind) && !run.Interval().Holds(due.Interval)
+	tooShort := run.Kind != api.TrackedRun && !run.Interval().Holds(due.Interval)
 	if !run.Void() && !tooShort {
 		return nil
 	}

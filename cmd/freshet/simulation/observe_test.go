@@ -119,7 +119,8 @@ func (w *world) addRun(e *api.Event) {
 }
 
 func (w *world) moveRun(r *run, to api.RunState, message string) {
-	from := r.state
+	from, resumes := r.state, r.yielded
+	r.yielded = from == api.RunRunning && to == api.RunWaiting && w.cause == ""
 	r.state, r.dag.updatesChanged = to, r.dag.updatesChanged || r.dag.Match == "batch"
 	w.note("%s: %s %s", r, to, message)
 	switch {
@@ -146,7 +147,9 @@ func (w *world) moveRun(r *run, to api.RunState, message string) {
 		}
 	case api.RunQueued:
 		r.heldFor = nil
-		if !r.admitted {
+		if !r.admitted && resumes {
+			w.reads(r, "", r.dag.Needs)
+		} else if !r.admitted {
 			w.mayRead(r, "", r.dag.Needs)
 		}
 	case api.RunRunning:

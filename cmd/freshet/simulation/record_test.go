@@ -35,6 +35,7 @@ type run struct {
 	conf  int // what a backfill gave it; 0 for nothing
 
 	admitted  bool // it has begun on needs that were met, and has not been started afresh since
+	yielded   bool // it gave up its place only to wait for its tasks' needs, and keeps what let it through
 	worked    bool // a task of it has started since it was last admitted
 	begun     bool // a task of it has ever started
 	held      bool // a clear across DAGs has reached it, and it has not run since
