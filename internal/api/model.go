@@ -41,7 +41,7 @@ const MaxModelSQL = 256 << 10
 type ModelRun struct {
 	ID        string     `json:"id"`
 	URI       string     `json:"uri"`
-	Checksum  string     `json:"checksum,omitempty"` // of the file that defines it
+	Checksum  string     `json:"checksum,omitempty"` // of all that decides how it is built and tested
 	State     ModelState `json:"state"`
 	StartedAt *time.Time `json:"startedAt,omitempty"`
 	EndedAt   *time.Time `json:"endedAt,omitempty"`

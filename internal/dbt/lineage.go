@@ -17,9 +17,14 @@ func (n *Node) URI(namespace string) string {
 	if !n.IsModel() && !n.IsSource() {
 		return ""
 	}
-	parts := slices.DeleteFunc([]string{n.Database, n.Schema, cmp.Or(n.Identifier, n.Alias, n.Name)}, func(part string) bool { return part == "" })
-	uri, _ := openlineage.Name{Namespace: namespace, Name: strings.Join(parts, ".")}.URI() // a name that can be no URI has no dataset
+	uri, _ := openlineage.Name{Namespace: namespace, Name: n.relation()}.URI() // a name that can be no URI has no dataset
 	return uri
+}
+
+// relation returns the full name of the node's table.
+func (n *Node) relation() string {
+	parts := []string{n.Database, n.Schema, cmp.Or(n.Identifier, n.Alias, n.Name)}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
 }
 
 // Lineage returns that of a task which builds the selected models. With others, it may also build the rest.

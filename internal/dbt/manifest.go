@@ -27,7 +27,12 @@ type Manifest struct {
 	GeneratedAt time.Time
 	Nodes       []*Node // by ID
 
-	byID map[string]*Node
+	byID   map[string]*Node
+	macros map[string]macro
+}
+
+type macro struct {
+	SQL string `json:"macro_sql"`
 }
 
 // Node is a model, seed, snapshot, source, test or exposure.
@@ -40,6 +45,8 @@ type Node struct {
 	File        string         `json:"original_file_path"`
 	Path        string         `json:"path"`       // below the folder of its kind
 	PatchFile   string         `json:"patch_path"` // package://file
+	Root        string         `json:"root_path"`  // of a seed, its package's folder
+	Code        string         `json:"raw_code"`
 	Version     any            `json:"version"`
 	Database    string         `json:"database"`
 	Schema      string         `json:"schema"`
@@ -138,6 +145,7 @@ func ParseManifest(text []byte) (*Manifest, error) {
 		}
 		Nodes, Sources, Exposures, Functions map[string]*Node
 		UnitTests                            map[string]*Node `json:"unit_tests"`
+		Macros                               map[string]macro
 		Groups                               map[string]struct {
 			Name  string
 			Owner any
@@ -149,7 +157,7 @@ func ParseManifest(text []byte) (*Manifest, error) {
 	if file.Nodes == nil {
 		return nil, errors.New("it has no nodes")
 	}
-	m := &Manifest{Project: file.Metadata.Project, GeneratedAt: file.Metadata.GeneratedAt, byID: file.Nodes}
+	m := &Manifest{Project: file.Metadata.Project, GeneratedAt: file.Metadata.GeneratedAt, byID: file.Nodes, macros: file.Macros}
 	for _, more := range []map[string]*Node{file.Sources, file.Exposures, file.Functions, file.UnitTests} {
 		maps.Copy(m.byID, more)
 	}

@@ -2,11 +2,11 @@ package dbtaction
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -20,8 +20,9 @@ type progress struct {
 	build *Build
 	mu    sync.Mutex // guards all below while dbt build runs
 
-	manifest *dbt.Manifest
-	unusable error // why there is no manifest
+	manifest  *dbt.Manifest
+	checksums *dbt.Checksums
+	unusable  error // why there is no manifest
 
 	planned  bool
 	claimed  dbt.Set // the models that the server has been told are the task's
@@ -142,12 +143,12 @@ func (p *progress) claim(selected dbt.Set, mayHaveOthers bool) {
 	}
 }
 
-// kept returns the models that an earlier try has built from the same file, and from nothing that is to be built again.
+// kept returns the models that an earlier try has built as this one would, and from nothing that is to be built again.
 // If that is all of them, the task has failed for another reason, such as a hook or a check, and none is kept.
 func (p *progress) kept(selected dbt.Set) dbt.Set {
 	kept, again := dbt.Set{}, dbt.Set{}
 	for _, built := range p.build.Built {
-		if n := p.manifest.Node(built.ID); selected[n] && checksumOf(n) == built.Checksum {
+		if n := p.manifest.Node(built.ID); selected[n] && p.checksumOf(n) == built.Checksum {
 			kept[n] = true
 		}
 	}
@@ -161,18 +162,12 @@ func (p *progress) kept(selected dbt.Set) dbt.Set {
 	return kept
 }
 
-// checksumOf stands for a model's file, and for those of the ephemeral models that are compiled into it.
-func checksumOf(n *dbt.Node) string {
-	sum, seen := sha256.New(), dbt.Set{n: true}
-	for queue := []*dbt.Node{n}; len(queue) > 0; queue = queue[1:] {
-		sum.Write(queue[0].Checksum)
-		for _, parent := range queue[0].Parents {
-			if !parent.IsModel() && !seen[parent] {
-				seen[parent], queue = true, append(queue, parent)
-			}
-		}
+func (p *progress) checksumOf(n *dbt.Node) string {
+	if p.checksums == nil {
+		b := p.build
+		p.checksums = p.manifest.Checksums(b.Project, b.Getenv, string(b.Vars), b.Namespace, b.Target, strconv.FormatBool(b.FullRefresh))
 	}
-	return fmt.Sprintf("%.12x", sum.Sum(nil))
+	return p.checksums.Of(n)
 }
 
 // modelIf returns a node's model, and makes it if it is wanted. It returns nil for a node that has no dataset to update.
@@ -180,7 +175,7 @@ func (p *progress) modelIf(n *dbt.Node, wanted bool) *model {
 	if p.models[n] != nil || !wanted || !n.IsModel() {
 		return p.models[n]
 	}
-	m := &model{node: n, ModelRun: api.ModelRun{ID: n.ID, URI: n.URI(p.build.Namespace), Checksum: checksumOf(n), State: api.ModelPending}}
+	m := &model{node: n, ModelRun: api.ModelRun{ID: n.ID, URI: n.URI(p.build.Namespace), Checksum: p.checksumOf(n), State: api.ModelPending}}
 	for _, child := range n.Children {
 		if child.IsTest() && slices.Contains(p.manifest.Owners(child), n) && (p.expected[child] || !p.expected[n]) {
 			m.tests = append(m.tests, child)

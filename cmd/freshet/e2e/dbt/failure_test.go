@@ -65,6 +65,36 @@ func TestAFailureHoldsBackOnlyItsModelsAndAClearBuildsTheRest(t *testing.T) {
 	servertest.ExpectText(t, "the updates after a mark as a success", updates(s.Client, "good", "twins"), "good-+ twins-+")
 }
 
+func TestAClearKeepsNoModelThatAMacroOrAVariableWouldChange(t *testing.T) {
+	s := newShop(t, sqlite, map[string]string{
+		"macros/rate.sql":   "{% macro rate() %}2{% endmacro %}",
+		"models/price.sql":  "select {{ rate() }} * {{ var('cents') }} as cents",
+		"models/broken.sql": "select * from late",
+	})
+	const shop = `{name: shop, tasks: [{name: t, %s}]}`
+	s.Apply(shop, s.action("vars: {cents: '{{ var.value.cents }}'}"))
+	setCents := func(value string) {
+		s.Do(`mutation($value: String!) { setVariable(name: "cents", value: $value) { name } }`, servertest.Vars{"value": value}, nil)
+	}
+	setCents("10")
+	run := s.Trigger("shop")
+	expectPrice := func(try int, want string) {
+		t.Helper()
+		s.Until("the try to fail", func() bool { return s.Outline(run) == fmt.Sprint("t FAILED ", try) })
+		servertest.ExpectText(t, "the price", s.SQL("select cents from price"), want)
+	}
+	expectPrice(1, "20")
+
+	s.Write("macros/rate.sql", "{% macro rate() %}3{% endmacro %}")
+	s.Operate(run, "clear", "acrossDags: true")
+	expectPrice(2, "30")
+
+	setCents("100")
+	s.Operate(run, "clear", "acrossDags: true")
+	expectPrice(3, "300")
+	servertest.ExpectText(t, "the updates", updates(s.Client, "price"), "price--+")
+}
+
 func TestConsumersStartWhileDbtRunsAndARestartLosesNothing(t *testing.T) {
 	s := newShop(t, sqlite, map[string]string{
 		"models/early.sql": "select 1 as id",
