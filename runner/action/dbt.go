@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -74,7 +75,7 @@ func (t *Try) renderDbt(a dag.Dbt) (_ dag.Dbt, err error) {
 		text(fmt.Sprintf("exclude[%d]", i), &a.Exclude[i])
 	}
 	if err == nil {
-		a.Vars, err = t.Render().JSON("dbt.vars", a.Vars)
+		a.Vars, err = t.renderDbtVars(a.Vars)
 	}
 	a.Project, a.Executable = t.Path(a.Project), cmp.Or(a.Executable, "dbt")
 	if a.Profiles != "" {
@@ -84,4 +85,13 @@ func (t *Try) renderDbt(a dag.Dbt) (_ dag.Dbt, err error) {
 		a.Executable = t.Path(a.Executable)
 	}
 	return a, cmp.Or(err, dbtaction.CheckSelectors(&a))
+}
+
+// renderDbtVars refuses a secret, since dbt takes its vars only on its command line.
+func (t *Try) renderDbtVars(written json.RawMessage) (json.RawMessage, error) {
+	vars, err := t.Render().JSON("dbt.vars", written)
+	if err == nil && t.Secrets.Holds(vars) && !t.Secrets.Holds(written) {
+		return nil, Fatal(errors.New("dbt.vars holds a secret, which every user of the machine could read: pass it in env, and read it with env_var"))
+	}
+	return vars, err
 }
