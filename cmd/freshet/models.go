@@ -33,7 +33,7 @@ func modelsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if len(models) == 0 {
-			return cli.NotFoundf("%s has no models: it is no dbt task, or that try has told of none", name)
+			return cli.NotFoundf("%s has no models: it is not a dbt task, or dbt has not started on any in that try", name)
 		}
 		if *named == "" {
 			return s.Show(models, func() { ui.Table(s.Out, "MODEL,STATE,TOOK,ROWS,ERROR", models, modelRow) })

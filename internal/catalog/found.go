@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/freshet-dev/freshet/ent"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -62,6 +64,17 @@ func FoundFor(ctx context.Context, db *ent.Client, dagName string, task *dag.Tas
 		return &Found{Lineage: &api.Lineage{}, Dag: dagName}, err
 	}
 	return all[0], nil
+}
+
+// HasDbtTask matches the DAGs whose current version has a dbt task.
+func HasDbtTask(s *sql.Selector) {
+	s.Where(sql.ExprP("EXISTS (SELECT 1 FROM tasks t WHERE t.version_id = " + s.C(entdag.FieldVersionID) + " AND t.action = 'dbt')"))
+}
+
+// WithUnknownModels names the DAGs that have dbt tasks, of which none has run or had its manifest read.
+func WithUnknownModels(ctx context.Context, db *ent.Client) ([]string, error) {
+	return db.Dag.Query().Where(entdag.Active(true), HasDbtTask, entdag.Not(entdag.HasTaskLineagesWith(tasklineage.Action("dbt")))).
+		Order(entdag.ByName()).Select(entdag.FieldName).Strings(ctx)
 }
 
 // Updated returns the URIs of the datasets that a task updates: its outlets and, for dbt, its models.

@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"entgo.io/ent/dialect/sql"
-
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/connection"
 	entdag "github.com/freshet-dev/freshet/ent/dag"
@@ -118,10 +116,6 @@ func (p *project) path(name string) string {
 	return filepath.Join(filepath.Dir(p.file), name)
 }
 
-func hasDbtTask(s *sql.Selector) {
-	s.Where(sql.ExprP("EXISTS (SELECT 1 FROM tasks t WHERE t.version_id = " + s.C(entdag.FieldVersionID) + " AND t.action = 'dbt')"))
-}
-
 func (s *Service) listProjects(ctx context.Context) error {
 	p := &s.projects
 	names := p.takeChanged()
@@ -130,7 +124,7 @@ func (s *Service) listProjects(ctx context.Context) error {
 	} else if len(names) == 0 {
 		return nil
 	}
-	query := s.Store.Read.Dag.Query().Where(entdag.Active(true), hasDbtTask)
+	query := s.Store.Read.Dag.Query().Where(entdag.Active(true), catalog.HasDbtTask)
 	if names != nil {
 		query.Where(entdag.NameIn(names...))
 	}

@@ -70,6 +70,17 @@ func (e *Explainer) dropWithdrawn(r *run, inst *plan.Instance, models map[string
 	return err
 }
 
+// unknownModelsHint is for a dataset that no task is known to write, since it may yet turn out to be a model.
+func (e *Explainer) unknownModelsHint() string {
+	type unknown struct{}
+	names := once(e, unknown{}, func() ([]string, error) { return catalog.WithUnknownModels(e.ctx, e.DB) })
+	at := slices.IndexFunc(names, e.Visible)
+	if at < 0 {
+		return ""
+	}
+	return " (it may be a dbt model of " + names[at] + ", whose models will be known after dbt parse or its first run)"
+}
+
 func isBuilt(m *ent.ModelRun) bool { return m.State == api.ModelSuccess || m.State == api.ModelKept }
 
 // inputsOfModels returns, by URI, what each model of a task selects from.

@@ -118,7 +118,7 @@ func (e *Explainer) lacking(uri string, wanted plan.Interval, message string) li
 	l := say(Dataset, "%s", message).because(subject{sort: ofDataset, dataset: uri, interval: utc(wanted)})
 	l.DatasetURI = &uri
 	if len(e.producers(uri)) == 0 {
-		l.Message += "; no task writes it: whoever does must report it"
+		l.Message += "; no task writes it: whoever does must report it" + e.unknownModelsHint()
 		return l.outside()
 	}
 	if e.isBetweenSchedules(uri, wanted) {

@@ -45,6 +45,20 @@ func TestWhyANeedIsNotMet(t *testing.T) {
 	}
 }
 
+func TestWhyNamesADbtDagWhoseModelsAreUnknown(t *testing.T) {
+	t.Parallel()
+	for name, named := range map[string]bool{"shop": true, "hidden": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, `{name: `+name+`, tasks: [{name: t, dbt: shop}]}`, `{name: d, schedule: "@daily", needs: [{dataset: orders}], tasks: [{name: t}]}`)
+			s.DB.Task.Create().SetVersionID(s.Dags[name].VersionID).SetName("t").SetAction("dbt").SetUpstream([]string{}).ExecX(t.Context())
+			hint := s.explainer().lacking("orders", plan.Interval{}, "no update").Message
+			if strings.Contains(hint, "it may be a dbt model of "+name) != named {
+				t.Errorf("with the dbt DAG %s, why says: %s", name, hint)
+			}
+		})
+	}
+}
+
 func TestWhyARunDoesNotMove(t *testing.T) {
 	t.Parallel()
 	const queued, running = api.RunQueued, api.RunRunning
