@@ -63,6 +63,7 @@ const notes = "#!/bin/sh\necho \"${0##*/} $*\" >> \"$TRACE\"\n"
 
 // traces says, for a snippet with some text in it, what its run must leave in the trace or print.
 var traces = map[string][]string{
+	"name: show":    {"there are 42 rows"},
 	"report.sh":     {"report.sh 2025-01-05"},
 	"export.sh":     {"export.sh 2025-01-05 eu"},
 	"extract.sh":    {"extract.sh 2025-01-05"},
@@ -82,6 +83,9 @@ var traces = map[string][]string{
 	" approval:":    {"Subject: Publish 2025-01-05?", "published: checked"},
 	"params.tables": {"refunds 2024-12-29..2025-01-05"},
 }
+
+// commandsAfter says, for a snippet with some text in it, which page's commands look at its run.
+var commandsAfter = map[string]string{"no_refunds": "checks.md", "dbt:": "dbt.md"}
 
 // standIns serves HTTP, S3 and mail on loopback, and returns the connections to them.
 func standIns(t *testing.T, trace io.Writer) []string {
@@ -207,6 +211,13 @@ func TestDagsOfTheManual(t *testing.T) {
 					if strings.Contains(snippet, mark) {
 						met[mark] = true
 						term.expect("cat trace", "…"+part+"…")
+					}
+				}
+			}
+			for mark, page := range commandsAfter {
+				if strings.Contains(snippet, mark) {
+					for line := range strings.Lines(readPage(t, "../../docs/"+page).blocks("sh")[0]) {
+						term.expect(strings.ReplaceAll(line, "shop/transform", "example/transform"))
 					}
 				}
 			}

@@ -140,6 +140,9 @@ func TestCommandsOfTheManual(t *testing.T) {
 	term.expect("freshet connections", "warehouse …db2.example.com…")
 	term.expect("freshet whoami --token $(cat token.txt)", "…deploy…")
 
+	const orders = `{name: orders, schedule: "@monthly", start_date: 2024-07-01, tasks: [{name: t, outlets: ["s3://lake/orders"]}]}`
+	term.expect("echo '"+orders+"' > orders.yaml; freshet apply orders.yaml\n"+snippetsWith("refresh.md", "freshet refresh"), "…missing…", "Would start 1 run.", "All of it is present.")
+
 	const reader = `{name: reader, tasks: [{name: t, bash: "echo {{ conn.warehouse.port }} {{ conn.lake.extra_dejson.region_name }}"}]}`
 	term.expect(snippetsWith("actions.md", "FRESHET_CONN_")+"echo '"+reader+"' > reader.yaml; freshet test reader.yaml", "… 5432 eu-west-1")
 }
