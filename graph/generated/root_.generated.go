@@ -1226,7 +1226,7 @@ extend type TaskInstance {
 type BuiltModel @goModel(model: "github.com/freshet-dev/freshet/internal/api.BuiltModel") {
   "dbt's unique ID."
   id: String!
-  "That of its file at the time."
+  "It stands for all that decided how the model was built and tested."
   checksum: String!
 }
 `, BuiltIn: false},
