@@ -45,6 +45,9 @@ func modelsCommand() *cobra.Command {
 			if models, err = read(&model.UniqueId); err != nil || len(models) == 0 {
 				return err
 			}
+			if models[0].CompiledSql == "" {
+				return cli.NotFoundf("%s of %s has no compiled SQL: it is a seed, or that try has not built it (see --try)", *named, name)
+			}
 			return s.Show(models[0], func() { s.Out.Data(strings.TrimSpace(models[0].CompiledSql) + "\n") })
 		}
 		return cli.NotFoundf("%s has no model %q", name, *named)

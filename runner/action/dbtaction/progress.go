@@ -54,10 +54,11 @@ var checkStates = map[outcome]api.CheckState{passed: api.CheckPassed, warned: ap
 // model is a model of this try.
 type model struct {
 	api.ModelRun
-	node    *dbt.Node
-	tests   []*dbt.Node // that are, or may be, to run
-	told    api.ModelRun
-	sentSQL bool
+	node     *dbt.Node
+	tests    []*dbt.Node // that are, or may be, to run
+	told     api.ModelRun
+	sentSQL  bool
+	finalSQL string // from the results at dbt's end, since it writes no compiled file for a snapshot
 }
 
 func newProgress(b *Build) *progress {
@@ -189,7 +190,7 @@ func (p *progress) modelIf(n *dbt.Node, wanted bool) *model {
 func (p *progress) tell(m *model) {
 	news := m.ModelRun
 	if !m.sentSQL && m.StartedAt != nil {
-		news.SQL = p.compiledSQL(m.node)
+		news.SQL = p.compiledSQL(m)
 		m.sentSQL = news.SQL != ""
 	}
 	if news != m.told {
@@ -198,14 +199,14 @@ func (p *progress) tell(m *model) {
 	}
 }
 
-func (p *progress) compiledSQL(n *dbt.Node) string {
-	file := n.File
+func (p *progress) compiledSQL(m *model) string {
+	n, file := m.node, m.node.File
 	if filepath.Base(n.Path) != filepath.Base(file) { // one of several that a file defines
 		file = filepath.Join(file, n.Path)
 	}
 	text, _ := dbt.ReadFile(filepath.Join(p.build.targetDir(), "compiled", n.Package, file)) // it is not compiled yet, or never is
 	// Masking comes first, since a cut could leave half of a secret.
-	masked := p.build.Mask(string(text))
+	masked := p.build.Mask(cmp.Or(string(text), m.finalSQL))
 	if mark := "\n-- (cut)"; len(masked) > api.MaxModelSQL {
 		return strings.ToValidUTF8(masked[:api.MaxModelSQL-len(mark)], "") + mark
 	}

@@ -44,6 +44,7 @@ type result struct {
 	ID       string `json:"unique_id"`
 	Status   string `json:"status"`
 	Message  string `json:"message"`
+	SQL      string `json:"compiled_code"`
 	Failures int    `json:"failures"`
 	Response struct {
 		Rows *int `json:"rows_affected"`
@@ -70,8 +71,11 @@ func (p *progress) finish(complete bool) {
 		if n == nil {
 			continue
 		}
-		if m := p.modelIf(n, true); m != nil && r.Response.Rows != nil && *r.Response.Rows >= 0 && m.Rows == nil {
-			m.Rows = r.Response.Rows
+		if m := p.modelIf(n, true); m != nil {
+			m.finalSQL = r.SQL
+			if r.Response.Rows != nil && *r.Response.Rows >= 0 && m.Rows == nil {
+				m.Rows = r.Response.Rows
+			}
 		}
 		p.end(n, outcomes[r.Status], testMessage(n, r.Status, r.Failures))
 		p.explain(n, r.Message)

@@ -65,6 +65,19 @@ func TestAConnectionGivesTheProfileAndRunsSideBySideShareNoFolder(t *testing.T) 
 	servertest.ExpectText(t, "the project's folder", entries, "[- dbt_project.yml d models/]")
 }
 
+func TestASnapshotIsADatasetWithItsCompiledSQL(t *testing.T) {
+	s := newShop(t, sqlite, map[string]string{
+		// The tests' adapter cannot merge, so a snapshot is a copy.
+		"macros/snapshot.sql":   "{% materialization snapshot, adapter='sqlite' %}{{ return(sqlite_replace('table', sql, pre_hooks, post_hooks)) }}{% endmaterialization %}",
+		"models/orders.sql":     "select 1 as id",
+		"snapshots/history.yml": `snapshots: [{name: history, relation: "ref('orders')", config: {unique_key: id, strategy: check, check_cols: all}}]`,
+	})
+	s.Apply(`{name: shop, tasks: [{name: t, %s}]}`, s.action(""))
+	task := s.AwaitTask(s.Trigger("shop"), "t", "SUCCESS")
+	servertest.ExpectText(t, "the updates", updates(s.Client, "orders", "history"), "orders+ history+")
+	servertest.ExpectText(t, "the compiled SQL", models(s.Client, task)["history"].CompiledSQL, `select * from "db"."main"."orders"`)
+}
+
 func TestABrokenProjectSaysWhatIsWrong(t *testing.T) {
 	s := newShop(t, sqlite, map[string]string{"models/orders.sql": "select * from {{ ref('nowhere') }}"})
 	s.Apply(`{name: shop, params: {pick: " "}, tasks: [{name: parse, %s}, {name: absent, dbt: /no/such/project}, {name: empty, %s}]}`,
