@@ -128,11 +128,17 @@ func declarer(dags map[string]*dag.Graph, row *ent.CheckResult) string {
 // oneOfEach keeps, of each check, the newest result, or the worst of those that the items of its mapped task gave.
 func oneOfEach(rows []*ent.CheckResult) []*ent.CheckResult {
 	slices.SortFunc(rows, func(a, b *ent.CheckResult) int { return cmp.Or(b.At.Compare(a.At), b.ID-a.ID) })
-	kept := map[string]*ent.CheckResult{}
+	type check struct{ name, task string }
+	kept := map[check]*ent.CheckResult{}
 	for _, row := range rows {
-		newer := kept[row.Name]
+		// Two tasks may each declare a check of one name, whereas dbt and dbt-ol tell of the same test.
+		key := check{name: row.Name}
+		if row.Source == api.SourceTask {
+			key.task = row.Reporter
+		}
+		newer := kept[key]
 		if newer == nil || row.RunID == newer.RunID && row.Reporter == newer.Reporter && row.InstanceID != newer.InstanceID && row.State.Rank() > newer.State.Rank() {
-			kept[row.Name] = row
+			kept[key] = row
 		}
 	}
 	return slices.Collect(maps.Values(kept))

@@ -178,12 +178,14 @@ func (p *planner) needs(r *plan.RunFact, needs []dag.Need) (found supply) {
 // slot sees to one interval of a scheduled DAG.
 func (p *planner) slot(d *plan.Dag, slot plan.Interval, need dag.Need) supply {
 	span := d.Timetable.Span(slot)
-	left := gaps{span}
-	found := p.cover(&left, p.runsOver(d, span), need)
-	if len(left) > 0 {
-		found.outlook = max(found.outlook, p.create(d, slot, need.Task))
+	runs, left := p.runsOver(d, span), gaps{span}
+	for _, r := range runs {
+		left.take(r.coversForNeed()...)
 	}
-	return found
+	if len(left) > 0 { // its own run will stand for all of it, so the runs of some parts are of no use
+		return supply{outlook: p.create(d, slot, need.Task)}
+	}
+	return p.cover(&gaps{span}, runs, need)
 }
 
 // unscheduled sees to the runs of a DAG with no schedule that cover a period.
@@ -218,15 +220,18 @@ func (p *planner) cover(left *gaps, runs []*run, need dag.Need) (found supply) {
 		return cmp.Compare(rank[p.progress(a, need.Task)], rank[p.progress(b, need.Task)])
 	})
 	for _, r := range runs {
-		covers := r.covers
-		if len(covers) == 1 && covers[0].Instant() && !r.Graph.Timetable.Dated() {
-			covers = []plan.Interval{upTo(covers[0].End)}
-		}
-		if len(left.take(covers...)) > 0 {
+		if len(left.take(r.coversForNeed()...)) > 0 {
 			found.add(p.meet(result{run: r, task: need.Task}, need.AllowedStates))
 		}
 	}
 	return found
+}
+
+func (r *run) coversForNeed() []plan.Interval {
+	if len(r.covers) == 1 && r.covers[0].Instant() && !r.Graph.Timetable.Dated() {
+		return []plan.Interval{upTo(r.covers[0].End)}
+	}
+	return r.covers
 }
 
 // dataset sees to a period of a dataset that is needed.

@@ -38,7 +38,10 @@ func (e *Explainer) pairing(d *plan.Dag) pairing {
 func (e *Explainer) byIntervals(d *plan.Dag, wanted plan.Interval, lacks string) (links []link) {
 	found := e.pairing(d)
 	next := wanted.Start.IsZero()
-	concerns := func(interval plan.Interval) bool { return next || overlap(interval, wanted) }
+	// The run of an instant within a period does nothing for that period.
+	concerns := func(interval plan.Interval) bool {
+		return next || overlap(interval, wanted) && (wanted.Instant() || !interval.Instant())
+	}
 	begun := slices.DeleteFunc(slices.Clone(found.ready), func(interval plan.Interval) bool { return !concerns(interval) })
 	if len(begun) > 0 {
 		links = append(links, e.whyUnmatched(d, lacks))
@@ -120,7 +123,7 @@ func (e *Explainer) whyUnpaired(d *plan.Dag, updates []*plan.Update) link {
 			if !e.isRedoing(uri, interval) {
 				return notPending(d, uri, interval)
 			}
-		case len(e.producers(uri)) > 0 && !e.mayWrite(uri, interval):
+		case len(e.producers(uri)) > 0 && !e.mayWrite(uri, interval, other >= 0):
 			return neverPaired(l)
 		case len(e.producers(uri)) == 0 && other >= 0:
 			l.Message += fmt.Sprintf(" for just that interval, since match: interval does not pair it with its update for %s", plan.Describe(others[other].Interval, zone))
@@ -152,12 +155,15 @@ func (e *Explainer) isRedoing(uri string, interval plan.Interval) bool {
 }
 
 // mayWrite reports whether a task that writes a dataset has a run of just this interval, or could get one.
-// The schedule of a hidden DAG is not looked at.
-func (e *Explainer) mayWrite(uri string, interval plan.Interval) bool {
+// cutOtherwise says that some of the time has been written, as part of another interval. The schedule of a hidden DAG is not looked at.
+func (e *Explainer) mayWrite(uri string, interval plan.Interval, cutOtherwise bool) bool {
 	return slices.ContainsFunc(e.producers(uri), func(producer actor) bool {
 		d := e.world.Dag(producer.dag)
-		if d == nil || !e.Visible(producer.dag) || d.Graph.OnDatasets != nil {
+		if d == nil || !e.Visible(producer.dag) {
 			return true
+		}
+		if d.Graph.OnDatasets != nil {
+			return !cutOtherwise || len(e.runsOf(producer.dag, interval)) > 0
 		}
 		if !d.Timetable.Dated() {
 			return interval.Instant() || !e.runsForInstants(producer.dag) || len(e.runsOf(producer.dag, interval)) > 0

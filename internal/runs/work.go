@@ -30,7 +30,8 @@ func (tx *Tx) Work(in Instance) (*api.Work, error) {
 	}
 	if run.common == nil {
 		common := NewWork(run.DagRun, run.Graph)
-		if run.startedByUpdates() {
+		// A clear may have moved it from a version that consumed updates to one that does not.
+		if run.startedByUpdates() || run.ClearedAt != nil && d.Version > 1 {
 			if common.Updates, err = tx.consumedUpdates(run); err != nil {
 				return nil, err
 			}

@@ -120,7 +120,7 @@ func (w *world) checkNothingWaitsInVain(r *run) {
 		switch {
 		case r.state == api.RunRunning && runs && t.count(api.None) > 0:
 			violate(runsGoOn, "%s has not been taken up, with %+v before it", t, t.tally())
-		case r.state == api.RunRunning && t.Needs != nil && t.all(api.Deferred) && w.surelyMet(r, t.Needs):
+		case r.state == api.RunRunning && runs && t.Needs != nil && t.all(api.Deferred) && w.surelyMet(r, t.Needs):
 			violate(metNeedsRelease, "%s is deferred, although all that it needs is there", t)
 		}
 	}
