@@ -179,6 +179,13 @@ func (p *planner) needs(r *plan.RunFact, needs []dag.Need) (found supply) {
 func (p *planner) slot(d *plan.Dag, slot plan.Interval, need dag.Need) supply {
 	span := d.Timetable.Span(slot)
 	runs, left := p.runsOver(d, span), gaps{span}
+	// As for the need itself, the runs of its parts count only if no run holds all of it.
+	partial := func(r *run) bool {
+		return !slices.ContainsFunc(r.coversForNeed(), func(part plan.Interval) bool { return part.Holds(span) })
+	}
+	if whole := slices.DeleteFunc(slices.Clone(runs), partial); len(whole) > 0 {
+		runs = whole
+	}
 	for _, r := range runs {
 		left.take(r.coversForNeed()...)
 	}

@@ -19,13 +19,10 @@ import (
 // renewInputs readies runs in which no try stands to start afresh. Their needs will be judged again. In place of each
 // withdrawn update that started one, it takes the update that has come since, or else is held until one does.
 func (tx *Tx) renewInputs(all []*Run) error {
-	var needing, started []int
+	var needing []int
 	for _, run := range all {
 		if len(run.Graph.Needs) > 0 {
 			needing = append(needing, run.ID)
-		}
-		if run.startedByUpdates() {
-			started = append(started, run.ID)
 		}
 	}
 	if len(needing) > 0 {
@@ -33,10 +30,11 @@ func (tx *Tx) renewInputs(all []*Run) error {
 			return fmt.Errorf("drop the inputs of %s: %w", all[0].Name, err)
 		}
 	}
-	if len(started) == 0 {
+	if len(all) == 0 {
 		return nil
 	}
-	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunIDIn(started...), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
+	// Any of them may have consumed updates, if only on an earlier version.
+	inputs, err := tx.DB.RunInput.Query().Where(runinput.RunIDIn(idsOf(all)...), runinput.KindEQ(api.DatasetLink), runinput.SourceRunIDNotNil()).
 		WithDataUpdate(func(q *ent.DataUpdateQuery) { q.Where(dataupdate.WithdrawnAtNotNil()).WithDataset() }).Order(runinput.ByID()).All(tx.Ctx)
 	if err != nil {
 		return fmt.Errorf("read the inputs of %s: %w", all[0].Name, err)

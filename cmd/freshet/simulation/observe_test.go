@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/freshet-dev/freshet/internal/api"
@@ -120,7 +121,7 @@ func (w *world) addRun(e *api.Event) {
 
 func (w *world) moveRun(r *run, to api.RunState, message string) {
 	from, resumes := r.state, r.yielded
-	r.yielded = from == api.RunRunning && to == api.RunWaiting && w.cause == ""
+	r.yielded = from == api.RunRunning && to == api.RunWaiting && strings.HasPrefix(message, "all that is left waits")
 	r.state, r.dag.updatesChanged = to, r.dag.updatesChanged || r.dag.Match == "batch"
 	w.note("%s: %s %s", r, to, message)
 	switch {
