@@ -113,7 +113,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/render, desc: package action renders the fields first}
             - {pkg: github.com/freshet-dev/freshet/runner/action$, desc: package action calls these}
         commands:
-          files: ["**/cmd/freshet/cli/**", "**/cmd/freshet/admin/**", "**/cmd/freshet/moving/**", "**/cmd/freshet/approvals/**", "**/cmd/freshet/checking/**", "!$test"]
+          files: ["**/cmd/freshet/cli/**", "**/cmd/freshet/admin/**", "**/cmd/freshet/moving/**", "**/cmd/freshet/approvals/**", "**/cmd/freshet/checking/**", "**/cmd/freshet/datasets/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/cmd/freshet/server, desc: these commands reach a server only through graph/client}
             - {pkg: github.com/freshet-dev/freshet/ent, desc: these commands reach a server only through graph/client}

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-dev/freshet/cmd/freshet/approvals"
 	"github.com/freshet-dev/freshet/cmd/freshet/checking"
 	"github.com/freshet-dev/freshet/cmd/freshet/cli"
+	"github.com/freshet-dev/freshet/cmd/freshet/datasets"
 	"github.com/freshet-dev/freshet/cmd/freshet/moving"
 	"github.com/freshet-dev/freshet/cmd/freshet/serving"
 	"github.com/freshet-dev/freshet/internal/version"
@@ -35,7 +36,7 @@ var sections = []struct {
 		approvals.ListCommand, approvals.ApproveCommand, approvals.RejectCommand,
 	}},
 	{"Looking:", []func() *cobra.Command{
-		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, modelsCommand, datasetsCommand, checking.Command, searchCommand, eventsCommand,
+		dagsCommand, runsCommand, tasksCommand, logsCommand, xcomCommand, modelsCommand, datasets.Command, checking.Command, searchCommand, eventsCommand,
 	}},
 	{"Asking:", []func() *cobra.Command{
 		whyCommand, impactCommand, provenanceCommand, criticalPathCommand, intervalsCommand, lineageCommand, depsCommand, risksCommand,

@@ -84,3 +84,12 @@ func ReadExpiry(text string) (*time.Time, error) {
 
 // PythonHelp describes the flag --python.
 const PythonHelp = "the interpreter that has Airflow and your providers; with it, Airflow's .py files are DAG files too"
+
+// OptionalEnum reads a flag whose value is one of all, in any case. It returns nil for a flag that is not set.
+func OptionalEnum[T ~string](flag, text string, all []T) (*T, error) {
+	value := T(strings.ToUpper(text))
+	if text != "" && !slices.Contains(all, value) {
+		return nil, Usagef("%s takes one of %s, not %q", flag, JoinEnum(all, ", "), text)
+	}
+	return NilIfZero(value), nil
+}

@@ -1,4 +1,6 @@
-package main
+// Package datasets has the datasets command, which lists, shows and describes datasets, and records their updates.
+// It reaches a server only through graph/client.
+package datasets
 
 import (
 	"cmp"
@@ -14,7 +16,8 @@ import (
 	"github.com/freshet-dev/freshet/graph/client"
 )
 
-func datasetsCommand() *cobra.Command {
+// Command returns the datasets command.
+func Command() *cobra.Command {
 	cmd := cli.NewCommand("datasets", "List, show and describe datasets, or record an update", "datasets --search lake", "datasets --owner sales --freshness late",
 		"dataset show s3://lake/events", "dataset update s3://lake/events")
 	cmd.Aliases = []string{"dataset"}
@@ -25,9 +28,9 @@ func datasetsCommand() *cobra.Command {
 	state := flags.String("state", "", "only those whose newest data stands like this: "+cli.JoinEnum(client.AllIntervalState, ", "))
 	sort := flags.String("sort", "uri", "what to order by: "+cli.JoinEnum(client.AllDatasetOrderField, ", "))
 	return cli.Parent(cli.WithServer(cmd, func(s *cli.Session, _ []string) error {
-		promises, badFreshness := chosen("--freshness", *freshness, client.AllFreshnessState)
-		order, badOrder := chosen("--sort", cmp.Or(*sort, "uri"), client.AllDatasetOrderField)
-		standing, badState := chosen("--state", *state, client.AllIntervalState)
+		promises, badFreshness := cli.OptionalEnum("--freshness", *freshness, client.AllFreshnessState)
+		order, badOrder := cli.OptionalEnum("--sort", cmp.Or(*sort, "uri"), client.AllDatasetOrderField)
+		standing, badState := cli.OptionalEnum("--state", *state, client.AllIntervalState)
 		if err := cmp.Or(badFreshness, badState, badOrder); err != nil {
 			return err
 		}
@@ -45,7 +48,7 @@ func datasetsCommand() *cobra.Command {
 			}
 			return ui.Row{d.Uri, updated, interval, ui.State(stateOf(d)), showPromises(d.Freshness), d.Owner, strings.Join(d.Tags, ", ")}
 		})
-	}), datasetShowCommand(), datasetDescribeCommand(), datasetUnaliasCommand(), datasetUpdateCommand())
+	}), showCommand(), describeCommand(), unaliasCommand(), updateCommand())
 }
 
 func stateOf(d *client.Dataset) client.IntervalState {
@@ -59,16 +62,7 @@ func showPromises(promises []client.DatasetFreshness) any {
 	return cli.TextIf(len(promises) > 0, "fresh")
 }
 
-// chosen returns nil for a flag that is not set.
-func chosen[T ~string](flag, text string, all []T) (*T, error) {
-	value := T(strings.ToUpper(text))
-	if text != "" && !slices.Contains(all, value) {
-		return nil, cli.Usagef("%s takes one of %s, not %q", flag, cli.JoinEnum(all, ", "), text)
-	}
-	return cli.NilIfZero(value), nil
-}
-
-func datasetUpdateCommand() *cobra.Command {
+func updateCommand() *cobra.Command {
 	cmd := cli.NewCommand("update URI", "Record that a dataset was written", `dataset update s3://lake/events --start 2024-07-01 --end 2024-07-02 --extra '{"rows": 42}'`)
 	cmd.Long = "Records that a dataset was written, which can start DAGs and meet needs. Dates with no offset are in UTC.\n" +
 		"With one end of the interval it is that instant, and with none it is now."

@@ -1,4 +1,4 @@
-package main
+package datasets
 
 import (
 	"encoding/json"
@@ -19,7 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/jsontext"
 )
 
-func datasetShowCommand() *cobra.Command {
+func showCommand() *cobra.Command {
 	cmd := cli.NewCommand("show URI", "Show a dataset's description, its columns and their history", "dataset show postgres://db/shop/public/orders")
 	return cli.WithServer(cmd, func(s *cli.Session, args []string) error {
 		found, err := client.GetDataset(s.Ctx, s.API, args[0])
@@ -74,7 +74,7 @@ func showDataset(out *ui.Screen, d *client.DatasetDescription) {
 	}
 }
 
-func datasetDescribeCommand() *cobra.Command {
+func describeCommand() *cobra.Command {
 	cmd := cli.NewCommand("describe URI", "Change a dataset's description, owner, tags or aliases",
 		"dataset describe s3://lake/orders --owner sales --tags gold,daily", "dataset describe s3://lake/orders --delete")
 	cmd.Long = "Changes the keys of a dataset's document that you give, and keeps the others. An empty value removes its key.\n" +
@@ -129,7 +129,7 @@ func documentOf(s *cli.Session, uri string) (map[string]json.RawMessage, error) 
 	return document, json.Unmarshal([]byte(stored[max(own, 0)].Source), &document)
 }
 
-func datasetUnaliasCommand() *cobra.Command {
+func unaliasCommand() *cobra.Command {
 	cmd := cli.NewCommand("unalias URI", "Split off a URI that OpenLineage's symlinks have joined to others", "dataset unalias s3://lake/tmp/orders")
 	cmd.Long = "Makes the URI a dataset of its own again, with the updates that were recorded under it. A later event may join it again.\n" +
 		"An alias that a document declares is removed there."
