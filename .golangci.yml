@@ -108,7 +108,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/graph/generated, desc: transports know the resolvers only as a Backend}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: transports know the resolvers only as a Backend}
         action-parts:
-          files: ["**/runner/action/sqlaction/**", "**/runner/action/s3action/**", "**/runner/action/dbtaction/**", "**/runner/action/sftpaction/**", "**/runner/action/network/**", "!$test"]
+          files: ["**/runner/action/sqlaction/**", "**/runner/action/s3action/**", "**/runner/action/dbtaction/**", "**/runner/action/sftpaction/**", "**/runner/action/httpaction/**", "**/runner/action/emailaction/**", "**/runner/action/network/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/render, desc: package action renders the fields first}
             - {pkg: github.com/freshet-dev/freshet/runner/action$, desc: package action calls these}

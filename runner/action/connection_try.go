@@ -3,18 +3,16 @@ package action
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/wneessen/go-mail"
-
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/mask"
+	"github.com/freshet-dev/freshet/runner/action/emailaction"
+	"github.com/freshet-dev/freshet/runner/action/httpaction"
 	"github.com/freshet-dev/freshet/runner/action/network"
 	"github.com/freshet-dev/freshet/runner/action/sftpaction"
 	"github.com/freshet-dev/freshet/runner/action/sqlaction"
@@ -49,11 +47,9 @@ func tryByType(ctx context.Context, c *api.Connection) (string, error) {
 	}
 	switch c.Type {
 	case "http", "https":
-		return tryHTTP(ctx, c)
+		return httpaction.TryConnection(ctx, c)
 	case "smtp", "smtps":
-		return "connected to the mail server, and sent nothing", withMailClient(ctx, c, func(ctx context.Context, client *mail.Client) error {
-			return client.DialWithContext(ctx)
-		})
+		return "connected to the mail server, and sent nothing", emailaction.TryConnection(ctx, c)
 	case "sftp", "ssh":
 		_, err := sftpaction.Open(ctx, c) // it closes with ctx
 		return "signed in, and opened SFTP", err
@@ -64,31 +60,4 @@ func tryByType(ctx context.Context, c *api.Connection) (string, error) {
 	address, noHost := network.Address(c, 0)
 	_, err := network.Dial(ctx, "tcp", address)
 	return address + " takes connections; the login and the password were not tried", cmp.Or(noHost, err)
-}
-
-// tryHTTP asks for the base URL. Many APIs have nothing there, so only a refused login and the server's own fault are failures.
-func tryHTTP(ctx context.Context, c *api.Connection) (string, error) {
-	base, err := baseURL(c)
-	if err != nil {
-		return "", err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.String(), nil)
-	if err != nil {
-		return "", err
-	}
-	setConnectionHeaders(request, c)
-	client, release, err := httpClient(connection.ExtraOf(c))
-	if err != nil {
-		return "", err
-	}
-	defer release()
-	answer, err := exchange(client, request)
-	if err != nil {
-		return "", err
-	}
-	message := fmt.Sprintf("the server answered %d %s to %s", answer.status, http.StatusText(answer.status), answer.request)
-	if answer.status == http.StatusUnauthorized || answer.status == http.StatusForbidden || answer.status >= http.StatusInternalServerError {
-		return "", errors.New(message)
-	}
-	return message, nil
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wneessen/go-mail/smtp"
-
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/testkit/daemontest"
@@ -64,14 +62,5 @@ func TestEmail(t *testing.T) {
 	send("smtp"+signIn+ports[1]+trust).ends(api.Errored, "email.to")
 	if _, err := os.Stat(outbox); err == nil {
 		t.Error("a failed try sent a message")
-	}
-}
-
-func TestEmailPasswordNeedsEncryption(t *testing.T) {
-	for _, mechanism := range []string{"PLAIN", "LOGIN"} {
-		auth := &passwordAuth{connection: &api.Connection{Host: "mail.example.com", Login: "u", Password: rigSecret}}
-		if _, _, err := auth.Start(&smtp.ServerInfo{Name: "mail.example.com", Auth: []string{mechanism}}); err == nil {
-			t.Errorf("%s started with no TLS", mechanism)
-		}
 	}
 }

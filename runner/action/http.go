@@ -1,38 +1,24 @@
 package action
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/render"
+	"github.com/freshet-dev/freshet/runner/action/httpaction"
 	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
-const (
-	maxResponseBytes = 16 << 20
-	maxRedirects     = 10
-	excerptBytes     = 2 << 10
-)
-
-// httpAnswer is a response whose body was read, up to one byte past maxResponseBytes.
-type httpAnswer struct {
-	request string // the method and the URL, with no query
-	status  int
-	header  http.Header
-	body    []byte
-}
+const excerptBytes = 2 << 10
 
 func runHTTP(ctx context.Context, t *Try) error {
 	spec := t.Work.Task.HTTP
@@ -40,9 +26,9 @@ func runHTTP(ctx context.Context, t *Try) error {
 	if err != nil {
 		return err
 	}
-	passed, err := answer.judge(t, spec.Check)
+	passed, err := judgeAnswer(t, answer, spec.Check)
 	if err == nil && !passed {
-		return fmt.Errorf("%s: the check is false: %s", answer.request, spec.Check)
+		return fmt.Errorf("%s: the check is false: %s", answer.Request, spec.Check)
 	}
 	return err
 }
@@ -53,48 +39,48 @@ func probeHTTP(ctx context.Context, t *Try) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if answer.status == http.StatusNotFound {
-		t.saw("%s: the server answered 404 Not Found", answer.request)
+	if answer.Status == http.StatusNotFound {
+		t.saw("%s: the server answered 404 Not Found", answer.Request)
 		return false, nil
 	}
-	met, err := answer.judge(t, spec.Check)
+	met, err := judgeAnswer(t, answer, spec.Check)
 	if !met && err == nil {
-		t.saw("%s: the response does not meet %s", answer.request, spec.Check)
+		t.saw("%s: the response does not meet %s", answer.Request, spec.Check)
 	}
 	return met, err
 }
 
-// judge fails on any status but 2xx, and keeps the body if the check is true.
-func (a *httpAnswer) judge(t *Try, check string) (passed bool, err error) {
+// judgeAnswer fails on any status but 2xx, and keeps the body if the check is true.
+func judgeAnswer(t *Try, a *httpaction.Answer, check string) (passed bool, err error) {
 	defer func() {
-		if !passed && len(a.body) > 0 {
+		if !passed && len(a.Body) > 0 {
 			// Masking comes first, since half a secret is not recognised.
-			text := t.Secrets.String(string(a.body))
+			text := t.Secrets.String(string(a.Body))
 			t.Logf("%s", text[:min(len(text), excerptBytes)])
 		}
 	}()
-	if a.status/100 != 2 {
-		return false, fmt.Errorf("%s: the server answered %d %s", a.request, a.status, http.StatusText(a.status))
+	if a.Status/100 != 2 {
+		return false, fmt.Errorf("%s: the server answered %d %s", a.Request, a.Status, http.StatusText(a.Status))
 	}
 	if check != "" {
-		if len(a.body) > maxResponseBytes {
-			return false, fmt.Errorf("%s: the response is over %d MiB, too large to check", a.request, maxResponseBytes>>20)
+		if len(a.Body) > httpaction.MaxResponseBytes {
+			return false, fmt.Errorf("%s: the response is over %d MiB, too large to check", a.Request, httpaction.MaxResponseBytes>>20)
 		}
-		passed, err := t.Render().Truth(check, map[string]any{"response": render.Response(a.status, a.header, a.body)})
+		passed, err := t.Render().Truth(check, map[string]any{"response": render.Response(a.Status, a.Header, a.Body)})
 		if !passed || err != nil {
 			return false, err
 		}
 	}
 	// The request has had its effect, so a body that cannot be kept must not cause a retry.
-	if len(a.body) > api.MaxXComBytes || !utf8.Valid(a.body) {
+	if len(a.Body) > api.MaxXComBytes || !utf8.Valid(a.Body) {
 		t.skipXCom(fmt.Errorf("the body is over %d MiB or is not UTF-8", api.MaxXComBytes>>20))
-	} else if err := t.Push(api.ReturnValue, string(a.body)); err != nil {
+	} else if err := t.Push(api.ReturnValue, string(a.Body)); err != nil {
 		t.skipXCom(err)
 	}
 	return true, nil
 }
 
-func sendHTTP(ctx context.Context, t *Try, field string, spec *dag.HTTP) (*httpAnswer, error) {
+func sendHTTP(ctx context.Context, t *Try, field string, spec *dag.HTTP) (*httpaction.Answer, error) {
 	c := &api.Connection{}
 	if spec.Connection != "" {
 		var err error
@@ -106,106 +92,65 @@ func sendHTTP(ctx context.Context, t *Try, field string, spec *dag.HTTP) (*httpA
 	if err != nil {
 		return nil, err
 	}
-	client, release, err := httpClient(connection.ExtraOf(c))
+	client, release, err := httpaction.NewClient(connection.ExtraOf(c))
 	if err != nil {
 		return nil, network.WrapError(c, err)
 	}
 	defer release()
-	answer, err := exchange(client, request)
+	answer, err := httpaction.Send(client, request)
 	if err != nil {
 		return nil, err
 	}
-	t.Logf("%s: %d %s, %d bytes", answer.request, answer.status, http.StatusText(answer.status), len(answer.body))
+	t.Logf("%s: %d %s, %d bytes", answer.Request, answer.Status, http.StatusText(answer.Status), len(answer.Body))
 	return answer, nil
 }
 
-// exchange sends a request. Its errors leave out the query, where signed URLs keep their secrets.
-func exchange(client *http.Client, request *http.Request) (*httpAnswer, error) {
-	u := request.URL
-	answer := &httpAnswer{request: request.Method + " " + u.Scheme + "://" + u.Host + u.EscapedPath()}
-	response, err := client.Do(request)
+func buildRequest(ctx context.Context, t *Try, field string, spec *dag.HTTP, c *api.Connection) (*http.Request, error) {
+	r := t.Render()
+	target, err := r.URL(field+".url", spec.URL)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", answer.request, errors.Unwrap(err))
+		return nil, err
 	}
-	defer response.Body.Close()
-	answer.status, answer.header = response.StatusCode, response.Header
-	if answer.body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1)); err != nil {
-		return nil, fmt.Errorf("%s: read the response: %w", answer.request, err)
+	address, err := httpaction.ResolveURL(c, target)
+	if err != nil {
+		return nil, network.WrapError(c, err)
 	}
-	return answer, nil
-}
+	method, err := r.Text(field+".method", spec.Method)
+	if err != nil {
+		return nil, err
+	}
+	var body []byte
+	if len(spec.Body) > 0 {
+		if body, err = r.JSON(field+".body", spec.Body); err != nil {
+			return nil, err
+		}
+		method = cmp.Or(method, http.MethodPost)
+	}
+	var text string
+	isText := json.Unmarshal(body, &text) == nil
+	if isText {
+		body = []byte(text)
+	}
+	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(method), address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%s.method: %w", field, err)
+	}
 
-// httpClient shares sockets between tries, except for a connection with TLS settings of its own.
-func httpClient(extra connection.Extra) (client *http.Client, release func(), err error) {
-	client = &http.Client{CheckRedirect: checkRedirect}
-	if text := extra.Text("timeout"); text != "" {
-		seconds, err := strconv.ParseFloat(text, 64)
+	request.Header.Set("User-Agent", "freshet")
+	if !isText && len(body) > 0 {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	httpaction.SetConnectionHeaders(request, c)
+	for name, src := range spec.Headers {
+		value, err := r.Header(field+".headers."+name, src)
 		if err != nil {
-			return nil, nil, errors.New("timeout must be a number of seconds")
+			return nil, err
 		}
-		client.Timeout = time.Duration(seconds * float64(time.Second))
-	}
-	if extra.Text("verify", "proxies", "proxy") == "" {
-		return client, func() {}, nil
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if transport.TLSClientConfig, err = network.TLSConfig(extra); err != nil {
-		return nil, nil, err
-	}
-	if extra.Text("proxies", "proxy") != "" {
-		transport.Proxy = proxyFor(extra)
-	}
-	client.Transport = transport
-	return client, transport.CloseIdleConnections, nil
-}
-
-// proxyFor follows the extra "proxies" or "proxy": one URL, or an object of them by scheme.
-func proxyFor(extra connection.Extra) func(*http.Request) (*url.URL, error) {
-	return func(request *http.Request) (*url.URL, error) {
-		address := extra.Text("proxies", "proxy")
-		if byScheme := connection.ExtraOf(&api.Connection{Extra: []byte(address)}); byScheme != nil {
-			scheme, host := request.URL.Scheme, "://"+request.URL.Hostname()
-			address = byScheme.Text(scheme+host, scheme, "all"+host, "all")
-			if address == "" {
-				return http.ProxyFromEnvironment(request)
-			}
+		if connection.SensitiveName(name) {
+			t.Secrets.Add(strings.TrimPrefix(value, "Bearer "))
 		}
-		if !strings.Contains(address, "://") {
-			address = "http://" + address
-		}
-		proxy, err := url.Parse(address)
-		if err != nil {
-			return nil, errors.New("the connection's proxy is not a URL") // the error would quote its password
-		}
-		return proxy, nil
+		request.Header.Set(name, value)
 	}
-}
-
-// checkRedirect keeps headers within the first origin. By itself net/http strips only Authorization and Cookie,
-// and not for another port or a subdomain.
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	if len(via) > maxRedirects {
-		return fmt.Errorf("stopped after %d redirects", maxRedirects)
-	}
-	if via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https" {
-		return fmt.Errorf("refused a redirect from https to %s://%s", next.URL.Scheme, next.URL.Host)
-	}
-	next.Header.Del("Referer")
-	left := !sameOrigin(next.URL, via[0].URL)
-	for _, hop := range via {
-		left = left || !sameOrigin(hop.URL, via[0].URL)
-	}
-	for name := range next.Header {
-		if left && name != "Accept" && name != "Content-Type" && name != "User-Agent" {
-			delete(next.Header, name)
-		}
-	}
-	return nil
-}
-
-func sameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string {
-		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	}
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	return request, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/dag"
+	"github.com/freshet-dev/freshet/runner/action/httpaction"
 )
 
 func webServer(t *testing.T, secure bool) *httptest.Server {
@@ -28,7 +29,7 @@ func webServer(t *testing.T, secure bool) *httptest.Server {
 		case "/loop":
 			http.Redirect(w, r, "/loop", http.StatusFound)
 		case "/large":
-			_, _ = w.Write(make([]byte, 2*maxResponseBytes)) // the client leaves early
+			_, _ = w.Write(make([]byte, 2*httpaction.MaxResponseBytes)) // the client leaves early
 		case "/say":
 			fmt.Fprint(w, value)
 		case "/who":

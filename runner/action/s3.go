@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
+	"github.com/freshet-dev/freshet/runner/action/httpaction"
 	"github.com/freshet-dev/freshet/runner/action/network"
 	"github.com/freshet-dev/freshet/runner/action/s3action"
 )
@@ -35,7 +36,7 @@ func probeS3(ctx context.Context, t *Try) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	client, release, err := httpClient(connection.ExtraOf(c))
+	client, release, err := httpaction.NewClient(connection.ExtraOf(c))
 	if err != nil {
 		return false, network.WrapError(c, err)
 	}

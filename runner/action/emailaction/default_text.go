@@ -1,4 +1,4 @@
-package action
+package emailaction
 
 import (
 	"cmp"
@@ -12,8 +12,8 @@ var occasions = map[string]string{
 	"on_success": "succeeded", "on_failure": "failed", "on_retry": "failed, and will be tried again", "on_sla_miss": "missed a deadline",
 }
 
-// defaultEmail words the email of a callback that has no subject or no body of its own. It is empty for a task.
-func defaultEmail(work *api.Work) (subject, body string) {
+// DefaultText words the email of a callback that has no subject or no body of its own. It is empty for a task.
+func DefaultText(work *api.Work) (subject, body string) {
 	if work.Callback == "" {
 		return "", ""
 	}

@@ -1,10 +1,7 @@
-package action
+package httpaction
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -17,8 +14,6 @@ import (
 
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
-	"github.com/freshet-dev/freshet/internal/dag"
-	"github.com/freshet-dev/freshet/runner/action/network"
 )
 
 // httpSettings are the keys of extra that Airflow reads as settings. Every other key is a header.
@@ -27,57 +22,8 @@ var httpSettings = []string{
 	"timeout", "trust_env", "verify", "verify_ssl",
 }
 
-func buildRequest(ctx context.Context, t *Try, field string, spec *dag.HTTP, c *api.Connection) (*http.Request, error) {
-	r := t.Render()
-	target, err := r.URL(field+".url", spec.URL)
-	if err != nil {
-		return nil, err
-	}
-	address, err := resolveURL(c, target)
-	if err != nil {
-		return nil, network.WrapError(c, err)
-	}
-	method, err := r.Text(field+".method", spec.Method)
-	if err != nil {
-		return nil, err
-	}
-	var body []byte
-	if len(spec.Body) > 0 {
-		if body, err = r.JSON(field+".body", spec.Body); err != nil {
-			return nil, err
-		}
-		method = cmp.Or(method, http.MethodPost)
-	}
-	var text string
-	isText := json.Unmarshal(body, &text) == nil
-	if isText {
-		body = []byte(text)
-	}
-	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(method), address.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, fmt.Errorf("%s.method: %w", field, err)
-	}
-
-	request.Header.Set("User-Agent", "freshet")
-	if !isText && len(body) > 0 {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	setConnectionHeaders(request, c)
-	for name, src := range spec.Headers {
-		value, err := r.Header(field+".headers."+name, src)
-		if err != nil {
-			return nil, err
-		}
-		if connection.SensitiveName(name) {
-			t.Secrets.Add(strings.TrimPrefix(value, "Bearer "))
-		}
-		request.Header.Set(name, value)
-	}
-	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-	return request, nil
-}
-
-func setConnectionHeaders(request *http.Request, c *api.Connection) {
+// SetConnectionHeaders adds a connection's login, and the headers in its extra.
+func SetConnectionHeaders(request *http.Request, c *api.Connection) {
 	if c.Login != "" {
 		request.SetBasicAuth(c.Login, c.Password)
 	}
@@ -89,8 +35,8 @@ func setConnectionHeaders(request *http.Request, c *api.Connection) {
 	}
 }
 
-// resolveURL joins a task's URL to its connection's. The connection's credentials go to no host but its own.
-func resolveURL(c *api.Connection, target string) (*url.URL, error) {
+// ResolveURL joins a task's URL to its connection's. The connection's credentials go to no host but its own.
+func ResolveURL(c *api.Connection, target string) (*url.URL, error) {
 	if c.Host == "" {
 		return parseWebURL(target)
 	}
@@ -148,4 +94,31 @@ func parseWebURL(text string) (*url.URL, error) {
 		return nil, errors.New("the url must start with http:// or https:// and a host, unless a connection gives them")
 	}
 	return u, nil
+}
+
+// TryConnection asks for the base URL. Many APIs have nothing there, so only a refused login and the server's own fault are failures.
+func TryConnection(ctx context.Context, c *api.Connection) (string, error) {
+	base, err := baseURL(c)
+	if err != nil {
+		return "", err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.String(), nil)
+	if err != nil {
+		return "", err
+	}
+	SetConnectionHeaders(request, c)
+	client, release, err := NewClient(connection.ExtraOf(c))
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	answer, err := Send(client, request)
+	if err != nil {
+		return "", err
+	}
+	message := fmt.Sprintf("the server answered %d %s to %s", answer.Status, http.StatusText(answer.Status), answer.Request)
+	if answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden || answer.Status >= http.StatusInternalServerError {
+		return "", errors.New(message)
+	}
+	return message, nil
 }
