@@ -81,7 +81,7 @@ linters:
             - {pkg: github.com/freshet-dev/freshet/internal/leader, desc: only leader and state bring these subjects together}
             - {pkg: github.com/freshet-dev/freshet/internal/state, desc: only leader and state bring these subjects together}
         readers:
-          files: ["**/internal/facts/**", "**/internal/explain/**", "**/internal/catalog/**", "**/internal/search/**", "!$test"]
+          files: ["**/internal/facts/**", "**/internal/explain/**", "**/internal/catalog/**", "**/internal/search/**", "**/graph/datasetlist/**", "!$test"]
           deny:
             - {pkg: github.com/freshet-dev/freshet/internal/commit, desc: these packages only read}
         inner:

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/checks"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -30,7 +31,7 @@ func (r *checkResultResolver) TaskInstance(ctx context.Context, obj *ent.CheckRe
 	}
 	return load(ctx, "instances of checks", obj.InstanceID, store.Chunk, func(ctx context.Context, ids []int) (map[int]*ent.TaskInstance, error) {
 		found, err := r.db.TaskInstance.Query().Where(taskinstance.IDIn(ids...)).All(ctx)
-		return keyed(found, func(ti *ent.TaskInstance) int { return ti.ID }), err
+		return sets.Keyed(found, func(ti *ent.TaskInstance) int { return ti.ID }), err
 	})
 }
 

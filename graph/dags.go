@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/lineage"
 	"github.com/freshet-dev/freshet/internal/registry"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -44,7 +45,7 @@ func (r *Resolver) dagsNamed(ctx context.Context, names []string) (map[string]*e
 
 func (r *Resolver) versionsByID(ctx context.Context, ids []int) (map[int]*ent.DagVersion, error) {
 	found, err := r.db.DagVersion.Query().Where(dagversion.IDIn(ids...)).All(ctx)
-	return keyed(found, func(v *ent.DagVersion) int { return v.ID }), err
+	return sets.Keyed(found, func(v *ent.DagVersion) int { return v.ID }), err
 }
 
 func (r *Resolver) tasksNamed(versionID int, names ...string) *ent.TaskQuery {
@@ -95,7 +96,7 @@ func showRegistration(result registry.Registration) *model.Registration {
 	for i := range result.Datasets {
 		shown.Datasets = append(shown.Datasets, &result.Datasets[i])
 	}
-	byDag := grouped(shown.Warnings, func(w *model.Warning) string { return w.DagName })
+	byDag := sets.Grouped(shown.Warnings, func(w *model.Warning) string { return w.DagName })
 	for _, one := range result.Dags {
 		shown.Dags = append(shown.Dags, &model.RegisteredDag{Name: one.Name, Version: one.Version, Effect: one.Effect, Warnings: byDag[one.Name]})
 	}

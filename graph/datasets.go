@@ -13,19 +13,21 @@ import (
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/joblink"
 	"github.com/freshet-dev/freshet/ent/mergedid"
+	"github.com/freshet-dev/freshet/graph/datasetlist"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/openlineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/views"
 )
 
 func (r *Resolver) lastUpdates(ctx context.Context, datasetIDs []int) (map[int]*ent.DataUpdate, error) {
 	updates, err := r.db.DataUpdate.Query().Where(views.FirstOfEach(dataupdate.Table, dataupdate.FieldDatasetID, "ORDER BY id DESC", datasetIDs, 1)).All(ctx)
-	return keyed(updates, func(u *ent.DataUpdate) int { return u.DatasetID }), err
+	return sets.Keyed(updates, func(u *ent.DataUpdate) int { return u.DatasetID }), err
 }
 
 func (r *Resolver) datasetNamed(ctx context.Context, uri string) (*ent.Dataset, error) {
@@ -43,7 +45,7 @@ func (r *Resolver) datasetsByURI(ctx context.Context, uris []string) (map[string
 		return nil, err
 	}
 	rows, err := r.db.Dataset.Query().Where(catalog.Named(uris...)).All(ctx)
-	byID, found := keyed(rows, func(d *ent.Dataset) int { return d.ID }), map[string]*ent.Dataset{}
+	byID, found := sets.Keyed(rows, func(d *ent.Dataset) int { return d.ID }), map[string]*ent.Dataset{}
 	for uri, identity := range identities {
 		found[uri] = byID[identity.ID]
 	}
@@ -168,4 +170,8 @@ func (r *Resolver) documentsOf(ctx context.Context, uri string) ([]*catalog.Decl
 			return found
 		}, err
 	})
+}
+
+func (r *Resolver) datasetList() datasetlist.Reader {
+	return datasetlist.Reader{DB: r.db, Answers: r.state.Answers}
 }

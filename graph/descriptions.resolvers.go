@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataset"
+	"github.com/freshet-dev/freshet/graph/datasetlist"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
@@ -32,7 +33,7 @@ func (r *datasetResolver) Aliases(ctx context.Context, obj *ent.Dataset) ([]stri
 
 func (r *datasetResolver) State(ctx context.Context, obj *ent.Dataset) (*coverage.State, error) {
 	state, err := load(ctx, "states", obj.ID, store.Chunk, func(ctx context.Context, ids []int) (map[int]*coverage.State, error) {
-		found, err := r.states(ctx, ids)
+		found, err := r.datasetList().States(ctx, ids)
 		judged := map[int]*coverage.State{}
 		for id, state := range found {
 			judged[id] = &state
@@ -114,28 +115,28 @@ func (r *mutationResolver) RemoveDatasetAlias(ctx context.Context, uri string) (
 }
 
 func (r *queryResolver) DatasetLabels(ctx context.Context) (*model.DatasetLabels, error) {
-	return r.datasetLabels(ctx)
+	return r.datasetList().Labels(ctx)
 }
 
 func (r *datasetWhereInputResolver) Search(ctx context.Context, obj *ent.DatasetWhereInput, data *string) error {
 	if data != nil {
-		obj.AddPredicates(anyURIHolds(commit.Storable(*data)))
+		obj.AddPredicates(datasetlist.AnyURIHolds(commit.Storable(*data)))
 	}
 	return nil
 }
 
 func (r *datasetWhereInputResolver) Owner(ctx context.Context, obj *ent.DatasetWhereInput, data *string) error {
 	if data != nil && *data == "" {
-		obj.AddPredicates(dataset.Or(dataset.Owner(""), dataset.Not(knownOwner(ctx))))
+		obj.AddPredicates(dataset.Or(dataset.Owner(""), dataset.Not(datasetlist.KnownOwner(ctx))))
 	} else if data != nil {
-		obj.AddPredicates(dataset.Owner(commit.Storable(*data)), knownOwner(ctx))
+		obj.AddPredicates(dataset.Owner(commit.Storable(*data)), datasetlist.KnownOwner(ctx))
 	}
 	return nil
 }
 
 func (r *datasetWhereInputResolver) Tag(ctx context.Context, obj *ent.DatasetWhereInput, data *string) error {
 	if data != nil {
-		obj.AddPredicates(datasetHasTag(commit.Storable(*data)))
+		obj.AddPredicates(datasetlist.HasTag(commit.Storable(*data)))
 	}
 	return nil
 }
@@ -144,15 +145,8 @@ func (r *datasetWhereInputResolver) Freshness(ctx context.Context, obj *ent.Data
 	if data == nil {
 		return nil
 	}
-	late, fresh, err := r.promised(ctx)
-	switch *data {
-	case model.FreshnessStateLate:
-		obj.AddPredicates(amongIDs(late))
-	case model.FreshnessStateFresh:
-		obj.AddPredicates(amongIDs(fresh))
-	case model.FreshnessStateNone:
-		obj.AddPredicates(dataset.Not(amongIDs(append(late, fresh...))))
-	}
+	by, err := r.datasetList().ByFreshness(ctx)
+	obj.AddPredicates(by[*data])
 	return err
 }
 
@@ -160,14 +154,14 @@ func (r *datasetWhereInputResolver) State(ctx context.Context, obj *ent.DatasetW
 	if data == nil {
 		return nil
 	}
-	states, err := r.states(ctx, nil)
-	obj.AddPredicates(inState(*data, states))
+	states, err := r.datasetList().States(ctx, nil)
+	obj.AddPredicates(datasetlist.InState(*data, states))
 	return err
 }
 
 func (r *datasetWhereInputResolver) NotUpdatedSince(ctx context.Context, obj *ent.DatasetWhereInput, data *time.Time) error {
 	if data != nil {
-		obj.AddPredicates(notUpdatedSince(*data))
+		obj.AddPredicates(datasetlist.NotUpdatedSince(*data))
 	}
 	return nil
 }

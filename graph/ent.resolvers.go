@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/ent/predicate"
+	"github.com/freshet-dev/freshet/graph/datasetlist"
 	"github.com/freshet-dev/freshet/graph/generated"
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
@@ -63,7 +64,7 @@ func (r *queryResolver) Runs(ctx context.Context, after *paging.Cursor, first *i
 }
 
 func (r *queryResolver) Datasets(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, orderBy *model.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error) {
-	return r.listDatasets(ctx, pageOf{after, before, first, last}, orderBy, where)
+	return r.datasetList().List(ctx, datasetlist.Page{After: after, Before: before, First: first, Last: last}, orderBy, where)
 }
 
 func (r *queryResolver) SLAMisses(ctx context.Context, after *paging.Cursor, first *int, before *paging.Cursor, last *int, where *ent.SlaMissWhereInput) (*ent.SlaMissConnection, error) {

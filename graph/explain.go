@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -73,7 +74,7 @@ func inOrder[T any, Q collecting[Q, T]](ctx context.Context, ids []int, among fu
 		if err != nil {
 			return nil, err
 		}
-		byID := keyed(found, idOf)
+		byID := sets.Keyed(found, idOf)
 		for _, id := range chunk {
 			if row := byID[id]; row != nil {
 				rows = append(rows, row)

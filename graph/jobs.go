@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/openlineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/views"
 )
@@ -64,7 +65,7 @@ func (r *Resolver) listJobsIn(ctx context.Context, state model.JobRunState, sear
 		if err != nil {
 			return nil, err
 		}
-		newest := keyed(runs, func(run *model.JobRun) string { return run.JobName })
+		newest := sets.Keyed(runs, func(run *model.JobRun) string { return run.JobName })
 		after = names[len(names)-1]
 		found = append(found, slices.DeleteFunc(jobs, func(job *model.Job) bool { return newest[job.Name] == nil || newest[job.Name].State != state })...)
 	}
@@ -84,7 +85,7 @@ func (r *Resolver) jobsNamed(ctx context.Context, names []string) (map[string]*m
 		}
 		all = append(all, jobs...)
 	}
-	return keyed(all, func(job *model.Job) string { return job.Name }), nil
+	return sets.Keyed(all, func(job *model.Job) string { return job.Name }), nil
 }
 
 func showJobs(ctx context.Context, query *ent.OutsideJobQuery) ([]*model.Job, error) {
@@ -121,7 +122,7 @@ const newestRunFirst = "ORDER BY first_at DESC, uuid DESC"
 func jobRunsBy[K comparable](ctx context.Context, db *ent.Client, column string, value K, count int, of func(*model.JobRun) K) ([]*model.JobRun, error) {
 	return load(ctx, fmt.Sprint("job runs by ", column, count), value, jobBatch, func(ctx context.Context, values []K) (map[K][]*model.JobRun, error) {
 		runs, err := showJobRuns(ctx, db.OutsideRun.Query().Where(views.FirstOfEach(outsiderun.Table, column, newestRunFirst, values, count)))
-		return grouped(runs, of), err
+		return sets.Grouped(runs, of), err
 	})
 }
 
@@ -143,7 +144,7 @@ func (r *Resolver) runsOfJob(ctx context.Context, job string, first int, after *
 func (r *Resolver) jobRunByID(ctx context.Context, id string) (*model.JobRun, error) {
 	return load(ctx, "job runs", openlineage.RunID(id), store.Chunk, func(ctx context.Context, ids []string) (map[string]*model.JobRun, error) {
 		runs, err := showJobRuns(ctx, r.db.OutsideRun.Query().Where(outsiderun.UUIDIn(ids...)))
-		return keyed(runs, func(run *model.JobRun) string { return run.RunID }), err
+		return sets.Keyed(runs, func(run *model.JobRun) string { return run.RunID }), err
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -33,14 +34,14 @@ func (r *Resolver) linkedDag(ctx context.Context, name *string) (*ent.Dag, error
 func (r *Resolver) linkedRun(ctx context.Context, id *int) (*ent.DagRun, error) {
 	return linked(ctx, "runs", id, func(ctx context.Context, ids []int) (map[int]*ent.DagRun, error) {
 		found, err := r.db.DagRun.Query().Where(dagrun.IDIn(ids...)).All(ctx)
-		return keyed(found, func(run *ent.DagRun) int { return run.ID }), err
+		return sets.Keyed(found, func(run *ent.DagRun) int { return run.ID }), err
 	})
 }
 
 func (r *Resolver) linkedInstance(ctx context.Context, id *int) (*ent.TaskInstance, error) {
 	return linked(ctx, "task instances", id, func(ctx context.Context, ids []int) (map[int]*ent.TaskInstance, error) {
 		found, err := r.db.TaskInstance.Query().Where(taskinstance.IDIn(ids...)).All(ctx)
-		return keyed(found, func(ti *ent.TaskInstance) int { return ti.ID }), err
+		return sets.Keyed(found, func(ti *ent.TaskInstance) int { return ti.ID }), err
 	})
 }
 
@@ -52,7 +53,7 @@ func (r *Resolver) linkedDataset(ctx context.Context, uri *string) (*ent.Dataset
 		}
 		identities, unread := catalog.Identities(ctx, r.db, spelled)
 		rows, err := r.db.Dataset.Query().Where(catalog.Named(spelled...)).All(ctx)
-		byID, found := keyed(rows, func(d *ent.Dataset) int { return d.ID }), map[string]*ent.Dataset{}
+		byID, found := sets.Keyed(rows, func(d *ent.Dataset) int { return d.ID }), map[string]*ent.Dataset{}
 		for i, uri := range uris {
 			if identity := identities[spelled[i]]; identity != nil {
 				found[uri] = byID[identity.ID]
@@ -69,7 +70,7 @@ func (r *Resolver) linkedTask(ctx context.Context, dagName, task string) (*ent.T
 	}
 	return linked(ctx, "tasks of "+dagName, &task, func(ctx context.Context, names []string) (map[string]*ent.Task, error) {
 		found, err := r.tasksNamed(d.VersionID, names...).All(ctx)
-		return keyed(found, func(t *ent.Task) string { return t.Name }), err
+		return sets.Keyed(found, func(t *ent.Task) string { return t.Name }), err
 	})
 }
 

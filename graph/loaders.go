@@ -84,21 +84,3 @@ func inList(ctx context.Context) bool {
 	}
 	return false
 }
-
-// grouped sorts rows under their keys, keeping their order.
-func grouped[K comparable, V any](rows []V, key func(V) K) map[K][]V {
-	groups := map[K][]V{}
-	for _, row := range rows {
-		groups[key(row)] = append(groups[key(row)], row)
-	}
-	return groups
-}
-
-// keyed files rows under their keys, of which each has its own.
-func keyed[K comparable, V any](rows []V, key func(V) K) map[K]V {
-	byKey := make(map[K]V, len(rows))
-	for _, row := range rows {
-		byKey[key(row)] = row
-	}
-	return byKey
-}

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/model"
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/lineage"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -73,7 +74,7 @@ func (r *jobRunResolver) TaskInstance(ctx context.Context, obj *model.JobRun) (*
 	}
 	return load(ctx, "instances of job runs", *obj.TaskInstanceID, store.Chunk, func(ctx context.Context, ids []int) (map[int]*ent.TaskInstance, error) {
 		found, err := r.db.TaskInstance.Query().Where(taskinstance.IDIn(ids...)).All(ctx)
-		return keyed(found, func(ti *ent.TaskInstance) int { return ti.ID }), err
+		return sets.Keyed(found, func(ti *ent.TaskInstance) int { return ti.ID }), err
 	})
 }
 

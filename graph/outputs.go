@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/logs"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 	"github.com/freshet-dev/freshet/internal/values"
 )
@@ -128,7 +129,7 @@ func (r *Resolver) xcoms(ctx context.Context, instanceIDs []int) (map[int][]*api
 func (r *Resolver) tries(ctx context.Context, ti *ent.TaskInstance) ([]*ent.Try, error) {
 	stored, err := load(ctx, "tries", ti.ID, store.Chunk, func(ctx context.Context, ids []int) (map[int][]*ent.Try, error) {
 		rows, err := r.db.Try.Query().Where(try.InstanceIDIn(ids...)).Order(try.ByNumber()).All(ctx)
-		return grouped(rows, func(t *ent.Try) int { return t.InstanceID }), err
+		return sets.Grouped(rows, func(t *ent.Try) int { return t.InstanceID }), err
 	})
 	if err != nil || ti.StartedAt == nil || len(stored) > 0 && stored[len(stored)-1].Number >= ti.TryNumber {
 		return stored, err

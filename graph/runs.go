@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/facts"
 	"github.com/freshet-dev/freshet/internal/operate"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/views"
 )
 
@@ -41,7 +42,7 @@ func (r *Resolver) recentRuns(ctx context.Context, dagID, count int) ([]*ent.Dag
 			return nil, err
 		}
 		runs, err := query.Modify(alsoSelect(dagrun.FieldDagID)).All(ctx)
-		return grouped(runs, func(run *ent.DagRun) int { return run.DagID }), err
+		return sets.Grouped(runs, func(run *ent.DagRun) int { return run.DagID }), err
 	})
 }
 

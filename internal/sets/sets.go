@@ -1,4 +1,4 @@
-// Package sets turns lists into sets, and compares them with maps.
+// Package sets turns lists into sets and maps, and compares them with maps.
 package sets
 
 import (
@@ -29,4 +29,22 @@ func Missing[K comparable, V any](known map[K]*V, keys []K) (missing []K) {
 func Distinct[T cmp.Ordered](values []T) []T {
 	slices.Sort(values)
 	return slices.Compact(values)
+}
+
+// Grouped sorts rows under their keys, keeping their order.
+func Grouped[K comparable, V any](rows []V, key func(V) K) map[K][]V {
+	groups := map[K][]V{}
+	for _, row := range rows {
+		groups[key(row)] = append(groups[key(row)], row)
+	}
+	return groups
+}
+
+// Keyed files rows under their keys, of which each has its own.
+func Keyed[K comparable, V any](rows []V, key func(V) K) map[K]V {
+	byKey := make(map[K]V, len(rows))
+	for _, row := range rows {
+		byKey[key(row)] = row
+	}
+	return byKey
 }

@@ -1,9 +1,7 @@
-package graph
+package datasetlist
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -14,48 +12,17 @@ import (
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
-	"github.com/freshet-dev/freshet/ent/paging"
 	"github.com/freshet-dev/freshet/ent/predicate"
 	"github.com/freshet-dev/freshet/graph/model"
-	"github.com/freshet-dev/freshet/graph/transport"
 	"github.com/freshet-dev/freshet/internal/access"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/catalog"
+	"github.com/freshet-dev/freshet/internal/coverage"
 	"github.com/freshet-dev/freshet/internal/dag/dataseturi"
 	"github.com/freshet-dev/freshet/internal/explain"
 	"github.com/freshet-dev/freshet/internal/jsontext"
-	"github.com/freshet-dev/freshet/internal/sets"
+	"github.com/freshet-dev/freshet/internal/store"
 )
-
-// pageOf holds a connection's arguments.
-type pageOf struct {
-	after, before *paging.Cursor
-	first, last   *int
-}
-
-// isMain leaves out the rows of aliases. The sum keeps SQLite from choosing its index by this.
-func isMain(s *sql.Selector) { s.Where(sql.ExprP(s.C(dataset.FieldMainID) + " + 0 IS NULL")) }
-
-func (r *Resolver) listDatasets(ctx context.Context, page pageOf, order *model.DatasetOrder, where *ent.DatasetWhereInput) (*ent.DatasetConnection, error) {
-	findByAnyURI(where)
-	query := r.db.Dataset.Query().Where(isMain)
-	if order == nil || order.Field == "URI" {
-		var byURI *ent.DatasetOrder
-		if order != nil {
-			byURI = &ent.DatasetOrder{Direction: order.Direction, Field: ent.DatasetOrderFieldURI}
-		}
-		return query.Paginate(ctx, page.after, page.first, page.before, page.last, ent.WithDatasetOrder(byURI), ent.WithDatasetFilter(where.Filter))
-	}
-	query, err := where.Filter(query)
-	if err != nil {
-		return nil, err
-	}
-	key, err := r.datasetKey(ctx, order.Field)
-	if err != nil {
-		return nil, err
-	}
-	return r.datasetsBy(ctx, query, key, order, page)
-}
 
 // findByAnyURI lets the filters uri and uriIn take an alias, or another spelling.
 func findByAnyURI(where *ent.DatasetWhereInput) {
@@ -80,9 +47,10 @@ func findByAnyURI(where *ent.DatasetWhereInput) {
 	}
 }
 
-// promised returns the datasets about which a promise is broken, and those whose promises are all kept.
-func (r *Resolver) promised(ctx context.Context) (late, fresh []int, _ error) {
-	all, err := explain.Ask(ctx, r.state.Answers, (*explain.Explainer).AllFreshness)
+// ByFreshness matches the datasets about which a promise is broken, those whose promises are all kept, and the rest.
+func (r Reader) ByFreshness(ctx context.Context) (map[model.FreshnessState]predicate.Dataset, error) {
+	var late, fresh []int
+	all, err := explain.Ask(ctx, r.Answers, (*explain.Explainer).AllFreshness)
 	for id, promises := range all {
 		if slices.ContainsFunc(promises, func(p *explain.Freshness) bool { return !p.Fresh }) {
 			late = append(late, id)
@@ -90,10 +58,15 @@ func (r *Resolver) promised(ctx context.Context) (late, fresh []int, _ error) {
 			fresh = append(fresh, id)
 		}
 	}
-	return late, fresh, err
+	return map[model.FreshnessState]predicate.Dataset{
+		model.FreshnessStateLate:  amongIDs(late),
+		model.FreshnessStateFresh: amongIDs(fresh),
+		model.FreshnessStateNone:  dataset.Not(amongIDs(slices.Concat(late, fresh))),
+	}, err
 }
 
-func anyURIHolds(text string) predicate.Dataset {
+// AnyURIHolds matches the datasets that have a text in their URI, or in an alias.
+func AnyURIHolds(text string) predicate.Dataset {
 	return dataset.Or(dataset.URIContainsFold(text), func(s *sql.Selector) {
 		aliases := sql.Dialect(s.Dialect()).Select().From(sql.Table(dataset.Table).As("alias"))
 		dataset.And(dataset.MainIDNotNil(), dataset.URIContainsFold(text))(aliases.Select(aliases.C(dataset.FieldMainID)))
@@ -101,15 +74,16 @@ func anyURIHolds(text string) predicate.Dataset {
 	})
 }
 
-// knownOwner matches the datasets whose owner the caller may know.
-func knownOwner(ctx context.Context) predicate.Dataset {
+// KnownOwner matches the datasets whose owner the caller may know.
+func KnownOwner(ctx context.Context) predicate.Dataset {
 	if caller := authz.Caller(ctx); !caller.Can(authz.View, authz.Everything) {
 		return dataset.Not(access.HiddenOwner(caller))
 	}
 	return sql.FieldNotNull(dataset.FieldOwner)
 }
 
-func datasetHasTag(tag string) predicate.Dataset {
+// HasTag matches the datasets that have a tag.
+func HasTag(tag string) predicate.Dataset {
 	return dataset.And(dataset.TagsNotNil(), func(s *sql.Selector) {
 		if s.Dialect() == dialect.Postgres { // where the column is json, which cannot be searched
 			s.Where(sql.P(func(b *sql.Builder) {
@@ -121,7 +95,8 @@ func datasetHasTag(tag string) predicate.Dataset {
 	})
 }
 
-func notUpdatedSince(moment time.Time) predicate.Dataset {
+// NotUpdatedSince matches the datasets whose latest update, if any, is before a moment.
+func NotUpdatedSince(moment time.Time) predicate.Dataset {
 	return func(s *sql.Selector) {
 		latest := sql.Dialect(s.Dialect()).Select().From(sql.Table(dataupdate.Table))
 		dataupdate.AtGTE(moment)(latest.Select(latest.C(dataupdate.FieldID)).Where(sql.ColumnsEQ(latest.C(dataupdate.FieldID), s.C(dataset.FieldLastUpdateID))))
@@ -129,21 +104,31 @@ func notUpdatedSince(moment time.Time) predicate.Dataset {
 	}
 }
 
-func (r *Resolver) datasetLabels(ctx context.Context) (*model.DatasetLabels, error) {
-	owners, err := r.db.Dataset.Query().Where(dataset.OwnerGT(""), knownOwner(ctx)).Order(dataset.ByOwner()).Limit(transport.MaxPage).
-		Modify(func(s *sql.Selector) { s.Select(s.C(dataset.FieldOwner)).Distinct() }).Strings(ctx)
-	if err != nil {
-		return nil, err
+// States judges the newest data of some datasets or, with no IDs, of all that are not coverage.Plain.
+func (r Reader) States(ctx context.Context, ids []int) (map[int]coverage.State, error) {
+	return explain.Ask(ctx, r.Answers, func(e *explain.Explainer) (map[int]coverage.State, error) { return e.States(ids) })
+}
+
+// InState matches the datasets in a state, given the states of all that are not coverage.Plain.
+func InState(state coverage.State, judged map[int]coverage.State) predicate.Dataset {
+	var in, out []int
+	for id, own := range judged {
+		if own == state {
+			in = append(in, id)
+		} else {
+			out = append(out, id)
+		}
 	}
-	lists, err := r.db.Dataset.Query().Where(dataset.TagsNotNil()).Limit(10 * transport.MaxPage).Modify(func(s *sql.Selector) {
-		s.SelectExpr(sql.Raw("CAST(tags AS text)")).Distinct()
-	}).Strings(ctx)
-	var tags []string
-	for _, list := range lists {
-		var some []string
-		err = errors.Join(err, json.Unmarshal([]byte(list), &some))
-		tags = append(tags, some...)
+	switch state {
+	case coverage.Present:
+		return dataset.And(dataset.LastUpdateIDGT(0), dataset.Not(amongIDs(out)))
+	case coverage.Missing: // the sum has SQLite read in the page's order, and not sort what may be nearly all datasets
+		neverUpdated := func(s *sql.Selector) { s.Where(sql.ExprP(s.C(dataset.FieldLastUpdateID) + " + 0 = 0")) }
+		return dataset.Or(dataset.And(neverUpdated, dataset.Not(amongIDs(out))), amongIDs(in))
 	}
-	tags = sets.Distinct(tags)
-	return &model.DatasetLabels{Owners: owners, Tags: tags[:min(len(tags), transport.MaxPage)]}, err
+	return amongIDs(in)
+}
+
+func amongIDs(ids []int) predicate.Dataset {
+	return func(s *sql.Selector) { s.Where(store.Among(datasetID, ids)) }
 }

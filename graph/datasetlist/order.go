@@ -1,4 +1,4 @@
-package graph
+package datasetlist
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"entgo.io/ent/dialect/sql"
-
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/freshet-dev/freshet/ent"
@@ -21,7 +20,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/coverage"
-	"github.com/freshet-dev/freshet/internal/explain"
+	"github.com/freshet-dev/freshet/internal/sets"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -32,14 +31,14 @@ type sortKey struct {
 	ranks      []predicate.Dataset
 }
 
-func (r *Resolver) datasetKey(ctx context.Context, field model.DatasetOrderField) (sortKey, error) {
+func (r Reader) keyOf(ctx context.Context, field model.DatasetOrderField) (sortKey, error) {
 	switch field {
 	case "OWNER":
 		caller := authz.Caller(ctx)
 		if caller.Can(authz.View, authz.Everything) {
 			return sortKey{expression: sql.Raw(dataset.FieldOwner)}, nil
 		}
-		hidden, err := r.db.Dataset.Query().Where(access.HiddenOwner(caller)).IDs(ctx)
+		hidden, err := r.DB.Dataset.Query().Where(access.HiddenOwner(caller)).IDs(ctx)
 		return sortKey{expression: sql.ExprFunc(func(b *sql.Builder) {
 			b.WriteString("CASE WHEN ").Join(store.Among(datasetID, hidden)).WriteString(" THEN '' ELSE owner END")
 		})}, err
@@ -48,13 +47,13 @@ func (r *Resolver) datasetKey(ctx context.Context, field model.DatasetOrderField
 	case "UPDATED":
 		return sortKey{expression: sql.Raw(dataset.FieldLastUpdateID), number: true}, nil
 	case "FRESHNESS":
-		late, fresh, err := r.promised(ctx)
-		return sortKey{number: true, ranks: []predicate.Dataset{amongIDs(late), amongIDs(fresh), dataset.Not(amongIDs(slices.Concat(late, fresh)))}}, err
+		by, err := r.ByFreshness(ctx)
+		return sortKey{number: true, ranks: []predicate.Dataset{by[model.FreshnessStateLate], by[model.FreshnessStateFresh], by[model.FreshnessStateNone]}}, err
 	case "STATE":
-		states, err := r.states(ctx, nil)
+		states, err := r.States(ctx, nil)
 		key := sortKey{number: true}
 		for _, state := range statesInOrder {
-			key.ranks = append(key.ranks, inState(state, states))
+			key.ranks = append(key.ranks, InState(state, states))
 		}
 		return key, err
 	}
@@ -63,35 +62,7 @@ func (r *Resolver) datasetKey(ctx context.Context, field model.DatasetOrderField
 
 var statesInOrder = []coverage.State{coverage.Failed, coverage.Stale, coverage.Missing, coverage.Running, coverage.Present, coverage.Unknown}
 
-func (r *Resolver) states(ctx context.Context, ids []int) (map[int]coverage.State, error) {
-	return explain.Ask(ctx, r.state.Answers, func(e *explain.Explainer) (map[int]coverage.State, error) { return e.States(ids) })
-}
-
-// inState matches the datasets in a state, given the states of all that are not coverage.Plain.
-func inState(state coverage.State, judged map[int]coverage.State) predicate.Dataset {
-	var in, out []int
-	for id, own := range judged {
-		if own == state {
-			in = append(in, id)
-		} else {
-			out = append(out, id)
-		}
-	}
-	switch state {
-	case coverage.Present:
-		return dataset.And(dataset.LastUpdateIDGT(0), dataset.Not(amongIDs(out)))
-	case coverage.Missing: // the sum has SQLite read in the page's order, and not sort what may be nearly all datasets
-		neverUpdated := func(s *sql.Selector) { s.Where(sql.ExprP(s.C(dataset.FieldLastUpdateID) + " + 0 = 0")) }
-		return dataset.Or(dataset.And(neverUpdated, dataset.Not(amongIDs(out))), amongIDs(in))
-	}
-	return amongIDs(in)
-}
-
 const datasetID = dataset.Table + "." + dataset.FieldID
-
-func amongIDs(ids []int) predicate.Dataset {
-	return func(s *sql.Selector) { s.Where(store.Among(datasetID, ids)) }
-}
 
 // bound is a cursor, with the side of it that a page lies on.
 type bound struct {
@@ -174,14 +145,14 @@ func (k sortKey) placesByRank(ctx context.Context, all *ent.DatasetQuery, bounds
 	return found, nil
 }
 
-// datasetsBy finds a page's IDs itself, and leaves it to ent to read what the request selects of them.
-func (r *Resolver) datasetsBy(ctx context.Context, all *ent.DatasetQuery, key sortKey, order *model.DatasetOrder, page pageOf) (*ent.DatasetConnection, error) {
-	size, backwards := given(cmp.Or(page.first, page.last, new(transport.MaxPage))), page.last != nil
-	if size < 0 || backwards && page.first != nil {
+// listBy finds a page's IDs itself, and leaves it to ent to read what the request selects of them.
+func (r Reader) listBy(ctx context.Context, all *ent.DatasetQuery, key sortKey, order *model.DatasetOrder, page Page) (*ent.DatasetConnection, error) {
+	size, backwards := *cmp.Or(page.First, page.Last, new(transport.MaxPage)), page.Last != nil
+	if size < 0 || backwards && page.First != nil {
 		return nil, api.Errorf(api.BadInput, "give either first or last, and not a negative number")
 	}
 	bounds, descending := []bound{}, order.Direction == paging.OrderDirectionDesc
-	for i, cursor := range []*paging.Cursor{page.after, page.before} {
+	for i, cursor := range []*paging.Cursor{page.After, page.Before} {
 		if cursor == nil {
 			continue
 		}
@@ -204,13 +175,13 @@ func (r *Resolver) datasetsBy(ctx context.Context, all *ent.DatasetQuery, key so
 	for i, one := range places {
 		ids[i] = one.ID
 	}
-	found, err := r.db.Dataset.Query().Where(dataset.IDIn(ids...)).Paginate(ctx, nil, &size, nil, nil)
+	found, err := r.DB.Dataset.Query().Where(dataset.IDIn(ids...)).Paginate(ctx, nil, &size, nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	rows := keyed(found.Edges, func(edge *ent.DatasetEdge) int { return edge.Node.ID })
+	rows := sets.Keyed(found.Edges, func(edge *ent.DatasetEdge) int { return edge.Node.ID })
 	found.Edges = nil
-	found.PageInfo = ent.PageInfo{HasNextPage: page.before != nil || more && !backwards, HasPreviousPage: page.after != nil || more && backwards}
+	found.PageInfo = ent.PageInfo{HasNextPage: page.Before != nil || more && !backwards, HasPreviousPage: page.After != nil || more && backwards}
 	for _, one := range places {
 		edge := cmp.Or(rows[one.ID], &ent.DatasetEdge{}) // ent reads no rows for a request that selects none
 		edge.Cursor = paging.Cursor{ID: one.ID, Value: one.Value}.In(ent.TypeDataset, string(order.Field))
