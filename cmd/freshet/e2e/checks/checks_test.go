@@ -128,8 +128,9 @@ func TestResultsFollowJoinsAndSplitsAndGoWithTheirRuns(t *testing.T) {
 		s.Trigger("b")
 		s.Succeeded("b", 1)
 		s.Apply(`{dataset: af://a, aliases: [af://b]}`)
-		expectChecks(s.Client, "af://b", "both PASSED, one PASSED", 9)
-		s.ExpectData(`{ failingChecks { name } }`, `{'failingChecks': []}`)
+		// Each task has its own check called both, so the pass of one does not hide the warning of the other.
+		expectChecks(s.Client, "af://b", "both WARNED, both PASSED, one PASSED", 9)
+		s.ExpectData(`{ failingChecks { name } }`, `{'failingChecks': [{'name': 'both'}]}`)
 		s.Apply(`{dataset: af://a}`)
 		expectChecks(s.Client, "af://a", "both WARNED, one PASSED", 8)
 		expectChecks(s.Client, "af://b", "both PASSED", 1)
