@@ -71,9 +71,8 @@ with DAG("report", **DAILY | {"start_date": datetime(2024, 7, 2, tzinfo=timezone
         record(f"gate {ds} {made}")
 
     # It waits for the day before, so Freshet's first run senses one of Airflow's.
-    sensor = ExternalTaskSensor(
-        task_id="yesterday", external_dag_id="orders", external_task_id="load", execution_delta=timedelta(days=1), mode="reschedule", poke_interval=1
-    )
+    # It pokes, since a busy Airflow 3 may take the exit of one rescheduled visit for that of the next, and fail the task.
+    sensor = ExternalTaskSensor(task_id="yesterday", external_dag_id="orders", external_task_id="load", execution_delta=timedelta(days=1), poke_interval=1)
     sensor >> gate(prepare())
 
 with DAG("rates", schedule=None, start_date=DAILY["start_date"]):
