@@ -159,8 +159,9 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	if err := migrate(ctx, migrator, s.Dialect); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
+	// The cache, in KiB, takes about twice that in memory. One four times as large speeds up neither runs nor large clears and imports.
 	if s.writers, err = openLikePostgres(path, "synchronous(FULL)", "foreign_keys(1)",
-		"cache_size(-32000)", "temp_store(MEMORY)", fmt.Sprintf("journal_size_limit(%d)", longLog)); err != nil {
+		"cache_size(-8000)", "temp_store(MEMORY)", fmt.Sprintf("journal_size_limit(%d)", longLog)); err != nil {
 		return err
 	}
 	if s.readers, err = openLikePostgres(path, "query_only(1)"); err != nil {
