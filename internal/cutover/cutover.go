@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -35,6 +36,8 @@ type Service struct {
 	commit.Subject[*Tx]
 	settings *settings.Service
 	setPool  SetPool
+
+	lastMasker atomic.Pointer[builtMasker]
 }
 
 // SetPool makes or resizes a pool.
@@ -43,13 +46,14 @@ type SetPool func(ctx context.Context, name string, slots int, description, ifRe
 // Tx is the import's side of a transaction.
 type Tx struct {
 	*commit.Tx
+	settings *settings.Tx
 	dags     *registry.Tx
 	datasets *datasets.Tx
 }
 
 // New adds imports to a writer.
 func New(w *commit.Writer, shared *settings.Service, setPool SetPool, dags *registry.Tx, data *datasets.Tx) *Service {
-	return &Service{commit.NewSubject(w, &Tx{w.Tx(), dags, data}, commit.Hooks{}), shared, setPool}
+	return &Service{Subject: commit.NewSubject(w, &Tx{w.Tx(), shared.Tx, dags, data}, commit.Hooks{}), settings: shared, setPool: setPool}
 }
 
 // importer is the work on one batch.

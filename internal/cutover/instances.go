@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/dag"
 	"github.com/freshet-dev/freshet/internal/jsontext"
+	"github.com/freshet-dev/freshet/internal/runs"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -160,7 +161,12 @@ func (tx *Tx) storeInstances(instances []instance) error {
 	var tries []*ent.Try
 	for i, row := range rows {
 		for _, x := range instances[i].xcoms {
-			xcoms = append(xcoms, &ent.XCom{InstanceID: row.ID, Key: commit.Storable(x.Key), Value: []byte(cmp.Or(strings.ToValidUTF8(string(x.Value), "\uFFFD"), "null"))})
+			x.Key = commit.Storable(x.Key)
+			stored, err := runs.XComRow(tx.settings, row.ID, x)
+			if err != nil {
+				return err
+			}
+			xcoms = append(xcoms, stored)
 		}
 		if ended := instances[i].ended; ended != "" && row.StartedAt != nil {
 			tries = append(tries, &ent.Try{InstanceID: row.ID, Number: row.TryNumber, State: ended, ScheduledAt: row.ScheduledAt,

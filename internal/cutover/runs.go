@@ -41,6 +41,9 @@ type incoming struct {
 
 // runs stores runs, as many in a step as fit.
 func (im *importer) runs(all []api.ImportedRun) error {
+	if err := im.markSecrets(all); err != nil {
+		return fmt.Errorf("look for secrets in XComs: %w", err)
+	}
 	for len(all) > 0 {
 		count := 1
 		for count < len(all) && all[count].Dag == all[0].Dag {

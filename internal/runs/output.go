@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/xcom"
 	"github.com/freshet-dev/freshet/internal/api"
+	"github.com/freshet-dev/freshet/internal/settings"
 	"github.com/freshet-dev/freshet/internal/store"
 )
 
@@ -26,19 +28,22 @@ func (tx *Tx) StoreRendered(in Instance, rendered json.RawMessage) error {
 	return renderedUpdater.Set(tx.Conn, &ent.TaskInstance{ID: in.ID, Rendered: json.RawMessage(validUTF8(rendered))})
 }
 
+// XComRow returns an XCom as it is stored: sealed, if it is secret.
+func XComRow(sealer *settings.Tx, instanceID int, x api.XCom) (_ *ent.XCom, err error) {
+	row := &ent.XCom{InstanceID: instanceID, Key: x.Key, Value: []byte(cmp.Or(validUTF8(x.Value), "null")), Secret: x.Secret}
+	if x.Secret {
+		row.Value, err = sealer.Seal(row.Value)
+	}
+	return row, err
+}
+
 func (tx *Tx) StoreXComs(in Instance, xcoms ...api.XCom) error {
 	for _, x := range xcoms {
-		value := []byte("null")
-		if x.Value != nil {
-			value = []byte(validUTF8(x.Value))
+		row, err := XComRow(tx.settings, in.ID, x)
+		if err != nil {
+			return err
 		}
-		if x.Secret {
-			var err error
-			if value, err = tx.settings.Seal(value); err != nil {
-				return err
-			}
-		}
-		if err := xcomInserter.Insert(tx.Conn, &ent.XCom{InstanceID: in.ID, Key: x.Key, Value: value, Secret: x.Secret}); err != nil {
+		if err := xcomInserter.Insert(tx.Conn, row); err != nil {
 			return fmt.Errorf("store XCom %s of %s: %w", x.Key, in.TaskName, err)
 		}
 	}

@@ -103,6 +103,32 @@ func TestARepeatFollowsAirflowAndKeepsWhatWasChangedHere(t *testing.T) {
 	})
 }
 
+func TestAnXComThatHoldsASecretIsMasked(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		m := newMetadata(t, "sqlite")
+		m.dags("login")
+		m.exec(`INSERT INTO variable VALUES (1, 'api_token', 'tok-91x', false, NULL), (2, 'site', '{"region": "north", "password": "grüß-77"}', false, NULL)`)
+		m.exec(`INSERT INTO connection VALUES (1, 'db', 'postgres', NULL, 'db', 'shop', 'etl', 'p@ss-42', 5432, false, false, ''),
+			(2, 'own', 'postgres', NULL, 'db', 'airflow', 'airflow', 'airflow', 5432, false, false, '')`)
+		run := m.run("login", "manual", 1, "running", "a=success", "b=success", "c=success", "d=success", "use=")
+		for task, value := range map[string]string{"a": `{"bearer": "tok-91x"}`, "b": `"postgres://etl:p%40ss-42@db"`, "c": `"gr\u00fc\u00df-77"`, "d": `["/opt/airflow/north"]`} {
+			m.xcom(run, task, "return_value", value)
+		}
+		s.Apply(`{name: login, paused: true, tasks: [{name: a}, {name: b}, {name: c}, {name: d},
+			{name: use, upstream: [a], bash: 'test {{ ti.xcom_pull(task_ids="a").bearer }} = tok-9"1x" && echo read'}]}`)
+		results := func() (all []string) {
+			for _, task := range []string{"a", "b", "c", "d"} {
+				all = append(all, s.ResultOf(s.Runs("login")[0], task))
+			}
+			return all
+		}
+		says(s.Client, true, "import airflow-db --history-only "+m.url)
+		says(s.Client, true, "takeover "+m.url, "Imported 1 run ") // again, since its secrets have come
+		servertest.ExpectText(t, "the XComs", results(), `[*** *** *** ["/opt/airflow/north"]]`)
+		servertest.ExpectText(t, "what a task made of one", s.ResultOf(s.Succeeded("login", 1)[0], "use"), "read")
+	})
+}
+
 func TestUnfinishedRunsGoOnFromWhereTheyWere(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		m := newMetadata(t, "sqlite")
@@ -219,7 +245,7 @@ func TestAnAliasAndAQueueWithNoEventStayPending(t *testing.T) {
 	s.Succeeded("revenue", 2)
 }
 
-// BenchmarkImport brings a million task instances from SQLite, a tenth of them with an XCom, while another caller keeps writing.
+// BenchmarkImport brings a million task instances from SQLite, a tenth of them with an XCom, and 300 connections, while another caller keeps writing.
 func BenchmarkImport(b *testing.B) {
 	const dags, runs, tasks = 50, 1000, 20
 	m := newMetadata(b, "sqlite")
@@ -227,6 +253,7 @@ func BenchmarkImport(b *testing.B) {
 		return fmt.Sprintf("WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d) ", n)
 	}
 	m.exec("%s", count(dags)+`INSERT INTO dag SELECT 'd' || i, false, true FROM n;`+
+		count(300)+`INSERT INTO connection SELECT i, 'c' || i, 'postgres', NULL, 'db', 'shop', 'etl', hex(randomblob(8)) || '!', 5432, false, false, '' FROM n;`+
 		count(runs)+`INSERT INTO dag_run SELECT NULL, dag_id, 'scheduled__' || at, 'scheduled', 'success', at, at, at, at, at, at, NULL
 			FROM (SELECT datetime('2020-01-01', i || ' days') || '.000000' AS at FROM n), dag;`+
 		count(tasks)+`INSERT INTO task_instance SELECT dag_id, run_id, 't' || i, -1, state, 1, 0, end_date, end_date, end_date, 'worker-1.example.com', NULL, NULL FROM dag_run CROSS JOIN n;`+
