@@ -106,7 +106,7 @@ type ImportReport struct {
 	Unchanged   int `json:"unchangedRuns"`
 
 	Notes    []string `json:"notes"`
-	Failures []string `json:"failures"` // what could not be brought
+	Failures []string `json:"failures"` // what must be fixed before a takeover
 }
 
 // Add adds another report to this one.

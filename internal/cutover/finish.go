@@ -67,7 +67,7 @@ func (tx *Tx) progressOf(d registry.Dag, ref *api.RunRef, report *api.ImportRepo
 		last.Start = last.End
 	}
 	if isOffList(table, last) {
-		report.Notes = append(report.Notes, fmt.Sprintf("DAG %s has a timetable whose intervals here do not include Airflow's last, so the next may overlap it "+
+		report.Failures = append(report.Failures, fmt.Sprintf("DAG %s has a timetable whose intervals here do not include Airflow's last, so the next would overlap it "+
 			"or leave a gap: set its start_date to %s", d.Name, last.End.UTC().Format(time.RFC3339)))
 	}
 	if d.LastInterval != nil && !last.End.After(d.LastInterval.End) {

@@ -169,7 +169,7 @@ func (r report) failure() error {
 	if len(r.Failures) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s could not be brought: the report says why", ui.Count(len(r.Failures), "setting"))
+	return fmt.Errorf("the import has %s: the report says what to fix", ui.Count(len(r.Failures), "failure"))
 }
 
 func (m *move) print(r report) {

@@ -51,7 +51,7 @@ func TakeoverCommand() *cobra.Command {
 		}
 		result.Notes = append(result.Notes, notes...)
 		if err = result.failure(); err != nil {
-			err = fmt.Errorf("%w, so no DAG was unpaused; --history-only goes on without settings", err)
+			err = fmt.Errorf("%w, so no DAG was unpaused; --history-only leaves out settings, and --dag the DAGs that it does not name", err)
 		}
 		for i := 0; i < len(chosen) && err == nil; i++ {
 			if !*m.dryRun {

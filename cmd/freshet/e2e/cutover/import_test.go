@@ -197,7 +197,7 @@ func TestADurationGoesOnFromAirflowsLastInterval(t *testing.T) {
 	s.ExpectData(`{ dag(name: 'odd') { nextInterval { start } } }`, `{'dag': {'nextInterval': {'start': '`+end.Format(time.RFC3339)+`'}}}`)
 }
 
-func TestAListOfIntervalsThatMissesAirflowsLastIsNoted(t *testing.T) {
+func TestAListOfIntervalsThatMissesAirflowsLastStopsTheTakeover(t *testing.T) {
 	t.Parallel()
 	m, s := newMetadata(t, "sqlite"), servertest.Start(t, "")
 	for name, first := range map[string]string{"fits": "2024-07-01/2024-07-02", "follows": "2024-07-02/2024-07-03", "shifted": "2024-06-30/2024-07-03"} {
@@ -206,9 +206,12 @@ func TestAListOfIntervalsThatMissesAirflowsLastIsNoted(t *testing.T) {
 		s.Apply(`{name: %s, paused: true, intervals: [%s, 2024-07-03/2024-07-04], tasks: [{name: t}]}`, name, first)
 	}
 	out, err := command(s.Client, "import", "airflow-db", m.url).CombinedOutput()
-	if text := string(out); err != nil || strings.Count(text, "note:") != 1 || !strings.Contains(text, "DAG shifted") || !strings.Contains(text, "start_date to 2024-07-02T00:00:00Z") {
+	if text := string(out); err == nil || strings.Count(text, "failed:") != 1 || !strings.Contains(text, "DAG shifted") || !strings.Contains(text, "start_date to 2024-07-02T00:00:00Z") {
 		t.Errorf("%v: %s", err, out)
 	}
+	says(s.Client, false, "takeover "+m.url, "no DAG was unpaused")
+	s.Apply(`{name: shifted, paused: true, intervals: [2024-07-02/2024-07-04], tasks: [{name: t}]}`)
+	says(s.Client, true, "takeover "+m.url, "Unpaused 3 DAGs")
 }
 
 func TestWhatOpenLineageToldOfIsNotDoubled(t *testing.T) {
