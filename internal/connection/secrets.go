@@ -61,6 +61,11 @@ func Secrets(c *api.Connection) []string {
 	return sets.Distinct(all)
 }
 
+// SecretsInVariable lists what to mask for a variable that holds an object, which may have a password among its keys as extra may.
+func SecretsInVariable(text string) []string {
+	return Secrets(&api.Connection{Extra: json.RawMessage(text)})
+}
+
 func appendSecrets(secrets []string, value any, sensitive bool) []string {
 	switch value := value.(type) {
 	case map[string]any:

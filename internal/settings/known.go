@@ -2,10 +2,8 @@ package settings
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
-	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/connection"
 	"github.com/freshet-dev/freshet/internal/values"
 )
@@ -31,7 +29,7 @@ func (s *Service) KnownSecrets(ctx context.Context) ([]string, error) {
 		if row.Secret {
 			secrets = append(secrets, text)
 		}
-		secrets = append(secrets, connection.Secrets(&api.Connection{Extra: json.RawMessage(text)})...)
+		secrets = append(secrets, connection.SecretsInVariable(text)...)
 	}
 	shown := map[string]bool{}
 	for _, row := range connections {

@@ -97,8 +97,7 @@ func (t *Try) Variable(name string) (api.Value, error) {
 	if value.Secret {
 		t.hide(value.Value)
 	}
-	// A variable that holds an object may have a password among its keys, as a connection's extra may.
-	t.maskAll(connection.Secrets(&api.Connection{Extra: json.RawMessage(textOf(value.Value))}))
+	t.maskAll(connection.SecretsInVariable(textOf(value.Value)))
 	return *value, nil
 }
 
