@@ -37,14 +37,14 @@ func (tx *Tx) finishDag(from api.ImportedDag, dryRun bool, report *api.ImportRep
 		if err := tx.setPending(d, from.Pending, dryRun, report); err != nil {
 			return fmt.Errorf("set the pending updates of %s: %w", d.Name, err)
 		}
+		if progress, err = tx.progressOf(d, from.Last, report); err != nil {
+			return fmt.Errorf("find where the schedule of %s stopped: %w", d.Name, err)
+		}
 	}
 	if dryRun {
 		return nil
 	}
 	if d.Paused {
-		if progress, err = tx.progressOf(d, from.Last, report); err != nil {
-			return fmt.Errorf("find where the schedule of %s stopped: %w", d.Name, err)
-		}
 		if err := tx.adoptChildren(d); err != nil {
 			return fmt.Errorf("find the runs that %s waits for: %w", d.Name, err)
 		}

@@ -209,6 +209,7 @@ func TestAListOfIntervalsThatMissesAirflowsLastStopsTheTakeover(t *testing.T) {
 	if text := string(out); err == nil || strings.Count(text, "failed:") != 1 || !strings.Contains(text, "DAG shifted") || !strings.Contains(text, "start_date to 2024-07-02T00:00:00Z") {
 		t.Errorf("%v: %s", err, out)
 	}
+	says(s.Client, false, "takeover --dry-run "+m.url, "DAG shifted")
 	says(s.Client, false, "takeover "+m.url, "no DAG was unpaused")
 	s.Apply(`{name: shifted, paused: true, intervals: [2024-07-02/2024-07-04], tasks: [{name: t}]}`)
 	says(s.Client, true, "takeover "+m.url, "Unpaused 3 DAGs")
