@@ -12,7 +12,6 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/checkresult"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
 	"github.com/freshet-dev/freshet/internal/dag"
@@ -79,32 +78,26 @@ func Failing(ctx context.Context, db *ent.Client, graphs *catalog.Graphs) ([]*en
 	return worstFirst(slices.Collect(maps.Values(failing))), err
 }
 
-// declaringDags returns, by each of their names, the current versions of the DAGs on whose tasks some results were declared.
+// declaringDags returns the current versions of the DAGs on whose tasks some results were declared, by the names that those have.
 func declaringDags(ctx context.Context, db *ent.Client, graphs *catalog.Graphs, rows []*ent.CheckResult) (map[string]*dag.Graph, error) {
-	renamed, err := graphs.Names(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var names []string
 	for _, row := range rows {
 		if name, _, _ := strings.Cut(row.Reporter, "/"); row.Source == api.SourceTask {
-			names = append(names, renamed.Dag(name))
+			names = append(names, name)
 		}
 	}
+	dags, err := catalog.FindDags(ctx, db, names...)
+	if err != nil {
+		return nil, err
+	}
 	current := map[string]*dag.Graph{}
-	for chunk := range slices.Chunk(sets.Distinct(names), store.Chunk) {
-		dags, err := db.Dag.Query().Where(entdag.NameIn(chunk...), entdag.Active(true)).Select(entdag.FieldName, entdag.FieldVersionID).All(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("read the DAGs that declare checks: %w", err)
+	for name, d := range dags {
+		if !d.Active {
+			continue
 		}
-		for _, d := range dags {
-			graph, err := graphs.Get(ctx, d.VersionID)
-			if code := api.CodeOf(err); err != nil && code != api.NotFound && code != api.InvalidDag {
-				return nil, err
-			}
-			for _, name := range renamed.All(d.Name) {
-				current[name] = graph
-			}
+		current[name], err = graphs.Get(ctx, d.VersionID)
+		if code := api.CodeOf(err); err != nil && code != api.NotFound && code != api.InvalidDag {
+			return nil, err
 		}
 	}
 	return current, nil

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/freshet-dev/freshet/ent"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dataset"
 	"github.com/freshet-dev/freshet/internal/api"
 	"github.com/freshet-dev/freshet/internal/catalog"
@@ -56,9 +55,10 @@ func (s *Service) ownerOf(ctx context.Context, e *api.Event) (string, error) {
 	switch db := s.Store.Read; {
 	case !webhook.IsAlert(e):
 	case e.DagName != "":
-		d, err := db.Dag.Query().Where(entdag.Name(e.DagName)).Select(entdag.FieldVersionID).First(ctx)
-		if err != nil {
-			return "", ent.MaskNotFound(err)
+		found, err := catalog.FindDags(ctx, db, e.DagName)
+		d := found[e.DagName]
+		if d == nil {
+			return "", err
 		}
 		graph, err := s.Graphs.Get(ctx, d.VersionID)
 		if code := api.CodeOf(err); code == api.NotFound || code == api.InvalidDag {
@@ -66,7 +66,7 @@ func (s *Service) ownerOf(ctx context.Context, e *api.Event) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		if task := graph.Task(e.TaskName); task != nil {
+		if task := graph.Task(graph.Follow(e.TaskName)); task != nil {
 			return task.Owner, nil
 		}
 		return graph.Owner, nil

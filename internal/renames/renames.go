@@ -60,14 +60,13 @@ func (n *Names) Dag(name string) string { return cmp.Or(n.present[name], name) }
 // Of returns the former names of the DAG with this present name.
 func (n *Names) Of(name string) api.FormerNames { return n.former[name] }
 
-// All lists the names that lead to a DAG, its present one first.
-func (n *Names) All(name string) []string { return append([]string{name}, n.former[name].Dags...) }
-
-// AllOfTask lists the names that a task has had, in a DAG with this present name.
-func (n *Names) AllOfTask(dagName, task string) []string {
-	tasks := n.former[dagName].Tasks
-	names := []string{cmp.Or(tasks[task], task)}
-	for old, latest := range tasks {
+// AllOfTask lists the names that a task has had, in a DAG with these former names or with none.
+func AllOfTask(former *api.FormerNames, task string) []string {
+	if former == nil {
+		return []string{task}
+	}
+	names := []string{cmp.Or(former.Tasks[task], task)}
+	for old, latest := range former.Tasks {
 		if latest == names[0] {
 			names = append(names, old)
 		}

@@ -1,11 +1,9 @@
 package values
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
 	"github.com/freshet-dev/freshet/ent/dataupdate"
 	"github.com/freshet-dev/freshet/ent/predicate"
@@ -35,35 +33,12 @@ func (s *Source) History(q api.HistoryQuery) (*api.History, error) {
 	if len(q.Dags) == 0 && slices.Equal(q.RunIDs, []int{s.Run.ID}) {
 		q.Dags = []string{s.Graph.Name}
 	}
-	names, err := s.Graphs.Names(s.Ctx)
-	if err != nil {
-		return nil, err
-	}
-	written := map[string]string{} // the answer has the names that the question has
-	q.Dags = slices.Clone(q.Dags)
-	for i, name := range q.Dags {
-		q.Dags[i] = names.Dag(name)
-		written[q.Dags[i]] = name
-	}
-	asked := q.Dags
-	if len(asked) == 0 {
-		asked = []string{authz.Everything}
-	}
-	for _, name := range asked {
-		if name == s.Graph.Name {
-			continue
-		}
-		if err := s.mayRead(name); err != nil {
-			return nil, err
-		}
-	}
-	dags, err := s.DB.Dag.Query().Where(among(q.Dags, entdag.NameIn)...).All(s.Ctx)
+	dags, err := s.dagsAskedFor(q.Dags)
 	if err != nil {
 		return nil, err
 	}
 	h := &historyReader{Source: s, HistoryQuery: q, dags: map[int]string{}}
 	for _, d := range dags {
-		d.Name = cmp.Or(written[d.Name], d.Name)
 		h.dags[d.ID] = d.Name
 		if len(q.Dags) > 0 {
 			h.dagIDs = append(h.dagIDs, d.ID)
@@ -89,6 +64,25 @@ func (s *Source) History(q api.HistoryQuery) (*api.History, error) {
 	return &h.found, nil
 }
 
+// dagsAskedFor reads some DAGs, or with no names all of them. Each has the name by which it was asked for.
+func (s *Source) dagsAskedFor(names []string) ([]*ent.Dag, error) {
+	if len(names) == 0 {
+		if err := s.mayRead(authz.Everything, authz.Everything); err != nil {
+			return nil, err
+		}
+		return s.DB.Dag.Query().All(s.Ctx)
+	}
+	found, err := s.findDags(names...)
+	var dags []*ent.Dag
+	listed := map[int]bool{}
+	for _, name := range names {
+		if d := found[name]; d != nil && !listed[d.ID] {
+			d.Name, listed[d.ID], dags = name, true, append(dags, d)
+		}
+	}
+	return dags, err
+}
+
 // among returns the condition that a filter stands for, which for an empty one is none.
 func among[T, P any](values []T, in func(...T) P) []P {
 	if len(values) == 0 {
@@ -109,7 +103,7 @@ type historyReader struct {
 func (h *historyReader) runFilter() []predicate.DagRun {
 	filter := slices.Concat(among(h.dagIDs, dagrun.DagIDIn), among(h.Runs, dagrun.NameIn), among(h.RunIDs, dagrun.IDIn),
 		among(h.RunStates, dagrun.StateIn), among(h.LogicalDates, dagrun.LogicalDateIn))
-	if slices.Equal(h.Dags, []string{h.Graph.Name}) && slices.Equal(h.Runs, []string{h.Run.Name}) {
+	if slices.Equal(h.dagIDs, []int{h.Run.DagID}) && slices.Equal(h.Runs, []string{h.Run.Name}) {
 		filter = append(filter, dagrun.ID(h.Run.ID)) // names have no index
 	}
 	if !h.From.IsZero() {
@@ -257,12 +251,12 @@ func (s *Source) updates(written string) (*api.History, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(uris[uri], func(name string) bool { return slices.Contains(s.Task.Inlets, name) }) {
-		if err := s.mayRead(authz.Everything); err != nil {
+		if err := s.mayRead(authz.Everything, authz.Everything); err != nil {
 			return nil, err
 		}
 	}
 	found, bytes := &api.History{}, 0
-	checked := map[string]bool{"": true, s.Graph.Name: true}
+	checked := map[int]bool{s.Run.DagID: true}
 	for after := 0; ; {
 		rows, err := s.DB.DataUpdate.Query().Where(dataupdate.IDGT(after), catalog.OfDatasets(uri), dataupdate.WithdrawnAtIsNil()).
 			WithRun(func(q *ent.DagRunQuery) { q.WithDag() }).Order(dataupdate.ByID()).Limit(store.Chunk).All(s.Ctx)
@@ -274,12 +268,10 @@ func (s *Source) updates(written string) (*api.History, error) {
 				Details: row.Details, TaskName: row.TaskName}
 			if run := row.Edges.Run; run != nil && run.Edges.Dag != nil {
 				update.DagName, update.RunName = run.Edges.Dag.Name, run.Name
-			}
-			if !checked[update.DagName] {
-				if err := s.mayRead(update.DagName); err != nil {
+				if !checked[run.DagID] && s.mayRead(update.DagName, update.DagName) != nil {
 					return nil, api.Errorf(api.Forbidden, "%s has a producer that the author of this version of %s could not view", uri, s.Graph.Name)
 				}
-				checked[update.DagName] = true
+				checked[run.DagID] = true
 			}
 			found.Updates, bytes, after = append(found.Updates, update), bytes+len(row.Details), row.ID
 		}

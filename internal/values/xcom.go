@@ -5,26 +5,18 @@ import (
 	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
-	entdag "github.com/freshet-dev/freshet/ent/dag"
 	"github.com/freshet-dev/freshet/ent/dagrun"
-	"github.com/freshet-dev/freshet/ent/dagversion"
 	"github.com/freshet-dev/freshet/ent/runinput"
 	"github.com/freshet-dev/freshet/ent/taskinstance"
 	"github.com/freshet-dev/freshet/ent/xcom"
 	"github.com/freshet-dev/freshet/internal/api"
-	"github.com/freshet-dev/freshet/internal/authz"
 	"github.com/freshet-dev/freshet/internal/plan"
 	"github.com/freshet-dev/freshet/internal/renames"
 )
 
 // XCom reads a task's value. That of a mapped task is a list, unless an index is given or the reader is in the same mapped group.
 func (s *Source) XCom(q api.XComQuery) (api.Value, error) {
-	names, err := s.Graphs.Names(s.Ctx)
-	if err != nil {
-		return api.Value{}, err
-	}
-	q.Dag = names.Dag(q.Dag)
-	run, err := s.runFor(q, names)
+	run, err := s.runFor(q)
 	if run == nil {
 		return api.Value{}, err
 	}
@@ -33,7 +25,7 @@ func (s *Source) XCom(q api.XComQuery) (api.Value, error) {
 		return api.Value{}, err
 	}
 	task := graph.Task(graph.Follow(q.Task))
-	if graph.Name == s.Graph.Name && task == nil {
+	if run.DagID == s.Run.DagID && task == nil {
 		if members := plan.Nearest(graph, s.Task, q.Task); len(members) == 1 {
 			task = members[0]
 		} else {
@@ -113,34 +105,32 @@ func (s *Source) gather(instances []*ent.TaskInstance, key string, asList bool) 
 	return value, nil
 }
 
-func (s *Source) runFor(q api.XComQuery, names *renames.Names) (*ent.DagRun, error) {
-	own := q.Dag == "" || q.Dag == s.Graph.Name
-	if own && !q.Prior && (q.Run == "" || q.Run == s.Run.Name) {
+func (s *Source) runFor(q api.XComQuery) (*ent.DagRun, error) {
+	name := cmp.Or(q.Dag, s.Graph.Name)
+	thisRun := !q.Prior && (q.Run == "" || q.Run == s.Run.Name)
+	if thisRun && name == s.Graph.Name {
 		return s.Run, nil
 	}
-	dagID := s.Run.DagID
-	if !own {
-		err := s.mayRead(q.Dag)
-		if err != nil {
-			return nil, err
-		}
-		dagID, err = s.DB.Dag.Query().Where(entdag.Name(q.Dag)).FirstID(s.Ctx)
-		if ent.IsNotFound(err) {
-			return nil, api.Errorf(api.NotFound, "DAG %q is not registered", q.Dag)
-		} else if err != nil {
-			return nil, err
-		}
+	found, err := s.findDags(name)
+	if err != nil {
+		return nil, err
 	}
-	query := s.DB.DagRun.Query().Where(dagrun.DagID(dagID)).Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID))
+	d := found[name]
+	if d == nil {
+		return nil, api.Errorf(api.NotFound, "DAG %q is not registered", name)
+	} else if thisRun && d.ID == s.Run.DagID {
+		return s.Run, nil
+	}
+	query := s.DB.DagRun.Query().Where(dagrun.DagID(d.ID)).Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID))
 	switch {
 	case q.Prior:
-		task := taskinstance.TaskNameIn(names.AllOfTask(cmp.Or(q.Dag, s.Graph.Name), q.Task)...)
+		task := taskinstance.TaskNameIn(renames.AllOfTask(d.Renames, q.Task)...)
 		query.Where(dagrun.LogicalDateLTE(s.Run.LogicalDate), dagrun.HasTaskInstancesWith(task, taskinstance.HasValuesWith(xcom.Key(q.Key))))
 	case q.Run != "":
 		query.Where(dagrun.Name(q.Run))
 	default:
 		// The run that this one consumed, if there is one, is surer than a date.
-		consumed, err := s.DB.RunInput.Query().Where(runinput.RunID(s.Run.ID), runinput.KindNEQ(api.XComLink)).QuerySourceRun().Where(dagrun.DagID(dagID)).
+		consumed, err := s.DB.RunInput.Query().Where(runinput.RunID(s.Run.ID), runinput.KindNEQ(api.XComLink)).QuerySourceRun().Where(dagrun.DagID(d.ID)).
 			Unique(false).Order(ent.Desc(dagrun.FieldLogicalDate, dagrun.FieldID)).All(s.Ctx) // PostgreSQL has no DISTINCT over json
 		if err != nil {
 			return nil, err
@@ -153,18 +143,4 @@ func (s *Source) runFor(q api.XComQuery, names *renames.Names) (*ent.DagRun, err
 	}
 	run, err := query.First(s.Ctx)
 	return run, ent.MaskNotFound(err)
-}
-
-// mayRead keeps a DAG's code to the DAGs that its author could view when they registered that version.
-func (s *Source) mayRead(other string) error {
-	version, err := s.DB.DagVersion.Query().Where(dagversion.ID(s.Run.VersionID)).Select(dagversion.FieldReadable).Only(s.Ctx)
-	switch {
-	case err != nil:
-		return err
-	case version.Readable != nil && !authz.MatchesAny(version.Readable, other):
-		return api.Errorf(api.Forbidden, "the author of this version of %s could not view DAG %q: someone who can must register a change to it", s.Graph.Name, other)
-	case s.Viewer != nil && !s.Viewer.Can(authz.View, other):
-		return api.Errorf(api.Forbidden, "%s lacks the view permission for DAG %q", s.Viewer.Name, other)
-	}
-	return nil
 }

@@ -104,6 +104,7 @@ func (c Client) Await(dag string, states ...string) (runs []Run) {
 	defer func() {
 		if !slices.Equal(seen, states) {
 			c.T.Logf("the runs of %s are %v", dag, seen)
+			c.logFailures(runs)
 		}
 	}()
 	c.Until(fmt.Sprint("the runs of ", dag, " to be ", states), func() bool {
@@ -120,6 +121,21 @@ func (c Client) Await(dag string, states ...string) (runs []Run) {
 func (c Client) Succeeded(dag string, count int) []Run {
 	c.T.Helper()
 	return c.Await(dag, slices.Repeat([]string{"SUCCESS"}, count)...)
+}
+
+// logFailures says why the tasks of failed runs failed.
+func (c Client) logFailures(runs []Run) {
+	c.T.Helper()
+	for _, run := range runs {
+		if run.State != "FAILED" {
+			continue
+		}
+		for _, task := range c.Tasks(run) {
+			if task.Error != "" {
+				c.T.Logf("task %s of run %s: %s", task.TaskName, run.ID, task.Error)
+			}
+		}
+	}
 }
 
 // Task is a task instance.

@@ -2,6 +2,7 @@ package editing_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -190,4 +191,22 @@ func TestEveryReplicaLearnsOfARename(t *testing.T) {
 	other.Apply(`{name: new, renamed_from: old, tasks: [{name: t}]}`)
 	leader.AsRole("OPERATOR", "new").Do(answer, vars{"task": gate.ID}, nil)
 	servertest.ExpectText(t, "the name in the old run", leader.ResultOf(run, "say"), "new")
+}
+
+func TestAnAlertFromBeforeARenameNamesItsOwner(t *testing.T) {
+	t.Parallel()
+	s, inbox := servertest.Start(t, ""), servertest.NewInbox(t)
+	inbox.Status.Store(http.StatusServiceUnavailable)
+	s.Do(servertest.SetWebhook, servertest.WebhookInput(vars{"url": inbox.URL, "states": []string{"FAILED"}}), nil)
+	const dag = `{name: %s, owner: team, tasks: [{name: %s, owner: ana, bash: "false"}]}`
+	s.Apply(dag, "old", "copy")
+	s.Trigger("old")
+	inbox.Next()
+	s.Apply(dag, "new, renamed_from: old", "load, renamed_from: copy")
+	s.Stop()
+	inbox.Status.Store(http.StatusNoContent)
+	s.Restart()
+	if body := string(inbox.Expect("").Body); !strings.Contains(body, `"owner":"ana"`) {
+		t.Errorf("the alert has no owner: %s", body)
+	}
 }
