@@ -115,6 +115,9 @@ func (s *settings) over(defaults *settings) *settings {
 
 func (c *compiler) addTask(m *member, from inheritance) {
 	s := m.over(from.defaults)
+	if m.Approval != nil { // a limit that was meant for programs is far too short for a person
+		s.ExecutionTimeout = m.ExecutionTimeout
+	}
 	length := func(written *duration) time.Duration { return time.Duration(valueOr(written, 0)) }
 	task := &Task{
 		Name: m.fullName, Action: m.compile(), Index: len(c.tasks), Group: m.parent.fullName,

@@ -73,8 +73,9 @@ tasks:
 func TestWhatEndsAnApproval(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Apply(`
-- {name: gated, default_args: {retries: 2, retry_delay: 0s}, tasks: [{name: gate, approval: {}}, {name: after, upstream: [gate]}]}
+- {name: gated, default_args: {retries: 2, retry_delay: 0s, execution_timeout: 1ms}, tasks: [{name: gate, approval: {}}, {name: after, upstream: [gate]}]}
 - {name: brief, tasks: [{name: gate, retries: 2, approval: {timeout: 50ms}}]}
+- {name: twice, tasks: [{name: gate, retries: 1, retry_delay: 0s, execution_timeout: 50ms, approval: {}}]}
 - {name: each, tasks: [{name: gate, expand: {region: [eu, "u\0s"]}, approval: {message: "{{ item.region }}?"}}]}`)
 		run := s.Trigger("gated")
 		gate := s.AwaitTask(run, "gate", "DEFERRED")
@@ -93,6 +94,8 @@ func TestWhatEndsAnApproval(t *testing.T) {
 
 		late := s.AwaitTask(s.Trigger("brief"), "gate", "FAILED")
 		servertest.ExpectText(t, "a timeout", fmt.Sprint(late.TryNumber, " ", late.Error), "1 no one answered within 50ms")
+		late = s.AwaitTask(s.Trigger("twice"), "gate", "FAILED")
+		servertest.ExpectText(t, "its own execution_timeout", fmt.Sprint(late.TryNumber, " ", late.Error), "2 timed out after 50ms: no one has approved or rejected it")
 
 		run = s.Trigger("each")
 		s.Until("each item to ask", func() bool { return len(waitingFor(s.Client)) == 2 })
