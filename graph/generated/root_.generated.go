@@ -6902,7 +6902,7 @@ extend input DagRunWhereInput {
 	{Name: "../schema/webhooks.graphqls", Input: `extend type Query {
   "The webhooks, by name. For admins."
   webhooks: [Webhook!]!
-  "How sending OpenLineage events is going; null if they are not sent. For admins."
+  "How sending OpenLineage events is going; null if it was never turned on, or has been off for seven days. For admins."
   lineageDelivery: Delivery
 }
 

@@ -14,9 +14,6 @@ import (
 	"github.com/freshet-dev/freshet/internal/commit"
 )
 
-// LineageCursor names the place in the feed up to which OpenLineage events have been sent.
-const LineageCursor = "openlineage"
-
 // startCursor makes a cursor at the latest event.
 func (tx *Tx) startCursor(name string) error {
 	return tx.DB.FeedCursor.Create().SetName(name).SetStream(strings.ToLower(rand.Text()[:12])).SetPosition(tx.Head()).Exec(tx.Ctx)
@@ -35,23 +32,6 @@ func (s *Service) Cursor(ctx context.Context, name string) (*ent.FeedCursor, err
 	}
 	found, err := s.Store.Read.FeedCursor.Query().Where(feedcursor.Name(name)).First(ctx)
 	return found, ent.MaskNotFound(err)
-}
-
-// KeepLineageCursor makes that cursor if it is wanted and missing. One that is not wanted is deleted, so that it keeps no events.
-func (s *Service) KeepLineageCursor(ctx context.Context, wanted bool) error {
-	if found, err := s.Cursor(ctx, LineageCursor); err != nil || (found != nil) == wanted {
-		return err
-	}
-	return s.Write(ctx, func(tx *Tx) error {
-		if !wanted {
-			_, err := tx.DB.FeedCursor.Delete().Where(feedcursor.Name(LineageCursor)).Exec(ctx)
-			return err
-		}
-		if made, err := tx.DB.FeedCursor.Query().Where(feedcursor.Name(LineageCursor)).Exist(ctx); made || err != nil {
-			return err
-		}
-		return tx.startCursor(LineageCursor)
-	})
 }
 
 // MoveCursor stores a delivery's progress. It fails with CONFLICT if an admin or another leader has moved the cursor from where it was.

@@ -49,7 +49,7 @@ func New(ctx context.Context, s *Service, config Config) (*Dispatcher, error) {
 	if config.Lineage.URL == "" {
 		return d, nil
 	}
-	return d, s.KeepLineageCursor(ctx, true)
+	return d, s.KeepLineageCursor(ctx)
 }
 
 // shift is a courier at work, with the settings of one revision.
@@ -76,6 +76,11 @@ func (d *Dispatcher) Run(ctx context.Context) {
 			s.end()
 		}
 	}()
+	if d.Lineage.URL == "" {
+		var expiring sync.WaitGroup
+		expiring.Go(func() { d.expireLineage(ctx) })
+		defer expiring.Wait()
+	}
 	for ctx.Err() == nil {
 		var again <-chan time.Time
 		if err := d.staff(ctx, shifts); err != nil && ctx.Err() == nil {
@@ -85,6 +90,25 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		select {
 		case <-d.changed:
 		case <-again:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// expireLineage returns once no OpenLineage events are kept for a URL that this server lacks, or ctx ends.
+func (d *Dispatcher) expireLineage(ctx context.Context) {
+	for ctx.Err() == nil {
+		left, err := d.service.ExpireLineageCursor(ctx)
+		switch {
+		case err != nil:
+			left = rejection
+		case left == 0:
+			return
+		default:
+			d.Logger.Warn().Time("until", d.Clock.Now().Add(left)).Msg("OpenLineage events are kept unsent for now, because this server has no --openlineage-url")
+		}
+		select {
+		case <-d.Clock.After(left):
 		case <-ctx.Done():
 		}
 	}
@@ -117,15 +141,16 @@ func (d *Dispatcher) couriers(ctx context.Context) (map[int]*courier, error) {
 	add := func(cursor *ent.FeedCursor, to receiver) {
 		couriers[cursor.ID] = &courier{Dispatcher: d, receiver: to, cursor: cursor}
 	}
-	if err := d.service.KeepLineageCursor(ctx, d.Lineage.URL != ""); err != nil {
-		return nil, err
-	}
-	cursor, err := d.service.Cursor(ctx, LineageCursor)
-	if err != nil {
-		return nil, err
-	}
-	if cursor != nil && d.Lineage.URL != "" {
-		add(cursor, newLineageReceiver(d.Lineage, d.service))
+	if d.Lineage.URL != "" {
+		if err := d.service.KeepLineageCursor(ctx); err != nil {
+			return nil, err
+		}
+		cursor, err := d.service.Cursor(ctx, LineageCursor)
+		if err != nil {
+			return nil, err
+		} else if cursor != nil {
+			add(cursor, newLineageReceiver(d.Lineage, d.service))
+		}
 	}
 	hooks, err := d.service.Webhooks(ctx)
 	for _, hook := range hooks {

@@ -2,12 +2,16 @@ package links_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet-dev/freshet/cmd/freshet/server"
+	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/commit"
 	"github.com/freshet-dev/freshet/internal/delivery"
 	"github.com/freshet-dev/freshet/internal/testkit/pgtest"
 	"github.com/freshet-dev/freshet/internal/testkit/servertest"
@@ -72,8 +76,45 @@ tasks:
 		s.Until("unreadable events to be given up", func() bool {
 			return s.Ask(`{ lineageDelivery { delivered skipped backlog } }`) == `{'lineageDelivery':{'delivered':8,'skipped':8,'backlog':0}}`
 		})
-		s.Config.Lineage.URL = ""
-		s.Restart()
-		s.Until("the cursor to be let go", func() bool { return s.Ask(`{ lineageDelivery { cursor } }`) == `{'lineageDelivery':null}` })
+	})
+}
+
+func TestOpenLineageEventsOutlastAServerWithNoURL(t *testing.T) {
+	t.Parallel()
+	pgtest.Each(t, func(t *testing.T, url string) {
+		in := servertest.NewInbox(t)
+		in.Status.Store(http.StatusServiceUnavailable)
+		s := servertest.Start(t, url, func(config *server.Config) { config.Lineage = delivery.Lineage{URL: in.URL, Namespace: "prod"} })
+		restart := func(url, want string) {
+			t.Helper()
+			s.Config.Lineage.URL = url
+			s.Restart()
+			s.Until(want, func() bool {
+				return s.Ask(`{ lineageDelivery { delivered lastError } }`) == `{'lineageDelivery':`+want+`}`
+			})
+		}
+		age := func(days int) {
+			t.Helper()
+			pgtest.Check(t, s.State.Write(t.Context(), func(tx *commit.Tx) error {
+				return tx.DB.FeedCursor.Update().SetFailedAt(tx.Now.AddDate(0, 0, -days)).Exec(t.Context())
+			}))
+		}
+		const unsent = `{'delivered':%d,'lastError':'the leading server has no --openlineage-url, so nothing is sent'}`
+		s.Apply(`{name: etl, tasks: [{name: t, bash: "true"}]}`)
+		s.Trigger("etl")
+		s.Succeeded("etl", 1)
+		restart("", fmt.Sprintf(unsent, 0))
+		s.Trigger("etl")
+		s.Succeeded("etl", 2)
+		age(6)
+		if left, err := s.State.Delivery.ExpireLineageCursor(authz.With(t.Context(), authz.Root("test"))); left.Round(time.Hour) != 24*time.Hour {
+			t.Fatalf("after six days, they are kept for %s more: %v", left, err)
+		}
+		in.Status.Store(http.StatusOK)
+		restart(in.URL, `{'delivered':8,'lastError':''}`)
+
+		restart("", fmt.Sprintf(unsent, 8))
+		age(8)
+		restart("", "null")
 	})
 }
