@@ -4,6 +4,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -76,16 +77,15 @@ func (d *Dispatcher) Run(ctx context.Context) {
 			s.end()
 		}
 	}()
-	if d.Lineage.URL == "" {
-		var expiring sync.WaitGroup
-		expiring.Go(func() { d.expireLineage(ctx) })
-		defer expiring.Wait()
-	}
 	for ctx.Err() == nil {
 		var again <-chan time.Time
-		if err := d.staff(ctx, shifts); err != nil && ctx.Err() == nil {
+		left, err := d.expireLineage(ctx)
+		err = errors.Join(err, d.staff(ctx, shifts))
+		if err != nil && ctx.Err() == nil {
 			d.Logger.Warn().Err(err).Msg("cannot read the webhooks, and will try again")
 			again = d.Clock.After(rejection)
+		} else if left > 0 {
+			again = d.Clock.After(left)
 		}
 		select {
 		case <-d.changed:
@@ -95,23 +95,16 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	}
 }
 
-// expireLineage returns once no OpenLineage events are kept for a URL that this server lacks, or ctx ends.
-func (d *Dispatcher) expireLineage(ctx context.Context) {
-	for ctx.Err() == nil {
-		left, err := d.service.ExpireLineageCursor(ctx)
-		switch {
-		case err != nil:
-			left = rejection
-		case left == 0:
-			return
-		default:
-			d.Logger.Warn().Time("until", d.Clock.Now().Add(left)).Msg("OpenLineage events are kept unsent for now, because this server has no --openlineage-url")
-		}
-		select {
-		case <-d.Clock.After(left):
-		case <-ctx.Done():
-		}
+// expireLineage returns how much longer OpenLineage events are kept for a URL that this server lacks, or 0 if none are.
+func (d *Dispatcher) expireLineage(ctx context.Context) (time.Duration, error) {
+	if d.Lineage.URL != "" {
+		return 0, nil
 	}
+	left, err := d.service.ExpireLineageCursor(ctx)
+	if err == nil && left > 0 {
+		d.Logger.Warn().Time("until", d.Clock.Now().Add(left)).Msg("OpenLineage events are kept unsent for now, because this server has no --openlineage-url")
+	}
+	return left, err
 }
 
 // staff makes the couriers agree with the stored receivers.
