@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/internal/authz"
+	"github.com/freshet-dev/freshet/internal/catalog"
 )
 
 func (r *dagResolver) FormerNames(ctx context.Context, obj *ent.Dag) ([]string, error) {
@@ -20,12 +21,12 @@ func (r *dagResolver) FormerNames(ctx context.Context, obj *ent.Dag) ([]string, 
 }
 
 func (r *queryResolver) RenamedDag(ctx context.Context, name string) (*ent.Dag, error) {
-	names, err := r.state.Graphs.Names(ctx)
-	if err != nil {
+	if err := authz.RequireSome(ctx, authz.View); err != nil {
 		return nil, err
 	}
-	if names.Dag(name) == name {
-		return nil, authz.RequireSome(ctx, authz.View)
+	found, err := catalog.FindDags(ctx, r.db, name)
+	if d := found[name]; d != nil && d.Name != name {
+		return d, nil
 	}
-	return orNull(r.dagNamed(ctx, names.Dag(name)))
+	return nil, err
 }
