@@ -3,7 +3,6 @@ package graph
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/freshet-dev/freshet/ent"
 	"github.com/freshet-dev/freshet/ent/dagrun"
@@ -27,7 +26,7 @@ func linked[K comparable, V any](ctx context.Context, name string, key *K, fetch
 
 func (r *Resolver) linkedDag(ctx context.Context, name *string) (*ent.Dag, error) {
 	return linked(ctx, "DAGs", name, func(ctx context.Context, names []string) (map[string]*ent.Dag, error) {
-		return r.dagsNamed(ctx, slices.Clone(names)) // which sorts them
+		return catalog.FindDags(ctx, r.db, names...)
 	})
 }
 

@@ -210,3 +210,22 @@ func TestAnAlertFromBeforeARenameNamesItsOwner(t *testing.T) {
 		t.Errorf("the alert has no owner: %s", body)
 	}
 }
+
+func TestAnEventFromBeforeARenameLinksToItsDag(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Apply(`{name: old, tasks: [{name: t}]}`)
+		s.Apply(`{name: new, renamed_from: old, tasks: [{name: t}]}`)
+		linkFor := func(c servertest.Client) string {
+			var data struct {
+				Events struct {
+					DagName string
+					Dag     *struct{ Name string }
+				}
+			}
+			pgtest.Check(t, c.Subscribe(`subscription { events(after: "0", dags: ["old"]) { dagName dag { name } } }`, nil).Next(&data))
+			return fmt.Sprint(data.Events.DagName, " ", data.Events.Dag)
+		}
+		servertest.ExpectText(t, "the link", linkFor(s.Client), "old &{new}")
+		servertest.ExpectText(t, "for one who may not view the new name", linkFor(s.AsRole("VIEWER", "old")), "old <nil>")
+	})
+}
